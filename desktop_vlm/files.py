@@ -1,0 +1,90 @@
+"""Writing files so that a kill, a power cut or a second process does no harm."""
+
+import errno
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import StorageError
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.wording import size
+
+_ELSEWHERE = "set DESKTOP_VLM_HOME to another folder"
+
+
+def sync(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Readers see the old file or the new one, never a part. `durable` extends that to a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                sync(file)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: object) -> None:
+    write_whole(path, json.dumps(document, indent=2).encode() + b"\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read a JSON object in any Unicode encoding, with or without a BOM. Raises OSError or ValueError."""
+    document = json.loads(path.read_bytes())
+    if not isinstance(document, dict):
+        raise ValueError("it does not hold a JSON object")
+    return document
+
+
+@contextmanager
+def storing(folder: Path) -> Iterator[None]:
+    """Turn a failure to write under `folder` into a message."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise StorageError(f"The disk that holds {folder} is full. Free some space, or {_ELSEWHERE}.") from error
+        cause = error.strerror or error
+        raise StorageError(f"Cannot write to {folder} ({cause}). Make it writable, or {_ELSEWHERE}.") from error
+
+
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < needed:
+        raise StorageError(
+            f"Not enough disk space: {purpose} needs {size(needed)}, and the disk that holds {folder} has "
+            f"{size(free)} free. Free some space, or {_ELSEWHERE}."
+        )
+
+
+@contextmanager
+def locked(path: Path, cancel: Cancel, report: Report) -> Iterator[None]:
+    """Hold a lock across processes. The system releases it if its holder is killed."""
+    import filelock  # slow to import, and most runs take no lock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+    while True:
+        try:
+            lock.acquire(blocking=False)
+            break
+        except filelock.Timeout:
+            report(Progress("wait"))
+            cancel.sleep(0.1)
+    try:
+        yield
+    finally:
+        lock.release()

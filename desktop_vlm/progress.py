@@ -1,0 +1,43 @@
+"""How slow work reports on itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from desktop_vlm.wording import size
+
+Stage = Literal["connect", "wait", "download", "retry", "verify", "build", "load", "encode", "read"]
+
+_LABELS: dict[Stage, str] = {
+    "connect": "Contacting the model hub",
+    "wait": "Waiting for another Desktop VLM that is preparing this model",
+    "download": "Downloading",
+    "retry": "The download was interrupted; trying again",
+    "verify": "Checking the model's files",
+    "build": "Tuning the model for this computer",
+    "load": "Loading the model",
+    "encode": "Looking at the picture",
+    "read": "Reading",
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `total` units of a stage (bytes for a download). `total` is 0 when it is not known."""
+
+    stage: Stage
+    done: int = 0
+    total: int = 0
+
+    def __str__(self) -> str:
+        label = _LABELS[self.stage]
+        if self.stage == "download":
+            return f"{label}: {size(self.done)}" + (f" of {size(self.total)}" if self.total else "")
+        return f"{label}: {100 * self.done // self.total}%" if self.total > 1 else f"{label}…"
+
+
+Report = Callable[[Progress], None]
+
+
+def unreported(progress: Progress) -> None:
+    """The `Report` of a caller who does not care."""
