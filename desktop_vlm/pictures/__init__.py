@@ -1,0 +1,1 @@
+"""The one picture loader, for the preview and the model alike."""

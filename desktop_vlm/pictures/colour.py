@@ -1,0 +1,84 @@
+"""Any pixel format to opaque 8-bit sRGB."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageCms, TiffImagePlugin
+
+# Greys to put behind transparent artwork, the most natural first, and how far from one a tone must be to show.
+_BACKGROUNDS = (255, 128, 0, 192, 64)
+_VISIBLE_DIFFERENCE = 56
+
+
+def to_srgb(image: Image.Image) -> Image.Image:
+    """May return `image` itself, and never changes it."""
+    profile = image.info.get("icc_profile")
+    colour, alpha = _split(image)
+    colour = _apply_profile(colour, profile)
+    if alpha is None or alpha.getextrema() == (255, 255):
+        return colour
+    flat = Image.new("RGB", colour.size, (_background(colour, alpha),) * 3)
+    flat.paste(colour, mask=alpha)
+    return flat
+
+
+def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    """8-bit colour in L, RGB, CMYK or LAB, and alpha if there is any."""
+    if image.mode == "F" or image.mode.startswith("I"):
+        key = image.info.get("transparency")
+        alpha = Image.fromarray(np.asarray(image) != key).convert("L") if isinstance(key, int) else None
+        return _deep_grey(image), alpha
+    grey = image.mode in ("1", "L", "LA", "La")
+    if image.has_transparency_data:
+        both = image if image.mode in ("LA", "RGBA") else image.convert("LA" if grey else "RGBA")
+        return both.convert("L" if grey else "RGB"), both.getchannel("A")
+    if image.mode in ("L", "RGB", "CMYK", "LAB"):
+        return image, None
+    return image.convert("L" if grey else "RGB"), None
+
+
+def _deep_grey(image: Image.Image) -> Image.Image:
+    """Scale samples of more than 8 bits, which Pillow's own conversion would clip."""
+    tags = getattr(image, "tag_v2", {})
+    samples = np.array(image, dtype=np.float32)
+    if image.mode.startswith("I;16"):
+        black, white = 0.0, 2.0 ** tags.get(TiffImagePlugin.BITSPERSAMPLE, (16,))[0] - 1
+        if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0:  # "white is zero"
+            black, white = white, black
+    else:  # 32-bit and float files state no range: take the smallest usual one that holds the data
+        np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
+        black, top = min(0.0, float(samples.min())), float(samples.max())
+        white = next((usual for usual in (1.0, 255.0, 65535.0) if usual / 256 < top <= usual), top or 1.0)
+    samples -= black
+    samples *= 255 / (white - black)
+    return Image.fromarray(np.rint(samples, out=samples).clip(0, 255, out=samples).astype(np.uint8))
+
+
+def _apply_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if profile:
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), image.mode, "RGB")
+            if image.mode != "RGB" or _changes_colours(transform):
+                return transform.apply(image)
+        except (ImageCms.PyCMSError, OSError, TypeError, ValueError):
+            pass  # a damaged or mismatched profile: do as browsers do, and ignore it
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _changes_colours(transform: ImageCms.ImageCmsTransform) -> bool:
+    """Most profiles are sRGB under one of many names, and converting from those costs time for nothing."""
+    probe = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
+    converted = np.asarray(transform.apply(Image.fromarray(probe)), dtype=np.int16)
+    return bool(np.abs(converted - probe).max() > 2)
+
+
+def _background(colour: Image.Image, alpha: Image.Image) -> int:
+    """The grey that hides the least artwork: white behind black ink, mid-grey where there is white ink too."""
+    peak = max(level for level, count in enumerate(alpha.histogram()) if count)
+    tones = colour.convert("L").histogram(mask=alpha.point([255 * (2 * level > peak) for level in range(256)]))
+
+    def hidden(grey: int) -> int:
+        return sum(tones[max(0, grey - _VISIBLE_DIFFERENCE) : grey + _VISIBLE_DIFFERENCE + 1])
+
+    return min(_BACKGROUNDS, key=hidden)

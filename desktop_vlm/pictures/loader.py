@@ -1,0 +1,194 @@
+"""From a file, bytes or a PIL image to upright sRGB pixels."""
+
+import hashlib
+import io
+import os
+import time
+import warnings
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from desktop_vlm.errors import PictureError, UsageError
+from desktop_vlm.pictures.colour import to_srgb
+from desktop_vlm.wording import whole_characters
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image
+
+MAX_PIXELS = 250_000_000
+# No model uses more than this along a side, so a picture of twice that or more is reduced as it is read.
+_USEFUL_SIDE = 4096
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
+_FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
+SUFFIXES = tuple(f".{suffix}" for suffix in ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "heic", "heif", "hif", "avif", "gif", "bmp", "tif", "tiff"])
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A picture that has been read for a conversation."""
+
+    name: str
+    image: Image.Image = field(repr=False, compare=False)
+    full_size: tuple[int, int]
+    key: str  # a digest of the pixels
+    read_s: float = field(compare=False)
+
+
+def open_image(source: Source) -> Image.Image:
+    """Read a picture as the model sees it: upright, 8-bit sRGB, opaque. Of several frames, take the first."""
+    return _read(source, _name_of(source), reduce=False)[0]
+
+
+def read_picture(source: Source | Picture, name: str | None = None) -> Picture:
+    if isinstance(source, Picture):
+        return source
+    start = time.perf_counter()
+    name = name or _name_of(source)
+    image, full_size = _read(source, name, reduce=True)
+    digest = hashlib.sha256(repr(image.size).encode())
+    digest.update(image.tobytes())
+    return Picture(name, image, full_size, digest.hexdigest(), time.perf_counter() - start)
+
+
+def has_picture_signature(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return _signature(file.read(32)) is not None
+    except OSError:
+        return False
+
+
+def _name_of(source: Source) -> str:
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return whole_characters(name) if isinstance(name, str | os.PathLike) else "The picture"
+
+
+def _read(source: Source, name: str, reduce: bool) -> tuple[Image.Image, tuple[int, int]]:
+    _set_up_pillow()
+    if isinstance(source, Image.Image):
+        return _decode(source, name, reduce, ours=False)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _decode(_identify(io.BytesIO(source), name), name, reduce)
+    if isinstance(source, str | os.PathLike):
+        with _open_file(Path(source), name) as file:
+            return _read(file, name, reduce)
+    if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+        raise UsageError(f"A picture is a path, bytes, a binary file or a PIL image, not {type(source).__name__}.")
+    return _decode(_identify(source if source.seekable() else io.BytesIO(source.read()), name), name, reduce)
+
+
+def _open_file(path: Path, name: str) -> IO[bytes]:
+    if name.startswith(("http://", "https://")):
+        raise PictureError(f"{name} is a link, and links are never fetched. Save the picture and open the file.")
+    try:
+        if path.is_dir():
+            raise PictureError(f"{name} is a folder. Choose a picture inside it.")
+        return path.open("rb")
+    except FileNotFoundError:
+        raise PictureError(f"{name} does not exist. Check the name and the folder.") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PictureError(f"{name} cannot be opened ({cause}). Check that you may read it.") from error
+
+
+@cache
+def _set_up_pillow() -> None:
+    import pi_heif
+
+    # Both libraries have limits of their own that lie below a 200-megapixel photo. Ours is checked in `_decode`.
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pi_heif.options.DISABLE_SECURITY_LIMITS = True
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    # Pillow warns of size and of damaged metadata; the first we refuse ourselves, and the second does no harm.
+    warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")
+    Image.init()
+
+
+def _signature(head: bytes) -> str | None:
+    _set_up_pillow()
+    for name in _FORMATS:
+        accept = Image.OPEN[name][1]
+        if accept and accept(head) is True:
+            return name
+    return None
+
+
+def _identify(file: IO[bytes], name: str) -> Image.Image:
+    """Read the header alone."""
+    head = b""
+    try:
+        file.seek(0)
+        head = file.read(32)
+        return Image.open(file, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise _too_large(name, "") from None
+    except UnidentifiedImageError as error:
+        if not head:
+            raise PictureError(f"{name} is empty (0 bytes). Save or copy it again.") from None
+        if _signature(head):
+            raise _damaged(name) from error
+        raise PictureError(f"{name} is not a picture that can be read. Save it as {_FORMAT_NAMES}.") from None
+    except Exception as error:  # decoders raise all kinds on bad bytes
+        raise _damaged(name) from error
+
+
+def _decode(image: Image.Image, name: str, reduce: bool, ours: bool = True) -> tuple[Image.Image, tuple[int, int]]:
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise _too_large(name, f" ({width:,} × {height:,} pixels)")
+    if not width or not height:
+        raise PictureError(f"{name} is empty: it has no pixels.")
+    try:
+        if reduce and ours and (factor := max(image.size) // _USEFUL_SIDE) > 1:
+            image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
+        drafted = image.size != (width, height)
+        image.load()
+        if not drafted:
+            width, height = image.size  # some formats turn themselves upright as they load
+        turn = _orientation(image)
+        result = to_srgb(image)
+        if reduce and (factor := max(result.size) // _USEFUL_SIDE) > 1:
+            result = result.reduce(factor)
+        if turn is not None:
+            result = result.transpose(turn)
+        if result is image:
+            result = image.copy()  # a plain image, free of the file and of the caller's later changes
+    except MemoryError:
+        raise PictureError(f"{name} does not fit in memory. Close other programs, or save a smaller copy.") from None
+    except Exception as error:
+        raise _damaged(name) from error
+    result.info = {}  # the orientation and profile are spent, and must not be applied twice
+    on_its_side = turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8])
+    return result, (height, width) if on_its_side else (width, height)
+
+
+def _orientation(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged metadata is no reason to refuse good pixels
+        return None
+
+
+def _too_large(name: str, size: str) -> PictureError:
+    return PictureError(
+        f"{name} is too large{size}: the limit is {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
+    )
+
+
+def _damaged(name: str) -> PictureError:
+    return PictureError(f"{name} is cut off or damaged. Copy or download it again.")
