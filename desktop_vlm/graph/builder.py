@@ -1,0 +1,128 @@
+"""An ONNX graph under construction. Large constants go to disk as they come, so a build holds one layer at most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from desktop_vlm.files import sync
+from desktop_vlm.graph.target import Target
+
+if TYPE_CHECKING:
+    import onnx
+
+GRAPH_FILE, WEIGHTS_FILE = "graph.onnx", "weights.bin"
+CONTRIB = "com.microsoft"
+
+_INLINE_BYTES = 1024
+_SHARED_BYTES = 16384  # equal constants up to this size are stored once
+_PAGE = 65536  # the coarsest boundary (Windows') on which a runtime can map weights rather than copy them
+
+Shape = Sequence[int | str]
+
+
+@dataclass(frozen=True)
+class Value:
+    """A tensor in a graph, with the size of its last axis."""
+
+    graph: "Graph"
+    name: str
+    width: int
+
+    def op(self, kind: str, *others: "Operand", width: int | None = None, **attributes: Any) -> "Value":
+        """Apply an operator that takes this tensor first and has one result."""
+        (name,) = self.graph.node(kind, [self, *others], **attributes)
+        return Value(self.graph, name, width or self.width)
+
+    def ops(self, kind: str, results: int, *others: "Operand", **attributes: Any) -> list["Value"]:
+        names = self.graph.node(kind, [self, *others], results, **attributes)
+        return [Value(self.graph, name, self.width) for name in names]
+
+    def __add__(self, other: "Operand") -> "Value":
+        return self.op("Add", other)
+
+    def __mul__(self, other: "Operand") -> "Value":
+        return self.op("Mul", other)
+
+    def reshape(self, *shape: int) -> "Value":
+        """As in ONNX, 0 keeps an axis and -1 takes what is left. The last axis must be given."""
+        return self.op("Reshape", np.array(shape, np.int64), width=shape[-1])
+
+    def transpose(self, *axes: int, width: int | None = None) -> "Value":
+        return self.op("Transpose", perm=axes, width=width)
+
+    def split(self, *widths: int) -> list["Value"]:
+        names = self.graph.node("Split", [self, np.array(widths, np.int64)], results=len(widths), axis=-1)
+        return [Value(self.graph, name, width) for name, width in zip(names, widths, strict=True)]
+
+
+# An array becomes a constant, and None leaves an optional input out.
+Operand = Value | NDArray[Any] | None
+
+
+class Graph:
+    def __init__(self, target: Target, weights: IO[bytes]) -> None:
+        import onnx  # only builds pay for this import
+
+        self.target = target
+        self._onnx = onnx
+        self._weights = weights
+        self._proto = onnx.GraphProto(name=target.name)
+        self._small: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+
+    def input(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> Value:
+        self._proto.input.append(self._describe(name, shape, dtype))
+        return Value(self, name, shape[-1] if shape and isinstance(shape[-1], int) else 0)
+
+    def output(self, name: str, value: Value, shape: Shape, dtype: DTypeLike = np.float32) -> None:
+        """Renames the value rather than adding an Identity, which would copy it."""
+        for node in self._proto.node:
+            for names in (node.input, node.output):
+                if value.name in names:
+                    names[:] = [name if old == value.name else old for old in names]
+        self._proto.output.append(self._describe(name, shape, dtype))
+
+    def node(self, kind: str, operands: Sequence[Operand], results: int = 1, **attributes: Any) -> list[str]:
+        inputs = [self.constant(x).name if isinstance(x, np.ndarray) else x.name if x else "" for x in operands]
+        name = f"{kind}_{len(self._proto.node)}"
+        outputs = [f"{name}.{index}" for index in range(results)]
+        self._proto.node.append(self._onnx.helper.make_node(kind, inputs, outputs, name, **attributes))
+        return outputs
+
+    def constant(self, array: NDArray[Any]) -> Value:
+        if array.nbytes > _SHARED_BYTES:
+            return self._add_constant(array)
+        key = (array.dtype.str, array.shape, array.tobytes())
+        if key not in self._small:
+            self._small[key] = self._add_constant(array)
+        return self._small[key]
+
+    def save(self, path: Path) -> None:
+        helper = self._onnx.helper
+        opsets = [helper.make_opsetid("", self.target.opset), helper.make_opsetid(CONTRIB, 1)]
+        model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name="desktop-vlm")
+        sync(self._weights)
+        with path.open("wb") as file:
+            file.write(model.SerializeToString())
+            sync(file)
+
+    def _add_constant(self, array: NDArray[Any]) -> Value:
+        tensor = self._proto.initializer.add(name=f"constant_{len(self._proto.initializer)}")
+        tensor.data_type = self._onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor.dims.extend(array.shape)
+        if array.nbytes <= _INLINE_BYTES:
+            tensor.raw_data = array.tobytes()
+        else:
+            self._weights.write(bytes(-self._weights.tell() % (_PAGE if array.nbytes >= _PAGE else 64)))
+            tensor.data_location = tensor.EXTERNAL
+            for key, value in (("location", WEIGHTS_FILE), ("offset", self._weights.tell()), ("length", array.nbytes)):
+                tensor.external_data.add(key=key, value=str(value))
+            self._weights.write(np.ascontiguousarray(array).data)
+        return Value(self, tensor.name, array.shape[-1] if array.ndim else 1)
+
+    def _describe(self, name: str, shape: Shape, dtype: DTypeLike) -> "onnx.ValueInfoProto":
+        helper = self._onnx.helper
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)

@@ -1,0 +1,51 @@
+"""Norms, activations and patch embedding."""
+
+from dataclasses import dataclass
+
+from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.weights import Floats, Weights
+
+
+@dataclass(frozen=True)
+class Norm:
+    """A norm that is not yet in the graph, so that a linear layer can take part of its scale into its weights."""
+
+    x: Value
+    epsilon: float
+    scale: Floats
+    shift: Floats | None  # None for an RMS norm
+
+    @property
+    def width(self) -> int:
+        return self.x.width
+
+    def divided_by(self, factors: Floats) -> "Norm":
+        return Norm(self.x, self.epsilon, self.scale / factors, None if self.shift is None else self.shift / factors)
+
+    def value(self) -> Value:
+        if self.shift is not None:
+            return self.x.op("LayerNormalization", self.scale, self.shift, axis=-1, epsilon=self.epsilon)
+        return self.x.op("SimplifiedLayerNormalization", self.scale, axis=-1, epsilon=self.epsilon)
+
+
+def layer_norm(x: Value, w: Weights, epsilon: float) -> Norm:
+    return Norm(x, epsilon, w.weight(x.width), w.bias(x.width))
+
+
+def rms_norm(x: Value, w: Weights, epsilon: float) -> Norm:
+    return Norm(x, epsilon, w.weight(x.width), None)
+
+
+def gelu_tanh(x: Value) -> Value:
+    return x.op("Gelu", approximate="tanh")
+
+
+def silu(x: Value) -> Value:
+    return x * x.op("Sigmoid")
+
+
+def patch_embedding(pixels: Value, w: Weights, width: int, patch: int) -> Value:
+    """[tiles, 3, side, side] to [tiles, patches, width]."""
+    count = (pixels.width // patch) ** 2
+    grid = pixels.op("Conv", w.weight(width, 3, patch, patch), w.bias(width), strides=[patch, patch])
+    return grid.reshape(0, width, count).transpose(0, 2, 1, width=width)

@@ -1,0 +1,71 @@
+"""Linear layers, in each of the ways that a target can ask for."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from desktop_vlm.graph import quantise
+from desktop_vlm.graph.builder import CONTRIB, Value
+from desktop_vlm.graph.layers import Norm
+from desktop_vlm.graph.target import Scheme
+from desktop_vlm.graph.weights import Floats, Weights
+
+
+def linear(x: Value | Norm, *parts: tuple[Weights, int], bias: bool = False, delicate: bool = False) -> Value:
+    """Multiply by one or more layers, each given with its number of outputs, side by side in one product."""
+    matrices = [w.weight(outputs, x.width) for w, outputs in parts]
+    matrix = matrices[0] if len(parts) == 1 else np.concatenate(matrices)
+    offsets = np.concatenate([w.bias(outputs) for w, outputs in parts]) if bias else None
+    target = (x.x if isinstance(x, Norm) else x).graph.target
+    return _SCHEMES[target.delicate_linear if delicate else target.linear](x, matrix, offsets)
+
+
+def _float(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+    return _plus(_plain(x).op("MatMul", matrix.T, width=len(matrix)), bias)
+
+
+def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+    """Bytes times bytes, the fastest product that a CPU has.
+
+    The operator gives all activations one scale, which a few outlier channels or one huge row would use up.
+    So channels are evened out and mixed, and rows brought to one length. docs/performance.md has what each step buys.
+    """
+    is_even = isinstance(x, Norm)
+    if isinstance(x, Norm):
+        # The norm's scale makes outliers on whichever side it is applied, so each side takes its root.
+        share = np.sqrt(np.abs(x.scale)).clip(min=1e-3)
+        x, matrix = x.divided_by(share).value(), matrix * share
+    block = quantise.hadamard(x.width)
+    x = x.reshape(0, 0, -1, len(block)).op("MatMul", block).reshape(0, 0, x.width)
+    codes, scales = quantise.by_row(quantise.rotate(matrix))  # both sides are turned, so the product is unchanged
+    if is_even:
+        return x.op("DynamicQuantizeMatMul", codes.T, scales, None, bias, domain=CONTRIB, width=len(matrix))
+    unit, inverse_length = x.ops("SimplifiedLayerNormalization", 2, np.ones(x.width, np.float32), epsilon=1e-12)
+    y = unit.op("DynamicQuantizeMatMul", codes.T, scales, domain=CONTRIB, width=len(matrix))
+    return _plus(y.op("Div", inverse_length), bias)
+
+
+def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, block: int) -> Value:
+    codes, scales = quantise.by_block(matrix, bits, block)
+    outputs, inputs = matrix.shape
+    packed = quantise.pack_nibbles(codes) if bits == 4 else codes
+    sizes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}
+    y = _plain(x).op("MatMulNBits", packed, scales, domain=CONTRIB, width=outputs, accuracy_level=4, **sizes)
+    return _plus(y, bias)
+
+
+def _plain(x: Value | Norm) -> Value:
+    return x.value() if isinstance(x, Norm) else x
+
+
+def _plus(y: Value, bias: Floats | None) -> Value:
+    return y if bias is None else y + bias
+
+
+_SCHEMES: dict[Scheme, Callable[[Value | Norm, Floats, Floats | None], Value]] = {
+    "float": _float,
+    "dynamic8": _dynamic8,
+    "blocks8": partial(_blocks, bits=8, block=64),
+    "blocks4": partial(_blocks, bits=4, block=32),
+}

@@ -1,0 +1,58 @@
+"""Turning a weight matrix, [outputs, inputs], into integers. Needs no calibration data."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desktop_vlm.graph.weights import Floats
+
+_TINY = np.float32(1e-30)  # the scale of an all-zero row
+
+
+@cache
+def hadamard(width: int) -> Floats:
+    """The orthonormal, symmetric block that mixes up to 64 neighbouring channels of a row of `width`."""
+    matrix = np.ones((1, 1))
+    while len(matrix) < math.gcd(width, 64):
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]])
+    return (matrix / math.sqrt(len(matrix))).astype(np.float32)
+
+
+def rotate(matrix: Floats) -> Floats:
+    block = hadamard(matrix.shape[1])
+    return (matrix.reshape(-1, len(block)) @ block).reshape(matrix.shape)
+
+
+def by_row(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Signed bytes with a scale a row.
+
+    x86 without VNNI adds the products of each two neighbouring inputs in 16 bits, and saturates. With activations
+    up to 255 that is safe while no weight, and no sum of such two, passes 128: about 7.6 bits a weight, where a
+    limit of 64 on each would leave 7.
+    """
+    pairs = matrix[:, :-1:2] + matrix[:, 1::2]
+    peak = np.maximum(np.abs(matrix).max(axis=1), np.abs(pairs).max(axis=1, initial=0))
+    scales = np.maximum(peak / np.float32(127), _TINY)  # rounding can add 1 to a pair
+    scaled = matrix / scales[:, None]
+    return np.rint(scaled, out=scaled).astype(np.int8), scales
+
+
+def by_block(matrix: Floats, bits: int, block: int) -> tuple[NDArray[np.uint8], Floats]:
+    """Codes [outputs, blocks, block] and scales [outputs, blocks]: weight = (code - 2^(bits-1)) * scale."""
+    if spare := -matrix.shape[1] % block:
+        matrix = np.pad(matrix, ((0, 0), (0, spare)))
+    blocks = matrix.reshape(len(matrix), -1, block)
+    middle = 2 ** (bits - 1)
+    # There is one more code below the middle than above it: give it to the largest weight, whatever its sign.
+    peak = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
+    scales = np.where(peak == 0, _TINY, peak / np.float32(-middle))
+    codes = blocks / scales
+    np.rint(codes, out=codes).clip(-middle, middle - 1, out=codes)
+    codes += middle
+    return codes.astype(np.uint8), scales[..., 0]
+
+
+def pack_nibbles(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return (codes[..., ::2] | (codes[..., 1::2] << 4)).astype(np.uint8, copy=False)

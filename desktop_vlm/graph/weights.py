@@ -1,0 +1,102 @@
+"""Reading a checkpoint one tensor at a time, and keeping count of what was read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desktop_vlm.errors import ModelError
+
+Floats = NDArray[np.float32]
+
+# Tables that older transformers saved beside the weights, and that are computed here.
+_BUFFERS = (".rotary_emb.inv_freq", ".position_ids")
+
+
+def _open(path: Path, backend: str) -> Any:
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+    import safetensors
+
+    try:
+        return safetensors.safe_open(path, "numpy", backend=backend)  # type: ignore[no-untyped-call]
+    except (OSError, safetensors.SafetensorError) as error:
+        raise ModelError(f"The weights in {path} cannot be read ({error}). Get the model again.") from error
+
+
+class Checkpoint:
+    """One or more safetensors files. `on_read` is told the number of values in each tensor taken."""
+
+    def __init__(self, files: Sequence[Path], on_read: Callable[[int], None] | None = None) -> None:
+        self._on_read = on_read
+        self._holder: dict[str, tuple[Path, Any]] = {}
+        for path in files:
+            file = _open(path, "pread")  # mapped pages would count as our memory until the build ends
+            self._holder.update(dict.fromkeys(file.keys(), (path, file)))
+        self._unused = {name for name in self._holder if not name.endswith(_BUFFERS)}
+
+    def size(self, belongs: Callable[[str], bool]) -> int:
+        """The number of values in the tensors whose names `belongs` accepts."""
+        return sum(int(np.prod(self._shape(name))) for name in self._holder if belongs(name))
+
+    def take(self, name: str, shape: tuple[int, ...]) -> Floats:
+        self.claim(name, shape)
+        values: Floats = self._holder[name][1].get_tensor(name).astype(np.float32, copy=False)
+        if not np.isfinite(values).all():
+            raise ModelError(f"The model's weight {name} holds values that are not numbers. Get the model again.")
+        if self._on_read:
+            self._on_read(values.size)
+        return values
+
+    def claim(self, name: str, shape: tuple[int, ...]) -> None:
+        """Check a tensor and count it as used, without reading it."""
+        if name not in self._holder:
+            raise ModelError(f"The model's weight {name} is missing. Its files are incomplete, or of another model.")
+        if (found := self._shape(name)) != shape:
+            raise ModelError(
+                f"The model's weight {name} has shape {list(found)}, but its config.json implies {list(shape)}. "
+                "Use the config.json that was saved with these weights."
+            )
+        if (kind := self._holder[name][1].get_slice(name).get_dtype()) not in ("F64", "F32", "F16", "BF16"):
+            raise ModelError(f"The model's weight {name} is stored as {kind}. Use the model's unquantised weights.")
+        self._unused.discard(name)
+
+    def excuse(self, name: str) -> None:
+        """Allow a tensor that may be present and is rightly not needed."""
+        self._unused.discard(name)
+
+    def require_all_used(self, belongs: Callable[[str], bool]) -> None:
+        if unused := sorted(filter(belongs, self._unused)):
+            more = f" and {len(unused) - 3} more" if len(unused) > 3 else ""
+            raise ModelError(
+                f"The model has unused weights ({', '.join(unused[:3])}{more}), so its answers would be wrong. "
+                "Its config.json does not match, or it has parts that are not supported; merge any adapter first."
+            )
+
+    def table(self, name: str, shape: tuple[int, int]) -> Callable[[int], Floats]:
+        """A look-up of single rows, straight from the file, so that the table is neither loaded nor stored again."""
+        self.claim(name, shape)
+        rows = _open(self._holder[name][0], "mmap").get_slice(name)
+        return lambda row: np.asarray(rows[row : row + 1][0], dtype=np.float32)
+
+    def _shape(self, name: str) -> tuple[int, ...]:
+        return tuple(self._holder[name][1].get_slice(name).get_shape())
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A place in a checkpoint's tree of names: `w / "mlp" / "fc1"`."""
+
+    checkpoint: Checkpoint
+    prefix: str = ""
+
+    def __truediv__(self, part: str | int) -> "Weights":
+        return Weights(self.checkpoint, f"{self.prefix}{part}.")
+
+    def weight(self, *shape: int) -> Floats:
+        return self.checkpoint.take(f"{self.prefix}weight", shape)
+
+    def bias(self, width: int) -> Floats:
+        return self.checkpoint.take(f"{self.prefix}bias", (width,))

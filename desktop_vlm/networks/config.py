@@ -1,0 +1,69 @@
+"""Reading a model's JSON settings, with a message for each way that they can be wrong."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from desktop_vlm.errors import ModelError
+from desktop_vlm.files import read_json
+
+
+@dataclass(frozen=True)
+class Config:
+    values: Mapping[str, Any]
+    file: Path
+    prefix: str = ""
+
+    @classmethod
+    def read(cls, file: Path) -> "Config":
+        try:
+            return cls(read_json(file), file)
+        except FileNotFoundError:
+            raise ModelError(f"{file} is missing. Copy it from the model that this one was made from.") from None
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{file} cannot be read ({error}). Get the model again.") from error
+
+    def __truediv__(self, key: str) -> "Config":
+        section = self.values.get(key) or {}
+        if not isinstance(section, dict):
+            raise self.fault(key, "an object")
+        return Config(section, self.file, f"{self.prefix}{key}.")
+
+    def count(self, key: str, default: int | None = None) -> int:
+        value = self._get(key, default)
+        if type(value) not in (int, float) or value < 1 or not float(value).is_integer():
+            raise self.fault(key, "a whole number above 0")
+        return int(value)
+
+    def number(self, key: str, default: float | None = None) -> float:
+        value = self._get(key, default)
+        if type(value) not in (int, float) or not value > 0:
+            raise self.fault(key, "a number above 0")
+        return float(value)
+
+    def flag(self, key: str, default: bool) -> bool:
+        value = self._get(key, default)
+        if not isinstance(value, bool):
+            raise self.fault(key, "true or false")
+        return value
+
+    def triple(self, key: str, default: float) -> tuple[float, ...]:
+        """One number for each of red, green and blue."""
+        value = self._get(key, [default] * 3)
+        if not isinstance(value, list) or len(value) != 3 or any(type(each) not in (int, float) for each in value):
+            raise self.fault(key, "three numbers")
+        return tuple(value)
+
+    def require(self, key: str, supported: object) -> None:
+        """Refuse a setting that would change the model's answers and that the graphs do not implement."""
+        if self._get(key, supported) != supported:
+            raise self.fault(key, f"{supported!r}, the only kind supported")
+
+    def fault(self, key: str, wanted: str) -> ModelError:
+        found = repr(self.values[key]) if key in self.values else "missing"
+        return ModelError(f"In {self.file}, {self.prefix}{key} is {found}; it must be {wanted}.")
+
+    def _get(self, key: str, default: object) -> Any:
+        value = self.values.get(key)
+        return default if value is None else value
