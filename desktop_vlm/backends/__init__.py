@@ -1,0 +1,1 @@
+"""Runtimes behind the `Encoder` and `Decoder` protocols. They own the KV cache."""

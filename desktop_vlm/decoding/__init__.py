@@ -1,0 +1,1 @@
+"""From logits to text: one loop for every model and runtime."""
