@@ -1,0 +1,33 @@
+"""The two checksums that the hub uses as ETags."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.models.bundle import File
+from desktop_vlm.progress import Progress, Report
+
+
+def from_etag(etag: str | None) -> str | None:
+    kind = {64: "sha256", 40: "git-sha1"}.get(len(etag or ""))
+    return f"{kind}:{etag}" if kind and re.fullmatch("[0-9a-f]+", etag or "") else None
+
+
+def compute(path: Path, kind: str, cancel: Cancel, report: Report) -> str:
+    size = path.stat().st_size
+    digest = hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 24):
+            cancel.check()
+            digest.update(chunk)
+            if size > 1 << 24:
+                report(Progress("verify", file.tell(), size))
+    return f"{kind}:{digest.hexdigest()}"
+
+
+def agrees(path: Path, file: File, cancel: Cancel, report: Report) -> bool:
+    """Whether `path` exists and matches all that is known of `file`."""
+    if not path.is_file() or file.size not in (None, path.stat().st_size):
+        return False
+    return file.checksum is None or compute(path, file.checksum.partition(":")[0], cancel, report) == file.checksum

@@ -1,0 +1,146 @@
+"""Filling a bundle's folder: resumable, checked, and whole only once its manifest is written."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import DownloadError, ModelError
+from desktop_vlm.families.registry import open_family
+from desktop_vlm.files import require_space, sync
+from desktop_vlm.graph.weights import Checkpoint
+from desktop_vlm.models import checksums, hub, hub_cache
+from desktop_vlm.models.bundle import MANIFEST, File, Manifest
+from desktop_vlm.models.hub_faults import Interrupted, Unreachable
+from desktop_vlm.progress import Progress, Report
+
+T = TypeVar("T")
+
+# Seconds before each further try. The count starts again whenever a try gets further than any before it.
+BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)
+_TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should hear so at once
+_GRAPH_SHARE = 0.5  # 8-bit graphs, as a share of 16-bit weights
+_REPORT_EVERY_S = 0.05
+
+
+class Download:
+    """The caller holds the model's lock."""
+
+    def __init__(self, hub_id: str, folder: Path, cancel: Cancel, report: Report) -> None:
+        self._hub_id, self._folder, self._cancel, self._report = hub_id, folder, cancel, report
+        self._furthest = 0  # bytes of the current file
+        self._connected = False
+
+    def run(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / MANIFEST).unlink(missing_ok=True)
+        cached = hub_cache.describe(self._hub_id)
+        manifest = cached if cached and self._adopt_all(cached) else self._fetch_all()
+        files = [self._measure(file) for file in manifest.files]
+        for leftover in self._folder.glob("*.part"):
+            leftover.unlink()
+        Manifest(manifest.hub_id, manifest.revision, files).write(self._folder)
+
+    def _adopt_all(self, manifest: Manifest) -> bool:
+        if not all(self._adopt(manifest, file) for file in manifest.files):
+            return False
+        try:
+            open_family(self._folder)
+            Checkpoint([self._folder / file.name for file in manifest.files if file.holds_weights])
+        except ModelError:
+            return False  # the hub may have what the cache lacks
+        return True
+
+    def _adopt(self, manifest: Manifest, file: File) -> bool:
+        cached = hub_cache.find(manifest, file, self._cancel, self._report)
+        if cached:
+            hub_cache.adopt(cached, self._folder / file.name)
+        return cached is not None
+
+    def _fetch_all(self) -> Manifest:
+        self._report(Progress("connect"))
+        manifest = self._persist(lambda: hub.describe(self._hub_id, self._cancel))
+        self._connected = True
+        needed = [file for file in manifest.files if not (self._is_here(file) or self._adopt(manifest, file))]
+        parts = {file: self._part(manifest, file) for file in needed}
+        for stale in set(self._folder.glob("*.part")) - set(parts.values()):
+            stale.unlink()
+
+        total = sum(file.size or 0 for file in needed)
+        held = sum(part.stat().st_size for part in parts.values() if part.exists())
+        graphs = int(_GRAPH_SHARE * sum(file.size or 0 for file in manifest.files))
+        require_space(self._folder, total - held + graphs, f"getting {self._hub_id} ready")
+        if any(file.size is None for file in needed):
+            total = 0
+
+        done = 0
+        for file in needed:
+            if file.holds_weights:
+                open_family(self._folder)  # the settings are here: refuse what cannot run before its weights come
+            done += self._fetch(manifest, file, parts[file], Progress("download", done, total))
+        return manifest
+
+    def _is_here(self, file: File) -> bool:
+        return bool(file.checksum) and checksums.agrees(self._folder / file.name, file, self._cancel, self._report)
+
+    def _part(self, manifest: Manifest, file: File) -> Path:
+        """Named after its content, so that bytes of two revisions are never joined."""
+        version = hashlib.sha256((file.checksum or manifest.revision).encode()).hexdigest()[:16]
+        return self._folder / f"{file.name}.{version}.part"
+
+    def _fetch(self, manifest: Manifest, file: File, part: Path, before: Progress) -> int:
+        for _ in range(2):
+            self._furthest = 0
+            self._persist(lambda: self._continue(manifest, file, part, before))
+            if checksums.agrees(part, file, self._cancel, self._report):
+                return part.replace(self._folder / file.name).stat().st_size
+            part.unlink()
+        raise DownloadError(
+            f"{file.name} of {self._hub_id} arrived damaged twice: its size or checksum is not the hub's. "
+            "Something on this network may be changing downloads; try another."
+        )
+
+    def _continue(self, manifest: Manifest, file: File, part: Path, before: Progress) -> None:
+        part.touch()
+        held, reported = part.stat().st_size, 0.0
+        with part.open("r+b") as output:
+            if held != file.size:
+                for offset, chunk in hub.read(manifest, file.name, held, self._cancel):
+                    if offset != held:
+                        output.truncate(offset)
+                    output.seek(offset)
+                    held = offset + output.write(chunk)
+                    self._furthest = max(self._furthest, held)
+                    if held > (file.size or held):
+                        break  # more than was promised, and perhaps without end
+                    if held == file.size or time.monotonic() - reported > _REPORT_EVERY_S:
+                        output.flush()  # what was reported survives a kill
+                        reported = time.monotonic()
+                        self._report(Progress("download", before.done + held, before.total))
+            sync(output)
+        if held < (file.size or 0):
+            raise Interrupted(
+                f"The download of {file.name} keeps ending early. Try again; it resumes where it stopped."
+            )
+
+    def _persist(self, attempt: Callable[[], T]) -> T:
+        failures = 0
+        while True:
+            furthest = self._furthest
+            try:
+                return attempt()
+            except Interrupted as fault:
+                failures = 1 if self._furthest > furthest else failures + 1
+                offline = isinstance(fault, Unreachable) and not self._connected
+                if failures > (_TRIES_WHEN_OFFLINE - 1 if offline else len(BACK_OFF)):
+                    raise
+                self._report(Progress("retry"))
+                self._cancel.sleep(max(BACK_OFF[failures - 1], fault.wait))
+
+    def _measure(self, file: File) -> File:
+        """Record a size and a checksum even where the hub gave none, so that later damage is noticed."""
+        path = self._folder / file.name
+        checksum = file.checksum or checksums.compute(path, "sha256", self._cancel, self._report)
+        return File(file.name, path.stat().st_size, checksum)

@@ -1,0 +1,108 @@
+"""Talking to the model hub. This is the only module that opens a connection."""
+
+import os
+import queue
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+import huggingface_hub
+from huggingface_hub import constants
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.models import checksums
+from desktop_vlm.models.bundle import File, Manifest, wanted
+from desktop_vlm.models.hub_faults import Interrupted, explain
+
+# Set here rather than in the environment, which is read too early if the calling program imported the library first.
+constants.HF_HUB_DISABLE_TELEMETRY = True
+
+T = TypeVar("T")
+
+
+def endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
+
+
+def describe(hub_id: str, cancel: Cancel) -> Manifest:
+    """The files that make a bundle of the repository's newest revision."""
+
+    def ask() -> Iterator[Manifest]:
+        timeout = constants.HF_HUB_ETAG_TIMEOUT
+        info = huggingface_hub.HfApi(endpoint()).model_info(hub_id, timeout=timeout)
+        revision, files = info.sha or "main", []
+        for name in wanted({sibling.rfilename for sibling in info.siblings or ()}, hub_id):
+            found = huggingface_hub.get_hf_file_metadata(_url(hub_id, revision, name), timeout=timeout)
+            files.append(File(name, found.size or None, checksums.from_etag(found.etag)))
+        yield Manifest(hub_id, revision, files)
+
+    (manifest,) = _off_thread(ask, hub_id, cancel)
+    return manifest
+
+
+def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:
+    """A file from `start` on, as (offset, bytes). A server that cannot resume starts again at offset 0."""
+
+    def chunks(start: int = start) -> Iterator[tuple[int, bytes]]:
+        headers = {**build_hf_headers(), "Accept-Encoding": "identity"}
+        if start:
+            headers["Range"] = f"bytes={start}-"
+        url, timeout = _url(manifest.hub_id, manifest.revision, name), constants.HF_HUB_DOWNLOAD_TIMEOUT
+        with huggingface_hub.get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
+            if response.status_code != 416 or not start:
+                hf_raise_for_status(response)
+                resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
+                offset = int(resumed[1]) if resumed and response.status_code == 206 else 0
+                if offset > start:
+                    raise Interrupted("The model hub sent the wrong part of a file. Try again later.")
+                for chunk in response.iter_bytes():
+                    yield offset, chunk
+                    offset += len(chunk)
+                return
+        yield from chunks(0)  # what we hold is longer than the file
+
+    return _off_thread(chunks, manifest.hub_id, cancel)
+
+
+def _url(hub_id: str, revision: str, name: str) -> str:
+    return huggingface_hub.hf_hub_url(hub_id, name, revision=revision, endpoint=endpoint())
+
+
+def _off_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel) -> Iterator[T]:
+    """Wait on the network in a thread that touches no file, so that a cancel need not wait for a silent server."""
+    items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=64)
+    abandoned = threading.Event()
+
+    def hand_over(item: tuple[T] | Exception | None) -> bool:
+        while not abandoned.is_set():
+            with suppress(queue.Full):
+                items.put(item, timeout=0.1)
+                return True
+        return False
+
+    def pump() -> None:
+        try:
+            if all(hand_over((item,)) for item in produce()):
+                hand_over(None)
+        except Exception as error:
+            hand_over(error)
+
+    threading.Thread(target=pump, name="hub", daemon=True).start()
+    try:
+        while True:
+            cancel.check()
+            try:
+                item = items.get(timeout=0.05)
+            except queue.Empty:
+                continue
+            if item is None:
+                return
+            if isinstance(item, Exception):
+                huggingface_hub.close_session()  # the next try reads the proxy settings afresh
+                raise explain(item, hub_id, endpoint()) from item
+            yield item[0]
+    finally:
+        abandoned.set()

@@ -1,0 +1,55 @@
+"""Using files that huggingface_hub has already downloaded."""
+
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError
+from desktop_vlm.files import sync
+from desktop_vlm.models import checksums
+from desktop_vlm.models.bundle import File, Manifest, wanted
+from desktop_vlm.progress import Report
+
+
+def describe(hub_id: str) -> Manifest | None:
+    """The cached revision, if the cache has every file that a bundle needs."""
+    config = _look_up(hub_id, "config.json", "main")
+    if config is None:
+        return None
+    try:
+        names = wanted({path.name for path in config.parent.iterdir() if path.is_file()}, hub_id)
+    except ModelError:
+        return None
+    paths = [config.with_name(name) for name in names]
+    # Where the system allows links, each points to a blob that is named after its checksum.
+    etags = [path.readlink().name if path.is_symlink() else None for path in paths]
+    files = [File(name, None, checksums.from_etag(etag)) for name, etag in zip(names, etags, strict=True)]
+    return Manifest(hub_id, config.parent.name, files)
+
+
+def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path | None:
+    """With a checksum to go by, another revision's copy is as good."""
+    revisions = [manifest.revision, *(["main"] if file.checksum else [])]
+    candidates = {path.resolve() for revision in revisions if (path := _look_up(manifest.hub_id, file.name, revision))}
+    return next((path for path in candidates if checksums.agrees(path, file, cancel, report)), None)
+
+
+def adopt(cached: Path, destination: Path) -> None:
+    """Share the bytes where the file system can. A hard link also survives the clearing of that cache."""
+    destination.unlink(missing_ok=True)
+    for link in (destination.hardlink_to, destination.symlink_to):
+        try:
+            return link(cached)
+        except OSError:
+            continue
+    with cached.open("rb") as source, destination.open("wb") as copy:
+        shutil.copyfileobj(source, copy)
+        sync(copy)
+    return None
+
+
+def _look_up(hub_id: str, name: str, revision: str) -> Path | None:
+    found = huggingface_hub.try_to_load_from_cache(hub_id, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None

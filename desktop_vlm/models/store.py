@@ -1,0 +1,106 @@
+"""From a model's name to its bundle: find, get and remove."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError
+from desktop_vlm.families.registry import open_family
+from desktop_vlm.files import locked, storing
+from desktop_vlm.models import checksums
+from desktop_vlm.models.bundle import MANIFEST, Bundle, Manifest, cache_of
+from desktop_vlm.models.catalogue import CATALOGUE, find_entry
+from desktop_vlm.progress import Report, unreported
+from desktop_vlm.wording import whole_characters
+
+Name = str | os.PathLike[str]
+
+_WORD = r"(?!.*(?:--|\.\.))\w(?:[\w.-]{0,94}\w)?"
+_HUB_ID = re.compile(f"{_WORD}/{_WORD}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a model is, or would be. A person's own folder has no `hub_id`."""
+
+    name: str
+    hub_id: str | None
+    folder: Path
+    key: str
+
+    @property
+    def is_installed(self) -> bool:
+        if self.hub_id is None:
+            return True
+        manifest = Manifest.read(self.folder)
+        return manifest is not None and manifest.is_whole(self.folder)
+
+
+def locate(model: Name) -> Place:
+    name = os.fspath(model)
+    if isinstance(model, str) and (entry := find_entry(name)):
+        return Place(entry.name, entry.hub_id, paths.models() / entry.name, entry.name)
+    if name and os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112  (these never raise)
+        path = Path(folder).resolve()
+        return Place(whole_characters(name), None, path, f"folder-{hashlib.sha256(bytes(path)).hexdigest()[:16]}")
+    if isinstance(model, str) and _HUB_ID.fullmatch(name):
+        key = name.lower().replace("/", "--")
+        return Place(name, name, paths.models() / key, key)
+    names = ", ".join(entry.name for entry in CATALOGUE)
+    raise ModelError(
+        f"There is no model or folder called “{whole_characters(name)}”. Use one of {names}, "
+        "a hub id such as owner/name, or a model's folder."
+    )
+
+
+def get(model: Name, cancel: Cancel, report: Report = unreported, *, verify: bool = False) -> Bundle:
+    """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged."""
+    place = locate(model)
+    if place.hub_id and (verify or not place.is_installed):
+        with _changing(place, cancel, report):
+            if not (place.is_installed and (not verify or _is_intact(place, cancel, report))):
+                from desktop_vlm.models.download import Download  # the hub's client is slow to import
+
+                Download(place.hub_id, place.folder, cancel, report).run()
+    open_family(place.folder)
+    return Bundle.open(place.name, place.folder, place.key)
+
+
+def remove(model: Name, report: Report = unreported) -> bool:
+    """Delete a model, whole or partly downloaded, with its graphs. False if there was nothing to delete."""
+    place = locate(model)
+    if place.hub_id is None:
+        raise ModelError(f"{place.name} is a folder of your own, which Desktop VLM never deletes.")
+    if not place.folder.exists():
+        return False
+    with _changing(place, Cancel(), report):
+        (place.folder / MANIFEST).unlink(missing_ok=True)
+        for folder in (place.folder, cache_of(place.key)):
+            if folder.exists():
+                shutil.rmtree(folder)
+    return True
+
+
+def installed_hub_ids() -> list[str]:
+    manifests = (Manifest.read(path.parent) for path in sorted(paths.models().glob(f"*/{MANIFEST}")))
+    return [manifest.hub_id for manifest in manifests if manifest]
+
+
+@contextmanager
+def _changing(place: Place, cancel: Cancel, report: Report) -> Iterator[None]:
+    with storing(paths.models()), locked(paths.home() / "locks" / f"{place.key}.lock", cancel, report):
+        yield
+
+
+def _is_intact(place: Place, cancel: Cancel, report: Report) -> bool:
+    manifest = Manifest.read(place.folder)
+    return manifest is not None and all(
+        checksums.agrees(place.folder / file.name, file, cancel, report) for file in manifest.files
+    )
