@@ -1,0 +1,40 @@
+"""Ask a vision-language model about pictures, offline.
+
+with desktop_vlm.load() as model:
+    print(model.chat("photo.jpg").ask("What is this?").text)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from desktop_vlm.errors import Error
+from desktop_vlm.progress import Progress
+from desktop_vlm.version import VERSION
+
+if TYPE_CHECKING:
+    from desktop_vlm.pictures.loader import open_image
+    from desktop_vlm.worker.answer import Answer
+    from desktop_vlm.worker.chat import Chat
+    from desktop_vlm.worker.model import Model, load
+
+__all__ = ["Answer", "Chat", "Error", "Model", "Progress", "load", "open_image"]
+__version__ = VERSION
+
+# Imported on first use, so that importing the package, or any one module of it, stays quick.
+_HOMES = {
+    "Answer": "worker.answer",
+    "Chat": "worker.chat",
+    "Model": "worker.model",
+    "load": "worker.model",
+    "open_image": "pictures.loader",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

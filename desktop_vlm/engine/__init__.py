@@ -1,0 +1,1 @@
+"""What runs in the child process: one model, on the device that it is given."""

@@ -1,0 +1,69 @@
+"""Tiles' features, kept by the content of the tile so that none is encoded twice."""
+
+import contextlib
+import hashlib
+import os
+import zlib
+from collections import OrderedDict
+from pathlib import Path
+
+import numpy as np
+
+from desktop_vlm.files import write_whole
+from desktop_vlm.graph.weights import Floats
+
+DISK_BYTES = 256_000_000
+_MEMORY_TILES = 64
+
+
+class FeatureCache:
+    """`encoder` tells one encoder's features from another's. Without a `folder`, nothing goes to disk."""
+
+    def __init__(self, encoder: str, tokens: int, folder: Path | None, limit: int = DISK_BYTES) -> None:
+        self._encoder, self._tokens, self._folder, self._limit = encoder, tokens, folder, limit
+        self._recent: OrderedDict[str, Floats] = OrderedDict()
+
+    def get(self, key: str) -> Floats | None:
+        features = self._recent[key] if key in self._recent else self._read(key)
+        if features is not None:
+            self._remember(key, features)
+        return features
+
+    def put(self, key: str, features: Floats) -> None:
+        self._remember(key, features)
+        if self._folder:
+            with contextlib.suppress(OSError):  # a full or read-only disk only makes the next time slower
+                data = features.tobytes()
+                write_whole(self._path(self._folder, key), _check(data) + data, durable=False)
+                self._trim(self._folder)
+
+    def _remember(self, key: str, features: Floats) -> None:
+        self._recent[key] = features
+        self._recent.move_to_end(key)
+        if len(self._recent) > _MEMORY_TILES:
+            self._recent.popitem(last=False)
+
+    def _read(self, key: str) -> Floats | None:
+        if self._folder:
+            with contextlib.suppress(OSError):
+                path = self._path(self._folder, key)
+                stored = path.read_bytes()
+                if stored[4:] and stored[:4] == _check(stored[4:]):
+                    os.utime(path)
+                    return np.frombuffer(stored[4:], np.float32).reshape(self._tokens, -1)
+        return None
+
+    def _path(self, folder: Path, key: str) -> Path:
+        return folder / hashlib.sha256(f"{self._encoder} {key}".encode()).hexdigest()[:32]
+
+    def _trim(self, folder: Path) -> None:
+        files = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda file: -file[0].st_mtime_ns)
+        used = 0
+        for status, path in files:
+            used += status.st_size
+            if used > self._limit:
+                path.unlink(missing_ok=True)
+
+
+def _check(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)

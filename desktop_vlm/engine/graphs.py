@@ -1,0 +1,111 @@
+"""The graphs on disk: built when missing, damaged or outdated."""
+
+import hashlib
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.families.family import Family, Part
+from desktop_vlm.files import locked, read_json, storing, write_json, write_whole
+from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
+from desktop_vlm.graph.target import Target
+from desktop_vlm.graph.weights import Checkpoint
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.version import VERSION
+
+_RECEIPT = "built.json"  # written last
+_SOURCE = "source"  # the folder of the model that a cache belongs to
+
+
+@cache
+def recipe() -> str:
+    """Changes with the code that writes graphs. A frozen app has no source, and goes by its version."""
+    package = Path(__file__).parents[1]
+    sources = [path for layer in ("graph", "networks", "families") for path in sorted((package / layer).glob("*.py"))]
+    digest = hashlib.sha256(VERSION.encode())
+    for path in [*sources, package / "backends" / "devices.py"]:
+        digest.update(path.read_bytes() if path.exists() else b"")
+    return digest.hexdigest()
+
+
+def edition(bundle: Bundle) -> str:
+    """Changes whenever this bundle's graphs would."""
+    return hashlib.sha256((recipe() + bundle.fingerprint).encode()).hexdigest()[:12]
+
+
+def graph_folder(bundle: Bundle, part: Part, target: Target) -> Path:
+    return bundle.cache / edition(bundle) / f"{part}-{target.name}"
+
+
+def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], cancel: Cancel, report: Report) -> None:
+    def missing() -> list[Part]:
+        return [part for part, target in targets.items() if not _is_whole(graph_folder(bundle, part, target))]
+
+    if not missing():
+        return
+    with storing(paths.cache()), locked(paths.home() / "locks" / f"{bundle.key}.lock", cancel, report):
+        _clear_outdated(bundle)
+        parts, done = missing(), 0
+
+        def on_read(values: int) -> None:
+            nonlocal done
+            cancel.check()
+            done += values
+            report(Progress("build", min(done, total), total))
+
+        checkpoint = Checkpoint(bundle.weights, on_read)
+        total = checkpoint.size(lambda name: family.part_of(name) in parts and name != family.embedding_table()[0])
+        for part in parts:
+            _build(graph_folder(bundle, part, targets[part]), family, part, targets[part], checkpoint)
+
+
+def discard(folder: Path) -> None:
+    """The receipt goes first, so that what cannot be deleted yet (on Windows, a file in use) is not trusted."""
+    try:
+        (folder / _RECEIPT).unlink(missing_ok=True)
+    except OSError:
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint) -> None:
+    discard(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with (folder / WEIGHTS_FILE).open("wb") as weights:
+            graph = Graph(target, weights)
+            family.build(part, graph, checkpoint)
+            checkpoint.require_all_used(lambda name: family.part_of(name) == part)
+            graph.save(folder / GRAPH_FILE)
+        write_json(folder / _RECEIPT, _state(folder))
+    except BaseException:
+        discard(folder)
+        raise
+
+
+def _state(folder: Path) -> dict[str, object]:
+    graph = hashlib.sha256((folder / GRAPH_FILE).read_bytes()).hexdigest()
+    weights = (folder / WEIGHTS_FILE).stat()
+    return {"graph": graph, "weights": [weights.st_size, weights.st_mtime_ns]}
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return read_json(folder / _RECEIPT) == _state(folder)
+    except (OSError, ValueError):
+        return False
+
+
+def _clear_outdated(bundle: Bundle) -> None:
+    """Drop this model's other editions, and the graphs of models that are gone."""
+    write_whole(bundle.cache / _SOURCE, bytes(bundle.folder))
+    for other in bundle.cache.iterdir():
+        if other.is_dir() and other.name != edition(bundle):
+            shutil.rmtree(other, ignore_errors=True)
+    for source in list(bundle.cache.parent.glob(f"*/{_SOURCE}")):
+        if not Path(os.fsdecode(source.read_bytes())).is_dir():
+            shutil.rmtree(source.parent, ignore_errors=True)

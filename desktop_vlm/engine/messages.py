@@ -1,0 +1,104 @@
+"""What the supervisor and the child say to each other.
+
+A question carries its whole conversation. The child keeps only caches, so a new child can take over at any point.
+"""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from PIL import Image
+
+from desktop_vlm.decoding.loop import Stop
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.errors import Error
+from desktop_vlm.families.family import Detail
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.progress import Progress
+
+
+@dataclass(frozen=True)
+class Turn:
+    pictures: Sequence[str]  # keys
+    question: str | None
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class Load:
+    bundle: Bundle
+    device: str
+    precision: str
+    cache: bool
+
+
+@dataclass(frozen=True)
+class Ask:
+    """If the last turn has no question yet, its pictures are read into the cache and nothing is written."""
+
+    turns: Sequence[Turn]
+    forgotten: int  # leading turns that were dropped before
+    detail: Detail
+    sampling: Sampling = field(default_factory=Sampling)
+    begun: Sequence[int] = ()  # tokens of this answer that an earlier child wrote
+    images: Mapping[str, Image.Image] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    """Cancel the job with this message's number."""
+
+
+Request = Load | Ask
+
+
+@dataclass(frozen=True)
+class Planned:
+    prompt: Sequence[int]
+    reused: int  # positions that were already in the KV cache
+    tiles: int
+    forgotten: int
+    pictures_forgotten: int
+
+
+@dataclass(frozen=True)
+class Token:
+    token: int
+    log_probability: float
+    text: str
+    stop: Stop | None
+    seconds: float  # since the token before, by the child's clock: a slow reader does not slow the model
+
+
+@dataclass(frozen=True)
+class Done:
+    """The last event of a job that ran to its end."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The last event of any other job."""
+
+    error: Error
+
+
+Event = Progress | Planned | Token | Done | Failed
+
+
+class PicturesNeeded(Error):
+    """Ask again with the images whose keys are this error's `args`."""
+
+
+def send(pipe: IO[bytes], job: int, message: object) -> None:
+    pickle.dump((job, message), pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> tuple[int, Any] | None:
+    """None once the other side has gone. Both ends of the pipe are this program's, so pickles are safe."""
+    try:
+        job, message = pickle.load(pipe)
+    except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        return None
+    return job, message

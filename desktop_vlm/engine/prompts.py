@@ -1,0 +1,86 @@
+"""From turns of text and pictures to the positions that the decoder reads."""
+
+import hashlib
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from desktop_vlm.decoding.vocabulary import Vocabulary
+from desktop_vlm.engine.context import fit, remembered
+from desktop_vlm.engine.messages import Ask, PicturesNeeded, Turn
+from desktop_vlm.families.family import Control, Detail, Exchange, Family, Piece, Tile
+
+_SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One row of a tile's features. Equal features stand for equal pixels."""
+
+    key: str
+    row: int
+    tile: Tile = field(compare=False)
+
+
+Position = int | Feature
+
+
+@dataclass(frozen=True)
+class Prompt:
+    positions: list[Position]
+    forgotten: int
+    pictures_forgotten: int
+
+
+class Prompts:
+    def __init__(self, family: Family, vocabulary: Vocabulary) -> None:
+        self._family, self._vocabulary = family, vocabulary
+        self._pictures: dict[tuple[str, Detail], list[Piece]] = {}  # least recently used first
+        self._features: dict[Tile, list[Feature]] = {}
+
+    def make(self, ask: Ask) -> Prompt:
+        self._take_pictures(ask)
+
+        def length(turns: Sequence[Turn]) -> int:
+            return len(self._positions(turns, ask.detail))
+
+        forgotten = fit(ask.turns, ask.forgotten, length, self._family.context, ask.sampling.max_tokens)
+        kept = remembered(ask.turns, forgotten)
+        lost = sum(len(turn.pictures) for turn in ask.turns) - sum(len(turn.pictures) for turn in kept)
+        return Prompt(self._positions(kept, ask.detail), forgotten, lost)
+
+    def _take_pictures(self, ask: Ask) -> None:
+        keys = dict.fromkeys(key for turn in remembered(ask.turns, ask.forgotten) for key in turn.pictures)
+        for key in keys:
+            if (key, ask.detail) in self._pictures:
+                self._pictures[key, ask.detail] = self._pictures.pop((key, ask.detail))
+            elif key in ask.images:
+                self._pictures[key, ask.detail] = self._family.split(ask.images[key], ask.detail)
+        if missing := [key for key in keys if (key, ask.detail) not in self._pictures]:
+            raise PicturesNeeded(*missing)
+        self._pictures = dict(list(self._pictures.items())[-len(keys) - _SPARE_PICTURES :])
+        tiles = (piece for pieces in self._pictures.values() for piece in pieces if isinstance(piece, Tile))
+        self._features = {tile: self._features.get(tile) or self._rows(tile) for tile in tiles}
+
+    def _rows(self, tile: Tile) -> list[Feature]:
+        key = hashlib.sha256(tile.pixels.tobytes()).hexdigest()
+        return [Feature(key, row, tile) for row in range(self._family.tile_tokens)]
+
+    def _positions(self, turns: Sequence[Turn], detail: Detail) -> list[Position]:
+        exchanges = [
+            Exchange([self._pictures[key, detail] for key in turn.pictures], turn.question, turn.answer)
+            for turn in turns
+        ]
+        positions: list[Position] = []
+        # Neighbouring text is encoded as one, since a token may span the join.
+        for _, run in itertools.groupby(self._family.prompt(exchanges), type):
+            text = ""
+            for piece in run:
+                if isinstance(piece, str):
+                    text += piece
+                elif isinstance(piece, Control):
+                    positions.append(self._vocabulary.control(piece.name))
+                else:
+                    positions += self._features[piece]
+            positions += self._vocabulary.encode(text)
+        return positions

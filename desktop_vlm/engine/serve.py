@@ -1,0 +1,69 @@
+"""The child process: takes requests from standard input, one job at a time, until that closes."""
+
+import os
+import queue
+import threading
+import traceback
+from functools import partial
+from typing import IO
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.engine import Emit, Engine
+from desktop_vlm.engine.messages import Done, Failed, Interrupt, Load, Request, receive, send
+from desktop_vlm.errors import DeviceError, Error
+
+
+class Server:
+    def __init__(self, requests: IO[bytes], events: IO[bytes]) -> None:
+        self._requests, self._events = requests, events
+        self._jobs: queue.SimpleQueue[tuple[int, Request]] = queue.SimpleQueue()
+        self._cancels: dict[int, Cancel] = {}
+        self._engine: Engine | None = None
+
+    def run(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        while True:
+            self._work(*self._jobs.get())
+
+    def _listen(self) -> None:
+        while received := receive(self._requests):
+            job, message = received
+            if not isinstance(message, Interrupt):
+                self._cancels[job] = Cancel()
+                self._jobs.put((job, message))
+            elif cancel := self._cancels.get(job):
+                cancel.set()
+        os._exit(0)  # the parent has gone, however that happened; nothing here needs a tidy end
+
+    def _work(self, job: int, request: Request) -> None:
+        emit = partial(send, self._events, job)
+        try:
+            self._carry_out(request, self._cancels[job], emit)
+            emit(Done())
+        except Error as error:
+            emit(Failed(error))
+        except MemoryError:
+            emit(Failed(DeviceError("it ran out of memory")))
+        except Exception as error:
+            traceback.print_exc()
+            emit(Failed(DeviceError(f"it met an unexpected error ({error!r})")))
+        finally:
+            del self._cancels[job]
+
+    def _carry_out(self, request: Request, cancel: Cancel, emit: Emit) -> None:
+        cancel.check()
+        if isinstance(request, Load):
+            self._engine = Engine(request, cancel, emit)
+        elif self._engine is None:
+            raise Error("The model is not loaded.")
+        else:
+            self._engine.answer(request, cancel, emit)
+
+
+def main() -> None:
+    # Take the pipes away from the standard streams: a library that prints would corrupt one, and on Windows a read
+    # pending on standard input blocks the loading of DLLs.
+    requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    Server(requests, events).run()

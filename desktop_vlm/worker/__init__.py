@@ -1,0 +1,1 @@
+"""The Python interface, and the supervision of the child process behind it."""

@@ -1,0 +1,33 @@
+"""What a question gives back."""
+
+from dataclasses import dataclass, field
+
+from desktop_vlm.decoding.loop import Stop
+
+CUT_SHORT: dict[Stop, str] = {
+    "length": "The answer was cut off at the length limit.",
+    "loop": "The answer was cut off because the model began to repeat itself.",
+    "cancelled": "Stopped.",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    stop: Stop
+    confidence: float  # 0 to 1: the geometric mean of its tokens' probabilities
+    model: str
+    device: str
+    tiles: int
+    prompt_tokens: int
+    new_tokens: int
+    first_token_s: float
+    tokens_per_s: float
+    notices: tuple[str, ...]  # what the person should be told beside the answer
+    _prompt: tuple[int, ...] = field(repr=False)
+    _tokens: tuple[int, ...] = field(repr=False)
+    _reused: int = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,169 @@
+"""The child process, seen from its parent."""
+
+import collections
+import contextlib
+import itertools
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.messages import Done, Event, Failed, Interrupt, Request, receive, send
+from desktop_vlm.errors import DeviceError
+from desktop_vlm.progress import Progress, Report
+
+# A plain subprocess rather than multiprocessing, which would import the caller's script again.
+# It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from desktop_vlm.engine.serve import main; main()"
+_POLL_S = 0.05
+
+
+class Died(DeviceError):
+    """The child process ended by itself."""
+
+
+class Job:
+    """A request, and the events that have come back for it."""
+
+    def __init__(self, child: "Child", number: int) -> None:
+        self._child, self._number = child, number
+        self.inbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self.outcome: Done | Failed | None = None
+
+    def events(self, cancel: Cancel) -> Iterator[Event]:
+        """Yield until the job is done, and raise its error if it failed. A cancel ends the waiting, not the job."""
+        while True:
+            cancel.check()
+            outcome = self.outcome  # read first: once it is set, every event is in the inbox
+            try:
+                yield self.inbox.get(block=outcome is None, timeout=_POLL_S)
+            except queue.Empty:
+                if isinstance(outcome, Failed):
+                    raise outcome.error from None
+                if outcome:
+                    return
+
+    def wait(self, cancel: Cancel) -> None:
+        collections.deque(self.events(cancel), maxlen=0)
+
+    def interrupt(self) -> None:
+        if self.outcome is None:
+            self._child.post(self._number, Interrupt())
+
+    def end(self, outcome: Done | Failed) -> None:
+        self.outcome = outcome
+        self.inbox.put(outcome)  # wakes whoever waits
+
+
+class Child:
+    """`report` is called on a background thread."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._numbers = itertools.count()
+        self._jobs: dict[int, Job] = {}
+        self._lock = threading.Lock()
+        self._outbox: queue.SimpleQueue[tuple[int, object] | None] = queue.SimpleQueue()
+        self._last_words: collections.deque[str] = collections.deque(maxlen=1)
+        self.death: DeviceError | None = None
+        self._process = process = _spawn()
+        self._overhearing = threading.Thread(target=self._overhear, args=[process.stderr], daemon=True)
+        self._overhearing.start()
+        threading.Thread(target=self._write, args=[process.stdin], daemon=True).start()
+        threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def is_alive(self) -> bool:
+        return self.death is None and self._process.poll() is None
+
+    def submit(self, request: Request) -> Job:
+        number = next(self._numbers)
+        job = Job(self, number)
+        with self._lock:
+            if self.death:
+                job.end(Failed(self.death))
+            else:
+                self._jobs[number] = job
+                self.post(number, request)
+        return job
+
+    def post(self, number: int, message: object) -> None:
+        self._outbox.put((number, message))
+
+    def kill(self) -> None:
+        """All that the child writes is safe against a kill, so there is nothing to wait for."""
+        self._process.kill()
+        self._process.wait()
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        """On a thread, since a picture fills the pipe and the child may be too busy to empty it."""
+        with contextlib.suppress(OSError), pipe:
+            while item := self._outbox.get():
+                send(pipe, *item)
+
+    def _overhear(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in pipe:
+                if text := line.decode(errors="replace").strip():
+                    self._last_words.append(text[:300])
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while received := receive(pipe):
+                self._deliver(*received)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)  # for its own exit status rather than that of our kill
+        self.kill()
+        self._overhearing.join(1)
+        self._outbox.put(None)
+        with self._lock:
+            self.death = Died(self._cause_of_death())
+            while self._jobs:
+                self._jobs.popitem()[1].end(Failed(self.death))
+
+    def _deliver(self, number: int, event: Event) -> None:
+        if isinstance(event, Progress):
+            try:
+                self._report(event)
+            except Exception:  # the caller's bug must not stop the reading
+                sys.excepthook(*sys.exc_info())
+        elif isinstance(event, Done | Failed):
+            with self._lock:
+                self._jobs.pop(number).end(event)
+        else:
+            self._jobs[number].inbox.put(event)
+
+    def _cause_of_death(self) -> str:
+        status = self._process.returncode
+        if sys.platform != "win32" and status == -signal.SIGKILL:
+            return "its process was killed, perhaps for lack of memory"
+        how = signal.strsignal(-status) if -signal.NSIG < status < 0 else f"exit status {status}"
+        return f"it crashed ({'; '.join([str(how), *self._last_words])})"
+
+
+def _spawn() -> "subprocess.Popen[bytes]":
+    here = str(Path(__file__).parents[2])
+    search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *search, here],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "DESKTOP_VLM_HOME": str(paths.home())},
+            start_new_session=True,  # Ctrl+C is for the parent to handle
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        raise DeviceError(f"The model's process could not be started ({error}). Close other programs.") from error
