@@ -1,0 +1,130 @@
+"""`ask` and `caption`."""
+
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.errors import PictureError, UsageError
+from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.wording import whole_characters
+from desktop_vlm.worker.answer import CUT_SHORT, Answer
+from desktop_vlm.worker.chat import Chat, clean_question
+from desktop_vlm.worker.model import Model, load
+
+
+def ask(options: Namespace, terminal: Terminal) -> int:
+    questions = [clean_question(question) for question in options.questions]
+    sampling = _sampling(options)
+    pictures = []
+    for name in (options.image, *options.also):
+        try:
+            pictures.append(_read(name))
+        except PictureError as error:
+            _report_failure(name, error, options, terminal)
+            return 1
+    with _load(options, terminal) as model:
+        chat = model.chat(*pictures, detail=options.detail)
+        for question in questions:
+            _answer(chat, options.image, question, sampling, options, terminal)
+    return 0
+
+
+def caption(options: Namespace, terminal: Terminal) -> int:
+    questions = [(clean_question(question), _sampling(options)) for question in options.ask]
+    if options.style or not questions:
+        style = STYLES[options.style or DEFAULT_STYLE]
+        questions.insert(0, (style.prompt, _sampling(options, style.max_tokens)))
+    paths = [Path(path) for path in options.paths]
+    several = len(paths) > 1 or paths[0].is_dir()
+    model, status = None, 0
+    with ExitStack() as stack:
+        for path, fault in find_pictures(paths, options.recursive):
+            try:
+                if fault:
+                    raise fault
+                picture = _read(str(path))
+            except PictureError as error:
+                _report_failure(str(path), error, options, terminal)
+                status = 1
+                continue
+            model = model or stack.enter_context(_load(options, terminal))  # no download for unreadable pictures
+            chat = model.chat(picture, detail=options.detail)
+            for question, sampling in questions:
+                labels = [picture.name] * several + [question] * (len(questions) > 1)
+                _answer(chat, str(path), question, sampling, options, terminal, "".join(f"{x}: " for x in labels))
+                chat.undo()  # each question stands alone, and the picture stays in the cache
+    return status
+
+
+def _sampling(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:
+    limit = max_tokens if options.max_tokens is None else options.max_tokens
+    try:
+        return Sampling(limit, options.temperature, options.top_p, options.top_k, options.seed)
+    except UsageError as error:
+        raise UsageError(f"--{str(error).replace('_', '-', 1)}") from None
+
+
+def _read(name: str) -> Picture:
+    if name != "-":
+        return read_picture(name)
+    if not sys.stdin or sys.stdin.isatty():
+        raise UsageError("IMAGE is -, but nothing is piped in. Pipe a picture in, or name a file.")
+    return read_picture(sys.stdin.buffer.read(), "Standard input")
+
+
+def _load(options: Namespace, terminal: Terminal) -> Model:
+    return load(
+        options.model,
+        device=options.device,
+        precision=options.precision,
+        cache=not options.no_cache,
+        progress=terminal.progress,
+    )
+
+
+def _answer(
+    chat: Chat, image: str, question: str, sampling: Sampling, options: Namespace, terminal: Terminal, label: str = ""
+) -> None:
+    for piece in chat.stream(question, **asdict(sampling)):
+        if not options.json:
+            terminal.write(label + piece)
+            label = ""
+    answer = chat.answers[-1]
+    if options.json:
+        terminal.write_json(_fields(image, answer))
+    else:
+        terminal.write(label + "\n")
+        if answer.stop in CUT_SHORT:
+            terminal.tell(CUT_SHORT[answer.stop])
+    for notice in answer.notices:
+        terminal.tell(notice)
+
+
+def _fields(image: str, answer: Answer) -> dict[str, object]:
+    return {
+        "image": whole_characters(image),
+        "question": answer.question,
+        "answer": answer.text,
+        "stop": answer.stop,
+        "confidence": round(answer.confidence, 4),
+        "model": answer.model,
+        "device": answer.device,
+        "tiles": answer.tiles,
+        "prompt_tokens": answer.prompt_tokens,
+        "new_tokens": answer.new_tokens,
+        "first_token_s": round(answer.first_token_s, 4),
+        "tokens_per_s": round(answer.tokens_per_s, 2),
+        "notices": answer.notices,
+    }
+
+
+def _report_failure(image: str, error: PictureError, options: Namespace, terminal: Terminal) -> None:
+    if options.json:
+        terminal.write_json({"image": whole_characters(image), "error": str(error)})
+    terminal.tell(str(error))

@@ -1,0 +1,100 @@
+"""Commands and their options."""
+
+import argparse
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import get_args
+
+from desktop_vlm.cli import answers, models, window
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.families.family import Detail
+from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.version import VERSION
+from desktop_vlm.worker.model import DEVICE_NAMES, PRECISIONS
+
+_MODEL_HELP = "a catalogue name, a hub id or a folder"
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """A first word that is no command is a picture for the window."""
+    commands = {"ask": _ask, "caption": _caption, "models": _models}
+    if arguments and arguments[0] in commands:
+        parser = _parser(f"desktop-vlm {arguments[0]}")
+        commands[arguments[0]](parser)
+        read = parser.parse_args if arguments[0] == "models" else parser.parse_intermixed_args
+        return read(arguments[1:])
+    parser = _parser("desktop-vlm")
+    _window(parser)
+    options = parser.parse_intermixed_args(arguments)
+    if options.paths and options.paths[0].isalpha() and not Path(word := options.paths[0]).exists():
+        guess = get_close_matches(word, commands, 1)
+        parser.error(f"“{word}” is neither a command nor a file." + (f" Did you mean {guess[0]}?" if guess else ""))
+    return options
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    # Abbreviations would become promises that the next new option breaks.
+    return argparse.ArgumentParser(name, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def _window(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Ask about pictures, offline. Without a command, opens the window."
+    parser.epilog = (
+        "commands (each has its own --help):\n"
+        "  ask IMAGE QUESTION...   answer questions about a picture\n"
+        "  caption PATH...         caption pictures, or folders of them\n"
+        "  models list|get|remove  manage the models on this computer"
+    )
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures to open")
+    parser.add_argument("--model", help=_MODEL_HELP)
+    parser.add_argument("--version", action="version", version=f"Desktop VLM {VERSION}")
+    parser.set_defaults(run=window.run)
+
+
+def _ask(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Answer questions about a picture, in one conversation."
+    parser.add_argument("image", metavar="IMAGE", help="a picture, or - for standard input")
+    parser.add_argument("questions", nargs="+", metavar="QUESTION", help="later questions are follow-ups")
+    parser.add_argument("--also", action="append", default=[], metavar="IMAGE", help="another picture (repeatable)")
+    _answer_options(parser)
+    parser.set_defaults(run=answers.ask)
+
+
+def _caption(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Caption pictures, or folders of them, and print the captions."
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    parser.add_argument("--style", choices=STYLES, help=f"the kind of caption (default: {DEFAULT_STYLE})")
+    parser.add_argument("--ask", action="append", default=[], metavar="QUESTION", help="ask this of each (repeatable)")
+    parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
+    _answer_options(parser)
+    parser.set_defaults(run=answers.caption)
+
+
+def _models(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Manage the models on this computer."
+    actions = parser.add_subparsers(required=True, dest="action")
+    actions.add_parser("list", help="show the catalogue, installed or not").set_defaults(run=models.list_all)
+    for name, run, purpose in (
+        ("get", models.get, "download a model, or check and repair one that is here"),
+        ("remove", models.remove, "delete a model and its graphs"),
+    ):
+        action = actions.add_parser(name, help=purpose)
+        action.add_argument("name", metavar="NAME", help="a catalogue name or a hub id")
+        action.set_defaults(run=run)
+
+
+def _answer_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", default=DEFAULT_MODEL, help=f"{_MODEL_HELP} (default: %(default)s)")
+    add("--device", default="auto", choices=DEVICE_NAMES)
+    add("--precision", default="auto", choices=PRECISIONS)
+    add("--detail", default="auto", choices=get_args(Detail), help="low is one tile; high is the publisher's way")
+    add("--max-tokens", type=int, metavar="N", help=f"the longest answer (default: {Sampling.max_tokens})")
+    add("--temperature", type=float, default=Sampling.temperature, metavar="T", help="0, the default, is greedy")
+    add("--top-p", type=float, default=Sampling.top_p, metavar="P", help="sample from this much probability")
+    add("--top-k", type=int, default=Sampling.top_k, metavar="K", help="sample from this many tokens")
+    add("--seed", type=int, metavar="N", help="makes sampling repeatable")
+    add("--no-cache", action="store_true", help="neither read nor write pictures' features on disk")
+    add("--json", action="store_true", help="print one JSON object a line for each answer")

@@ -1,0 +1,40 @@
+"""`models`."""
+
+from argparse import Namespace
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.errors import ModelError
+from desktop_vlm.models import store
+from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL, find_entry
+from desktop_vlm.wording import size
+
+
+def list_all(options: Namespace, terminal: Terminal) -> int:
+    rows = [("NAME", "STATE", "DOWNLOAD", "LICENCE", "")]
+    for entry in CATALOGUE:
+        summary = entry.summary + (" The default." if entry.name == DEFAULT_MODEL else "")
+        rows.append((entry.name, _state(entry.name), size(entry.size), entry.licence, summary))
+    rows += [(name, _state(name), "", "", "") for name in store.installed_hub_ids() if not find_entry(name)]
+    terminal.write_table(rows)
+    return 0
+
+
+def get(options: Namespace, terminal: Terminal) -> int:
+    bundle = store.get(options.name, Cancel(), terminal.progress, verify=True)
+    terminal.tell(f"{bundle.name} is ready, in {bundle.folder}")
+    return 0
+
+
+def remove(options: Namespace, terminal: Terminal) -> int:
+    if not store.remove(options.name, terminal.progress):
+        raise ModelError(f"{options.name} is not installed. `desktop-vlm models list` shows what is.")
+    terminal.tell(f"Removed {options.name}.")
+    return 0
+
+
+def _state(name: str) -> str:
+    place = store.locate(name)
+    if place.is_installed:
+        return "installed"
+    return "incomplete" if any(place.folder.glob("*")) else "not installed"

@@ -1,0 +1,20 @@
+"""Ready-made requests for a caption."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Style:
+    prompt: str
+    max_tokens: int
+
+
+DEFAULT_STYLE = "short"
+
+STYLES = {
+    "alt": Style("Describe this image in one sentence.", 96),
+    "short": Style("Describe this image briefly.", 160),
+    "detailed": Style("Describe this image in detail.", 512),
+    "tags": Style("List the main objects in this image, separated by commas.", 96),
+    "text": Style("Transcribe the text in this image.", 1024),
+}
