@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from desktop_vlm.graph.builder import CONTRIB, Graph, Value
+from desktop_vlm.graph.builder import CONTRIB, Graph, Shape, Value
 from desktop_vlm.graph.weights import Floats
 
 
@@ -43,7 +43,7 @@ class SharedCache:
     def attend(self, qkv: Value) -> Value:
         """One layer's attention. qkv: [batch, new positions, (query + 2 * key_value heads) * size]."""
         graph, heads = self._graph, self._heads
-        shape = ["batch", heads.key_value, "capacity", heads.size]
+        shape: Shape = ["batch", heads.key_value, "capacity", heads.size]
         slots = (self._count, self._count + 1)
         self._count += 2
         past = [graph.input(f"past.{slot}", shape) for slot in slots]

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from desktop_vlm.files import sync
 from desktop_vlm.graph.target import Target
-
-if TYPE_CHECKING:
-    import onnx
 
 GRAPH_FILE, WEIGHTS_FILE = "graph.onnx", "weights.bin"
 CONTRIB = "com.microsoft"
@@ -123,6 +120,6 @@ class Graph:
             self._weights.write(np.ascontiguousarray(array).data)
         return Value(self, tensor.name, array.shape[-1] if array.ndim else 1)
 
-    def _describe(self, name: str, shape: Shape, dtype: DTypeLike) -> "onnx.ValueInfoProto":
+    def _describe(self, name: str, shape: Shape, dtype: DTypeLike) -> Any:
         helper = self._onnx.helper
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)

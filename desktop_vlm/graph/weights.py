@@ -21,7 +21,7 @@ def _open(path: Path, backend: str) -> Any:
     import safetensors
 
     try:
-        return safetensors.safe_open(path, "numpy", backend=backend)  # type: ignore[no-untyped-call]
+        return safetensors.safe_open(path, "numpy", backend=backend)
     except (OSError, safetensors.SafetensorError) as error:
         raise ModelError(f"The weights in {path} cannot be read ({error}). Get the model again.") from error
 

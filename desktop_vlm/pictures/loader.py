@@ -24,7 +24,25 @@ _USEFUL_SIDE = 4096
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 _FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
-SUFFIXES = tuple(f".{suffix}" for suffix in ["jpg", "jpeg", "jpe", "jfif", "png", "webp", "heic", "heif", "hif", "avif", "gif", "bmp", "tif", "tiff"])
+SUFFIXES = tuple(
+    f".{suffix}"
+    for suffix in [
+        "jpg",
+        "jpeg",
+        "jpe",
+        "jfif",
+        "png",
+        "webp",
+        "heic",
+        "heif",
+        "hif",
+        "avif",
+        "gif",
+        "bmp",
+        "tif",
+        "tiff",
+    ]
+)
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

@@ -66,11 +66,9 @@ def load(
     """
     supervisor = start(model, device, precision, cache, progress or unreported, Cancel())
     try:
-        supervisor.ready(Cancel())
-    except BaseException as error:
+        supervisor.settle(Cancel())
+    except BaseException:
         supervisor.close()
-        if isinstance(error, DeviceError):
-            raise supervisor.give_up(error) from error
         raise
     return Model(supervisor)
 

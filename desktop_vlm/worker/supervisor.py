@@ -1,5 +1,6 @@
 """Keeping a child with the model loaded, whatever happens to it."""
 
+import contextlib
 import threading
 import weakref
 from collections.abc import Callable, Generator, Mapping
@@ -10,7 +11,7 @@ from PIL import Image
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Ask, Failed, Load, PicturesNeeded, Planned, Token
-from desktop_vlm.errors import DeviceError, UsageError
+from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.progress import Report
 from desktop_vlm.worker.child import Child, Job
 
@@ -31,10 +32,21 @@ class Supervisor:
     def pid(self) -> int | None:
         return self._running[0].pid if self._running else None
 
-    def ready(self, cancel: Cancel) -> Child:
+    def _ready(self, cancel: Cancel) -> Child:
         child, loading = self._start()
         loading.wait(cancel)
         return child
+
+    def settle(self, cancel: Cancel) -> None:
+        """Wait until the model is loaded and no picture is being read ahead."""
+        try:
+            self._ready(cancel)
+        except DeviceError as fault:
+            raise self._give_up(fault) from fault
+        for _, job in list(self._ahead):
+            with contextlib.suppress(Error):
+                job.wait(cancel)
+        cancel.check()
 
     def read_ahead(self, owner: object, ask: Ask) -> None:
         """Start on a question's pictures, without waiting. Any fault is met again, and told, when it is asked."""
@@ -54,7 +66,7 @@ class Supervisor:
         while True:
             job = None
             try:
-                job = self.ready(cancel).submit(ask)
+                job = self._ready(cancel).submit(ask)
                 for event in job.events(cancel):
                     if isinstance(event, Planned):
                         ask = replace(ask, forgotten=event.forgotten, images={})
@@ -70,12 +82,12 @@ class Supervisor:
                 restarts += 1
                 self._discard_child()
                 if restarts > _RESTARTS:
-                    raise self.give_up(fault) from fault
+                    raise self._give_up(fault) from fault
             finally:
                 if job:
                     job.interrupt()
 
-    def give_up(self, fault: DeviceError) -> DeviceError:
+    def _give_up(self, fault: DeviceError) -> DeviceError:
         label = DEVICES[self.load.device].label
         return DeviceError(
             f"The model cannot run on the {label}: {fault}. Close other programs, or try a smaller model."

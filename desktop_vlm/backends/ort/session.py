@@ -14,12 +14,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
 
 import onnxruntime as ort
 
+__all__ = ["OrtEncoder", "Session", "ort"]
+
 ort.disable_telemetry_events()
 ort.set_default_logger_severity(4)  # a cancelled run is logged as an error, and real ones are raised anyway
 
 
 def _threads() -> int:
-    """One for each real core that we may use. Left to choose, the runtime counts, and pins to, cores that we may not."""
+    """One for each real core that we may use. Left to choose, the runtime pins threads to others too."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 

@@ -1,0 +1,137 @@
+"""The model and the current conversation, driven from a worker thread. Its methods and signals are the UI thread's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.models.store import Place
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.tasks import Lane, T
+from desktop_vlm.worker.answer import Answer
+from desktop_vlm.worker.chat import Chat
+from desktop_vlm.worker.model import start
+from desktop_vlm.worker.supervisor import Supervisor
+
+
+@dataclass
+class Question:
+    text: str
+    sampling: Sampling = field(default_factory=Sampling)
+    replaces: "Question | None" = None
+    cancel: Cancel = field(default_factory=Cancel)
+    answer: Answer | None = None
+
+
+class Assistant(QObject):
+    progressed = Signal(object)  # Progress
+    fetched = Signal()  # the model's files are here
+    fetch_failed = Signal(object)  # Error
+    idle = Signal()  # the model is loaded and has nothing to do
+    failed = Signal(object)  # Error, met outside any question
+    wrote = Signal(str)  # a piece of the answer
+    answered = Signal(object)  # Answer or Error
+
+    def __init__(self, place: Place, parent: QObject) -> None:
+        super().__init__(parent)
+        self.place = place
+        self._lane = Lane(self)
+        self._fetching, self._waiting = Cancel(), Cancel()
+        self._question: Question | None = None
+        # Set on the worker thread alone.
+        self.supervisor: Supervisor | None = None
+        self._chat: Chat | None = None
+        self._unseen: list[Picture] = []
+
+    def fetch(self) -> None:
+        """Download the model if need be, and load it."""
+        self._fetching = cancel = Cancel()
+
+        def work() -> None:
+            model = self.place.name if self.place.hub_id else self.place.folder
+            self.supervisor = start(model, "auto", "auto", True, self._report, cancel)
+            self._show_unseen()
+
+        def done(_: None) -> None:
+            self.fetched.emit()
+            self._wait_until_idle()
+
+        self._lane.run(work, done, self.fetch_failed.emit)
+
+    def stop_fetching(self) -> None:
+        self._fetching.set()
+
+    def show(self, pictures: Sequence[Picture], afresh: bool) -> None:
+        """The model starts on the pictures at once, or as soon as it is here."""
+
+        def work() -> None:
+            if afresh:
+                self._chat, self._unseen = None, []
+            self._unseen += pictures
+            self._show_unseen()
+
+        self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
+
+    def ask(self, question: Question) -> None:
+        self._question = question
+
+        def work() -> Answer:
+            if not (chat := self._chat):
+                raise Error("The model is not loaded, so it cannot answer.")
+            if chat.answers and question.replaces and question.replaces.answer is chat.answers[-1]:
+                chat.undo()
+            for piece in chat._stream(question.text, question.sampling, question.cancel):
+                self._lane.post(partial(self.wrote.emit, piece))
+            question.answer = chat.answers[-1]
+            return question.answer
+
+        def finish(outcome: Answer | Error) -> None:
+            self.answered.emit(outcome)
+            if isinstance(outcome, Answer):
+                self._wait_until_idle()
+
+        self._run(work, finish, finish)
+
+    def stop(self) -> None:
+        if self._question:
+            self._question.cancel.set()
+        if chat := self._chat:
+            chat.stop()
+
+    def close(self) -> None:
+        self._lane.close()
+        self.stop()
+        self._fetching.set()
+        self._waiting.set()
+        if self.supervisor:
+            self.supervisor.close()
+
+    def _run(self, work: Callable[[], T], done: Callable[[T], None], failed: Callable[[Error], None]) -> None:
+        self._waiting.set()  # real work goes before mere waiting
+        self._lane.run(work, done, failed)
+
+    def _wait_until_idle(self) -> None:
+        """Watch the loading and the reading of pictures, to tell when they end and if they fail."""
+        self._waiting.set()
+        self._waiting = cancel = Cancel()
+
+        def failed(error: Error) -> None:
+            if not isinstance(error, Cancelled):
+                self.failed.emit(error)
+
+        if supervisor := self.supervisor:
+            self._lane.run(partial(supervisor.settle, cancel), lambda _: self.idle.emit(), failed)
+
+    def _show_unseen(self) -> None:
+        if self.supervisor and self._unseen:
+            self._chat = self._chat or Chat(self.supervisor, "auto")
+            pictures, self._unseen = self._unseen, []
+            self._chat.add(*pictures)
+
+    def _report(self, progress: Progress) -> None:
+        self._lane.post(partial(self.progressed.emit, progress))

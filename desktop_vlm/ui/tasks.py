@@ -1,0 +1,61 @@
+"""The one way off the UI thread, and the one way back."""
+
+import queue
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from desktop_vlm.errors import Error
+
+T = TypeVar("T")
+
+
+class Lane(QObject):
+    """A worker thread that does its tasks in order."""
+
+    _posted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._closed = False
+        self._lock = threading.Lock()
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def run(self, work: Callable[[], T], done: Callable[[T], None], failed: Callable[[Error], None]) -> None:
+        """`done` or `failed` is then called on the UI thread."""
+
+        def task() -> None:
+            try:
+                self.post(partial(done, work()))
+            except Error as error:
+                self.post(partial(failed, error))
+            except Exception as bug:
+                traceback.print_exc()
+                self.post(partial(failed, Error(f"Something unexpected went wrong ({bug!r}). Please report it.")))
+
+        self._tasks.put(task)
+
+    def post(self, call: Callable[[], None]) -> None:
+        """From any thread: have the UI thread make this call."""
+        with self._lock:
+            if not self._closed:
+                self._posted.emit(call)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        self._tasks.put(None)
+
+    def _call(self, call: Callable[[], None]) -> None:
+        if not self._closed:
+            call()
+
+    def _work(self) -> None:
+        while (task := self._tasks.get()) and not self._closed:
+            task()

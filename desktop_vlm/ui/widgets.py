@@ -1,0 +1,113 @@
+"""Small parts shared by the screens. Text from people, files and the model is never read as markup."""
+
+import math
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon, QTextCursor, QTextOption
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from desktop_vlm import paths
+from desktop_vlm.progress import Progress
+
+Item = QWidget | QBoxLayout | None  # None is a gap that stretches
+
+
+def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
+    widget.setWordWrap(wrap)
+    widget.setProperty("role", role)
+    if wrap:
+        widget.setMinimumWidth(1)  # or one long path would widen the whole window
+    if centred:
+        widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget
+
+
+def logo(side: int) -> QLabel:
+    widget = label(centred=True, wrap=False)
+    widget.setPixmap(QIcon(str(paths.asset("icon.svg"))).pixmap(side))
+    return widget
+
+
+def button(text: str, act: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setProperty("role", role)
+    widget.setAutoDefault(True)  # so that Enter presses it too
+    widget.clicked.connect(lambda: act())
+    return widget
+
+
+def row(*items: Item, margin: int = 0, spacing: int = 8) -> QBoxLayout:
+    return _fill(QHBoxLayout(), items, margin, spacing)
+
+
+def column(*items: Item, margin: int = 0, spacing: int = 8) -> QBoxLayout:
+    return _fill(QVBoxLayout(), items, margin, spacing)
+
+
+def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QWidget):
+            layout.addWidget(item)
+        else:
+            layout.addLayout(item)
+    return layout
+
+
+class Bar(QProgressBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextVisible(False)
+        self.setAccessibleName("Progress")
+
+    def show_progress(self, progress: Progress) -> None:
+        self.setMaximum(1000 if progress.total else 0)  # a count of bytes would overflow Qt's int
+        self.setValue(1000 * progress.done // (progress.total or 1))
+        self.show()
+
+
+class Text(QTextEdit):
+    """Plain, selectable text that is as tall as its content, and breaks even a word that is wider than the window."""
+
+    def __init__(self, name: str, text: str = "", most_lines: int | None = None) -> None:
+        super().__init__()
+        self._most_lines = most_lines
+        self.setAccessibleName(name)
+        self.setReadOnly(True)
+        self.setAcceptRichText(False)
+        self.setAcceptDrops(False)  # drops are the window's
+        self.setTabChangesFocus(True)
+        self.setFrameShape(QTextEdit.Shape.NoFrame)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        if most_lines is None:
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.setPlainText(text)
+
+    def add(self, piece: str) -> None:
+        cursor = QTextCursor(self.document())  # not the person's own, whose selection stays
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        cursor.insertText(piece)
+
+    def _fit(self) -> None:
+        height = math.ceil(self.document().size().height())
+        if self._most_lines:
+            height = min(height, self._most_lines * self.fontMetrics().lineSpacing())
+        self.setFixedHeight(height)

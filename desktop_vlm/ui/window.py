@@ -1,0 +1,197 @@
+"""The main window: puts the screens together, and routes pictures to them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QFrame, QMainWindow, QMenu, QMessageBox, QSplitter, QStackedWidget, QWidget
+
+from desktop_vlm.errors import Error
+from desktop_vlm.models.store import Place
+from desktop_vlm.pictures.loader import SUFFIXES
+from desktop_vlm.settings import load_settings, save_settings
+from desktop_vlm.ui import intake
+from desktop_vlm.ui.assistant import Assistant
+from desktop_vlm.ui.conversation import Conversation
+from desktop_vlm.ui.stage import Stage
+from desktop_vlm.ui.status import Status
+from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.theme import style_sheet
+from desktop_vlm.ui.welcome import Welcome
+from desktop_vlm.ui.widgets import button, column, label, row
+from desktop_vlm.version import VERSION
+
+TITLE = "Desktop VLM"
+_FAULTS_SHOWN = 3
+
+
+class Window(QMainWindow):
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.setWindowTitle(TITLE)
+        self.setAcceptDrops(True)
+        self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
+        self.assistant = Assistant(place, self)
+        self.welcome, self.stage, self.conversation = Welcome(place), Stage(), Conversation(self.assistant)
+        self.status = Status(self.assistant)
+        self._lay_out()
+        self._add_menus()
+        self._connect()
+        self._restyle()
+        self.resize(1120, 680)
+        self.restoreGeometry(QByteArray.fromBase64(load_settings().geometry.encode(errors="replace")))
+        if place.is_installed:
+            self._show_workspace()
+            self.assistant.fetch()
+        else:
+            self.status.hide()
+            self.welcome.button.setFocus()
+
+    def open_pictures(self, items: Sequence[intake.Arrival], add: bool = False) -> None:
+        """Start a conversation about them, or with `add` show them in the present one."""
+        if items:
+            self._banner.hide()
+            self.conversation.opening += 1
+            self.conversation.refresh()
+            self.status.say("Opening…")
+            opened = partial(self._opened, afresh=not (add and self.stage.pictures))
+            self._reading.run(partial(intake.read_all, items), opened, lambda error: opened(([], [str(error)])))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if intake.may_hold_pictures(event.mimeData()):
+            _accept_as_copy(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        _accept_as_copy(event)
+        if items := intake.arrivals(event.mimeData()):
+            self.open_pictures(items, add=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        else:
+            self._complain("That is a link, and links are never fetched. Copy the picture itself and paste it here.")
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.ApplicationPaletteChange, QEvent.Type.ThemeChange):
+            self._restyle()
+        return super().event(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._reading.close()
+        self.assistant.close()
+        save_settings(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
+        super().closeEvent(event)
+
+    def _lay_out(self) -> None:
+        self._workspace = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._workspace.addWidget(self.stage)
+        self._workspace.addWidget(self.conversation)
+        self._workspace.setSizes([5600, 4400])
+        self._screens = QStackedWidget()
+        self._screens.addWidget(self.welcome)
+        self._screens.addWidget(self._workspace)
+        self._banner, self.complaint = QFrame(), label()
+        self._banner.setObjectName("banner")
+        message = row(self.complaint, button("Dismiss", self._banner.hide), margin=10)
+        message.setStretch(0, 1)
+        self._banner.setLayout(message)
+        page = column(self._banner, self._screens, spacing=0)
+        page.setStretch(1, 1)
+        centre = QWidget()
+        centre.setLayout(page)
+        self.setCentralWidget(centre)
+        self._banner.hide()
+        self.setStatusBar(self.status)
+
+    def _add_menus(self) -> None:
+        def add(menu: QMenu, text: str, keys: str, act: Callable[[], object]) -> None:
+            action = menu.addAction(text)
+            action.setShortcut(QKeySequence(keys))
+            action.triggered.connect(lambda: act())
+
+        file = self.menuBar().addMenu("&File")
+        add(file, "&Open…", "Ctrl+O", self._choose)
+        add(file, "&Add to conversation…", "Ctrl+Shift+O", partial(self._choose, add=True))
+        add(file, "&Paste picture", "Ctrl+V", self._paste)
+        add(file, "Paste &into conversation", "Ctrl+Shift+V", partial(self._paste, add=True))
+        file.addSeparator()
+        add(file, "&Quit", "Ctrl+Q", self.close)
+        answer = self.menuBar().addMenu("&Answer")
+        add(answer, "&Describe", "Ctrl+D", self.conversation.describe)
+        add(answer, "&Stop", "Esc", self.conversation.stop)
+        add(answer, "Ask a&gain", "Ctrl+R", self.conversation.ask_again)
+        add(answer, "&Copy answer", "Ctrl+Shift+C", self.conversation.copy_answer)
+        add(self.menuBar().addMenu("&Help"), f"&About {TITLE}", "", self._about)
+
+    def _connect(self) -> None:
+        self.welcome.start_requested.connect(self.assistant.fetch)
+        self.welcome.pause_requested.connect(self.assistant.stop_fetching)
+        self.assistant.progressed.connect(self.welcome.show_progress)
+        self.assistant.fetched.connect(self._show_workspace)
+        self.assistant.fetch_failed.connect(self._show_fetch_fault)
+        self.assistant.failed.connect(self._complain)
+        self.stage.open_requested.connect(self._choose)
+        self.stage.add_requested.connect(partial(self._choose, add=True))
+        self.conversation.box.pictures_pasted.connect(self.open_pictures)
+
+    def _restyle(self) -> None:
+        sheet = style_sheet(QGuiApplication.palette(), max(QGuiApplication.font().pointSizeF(), 9))
+        if sheet != self.styleSheet():
+            self.setStyleSheet(sheet)
+
+    def _show_workspace(self) -> None:
+        self._screens.setCurrentWidget(self._workspace)
+        self.status.show()
+        self.conversation.box.setFocus()
+
+    def _show_fetch_fault(self, error: Error) -> None:
+        self._screens.setCurrentWidget(self.welcome)
+        self.status.hide()
+        self.welcome.show_stopped(error)
+
+    def _opened(self, result: tuple[list[intake.Shown], list[str]], afresh: bool) -> None:
+        pictures, faults = result
+        self.conversation.opening -= 1
+        self.status.say("")
+        if pictures:
+            self.stage.show_pictures(pictures, afresh)
+            self.conversation.show_pictures(pictures, afresh)
+            self.welcome.show_waiting(len(self.stage.pictures))
+        self.conversation.refresh()
+        if faults:
+            more = [f"…and {len(faults) - _FAULTS_SHOWN} more."] * (len(faults) > _FAULTS_SHOWN)
+            self._complain("\n".join(faults[:_FAULTS_SHOWN] + more))
+
+    def _complain(self, fault: str | Error) -> None:
+        self.complaint.setText(str(fault))
+        self._banner.show()
+
+    def _choose(self, add: bool = False) -> None:
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in SUFFIXES)
+        dialog = QFileDialog(self, "Open pictures", load_settings().folder, f"Pictures ({patterns});;All files (*)")
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
+        if dialog.exec() and (files := dialog.selectedFiles()):
+            save_settings(folder=str(Path(files[0]).parent))
+            self.open_pictures(files, add)
+        dialog.deleteLater()
+
+    def _paste(self, add: bool = False) -> None:
+        data = QGuiApplication.clipboard().mimeData()
+        if data and (items := intake.arrivals(data)):
+            self.open_pictures(items, add)
+        else:
+            self._complain("There is no picture on the clipboard. Copy one, or its file, and paste again.")
+
+    def _about(self) -> None:
+        QMessageBox.about(
+            self,
+            f"About {TITLE}",
+            f"{TITLE} {VERSION}\n\nAsk about pictures, offline. Small models make mistakes: check what matters.\n\n"
+            "Free software under the MIT licence. Uses Qt and libheif under the LGPL.",
+        )
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    """Never as a move, after which the sender would delete the file."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
