@@ -1,0 +1,80 @@
+"""Setting up a checkout on a fresh machine, with the standard library alone."""
+
+import ctypes
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# What Qt's wheels leave to the system, with Debian's and Ubuntu's package for each.
+QT_LIBRARIES = {
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libEGL.so.1": "libegl1",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-sync.so.1": "libxcb-sync1",
+    "libxcb-xfixes.so.0": "libxcb-xfixes0",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+}
+
+
+def run(*command: str | Path, cwd: Path | None = None) -> None:
+    if status := subprocess.call(command, cwd=cwd):
+        sys.exit(status)
+
+
+def install_system_packages(also: Iterable[str] = ()) -> None:
+    """On Linux, install whichever of Qt's libraries are missing, and `also`."""
+    if sys.platform != "linux":
+        return
+    missing = [package for library, package in QT_LIBRARIES.items() if not _loads(library)] + list(also)
+    if not importlib.util.find_spec("ensurepip"):
+        missing.append("python3-venv")
+    if not missing:
+        return
+    print("These system packages are needed:", *missing, file=sys.stderr)
+    if not shutil.which("apt-get"):
+        print("Those are Debian's names. Install your system's counterparts.", file=sys.stderr)
+        return
+    apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    subprocess.call([*apt, "update"])  # one broken source need not stop the install
+    run(*apt, "install", "--yes", "--no-install-recommends", *missing)
+
+
+def environment(name: str, *requirements: str) -> Path:
+    """The Python of a virtual environment in the checkout. pip runs only when something it was given has changed."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Desktop VLM needs Python 3.11 or newer.")
+    folder = ROOT / name
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr((ROOT, requirements)).encode())
+    stamp = folder / f"installed-{digest.hexdigest()[:16]}"
+    if not (stamp.exists() and python.exists()):
+        print(f"Setting up {name}, once.", file=sys.stderr)
+        run(sys.executable, "-m", "venv", folder)
+        run(python, "-m", "pip", "install", "--quiet", *requirements, cwd=ROOT)
+        stamp.touch()
+    return python
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True

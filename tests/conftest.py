@@ -1,0 +1,65 @@
+"""Every test has a home of its own, and no hub cache."""
+
+import os
+import shutil
+from pathlib import Path
+
+import platformdirs
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import tiny_model
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+REAL_MODEL = "smolvlm-256m"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setenv("DESKTOP_VLM_HOME", str(tmp_path / "hôme of tests"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    yield tmp_path / "hôme of tests"
+    shutil.rmtree(tmp_path / "hôme of tests", ignore_errors=True)  # real graphs are large
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the public pictures are not in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The tiny model's folder. Tests that change it write their own."""
+    return tiny_model.write(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def kept_home():
+    """A home with the real test model, downloaded once and kept between runs."""
+    from desktop_vlm.cancel import Cancel
+    from desktop_vlm.models import store
+
+    folder = os.environ.get("DESKTOP_VLM_TEST_HOME") or platformdirs.user_cache_dir("desktop-vlm-tests")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DESKTOP_VLM_HOME", folder)
+        store.get(REAL_MODEL, Cancel())
+    for learnt in ("cache/features", "cache/devices"):
+        shutil.rmtree(Path(folder) / learnt, ignore_errors=True)
+    return Path(folder)
+
+
+@pytest.fixture
+def real(kept_home, home, monkeypatch):
+    """The name of the real test model, installed in the current home."""
+    monkeypatch.setenv("DESKTOP_VLM_HOME", str(kept_home))
+    return REAL_MODEL
