@@ -1,0 +1,216 @@
+"""An imitation of the Hugging Face hub on loopback, which logs requests and fails to order.
+
+Bring the fixture in with `from tests.support.hub import hub  # noqa: F401` in a conftest.py:
+
+    def test_it(hub):
+        hub.add("owner/name")                  # the tiny model; or hub.add("owner/name", folder)
+        hub.fail(503, 429, "cut")              # the next three requests for the weights, in turn
+        hold = hub.hold()                      # the one after those stops half-way...
+        ...                                    # (start a download in a thread or a child process)
+        assert hold.reached.wait(30)
+        hold.release()                         # ...and goes on
+        assert hub.downloads("model.safetensors")
+
+A catalogue model is served by adding its hub id. Child processes find the hub through the environment.
+"""
+
+import hashlib
+import json
+import os
+import re
+import socket
+import threading
+from collections import defaultdict, deque
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+WEIGHTS = "model.safetensors"
+LISTING = "<listing>"  # stands for a file's name where the request is for the repository's description
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    name: str | None
+    headers: Message
+
+
+class Hold:
+    """Stops an answer after `share` of its body, or before its first header if that is 0, until released."""
+
+    def __init__(self, share):
+        self.share, self.reached, self._released = share, threading.Event(), threading.Event()
+
+    def release(self):
+        self._released.set()
+
+    def wait(self):
+        self.reached.set()
+        self._released.wait()
+
+
+def etag(name, content):
+    """Weights are in Git LFS, which names them by SHA-256. Other files are Git blobs."""
+    if name.endswith(".safetensors"):
+        return hashlib.sha256(content).hexdigest()
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def closed_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Hub:
+    def __init__(self, default_folder=None):
+        self.requests = []
+        self.honours_ranges = True
+        self.gives_metadata = True  # sizes and checksums, which a plain mirror leaves out
+        self.storage = None  # another Hub, to which requests for weights are redirected
+        self.refusal = None  # a status for every request, proxy requests included
+        self.retry_after = None  # sent with each failing status
+        self._default_folder = default_folder
+        self._heads, self._files, self._tokens = {}, {}, {}
+        self._faults, self._holds = defaultdict(deque), []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.hub = self
+        self.host = f"127.0.0.1:{self._server.server_port}"
+        self.url = f"http://{self.host}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        for hold in self._holds:
+            hold.release()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add(self, repo, folder=None, token=None):
+        """Publish a folder as the newest revision, and return that. With `token`, the repository is gated."""
+        files = {path.name: path.read_bytes() for path in sorted((folder or self._default_folder).iterdir())}
+        revision = hashlib.sha1(repr([(name, etag(name, data)) for name, data in files.items()]).encode()).hexdigest()
+        self._heads[repo], self._files[repo, revision], self._tokens[repo] = revision, files, token
+        return revision
+
+    def fail(self, *faults, name=WEIGHTS, method="GET"):
+        """Each fault spoils one request: a status, "cut" (half-way), "drop" (no answer), "corrupt", "long" or "page"."""
+        self._faults[method, name].extend(faults)
+
+    def hold(self, name=WEIGHTS, share=0.5):
+        self._holds.append(Hold(share))
+        self.fail(self._holds[-1], name=name)
+        return self._holds[-1]
+
+    def downloads(self, name=WEIGHTS):
+        return [request for request in self.requests if (request.method, request.name) == ("GET", name)]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):  # clients are cancelled and killed
+            super().handle()
+
+    def do_GET(self):
+        hub, path = self.server.hub, unquote(urlsplit(self.path).path)
+        if listing := re.fullmatch(r"/api/models/([^/]+/[^/]+)", path):
+            repo, revision, name = listing[1], "main", LISTING
+        elif file := re.fullmatch(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", path):
+            repo, revision, name = file.groups()
+        else:
+            repo = revision = name = None
+        hub.requests.append(Request(self.command, self.path, name, self.headers))
+        faults = hub._faults[self.command, name]
+        self.fault = hub.refusal or (faults.popleft() if faults else None)
+        if isinstance(self.fault, Hold) and not self.fault.share:
+            self.fault.wait()
+        revision = hub._heads.get(repo) if revision == "main" else revision
+        files = hub._files.get((repo, revision))
+        if self.fault == "drop":
+            return
+        if isinstance(self.fault, int):
+            self._send(self.fault, {"Retry-After": hub.retry_after})
+        elif self.fault == "page":
+            self._send(200, {"Content-Type": "text/html"}, b"<html>Sign in to use this network</html>")
+        elif files is None:
+            self._send(401, {"X-Error-Code": "RepoNotFound"})  # as the hub answers someone who is not signed in
+        elif name == LISTING:
+            siblings = [{"rfilename": name} for name in files]
+            self._send(200, {}, json.dumps({"id": repo, "sha": revision, "siblings": siblings}).encode())
+        elif hub._tokens[repo] and self.headers["Authorization"] != f"Bearer {hub._tokens[repo]}":
+            self._send(401, {"X-Error-Code": "GatedRepo"})
+        elif name not in files:
+            self._send(404, {"X-Error-Code": "EntryNotFound"})
+        else:
+            self._send_file(hub, revision, name, files[name])
+
+    do_HEAD = do_CONNECT = do_GET
+
+    def _send_file(self, hub, revision, name, content):
+        tag = f'"{etag(name, content)}"' if hub.gives_metadata else None
+        if hub.storage and name.endswith(".safetensors"):
+            linked = {"X-Linked-Etag": tag, "X-Linked-Size": len(content)} if tag else {}
+            return self._send(302, {"Location": hub.storage.url + self.path, "X-Repo-Commit": revision, **linked})
+        if self.fault == "corrupt":
+            content = content[:-1] + bytes([content[-1] ^ 1])
+        elif self.fault == "long":
+            content += bytes(1000)
+        status, headers = 200, {"X-Repo-Commit": revision, "ETag": tag}
+        if hub.honours_ranges and (asked := re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))):
+            start = int(asked[1])
+            if start >= len(content):
+                return self._send(416, {"Content-Range": f"bytes */{len(content)}"})
+            headers["Content-Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
+            status, content = 206, content[start:]
+        return self._send(status, headers, content, sized=hub.gives_metadata)
+
+    def _send(self, status, headers, body=b"", sized=True):
+        """HTTP/1.0, so a body of no stated length ends with the connection, and a cut looks like its end."""
+        self.send_response(status)
+        for key, value in {**headers, "Content-Length": len(body) if sized else None}.items():
+            if value is not None:
+                self.send_header(key, str(value))
+        self.end_headers()
+        if self.command == "HEAD":
+            return
+        held = isinstance(self.fault, Hold)
+        first = int(len(body) * (self.fault.share if held else 0.5))
+        self.wfile.write(body[:first])
+        if held:
+            self.fault.wait()
+        if self.fault != "cut":
+            self.wfile.write(body[first:])
+
+
+@pytest.fixture
+def hub(tiny, tmp_path, monkeypatch):
+    import huggingface_hub
+    from huggingface_hub import constants
+
+    tokens = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DISABLE_IMPLICIT_TOKEN")
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name in (*tokens, "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")  # with no variable at all, the system's settings would apply
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-home"))
+    monkeypatch.setenv("HF_TOKEN_PATH", str(tmp_path / "hub-home" / "token"))
+    # The library has read these already in this process.
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", os.environ["HF_TOKEN_PATH"])
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
+    huggingface_hub.close_session()
+    with Hub(tiny) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        yield server
+    huggingface_hub.close_session()
