@@ -4,10 +4,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from desktop_vlm import paths
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.ui.window import TITLE, Window
@@ -20,7 +18,6 @@ def run_window(pictures: Sequence[str], model: str | None) -> int:
     app = QApplication(sys.argv[:1])
     app.setApplicationName(TITLE)
     app.setApplicationVersion(VERSION)
-    app.setWindowIcon(QIcon(str(paths.asset("icon.svg"))))
     window = Window(place)
     window.show()
     window.open_pictures(pictures)

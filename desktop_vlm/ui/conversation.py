@@ -70,6 +70,7 @@ class Conversation(QFrame):
 
         self.box.submitted.connect(self._submit)
         self.box.textChanged.connect(self.refresh)
+        assistant.fetched.connect(self.refresh)
         assistant.wrote.connect(self._write)
         assistant.answered.connect(self._finish)
         self.refresh()
@@ -115,7 +116,7 @@ class Conversation(QFrame):
         self.stop_button.setVisible(self.is_answering)
 
     def _can_ask(self) -> bool:
-        return self._has_picture and not self.is_answering and not self.opening
+        return self._has_picture and not (self.is_answering or self.opening) and self._assistant.supervisor is not None
 
     def _submit(self) -> None:
         if (text := self.box.toPlainText().strip()) and self._ask(Question(text)):

@@ -35,9 +35,13 @@ def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = Fal
     return widget
 
 
+def icon() -> QIcon:
+    return QIcon(str(paths.asset("icon.svg")))
+
+
 def logo(side: int) -> QLabel:
     widget = label(centred=True, wrap=False)
-    widget.setPixmap(QIcon(str(paths.asset("icon.svg"))).pixmap(side))
+    widget.setPixmap(icon().pixmap(side))
     return widget
 
 

@@ -20,7 +20,7 @@ from desktop_vlm.ui.status import Status
 from desktop_vlm.ui.tasks import Lane
 from desktop_vlm.ui.theme import style_sheet
 from desktop_vlm.ui.welcome import Welcome
-from desktop_vlm.ui.widgets import button, column, label, row
+from desktop_vlm.ui.widgets import button, column, icon, label, row
 from desktop_vlm.version import VERSION
 
 TITLE = "Desktop VLM"
@@ -31,6 +31,7 @@ class Window(QMainWindow):
     def __init__(self, place: Place) -> None:
         super().__init__()
         self.setWindowTitle(TITLE)
+        self.setWindowIcon(icon())
         self.setAcceptDrops(True)
         self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
         self.assistant = Assistant(place, self)

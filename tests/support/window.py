@@ -1,0 +1,38 @@
+"""Using the window as a person does."""
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+PATIENCE = 120_000  # ms
+
+
+def drop(window, *places, keys=Qt.KeyboardModifier.NoModifier):
+    data = QMimeData()
+    data.setUrls([QUrl(place) if "://" in str(place) else QUrl.fromLocalFile(str(place)) for place in places])
+    actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(200, 200), actions, data, Qt.MouseButton.LeftButton, keys)
+        QApplication.sendEvent(window.windowHandle(), event)
+        assert event.isAccepted()
+        assert event.dropAction() == Qt.DropAction.CopyAction
+
+
+def click(qtbot, button):
+    assert button.isVisible()
+    assert button.isEnabled()
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def type_question(qtbot, window, text):
+    qtbot.waitUntil(window.conversation.describe_button.isEnabled, timeout=PATIENCE)
+    qtbot.keyClicks(window.conversation.box, text)
+    qtbot.keyClick(window.conversation.box, Qt.Key.Key_Return)
+    return window.conversation.transcript.exchanges[-1]
+
+
+def finished(qtbot, window):
+    qtbot.waitUntil(lambda: not window.conversation.is_answering, timeout=PATIENCE)
+    exchange = window.conversation.transcript.exchanges[-1]
+    assert not exchange.fault.isVisible(), exchange.fault.text()
+    return exchange.question.answer

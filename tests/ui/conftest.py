@@ -1,0 +1,36 @@
+"""A real window, on a virtual screen where there is Xvfb."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def qapp_args():
+    if not shutil.which("Xvfb"):
+        yield ["desktop-vlm"]
+        return
+    # -terminate: the server outlives Qt, which would abort without it, and ends with its last client.
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-terminate", "-nolisten", "tcp"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with server.stdout:
+        os.environ.update(DISPLAY=f":{int(server.stdout.readline())}", QT_QPA_PLATFORM="xcb")
+    yield ["desktop-vlm"]
+
+
+@pytest.fixture
+def open_window(qtbot):
+    from desktop_vlm.models import store
+    from desktop_vlm.ui.window import Window
+
+    def opener(model):
+        window = Window(store.locate(model))
+        qtbot.addWidget(window)
+        with qtbot.waitActive(window):
+            window.show()
+            window.activateWindow()
+        return window
+
+    return opener
