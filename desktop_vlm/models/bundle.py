@@ -13,6 +13,7 @@ from desktop_vlm.networks.config import Config
 
 MANIFEST = "bundle.json"
 FORMAT = 1
+UNKNOWN_REVISION = "main"  # all that can be asked of a mirror that names no commit
 
 _SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
@@ -59,7 +60,7 @@ class Manifest:
             if document["format"] > FORMAT:
                 raise ModelError(f"The model in {folder} was stored by a newer Desktop VLM. Update the app to use it.")
             files = [File(name, file["size"], file["checksum"]) for name, file in document["files"].items()]
-            return cls(document["hub_id"], document["revision"], files)
+            return cls(document["hub_id"], document["revision"], files) if files else None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 

@@ -1,10 +1,13 @@
-"""The two checksums that the hub uses as ETags."""
+"""Whether a file is the one published: by the two checksums that the hub uses as ETags, or else by its form."""
 
 import hashlib
 import re
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError
+from desktop_vlm.files import read_json
+from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import File
 from desktop_vlm.progress import Progress, Report
 
@@ -30,4 +33,18 @@ def agrees(path: Path, file: File, cancel: Cancel, report: Report) -> bool:
     """Whether `path` exists and matches all that is known of `file`."""
     if not path.is_file() or file.size not in (None, path.stat().st_size):
         return False
-    return file.checksum is None or compute(path, file.checksum.partition(":")[0], cancel, report) == file.checksum
+    if file.checksum is None:
+        return is_well_formed(path, file)
+    return compute(path, file.checksum.partition(":")[0], cancel, report) == file.checksum
+
+
+def is_well_formed(path: Path, file: File) -> bool:
+    """Safetensors and JSON both show when they are cut off."""
+    try:
+        if file.holds_weights:
+            Checkpoint([path])
+        elif file.name.endswith(".json"):
+            read_json(path)
+    except (ModelError, ValueError):
+        return False
+    return True

@@ -1,8 +1,12 @@
 """Filling a bundle's folder: resumable, checked, and whole only once its manifest is written."""
 
 import hashlib
+import math
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,9 +14,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.files import require_space, sync
-from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models import checksums, hub, hub_cache
-from desktop_vlm.models.bundle import MANIFEST, File, Manifest
+from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, Unreachable
 from desktop_vlm.progress import Progress, Report
 
@@ -35,23 +38,34 @@ class Download:
 
     def run(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
+        earlier = Manifest.read(self._folder)  # there is one when this is a repair
         (self._folder / MANIFEST).unlink(missing_ok=True)
-        cached = hub_cache.describe(self._hub_id)
-        manifest = cached if cached and self._adopt_all(cached) else self._fetch_all()
-        files = [self._measure(file) for file in manifest.files]
-        for leftover in self._folder.glob("*.part"):
-            leftover.unlink()
-        Manifest(manifest.hub_id, manifest.revision, files).write(self._folder)
+        try:
+            local = earlier or hub_cache.describe(self._hub_id)
+            manifest = local if local and self._gather(local) else self._fetch_all(earlier)
+            open_family(self._folder)
+            Manifest(manifest.hub_id, manifest.revision, [*map(self._measure, manifest.files)]).write(self._folder)
+        finally:
+            with suppress(OSError):
+                self._folder.rmdir()  # only if nothing came
 
-    def _adopt_all(self, manifest: Manifest) -> bool:
-        if not all(self._adopt(manifest, file) for file in manifest.files):
+    def _gather(self, manifest: Manifest) -> bool:
+        """Make the bundle from what this computer has."""
+        if not all(self._is_here(file) or self._adopt(manifest, file) for file in manifest.files):
             return False
+        self._drop_all_but(manifest)
         try:
             open_family(self._folder)
-            Checkpoint([self._folder / file.name for file in manifest.files if file.holds_weights])
         except ModelError:
             return False  # the hub may have what the cache lacks
         return True
+
+    def _drop_all_but(self, manifest: Manifest, parts: Iterable[Path] = ()) -> None:
+        """Another revision's files would be read in place of this one's, or beside them."""
+        kept = {*parts, *(self._folder / file.name for file in manifest.files)}
+        for path in set(self._folder.iterdir()) - kept:
+            if not path.is_dir():
+                path.unlink()
 
     def _adopt(self, manifest: Manifest, file: File) -> bool:
         cached = hub_cache.find(manifest, file, self._cancel, self._report)
@@ -59,14 +73,17 @@ class Download:
             hub_cache.adopt(cached, self._folder / file.name)
         return cached is not None
 
-    def _fetch_all(self) -> Manifest:
+    def _fetch_all(self, earlier: Manifest | None) -> Manifest:
         self._report(Progress("connect"))
         manifest = self._persist(lambda: hub.describe(self._hub_id, self._cancel))
         self._connected = True
+        if earlier and earlier.revision == manifest.revision != UNKNOWN_REVISION:
+            measured = {file.name: file for file in earlier.files}
+            files = [file if file.checksum else measured.get(file.name, file) for file in manifest.files]
+            manifest = replace(manifest, files=files)
         needed = [file for file in manifest.files if not (self._is_here(file) or self._adopt(manifest, file))]
         parts = {file: self._part(manifest, file) for file in needed}
-        for stale in set(self._folder.glob("*.part")) - set(parts.values()):
-            stale.unlink()
+        self._drop_all_but(manifest, parts.values())
 
         total = sum(file.size or 0 for file in needed)
         held = sum(part.stat().st_size for part in parts.values() if part.exists())
@@ -80,6 +97,7 @@ class Download:
             if file.holds_weights:
                 open_family(self._folder)  # the settings are here: refuse what cannot run before its weights come
             done += self._fetch(manifest, file, parts[file], Progress("download", done, total))
+            self._report(Progress("download", done, total))
         return manifest
 
     def _is_here(self, file: File) -> bool:
@@ -87,8 +105,9 @@ class Download:
 
     def _part(self, manifest: Manifest, file: File) -> Path:
         """Named after its content, so that bytes of two revisions are never joined."""
-        version = hashlib.sha256((file.checksum or manifest.revision).encode()).hexdigest()[:16]
-        return self._folder / f"{file.name}.{version}.part"
+        content = file.checksum or manifest.revision
+        version = secrets.token_hex(8) if content == UNKNOWN_REVISION else hashlib.sha256(content.encode()).hexdigest()
+        return self._folder / f"{file.name}.{version[:16]}.part"
 
     def _fetch(self, manifest: Manifest, file: File, part: Path, before: Progress) -> int:
         for _ in range(2):
@@ -104,7 +123,7 @@ class Download:
 
     def _continue(self, manifest: Manifest, file: File, part: Path, before: Progress) -> None:
         part.touch()
-        held, reported = part.stat().st_size, 0.0
+        held, reported = part.stat().st_size, -math.inf
         with part.open("r+b") as output:
             if held != file.size:
                 for offset, chunk in hub.read(manifest, file.name, held, self._cancel):
@@ -115,12 +134,13 @@ class Download:
                     self._furthest = max(self._furthest, held)
                     if held > (file.size or held):
                         break  # more than was promised, and perhaps without end
-                    if held == file.size or time.monotonic() - reported > _REPORT_EVERY_S:
+                    if time.monotonic() - reported > _REPORT_EVERY_S:
                         output.flush()  # what was reported survives a kill
                         reported = time.monotonic()
                         self._report(Progress("download", before.done + held, before.total))
             sync(output)
-        if held < (file.size or 0):
+        # Where no size is stated, a cut connection looks like the end of the file.
+        if not (held >= file.size if file.size else checksums.is_well_formed(part, file)):
             raise Interrupted(
                 f"The download of {file.name} keeps ending early. Try again; it resumes where it stopped."
             )

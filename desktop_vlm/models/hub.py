@@ -14,7 +14,7 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type:
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import checksums
-from desktop_vlm.models.bundle import File, Manifest, wanted
+from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest, wanted
 from desktop_vlm.models.hub_faults import Interrupted, explain
 
 # Set here rather than in the environment, which is read too early if the calling program imported the library first.
@@ -33,7 +33,7 @@ def describe(hub_id: str, cancel: Cancel) -> Manifest:
     def ask() -> Iterator[Manifest]:
         timeout = constants.HF_HUB_ETAG_TIMEOUT
         info = huggingface_hub.HfApi(endpoint()).model_info(hub_id, timeout=timeout)
-        revision, files = info.sha or "main", []
+        revision, files = info.sha or UNKNOWN_REVISION, []
         for name in wanted({sibling.rfilename for sibling in info.siblings or ()}, hub_id):
             found = huggingface_hub.get_hf_file_metadata(_url(hub_id, revision, name), timeout=timeout)
             files.append(File(name, found.size or None, checksums.from_etag(found.etag)))

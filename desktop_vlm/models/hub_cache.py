@@ -1,6 +1,7 @@
 """Using files that huggingface_hub has already downloaded."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub
@@ -20,7 +21,7 @@ def describe(hub_id: str) -> Manifest | None:
         return None
     try:
         names = wanted({path.name for path in config.parent.iterdir() if path.is_file()}, hub_id)
-    except ModelError:
+    except (ModelError, OSError):
         return None
     paths = [config.with_name(name) for name in names]
     # Where the system allows links, each points to a blob that is named after its checksum.
@@ -33,7 +34,11 @@ def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path
     """With a checksum to go by, another revision's copy is as good."""
     revisions = [manifest.revision, *(["main"] if file.checksum else [])]
     candidates = {path.resolve() for revision in revisions if (path := _look_up(manifest.hub_id, file.name, revision))}
-    return next((path for path in candidates if checksums.agrees(path, file, cancel, report)), None)
+    for path in candidates:
+        with suppress(OSError):  # a shared cache may hold files that this account cannot read
+            if checksums.agrees(path, file, cancel, report):
+                return path
+    return None
 
 
 def adopt(cached: Path, destination: Path) -> None:
@@ -51,5 +56,8 @@ def adopt(cached: Path, destination: Path) -> None:
 
 
 def _look_up(hub_id: str, name: str, revision: str) -> Path | None:
-    found = huggingface_hub.try_to_load_from_cache(hub_id, name, revision=revision)
+    try:
+        found = huggingface_hub.try_to_load_from_cache(hub_id, name, revision=revision)
+    except (OSError, ValueError):
+        return None
     return Path(found) if isinstance(found, str) else None

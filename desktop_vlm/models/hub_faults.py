@@ -1,7 +1,6 @@
 """What to tell a person when the hub cannot be used, and whether trying again may help."""
 
 import urllib.request
-from urllib.parse import urlsplit
 
 import httpx2
 from huggingface_hub import errors
@@ -45,7 +44,7 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
             "traffic, install its certificate or name it in SSL_CERT_FILE."
         )
     no_connection = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-    unusable_proxy = isinstance(error, ImportError | httpx2.InvalidURL) or "proxy" in str(error).lower()
+    unusable_proxy = isinstance(error, ImportError | httpx2.InvalidURL) or "proxy URL" in str(error)
     if status == 407 or isinstance(error, httpx2.ProxyError) or (proxy and (no_connection or unusable_proxy)):
         return Unreachable(
             f"The proxy {f'at {proxy} ' if proxy else ''}did not connect us to {host}. Check its address and "
@@ -81,5 +80,5 @@ def _host(url: str) -> str:
 
 def _proxy_for(url: str) -> str | None:
     proxies = urllib.request.getproxies()
-    proxy = proxies.get(urlsplit(url).scheme) or proxies.get("all")
+    proxy = proxies.get(url.partition(":")[0].lower()) or proxies.get("all")
     return _host(proxy) if proxy and not urllib.request.proxy_bypass(_host(url)) else None

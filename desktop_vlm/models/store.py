@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,19 +78,24 @@ def remove(model: Name, report: Report = unreported) -> bool:
     place = locate(model)
     if place.hub_id is None:
         raise ModelError(f"{place.name} is a folder of your own, which Desktop VLM never deletes.")
-    if not place.folder.exists():
+    folders = (place.folder, cache_of(place.key))
+    if not any(folder.exists() for folder in folders):
         return False
     with _changing(place, Cancel(), report):
         (place.folder / MANIFEST).unlink(missing_ok=True)
-        for folder in (place.folder, cache_of(place.key)):
+        for folder in folders:
             if folder.exists():
                 shutil.rmtree(folder)
     return True
 
 
 def installed_hub_ids() -> list[str]:
-    manifests = (Manifest.read(path.parent) for path in sorted(paths.models().glob(f"*/{MANIFEST}")))
-    return [manifest.hub_id for manifest in manifests if manifest]
+    hub_ids = []
+    for path in sorted(paths.models().glob(f"*/{MANIFEST}")):
+        with suppress(ModelError):  # a newer format, which must not hide the rest
+            if manifest := Manifest.read(path.parent):
+                hub_ids.append(manifest.hub_id)
+    return hub_ids
 
 
 @contextmanager

@@ -73,6 +73,7 @@ class Hub:
         self.requests = []
         self.honours_ranges = True
         self.gives_metadata = True  # sizes and checksums, which a plain mirror leaves out
+        self.names_revisions = True
         self.storage = None  # another Hub, to which requests for weights are redirected
         self.refusal = None  # a status for every request, proxy requests included
         self.retry_after = None  # sent with each failing status
@@ -102,7 +103,7 @@ class Hub:
         return revision
 
     def fail(self, *faults, name=WEIGHTS, method="GET"):
-        """Each fault spoils one request: a status, "cut" (half-way), "drop" (no answer), "corrupt", "long" or "page"."""
+        """Each spoils one request: a status, "cut" (half-way), "drop" (no answer), "corrupt", "long" or "page"."""
         self._faults[method, name].extend(faults)
 
     def hold(self, name=WEIGHTS, share=0.5):
@@ -147,7 +148,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(401, {"X-Error-Code": "RepoNotFound"})  # as the hub answers someone who is not signed in
         elif name == LISTING:
             siblings = [{"rfilename": name} for name in files]
-            self._send(200, {}, json.dumps({"id": repo, "sha": revision, "siblings": siblings}).encode())
+            commit = {"sha": revision} if hub.names_revisions else {}
+            self._send(200, {}, json.dumps({"id": repo, "siblings": siblings, **commit}).encode())
         elif hub._tokens[repo] and self.headers["Authorization"] != f"Bearer {hub._tokens[repo]}":
             self._send(401, {"X-Error-Code": "GatedRepo"})
         elif name not in files:
