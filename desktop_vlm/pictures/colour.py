@@ -3,11 +3,12 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageCms, TiffImagePlugin
+from PIL import Image, ImageCms, PngImagePlugin, TiffImagePlugin
 
 # Greys to put behind transparent artwork, the most natural first, and how far from one a tone must be to show.
 _BACKGROUNDS = (255, 128, 0, 192, 64)
 _VISIBLE_DIFFERENCE = 56
+_INK_RANGE = 8  # this many levels at either end count as black or white
 
 
 def to_srgb(image: Image.Image) -> Image.Image:
@@ -20,6 +21,18 @@ def to_srgb(image: Image.Image) -> Image.Image:
     flat = Image.new("RGB", colour.size, (_background(colour, alpha),) * 3)
     flat.paste(colour, mask=alpha)
     return flat
+
+
+def scale_transparent_colour(image: Image.Image) -> None:
+    """Pillow brings a PNG's samples to 8 bits, but not the colour that it marks as transparent. Call before loading."""
+    key = image.info.get("transparency")
+    if key is None or not isinstance(image, PngImagePlugin.PngImageFile) or not image.tile:
+        return
+    layout = str(image.tile[0].args)
+    if layout == "RGB;16B":
+        image.info["transparency"] = tuple(sample >> 8 for sample in key)
+    elif (top := {"L;2": 3, "L;4": 15}.get(layout)) and key <= top:
+        image.info["transparency"] = key * 255 // top
 
 
 def _split(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
@@ -45,10 +58,10 @@ def _deep_grey(image: Image.Image) -> Image.Image:
         black, white = 0.0, 2.0 ** tags.get(TiffImagePlugin.BITSPERSAMPLE, (16,))[0] - 1
         if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0:  # "white is zero"
             black, white = white, black
-    else:  # 32-bit and float files state no range: take the smallest usual one that holds the data
+    else:  # 32-bit and float files state no range: take a usual one if the data fill it fairly well
         np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
         black, top = min(0.0, float(samples.min())), float(samples.max())
-        white = next((usual for usual in (1.0, 255.0, 65535.0) if usual / 256 < top <= usual), top or 1.0)
+        white = next((usual for usual in (1.0, 255.0, 65535.0) if usual / 8 < top <= usual), top or 1.0)
     samples -= black
     samples *= 255 / (white - black)
     return Image.fromarray(np.rint(samples, out=samples).clip(0, 255, out=samples).astype(np.uint8))
@@ -78,7 +91,9 @@ def _background(colour: Image.Image, alpha: Image.Image) -> int:
     peak = max(level for level, count in enumerate(alpha.histogram()) if count)
     tones = colour.convert("L").histogram(mask=alpha.point([255 * (2 * level > peak) for level in range(256)]))
 
-    def hidden(grey: int) -> int:
-        return sum(tones[max(0, grey - _VISIBLE_DIFFERENCE) : grey + _VISIBLE_DIFFERENCE + 1])
+    def hidden(grey: int) -> tuple[int, int]:
+        """Black and white count first: lettering is mostly one of them, and has few pixels."""
+        ink = sum(tones[:_INK_RANGE]) if grey == 0 else sum(tones[-_INK_RANGE:]) if grey == 255 else 0
+        return ink, sum(tones[max(0, grey - _VISIBLE_DIFFERENCE) : grey + _VISIBLE_DIFFERENCE + 1])
 
     return min(_BACKGROUNDS, key=hidden)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import time
 import warnings
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from desktop_vlm.errors import PictureError, UsageError
-from desktop_vlm.pictures.colour import to_srgb
+from desktop_vlm.pictures import tiff
+from desktop_vlm.pictures.colour import scale_transparent_colour, to_srgb
 from desktop_vlm.wording import whole_characters
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image
@@ -24,25 +26,11 @@ _USEFUL_SIDE = 4096
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 _FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
-SUFFIXES = tuple(
-    f".{suffix}"
-    for suffix in [
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "webp",
-        "heic",
-        "heif",
-        "hif",
-        "avif",
-        "gif",
-        "bmp",
-        "tif",
-        "tiff",
-    ]
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic"),
+    *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff"),
 )
+_BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -106,11 +94,17 @@ def _read(source: Source, name: str, reduce: bool) -> tuple[Image.Image, tuple[i
             return _read(file, name, reduce)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise UsageError(f"A picture is a path, bytes, a binary file or a PIL image, not {type(source).__name__}.")
-    return _decode(_identify(source if source.seekable() else io.BytesIO(source.read()), name), name, reduce)
+    try:
+        seekable = source if hasattr(source, "seekable") and source.seekable() else io.BytesIO(source.read())
+    except (OSError, ValueError) as error:
+        raise PictureError(f"{name} cannot be read ({error}). Open it again.") from error
+    return _decode(_identify(seekable, name), name, reduce)
 
 
 def _open_file(path: Path, name: str) -> IO[bytes]:
-    if name.startswith(("http://", "https://")):
+    if not name:
+        raise PictureError("The picture's file name is empty. Give the name of a picture.")
+    if re.match(r"https?:[/\\]", name):  # a Path has lost the second slash
         raise PictureError(f"{name} is a link, and links are never fetched. Save the picture and open the file.")
     try:
         if path.is_dir():
@@ -142,27 +136,36 @@ def _signature(head: bytes) -> str | None:
     for name in _FORMATS:
         accept = Image.OPEN[name][1]
         if accept and accept(head) is True:
-            return name
+            # A BMP's signature is just "BM", with which a text may begin too.
+            is_text = name == "BMP" and int.from_bytes(head[14:18], "little") not in _BMP_HEADER_SIZES
+            return None if is_text else name
     return None
 
 
 def _identify(file: IO[bytes], name: str) -> Image.Image:
     """Read the header alone."""
-    head = b""
+    head = None
     try:
         file.seek(0)
         head = file.read(32)
-        return Image.open(file, formats=_FORMATS)
+        image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError:
         raise _too_large(name, "") from None
-    except UnidentifiedImageError as error:
+    except Exception as error:  # decoders raise all kinds on bad bytes
+        if head is None:
+            raise PictureError(f"{name} cannot be read ({error}). Copy it, or open it again.") from error
         if not head:
             raise PictureError(f"{name} is empty (0 bytes). Save or copy it again.") from None
         if _signature(head):
             raise _damaged(name) from error
         raise PictureError(f"{name} is not a picture that can be read. Save it as {_FORMAT_NAMES}.") from None
-    except Exception as error:  # decoders raise all kinds on bad bytes
-        raise _damaged(name) from error
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        if tiff.is_thumbnail_of_raw(image):
+            raise PictureError(f"{name} is a camera raw file, which cannot be read. Export it as a JPEG.")
+        if tiff.has_lost_tags(image):
+            raise _damaged(name)
+    scale_transparent_colour(image)
+    return image
 
 
 def _decode(image: Image.Image, name: str, reduce: bool, ours: bool = True) -> tuple[Image.Image, tuple[int, int]]:
