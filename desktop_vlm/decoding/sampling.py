@@ -28,7 +28,8 @@ class Sampling:
             ("seed", Integral, 0, math.inf, "a whole number of 0 or more"),
         ):
             value = getattr(self, name)
-            if (name, value) != ("seed", None) and not (isinstance(value, kind) and low <= float(value) <= high):
+            is_number: bool = isinstance(value, kind)
+            if (name, value) != ("seed", None) and not (is_number and low <= value <= high):
                 raise UsageError(f"{name} must be {wanted}, not {value!r}.")
 
     def seeded(self) -> "Sampling":

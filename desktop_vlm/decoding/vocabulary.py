@@ -1,18 +1,21 @@
 """Text to tokens and back."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
 import tokenizers
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.wording import whole_characters
 
 
 class Vocabulary:
     def __init__(self, file: Path, controls: Iterable[str]) -> None:
         self._file = file
         try:
-            recipe = tokenizers.Tokenizer.from_str(file.read_text(encoding="utf-8-sig"))
+            content = file.read_bytes()
+            recipe = tokenizers.Tokenizer.from_str(content.decode(json.detect_encoding(content)))
             self._tokenizer = recipe.compile()
             # Only special tokens can be kept out of plain text, and some fine-tunes leave `<image>` unmarked.
             added = self._tokenizer.added_tokens.values()
@@ -25,7 +28,7 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         """Plain text: whatever it spells, it yields no control token."""
         return self._tokenizer.encode(
-            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+            whole_characters(text), add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
         ).ids
 
     def control(self, name: str) -> int:
