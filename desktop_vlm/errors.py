@@ -29,6 +29,10 @@ class DeviceError(Error):
     """A device cannot run the model."""
 
 
+class OutOfMemory(DeviceError):
+    """Unlike other faults of a device, this may be gone once other programs are closed."""
+
+
 class Cancelled(Error):
     """The person stopped the work."""
 

@@ -21,6 +21,11 @@ def cache() -> Path:
     return home() / "cache"
 
 
+def packages(device: str) -> Path:
+    """Where pip puts a runtime that only this device uses."""
+    return home() / "runtimes" / device
+
+
 def asset(name: str) -> Path:
     package = Path(__file__).parent
     installed = package / "assets" / name

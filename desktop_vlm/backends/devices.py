@@ -1,39 +1,169 @@
 """The devices by name, and the graphs that each wants. Importing this loads no runtime."""
 
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from typing import cast
 
-from desktop_vlm.backends.protocols import Backend
+from desktop_vlm import paths
+from desktop_vlm.backends.faults import starting
+from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware
+from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.target import Target
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one graph runs, and in what form."""
+
+    runtime: str  # a package here with a `backend` module
+    unit: str
+    target: Target
+
+    @starting()
+    def probe(self) -> Hardware:
+        return self._backend().probe(self.unit)
+
+    def open_encoder(self, folder: Path) -> Encoder:
+        return self._backend().open_encoder(self.unit, folder, self.target)
+
+    def open_decoder(self, folder: Path) -> Decoder:
+        return self._backend().open_decoder(self.unit, folder, self.target)
+
+    def _backend(self) -> Backend:
+        # A unit's own build of its runtime, which would clash with the usual one if both were in one environment.
+        own = str(paths.packages(self.unit))
+        sys.path.insert(0, own)
+        try:
+            return cast(Backend, import_module(f"desktop_vlm.backends.{self.runtime}.backend"))
+        except ModuleNotFoundError as error:
+            raise DeviceError(f"the package {error.name} is not installed") from error
+        finally:
+            sys.path.remove(own)
 
 
 @dataclass(frozen=True)
 class Device:
     name: str
     label: str
-    module: str  # its `Backend`
-    precisions: Mapping[str, tuple[Target, Target]]  # encoder and decoder; the first is the default
+    precisions: Mapping[str, tuple[Site, Site]]  # encoder and decoder; the first is the default
+    remedy: str
+    accelerator: bool = True
 
-    def backend(self) -> Backend:
-        return cast(Backend, import_module(f"desktop_vlm.backends.{self.module}"))
+    @property
+    def cure(self) -> str:
+        """What to do when it cannot work."""
+        return self.remedy.format(packages=paths.packages(self.name))
+
+    def precision(self, asked: str) -> str | None:
+        """What `asked` means here, if it runs at all."""
+        return next(iter(self.precisions)) if asked == "auto" else asked if asked in self.precisions else None
+
+    def probe(self) -> Hardware:
+        return next(iter(self.precisions.values()))[0].probe()
 
 
-_F32 = Target("cpu-f32", "float", "float")
-_INT8 = Target("cpu-int8", "dynamic8", "dynamic8")
-_INT8_ENCODER = Target("cpu-int8", "dynamic8", "blocks8")
+def _on(runtime: str, unit: str, **precisions: tuple[Target, Target]) -> dict[str, tuple[Site, Site]]:
+    return {
+        name: (Site(runtime, unit, first), Site(runtime, unit, second)) for name, (first, second) in precisions.items()
+    }
+
+
+# `int4` is for the decoder alone. A 4-bit encoder is worse and no faster, as it is bound by arithmetic, not memory.
+_CPU_F32 = Target("cpu-f32", "float", "float")
+_CPU_INT8 = Target("cpu-int8", "dynamic8", "dynamic8")
+_CPU_INT8_ENCODER = replace(_CPU_INT8, delicate_linear="blocks8")
+_CPU_INT4 = Target("cpu-int4", "blocks4", "dynamic8")
+
+_CUDA_F16 = Target("cuda-f16", "float", "float", half=True)
+_CUDA_INT4 = replace(_CUDA_F16, name="cuda-int4", linear="blocks4")
+
+# DirectML's ScatterND stops at opset 17.
+_DIRECTML_F16 = Target("directml-f16", "float", "float", "fixed", half=True, opset=17)
+_DIRECTML_INT4 = replace(_DIRECTML_F16, name="directml-int4", linear="blocks4")
+
+# WebGPU's fused attention is wrong by several per cent on Mesa's software driver, the one that it can be tested on.
+_WEBGPU_F16 = replace(_DIRECTML_F16, name="webgpu-f16", fused_attention=False)
+_WEBGPU_F32 = replace(_WEBGPU_F16, name="webgpu-f32", half=False)
+_WEBGPU_INT4 = replace(_WEBGPU_F16, name="webgpu-int4", linear="blocks4")
+
+# Opset 23 brings `Attention`, which OpenVINO fuses with its cache.
+_OV_F32 = Target("openvino-f32", "float", "float", "growing", opset=23)
+_OV_F16 = Target("openvino-f16", "stored16", "stored16", "growing", opset=23)
+_OV_INT8 = Target("openvino-int8", "blocks8", "blocks8", "growing", opset=23)
+_OV_INT4 = replace(_OV_INT8, name="openvino-int4", linear="blocks4")
 
 CPU = Device(
     "cpu",
     "CPU",
-    "ort.backend",
-    {
-        "int8": (_INT8_ENCODER, _INT8),
-        "f32": (_F32, _F32),
-        # A 4-bit encoder is both slower and worse than an 8-bit one.
-        "int4": (_INT8_ENCODER, Target("cpu-int4", "blocks4", "dynamic8")),
-    },
+    _on(
+        "ort",
+        "cpu",
+        int8=(_CPU_INT8_ENCODER, _CPU_INT8),
+        f32=(_CPU_F32, _CPU_F32),
+        int4=(_CPU_INT8_ENCODER, _CPU_INT4),
+    ),
+    "Close other programs or choose a smaller model; if that does not help, install Desktop VLM again.",
+    accelerator=False,
 )
 
-DEVICES = {device.name: device for device in (CPU,)}
+DEVICES = {
+    device.name: device
+    for device in (
+        CPU,
+        Device(
+            "cuda",
+            "GPU (CUDA)",
+            _on("ort", "cuda", f16=(_CUDA_F16, _CUDA_F16), int4=(_CUDA_F16, _CUDA_INT4)),
+            "It needs an NVIDIA GPU, a current driver, and "
+            '`pip install --upgrade --target "{packages}" "onnxruntime-gpu[cuda,cudnn]"`.',
+        ),
+        Device(
+            "directml",
+            "GPU (DirectML)",
+            _on("ort", "directml", f16=(_DIRECTML_F16, _DIRECTML_F16), int4=(_DIRECTML_F16, _DIRECTML_INT4)),
+            "It needs Windows, a current graphics driver, and onnxruntime-directml in place of onnxruntime.",
+        ),
+        Device(
+            "webgpu",
+            "GPU (WebGPU)",
+            _on(
+                "ort",
+                "webgpu",
+                f16=(_WEBGPU_F16, _WEBGPU_F16),
+                f32=(_WEBGPU_F32, _WEBGPU_F32),
+                int4=(_WEBGPU_F16, _WEBGPU_INT4),
+            ),
+            "It needs a current Vulkan, Metal or DirectX 12 driver, and the package onnxruntime-ep-webgpu.",
+        ),
+        Device(
+            "openvino",
+            "CPU (OpenVINO)",
+            _on(
+                "ov",
+                "CPU",
+                int8=(_OV_INT8, _OV_INT8),
+                f32=(_OV_F32, _OV_F32),
+                f16=(_OV_F16, _OV_F16),
+                int4=(_OV_INT8, _OV_INT4),
+            ),
+            "Close other programs; if that does not help, run `pip install --upgrade openvino`.",
+            accelerator=False,
+        ),
+        Device(
+            "openvino:gpu",
+            "GPU (OpenVINO)",
+            _on("ov", "GPU", int8=(_OV_F16, _OV_INT8), f16=(_OV_F16, _OV_F16), int4=(_OV_F16, _OV_INT4)),
+            "It needs Intel graphics with a current driver (on Linux, intel-opencl-icd).",
+        ),
+        Device(
+            "openvino:npu",
+            "NPU (OpenVINO)",
+            # An NPU needs static shapes, which only the encoder has.
+            {name: (Site("ov", "NPU", _OV_F16), CPU.precisions[name][1]) for name in ("int8", "int4")},
+            "It needs an Intel Core Ultra with a current NPU driver.",
+        ),
+    )
+}

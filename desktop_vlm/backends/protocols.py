@@ -1,10 +1,12 @@
 """What every runtime offers. A cancelled call raises `Cancelled`, and any other failure `DeviceError`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Floats
 
 
@@ -33,9 +35,18 @@ class Decoder(Protocol):
         """Make sequence i a copy of sequence rows[i]."""
 
 
+@dataclass(frozen=True)
+class Hardware:
+    name: str
+    software: bool = False  # a CPU that poses as a GPU
+
+
 class Backend(Protocol):
-    """A module that opens graphs, each given by its folder."""
+    """A module that runs graphs on `unit`, which is its own name for a processor. A graph is given by its folder."""
 
-    def open_encoder(self, folder: Path) -> Encoder: ...
+    def probe(self, unit: str) -> Hardware:
+        """Raises `DeviceError` with what is lacking."""
 
-    def open_decoder(self, folder: Path) -> Decoder: ...
+    def open_encoder(self, unit: str, folder: Path, target: Target) -> Encoder: ...
+
+    def open_decoder(self, unit: str, folder: Path, target: Target) -> Decoder: ...

@@ -61,13 +61,13 @@ class SmolVLM:
             pixels = graph.input("pixel_values", [1, 3, self.tile_side, self.tile_side])
             merged = self._pixel_shuffle(self._vision(pixels, w / "model.vision_model"))
             features = linear(merged, (w / "model.connector.modality_projection.proj", width), delicate=True)
-            graph.output("features", features, [1, self.tile_tokens, width])
+            graph.output("features", features.cast(np.float32), [1, self.tile_tokens, width])
         else:
             checkpoint.claim(*self.embedding_table())
             checkpoint.excuse("lm_head.weight")  # a tied model may have saved a copy
             embeddings = graph.input("embeddings", ["batch", "new", width])
             logits = self._text(embeddings, w / "model.text_model", w / self._head)
-            graph.output("logits", logits, ["batch", 1, self._text.vocabulary])
+            graph.output("logits", logits.cast(np.float32), ["batch", 1, self._text.vocabulary])
 
     def embedding_table(self) -> tuple[str, tuple[int, int]]:
         return "model.text_model.embed_tokens.weight", (self._text.vocabulary, self._text.width)

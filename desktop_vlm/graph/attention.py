@@ -1,17 +1,29 @@
-"""Fused attention: over a whole tile, and causal over a KV cache."""
+"""Attention over a whole tile, and the shape of the attention of a decoder."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from desktop_vlm.graph.builder import CONTRIB, Graph, Shape, Value
+from desktop_vlm.graph.builder import CONTRIB, Value
 from desktop_vlm.graph.weights import Floats
 
 
 def full_attention(qkv: Value, heads: int) -> Value:
     """Every position sees every other. qkv: [batch, positions, 3 * width]."""
     query, key, value = qkv.split(*[qkv.width // 3] * 3)
-    return query.op("MultiHeadAttention", key, value, domain=CONTRIB, num_heads=heads)
+    return multi_head_attention(query, key, value, heads)
+
+
+def multi_head_attention(query: Value, key: Value, value: Value, heads: int, mask: Value | None = None) -> Value:
+    """Each is [batch, positions, width]. `mask`, [batch, heads, queries, keys], is added to the scores."""
+    if query.graph.target.fused_attention:
+        masking = (None, None, mask) if mask else ()
+        return query.op("MultiHeadAttention", key, value, *masking, domain=CONTRIB, num_heads=heads)
+    width, size = query.width, query.width // heads
+    query, key, value = (x.reshape(0, 0, heads, size) for x in (query * size**-0.5, key, value))
+    scores = query.transpose(0, 2, 1, 3).op("MatMul", key.transpose(0, 2, 3, 1))
+    odds = (scores + mask if mask else scores).op("Softmax", axis=-1)
+    return odds.op("MatMul", value.transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3).reshape(0, 0, width)
 
 
 @dataclass(frozen=True)
@@ -30,35 +42,6 @@ class Heads:
         angles = np.outer(np.arange(self.context, dtype=np.float32), frequencies)
         return np.cos(angles), np.sin(angles)
 
-
-class SharedCache:
-    """`GroupQueryAttention` writes in place when each `past.N` and its `present.N` are bound to one buffer."""
-
-    def __init__(self, graph: Graph, heads: Heads) -> None:
-        self._graph, self._heads, self._count = graph, heads, 0
-        self._ends = graph.input("last_positions", ["batch"], np.int32)
-        self._total = graph.input("total_length", [1], np.int32)
-        self._rotary = [graph.constant(table) for table in heads.rotary_tables()]
-
-    def attend(self, qkv: Value) -> Value:
-        """One layer's attention. qkv: [batch, new positions, (query + 2 * key_value heads) * size]."""
-        graph, heads = self._graph, self._heads
-        shape: Shape = ["batch", heads.key_value, "capacity", heads.size]
-        slots = (self._count, self._count + 1)
-        self._count += 2
-        past = [graph.input(f"past.{slot}", shape) for slot in slots]
-        attended, *present = graph.node(
-            "GroupQueryAttention",
-            [qkv, None, None, *past, self._ends, self._total, *self._rotary],
-            results=3,
-            domain=CONTRIB,
-            num_heads=heads.query,
-            kv_num_heads=heads.key_value,
-            do_rotary=1,
-        )
-        for slot, name in zip(slots, present, strict=True):
-            graph.output(f"present.{slot}", Value(graph, name, heads.size), shape)
-        return Value(graph, attended, heads.query * heads.size)
-
-    def last_position(self, x: Value) -> Value:
-        return x.op("Gather", np.array([-1]), axis=1)
+    def widths(self) -> tuple[int, int, int]:
+        """Of the queries, keys and values of one position."""
+        return self.query * self.size, self.key_value * self.size, self.key_value * self.size

@@ -1,7 +1,7 @@
 """An ONNX graph under construction. Large constants go to disk as they come, so a build holds one layer at most."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,21 +28,31 @@ class Value:
     graph: "Graph"
     name: str
     width: int
+    dtype: DTypeLike = np.float32
 
     def op(self, kind: str, *others: "Operand", width: int | None = None, **attributes: Any) -> "Value":
         """Apply an operator that takes this tensor first and has one result."""
         (name,) = self.graph.node(kind, [self, *others], **attributes)
-        return Value(self.graph, name, width or self.width)
+        return Value(self.graph, name, width or self.width, self.dtype)
 
     def ops(self, kind: str, results: int, *others: "Operand", **attributes: Any) -> list["Value"]:
         names = self.graph.node(kind, [self, *others], results, **attributes)
-        return [Value(self.graph, name, self.width) for name in names]
+        return [Value(self.graph, name, self.width, self.dtype) for name in names]
 
-    def __add__(self, other: "Operand") -> "Value":
-        return self.op("Add", other)
+    def __add__(self, other: "Term") -> "Value":
+        return self.op("Add", self._alike(other))
 
-    def __mul__(self, other: "Operand") -> "Value":
-        return self.op("Mul", other)
+    def __mul__(self, other: "Term") -> "Value":
+        return self.op("Mul", self._alike(other))
+
+    def _alike(self, other: "Term") -> "Operand":
+        """Arithmetic is done in the type of its left side."""
+        return other.cast(self.dtype) if isinstance(other, Value) else np.asarray(other, self.dtype)
+
+    def cast(self, dtype: DTypeLike) -> "Value":
+        if np.dtype(dtype) == np.dtype(self.dtype):
+            return self
+        return replace(self.op("Cast", to=self.graph.type_code(dtype)), dtype=dtype)
 
     def reshape(self, *shape: int) -> "Value":
         """As in ONNX, 0 keeps an axis and -1 takes what is left. The last axis must be given."""
@@ -53,11 +63,12 @@ class Value:
 
     def split(self, *widths: int) -> list["Value"]:
         names = self.graph.node("Split", [self, np.array(widths, np.int64)], results=len(widths), axis=-1)
-        return [Value(self.graph, name, width) for name, width in zip(names, widths, strict=True)]
+        return [Value(self.graph, name, width, self.dtype) for name, width in zip(names, widths, strict=True)]
 
 
 # An array becomes a constant, and None leaves an optional input out.
 Operand = Value | NDArray[Any] | None
+Term = Value | NDArray[Any] | float
 
 
 class Graph:
@@ -65,6 +76,8 @@ class Graph:
         import onnx  # only builds pay for this import
 
         self.target = target
+        self.dtype: DTypeLike = np.float16 if target.half else np.float32  # of linear layers and attention
+        self.facts: dict[str, str] = {}  # what a back end needs to know and cannot read off the inputs
         self._onnx = onnx
         self._weights = weights
         self._proto = onnx.GraphProto(name=target.name)
@@ -72,15 +85,16 @@ class Graph:
 
     def input(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> Value:
         self._proto.input.append(self._describe(name, shape, dtype))
-        return Value(self, name, shape[-1] if shape and isinstance(shape[-1], int) else 0)
+        return Value(self, name, shape[-1] if shape and isinstance(shape[-1], int) else 0, dtype)
 
-    def output(self, name: str, value: Value, shape: Shape, dtype: DTypeLike = np.float32) -> None:
+    def output(self, name: str, value: Value, shape: Shape) -> Value:
         """Renames the value rather than adding an Identity, which would copy it."""
         for node in self._proto.node:
             for names in (node.input, node.output):
                 if value.name in names:
                     names[:] = [name if old == value.name else old for old in names]
-        self._proto.output.append(self._describe(name, shape, dtype))
+        self._proto.output.append(self._describe(name, shape, value.dtype))
+        return replace(value, name=name)
 
     def node(self, kind: str, operands: Sequence[Operand], results: int = 1, **attributes: Any) -> list[str]:
         inputs = [self.constant(x).name if isinstance(x, np.ndarray) else x.name if x else "" for x in operands]
@@ -97,10 +111,14 @@ class Graph:
             self._small[key] = self._add_constant(array)
         return self._small[key]
 
+    def type_code(self, dtype: DTypeLike) -> int:
+        return int(self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
     def save(self, path: Path) -> None:
         helper = self._onnx.helper
         opsets = [helper.make_opsetid("", self.target.opset), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name="desktop-vlm")
+        helper.set_model_props(model, self.facts)
         sync(self._weights)
         with path.open("wb") as file:
             file.write(model.SerializeToString())
@@ -108,7 +126,7 @@ class Graph:
 
     def _add_constant(self, array: NDArray[Any]) -> Value:
         tensor = self._proto.initializer.add(name=f"constant_{len(self._proto.initializer)}")
-        tensor.data_type = self._onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor.data_type = self.type_code(array.dtype)
         tensor.dims.extend(array.shape)
         if array.nbytes <= _INLINE_BYTES:
             tensor.raw_data = array.tobytes()
@@ -118,8 +136,7 @@ class Graph:
             for key, value in (("location", WEIGHTS_FILE), ("offset", self._weights.tell()), ("length", array.nbytes)):
                 tensor.external_data.add(key=key, value=str(value))
             self._weights.write(np.ascontiguousarray(array).data)
-        return Value(self, tensor.name, array.shape[-1] if array.ndim else 1)
+        return Value(self, tensor.name, array.shape[-1] if array.ndim else 1, array.dtype)
 
     def _describe(self, name: str, shape: Shape, dtype: DTypeLike) -> Any:
-        helper = self._onnx.helper
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+        return self._onnx.helper.make_tensor_value_info(name, self.type_code(dtype), shape)

@@ -1,5 +1,6 @@
 """Norms, activations and patch embedding."""
 
+import math
 from dataclasses import dataclass
 
 from desktop_vlm.graph.builder import Value
@@ -37,7 +38,12 @@ def rms_norm(x: Value, w: Weights, epsilon: float) -> Norm:
 
 
 def gelu_tanh(x: Value) -> Value:
-    return x.op("Gelu", approximate="tanh")
+    if x.graph.target.opset >= 20:
+        return x.op("Gelu", approximate="tanh")
+    # The same function, as (1 + tanh(u)) / 2 is sigmoid(2u). Written with Tanh it would be fused into FastGelu,
+    # which DirectML computes with erf.
+    twice = 2 * math.sqrt(2 / math.pi)
+    return x * (x * (x * x * (twice * 0.044715) + twice)).op("Sigmoid")
 
 
 def silu(x: Value) -> Value:

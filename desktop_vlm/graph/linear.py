@@ -22,7 +22,14 @@ def linear(x: Value | Norm, *parts: tuple[Weights, int], bias: bool = False, del
 
 
 def _float(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
-    return _plus(_plain(x).op("MatMul", matrix.T, width=len(matrix)), bias)
+    x = _plain(x)
+    return _plus(x.op("MatMul", matrix.T.astype(x.dtype, copy=False), width=len(matrix)), bias)
+
+
+def _stored16(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+    """Weights kept in f16, for a runtime that itself chooses the type to compute in."""
+    x = _plain(x)
+    return _plus(x.op("MatMul", x.graph.constant(matrix.T.astype(np.float16)).cast(x.dtype), width=len(matrix)), bias)
 
 
 def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
@@ -47,16 +54,21 @@ def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
 
 
 def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, block: int) -> Value:
-    codes, scales = quantise.by_block(matrix, bits, block)
     outputs, inputs = matrix.shape
+    if inputs % block:  # DirectML takes whole blocks only
+        return _float(x, matrix, bias)
+    x = _plain(x)
+    codes, scales = quantise.by_block(matrix, bits, block)
     packed = quantise.pack_nibbles(codes) if bits == 4 else codes
-    sizes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}
-    y = _plain(x).op("MatMulNBits", packed, scales, domain=CONTRIB, width=outputs, accuracy_level=4, **sizes)
-    return _plus(y, bias)
+    attributes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}
+    if not x.graph.target.half:
+        attributes["accuracy_level"] = 4  # lets a CPU multiply in bytes
+    return _plus(x.op("MatMulNBits", packed, scales.astype(x.dtype), domain=CONTRIB, width=outputs, **attributes), bias)
 
 
 def _plain(x: Value | Norm) -> Value:
-    return x.value() if isinstance(x, Norm) else x
+    value = x.value() if isinstance(x, Norm) else x
+    return value.cast(value.graph.dtype)
 
 
 def _plus(y: Value, bias: Floats | None) -> Value:
@@ -65,6 +77,7 @@ def _plus(y: Value, bias: Floats | None) -> Value:
 
 _SCHEMES: dict[Scheme, Callable[[Value | Norm, Floats, Floats | None], Value]] = {
     "float": _float,
+    "stored16": _stored16,
     "dynamic8": _dynamic8,
     "blocks8": partial(_blocks, bits=8, block=64),
     "blocks4": partial(_blocks, bits=4, block=32),

@@ -41,8 +41,6 @@ def by_row(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 def by_block(matrix: Floats, bits: int, block: int) -> tuple[NDArray[np.uint8], Floats]:
     """Codes [outputs, blocks, block] and scales [outputs, blocks]: weight = (code - 2^(bits-1)) * scale."""
-    if spare := -matrix.shape[1] % block:
-        matrix = np.pad(matrix, ((0, 0), (0, spare)))
     blocks = matrix.reshape(len(matrix), -1, block)
     middle = 2 ** (bits - 1)
     # There is one more code below the middle than above it: give it to the largest weight, whatever its sign.

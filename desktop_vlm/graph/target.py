@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 # How a linear layer is stored and multiplied; graph/linear.py has one function for each.
-Scheme = Literal["float", "dynamic8", "blocks8", "blocks4"]
+Scheme = Literal["float", "stored16", "dynamic8", "blocks8", "blocks4"]
+# How a decoder's graph takes its KV cache; graph/caches.py has one class for each.
+CacheForm = Literal["shared", "fixed", "growing"]
 
 
 @dataclass(frozen=True)
@@ -14,4 +16,8 @@ class Target:
     name: str
     linear: Scheme
     delicate_linear: Scheme  # for the few layers that a network marks as easily spoiled
+    cache: CacheForm = "shared"
+    # Linear layers and attention in f16. Norms and the residual stream, which would overflow, stay in f32.
+    half: bool = False
     opset: int = 20
+    fused_attention: bool = True

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from desktop_vlm.graph.attention import Heads, SharedCache
+from desktop_vlm.graph.attention import Heads
 from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.caches import Cache, open_cache
 from desktop_vlm.graph.layers import Norm, rms_norm, silu
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Weights
@@ -47,7 +48,7 @@ class Llama:
 
     def __call__(self, x: Value, w: Weights, head: Weights) -> Value:
         """Embeddings [batch, new positions, width] to the last position's logits, [batch, 1, vocabulary]."""
-        cache = SharedCache(x.graph, self.heads)
+        cache = open_cache(x.graph, self.heads)
         for index in range(self.layers):
             layer = w / "layers" / index
             x = x + self._attention(rms_norm(x, layer / "input_layernorm", self.epsilon), layer / "self_attn", cache)
@@ -55,9 +56,9 @@ class Llama:
         last = rms_norm(cache.last_position(x), w / "norm", self.epsilon)
         return linear(last, (head, self.vocabulary), delicate=True)
 
-    def _attention(self, x: Norm, w: Weights, cache: SharedCache) -> Value:
-        query, shared = self.heads.query * self.heads.size, self.heads.key_value * self.heads.size
-        qkv = linear(x, (w / "q_proj", query), (w / "k_proj", shared), (w / "v_proj", shared))
+    def _attention(self, x: Norm, w: Weights, cache: Cache) -> Value:
+        query, key, value = self.heads.widths()
+        qkv = linear(x, (w / "q_proj", query), (w / "k_proj", key), (w / "v_proj", value))
         return linear(cache.attend(qkv), (w / "o_proj", self.width))
 
     def _mlp(self, x: Norm, w: Weights) -> Value:

@@ -32,8 +32,8 @@ def test_bytes_are_within_half_a_step_and_cannot_saturate_16_bits(matrix):
 
 @given(matrices(), st.sampled_from([4, 8]))
 def test_blocks_are_within_a_step(matrix, bits):
-    codes, scales = quantise.by_block(matrix, bits, 32)
+    codes, scales = quantise.by_block(matrix, bits, np.gcd(matrix.shape[1], 32))
     restored = ((codes.astype(int) - 2 ** (bits - 1)) * scales[..., None]).reshape(len(matrix), -1)
     step = np.abs(matrix).max() / 2 ** (bits - 1)
     assert codes.max() < 2**bits
-    assert np.abs(restored[:, : matrix.shape[1]] - matrix).max() <= 1.001 * step
+    assert np.abs(restored - matrix).max() <= 1.001 * step

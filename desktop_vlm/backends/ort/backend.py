@@ -1,16 +1,25 @@
 """The `Backend` for ONNX Runtime."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
+from desktop_vlm.backends.ort.providers import PROVIDERS
 from desktop_vlm.backends.ort.session import OrtEncoder, Session
 from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder
-from desktop_vlm.backends.protocols import Decoder, Encoder
-from desktop_vlm.graph.builder import GRAPH_FILE
+from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware
+from desktop_vlm.graph.target import CacheForm, Target
+
+_DECODERS: dict[CacheForm, Callable[[Session], Decoder]] = {"shared": SharedCacheDecoder, "fixed": FixedCacheDecoder}
 
 
-def open_encoder(folder: Path) -> Encoder:
-    return OrtEncoder(Session(folder / GRAPH_FILE))
+def probe(unit: str) -> Hardware:
+    return PROVIDERS[unit].probe()
 
 
-def open_decoder(folder: Path) -> Decoder:
-    return SharedCacheDecoder(Session(folder / GRAPH_FILE))
+def open_encoder(unit: str, folder: Path, target: Target) -> Encoder:
+    return OrtEncoder(Session(PROVIDERS[unit], folder, target))
+
+
+def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
+    return _DECODERS[target.cache](Session(PROVIDERS[unit], folder, target))

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from desktop_vlm.backends.ort.session import Session, ort
+from desktop_vlm.backends.faults import running
+from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.ort.session import Session
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
@@ -16,12 +18,12 @@ class SharedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._binding = session.native.io_binding()
-        pasts = [node for node in session.native.get_inputs() if node.name.startswith("past.")]
-        _, self._heads, _, self._head_size = pasts[0].shape
-        self._vocabulary = next(node.shape[-1] for node in session.native.get_outputs() if node.name == "logits")
-        self._buffers: list[Any] = [None] * len(pasts)  # each [batch, heads, capacity, head size]
+        _, self._heads, _, self._head_size = session.shapes["past.0"]
+        self._vocabulary = session.shapes["logits"][-1]
+        self._buffers: list[Any] = [None] * session.cache_slots  # each [batch, heads, capacity, head size]
         self._batch = self._capacity = self.length = 0
 
+    @running()
     def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
         batch, new, _ = embeddings.shape
         if batch > 1 and new > 1 and self.length:  # GroupQueryAttention refuses this as one call
@@ -41,6 +43,7 @@ class SharedCacheDecoder:
     def rewind(self, length: int) -> None:
         self.length = min(self.length, length)
 
+    @running()
     def reorder(self, rows: Sequence[int]) -> None:
         self._allocate(rows, self._capacity)
 
@@ -54,10 +57,10 @@ class SharedCacheDecoder:
 
     def _allocate(self, rows: Sequence[int], capacity: int) -> None:
         for slot, old in enumerate(self._buffers):
-            fresh = np.zeros((len(rows), self._heads, capacity, self._head_size), np.float32)
+            fresh = np.zeros((len(rows), self._heads, capacity, self._head_size), self._session.dtype)
             if self.length:
                 fresh[:, :, : self.length] = old.numpy()[list(rows), :, : self.length]
-            self._buffers[slot] = buffer = ort.OrtValue.ortvalue_from_numpy(fresh)
+            self._buffers[slot] = buffer = ort.OrtValue.ortvalue_from_numpy(fresh, self._session.memory, 0)
             self._binding.bind_ortvalue_input(f"past.{slot}", buffer)
             self._binding.bind_ortvalue_output(f"present.{slot}", buffer)
         self._batch, self._capacity = len(rows), capacity

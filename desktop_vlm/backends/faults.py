@@ -1,0 +1,37 @@
+"""Runtimes' exceptions, as one line that a person can read."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from desktop_vlm.errors import DeviceError, Error, OutOfMemory
+
+# As C++, ONNX Runtime's arena, CUDA, Direct3D (E_OUTOFMEMORY), OpenCL, Level Zero and Vulkan put it.
+_NO_MEMORY = re.compile(
+    r"bad.alloc|failed to allocate|out.?of.?(\w+_)?memory|ALLOC_FAILED|8007000E|ALLOCATION_FAILURE", re.IGNORECASE
+)
+_LONGEST = 200
+
+
+def as_fault(what: str, error: Exception) -> DeviceError:
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return OutOfMemory("it ran out of memory")
+    lines = str(error).strip().splitlines() or [repr(error)]
+    cause = " ".join(lines[-1].split())  # runtimes put their call stack first and the cause last
+    return DeviceError(f"{what} ({cause if len(cause) <= _LONGEST else '…' + cause[-_LONGEST:]})")
+
+
+@contextmanager
+def _translating(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        raise as_fault(what, error) from error
+
+
+starting = partial(_translating, "its runtime could not start")
+loading = partial(_translating, "it could not load the model")
+running = partial(_translating, "it failed while running")

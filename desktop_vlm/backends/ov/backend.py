@@ -1,0 +1,73 @@
+"""The `Backend` for OpenVINO. Its units are CPU, GPU and NPU."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from desktop_vlm.backends import system
+from desktop_vlm.backends.faults import loading
+from desktop_vlm.backends.ov.requests import OvEncoder, StatefulDecoder
+from desktop_vlm.backends.ov.runtime import ov, passes
+from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware
+from desktop_vlm.errors import DeviceError
+from desktop_vlm.graph.builder import GRAPH_FILE
+from desktop_vlm.graph.target import Target
+
+
+def probe(unit: str) -> Hardware:
+    name = str(_core().get_property(_device(unit), "FULL_DEVICE_NAME")).strip()
+    return Hardware(name, unit != "CPU" and system.is_software_renderer(name))
+
+
+@loading()
+def open_encoder(unit: str, folder: Path, target: Target) -> Encoder:
+    return OvEncoder(_compile(_core().read_model(folder / GRAPH_FILE), unit, folder, target))
+
+
+@loading()
+def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
+    model = _core().read_model(folder / GRAPH_FILE)
+    pasts = [name for port in model.inputs for name in port.names if name.startswith("past.")]
+    _make_stateful(model, pasts)
+    return StatefulDecoder(_compile(model, unit, folder, target))
+
+
+def _make_stateful(model: Any, pasts: list[str]) -> None:
+    """Turn each past and its present into a state that starts empty, with a row for each sequence."""
+    manager = passes.Manager()
+    manager.register_pass(passes.MakeStateful({name: name.replace("past", "present") for name in pasts}))
+    manager.run_passes(model)
+    ops = ov.opset13
+    batch = ops.shape_of(model.input("beam_idx"))
+    for node in model.get_ops():
+        if node.get_type_name() == "ReadValue":
+            _, heads, _, size = (dimension.min_length for dimension in node.get_output_partial_shape(0))
+            shape = ops.concat([batch, ops.constant([heads, 0, size], ov.Type.i64)], axis=0)
+            node.set_arguments([ops.broadcast(ops.constant(0.0, ov.Type.f32), shape)])
+    model.validate_nodes_and_infer_types()
+
+
+def _compile(model: Any, unit: str, folder: Path, target: Target) -> Any:
+    # Compiled models are kept beside their graph, and so are cleared with it.
+    settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY", "CACHE_DIR": str(folder / "compiled")}
+    if target.linear == "float":
+        # Left alone, OpenVINO computes in 16 bits where it can, and quantises the cache and the activations.
+        settings.update(INFERENCE_PRECISION_HINT="f32", KV_CACHE_PRECISION="f32", DYNAMIC_QUANTIZATION_GROUP_SIZE=0)
+    elif unit != "NPU":
+        settings.update(KV_CACHE_PRECISION="f16")  # in 8 bits, each rewind would round it again
+    return _core().compile_model(model, _device(unit), settings)
+
+
+@cache
+def _core() -> Any:
+    return ov.Core()
+
+
+def _device(unit: str) -> str:
+    """Of several GPUs, a discrete one."""
+    found: list[str] = [name for name in _core().available_devices if name.partition(".")[0] == unit]
+    if not found:
+        raise DeviceError(f"OpenVINO finds no Intel {unit}" if unit != "CPU" else "OpenVINO does not support this CPU")
+    if len(found) > 1:
+        found.sort(key=lambda name: "DISCRETE" not in str(_core().get_property(name, "DEVICE_TYPE")).upper())
+    return found[0]

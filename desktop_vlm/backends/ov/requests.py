@@ -1,0 +1,87 @@
+"""Running compiled OpenVINO models."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from desktop_vlm.backends.faults import running
+from desktop_vlm.backends.ov.runtime import ov
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.graph.weights import Floats
+
+
+def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats:
+    cancel.check()
+    request.start_async(inputs)
+    try:
+        with cancel.interrupting(request.cancel):
+            request.wait()
+    except Exception:
+        request.cancel()
+        with contextlib.suppress(Exception):
+            request.wait()  # a request that is still running cannot be used again
+        cancel.check()
+        raise
+    result: Floats = request.get_output_tensor(0).data.copy()
+    return result
+
+
+class OvEncoder:
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+
+    @running()
+    def encode(self, pixel_values: Floats, cancel: Cancel) -> Floats:
+        features: Floats = _infer(self._request, {"pixel_values": pixel_values}, cancel)[0]
+        return features
+
+
+class StatefulDecoder:
+    """The cache is the request's state. Rewinds and reorders are put off until the next `extend`."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+        self._rows = np.arange(0, dtype=np.int32)  # for each sequence, its row in the state
+        self._stored: int | None = 0  # positions in the state; None after a run that did not end
+        self.length = 0
+
+    @running()
+    def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
+        cancel.check()
+        batch, new, _ = embeddings.shape
+        start, unmoved = self.length, np.arange(batch, dtype=np.int32)
+        self._cut_state()
+        positions = np.arange(start, start + new, dtype=np.int64)
+        mask = np.where(np.arange(start + new) <= positions[:, None], np.float32(0), np.float32(-np.inf))
+        inputs = {
+            "embeddings": embeddings,
+            "positions": positions,
+            "mask": np.tile(mask, (batch, 1, 1, 1)),
+            "beam_idx": self._rows if start else unmoved,
+        }
+        # A run that is cut short leaves the layers' states at odds, and all is lost. One step is worth waiting for.
+        self.length, self._stored = 0, None
+        logits = _infer(self._request, inputs, cancel if new > 1 else Cancel())
+        self.length = self._stored = start + new
+        self._rows = unmoved
+        return logits[:, 0]
+
+    def rewind(self, length: int) -> None:
+        self.length = min(self.length, length)
+
+    def reorder(self, rows: Sequence[int]) -> None:
+        self._rows = self._rows[list(rows)]
+
+    def _cut_state(self) -> None:
+        if self.length == 0:
+            self._request.reset_state()
+        elif self.length != self._stored:
+            for state in self._request.query_state():
+                whole = state.state
+                end = [*whole.shape]
+                end[2] = self.length
+                kept = ov.Tensor(whole.element_type, end)
+                ov.Tensor(whole, [0] * 4, end).copy_to(kept)
+                state.state = kept
