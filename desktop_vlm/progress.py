@@ -6,7 +6,7 @@ from typing import Literal
 
 from desktop_vlm.wording import size
 
-Stage = Literal["connect", "wait", "download", "retry", "verify", "build", "load", "encode", "read"]
+Stage = Literal["connect", "wait", "download", "retry", "verify", "build", "load", "encode", "read", "check", "fit"]
 
 _LABELS: dict[Stage, str] = {
     "connect": "Contacting the model hub",
@@ -18,6 +18,8 @@ _LABELS: dict[Stage, str] = {
     "load": "Loading the model",
     "encode": "Looking at the picture",
     "read": "Reading",
+    "check": "Checking and timing a device",
+    "fit": "",
 }
 
 
@@ -28,9 +30,12 @@ class Progress:
     stage: Stage
     done: int = 0
     total: int = 0
+    note: str = ""  # for "check", the device; for "fit", a sentence on whether the model fits in memory
 
     def __str__(self) -> str:
         label = _LABELS[self.stage]
+        if self.note:
+            return f"{label}: {self.note}…" if label else self.note
         if self.stage == "download":
             return f"{label}: {size(self.done)}" + (f" of {size(self.total)}" if self.total else "")
         return f"{label}: {100 * self.done // self.total}%" if self.total > 1 else f"{label}…"

@@ -14,6 +14,7 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Settings:
     geometry: str = ""  # Qt's own record of the window, in base 64
+    device: str = "auto"
     folder: str = ""  # where a picture was last opened
 
 

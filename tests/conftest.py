@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import tiny_model
 from tests.support.hub import hub  # noqa: F401  (a fixture)
+from tests.support.rigging import rig  # noqa: F401  (a fixture)
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
@@ -54,8 +55,8 @@ def kept_home():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DESKTOP_VLM_HOME", folder)
         store.get(REAL_MODEL, Cancel())
-    for learnt in ("cache/features", "cache/devices"):
-        shutil.rmtree(Path(folder) / learnt, ignore_errors=True)
+    for learnt in (*Path(folder).glob("cache/features"), *Path(folder).glob("cache/graphs/*/*/checks")):
+        shutil.rmtree(learnt)
     return Path(folder)
 
 

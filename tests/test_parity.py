@@ -10,7 +10,7 @@ from tests.support.reference import REAL
 NEAR_TIE = 0.002  # between the two best logits
 
 
-@pytest.fixture(scope="module", params=["cpu"])
+@pytest.fixture(scope="module", params=["cpu", "openvino"])
 def model(request, kept_home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DESKTOP_VLM_HOME", str(kept_home))

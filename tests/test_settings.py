@@ -17,7 +17,7 @@ def file(home):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_format_1_opens_however_an_editor_saved_it(file, encoding):
     file.write_text(SAMPLE, encoding=encoding, newline="\r\n")
-    assert load_settings().folder == "/photos/été"
+    assert load_settings() == Settings(device="openvino", folder="/photos/été")
 
 
 def test_a_newer_releases_keys_are_kept(file):

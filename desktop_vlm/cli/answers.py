@@ -2,13 +2,16 @@
 
 import sys
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from desktop_vlm.backends import system
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.errors import PictureError, UsageError
+from desktop_vlm.errors import Error, PictureError, UsageError
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
@@ -78,14 +81,23 @@ def _read(name: str) -> Picture:
     return read_picture(sys.stdin.buffer.read(), "Standard input")
 
 
-def _load(options: Namespace, terminal: Terminal) -> Model:
-    return load(
+@contextmanager
+def _load(options: Namespace, terminal: Terminal) -> Iterator[Model]:
+    model = load(
         options.model,
         device=options.device,
         precision=options.precision,
         cache=not options.no_cache,
         progress=terminal.progress,
     )
+    with model:
+        yield model
+        # A command has no idle time in which to try devices, so it does that last, and only if there may be a gain.
+        supervisor = model._supervisor
+        if options.device == "auto" and system.accelerators() and supervisor.chooser.unchecked():
+            terminal.tell("Looking for a faster device, once. Ctrl+C skips this.")
+            with suppress(KeyboardInterrupt, Error):
+                supervisor.check_devices(Cancel())
 
 
 def _answer(

@@ -6,20 +6,20 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import get_args
 
-from desktop_vlm.cli import answers, models, window
+from desktop_vlm.cli import answers, devices, models, window
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.version import VERSION
-from desktop_vlm.worker.model import DEVICE_NAMES, PRECISIONS
+from desktop_vlm.worker.chooser import DEVICE_NAMES, PRECISIONS
 
 _MODEL_HELP = "a catalogue name, a hub id or a folder"
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """A first word that is no command is a picture for the window."""
-    commands = {"ask": _ask, "caption": _caption, "models": _models}
+    commands = {"ask": _ask, "caption": _caption, "models": _models, "devices": _devices}
     if arguments and arguments[0] in commands:
         parser = _parser(f"desktop-vlm {arguments[0]}")
         commands[arguments[0]](parser)
@@ -45,7 +45,8 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "commands (each has its own --help):\n"
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
-        "  models list|get|remove  manage the models on this computer"
+        "  models list|get|remove  manage the models on this computer\n"
+        "  devices                 show each device, whether it works, and how fast"
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures to open")
     parser.add_argument("--model", help=_MODEL_HELP)
@@ -83,6 +84,15 @@ def _models(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=purpose)
         action.add_argument("name", metavar="NAME", help="a catalogue name or a hub id")
         action.set_defaults(run=run)
+
+
+def _devices(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Show each device, whether it works and how fast. Devices not yet checked are checked now."
+    parser.add_argument("--model", help=f"{_MODEL_HELP} (default: the first that is installed)")
+    parser.add_argument("--precision", default="auto", choices=PRECISIONS)
+    parser.add_argument("--check", action="store_true", help="check every device again, those set aside too")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line for each device")
+    parser.set_defaults(run=devices.run)
 
 
 def _answer_options(parser: argparse.ArgumentParser) -> None:

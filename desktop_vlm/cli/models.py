@@ -1,13 +1,16 @@
 """`models`."""
 
 from argparse import Namespace
+from functools import partial
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL, find_entry
+from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import size
+from desktop_vlm.worker.checks import REFERENCE
 
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
@@ -21,7 +24,8 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
 
 
 def get(options: Namespace, terminal: Terminal) -> int:
-    bundle = store.get(options.name, Cancel(), terminal.progress, verify=True)
+    vet = partial(vet_fit, precision=REFERENCE.precision, report=terminal.progress)
+    bundle = store.get(options.name, Cancel(), terminal.progress, verify=True, vet=vet)
     terminal.tell(f"{bundle.name} is ready, in {bundle.folder}")
     return 0
 
@@ -35,6 +39,9 @@ def remove(options: Namespace, terminal: Terminal) -> int:
 
 def _state(name: str) -> str:
     place = store.locate(name)
-    if place.is_installed:
-        return "installed"
+    try:
+        if place.is_installed:
+            return "installed"
+    except ModelError:
+        return "needs a newer app"
     return "incomplete" if any(place.folder.glob("*")) else "not installed"

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from desktop_vlm.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOGGED_STAGES = ("wait", "download", "retry", "build")
+_LOGGED_STAGES = ("wait", "download", "retry", "build", "check")
 _LOG_EVERY_S = 5
 
 
@@ -49,6 +49,9 @@ class Terminal:
 
     def progress(self, progress: Progress) -> None:
         """One line that changes on a terminal; in a log, a line now and then for the slow stages."""
+        if progress.stage == "fit":
+            self.tell(str(progress))
+            return
         with self._lock:
             if sys.stderr and sys.stderr.isatty():
                 if not self._mid_line:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from desktop_vlm import paths
+from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.families.family import Family, Part
 from desktop_vlm.files import locked, read_json, storing, write_json, write_whole
@@ -23,11 +24,11 @@ _SOURCE = "source"  # the folder of the model that a cache belongs to
 
 @cache
 def recipe() -> str:
-    """Changes with the code that writes graphs. A frozen app has no source, and goes by its version."""
+    """Changes with the code that writes graphs or checks them. A frozen app has no source, and goes by its version."""
     package = Path(__file__).parents[1]
     sources = [path for layer in ("graph", "networks", "families") for path in sorted((package / layer).glob("*.py"))]
     digest = hashlib.sha256(VERSION.encode())
-    for path in [*sources, package / "backends" / "devices.py"]:
+    for path in [*sources, package / "backends" / "devices.py", package / "engine" / "trial.py"]:
         digest.update(path.read_bytes() if path.exists() else b"")
     return digest.hexdigest()
 
@@ -39,6 +40,18 @@ def edition(bundle: Bundle) -> str:
 
 def graph_folder(bundle: Bundle, part: Part, target: Target) -> Path:
     return bundle.cache / edition(bundle) / f"{part}-{target.name}"
+
+
+def graph_folders(bundle: Bundle, sites: tuple[Site, Site]) -> tuple[Path, Path]:
+    return graph_folder(bundle, "encoder", sites[0].target), graph_folder(bundle, "decoder", sites[1].target)
+
+
+def built_graphs(bundle: Bundle) -> set[Path]:
+    return {receipt.parent for receipt in (bundle.cache / edition(bundle)).glob(f"*/{_RECEIPT}")}
+
+
+def known_answer_file(bundle: Bundle) -> Path:
+    return bundle.cache / edition(bundle) / "checks" / "known-answer.npz"
 
 
 def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], cancel: Cancel, report: Report) -> None:

@@ -6,10 +6,12 @@ A question carries its whole conversation. The child keeps only caches, so a new
 import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 from PIL import Image
 
+from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.decoding.loop import Stop
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
@@ -50,11 +52,39 @@ class Interrupt:
     """Cancel the job with this message's number."""
 
 
-Request = Load | Ask
+@dataclass(frozen=True)
+class Probe:
+    """Answered with the device's `Hardware`. Needs no model."""
+
+    device: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Answered with the loaded model's `Speed`, if it gives the known answer. The reference writes that instead."""
+
+    known_answer: Path | None
+    is_reference: bool
+
+
+Request = Load | Ask | Probe | Trial
+
+
+@dataclass(frozen=True)
+class Speed:
+    tile_s: float
+    read_per_s: float  # tokens of a prompt
+    write_per_s: float
+
+    @property
+    def question_s(self) -> float:
+        """A middling question: three tiles, 220 tokens of prompt and 40 of answer."""
+        return 3 * self.tile_s + 220 / self.read_per_s + 40 / self.write_per_s
 
 
 @dataclass(frozen=True)
 class Planned:
+    device: str
     prompt: Sequence[int]
     reused: int  # positions that were already in the KV cache
     tiles: int
@@ -83,7 +113,7 @@ class Failed:
     error: Error
 
 
-Event = Progress | Planned | Token | Done | Failed
+Event = Progress | Planned | Token | Hardware | Speed | Done | Failed
 
 
 class PicturesNeeded(Error):

@@ -7,10 +7,14 @@ import traceback
 from functools import partial
 from typing import IO
 
+from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.engine import Emit, Engine
-from desktop_vlm.engine.messages import Done, Failed, Interrupt, Load, Request, receive, send
-from desktop_vlm.errors import DeviceError, Error
+from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.messages import Done, Failed, Interrupt, Load, Probe, Request, Trial, receive, send
+from desktop_vlm.engine.trial import glance, run_trial
+from desktop_vlm.errors import Error
 
 
 class Server:
@@ -42,20 +46,25 @@ class Server:
             emit(Done())
         except Error as error:
             emit(Failed(error))
-        except MemoryError:
-            emit(Failed(DeviceError("it ran out of memory")))
         except Exception as error:
             traceback.print_exc()
-            emit(Failed(DeviceError(f"it met an unexpected error ({error!r})")))
+            emit(Failed(as_fault("it met an unexpected error", error)))
         finally:
             del self._cancels[job]
 
     def _carry_out(self, request: Request, cancel: Cancel, emit: Emit) -> None:
         cancel.check()
         if isinstance(request, Load):
-            self._engine = Engine(request, cancel, emit)
+            engine = Engine(request, cancel, emit)
+            if DEVICES[request.device].accelerator:
+                glance(engine, known_answer_file(request.bundle), cancel)
+            self._engine = engine
+        elif isinstance(request, Probe):
+            emit(DEVICES[request.device].probe())
         elif self._engine is None:
             raise Error("The model is not loaded.")
+        elif isinstance(request, Trial):
+            run_trial(self._engine, request, cancel, emit)
         else:
             self._engine.answer(request, cancel, emit)
 

@@ -31,7 +31,10 @@ _REPORT_EVERY_S = 0.05
 class Download:
     """The caller holds the model's lock."""
 
-    def __init__(self, hub_id: str, folder: Path, cancel: Cancel, report: Report) -> None:
+    def __init__(
+        self, hub_id: str, folder: Path, cancel: Cancel, report: Report, vet: Callable[[int], None] | None
+    ) -> None:
+        self._vet = vet
         self._hub_id, self._folder, self._cancel, self._report = hub_id, folder, cancel, report
         self._furthest = 0  # bytes of the current file
         self._connected = False
@@ -87,7 +90,10 @@ class Download:
 
         total = sum(file.size or 0 for file in needed)
         held = sum(part.stat().st_size for part in parts.values() if part.exists())
-        graphs = int(_GRAPH_SHARE * sum(file.size or 0 for file in manifest.files))
+        whole = sum(file.size or 0 for file in manifest.files)
+        if self._vet:
+            self._vet(whole)
+        graphs = int(_GRAPH_SHARE * whole)
         require_space(self._folder, total - held + graphs, f"getting {self._hub_id} ready")
         if any(file.size is None for file in needed):
             total = 0

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,15 +60,25 @@ def locate(model: Name) -> Place:
     )
 
 
-def get(model: Name, cancel: Cancel, report: Report = unreported, *, verify: bool = False) -> Bundle:
-    """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged."""
+def get(
+    model: Name,
+    cancel: Cancel,
+    report: Report = unreported,
+    *,
+    verify: bool = False,
+    vet: Callable[[int], None] | None = None,
+) -> Bundle:
+    """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged.
+
+    `vet` is told the model's size in bytes before any of it is downloaded, and may raise.
+    """
     place = locate(model)
     if place.hub_id and (verify or not place.is_installed):
         with _changing(place, cancel, report):
             if not (place.is_installed and (not verify or _is_intact(place, cancel, report))):
                 from desktop_vlm.models.download import Download  # the hub's client is slow to import
 
-                Download(place.hub_id, place.folder, cancel, report).run()
+                Download(place.hub_id, place.folder, cancel, report, vet).run()
     open_family(place.folder)
     return Bundle.open(place.name, place.folder, place.key)
 

@@ -1,6 +1,7 @@
 """The model and the current conversation, driven from a worker thread. Its methods and signals are the UI thread's."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,15 +9,19 @@ from PySide6.QtCore import QObject, Signal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.errors import Cancelled, DeviceError, Error
 from desktop_vlm.models.store import Place
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
+from desktop_vlm.settings import load_settings, save_settings
 from desktop_vlm.ui.tasks import Lane, T
 from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.chat import Chat
+from desktop_vlm.worker.chooser import DEVICE_NAMES, Chooser
 from desktop_vlm.worker.model import start
 from desktop_vlm.worker.supervisor import Supervisor
+from desktop_vlm.worker.survey import DeviceState, survey
+from desktop_vlm.worker.verdicts import Choice
 
 
 @dataclass
@@ -36,17 +41,24 @@ class Assistant(QObject):
     failed = Signal(object)  # Error, met outside any question
     wrote = Signal(str)  # a piece of the answer
     answered = Signal(object)  # Answer or Error
+    surveyed = Signal(bool, object)  # whether devices were checked; their states, or an Error
 
     def __init__(self, place: Place, parent: QObject) -> None:
         super().__init__(parent)
         self.place = place
         self._lane = Lane(self)
-        self._fetching, self._waiting = Cancel(), Cancel()
+        self.device = saved if (saved := load_settings().device) in DEVICE_NAMES else "auto"
+        self._fetching, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
         self._question: Question | None = None
         # Set on the worker thread alone.
         self.supervisor: Supervisor | None = None
         self._chat: Chat | None = None
         self._unseen: list[Picture] = []
+
+    @property
+    def choice(self) -> Choice | None:
+        """The device in use."""
+        return self.supervisor.choice if self.supervisor else None
 
     def fetch(self) -> None:
         """Download the model if need be, and load it."""
@@ -55,6 +67,7 @@ class Assistant(QObject):
         def work() -> None:
             model = self.place.name if self.place.hub_id else self.place.folder
             self.supervisor = start(model, "auto", "auto", True, self._report, cancel)
+            self.supervisor.use_device(self.device)  # only now, so that a device that has gone never bars the way
             self._show_unseen()
 
         def done(_: None) -> None:
@@ -97,6 +110,39 @@ class Assistant(QObject):
 
         self._run(work, finish, finish)
 
+    def use_device(self, device: str) -> None:
+        self.device = device
+        save_settings(device=device)
+
+        def work() -> None:
+            if self.supervisor:
+                self.supervisor.use_device(device)
+
+        self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
+
+    def survey(self, check: bool) -> None:
+        self.stop_survey()
+        self._surveying = cancel = Cancel()
+
+        def work() -> list[DeviceState]:
+            if not (supervisor := self.supervisor):
+                return survey(None, cancel)
+            if check:
+                supervisor.check_devices(cancel, again=True)
+            with suppress(DeviceError):  # which the states will show
+                supervisor.settle(cancel)
+            chooser = supervisor.chooser
+            return survey(chooser if chooser.device == "auto" else Chooser(chooser.bundle, "auto", "auto"), cancel)
+
+        def finish(outcome: list[DeviceState] | Error) -> None:
+            self.surveyed.emit(check, outcome)
+            self._wait_until_idle()
+
+        self._run(work, finish, finish)
+
+    def stop_survey(self) -> None:
+        self._surveying.set()
+
     def stop(self) -> None:
         if self._question:
             self._question.cancel.set()
@@ -106,8 +152,8 @@ class Assistant(QObject):
     def close(self) -> None:
         self._lane.close()
         self.stop()
-        self._fetching.set()
-        self._waiting.set()
+        for cancel in (self._fetching, self._waiting, self._surveying):
+            cancel.set()
         if self.supervisor:
             self.supervisor.close()
 

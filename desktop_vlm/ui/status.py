@@ -33,8 +33,8 @@ class Status(QStatusBar):
         self._bar.hide()
         name = self._assistant.place.name
         parts = [entry.title if (entry := find_entry(name)) else name[-40:]]
-        if supervisor := self._assistant.supervisor:
-            parts.append(f"{DEVICES[supervisor.load.device].label}, {supervisor.load.precision}")
+        if choice := self._assistant.choice:
+            parts.append(f"{DEVICES[choice.device].label}, {choice.precision}")
         self.where.setText("  ·  ".join(parts))
 
     def _rest(self) -> None:
@@ -42,6 +42,8 @@ class Status(QStatusBar):
         self.say("")
 
     def _show_progress(self, progress: Progress) -> None:
+        if progress.stage == "fit":  # a sentence for the banner
+            return
         self.say(str(progress))
         if progress.stage != "read" or progress.done:  # a short question would only make it flicker
             self._bar.show_progress(progress)

@@ -16,7 +16,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
     alarm = QColor("#ff8f85" if dark else "#b3261e")
     line, quiet, faint = _mix(base, text, 0.18), _mix(base, text, 0.68), _mix(base, text, 0.38)
     return f"""
-        #welcome, #conversation, #transcript, #turns {{ background: {base.name()}; border: none; }}
+        #welcome, #conversation, #transcript, #turns, #settings, #listing {{ background: {base.name()}; border: none; }}
         #stage, #strip {{ background: {_mix(window, QColor("black"), 0.12 if dark else 0.02)}; border: none; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
         #strip::item:selected {{ border-color: {accent.name()}; background: transparent; }}
@@ -32,6 +32,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QSplitter::handle {{ background: {line}; }}
         QStatusBar {{ border-top: 1px solid {line}; }}
         QStatusBar::item {{ border: none; }}
+        QRadioButton {{ font-weight: 600; }}
         QLabel {{ color: {text.name()}; }}
         QLabel[role="title"] {{ font-size: {points * 2:.0f}pt; font-weight: 600; }}
         QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}

@@ -5,10 +5,12 @@ from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.models.catalogue import find_entry
+from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.widgets import Bar, button, column, label, logo, row
 from desktop_vlm.wording import plural, size
+from desktop_vlm.worker.checks import REFERENCE
 
 
 class Welcome(QFrame):
@@ -28,6 +30,7 @@ class Welcome(QFrame):
                 label(entry.title if entry else place.name, "heading"),
                 *([label(entry.summary)] if entry else []),
                 label(facts),
+                *([label(str(Fit.of_download(entry.size, REFERENCE.precision)))] if entry else []),
                 label(f"From Hugging Face: {place.hub_id}" if place.hub_id else "A folder of your own", "quiet"),
                 margin=18,
                 spacing=6,

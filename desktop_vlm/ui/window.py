@@ -8,13 +8,15 @@ from PySide6.QtCore import QByteArray, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QFrame, QMainWindow, QMenu, QMessageBox, QSplitter, QStackedWidget, QWidget
 
-from desktop_vlm.errors import Error
+from desktop_vlm.errors import DeviceError, Error
 from desktop_vlm.models.store import Place
 from desktop_vlm.pictures.loader import SUFFIXES
+from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings
 from desktop_vlm.ui import intake
 from desktop_vlm.ui.assistant import Assistant
 from desktop_vlm.ui.conversation import Conversation
+from desktop_vlm.ui.devices_dialog import DevicesDialog
 from desktop_vlm.ui.stage import Stage
 from desktop_vlm.ui.status import Status
 from desktop_vlm.ui.tasks import Lane
@@ -115,6 +117,7 @@ class Window(QMainWindow):
         add(file, "&Paste picture", "Ctrl+V", self._paste)
         add(file, "Paste &into conversation", "Ctrl+Shift+V", partial(self._paste, add=True))
         file.addSeparator()
+        add(file, "&Settings…", "Ctrl+,", self._show_settings)
         add(file, "&Quit", "Ctrl+Q", self.close)
         answer = self.menuBar().addMenu("&Answer")
         add(answer, "&Describe", "Ctrl+D", self.conversation.describe)
@@ -127,6 +130,7 @@ class Window(QMainWindow):
         self.welcome.start_requested.connect(self.assistant.fetch)
         self.welcome.pause_requested.connect(self.assistant.stop_fetching)
         self.assistant.progressed.connect(self.welcome.show_progress)
+        self.assistant.progressed.connect(self._warn_of_memory)
         self.assistant.fetched.connect(self._show_workspace)
         self.assistant.fetch_failed.connect(self._show_fetch_fault)
         self.assistant.failed.connect(self._complain)
@@ -163,7 +167,8 @@ class Window(QMainWindow):
             self._complain("\n".join(faults[:_FAULTS_SHOWN] + more))
 
     def _complain(self, fault: str | Error) -> None:
-        self.complaint.setText(str(fault))
+        hint = " Or choose another device in File ▸ Settings." if isinstance(fault, DeviceError) else ""
+        self.complaint.setText(f"{fault}{hint}")
         self._banner.show()
 
     def _choose(self, add: bool = False) -> None:
@@ -182,6 +187,15 @@ class Window(QMainWindow):
             self.open_pictures(items, add)
         else:
             self._complain("There is no picture on the clipboard. Copy one, or its file, and paste again.")
+
+    def _warn_of_memory(self, progress: Progress) -> None:
+        if progress.stage == "fit" and self._screens.currentWidget() is not self.welcome:
+            self._complain(str(progress))
+
+    def _show_settings(self) -> None:
+        dialog = DevicesDialog(self.assistant, self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
 
     def _about(self) -> None:
         QMessageBox.about(

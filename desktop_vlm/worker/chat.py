@@ -115,7 +115,7 @@ class Chat:
         return Turn([picture.key for picture in self._waiting], question)
 
     def _keep(self, turn: Turn, draft: "_Draft") -> None:
-        plan, tokens, notices = draft.plan, draft.tokens, []
+        plan, tokens, notices = draft.plan, draft.tokens, self._supervisor.take_notices()
         if plan.forgotten > self._forgotten:
             pictures = f" and {plural(plan.pictures_forgotten, 'picture')}" if plan.pictures_forgotten else ""
             notices.append(
@@ -128,8 +128,8 @@ class Chat:
             text="".join(token.text for token in tokens),
             stop=(tokens[-1].stop if tokens else None) or "cancelled",
             confidence=math.exp(sum(token.log_probability for token in tokens) / len(tokens)) if tokens else 0.0,
-            model=self._supervisor.load.bundle.name,
-            device=self._supervisor.load.device,
+            model=self._supervisor.chooser.bundle.name,
+            device=plan.device or self._supervisor.standing.device,
             tiles=plan.tiles,
             prompt_tokens=len(plan.prompt),
             new_tokens=len(tokens),
@@ -150,7 +150,7 @@ class _Draft:
 
     def __init__(self, read_s: float) -> None:
         self._start = time.perf_counter() - read_s
-        self.plan = Planned((), 0, 0, 0, 0)
+        self.plan = Planned("", (), 0, 0, 0, 0)
         self.tokens: list[Token] = []
         self.first_token_s = 0.0
 

@@ -11,22 +11,30 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Done, Event, Failed, Interrupt, Request, receive, send
-from desktop_vlm.errors import DeviceError
+from desktop_vlm.errors import DeviceError, OutOfMemory
 from desktop_vlm.progress import Progress, Report
 
 # A plain subprocess rather than multiprocessing, which would import the caller's script again.
 # It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from desktop_vlm.engine.serve import main; main()"
 _POLL_S = 0.05
+_SILENCE_S = 120.0  # a working child reports after every tile and token; DESKTOP_VLM_PATIENCE_S overrides this
+_LOADING_FACTOR = 5  # a GPU or NPU may compile for minutes without a word
+
+T = TypeVar("T")
 
 
 class Died(DeviceError):
     """The child process ended by itself."""
+
+
+class Killed(Died, OutOfMemory):
+    """It was ended from outside, which the system does when memory runs out."""
 
 
 class Job:
@@ -39,6 +47,7 @@ class Job:
 
     def events(self, cancel: Cancel) -> Iterator[Event]:
         """Yield until the job is done, and raise its error if it failed. A cancel ends the waiting, not the job."""
+        heard, silence = -1, 0.0
         while True:
             cancel.check()
             outcome = self.outcome  # read first: once it is set, every event is in the inbox
@@ -49,6 +58,13 @@ class Job:
                     raise outcome.error from None
                 if outcome:
                     return
+                # Counted in polls, not by the clock, which may run on while a laptop sleeps.
+                heard, silence = self._child.heard, silence + _POLL_S if heard == self._child.heard else 0
+                if silence > self._child.patience:
+                    self._child.kill(DeviceError("it stopped responding"))
+
+    def result(self, kind: type[T], cancel: Cancel) -> T:
+        return [event for event in self.events(cancel) if isinstance(event, kind)][-1]
 
     def wait(self, cancel: Cancel) -> None:
         collections.deque(self.events(cancel), maxlen=0)
@@ -73,6 +89,9 @@ class Child:
         self._outbox: queue.SimpleQueue[tuple[int, object] | None] = queue.SimpleQueue()
         self._last_words: collections.deque[str] = collections.deque(maxlen=1)
         self.death: DeviceError | None = None
+        self.heard = 0  # messages so far
+        self._is_working = False  # as opposed to starting or loading
+        self._sentence: DeviceError | None = None
         self._process = process = _spawn()
         self._overhearing = threading.Thread(target=self._overhear, args=[process.stderr], daemon=True)
         self._overhearing.start()
@@ -80,8 +99,13 @@ class Child:
         threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
 
     @property
-    def pid(self) -> int:
-        return self._process.pid
+    def patience(self) -> float:
+        """Seconds of silence after which it counts as hung."""
+        try:
+            seconds = float(os.environ["DESKTOP_VLM_PATIENCE_S"])
+        except (KeyError, ValueError):
+            seconds = _SILENCE_S
+        return seconds if self._is_working else seconds * _LOADING_FACTOR
 
     @property
     def is_alive(self) -> bool:
@@ -101,10 +125,14 @@ class Child:
     def post(self, number: int, message: object) -> None:
         self._outbox.put((number, message))
 
-    def kill(self) -> None:
+    def kill(self, why: DeviceError | None = None) -> None:
         """All that the child writes is safe against a kill, so there is nothing to wait for."""
+        self._sentence = self._sentence or why
         self._process.kill()
-        self._process.wait()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)  # a process that is stuck in a driver may not die
+        if why:
+            self._end_jobs(why)
 
     def _write(self, pipe: IO[bytes]) -> None:
         """On a thread, since a picture fills the pipe and the child may be too busy to empty it."""
@@ -127,29 +155,37 @@ class Child:
         self.kill()
         self._overhearing.join(1)
         self._outbox.put(None)
+        self._end_jobs(self._sentence or self._cause_of_death())
+
+    def _end_jobs(self, death: DeviceError) -> None:
         with self._lock:
-            self.death = Died(self._cause_of_death())
+            self.death = death
             while self._jobs:
-                self._jobs.popitem()[1].end(Failed(self.death))
+                self._jobs.popitem()[1].end(Failed(death))
 
     def _deliver(self, number: int, event: Event) -> None:
+        self.heard += 1
+        self._is_working |= isinstance(event, Done)
         if isinstance(event, Progress):
             try:
                 self._report(event)
             except Exception:  # the caller's bug must not stop the reading
                 sys.excepthook(*sys.exc_info())
-        elif isinstance(event, Done | Failed):
-            with self._lock:
+            return
+        with self._lock:
+            if number not in self._jobs:
+                return  # it was given up for hung
+            if isinstance(event, Done | Failed):
                 self._jobs.pop(number).end(event)
-        else:
-            self._jobs[number].inbox.put(event)
+            else:
+                self._jobs[number].inbox.put(event)
 
-    def _cause_of_death(self) -> str:
+    def _cause_of_death(self) -> Died:
         status = self._process.returncode
         if sys.platform != "win32" and status == -signal.SIGKILL:
-            return "its process was killed, perhaps for lack of memory"
+            return Killed("its process was killed, perhaps for lack of memory")
         how = signal.strsignal(-status) if -signal.NSIG < status < 0 else f"exit status {status}"
-        return f"it crashed ({'; '.join([str(how), *self._last_words])})"
+        return Died(f"it crashed ({'; '.join([str(how), *self._last_words])})")
 
 
 def _spawn() -> "subprocess.Popen[bytes]":

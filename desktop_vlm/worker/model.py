@@ -2,19 +2,17 @@
 
 from typing import Self
 
-from desktop_vlm.backends.devices import CPU, DEVICES
+from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.messages import Load
-from desktop_vlm.errors import DeviceError, UsageError
 from desktop_vlm.families.family import Detail
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.progress import Report, unreported
+from desktop_vlm.worker import checks
 from desktop_vlm.worker.chat import Chat, Pictures
+from desktop_vlm.worker.chooser import Chooser, candidates, cannot_use
 from desktop_vlm.worker.supervisor import Supervisor
-
-DEVICE_NAMES = ("auto", *DEVICES)
-PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
 
 
 class Model:
@@ -25,15 +23,16 @@ class Model:
 
     @property
     def name(self) -> str:
-        return self._supervisor.load.bundle.name
+        return self._supervisor.chooser.bundle.name
 
     @property
     def device(self) -> str:
-        return self._supervisor.load.device
+        """The device in use. Under `auto` it can change between answers."""
+        return self._supervisor.standing.device
 
     @property
     def precision(self) -> str:
-        return self._supervisor.load.precision
+        return self._supervisor.standing.precision
 
     def chat(self, *pictures: Pictures, detail: Detail = "auto") -> Chat:
         """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too."""
@@ -75,12 +74,12 @@ def load(
 
 def start(model: store.Name, device: str, precision: str, cache: bool, report: Report, cancel: Cancel) -> Supervisor:
     """Get the model's files, and return without waiting for it to load."""
-    for option, value, allowed in (("device", device, DEVICE_NAMES), ("precision", precision, PRECISIONS)):
-        if value not in allowed:
-            raise UsageError(f"{option} must be one of {', '.join(allowed)}, not {value!r}.")
-    chosen = DEVICES.get(device, CPU)
-    if precision == "auto":
-        precision = next(iter(chosen.precisions))
-    if precision not in chosen.precisions:
-        raise DeviceError(f"The {chosen.label} does not run {precision}. Use one of {', '.join(chosen.precisions)}.")
-    return Supervisor(Load(store.get(model, cancel, report), chosen.name, precision, cache), report)
+    first = candidates(device, precision)[0]
+
+    def vet(download: int) -> None:
+        """Nobody should wait for a download that cannot then be used."""
+        if device not in ("auto", CPU.name) and (fault := checks.probe(device, cancel).fault):
+            raise cannot_use(device, fault)
+        vet_fit(download, first.precision, report)
+
+    return Supervisor(Chooser(store.get(model, cancel, report, vet=vet), device, precision), cache, report)

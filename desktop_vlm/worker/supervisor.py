@@ -1,58 +1,71 @@
-"""Keeping a child with the model loaded, whatever happens to it."""
+"""Keeping a child with the model loaded, on the best device that works, whatever happens to it."""
 
-import contextlib
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Ask, Failed, Load, PicturesNeeded, Planned, Token
 from desktop_vlm.errors import DeviceError, Error, UsageError
-from desktop_vlm.progress import Report
-from desktop_vlm.worker.child import Child, Job
+from desktop_vlm.progress import Progress, Report, unreported
+from desktop_vlm.worker.child import Child, Died, Job
+from desktop_vlm.worker.chooser import Chooser, cannot_use
+from desktop_vlm.worker.idle import IdleWork
+from desktop_vlm.worker.verdicts import Choice
 
-_RESTARTS = 2  # for one question
+_RESTARTS = 2  # for one question, where another device is not the better answer
+
+
+@dataclass(frozen=True)
+class _Running:
+    choice: Choice
+    child: Child
+    loading: Job
+    kill: Callable[[], object]
 
 
 class Supervisor:
-    def __init__(self, load: Load, report: Report) -> None:
-        self.load = load
-        self._report = report
+    def __init__(self, chooser: Chooser, cache: bool, report: Report) -> None:
+        self.chooser = chooser
+        self.choice = chooser.best_known()  # the device in use; None until one has passed its check
+        self._cache, self._report = cache, report
         self._lock = threading.RLock()
-        self._running: tuple[Child, Job] | None = None  # and its loading
+        self._running: _Running | None = None
         self._ahead: list[tuple[object, Job]] = []  # pictures being read ahead of a question, and for whom
-        self._closed = False
-        self._kill_child: Callable[[], object] = lambda: None
+        self._notices: list[str] = []
+        self._idle = IdleWork(self._find_the_best)
+        self._closed = Cancel()
 
     @property
-    def pid(self) -> int | None:
-        return self._running[0].pid if self._running else None
-
-    def _ready(self, cancel: Cancel) -> Child:
-        child, loading = self._start()
-        loading.wait(cancel)
-        return child
+    def standing(self) -> Choice:
+        """The device in use, or else the one that will be tried."""
+        return self.choice or self.chooser.candidates[0]
 
     def settle(self, cancel: Cancel) -> None:
         """Wait until the model is loaded and no picture is being read ahead."""
-        try:
-            self._ready(cancel)
-        except DeviceError as fault:
-            raise self._give_up(fault) from fault
-        for _, job in list(self._ahead):
-            with contextlib.suppress(Error):
-                job.wait(cancel)
-        cancel.check()
+        deaths: Counter[Choice] = Counter()
+        with self._idle.held_off():
+            while True:
+                running = self._start(cancel)
+                try:
+                    running.loading.wait(cancel)
+                    while reading := [job for _, job in self._ahead if not job.outcome]:
+                        self._wait_for_reading(reading[0], cancel)
+                    return
+                except DeviceError as fault:
+                    self._recover(running, fault, deaths)
 
     def read_ahead(self, owner: object, ask: Ask) -> None:
         """Start on a question's pictures, without waiting. Any fault is met again, and told, when it is asked."""
-        with self._lock:
+        with self._idle.held_off(), self._lock:
             self._interrupt_ahead(lambda other: other is not owner)
-            self._ahead.append((owner, self._start()[0].submit(ask)))
+            if self.choice:
+                self._ahead.append((owner, self._start_on(self.choice).child.submit(ask)))
 
     def stop_reading_ahead(self, owner: object) -> None:
         self._interrupt_ahead(lambda other: other is owner)
@@ -60,43 +73,119 @@ class Supervisor:
     def answer(
         self, owner: object, ask: Ask, images: Mapping[str, Image.Image], cancel: Cancel
     ) -> Generator[Planned | Token, None, None]:
-        """If the child dies, a new one goes on from the last token."""
+        """If the child or its device fails, another goes on from the last token."""
         self._interrupt_ahead(lambda other: other is not owner)
-        restarts = 0
-        while True:
-            job = None
-            try:
-                job = self._ready(cancel).submit(ask)
-                for event in job.events(cancel):
-                    if isinstance(event, Planned):
-                        ask = replace(ask, forgotten=event.forgotten, images={})
-                        yield event
-                    elif isinstance(event, Token):
-                        ask = replace(ask, begun=[*ask.begun, event.token])
-                        yield event
-                        if event.stop:
-                            return
-            except PicturesNeeded as needed:
-                ask = replace(ask, images={**ask.images, **{key: images[key] for key in needed.args}})
-            except DeviceError as fault:
-                restarts += 1
-                self._discard_child()
-                if restarts > _RESTARTS:
-                    raise self._give_up(fault) from fault
-            finally:
-                if job:
-                    job.interrupt()
+        deaths: Counter[Choice] = Counter()
+        with self._idle.held_off():
+            while True:
+                running, job = self._start(cancel), None
+                try:
+                    running.loading.wait(cancel)
+                    job = running.child.submit(ask)
+                    for event in job.events(cancel):
+                        if isinstance(event, Planned):
+                            ask = replace(ask, forgotten=event.forgotten, images={})
+                            yield event
+                        elif isinstance(event, Token):
+                            ask = replace(ask, begun=[*ask.begun, event.token])
+                            yield event
+                            if event.stop:
+                                return
+                except PicturesNeeded as needed:
+                    ask = replace(ask, images={**ask.images, **{key: images[key] for key in needed.args}})
+                except DeviceError as fault:
+                    self._recover(running, fault, deaths)
+                finally:
+                    if job:
+                        job.interrupt()
 
-    def _give_up(self, fault: DeviceError) -> DeviceError:
-        label = DEVICES[self.load.device].label
-        return DeviceError(
-            f"The model cannot run on the {label}: {fault}. Close other programs, or try a smaller model."
-        )
+    def take_notices(self) -> list[str]:
+        """What has happened to devices since the last call, a line each."""
+        with self._lock:
+            notices, self._notices = self._notices, []
+        return notices
+
+    def use_device(self, device: str) -> None:
+        """Choose afresh. Conversations go on, on whichever device that gives."""
+        with self._lock:
+            self.chooser = Chooser(self.chooser.bundle, device, self.chooser.precision)
+            self.choice = self.chooser.best_known()
+
+    def check_devices(self, cancel: Cancel, again: bool = False) -> None:
+        """Check now rather than at the next lull. The model is unloaded meanwhile, to leave the checks its memory."""
+        with self._idle.held_off():
+            self._stop_child()
+            Chooser(self.chooser.bundle, "auto", self.chooser.precision).check_all(cancel, self._report, again)
+            self.use_device(self.chooser.device)
 
     def close(self) -> None:
+        self._closed.set()
+        self._idle.cancel()
+        self._stop_child()
+
+    def _start(self, cancel: Cancel) -> _Running:
+        self._require_open()
+        if not (choice := self.choice):
+            with self._closed.interrupting(cancel.set):
+                choice = self.choice = self.chooser.choose(cancel, self._report)
+        return self._start_on(choice)
+
+    def _start_on(self, choice: Choice) -> _Running:
         with self._lock:
-            self._closed = True
-            self._discard_child()
+            self._require_open()
+            old = self._running
+            if old and old.choice == choice and old.child.is_alive and not isinstance(old.loading.outcome, Failed):
+                return old
+            self._stop_child()
+            fit = self.chooser.fit(choice)
+            fit.require_possible()
+            if not fit.is_easy:
+                self._report(Progress("fit", note=str(fit)))
+            child = Child(self._report)
+            loading = child.submit(Load(self.chooser.bundle, choice.device, choice.precision, self._cache))
+            # A finalizer, for a model that is dropped without being closed.
+            self._running = _Running(choice, child, loading, weakref.finalize(self, child.kill))
+            return self._running
+
+    def _recover(self, running: _Running, fault: DeviceError, deaths: Counter[Choice]) -> None:
+        """Arrange for the next try, or raise."""
+        choice, is_named = running.choice, self.chooser.device != "auto"
+        with self._lock:
+            self._require_open()
+            if running is not self._running:
+                return  # we ended that child ourselves, or another thread has dealt with this
+            self._stop_child()
+            deaths[choice] += 1
+            if isinstance(fault, Died) and (is_named or choice.device == CPU.name) and deaths[choice] <= _RESTARTS:
+                return
+            if is_named:
+                raise cannot_use(choice.device, fault) from fault
+            self.chooser.set_aside(choice, fault)
+            self.choice = self.chooser.best_known()
+            self._notices.append(f"The {DEVICES[choice.device].label} was set aside because {fault}.")
+
+    def _find_the_best(self, cancel: Cancel) -> None:
+        chooser = self.chooser
+        if chooser.device != "auto" or self._closed.is_set:
+            return
+        if any(not job.outcome for _, job in self._ahead):  # it would spoil the timings
+            self.settle(Cancel())
+            return
+        chooser.check_all(cancel, unreported)
+        with self._lock:
+            cancel.check()
+            if (best := chooser.best_known()) and best != self.choice:
+                self.choice = best
+                self._start_on(best)
+
+    @staticmethod
+    def _wait_for_reading(job: Job, cancel: Cancel) -> None:
+        try:
+            job.wait(cancel)
+        except Error as error:
+            cancel.check()
+            if isinstance(error, DeviceError):
+                raise
 
     def _interrupt_ahead(self, chosen: Callable[[object], bool]) -> None:
         with self._lock:
@@ -105,18 +194,12 @@ class Supervisor:
                     job.interrupt()
             self._ahead = [(owner, job) for owner, job in self._ahead if not (chosen(owner) or job.outcome)]
 
-    def _start(self) -> tuple[Child, Job]:
+    def _stop_child(self) -> None:
         with self._lock:
-            if self._closed:
-                raise UsageError("This model has been closed. Load it again.")
-            if not self._running or not self._running[0].is_alive or isinstance(self._running[1].outcome, Failed):
-                self._discard_child()
-                child = Child(self._report)
-                self._running = child, child.submit(self.load)
-                self._kill_child = weakref.finalize(self, child.kill)  # for a model that is dropped without closing
-            return self._running
+            if self._running:
+                self._running.kill()
+            self._running, self._ahead = None, []
 
-    def _discard_child(self) -> None:
-        with self._lock:
-            self._kill_child()
-            self._running = None
+    def _require_open(self) -> None:
+        if self._closed.is_set:
+            raise UsageError("This model has been closed. Load it again.")

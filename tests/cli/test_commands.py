@@ -24,7 +24,9 @@ def lines(result):
 
 def test_a_photo_is_answered_and_followed_up(real, data):
     photo = data / "questions/images/coco_000000025560.jpg"  # COCO's captions: a cat in front of a television
-    first, second = cli("ask", photo, "What animal is this?", "What device is near it?", "--model", real).stdout.splitlines()
+    first, second = cli(
+        "ask", photo, "What animal is this?", "What device is near it?", "--model", real
+    ).stdout.splitlines()
     assert "cat" in first.lower()
     assert "tv" in second.lower() or "television" in second.lower()
 
@@ -105,7 +107,7 @@ def test_an_empty_home_downloads_builds_answers_and_can_be_emptied(hub, picture,
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-@pytest.mark.parametrize("device", ["auto"])
+@pytest.mark.parametrize("device", ["auto", "openvino"])
 def test_answering_opens_no_connection(real, picture, tmp_path, device):
     quiet = ("TELEMETRY", "DO_NOT_TRACK", "OFFLINE")
     env = {name: value for name, value in os.environ.items() if name != "CI" and not any(x in name for x in quiet)}

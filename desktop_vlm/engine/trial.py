@@ -1,0 +1,117 @@
+"""The known-answer check: a drawn picture and a fixed answer, compared with what the CPU made of them, and timed."""
+
+import io
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.engine import Emit, Engine, finite
+from desktop_vlm.engine.messages import Ask, Speed, Trial, Turn
+from desktop_vlm.engine.prompts import Feature
+from desktop_vlm.errors import DeviceError
+from desktop_vlm.files import storing, write_whole
+from desktop_vlm.graph.weights import Floats
+from desktop_vlm.progress import Progress
+
+_QUESTION = "Describe this picture."
+_ANSWER = " The picture shows a red circle and a blue square on a green field, under a pale sky."
+_STEPS = 16
+
+# docs/devices.md has the figures of healthy devices, which lie well inside these limits.
+_LEAST_SIMILARITY = 0.97  # mean cosine of a tile's features
+_MOST_DIVERGENCE = {"int4": 0.7}  # mean Kullback–Leibler divergence of the next-token odds, in nats
+_USUAL_DIVERGENCE = 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    features: Floats
+    logits: Floats  # [calls, vocabulary]
+
+
+def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
+    known = _read(trial.known_answer) if trial.known_answer and not trial.is_reference else None
+    for _ in range(2):  # the first round pays for compiling and warming up
+        sample, speed = take_sample(engine, known, cancel, emit)
+        if known:
+            _judge(sample, known, engine.precision)
+    if trial.is_reference and trial.known_answer:
+        np.savez(file := io.BytesIO(), features=sample.features, logits=sample.logits)
+        with storing(trial.known_answer.parent):
+            write_whole(trial.known_answer, file.getvalue())
+    emit(speed)
+
+
+def glance(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
+    """At every load of an accelerator, in case it has gone wrong since its trial: the picture and the prompt alone."""
+    known = _read(known_answer)
+    features, rows = _look(engine, known, cancel)
+    sample = Sample(features, finite(engine.decoder.extend(rows, cancel)))
+    engine.decoder.rewind(0)
+    _judge(sample, Sample(known.features, known.logits[:1]), engine.precision)
+
+
+def _judge(sample: Sample, known: Sample, precision: str) -> None:
+    similarity, divergence = compare(sample, known)
+    if not (similarity >= _LEAST_SIMILARITY and divergence <= _MOST_DIVERGENCE.get(precision, _USUAL_DIVERGENCE)):
+        raise DeviceError("it gave wrong results in a check against the CPU")
+
+
+def compare(sample: Sample, known: Sample) -> tuple[float, float]:
+    lengths = np.linalg.norm(sample.features, axis=-1), np.linalg.norm(known.features, axis=-1)
+    # Over the greater length, so that features of the right direction and the wrong size fail too.
+    similarity = (sample.features * known.features).sum(axis=-1) / np.maximum(*lengths) ** 2
+    found, expected = (x - np.logaddexp.reduce(x, axis=-1, keepdims=True) for x in (sample.logits, known.logits))
+    return float(similarity.mean()), float((np.exp(expected) * (expected - found)).sum(axis=-1).mean())
+
+
+def _look(engine: Engine, known: Sample | None, cancel: Cancel) -> tuple[Floats, Floats]:
+    """The picture's features, and the embeddings of the prompt, [1, positions, width]."""
+    prompt = engine.prompts.make(Ask([Turn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
+    tile = next(position.tile for position in prompt if isinstance(position, Feature))
+    features = finite(engine.encoder.encode(engine.family.pixel_values(tile.pixels), cancel))
+    seen = known.features if known else features  # so that each half is judged on its own
+    rows = [seen[position.row] if isinstance(position, Feature) else engine.embed(position) for position in prompt]
+    return features, np.stack(rows)[None]
+
+
+def take_sample(engine: Engine, known: Sample | None, cancel: Cancel, emit: Emit) -> tuple[Sample, Speed]:
+    answer = np.stack([engine.embed(token) for token in engine.vocabulary.encode(_ANSWER)[:_STEPS]])[None]
+    clock = [time.perf_counter()]
+
+    def lap() -> None:
+        clock.append(time.perf_counter())
+        emit(Progress("check"))  # a sign of life
+
+    features, prompt = _look(engine, known, cancel)
+    lap()
+    engine.decoder.rewind(0)
+    logits = [engine.decoder.extend(prompt, cancel)]
+    lap()
+    logits += [engine.decoder.extend(answer[:, [step]], cancel) for step in range(answer.shape[1])]
+    lap()
+    for start in (2, 5, 8):  # several tokens on top of a rewound past, as in a follow-up
+        engine.decoder.rewind(prompt.shape[1] + start)
+        logits.append(engine.decoder.extend(answer[:, start : start + 4], cancel))
+    tile_s, read_s, write_s = map(float, np.diff(clock))
+    return Sample(features, finite(np.concatenate(logits))), Speed(
+        tile_s, prompt.shape[1] / read_s, answer.shape[1] / write_s
+    )
+
+
+def _card() -> Image.Image:
+    picture = Image.new("RGB", (512, 512), "#cfe6fa")
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((0, 320, 512, 512), fill="#4c9a45")
+    draw.ellipse((60, 190, 240, 370), fill="#d32f2f")
+    draw.rectangle((300, 220, 450, 370), fill="#1e48b8")
+    return picture
+
+
+def _read(path: Path) -> Sample:
+    with np.load(path) as stored:
+        return Sample(stored["features"], stored["logits"])

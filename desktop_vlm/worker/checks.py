@@ -1,0 +1,55 @@
+"""Examining a device, in a child process of its own, which is free to crash."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from desktop_vlm.backends.devices import CPU, DEVICES
+from desktop_vlm.backends.protocols import Hardware
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.messages import Load, Probe, Speed, Trial
+from desktop_vlm.errors import DeviceError
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.progress import Progress, Report, unreported
+from desktop_vlm.worker.child import Child
+from desktop_vlm.worker.verdicts import Choice, Verdict
+
+# What every other device is compared with.
+REFERENCE = Choice(CPU.name, next(iter(CPU.precisions)))
+
+
+def probe(device: str, cancel: Cancel) -> Verdict:
+    """Whether the device is there at all. Needs no model."""
+    try:
+        with _child(cancel, unreported) as child:
+            hardware = child.submit(Probe(device)).result(Hardware, cancel)
+    except DeviceError as fault:
+        return Verdict(fault=str(fault))
+    return Verdict(hardware.name, "it is a software renderer, not a GPU" if hardware.software else "")
+
+
+def trial(bundle: Bundle, choice: Choice, hardware: str, cancel: Cancel, report: Report) -> Verdict:
+    """The known-answer check. `REFERENCE` must have been through it first."""
+    device, known = DEVICES[choice.device], known_answer_file(bundle)
+    is_comparable = choice == REFERENCE or known.exists()
+    if device.accelerator and not is_comparable:
+        return Verdict(hardware, "it cannot be checked, because the model does not run on the CPU")
+    try:
+        with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
+            child.submit(Load(bundle, choice.device, choice.precision, cache=False)).wait(cancel)
+            request = Trial(known if is_comparable else None, is_reference=choice == REFERENCE)
+            return Verdict(hardware, speed=child.submit(request).result(Speed, cancel))
+    except DeviceError as fault:
+        return Verdict(hardware, str(fault))
+
+
+@contextmanager
+def _child(cancel: Cancel, report: Report) -> Iterator[Child]:
+    cancel.check()
+    child = Child(report)
+    try:
+        with cancel.interrupting(child.kill):
+            yield child
+    finally:
+        child.kill()
+        cancel.check()  # a death that we caused is no verdict

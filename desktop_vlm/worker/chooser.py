@@ -1,0 +1,111 @@
+"""Which device runs a model."""
+
+from pathlib import Path
+
+from desktop_vlm.backends.devices import CPU, DEVICES
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders, known_answer_file
+from desktop_vlm.errors import DeviceError, OutOfMemory, UsageError
+from desktop_vlm.graph.weights import Checkpoint
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.models.fit import Fit
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.worker import checks
+from desktop_vlm.worker.verdicts import Choice, Verdict, Verdicts
+
+DEVICE_NAMES = ("auto", *DEVICES)
+PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
+
+_MARGIN = 0.9  # a rival must take less than this share of the CPU's time, so that noise does not move the choice
+
+
+def candidates(device: str, precision: str) -> list[Choice]:
+    """What these options allow, the CPU first."""
+    for option, value, allowed in (("device", device, DEVICE_NAMES), ("precision", precision, PRECISIONS)):
+        if value not in allowed:
+            raise UsageError(f"{option} must be one of {', '.join(allowed)}, not {value!r}.")
+    devices = list(DEVICES.values()) if device == "auto" else [DEVICES[device]]
+    if choices := [Choice(each.name, runs) for each in devices if (runs := each.precision(precision))]:
+        return choices
+    raise DeviceError(f"The {devices[0].label} does not run {precision}. Use {' or '.join(devices[0].precisions)}.")
+
+
+def cannot_use(device: str, fault: object) -> DeviceError:
+    row = DEVICES[device]
+    return DeviceError(f"The {row.label} cannot be used: {fault}. {row.cure}")
+
+
+class Chooser:
+    """The CPU is trusted as it is; any other device only once it has passed the known-answer check."""
+
+    def __init__(self, bundle: Bundle, device: str, precision: str) -> None:
+        self.bundle, self.device, self.precision = bundle, device, precision
+        self.candidates = candidates(device, precision)
+        self.verdicts = Verdicts(bundle)
+        self._set_aside: set[Choice] = set()
+        self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
+
+    def fit(self, choice: Choice) -> Fit:
+        return Fit.of(self._parameters, choice.precision)
+
+    def best_known(self) -> Choice | None:
+        """The fastest that may be used without any further check."""
+        seconds = {}
+        for choice in self._remaining():
+            verdict = self.verdicts.get(choice)
+            if verdict and verdict.speed:
+                seconds[choice] = verdict.speed.question_s * (_MARGIN if choice.device == CPU.name else 1)
+            elif choice.device == CPU.name:
+                seconds[choice] = float("inf") if verdict else 0  # a last resort; or not timed, and so not beaten
+        return min(seconds, key=seconds.__getitem__, default=None)
+
+    def choose(self, cancel: Cancel, report: Report) -> Choice:
+        if best := self.best_known():
+            return best
+        for choice in self._remaining():
+            # A device asked for by name gets another chance, as the person may have applied the cure.
+            if (self.device != "auto" or not self.verdicts.get(choice)) and self.check(choice, cancel, report).speed:
+                return choice
+        self._set_aside.clear()  # the next question starts afresh
+        first = self.candidates[0]
+        raise cannot_use(first.device, (self.verdicts.get(first) or Verdict()).fault)
+
+    def set_aside(self, choice: Choice, fault: DeviceError) -> None:
+        """For good, unless memory was to blame or it is the CPU, on which all else rests."""
+        self._set_aside.add(choice)
+        hardware = (self.verdicts.get(choice) or Verdict()).hardware
+        lasting = not isinstance(fault, OutOfMemory) and choice.device != CPU.name
+        self.verdicts.put(choice, Verdict(hardware, str(fault)), lasting)
+
+    def check(self, choice: Choice, cancel: Cancel, report: Report) -> Verdict:
+        report(Progress("check", note=DEVICES[choice.device].label))
+        verdict = checks.probe(choice.device, cancel)
+        if not verdict.fault:
+            if choice != checks.REFERENCE and not known_answer_file(self.bundle).exists():
+                self.check(checks.REFERENCE, cancel, report)
+            verdict = checks.trial(self.bundle, choice, verdict.hardware, cancel, report)
+        self.verdicts.put(choice, verdict)
+        self._set_aside.discard(choice)
+        return verdict
+
+    def unchecked(self) -> list[Choice]:
+        return [choice for choice in self.candidates if not self.verdicts.get(choice)]
+
+    def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
+        """Try each device that has no verdict, or with `again` every one, and delete the losers' new graphs."""
+        before = built_graphs(self.bundle)
+        try:
+            for choice in self.candidates:
+                if (again or not self.verdicts.get(choice)) and self.fit(choice).is_easy:
+                    self.check(choice, cancel, report)
+        finally:
+            best = self.best_known() or checks.REFERENCE
+            losers = {folder for choice in self.candidates for folder in self._graphs(choice)}
+            for folder in losers - before - self._graphs(best) - self._graphs(checks.REFERENCE):
+                discard(folder)
+
+    def _graphs(self, choice: Choice) -> set[Path]:
+        return set(graph_folders(self.bundle, DEVICES[choice.device].precisions[choice.precision]))
+
+    def _remaining(self) -> list[Choice]:
+        return [choice for choice in self.candidates if choice not in self._set_aside]

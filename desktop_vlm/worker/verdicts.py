@@ -1,0 +1,57 @@
+"""What is known of each device, kept until a driver, a runtime or the model changes."""
+
+import contextlib
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+from desktop_vlm.backends import system
+from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.messages import Speed
+from desktop_vlm.files import read_json, write_json
+from desktop_vlm.models.bundle import Bundle
+
+
+@dataclass(frozen=True)
+class Choice:
+    device: str
+    precision: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    hardware: str = ""
+    fault: str = ""  # empty if the device works
+    speed: Speed | None = None  # None until it has passed the known-answer check
+
+
+class Verdicts:
+    """A file for each, so that processes never undo one another's findings."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._folder = known_answer_file(bundle).parent  # which is new for each edition of the model's graphs
+        self._unsaved: dict[Choice, Verdict] = {}
+
+    @cached_property
+    def _conditions(self) -> str:
+        return system.fingerprint()
+
+    def get(self, choice: Choice) -> Verdict | None:
+        if choice in self._unsaved:
+            return self._unsaved[choice]
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            stored = read_json(self._file(choice))
+            if stored["conditions"] == self._conditions:
+                return Verdict(stored["hardware"], stored["fault"], stored["speed"] and Speed(**stored["speed"]))
+        return None
+
+    def put(self, choice: Choice, verdict: Verdict, lasting: bool = True) -> None:
+        """One that is not `lasting`, or cannot be saved, holds for this process alone."""
+        self._unsaved[choice] = verdict
+        if lasting:
+            with contextlib.suppress(OSError):
+                write_json(self._file(choice), {"conditions": self._conditions, **asdict(verdict)})
+                del self._unsaved[choice]
+
+    def _file(self, choice: Choice) -> Path:
+        return self._folder / f"{choice.device.replace(':', '-')}-{choice.precision}.json"

@@ -1,0 +1,42 @@
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+import desktop_vlm
+
+
+@pytest.fixture
+def memory(monkeypatch):
+    return lambda free, total: monkeypatch.setattr(
+        psutil, "virtual_memory", lambda: SimpleNamespace(available=int(free), total=int(total))
+    )
+
+
+def said_on_loading(model):
+    said = []
+    desktop_vlm.load(model, progress=said.append).close()
+    return [(progress.stage, str(progress)) for progress in said if progress.stage in ("fit", "download")]
+
+
+def test_the_fit_is_said_before_the_download(hub, memory):
+    hub.add("owner/name")
+    memory(2e9, 4e9)
+    (stage, text), *rest = said_on_loading("owner/name")
+    assert (stage, rest[0][0]) == ("fit", "download")
+    assert "fits: 2.00 GB is free" in text
+
+
+def test_a_model_that_can_never_fit_is_neither_downloaded_nor_loaded(hub, tiny, memory):
+    hub.add("owner/name")
+    memory(1e8, 2e8)
+    for model in ("owner/name", tiny):
+        with pytest.raises(desktop_vlm.Error, match="does not fit this computer's 200 MB"):
+            desktop_vlm.load(model)
+    assert not hub.downloads()
+
+
+def test_a_tight_fit_is_a_warning_before_the_load(tiny, memory):
+    memory(1e8, 4e9)
+    ((_, text),) = said_on_loading(tiny)
+    assert "only 100 MB is free. Close other programs" in text

@@ -1,0 +1,86 @@
+"""Loaded by each inference process of a test that uses the `rig` fixture: see tests/support/rigging.py."""
+
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+
+def plan():
+    return json.loads(Path(os.environ["RIG"]).read_text())
+
+
+def misbehave(unit, runs):
+    """Before a run: fail as the plan says. Returns what to do to the results."""
+    now = plan()
+    time.sleep(now["delays"].get(unit, 0))
+    fault = now["faults"].get(unit) if runs > now["after"] else None
+    if fault == "memory":
+        raise RuntimeError("[GPU] clEnqueueNDRangeKernel, error code: -4 CL_MEM_OBJECT_ALLOCATION_FAILURE")
+    if fault == "error":
+        raise RuntimeError("Exception from core.cpp:1:\nthe device was lost")
+    if fault == "crash":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if fault == "hang":
+        time.sleep(3600)
+    return fault
+
+
+def rig():
+    from desktop_vlm.backends.ort.runtime import ort
+    from desktop_vlm.backends.ov.runtime import ov
+
+    runs = dict.fromkeys(["ort", "CPU", "GPU", "NPU"], 0)
+
+    class Request:
+        def __init__(self, real, unit):
+            self.real, self.unit = real, unit
+
+        def __getattr__(self, name):
+            return getattr(self.real, name)
+
+        def start_async(self, inputs):
+            runs[self.unit] += 1
+            self.fault = misbehave(self.unit, runs[self.unit])
+            self.half = "encoder" if "pixel_values" in inputs else "decoder"
+            self.real.start_async(inputs)
+
+        def get_output_tensor(self, index):
+            tensor = self.real.get_output_tensor(index)
+            if self.fault == "nan":
+                tensor.data[..., 7] = float("nan")
+            if self.fault == f"wrong {self.half}":
+                tensor.data[..., ::3] *= -1
+            return tensor
+
+    class Compiled:
+        def __init__(self, real, unit):
+            self.create_infer_request = lambda: Request(real.create_infer_request(), unit)
+
+    class Core(ov.Core):
+        available_devices = ("CPU", *plan()["hardware"])
+
+        def get_property(self, device, name):
+            return plan()["hardware"].get(device) or super().get_property(device, name)
+
+        def compile_model(self, model, device, settings):
+            if plan()["faults"].get(device) == "load":
+                raise RuntimeError("the driver refused the program")
+            if device == "NPU" and model.is_dynamic():
+                raise RuntimeError("an NPU takes static shapes only")
+            return Compiled(super().compile_model(model, "CPU", settings), device)
+
+    real_run = ort.InferenceSession.run_with_iobinding
+
+    def run(self, *arguments):
+        runs["ort"] += 1
+        misbehave("ort", runs["ort"])
+        return real_run(self, *arguments)
+
+    ov.Core, ort.InferenceSession.run_with_iobinding = Core, run
+
+
+if "desktop_vlm.engine.serve" in " ".join(sys.orig_argv):
+    rig()

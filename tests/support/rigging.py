@@ -1,0 +1,36 @@
+"""A pretend Intel GPU or NPU, which is OpenVINO's real CPU plug-in under another name, and faults to order.
+
+The product has no hooks for this: the runtimes themselves are wrapped as each inference process starts.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+
+class Rig:
+    """Units are "ort", "CPU", "GPU" and "NPU". By default the CPUs are slowed, so that the GPU is the fastest."""
+
+    def __init__(self, file):
+        self._file = file
+        self._plan = {}
+        self.set(hardware={"GPU": "Pretend Graphics"}, delays={"ort": 0.02, "CPU": 0.04}, faults={}, after=0)
+
+    def set(self, **changes):
+        """Takes effect in running processes too. Faults begin `after` so many runs of a unit in a process."""
+        self._plan |= changes
+        draft = self._file.with_suffix(".new")
+        draft.write_text(json.dumps(self._plan))
+        draft.replace(self._file)
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    from desktop_vlm.backends.devices import DEVICES
+
+    monkeypatch.setenv("RIG", str(tmp_path / "rig.json"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("rig")))
+    for name in ("cuda", "directml", "webgpu"):  # a real GPU would spoil the plot
+        monkeypatch.delitem(DEVICES, name)
+    return Rig(tmp_path / "rig.json")

@@ -1,0 +1,99 @@
+"""Each way in which a device can fail, injected into the runtime and survived."""
+
+import pytest
+
+import desktop_vlm
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.models import store
+from desktop_vlm.progress import unreported
+from desktop_vlm.worker.chooser import Chooser
+from desktop_vlm.worker.verdicts import Choice
+from tests.support import pictures
+from tests.support.processes import engines
+
+GPU = Choice("openvino:gpu", "int8")
+REASONS = {
+    "load": "could not load the model (the driver refused the program)",
+    "memory": "ran out of memory",
+    "error": "failed while running (the device was lost)",
+    "crash": "crashed (Segmentation fault",
+    "hang": "stopped responding",
+    "nan": "values that are not numbers",
+}
+
+
+@pytest.fixture(autouse=True)
+def short_patience(monkeypatch):
+    monkeypatch.setenv("DESKTOP_VLM_PATIENCE_S", "4")
+
+
+def check_gpu(model):
+    return Chooser(store.get(model, Cancel()), "auto", "auto").check(GPU, Cancel(), unreported)
+
+
+@pytest.mark.parametrize("fault", REASONS)
+def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(rig, tiny, fault):
+    assert check_gpu(tiny).speed
+    rig.set(faults={"GPU": fault}, after=8, delays={})  # a few tokens into the answer
+    with desktop_vlm.load(tiny) as model:
+        chat = model.chat(pictures.noise())
+        pieces = list(chat.stream("One?", max_tokens=12))
+        second = chat.ask("Two?", max_tokens=2)
+        assert len(engines()) == 1
+    first = chat.answers[0]
+    (notice,) = first.notices
+    assert notice.startswith("The GPU (OpenVINO) was set aside because")
+    assert REASONS[fault] in notice
+    assert "\n" not in notice
+    assert (first.device, first.new_tokens, len(pieces), first.stop) == ("cpu", 12, 12, "length")
+    assert (second.device, second.notices) == ("cpu", ())
+    with desktop_vlm.load(tiny) as model:  # memory may be free next time; a driver's fault stays
+        assert model.device == ("openvino:gpu" if fault == "memory" else "cpu")
+
+
+@pytest.mark.parametrize("fault", ["wrong encoder", "wrong decoder", "nan", "crash", "hang"])
+def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
+    rig.set(faults={"GPU": fault})
+    assert REASONS.get(fault, "wrong results") in check_gpu(tiny).fault
+    with desktop_vlm.load(tiny) as model:
+        assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
+
+
+def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(rig, tiny):
+    assert check_gpu(tiny).speed
+    rig.set(faults={"GPU": "wrong decoder"}, delays={})
+    with desktop_vlm.load(tiny) as model:
+        answer = model.chat(pictures.noise()).ask("What?", max_tokens=2)
+    assert answer.device == "cpu"
+    assert "wrong results" in answer.notices[0]
+
+
+@pytest.mark.parametrize("when", ["in its check", "later"])
+def test_a_device_asked_for_by_name_is_an_error_with_the_cure(rig, tiny, when):
+    rig.set(faults={"GPU": "crash"}, after=0 if when == "in its check" else 10**6, delays={})
+    with pytest.raises(desktop_vlm.Error, match=r"GPU \(OpenVINO\) cannot be used: it crashed.*current driver"):  # noqa: SIM117
+        with desktop_vlm.load(tiny, device="openvino:gpu") as model:
+            rig.set(after=0)
+            model.chat(pictures.noise()).ask("What?")
+    assert not engines()
+    rig.set(faults={})
+    with desktop_vlm.load(tiny, device="openvino:gpu") as model:  # once cured
+        assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "openvino:gpu"
+
+
+def test_when_the_usual_cpu_runtime_fails_the_other_answers(rig, tiny):
+    rig.set(faults={"ort": "crash"}, delays={})
+    with desktop_vlm.load(tiny) as model:
+        answer = model.chat(pictures.noise()).ask("What?", max_tokens=2)
+    assert answer.device == "openvino"
+    assert "The CPU was set aside because it crashed" in answer.notices[0]
+
+
+def test_when_every_device_fails_the_error_says_why(rig, tiny):
+    rig.set(faults={"ort": "memory", "CPU": "memory"}, hardware={}, delays={})
+    with desktop_vlm.load(tiny) as model:
+        chat = model.chat(pictures.noise())
+        with pytest.raises(desktop_vlm.Error, match=r"ran out of memory.*Close other programs"):
+            chat.ask("What?")
+        rig.set(faults={})
+        assert chat.ask("What?", max_tokens=2).device == "cpu"  # asking again tries again
