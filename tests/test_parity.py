@@ -8,9 +8,15 @@ import desktop_vlm
 from tests.support.reference import REAL
 
 NEAR_TIE = 0.002  # between the two best logits
+# Tiles are cut alike for every runtime, so a second one needs fewer shapes: a follow-up, a wide strip, two pictures.
+CASES = [
+    pytest.param(device, case, id=f"{device}-{case['pictures'][0].split('/')[-1]}")
+    for device, step in (("cpu", 1), ("openvino", 3))
+    for case in REAL["conversations"][::step]
+]
 
 
-@pytest.fixture(scope="module", params=["cpu", "openvino"])
+@pytest.fixture(scope="module")
 def model(request, kept_home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DESKTOP_VLM_HOME", str(kept_home))
@@ -19,7 +25,7 @@ def model(request, kept_home):
         yield loaded
 
 
-@pytest.mark.parametrize("expected", REAL["conversations"], ids=lambda case: case["pictures"][0].split("/")[-1])
+@pytest.mark.parametrize(("model", "expected"), CASES, indirect=["model"])
 def test_tokens_equal_those_of_transformers(data, model, expected):
     chat = model.chat([data / name for name in expected["pictures"]], detail=expected["detail"])
     for turn in expected["turns"]:

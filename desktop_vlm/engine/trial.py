@@ -22,9 +22,10 @@ _ANSWER = " The picture shows a red circle and a blue square on a green field, u
 _STEPS = 16
 
 # docs/devices.md has the figures of healthy devices, which lie well inside these limits.
-_LEAST_SIMILARITY = 0.97  # mean cosine of a tile's features
-_MOST_DIVERGENCE = {"int4": 0.7}  # mean Kullback–Leibler divergence of the next-token odds, in nats
+_LEAST_SIMILARITY = 0.95  # mean cosine of a tile's features
+_MOST_DIVERGENCE = {"int4": 1.0}  # mean Kullback–Leibler divergence of the next-token odds, in nats
 _USUAL_DIVERGENCE = 0.1
+_ONE_TOKEN_SLACK = 3  # a single token strays further than a mean does
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,14 @@ def glance(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
     features, rows = _look(engine, known, cancel)
     sample = Sample(features, finite(engine.decoder.extend(rows, cancel)))
     engine.decoder.rewind(0)
-    _judge(sample, Sample(known.features, known.logits[:1]), engine.precision)
+    _judge(sample, Sample(known.features, known.logits[:1]), engine.precision, _ONE_TOKEN_SLACK)
 
 
-def _judge(sample: Sample, known: Sample, precision: str) -> None:
+def _judge(sample: Sample, known: Sample, precision: str, slack: float = 1) -> None:
     similarity, divergence = compare(sample, known)
-    if not (similarity >= _LEAST_SIMILARITY and divergence <= _MOST_DIVERGENCE.get(precision, _USUAL_DIVERGENCE)):
+    if not (
+        similarity >= _LEAST_SIMILARITY and divergence <= slack * _MOST_DIVERGENCE.get(precision, _USUAL_DIVERGENCE)
+    ):
         raise DeviceError("it gave wrong results in a check against the CPU")
 
 

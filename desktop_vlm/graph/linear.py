@@ -36,7 +36,7 @@ def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
     """Bytes times bytes, the fastest product that a CPU has.
 
     The operator gives all activations one scale, which a few outlier channels or one huge row would use up.
-    So channels are evened out and mixed, and rows brought to one length. docs/performance.md has what each step buys.
+    So channels are evened out and mixed, and rows brought to one length. See docs/performance.md.
     """
     is_even = isinstance(x, Norm)
     if isinstance(x, Norm):

@@ -156,7 +156,7 @@ class Window(QMainWindow):
     def _opened(self, result: tuple[list[intake.Shown], list[str]], afresh: bool) -> None:
         pictures, faults = result
         self.conversation.opening -= 1
-        self.status.say("")
+        self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
             self.stage.show_pictures(pictures, afresh)
             self.conversation.show_pictures(pictures, afresh)

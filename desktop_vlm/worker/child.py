@@ -44,6 +44,7 @@ class Job:
         self._child, self._number = child, number
         self.inbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self.outcome: Done | Failed | None = None
+        self.is_interrupted = False
 
     def events(self, cancel: Cancel) -> Iterator[Event]:
         """Yield until the job is done, and raise its error if it failed. A cancel ends the waiting, not the job."""
@@ -71,6 +72,7 @@ class Job:
 
     def interrupt(self) -> None:
         if self.outcome is None:
+            self.is_interrupted = True
             self._child.post(self._number, Interrupt())
 
     def end(self, outcome: Done | Failed) -> None:
@@ -166,19 +168,19 @@ class Child:
     def _deliver(self, number: int, event: Event) -> None:
         self.heard += 1
         self._is_working |= isinstance(event, Done)
-        if isinstance(event, Progress):
+        with self._lock:
+            job = self._jobs.pop(number, None) if isinstance(event, Done | Failed) else self._jobs.get(number)
+        if job is None:
+            return  # it was given up for hung
+        if isinstance(event, Done | Failed):
+            job.end(event)
+        elif not isinstance(event, Progress):
+            job.inbox.put(event)
+        elif not job.is_interrupted:
             try:
                 self._report(event)
             except Exception:  # the caller's bug must not stop the reading
                 sys.excepthook(*sys.exc_info())
-            return
-        with self._lock:
-            if number not in self._jobs:
-                return  # it was given up for hung
-            if isinstance(event, Done | Failed):
-                self._jobs.pop(number).end(event)
-            else:
-                self._jobs[number].inbox.put(event)
 
     def _cause_of_death(self) -> Died:
         status = self._process.returncode

@@ -89,15 +89,15 @@ class Chooser:
         return verdict
 
     def unchecked(self) -> list[Choice]:
-        return [choice for choice in self.candidates if not self.verdicts.get(choice)]
+        """Those without a verdict that there is memory enough to check."""
+        return [choice for choice in self.candidates if not self.verdicts.get(choice) and self.fit(choice).is_easy]
 
     def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
         """Try each device that has no verdict, or with `again` every one, and delete the losers' new graphs."""
         before = built_graphs(self.bundle)
         try:
-            for choice in self.candidates:
-                if (again or not self.verdicts.get(choice)) and self.fit(choice).is_easy:
-                    self.check(choice, cancel, report)
+            for choice in self.candidates if again else self.unchecked():
+                self.check(choice, cancel, report)
         finally:
             best = self.best_known() or checks.REFERENCE
             losers = {folder for choice in self.candidates for folder in self._graphs(choice)}

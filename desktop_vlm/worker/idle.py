@@ -17,7 +17,7 @@ class IdleWork:
     def __init__(self, method: Callable[[Cancel], None]) -> None:
         self._method = weakref.WeakMethod(method)  # waiting must not keep a dropped model alive
         self._cancel = Cancel()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a dropped stream may be closed by the garbage collector at any point
         self._busy = 0
 
     def cancel(self) -> None:

@@ -53,7 +53,7 @@ def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(rig, ti
 
 @pytest.mark.parametrize("fault", ["wrong encoder", "wrong decoder", "nan", "crash", "hang"])
 def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
-    rig.set(faults={"GPU": fault})
+    rig.set(faults={"GPU": fault}, after=2, delays={})  # past the glance that comes with loading
     assert REASONS.get(fault, "wrong results") in check_gpu(tiny).fault
     with desktop_vlm.load(tiny) as model:
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"

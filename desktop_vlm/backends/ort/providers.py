@@ -81,7 +81,7 @@ def _webgpu() -> Any:
     except ImportError:
         raise DeviceError("the WebGPU plug-in is not installed") from None
     ort.register_execution_provider_library("webgpu", plug_in.get_library_path())
-    return _best_gpu(_WEBGPU, "there is no GPU")
+    return _best_gpu(_WEBGPU, "WebGPU finds no GPU")
 
 
 def _probe_webgpu() -> Hardware:
