@@ -1,5 +1,6 @@
 """Set up, then run the linters and the tests. With arguments, run pytest alone with those."""
 
+import os
 import shutil
 import sys
 
@@ -9,6 +10,7 @@ PROGRAMS = {"Xvfb": "xvfb", "xclip": "xclip", "strace": "strace", "git": "git"}
 
 if __name__ == "__main__":
     install_system_packages(package for program, package in PROGRAMS.items() if not shutil.which(program))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of processes
     python = environment(".venv", "--editable", ".[test]")
     if not sys.argv[1:]:
         run(python, "-m", "ruff", "check", cwd=ROOT)

@@ -12,13 +12,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# What Qt's wheels leave to the system, with Debian's and Ubuntu's package for each.
-QT_LIBRARIES = {
+# What the wheels of Qt and WebGPU leave to the system, with Debian's and Ubuntu's package for each.
+LIBRARIES = {
     "libdbus-1.so.3": "libdbus-1-3",
     "libEGL.so.1": "libegl1",
     "libfontconfig.so.1": "libfontconfig1",
     "libGL.so.1": "libgl1",
     "libglib-2.0.so.0": "libglib2.0-0",
+    "libvulkan.so.1": "libvulkan1",
     "libX11-xcb.so.1": "libx11-xcb1",
     "libxcb-cursor.so.0": "libxcb-cursor0",
     "libxcb-icccm.so.4": "libxcb-icccm4",
@@ -39,10 +40,10 @@ def run(*command: str | Path, cwd: Path | None = None) -> None:
 
 
 def install_system_packages(also: Iterable[str] = ()) -> None:
-    """On Linux, install whichever of Qt's libraries are missing, and `also`."""
+    """On Linux, install whichever of those libraries are missing, and `also`."""
     if sys.platform != "linux":
         return
-    missing = [package for library, package in QT_LIBRARIES.items() if not _loads(library)] + list(also)
+    missing = [package for library, package in LIBRARIES.items() if not _loads(library)] + list(also)
     if not importlib.util.find_spec("ensurepip"):
         missing.append("python3-venv")
     if not missing:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.ui.devices_dialog import DevicesDialog
 from desktop_vlm.ui.window import Window
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -50,10 +51,20 @@ def main(scratch: Path) -> None:
         conversation.ask_button.click()
     wait(lambda: not conversation.is_answering)
     save(window, "window")
+    light = app.palette()
     dark = QPalette(QColor("#33363b"), QColor("#2a2c30"))
     dark.setColor(QPalette.ColorRole.Base, QColor("#1e2023"))
     app.setPalette(dark)
     save(window, "window-dark")
+    app.setPalette(light)
+    settings = DevicesDialog(window.assistant, window)
+    settings.show()
+    wait(lambda: settings.rows["cpu"].state.text().startswith("In use"))
+    settings.check_button.click()
+    wait(lambda: bool(settings.rows["cpu"].pace.text()))
+    for row in settings.rows.values():  # a cure names the home, which here is a scratch folder
+        row.state.setText(row.state.text().replace(str(scratch), "…"))
+    save(settings, "settings")
     window.close()
 
 
