@@ -67,10 +67,12 @@ class Prompts:
         return [Feature(key, row, tile) for row in range(self._family.tile_tokens)]
 
     def _positions(self, turns: Sequence[Turn], detail: Detail) -> list[Position]:
-        exchanges = [
-            Exchange([self._pictures[key, detail] for key in turn.pictures], turn.question, turn.answer)
-            for turn in turns
-        ]
+        exchanges, pictures = [], []
+        for turn in turns:
+            pictures += [self._pictures[key, detail] for key in turn.pictures]
+            if turn.answer != "":  # a question stopped before its first word would teach the model to say nothing
+                exchanges.append(Exchange(pictures, turn.question, turn.answer))
+                pictures = []
         positions: list[Position] = []
         # Neighbouring text is encoded as one, since a token may span the join.
         for _, run in itertools.groupby(self._family.prompt(exchanges), type):

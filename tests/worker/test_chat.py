@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import desktop_vlm
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import Sampling
 from tests.support import pictures, tiny_model
 
 START, END, AROUND, WHOLE, IMAGE = range(256, 261)
@@ -93,6 +95,13 @@ def test_leaving_a_stream_keeps_what_was_read_and_the_chat_goes_on(model):
         break
     assert (chat.answers[0].text, chat.answers[0].stop) == (first, "cancelled")
     assert chat.ask("Two?", max_tokens=4).new_tokens == 4
+
+
+def test_a_question_stopped_before_its_first_word_is_not_shown_to_the_model(model):
+    chat, cancel = model.chat(pictures.noise()), Cancel()
+    cancel.set()
+    assert list(chat._stream("Never mind", Sampling(), cancel)) == []
+    assert list(chat.ask("B", max_tokens=1)._prompt) == [START, *b"User:", *ONE_TILE, *b"B", END, *b"\nAssistant:"]
 
 
 def test_an_outgrown_conversation_drops_its_oldest_turns_and_says_so(tmp_path):
