@@ -17,4 +17,4 @@ if __name__ == "__main__":
         run(python, "-m", "ruff", "format", "--check", cwd=ROOT)
         run(python, "-m", "mypy", cwd=ROOT)
         run(python.with_name("lint-imports"), cwd=ROOT)
-    run(python, "-m", "pytest", *sys.argv[1:], cwd=ROOT)
+    run(python, "-m", "pytest", *(sys.argv[1:] or ["--numprocesses=2", "--dist=loadgroup"]), cwd=ROOT)

@@ -21,6 +21,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share the real model's home or the screen, or that race devices, take turns in one process."""
+    for item in items:
+        if {"kept_home", "qapp", "rig"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("in_turn"))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     from huggingface_hub import constants

@@ -107,15 +107,15 @@ def test_an_empty_home_downloads_builds_answers_and_can_be_emptied(hub, picture,
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-@pytest.mark.parametrize("device", ["auto", "openvino", "every"])
+@pytest.mark.parametrize("device", ["auto", "every"])
 def test_answering_opens_no_connection(real, tiny, picture, tmp_path, device):
     quiet = ("TELEMETRY", "DO_NOT_TRACK", "OFFLINE")
     env = {name: value for name, value in os.environ.items() if name != "CI" and not any(x in name for x in quiet)}
     (outside := tmp_path / "user").mkdir()
     env.update(HOME=str(outside), XDG_CACHE_HOME=str(outside), XDG_CONFIG_HOME=str(outside))
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket,connect,execve", "-o", tmp_path / "calls"]
-    command = [*COMMAND, "ask", picture, "What colour is the circle?", "--model", real, "--device", device]
-    if device == "every":  # each runtime and plug-in is started
+    command = [*COMMAND, "ask", picture, "What colour is the circle?", "--model", real]
+    if device == "every":  # each runtime and plug-in is started, and each that works runs a model
         command = [*COMMAND, "devices", "--model", tiny]
     answer = subprocess.run([*trace, *command], env=env, capture_output=True, text=True, check=True).stdout
     calls = (tmp_path / "calls").read_text()

@@ -86,6 +86,7 @@ def _webgpu() -> Any:
 
 def _probe_webgpu() -> Hardware:
     """The plug-in lists a GPU whether or not that has a driver, and finds out only when a session starts."""
+    hardware = _describe(_webgpu())
     from onnx import parser
 
     graph = parser.parse_model(
@@ -97,7 +98,7 @@ def _probe_webgpu() -> Hardware:
         ort.InferenceSession(graph.SerializeToString(), options, enable_fallback=0)
     except Exception as error:
         raise DeviceError("WebGPU finds no graphics driver that it can use") from error
-    return _describe(_webgpu())
+    return hardware
 
 
 def _configure_webgpu(options: Any) -> Choice:
