@@ -19,7 +19,7 @@ _MODEL_HELP = "a catalogue name, a hub id or a folder"
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """A first word that is no command is a picture for the window."""
-    commands = {"ask": _ask, "caption": _caption, "models": _models, "devices": _devices}
+    commands = {"ask": _ask, "caption": _caption, "models": models.add_arguments, "devices": _devices}
     if arguments and arguments[0] in commands:
         parser = _parser(f"desktop-vlm {arguments[0]}")
         commands[arguments[0]](parser)
@@ -45,7 +45,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "commands (each has its own --help):\n"
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
-        "  models list|get|remove  manage the models on this computer\n"
+        "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures to open")
@@ -71,19 +71,6 @@ def _caption(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
     _answer_options(parser)
     parser.set_defaults(run=answers.caption)
-
-
-def _models(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Manage the models on this computer."
-    actions = parser.add_subparsers(required=True, dest="action")
-    actions.add_parser("list", help="show the catalogue, installed or not").set_defaults(run=models.list_all)
-    for name, run, purpose in (
-        ("get", models.get, "download a model, or check and repair one that is here"),
-        ("remove", models.remove, "delete a model and its graphs"),
-    ):
-        action = actions.add_parser(name, help=purpose)
-        action.add_argument("name", metavar="NAME", help="a catalogue name or a hub id")
-        action.set_defaults(run=run)
 
 
 def _devices(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """`models`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from desktop_vlm.cancel import Cancel
@@ -11,6 +11,19 @@ from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL, find_entry
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import size
 from desktop_vlm.worker.checks import REFERENCE
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.description = "Manage the models on this computer."
+    actions = parser.add_subparsers(required=True, dest="action")
+    actions.add_parser("list", help="show the catalogue, installed or not").set_defaults(run=list_all)
+    for name, run, purpose in (
+        ("get", get, "download a model, or check and repair one that is here"),
+        ("remove", remove, "delete a model and its graphs"),
+    ):
+        action = actions.add_parser(name, help=purpose)
+        action.add_argument("name", metavar="NAME", help="a catalogue name or a hub id")
+        action.set_defaults(run=run)
 
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
