@@ -1,32 +1,20 @@
 """The bundle format: a publisher's files, unchanged, and a manifest that is written once they are all whole."""
 
 import hashlib
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json, write_json
-from desktop_vlm.networks.config import Config
+from desktop_vlm.models import contents
+from desktop_vlm.models.exports import Export
+from desktop_vlm.models.names import is_inside
 
 MANIFEST = "bundle.json"
-FORMAT = 1
+FORMAT = 2  # may hold an export, and files in subfolders. What needs neither is still written as format 1.
 UNKNOWN_REVISION = "main"  # all that can be asked of a mirror that names no commit
-
-_SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
-_SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
-_ESSENTIAL = ("config.json", "tokenizer.json")
-_SETTINGS = (
-    *_ESSENTIAL,
-    "preprocessor_config.json",
-    "processor_config.json",
-    "tokenizer_config.json",
-    "generation_config.json",
-    "chat_template.json",
-    "chat_template.jinja",
-)
 
 
 @dataclass(frozen=True)
@@ -46,10 +34,15 @@ class Manifest:
     revision: str
     files: Sequence[File]
 
+    @property
+    def names(self) -> list[str]:
+        return [file.name for file in self.files]
+
     def write(self, folder: Path) -> None:
+        version = FORMAT if contents.is_export(self.names) or any("/" in name for name in self.names) else 1
         files = {file.name: {"size": file.size, "checksum": file.checksum} for file in self.files}
         write_json(
-            folder / MANIFEST, {"format": FORMAT, "hub_id": self.hub_id, "revision": self.revision, "files": files}
+            folder / MANIFEST, {"format": version, "hub_id": self.hub_id, "revision": self.revision, "files": files}
         )
 
     @classmethod
@@ -60,7 +53,8 @@ class Manifest:
             if document["format"] > FORMAT:
                 raise ModelError(f"The model in {folder} was stored by a newer Desktop VLM. Update the app to use it.")
             files = [File(name, file["size"], file["checksum"]) for name, file in document["files"].items()]
-            return cls(document["hub_id"], document["revision"], files) if files else None
+            is_sound = files and all(is_inside(file.name) for file in files)
+            return cls(document["hub_id"], document["revision"], files) if is_sound else None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
@@ -80,49 +74,32 @@ class Bundle:
     folder: Path
     key: str  # names its caches
     fingerprint: str  # changes when its files do
-    weights: Sequence[Path]
+    weights: Sequence[Path]  # none for an export
+    settings: Path  # the folder with config.json and tokenizer.json
+    files: Sequence[Path]  # all that it uses
+    export: Export | None = None
 
     @property
     def cache(self) -> Path:
         return cache_of(self.key)
 
     @classmethod
-    def open(cls, name: str, folder: Path, key: str) -> "Bundle":
-        weights = _weight_files(folder)
-        described = [folder / setting for setting in _SETTINGS] + weights
-        state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in described if path.exists()]
-        return cls(name, folder, key, hashlib.sha256(repr(state).encode()).hexdigest()[:16], weights)
+    def open(cls, name: str, folder: Path, key: str, precision: str = "auto", held: Sequence[str] = ()) -> "Bundle":
+        """`precision` chooses among an export's variants; `held`, if given, limits them to those that are whole."""
+        available, export = held or contents.listing(folder), None
+        settings = [folder / place for place in contents.settings(available).values()]
+        if contents.is_export(available):
+            export = Export.open(folder, available, precision, name)
+            rest, weights = export.files, []
+        else:
+            read = contents.reader(folder)
+            names = contents.weight_names(available, str(folder), read, lambda name: (folder / name).is_file())
+            rest = [folder / name for name in names]
+            weights = [path for path in rest if path.suffix == ".safetensors"]
+        state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in settings + (weights or rest)]
+        fingerprint = hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+        return cls(name, folder, key, fingerprint, weights, contents.settings_folder(folder), settings + rest, export)
 
 
 def cache_of(key: str) -> Path:
     return paths.cache() / "graphs" / key
-
-
-def wanted(available: Collection[str], source: str) -> list[str]:
-    """Which of a repository's files make a bundle, settings first. Code and pickles are never among them."""
-    for name in _ESSENTIAL:
-        if name not in available:
-            raise ModelError(f"{source} has no {name}, so it is not a model that can run here.")
-    settings = [name for name in _SETTINGS if name in available]
-    if _SINGLE in available:
-        return [*settings, _SINGLE]
-    shards = sorted((match for name in available if (match := _SHARD.fullmatch(name))), key=lambda match: match[0])
-    if _INDEX not in available or not shards or len(shards) != int(shards[0][1]):
-        raise _no_weights(source)
-    return [*settings, _INDEX, *(shard[0] for shard in shards)]
-
-
-def _weight_files(folder: Path) -> list[Path]:
-    if (folder / _SINGLE).is_file():
-        return [folder / _SINGLE]
-    if not (folder / _INDEX).is_file():
-        raise _no_weights(str(folder))
-    names = sorted({str(name) for name in (Config.read(folder / _INDEX) / "weight_map").values.values()})
-    for name in names:
-        if Path(name).name != name or not (folder / name).is_file():
-            raise ModelError(f"{folder} lacks {name}, which its {_INDEX} lists. Copy the whole model again.")
-    return [folder / name for name in names]
-
-
-def _no_weights(source: str) -> ModelError:
-    return ModelError(f"{source} has no complete set of weights in safetensors form, the only form that is read.")

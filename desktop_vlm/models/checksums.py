@@ -7,6 +7,7 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json
+from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import File
 from desktop_vlm.progress import Progress, Report
@@ -39,12 +40,16 @@ def agrees(path: Path, file: File, cancel: Cancel, report: Report) -> bool:
 
 
 def is_well_formed(path: Path, file: File) -> bool:
-    """Safetensors and JSON both show when they are cut off."""
+    """Safetensors, JSON and graphs show when they are cut off. An export's data is held against its graph."""
     try:
         if file.holds_weights:
             Checkpoint([path])
         elif file.name.endswith(".json"):
             read_json(path)
+        elif file.name.endswith(".onnx"):
+            read_outline(path)
+        elif file.name.endswith(".xml"):
+            return path.read_bytes().rstrip().endswith(b"</net>")
     except (ModelError, ValueError):
         return False
     return True

@@ -1,20 +1,22 @@
 """Filling a bundle's folder: resumable, checked, and whole only once its manifest is written."""
 
 import hashlib
+import json
 import math
 import secrets
+import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
 from desktop_vlm.families.registry import open_family
-from desktop_vlm.files import require_space, sync
-from desktop_vlm.models import checksums, hub, hub_cache
+from desktop_vlm.files import require_space, sync, write_json
+from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
 from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, Unreachable
 from desktop_vlm.progress import Progress, Report
@@ -26,6 +28,7 @@ BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)
 _TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should hear so at once
 _GRAPH_SHARE = 0.5  # 8-bit graphs, as a share of 16-bit weights
 _REPORT_EVERY_S = 0.05
+_LONGEST_DOCUMENT = 64_000_000  # of an index or a config, which are read into memory
 
 
 class Download:
@@ -38,73 +41,178 @@ class Download:
         self._hub_id, self._folder, self._cancel, self._report = hub_id, folder, cancel, report
         self._furthest = 0  # bytes of the current file
         self._connected = False
+        self._least: dict[str, int] = {}
 
-    def run(self) -> None:
+    def run(self, precision: str = "auto", adding: bool = False) -> None:
+        """With `adding`, the bundle is a sound export, and stays usable while it gains another variant."""
         self._folder.mkdir(parents=True, exist_ok=True)
         earlier = Manifest.read(self._folder)  # there is one when this is a repair
-        (self._folder / MANIFEST).unlink(missing_ok=True)
         try:
-            local = earlier or hub_cache.describe(self._hub_id)
-            manifest = local if local and self._gather(local) else self._fetch_all(earlier)
-            open_family(self._folder)
-            Manifest(manifest.hub_id, manifest.revision, [*map(self._measure, manifest.files)]).write(self._folder)
+            if earlier and adding:
+                manifest = self._fetch_all(earlier, precision, earlier.revision)
+            else:
+                (self._folder / MANIFEST).unlink(missing_ok=True)
+                manifest = self._gather_or_fetch(earlier, precision)
+            self._check_settings()
+            replace(manifest, files=[*map(self._measure, manifest.files)]).write(self._folder)
         finally:
             with suppress(OSError):
                 self._folder.rmdir()  # only if nothing came
 
+    def _gather_or_fetch(self, earlier: Manifest | None, precision: str) -> Manifest:
+        local = earlier or hub_cache.describe(self._hub_id, precision)
+        if local and not earlier and contents.is_export(local.names):
+            # Only the hub knows whether there are weights beside these graphs. The cached files are still used.
+            try:
+                return self._fetch_all(None, next(iter(exports.variants(local.names))) or precision)
+            except DownloadError:
+                if self._connected or not self._gather(local):
+                    raise
+                return local
+        is_enough = local and contents.serves(local.names, precision) and self._gather(local)
+        return local if local and is_enough else self._fetch_all(earlier, precision)
+
+    def _check_settings(self) -> None:
+        open_family(contents.settings_folder(self._folder))
+
     def _gather(self, manifest: Manifest) -> bool:
         """Make the bundle from what this computer has."""
-        if not all(self._is_here(file) or self._adopt(manifest, file) for file in manifest.files):
+        if self._lacking(manifest, manifest.files):
             return False
         self._drop_all_but(manifest)
         try:
-            open_family(self._folder)
+            self._check_settings()
         except ModelError:
             return False  # the hub may have what the cache lacks
         return True
 
-    def _drop_all_but(self, manifest: Manifest, parts: Iterable[Path] = ()) -> None:
+    def _drop_all_but(self, manifest: Manifest, parts: Iterable[Path] = (), only_settings: bool = False) -> None:
         """Another revision's files would be read in place of this one's, or beside them."""
-        kept = {*parts, *(self._folder / file.name for file in manifest.files)}
-        for path in set(self._folder.iterdir()) - kept:
-            if not path.is_dir():
+        kept = {*parts, *(self._folder / name for name in (MANIFEST, *manifest.names))}
+        for path in set(self._folder.rglob("*")) - kept:
+            if not path.is_dir() and (path.name in contents.SETTINGS or not only_settings):
                 path.unlink()
+
+    def _lacking(self, manifest: Manifest, files: Sequence[File]) -> list[File]:
+        return [file for file in files if not (self._is_here(file) or self._adopt(manifest, file))]
 
     def _adopt(self, manifest: Manifest, file: File) -> bool:
         cached = hub_cache.find(manifest, file, self._cancel, self._report)
         if cached:
-            hub_cache.adopt(cached, self._folder / file.name)
+            hub_cache.adopt(cached, self._folder / file.name, may_point=not contents.is_export(manifest.names))
         return cached is not None
 
-    def _fetch_all(self, earlier: Manifest | None) -> Manifest:
+    def _fetch_all(self, earlier: Manifest | None, precision: str, revision: str | None = None) -> Manifest:
         self._report(Progress("connect"))
-        manifest = self._persist(lambda: hub.describe(self._hub_id, self._cancel))
+        listing = self._persist(lambda: hub.list_files(self._hub_id, revision, self._cancel))
         self._connected = True
-        if earlier and earlier.revision == manifest.revision != UNKNOWN_REVISION:
-            measured = {file.name: file for file in earlier.files}
-            files = [file if file.checksum else measured.get(file.name, file) for file in manifest.files]
-            manifest = replace(manifest, files=files)
-        needed = [file for file in manifest.files if not (self._is_here(file) or self._adopt(manifest, file))]
-        parts = {file: self._part(manifest, file) for file in needed}
-        self._drop_all_but(manifest, parts.values())
-
-        total = sum(file.size or 0 for file in needed)
-        held = sum(part.stat().st_size for part in parts.values() if part.exists())
-        whole = sum(file.size or 0 for file in manifest.files)
-        if self._vet:
-            self._vet(whole)
-        graphs = int(_GRAPH_SHARE * whole)
-        require_space(self._folder, total - held + graphs, f"getting {self._hub_id} ready")
-        if any(file.size is None for file in needed):
-            total = 0
-
+        try:
+            manifest, needed = self._plan(listing, earlier, precision, adding=revision is not None)
+        except ModelError:
+            self._refuse_other_architectures(listing)  # a better reason than a missing file or too little memory
+            raise
         done = 0
-        for file in needed:
-            if file.holds_weights:
-                open_family(self._folder)  # the settings are here: refuse what cannot run before its weights come
-            done += self._fetch(manifest, file, parts[file], Progress("download", done, total))
-            self._report(Progress("download", done, total))
+        total = 0 if any(file.size is None for file in needed) else sum(file.size or 0 for file in needed)
+
+        def fetch(files: Iterable[File]) -> None:
+            nonlocal done
+            for file in files:
+                done += self._fetch(listing, file, self._part(listing, file), Progress("download", done, total))
+                self._report(Progress("download", done, total))
+
+        settings = contents.settings(manifest.names).values()
+        fetch(file for file in needed if file.name in settings)
+        self._check_settings()  # refuse what cannot run before its weights come
+        if not contents.is_export(manifest.names):
+            fetch(file for file in needed if file.name not in settings)
+            return manifest
+
+        graphs = [name for name in manifest.names if name.endswith((exports.ONNX, exports.OPENVINO))]
+        fetch(file for file in needed if file.name in graphs)
+        data = self._data_of(listing, graphs, precision)
+        unforeseen = self._describe(listing, [name for name in data if name not in manifest.names], earlier)
+        files = [file for file in (*manifest.files, *unforeseen) if file.name in (*settings, *graphs, *data)]
+        manifest = replace(manifest, files=files)
+        needed = [file for file in needed if file.name in data] + self._lacking(manifest, unforeseen)
+        if unforeseen:
+            self._require_space(listing, needed)
+            total = total and done + sum(file.size or 0 for file in needed)
+        # Raw data has no form to show that it was cut off, but its graph tells how long it is.
+        self._least = data
+        fetch(needed)
+        self._drop_all_but(manifest)
         return manifest
+
+    def _plan(
+        self, listing: Manifest, earlier: Manifest | None, precision: str, adding: bool
+    ) -> tuple[Manifest, list[File]]:
+        """The files of the bundle and those that must be fetched, once it is known that there is room for them."""
+        is_export = contents.is_export(listing.names)
+        held = [name for name in exports.variants(earlier.names if earlier else ()) if name]
+        precisions = [name for name in held if name in exports.variants(listing.names)]
+        if precision != "auto" or not precisions:
+            precisions.append(precision)
+        names = contents.wanted(listing.names, self._hub_id, lambda name: self._peek(listing, name), precisions)
+        kept = [*earlier.files] if earlier and adding else []
+        fresh = self._describe(listing, [name for name in names if all(name != file.name for file in kept)], earlier)
+        manifest = replace(listing, files=kept + fresh)
+        needed = self._lacking(manifest, fresh)
+        # Which data an export needs is not yet certain, and some of it may be here from an earlier try.
+        self._drop_all_but(manifest, (self._part(listing, file) for file in needed), only_settings=is_export)
+
+        whole = sum(file.size or 0 for file in fresh)
+        if self._vet:
+            variant = exports.choose(listing.names, precision, self._hub_id)[0] if is_export else ""
+            self._vet(2 * exports.parameters_in(whole, variant) if is_export else whole)
+        self._require_space(listing, needed, 0 if is_export else int(_GRAPH_SHARE * whole))
+        return manifest, needed
+
+    def _describe(self, listing: Manifest, names: Sequence[str], earlier: Manifest | None) -> list[File]:
+        files = self._persist(lambda: hub.describe(listing, names, self._cancel))
+        if not (earlier and earlier.revision == listing.revision != UNKNOWN_REVISION):
+            return files
+        measured = {file.name: file for file in earlier.files}
+        return [file if file.checksum else measured.get(file.name, file) for file in files]
+
+    def _require_space(self, listing: Manifest, needed: Sequence[File], more: int = 0) -> None:
+        held = sum(part.stat().st_size for file in needed if (part := self._part(listing, file)).exists())
+        size = sum(file.size or 0 for file in needed) - held + more
+        require_space(self._folder, size, f"getting {self._hub_id} ready")
+
+    def _data_of(self, listing: Manifest, graphs: Sequence[str], precision: str) -> dict[str, int]:
+        if only := exports.variants(graphs).get(""):
+            exports.stored_precision(self._folder / only["decoder"], precision, self._hub_id)
+        data = {name: least for graph in graphs for name, least in exports.data_of(self._folder, graph).items()}
+        if missing := sorted(set(data) - set(listing.names)):
+            raise ModelError(f"{self._hub_id} lacks {missing[0]}, in which one of its graphs keeps its weights.")
+        return data
+
+    def _refuse_other_architectures(self, listing: Manifest) -> None:
+        if name := contents.settings(listing.names).get(contents.CONFIG):
+            config = self._peek(listing, name)
+            with tempfile.TemporaryDirectory() as folder:
+                write_json(Path(folder, contents.CONFIG), config)
+                try:
+                    open_family(Path(folder))
+                except ModelError as error:
+                    if "architecture" in str(error):
+                        raise
+
+    def _peek(self, listing: Manifest, name: str) -> dict[str, Any]:
+        """A JSON file that is needed before anything is stored."""
+
+        def attempt() -> dict[str, Any]:
+            content = bytearray()
+            for _, chunk in hub.read(listing, name, 0, self._cancel):
+                content += chunk
+                if len(content) > _LONGEST_DOCUMENT:
+                    raise ModelError(f"{name} of {self._hub_id} is far too large to be what its name says.")
+            with suppress(ValueError, RecursionError):
+                if isinstance(document := json.loads(content), dict):
+                    return document
+            raise Interrupted(f"{name} of {self._hub_id} is damaged, or keeps arriving so. Try again later.")
+
+        return self._persist(attempt)
 
     def _is_here(self, file: File) -> bool:
         return bool(file.checksum) and checksums.agrees(self._folder / file.name, file, self._cancel, self._report)
@@ -128,6 +236,7 @@ class Download:
         )
 
     def _continue(self, manifest: Manifest, file: File, part: Path, before: Progress) -> None:
+        part.parent.mkdir(parents=True, exist_ok=True)
         part.touch()
         held, reported = part.stat().st_size, -math.inf
         with part.open("r+b") as output:
@@ -146,7 +255,8 @@ class Download:
                         self._report(Progress("download", before.done + held, before.total))
             sync(output)
         # Where no size is stated, a cut connection looks like the end of the file.
-        if not (held >= file.size if file.size else checksums.is_well_formed(part, file)):
+        least = file.size or self._least.get(file.name, 0)
+        if held < least or not (file.size or checksums.is_well_formed(part, file)):
             raise Interrupted(
                 f"The download of {file.name} keeps ending early. Try again; it resumes where it stopped."
             )

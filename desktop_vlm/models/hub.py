@@ -4,7 +4,7 @@ import os
 import queue
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type:
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import checksums
-from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest, wanted
+from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, explain
 
 # Set here rather than in the environment, which is read too early if the calling program imported the library first.
@@ -27,20 +27,27 @@ def endpoint() -> str:
     return (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
 
 
-def describe(hub_id: str, cancel: Cancel) -> Manifest:
-    """The files that make a bundle of the repository's newest revision."""
+def list_files(hub_id: str, revision: str | None, cancel: Cancel) -> Manifest:
+    """Every file of a revision, by default the newest, with neither sizes nor checksums."""
 
     def ask() -> Iterator[Manifest]:
-        timeout = constants.HF_HUB_ETAG_TIMEOUT
-        info = huggingface_hub.HfApi(endpoint()).model_info(hub_id, timeout=timeout)
-        revision, files = info.sha or UNKNOWN_REVISION, []
-        for name in wanted({sibling.rfilename for sibling in info.siblings or ()}, hub_id):
-            found = huggingface_hub.get_hf_file_metadata(_url(hub_id, revision, name), timeout=timeout)
-            files.append(File(name, found.size or None, checksums.from_etag(found.etag)))
-        yield Manifest(hub_id, revision, files)
+        api = huggingface_hub.HfApi(endpoint())
+        info = api.model_info(hub_id, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        files = [File(sibling.rfilename, None, None) for sibling in info.siblings or ()]
+        yield Manifest(hub_id, revision or info.sha or UNKNOWN_REVISION, files)
 
-    (manifest,) = _off_thread(ask, hub_id, cancel)
-    return manifest
+    (listing,) = _off_thread(ask, hub_id, cancel)
+    return listing
+
+
+def describe(listing: Manifest, names: Sequence[str], cancel: Cancel) -> list[File]:
+    def ask() -> Iterator[File]:
+        for name in names:
+            url = _url(listing.hub_id, listing.revision, name)
+            found = huggingface_hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+            yield File(name, found.size or None, checksums.from_etag(found.etag))
+
+    return list(_off_thread(ask, listing.hub_id, cancel))
 
 
 def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:

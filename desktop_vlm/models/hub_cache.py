@@ -9,25 +9,31 @@ import huggingface_hub
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import sync
-from desktop_vlm.models import checksums
-from desktop_vlm.models.bundle import File, Manifest, wanted
+from desktop_vlm.models import checksums, contents, exports
+from desktop_vlm.models.bundle import File, Manifest
 from desktop_vlm.progress import Report
 
 
-def describe(hub_id: str) -> Manifest | None:
+def describe(hub_id: str, precision: str) -> Manifest | None:
     """The cached revision, if the cache has every file that a bundle needs."""
-    config = _look_up(hub_id, "config.json", "main")
-    if config is None:
+    found = ((name, _look_up(hub_id, name, "main")) for name in (contents.CONFIG, f"config/{contents.CONFIG}"))
+    snapshot = next((path.parents[name.count("/")] for name, path in found if path), None)
+    if snapshot is None:
         return None
     try:
-        names = wanted({path.name for path in config.parent.iterdir() if path.is_file()}, hub_id)
+        available = {path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*") if path.is_file()}
+        if contents.is_export(available):
+            export = exports.Export.open(snapshot, available, precision, hub_id)
+            names = [*contents.settings(available).values(), *export.graphs.values(), *export.data]
+        else:
+            names = contents.wanted(available, hub_id, contents.reader(snapshot))
     except (ModelError, OSError):
         return None
-    paths = [config.with_name(name) for name in names]
+    paths = [snapshot / name for name in names]
     # Where the system allows links, each points to a blob that is named after its checksum.
     etags = [path.readlink().name if path.is_symlink() else None for path in paths]
     files = [File(name, None, checksums.from_etag(etag)) for name, etag in zip(names, etags, strict=True)]
-    return Manifest(hub_id, config.parent.name, files)
+    return Manifest(hub_id, snapshot.name, files)
 
 
 def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path | None:
@@ -41,10 +47,14 @@ def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path
     return None
 
 
-def adopt(cached: Path, destination: Path) -> None:
-    """Share the bytes where the file system can. A hard link also survives the clearing of that cache."""
+def adopt(cached: Path, destination: Path, may_point: bool) -> None:
+    """Share the bytes where the file system can. A hard link also survives the clearing of that cache.
+
+    Runtimes refuse a graph's data behind a symbolic link, so an export's files are adopted without `may_point`.
+    """
+    destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
-    for link in (destination.hardlink_to, destination.symlink_to):
+    for link in (destination.hardlink_to, destination.symlink_to)[: 1 + may_point]:
         try:
             return link(cached)
         except OSError:

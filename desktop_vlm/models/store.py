@@ -14,7 +14,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.files import locked, storing
-from desktop_vlm.models import checksums
+from desktop_vlm.models import checksums, contents
 from desktop_vlm.models.bundle import MANIFEST, Bundle, Manifest, cache_of
 from desktop_vlm.models.catalogue import CATALOGUE, find_entry
 from desktop_vlm.progress import Report, unreported
@@ -67,20 +67,24 @@ def get(
     *,
     verify: bool = False,
     vet: Callable[[int], None] | None = None,
+    precision: str = "auto",
 ) -> Bundle:
     """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged.
 
-    `vet` is told the model's size in bytes before any of it is downloaded, and may raise.
+    `vet` is told the size of the model's weights at 16 bits, before any is downloaded, and may raise.
+    `precision` matters only to an export, of which just that variant is fetched; `auto` takes one that is here.
     """
     place = locate(model)
-    if place.hub_id and (verify or not place.is_installed):
+    if place.hub_id and (verify or not _has(place, precision)):
         with _changing(place, cancel, report):
-            if not (place.is_installed and (not verify or _is_intact(place, cancel, report))):
+            is_sound = place.is_installed and (not verify or _is_intact(place, cancel, report))
+            if not (is_sound and _has(place, precision)):
                 from desktop_vlm.models.download import Download  # the hub's client is slow to import
 
-                Download(place.hub_id, place.folder, cancel, report, vet).run()
-    open_family(place.folder)
-    return Bundle.open(place.name, place.folder, place.key)
+                Download(place.hub_id, place.folder, cancel, report, vet).run(precision, adding=is_sound)
+    open_family(contents.settings_folder(place.folder))
+    manifest = Manifest.read(place.folder) if place.hub_id else None
+    return Bundle.open(place.name, place.folder, place.key, precision, manifest.names if manifest else ())
 
 
 def remove(model: Name, report: Report = unreported) -> bool:
@@ -112,6 +116,11 @@ def installed_hub_ids() -> list[str]:
 def _changing(place: Place, cancel: Cancel, report: Report) -> Iterator[None]:
     with storing(paths.models()), locked(paths.home() / "locks" / f"{place.key}.lock", cancel, report):
         yield
+
+
+def _has(place: Place, precision: str) -> bool:
+    manifest = Manifest.read(place.folder)
+    return manifest is not None and manifest.is_whole(place.folder) and contents.serves(manifest.names, precision)
 
 
 def _is_intact(place: Place, cancel: Cancel, report: Report) -> bool:

@@ -228,13 +228,13 @@ def test_a_sharded_model_resumes_at_the_unfinished_shard(hub, tmp_path):
     ("lacking", "words"),
     [(SHARDS[1], "no complete set"), ("model.safetensors.index.json", "no complete set"), ("config.json", "no config")],
 )
-def test_an_incomplete_repository_is_refused_before_any_download(hub, tmp_path, lacking, words):
+def test_an_incomplete_repository_is_refused_before_its_weights(hub, tmp_path, lacking, words):
     folder = checkpoints.sharded(tmp_path / "sharded")
     (folder / lacking).unlink()
     hub.add(REPO, folder)
     with pytest.raises(ModelError, match=words):
         get()
-    assert [request.name for request in hub.requests] == [LISTING]
+    assert not any(request.name in SHARDS for request in hub.requests) and not store.locate(REPO).folder.exists()
 
 
 def test_another_architecture_is_refused_before_its_weights(hub, tmp_path):

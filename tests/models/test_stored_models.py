@@ -36,15 +36,15 @@ def test_what_is_written_today_is_format_1(hub):
 
 @pytest.mark.parametrize("verify", [False, True])
 def test_a_newer_format_is_refused_untouched(hub, sample, verify):
-    (sample / "bundle.json").write_text('{"format": 2}')
+    (sample / "bundle.json").write_text('{"format": 99}')
     with pytest.raises(ModelError, match="newer Desktop VLM"):
         get("samples/Bundle-1", verify=verify)
-    assert contents(sample) == contents(SAMPLE) and (sample / "bundle.json").read_text() == '{"format": 2}'
+    assert contents(sample) == contents(SAMPLE) and (sample / "bundle.json").read_text() == '{"format": 99}'
     assert hub.requests == []
 
 
 def test_a_newer_format_does_not_hide_the_other_models(sample):
-    (sample / "bundle.json").write_text('{"format": 2}')
+    (sample / "bundle.json").write_text('{"format": 99}')
     get()
     assert store.installed_hub_ids() == [REPO]
 

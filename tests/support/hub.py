@@ -12,8 +12,10 @@ Bring the fixture in with `from tests.support.hub import hub  # noqa: F401` in a
         assert hub.downloads("model.safetensors")
 
 A catalogue model is served by adding its hub id. Child processes find the hub through the environment.
+It takes uploads from whoever holds `hub.write_token`, and `hub.files(repo)` tells what it then has.
 """
 
+import base64
 import hashlib
 import json
 import os
@@ -30,6 +32,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 WEIGHTS = "model.safetensors"
+LARGE = (".safetensors", ".onnx", ".onnx_data", ".bin")  # kept in Git LFS
 LISTING = "<listing>"  # stands for a file's name where the request is for the repository's description
 
 
@@ -57,7 +60,7 @@ class Hold:
 
 def etag(name, content):
     """Weights are in Git LFS, which names them by SHA-256. Other files are Git blobs."""
-    if name.endswith(".safetensors"):
+    if name.endswith(LARGE):
         return hashlib.sha256(content).hexdigest()
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
@@ -77,6 +80,10 @@ class Hub:
         self.storage = None  # another Hub, to which requests for weights are redirected
         self.refusal = None  # a status for every request, proxy requests included
         self.retry_after = None  # sent with each failing status
+        self.write_token = "hf_may_write"
+        self.private = set()
+        self.cards = {}  # by repository, the metadata of its model card
+        self._blobs = {}
         self._default_folder = default_folder
         self._heads, self._files, self._tokens = {}, {}, {}
         self._faults, self._holds = defaultdict(deque), []
@@ -97,7 +104,14 @@ class Hub:
 
     def add(self, repo, folder=None, token=None):
         """Publish a folder as the newest revision, and return that. With `token`, the repository is gated."""
-        files = {path.name: path.read_bytes() for path in sorted((folder or self._default_folder).iterdir())}
+        folder = folder or self._default_folder
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        return self._commit(repo, {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}, token)
+
+    def files(self, repo):
+        return self._files[repo, self._heads[repo]]
+
+    def _commit(self, repo, files, token=None):
         revision = hashlib.sha1(repr([(name, etag(name, data)) for name, data in files.items()]).encode()).hexdigest()
         self._heads[repo], self._files[repo, revision], self._tokens[repo] = revision, files, token
         return revision
@@ -125,8 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, path = self.server.hub, unquote(urlsplit(self.path).path)
-        if listing := re.fullmatch(r"/api/models/([^/]+/[^/]+)", path):
-            repo, revision, name = listing[1], "main", LISTING
+        if listing := re.fullmatch(r"/api/models/([^/]+/[^/]+)(?:/revision/(.+))?", path):
+            repo, revision, name = listing[1], listing[2] or "main", LISTING
         elif file := re.fullmatch(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", path):
             repo, revision, name = file.groups()
         else:
@@ -149,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif name == LISTING:
             siblings = [{"rfilename": name} for name in files]
             commit = {"sha": revision} if hub.names_revisions else {}
-            self._send(200, {}, json.dumps({"id": repo, "siblings": siblings, **commit}).encode())
+            self._answer({"id": repo, "siblings": siblings, "cardData": hub.cards.get(repo), **commit})
         elif hub._tokens[repo] and self.headers["Authorization"] != f"Bearer {hub._tokens[repo]}":
             self._send(401, {"X-Error-Code": "GatedRepo"})
         elif name not in files:
@@ -158,6 +172,62 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_file(hub, revision, name, files[name])
 
     do_HEAD = do_CONNECT = do_GET
+
+    def do_POST(self):
+        """The steps of an upload: make the repository, sort the files, send the large ones, and commit."""
+        hub, path = self.server.hub, urlsplit(self.path).path
+        body = self._body()
+        hub.requests.append(Request(self.command, self.path, None, self.headers))
+        if hub.refusal:
+            self._send(hub.refusal, {})
+        elif self.command == "PUT":  # to storage, whose addresses are signed
+            hub._blobs[hashlib.sha256(body).hexdigest()] = body
+            self._answer({})
+        elif path == "/api/validate-yaml":
+            self._answer({"errors": [], "warnings": []})
+        elif self.headers["Authorization"] != f"Bearer {hub.write_token}":
+            self._send(401, {})
+        elif path == "/api/repos/create":
+            asked = json.loads(body)
+            repo = f"{asked['organization']}/{asked['name']}"
+            is_new = repo not in hub._heads
+            if is_new:
+                hub._commit(repo, {})
+                if asked.get("private") or asked.get("visibility") == "private":
+                    hub.private.add(repo)
+            self._answer({"url": f"{hub.url}/{repo}"}, 200 if is_new else 409)
+        elif "/preupload/" in path:
+            modes = {file["path"]: file["path"].endswith(LARGE) for file in json.loads(body)["files"]}
+            files = [{"path": name, "uploadMode": "lfs" if large else "regular"} for name, large in modes.items()]
+            self._answer({"files": [{**file, "shouldIgnore": False} for file in files]})
+        elif path.endswith("/objects/batch"):
+            actions = {"upload": {"href": f"{hub.url}/storage"}}
+            self._answer({"objects": [{**blob, "actions": actions} for blob in json.loads(body)["objects"]]})
+        elif commit := re.fullmatch(r"/api/models/(.+)/commit/main", path):
+            files = dict(hub.files(commit[1]))
+            for kind, value in ((line["key"], line["value"]) for line in map(json.loads, body.splitlines())):
+                if kind == "deletedFile":
+                    del files[value["path"]]
+                elif kind != "header":
+                    is_large = kind == "lfsFile"
+                    files[value["path"]] = hub._blobs[value["oid"]] if is_large else base64.b64decode(value["content"])
+            revision = hub._commit(commit[1], files)
+            self._answer({"commitOid": revision, "commitUrl": f"{hub.url}/{commit[1]}/commit/{revision}"})
+        else:
+            self._send(404, {})
+
+    do_PUT = do_POST
+
+    def _body(self):
+        if "Content-Length" in self.headers:
+            return self.rfile.read(int(self.headers["Content-Length"]))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        return body
+
+    def _answer(self, document, status=200):
+        self._send(status, {"Content-Type": "application/json"}, json.dumps(document).encode())
 
     def _send_file(self, hub, revision, name, content):
         tag = f'"{etag(name, content)}"' if hub.gives_metadata else None

@@ -1,0 +1,108 @@
+"""Which of a repository's or a folder's files make a model. Code and pickles are never among them."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from desktop_vlm import paths
+from desktop_vlm.errors import ModelError
+from desktop_vlm.files import storing, write_whole
+from desktop_vlm.models import exports
+from desktop_vlm.models.names import is_inside
+from desktop_vlm.networks.config import Config
+
+CONFIG, SINGLE, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
+_ESSENTIAL = (CONFIG, "tokenizer.json")
+SETTINGS = (
+    *_ESSENTIAL,
+    "preprocessor_config.json",
+    "processor_config.json",
+    "tokenizer_config.json",
+    "generation_config.json",
+    "chat_template.json",
+    "chat_template.jinja",
+)
+_SETTINGS_FOLDER = "config"
+
+ReadJson = Callable[[str], Mapping[str, Any]]
+
+
+def listing(folder: Path) -> set[str]:
+    """The files at the top of a folder and one level down, which is as deep as a model is looked for."""
+    names = set()
+    for inner in ("", _SETTINGS_FOLDER, exports.ONNX_FOLDER, "openvino"):
+        with suppress(OSError):
+            names |= {path.relative_to(folder).as_posix() for path in (folder / inner).iterdir() if path.is_file()}
+    return names
+
+
+def settings(available: Collection[str]) -> dict[str, str]:
+    """Where each is: at the top, or else under config/."""
+    places = ((name, place) for name in SETTINGS for place in (f"{_SETTINGS_FOLDER}/{name}", name))
+    return {name: place for name, place in places if place in available}
+
+
+def settings_folder(folder: Path) -> Path:
+    """A folder that has all of a model's settings. If they lie in two places, it is a copy in the cache."""
+    files = [folder / place for place in settings(listing(folder)).values()]
+    homes = {file.parent for file in files} or {folder}
+    if len(homes) == 1:
+        return homes.pop()
+    state = [(bytes(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    gathered = paths.cache() / "settings" / hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+    with storing(paths.cache()):
+        for file in files:
+            if not (gathered / file.name).exists():
+                write_whole(gathered / file.name, file.read_bytes())
+    return gathered
+
+
+def is_export(available: Collection[str]) -> bool:
+    """Weights win over graphs that lie beside them, as our own graphs are faster."""
+    return SINGLE not in available and INDEX not in available and bool(exports.variants(available))
+
+
+def serves(available: Collection[str], precision: str) -> bool:
+    """False if this is an export whose variant of that precision would have to be fetched."""
+    held = exports.variants(available) if is_export(available) else {}
+    return not held or precision == "auto" or precision in held or "" in held
+
+
+def wanted(available: Collection[str], source: str, read: ReadJson, precisions: Iterable[str] = ("auto",)) -> list[str]:
+    """Settings first. An export's data is judged by name here; only its graphs can say for certain."""
+    found = settings(available)
+    if CONFIG not in found and "adapter_config.json" in available:
+        raise ModelError(f"{source} is an adapter, not a whole model. Merge it into its base model, and use that.")
+    for name in _ESSENTIAL:
+        if name not in found:
+            raise ModelError(f"{source} has no {name}, so it is not a model that can run here.")
+    if not is_export(available):
+        return [*found.values(), *weight_names(available, source, read, available.__contains__)]
+    graphs = [name for precision in precisions for name in exports.choose(available, precision, source)[1].values()]
+    data = [name for graph in graphs for name in exports.likely_data(graph, available)]
+    return [*dict.fromkeys([*found.values(), *graphs, *data])]
+
+
+def weight_names(available: Collection[str], source: str, read: ReadJson, exists: Callable[[str], bool]) -> list[str]:
+    """The one file of weights, or the index and then whichever shards it lists."""
+    if SINGLE in available:
+        return [SINGLE]
+    places = read(INDEX).get("weight_map") if INDEX in available else None
+    if not places or not isinstance(places, dict):
+        raise ModelError(
+            f"{source} has no complete set of weights in safetensors form, nor an ONNX or OpenVINO export. "
+            "Pickles such as pytorch_model.bin can run code, and are never read: save the model as safetensors."
+        )
+    shards = sorted({str(name).removeprefix("./") for name in places.values()})
+    for name in shards:
+        if not is_inside(name) or not name.endswith(".safetensors"):
+            raise ModelError(f"The {INDEX} of {source} lists {name!r}, which is not a safetensors file in its folder.")
+        if not exists(name):
+            raise ModelError(f"{source} lacks {name}, which its {INDEX} lists, so it has no complete set of weights.")
+    return [INDEX, *shards]
+
+
+def reader(folder: Path) -> ReadJson:
+    return lambda name: Config.read(folder / name).values
