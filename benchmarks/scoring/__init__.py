@@ -1,0 +1,1 @@
+"""Scoring answers and captions against public labels. `score.py` is the command."""
