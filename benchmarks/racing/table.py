@@ -1,0 +1,92 @@
+"""Measures, their targets, and how the samples stand against them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from .contender import LLAMA, US, US_OLD
+
+Samples = Mapping[str, Mapping[str, Sequence[float]]]  # measure, contender, round
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    unit: str
+    target: float  # the least that our advantage may be
+    more_is_better: bool = False
+    own: str = ""  # another measure of our own to compare with, in place of llama.cpp's
+
+
+MEASURES = (
+    Measure("tile", "First token, one tile each", "seconds", 2.5),
+    Measure("full", "First token, 13 tiles each", "seconds", 2.5),
+    Measure("photo", "First token for a photo, own defaults", "seconds", 10),
+    Measure("tokens8", "Writing at 8 bits", "tokens/s", 1.1, more_is_better=True),
+    Measure("tokens4", "Writing at 4 bits", "tokens/s", 1.1, more_is_better=True),
+    Measure("captions", "A folder, one tile each, with start-up", "captions/min", 2.5, more_is_better=True),
+    Measure("follow-up", "First token of a follow-up", "seconds", 10, own="tile"),
+    Measure("typed", "First token once the picture is read", "seconds", 10, own="tile"),
+    Measure("start", "Process start to first token, one tile", "seconds", 1),
+    Measure("memory", "Peak memory for a photo, own defaults", "MB", 1),
+    Measure("full memory", "Peak memory, 13 tiles each", "MB", 1),
+)
+_FLAT = 1.02
+
+
+def advantages(measure: Measure, samples: Samples, name: str) -> list[float]:
+    """How many times better `name` was in each round. Rounds are paired, so a machine's slow spell cancels out."""
+    theirs = samples.get(measure.own, {}).get(name) if measure.own else samples[measure.key].get(LLAMA)
+    pairs = zip(samples[measure.key][name], theirs, strict=True) if theirs else ()
+    return [ours / other if measure.more_is_better else other / ours for ours, other in pairs]
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def table(samples: Samples) -> Iterator[str]:
+    yield "Medians (lowest to highest). A ratio above 1 is in our favour, and is the median of the rounds' ratios."
+    for measure in MEASURES:
+        if measure.key not in samples:
+            continue
+        rival = "our one-tile time" if measure.own else LLAMA
+        yield f"\n{measure.title}, {measure.unit}; target {measure.target:g}× against {rival}"
+        for name, values in samples[measure.key].items():
+            line = f"  {name:32}{_spread(values):28}n={len(values)}"
+            if name in (US, US_OLD) and (ratios := advantages(measure, samples, name)):
+                line += f"  {_spread(ratios, '×'):26}{'met' if median(ratios) >= measure.target else 'MISSED'}"
+            if measure.key == "captions":
+                line += f"  [{median(samples['caption length'][name]):.1f} tokens each]"
+            yield line
+    for name, [growth] in samples.get("flat", {}).items():
+        yield (
+            f"\nPeak memory after {samples['flat pictures'][name][0]:.0f} pictures, over that after a fifth of them, "
+            f"{name}: {growth:.3f}× (flat is up to {_FLAT}×) {'met' if growth <= _FLAT else 'MISSED'}"
+        )
+
+
+def shares(samples: Samples, limits: Mapping[str, float], demands: Mapping[str, float]) -> Iterator[str]:
+    yield (
+        f"\nThis machine multiplies matrices at {limits['f32'] / 1e9:.0f} GFLOP/s in f32 and "
+        f"{limits['int8'] / 1e9:.0f} GOP/s in int8, and reads memory at {limits['bandwidth'] / 1e9:.1f} GB/s."
+    )
+    for name, seconds in samples.get("tile", {}).items():
+        rate = (demands["tile"] + demands["token"] * median(samples["tile prompt"][name])) / median(seconds)
+        yield (
+            f"  {name}, one tile to first token: {rate / 1e9:.0f} GOP/s, "
+            f"{rate / limits['int8']:.0%} of the int8 rate and {rate / limits['f32']:.0%} of the f32 rate"
+        )
+    for bits in (8, 4):
+        for name, rates in samples.get(f"tokens{bits}", {}).items():
+            if name in (US, US_OLD, LLAMA):
+                rate = median(rates) * demands["weights"] * bits / 8
+                yield (
+                    f"  {name}, writing at {bits} bits: {rate / 1e9:.1f} GB/s counting every weight once a token "
+                    f"and no scales, {rate / limits['bandwidth']:.0%} of the bandwidth"
+                )
+
+
+def _spread(values: Sequence[float], unit: str = "") -> str:
+    return figure(median(values)) + unit + (f" ({figure(min(values))} to {figure(max(values))})" if values[1:] else "")

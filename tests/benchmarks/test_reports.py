@@ -1,0 +1,46 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+from benchmarks.racing.chart import chart
+from benchmarks.racing.contender import LLAMA, US
+from benchmarks.racing.table import table
+from benchmarks.scoring.report import report
+from benchmarks.scoring.tasks import HALVES, Task, by_picture, halves
+
+TASKS = [
+    Task(f"{kind}{n}", kind, Path(f"{kind}{n}.png"), "?", 8, ("yes",))
+    for kind, count in (("chart", 8), ("presence", 4))
+    for n in range(count)
+]
+
+
+def reply(text, confidence=0.5, seconds=1):
+    return {"text": text, "confidence": confidence, "tiles": 1, "seconds": seconds}
+
+
+def test_the_first_pictures_cover_every_kind_in_both_halves():
+    half_of, order = halves(reversed(TASKS)), by_picture(TASKS)
+    assert [half_of[Path(f"chart{n}.png")] for n in range(4)] == [*HALVES, *HALVES]
+    assert len({(half_of[picture], tasks[0].kind) for picture, tasks in list(order.items())[:4]}) == 4
+    assert len(order) == len(TASKS)
+
+
+def test_only_answers_that_both_sides_have_are_paired():
+    ours = {"chart0": reply("No."), "chart1": reply("No."), "chart2": reply("Yes.", 0.9)}
+    theirs = {name: reply("Yes.", seconds=4) for name in ("chart0", "chart1", "chart5")}
+    both = report(TASKS, "ours", ours, "reference", theirs).split("both halves: ")[1].splitlines()
+    assert both[0] == "3 of 12 pictures"
+    assert " ".join(both[2].split()) == "chart 3/8 33.3 1.00 1.0 2 100.0 0% 0.25× -100.0 (-100.0 to -100.0) worse"
+
+
+def test_ratios_favour_short_times_and_high_rates():
+    samples = {
+        "tile": {US: [1, 2, 1], LLAMA: [3, 6, 4]},
+        "tokens8": {US: [40], LLAMA: [50]},
+        "follow-up": {US: [0.2, 0.4, 0.2], LLAMA: [9, 9, 9]},
+    }
+    verdicts = [" ".join(line.split("n=")[1].split()[1:]) for line in table(samples) if US in line]
+    assert verdicts == ["3.00× (3.00 to 4.00) met", "0.800× MISSED", "5.00× (5.00 to 5.00) MISSED"]
+    drawing = ElementTree.fromstring(chart({"tile": samples["tile"]}, "R&D <cpu>"))
+    ours, theirs = (int(bar.get("width")) for bar in drawing.iterfind("{*}g/{*}rect"))
+    assert theirs == 4 * ours
