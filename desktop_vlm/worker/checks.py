@@ -1,17 +1,18 @@
 """Examining a device, in a child process of its own, which is free to crash."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.graphs import known_answer_file
-from desktop_vlm.engine.messages import Load, Probe, Speed, Trial
+from desktop_vlm.engine.messages import Load, Probe, Request, Speed, Trial
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report, unreported
-from desktop_vlm.worker.child import Child
+from desktop_vlm.worker.child import Child, Job
 from desktop_vlm.worker.verdicts import Choice, Verdict
 
 # What every other device is compared with.
@@ -22,31 +23,50 @@ def probe(device: str, cancel: Cancel) -> Verdict:
     """Whether the device is there at all. Needs no model."""
     try:
         with _child(cancel, unreported) as child:
-            hardware = child.submit(Probe(device)).result(Hardware, cancel)
+            return _find(child, device, cancel)
     except DeviceError as fault:
         return Verdict(fault=str(fault))
+
+
+def examine(
+    bundle: Bundle, choice: Choice, check_reference: Callable[[], object], cancel: Cancel, report: Report
+) -> Verdict:
+    """Find the device and put it through the known-answer check. `check_reference` supplies a missing known answer."""
+    device, known, found = DEVICES[choice.device], known_answer_file(bundle), Verdict()
+    try:
+        with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
+            if (found := _find(child, choice.device, cancel)).fault:
+                return found
+            if choice != REFERENCE and not known.exists():
+                check_reference()
+            is_comparable = choice == REFERENCE or known.exists()
+            if device.accelerator and not is_comparable:
+                return replace(found, fault="it cannot be checked, because the model does not run on the CPU")
+            child.submit(Load(bundle, choice.device, choice.precision, cache=False)).wait(cancel)
+            request = Trial(known if is_comparable else None, is_reference=choice == REFERENCE)
+            return replace(found, speed=child.submit(request).result(Speed, cancel))
+    except DeviceError as fault:
+        return replace(found, fault=str(fault))
+
+
+def _find(child: Child, device: str, cancel: Cancel) -> Verdict:
+    hardware = child.submit(Probe(device)).result(Hardware, cancel)
     return Verdict(hardware.name, "it is a software renderer, not a GPU" if hardware.software else "")
 
 
-def trial(bundle: Bundle, choice: Choice, hardware: str, cancel: Cancel, report: Report) -> Verdict:
-    """The known-answer check. `REFERENCE` must have been through it first."""
-    device, known = DEVICES[choice.device], known_answer_file(bundle)
-    is_comparable = choice == REFERENCE or known.exists()
-    if device.accelerator and not is_comparable:
-        return Verdict(hardware, "it cannot be checked, because the model does not run on the CPU")
-    try:
-        with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
-            child.submit(Load(bundle, choice.device, choice.precision, cache=False)).wait(cancel)
-            request = Trial(known if is_comparable else None, is_reference=choice == REFERENCE)
-            return Verdict(hardware, speed=child.submit(request).result(Speed, cancel))
-    except DeviceError as fault:
-        return Verdict(hardware, str(fault))
+class _Examinee(Child):
+    """It has answered a probe by the time it loads, and is still owed the longer patience for that."""
+
+    def submit(self, request: Request) -> Job:
+        if isinstance(request, Load):
+            self._is_working = False
+        return super().submit(request)
 
 
 @contextmanager
 def _child(cancel: Cancel, report: Report) -> Iterator[Child]:
     cancel.check()
-    child = Child(report)
+    child = _Examinee(report)
     try:
         with cancel.interrupting(child.kill):
             yield child

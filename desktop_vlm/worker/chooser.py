@@ -1,10 +1,11 @@
 """Which device runs a model."""
 
+from functools import partial
 from pathlib import Path
 
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders, known_answer_file
+from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
 from desktop_vlm.errors import DeviceError, OutOfMemory, UsageError
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import Bundle
@@ -38,12 +39,16 @@ def cannot_use(device: str, fault: object) -> DeviceError:
 class Chooser:
     """The CPU is trusted as it is; any other device only once it has passed the known-answer check."""
 
-    def __init__(self, bundle: Bundle, device: str, precision: str) -> None:
+    def __init__(self, bundle: Bundle, device: str, precision: str, verdicts: Verdicts | None = None) -> None:
         self.bundle, self.device, self.precision = bundle, device, precision
         self.candidates = candidates(device, precision)
-        self.verdicts = Verdicts(bundle)
+        self.verdicts = verdicts or Verdicts(bundle)
         self._set_aside: set[Choice] = set()
         self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
+
+    def for_device(self, device: str) -> "Chooser":
+        """One that knows all that this one does, including what is not on disk."""
+        return Chooser(self.bundle, device, self.precision, self.verdicts)
 
     def fit(self, choice: Choice) -> Fit:
         return Fit.of(self._parameters, choice.precision)
@@ -66,9 +71,9 @@ class Chooser:
             # A device asked for by name gets another chance, as the person may have applied the cure.
             if (self.device != "auto" or not self.verdicts.get(choice)) and self.check(choice, cancel, report).speed:
                 return choice
+        faults = self._faults()
         self._set_aside.clear()  # the next question starts afresh
-        first = self.candidates[0]
-        raise cannot_use(first.device, (self.verdicts.get(first) or Verdict()).fault)
+        raise DeviceError("\n".join(faults))
 
     def set_aside(self, choice: Choice, fault: DeviceError) -> None:
         """For good, unless memory was to blame or it is the CPU, on which all else rests."""
@@ -79,11 +84,8 @@ class Chooser:
 
     def check(self, choice: Choice, cancel: Cancel, report: Report) -> Verdict:
         report(Progress("check", note=DEVICES[choice.device].label))
-        verdict = checks.probe(choice.device, cancel)
-        if not verdict.fault:
-            if choice != checks.REFERENCE and not known_answer_file(self.bundle).exists():
-                self.check(checks.REFERENCE, cancel, report)
-            verdict = checks.trial(self.bundle, choice, verdict.hardware, cancel, report)
+        check_reference = partial(self.check, checks.REFERENCE, cancel, report)
+        verdict = checks.examine(self.bundle, choice, check_reference, cancel, report)
         self.verdicts.put(choice, verdict)
         self._set_aside.discard(choice)
         return verdict
@@ -103,6 +105,15 @@ class Chooser:
             losers = {folder for choice in self.candidates for folder in self._graphs(choice)}
             for folder in losers - before - self._graphs(best) - self._graphs(checks.REFERENCE):
                 discard(folder)
+
+    def _faults(self) -> list[str]:
+        """A line for the first candidate, and for each other that this computer has."""
+        lines = []
+        for choice in self.candidates:
+            verdict = self.verdicts.get(choice) or Verdict()
+            if choice == self.candidates[0] or (verdict.fault and (verdict.hardware or choice in self._set_aside)):
+                lines.append(str(cannot_use(choice.device, verdict.fault)))
+        return lines
 
     def _graphs(self, choice: Choice) -> set[Path]:
         return set(graph_folders(self.bundle, DEVICES[choice.device].precisions[choice.precision]))

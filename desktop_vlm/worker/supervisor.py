@@ -108,14 +108,14 @@ class Supervisor:
     def use_device(self, device: str) -> None:
         """Choose afresh. Conversations go on, on whichever device that gives."""
         with self._lock:
-            self.chooser = Chooser(self.chooser.bundle, device, self.chooser.precision)
+            self.chooser = self.chooser.for_device(device)
             self.choice = self.chooser.best_known()
 
     def check_devices(self, cancel: Cancel, again: bool = False) -> None:
         """Check now rather than at the next lull. The model is unloaded meanwhile, to leave the checks its memory."""
         with self._idle.held_off():
             self._stop_child()
-            Chooser(self.chooser.bundle, "auto", self.chooser.precision).check_all(cancel, self._report, again)
+            self.chooser.for_device("auto").check_all(cancel, self._report, again)
             self.use_device(self.chooser.device)
 
     def close(self) -> None:
@@ -126,8 +126,12 @@ class Supervisor:
     def _start(self, cancel: Cancel) -> _Running:
         self._require_open()
         if not (choice := self.choice):
-            with self._closed.interrupting(cancel.set):
-                choice = self.choice = self.chooser.choose(cancel, self._report)
+            try:
+                with self._closed.interrupting(cancel.set):
+                    choice = self.choice = self.chooser.choose(cancel, self._report)
+            except DeviceError:
+                self.take_notices()  # the error tells all that they do, and by the next answer they would be untrue
+                raise
         return self._start_on(choice)
 
     def _start_on(self, choice: Choice) -> _Running:

@@ -4,6 +4,7 @@ The product has no hooks for this: the runtimes themselves are wrapped as each i
 """
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,8 @@ def rig(tmp_path, monkeypatch):
     from desktop_vlm.backends.devices import DEVICES
 
     monkeypatch.setenv("RIG", str(tmp_path / "rig.json"))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("rig")))
+    search = Path(__file__).with_name("rig"), Path(__file__).parents[2]  # this checkout, whether or not it is installed
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, search)))
     for name in ("cuda", "directml", "webgpu"):  # a real GPU would spoil the plot
         monkeypatch.delitem(DEVICES, name)
     return Rig(tmp_path / "rig.json")

@@ -9,7 +9,8 @@ from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker import idle
+from desktop_vlm.worker import checks, idle
+from desktop_vlm.worker.child import Child
 from desktop_vlm.worker.chooser import Chooser
 from desktop_vlm.worker.survey import survey
 from tests.support import pictures, tiny_model
@@ -52,6 +53,20 @@ def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(rig, tiny, mon
         wait_for(lambda: len(engines()) == 2)
     assert not engines()
     assert len(chooser(tiny).unchecked()) == 4
+
+
+def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, monkeypatch):
+    asked, submit = [], Child.submit
+
+    def watched(child, request):
+        job = submit(child, request)
+        asked.append((child, type(request).__name__, child.patience))
+        return job
+
+    monkeypatch.setattr(Child, "submit", watched)
+    assert chooser(tiny).check(checks.REFERENCE, Cancel(), unreported).speed
+    only = asked[0][0]
+    assert asked == [(only, "Probe", 600), (only, "Load", 600), (only, "Trial", 120)]
 
 
 def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(rig, tiny, tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Each way in which a device can fail, injected into the runtime and survived."""
 
+import re
+
 import pytest
 
 import desktop_vlm
@@ -90,10 +92,31 @@ def test_when_the_usual_cpu_runtime_fails_the_other_answers(rig, tiny):
 
 
 def test_when_every_device_fails_the_error_says_why(rig, tiny):
-    rig.set(faults={"ort": "memory", "CPU": "memory"}, hardware={}, delays={})
+    rig.set(faults={"ort": "memory", "CPU": "error"}, hardware={}, delays={})
     with desktop_vlm.load(tiny) as model:
         chat = model.chat(pictures.noise())
-        with pytest.raises(desktop_vlm.Error, match=r"ran out of memory.*Close other programs"):
+        with pytest.raises(desktop_vlm.Error) as raised:
             chat.ask("What?")
         rig.set(faults={})
-        assert chat.ask("What?", max_tokens=2).device == "cpu"  # asking again tries again
+        again = chat.ask("What?", max_tokens=2)
+    cpu, openvino = str(raised.value).splitlines()  # and not a word of devices that this computer lacks
+    assert re.match(r"The CPU cannot be used: it ran out of memory.*Close other programs", cpu)
+    assert re.match(r"The CPU \(OpenVINO\) cannot be used: .*the device was lost", openvino)
+    assert (again.device, again.notices) == ("cpu", ())
+
+
+def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(rig, tiny):
+    assert check_gpu(tiny).speed
+    rig.set(faults={"GPU": "memory"}, after=2)
+    with desktop_vlm.load(tiny) as model:
+        supervisor = model._supervisor
+        assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
+        rig.set(faults={})
+        supervisor.use_device("cpu")
+        supervisor.use_device("auto")
+        assert model.device == "cpu"
+        supervisor.check_devices(Cancel())
+        assert model.device == "cpu"
+        supervisor.chooser.check(GPU, Cancel(), unreported)
+        supervisor.use_device("auto")
+        assert model.device == "openvino:gpu"
