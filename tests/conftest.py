@@ -14,6 +14,8 @@ from tests.support.rigging import rig  # noqa: F401  (a fixture)
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
+KEPT_HOME = Path(os.environ.get("DESKTOP_VLM_TEST_HOME") or platformdirs.user_cache_dir("desktop-vlm-tests"))
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -21,12 +23,39 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group(name): tests that take turns in one process")
+    if hasattr(config, "workerinput"):
+        _keep_to_own_cores(int(config.workerinput["workerid"].removeprefix("gw")), config.workerinput["workercount"])
+    elif "PYTEST_CURRENT_TEST" not in os.environ:  # once, before any worker; and not in a run that a test starts
+        for learnt in (*KEPT_HOME.glob("cache/features"), *KEPT_HOME.glob("cache/graphs/*/*/checks")):
+            shutil.rmtree(learnt)
+
+
+def _keep_to_own_cores(worker, workers):
+    """A runtime starts a thread for each core that it may use, and they spin whenever one is kept waiting."""
+    if share := CORES[worker::workers]:
+        os.sched_setaffinity(0, share)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share the real model's home or the screen, or that race devices, take turns in one process."""
+    """Tests that share the real model's cache of features, or the screen, take turns in one process."""
     for item in items:
-        if {"kept_home", "qapp", "rig"} & set(item.fixturenames):
+        if {"real", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
+
+
+@pytest.fixture
+def every_core():
+    """For the processes that this test starts, so that the runtimes are run with several threads too."""
+    if not CORES:
+        yield
+        return
+    share = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, CORES)
+    yield
+    os.sched_setaffinity(0, share)
 
 
 @pytest.fixture(autouse=True)
@@ -59,13 +88,10 @@ def kept_home():
     from desktop_vlm.cancel import Cancel
     from desktop_vlm.models import store
 
-    folder = os.environ.get("DESKTOP_VLM_TEST_HOME") or platformdirs.user_cache_dir("desktop-vlm-tests")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DESKTOP_VLM_HOME", folder)
+        patch.setenv("DESKTOP_VLM_HOME", str(KEPT_HOME))
         store.get(REAL_MODEL, Cancel())
-    for learnt in (*Path(folder).glob("cache/features"), *Path(folder).glob("cache/graphs/*/*/checks")):
-        shutil.rmtree(learnt)
-    return Path(folder)
+    return KEPT_HOME
 
 
 @pytest.fixture

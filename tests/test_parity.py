@@ -10,7 +10,12 @@ from tests.support.reference import REAL
 NEAR_TIE = 0.002  # between the two best logits
 # Tiles are cut alike for every runtime, so a second one needs fewer shapes: a follow-up, a wide strip, two pictures.
 CASES = [
-    pytest.param(device, case, id=f"{device}-{case['pictures'][0].split('/')[-1]}")
+    pytest.param(
+        device,
+        case,
+        id=f"{device}-{case['pictures'][0].split('/')[-1]}",
+        marks=pytest.mark.xdist_group(f"parity-{device}"),  # so that each is loaded once
+    )
     for device, step in (("cpu", 1), ("openvino", 3))
     for case in REAL["conversations"][::step]
 ]

@@ -22,7 +22,7 @@ def lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def test_a_photo_is_answered_and_followed_up(real, data):
+def test_a_photo_is_answered_and_followed_up(real, data, every_core):
     photo = data / "questions/images/coco_000000025560.jpg"  # COCO's captions: a cat in front of a television
     first, second = cli(
         "ask", photo, "What animal is this?", "What device is near it?", "--model", real

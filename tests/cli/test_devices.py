@@ -19,7 +19,7 @@ def test_without_a_model_devices_are_listed_and_nothing_is_downloaded(hub):
     assert not hub.requests
 
 
-def test_devices_are_timed_set_aside_and_checked_again(rig, tiny):
+def test_devices_are_timed_set_aside_and_checked_again(rig, tiny, every_core):
     rig.set(faults={"GPU": "wrong encoder"})
     assert "wrong results" in devices("--model", tiny)["openvino:gpu"]["reason"]
     rig.set(faults={})
