@@ -44,7 +44,7 @@ def install_system_packages(also: Iterable[str] = ()) -> None:
     if sys.platform != "linux":
         return
     missing = [package for library, package in LIBRARIES.items() if not _loads(library)] + list(also)
-    if not importlib.util.find_spec("ensurepip"):
+    if not can_make_environments():
         missing.append("python3-venv")
     if not missing:
         return
@@ -57,10 +57,15 @@ def install_system_packages(also: Iterable[str] = ()) -> None:
     run(*apt, "install", "--yes", "--no-install-recommends", *missing)
 
 
+def can_make_environments() -> bool:
+    return importlib.util.find_spec("ensurepip") is not None
+
+
 def environment(name: str, *requirements: str) -> Path:
     """The Python of a virtual environment in the checkout. pip runs only when something it was given has changed."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Desktop VLM needs Python 3.11 or newer.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process that we start would compile its imports again
     folder = ROOT / name
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr((ROOT, requirements)).encode())
@@ -68,7 +73,8 @@ def environment(name: str, *requirements: str) -> Path:
     if not (stamp.exists() and python.exists()):
         print(f"Setting up {name}, once.", file=sys.stderr)
         run(sys.executable, "-m", "venv", folder)
-        run(python, "-m", "pip", "install", "--quiet", *requirements, cwd=ROOT)
+        # Most of what is installed is never imported, and Python compiles the rest on first use.
+        run(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements, cwd=ROOT)
         stamp.touch()
     return python
 
