@@ -50,7 +50,7 @@ class Server:
         self._messages: list[dict[str, Any]] = []
         command = [
             *(llama_setup.program("llama-server"), *settings.options(one_tile, slots)),
-            *("--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots), "--cache-ram", "0", "--no-ui"),
+            *("--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots), "--cache-ram", "0", "--no-webui"),
             "--warmup" if warm else "--no-warmup",
         ]
         self._process = subprocess.Popen(command, stdout=self._log, stderr=self._log)

@@ -11,7 +11,9 @@ from typing import Any
 CAPTION = "caption"
 HALVES = ("tuning", "held-out")
 # The labels are a word or two and are matched exactly, so the model must be asked for no more.
-BRIEFLY, ANSWER_TOKENS = "\nGive a very brief answer.", 32
+WORDING, ANSWER_TOKENS = "{}\nGive a very brief answer.", 32
+# Asked that way about a chart, it often recites the article that the chart might have come from.
+WORDINGS = {"chart": "Answer with as few words as possible: one number, one name, or Yes or No.\nQuestion: {}\nAnswer:"}
 CAPTION_PROMPT, CAPTION_TOKENS = "Describe this image in one sentence.", 64
 
 
@@ -27,7 +29,7 @@ class Task:
 
 def read_tasks(data: Path, caption_prompt: str = CAPTION_PROMPT) -> list[Task]:
     tasks = [
-        Task(row["id"], row["kind"], picture, row["question"] + BRIEFLY, ANSWER_TOKENS, tuple(row["answers"]))
+        Task(row["id"], row["kind"], picture, _worded(row), ANSWER_TOKENS, tuple(row["answers"]))
         for picture, row in _rows(data / "questions" / "questions.jsonl")
     ]
     return tasks + [
@@ -51,11 +53,15 @@ def by_picture(tasks: list[Task]) -> dict[Path, list[Task]]:
     for picture, half in halves(tasks).items():
         groups[half, asked[picture][0].kind].append(picture)
     turns = sorted(
-        (place / len(pictures), half, kind == CAPTION, kind, picture)
+        (place / len(pictures), kind == CAPTION, kind, half, picture)
         for (half, kind), pictures in groups.items()
         for place, picture in enumerate(_scattered(pictures))
     )
     return {turn[-1]: asked[turn[-1]] for turn in turns}
+
+
+def _worded(row: dict[str, Any]) -> str:
+    return WORDINGS.get(row["kind"], WORDING).format(row["question"])
 
 
 def _scattered(pictures: list[Path]) -> list[Path]:
