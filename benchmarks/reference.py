@@ -35,12 +35,12 @@ class Reference:
                 tiles = inputs["pixel_values"].shape[1]
                 prefix = ids[:, : int((ids[0] == self._model.config.image_token_id).nonzero()[-1]) + 1]
                 output = self._model(**inputs, use_cache=True, logits_to_keep=1)
-                cache = output.past_key_values
+                cache = output.cache
             else:
                 shared = prefix.shape[1]
                 assert torch.equal(ids[:, :shared], prefix)
                 cache.crop(shared - cache.get_seq_length())  # a negative number: how many to drop
-                output = self._model(input_ids=ids[:, shared:], past_key_values=cache, logits_to_keep=1)
+                output = self._model(input_ids=ids[:, shared:], cache=cache, logits_to_keep=1)
             first_token_s = time.perf_counter() - start
             reply = self._decode(output.logits, cache, max_tokens)
             end = time.perf_counter()
@@ -61,7 +61,7 @@ class Reference:
             log_probability += float(best.values)
             if tokens[-1] == self._end or len(tokens) == max_tokens:
                 break
-            logits = self._model(input_ids=torch.tensor([tokens[-1:]]), past_key_values=cache).logits
+            logits = self._model(input_ids=torch.tensor([tokens[-1:]]), cache=cache).logits
         return {
             "text": self._processor.decode(tokens, skip_special_tokens=True).strip(),
             "stop": "end" if tokens[-1] == self._end else "length",
