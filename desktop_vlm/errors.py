@@ -1,5 +1,9 @@
 """Expected faults. Each message names the cause and what to do, and is shown to people as it is."""
 
+from typing import Literal
+
+Refusal = Literal["no token", "wrong token", "narrow token", "licence"]
+
 
 class Error(Exception):
     """Any fault that is not a bug."""
@@ -21,8 +25,27 @@ class DownloadError(Error):
     """A model cannot be fetched."""
 
 
+class AccessRefused(DownloadError):
+    """The hub wants a token, or a licence accepted. `cause` is the message without the command line's cure."""
+
+    def __init__(self, cause: str, cure: str = "", reason: Refusal = "no token") -> None:
+        super().__init__(f"{cause} {cure}".strip())
+        self.cause, self.reason = cause, reason
+
+
 class StorageError(Error):
     """The app cannot write to its folder."""
+
+
+class StorageMissing(StorageError):
+    """The storage folder was moved, and is not there now. `cause` is the message without the command line's cure."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause} To use another folder: `desktop-vlm models storage FOLDER`, or `--default`."
 
 
 class DeviceError(Error):

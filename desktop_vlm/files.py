@@ -6,16 +6,17 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import StorageError
+from desktop_vlm.errors import Cancelled, StorageError
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
 
-_ELSEWHERE = "set DESKTOP_VLM_HOME to another folder"
+_ELSEWHERE = "keep models elsewhere (on the Models page, with `desktop-vlm models storage` or by DESKTOP_VLM_HOME)"
 
 
 def sync(file: IO[bytes]) -> None:
@@ -23,12 +24,15 @@ def sync(file: IO[bytes]) -> None:
     os.fsync(file.fileno())
 
 
-def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """Readers see the old file or the new one, never a part. `durable` extends that to a power cut."""
+def write_whole(path: Path, data: bytes, *, durable: bool = True, private: bool = False) -> None:
+    """Readers see the old file or the new one, never a part. `durable` extends that to a power cut.
+
+    A `private` file is its owner's alone from its first moment.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             file.write(data)
             if durable:
                 sync(file)
@@ -50,23 +54,28 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def storing(folder: Path) -> Iterator[None]:
+def storing(folder: Path, otherwise: str = _ELSEWHERE) -> Iterator[None]:
     """Turn a failure to write under `folder` into a message."""
     try:
         yield
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            raise StorageError(f"The disk that holds {folder} is full. Free some space, or {_ELSEWHERE}.") from error
+            raise StorageError(f"The disk that holds {folder} is full. Free some space, or {otherwise}.") from error
+        if error.errno == errno.EFBIG:
+            raise StorageError(
+                f"The disk that holds {folder} cannot take a file this large; FAT32 stops at 4 GB. "
+                f"Use a disk formatted as exFAT, or {otherwise}."
+            ) from error
         cause = error.strerror or error
-        raise StorageError(f"Cannot write to {folder} ({cause}). Make it writable, or {_ELSEWHERE}.") from error
+        raise StorageError(f"Cannot write to {folder} ({cause}). Make it writable, or {otherwise}.") from error
 
 
-def require_space(folder: Path, needed: int, purpose: str) -> None:
+def require_space(folder: Path, needed: int, purpose: str, otherwise: str = _ELSEWHERE) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise StorageError(
             f"Not enough disk space: {purpose} needs {size(needed)}, and the disk that holds {folder} has "
-            f"{size(free)} free. Free some space, or {_ELSEWHERE}."
+            f"{size(free)} free. Free some space, or {otherwise}."
         )
 
 
@@ -88,3 +97,14 @@ def locked(path: Path, cancel: Cancel, report: Report) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    """Never waits, and gives whether the lock is now held."""
+    impatient, is_held = Cancel(), False
+    with ExitStack() as stack:
+        with suppress(Cancelled):
+            stack.enter_context(locked(path, impatient, lambda _: impatient.set()))
+            is_held = True
+        yield is_held

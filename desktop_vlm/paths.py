@@ -1,9 +1,15 @@
 """Where the app keeps things. `DESKTOP_VLM_HOME` moves all of it."""
 
+import json
 import os
 from pathlib import Path
 
 import platformdirs
+
+from desktop_vlm.errors import StorageError, StorageMissing
+
+STORAGE_FORMAT = 1
+STORAGE_MARK = "desktop-vlm-storage.txt"  # tells a storage folder from the empty mount point of an unplugged drive
 
 
 def home() -> Path:
@@ -12,13 +18,40 @@ def home() -> Path:
     return platformdirs.user_data_path("desktop-vlm", appauthor=False)
 
 
+def storage_record() -> Path:
+    return home() / "storage.json"
+
+
+def storage() -> Path:
+    """The folder that holds models and caches: the home, until it is moved."""
+    try:
+        record = json.loads(storage_record().read_bytes())
+        if record["format"] > STORAGE_FORMAT:
+            raise StorageError(f"{storage_record()} was written by a newer Desktop VLM. Update the app.")
+        folder = Path(record["folder"])
+    except (FileNotFoundError, NotADirectoryError):
+        return home()
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise StorageMissing(f"{storage_record()}, which says where the models are, cannot be read.") from error
+    if not record["folder"]:
+        return home()
+    if not os.path.isfile(folder / STORAGE_MARK):  # noqa: PTH113  (this one never raises)
+        raise StorageMissing(f"The models are kept in {folder}, which is not there. If it is on a drive, plug that in.")
+    return folder
+
+
 def models() -> Path:
-    return home() / "models"
+    return storage() / "models"
 
 
 def cache() -> Path:
     """Everything under here can be deleted, and is made again offline."""
-    return home() / "cache"
+    return storage() / "cache"
+
+
+def lock(key: str) -> Path:
+    """Held while the model with this key, or its graphs, are changed."""
+    return home() / "locks" / f"{key}.lock"
 
 
 def packages(device: str) -> Path:

@@ -6,7 +6,23 @@ from typing import Literal
 
 from desktop_vlm.wording import size
 
-Stage = Literal["connect", "wait", "download", "retry", "verify", "build", "load", "encode", "read", "check", "fit"]
+Stage = Literal[
+    "connect",
+    "wait",
+    "download",
+    "retry",
+    "verify",
+    "build",
+    "load",
+    "encode",
+    "read",
+    "check",
+    "fit",
+    "export",
+    "import",
+    "move",
+    "remove",
+]
 
 _LABELS: dict[Stage, str] = {
     "connect": "Contacting the model hub",
@@ -20,12 +36,16 @@ _LABELS: dict[Stage, str] = {
     "read": "Reading",
     "check": "Checking and timing a device",
     "fit": "",
+    "export": "Exporting",
+    "import": "Importing",
+    "move": "Moving the models",
+    "remove": "Removing the model",
 }
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` units of a stage (bytes for a download). `total` is 0 when it is not known."""
+    """`done` of `total` units of a stage (bytes for a download or a copy). `total` is 0 when it is not known."""
 
     stage: Stage
     done: int = 0
@@ -36,7 +56,7 @@ class Progress:
         label = _LABELS[self.stage]
         if self.note:
             return f"{label}: {self.note}…" if label else self.note
-        if self.stage == "download":
+        if self.stage == "download" or (self.total and self.stage in ("export", "import", "move")):
             return f"{label}: {size(self.done)}" + (f" of {size(self.total)}" if self.total else "")
         return f"{label}: {100 * self.done // self.total}%" if self.total > 1 else f"{label}…"
 
@@ -46,3 +66,15 @@ Report = Callable[[Progress], None]
 
 def unreported(progress: Progress) -> None:
     """The `Report` of a caller who does not care."""
+
+
+class Tally:
+    """Reports a stage that is counted in pieces."""
+
+    def __init__(self, stage: Stage, total: int, report: Report) -> None:
+        self._stage, self.total, self._report = stage, total, report
+        self._done = 0
+
+    def add(self, count: int) -> None:
+        self._done += count
+        self._report(Progress(self._stage, self._done, self.total))

@@ -16,14 +16,18 @@ class Settings:
     geometry: str = ""  # Qt's own record of the window, in base 64
     device: str = "auto"
     folder: str = ""  # where a picture was last opened
+    model: str = ""  # the one last switched to
+    added: tuple[str, ...] = ()  # hub ids and folders that were added on the Models page
 
 
 def load_settings() -> Settings:
     stored = _stored() or {}
-    return Settings(**{f.name: stored[f.name] for f in fields(Settings) if isinstance(stored.get(f.name), str)})
+    texts = {f.name: stored[f.name] for f in fields(Settings) if f.type is str and isinstance(stored.get(f.name), str)}
+    added = stored["added"] if isinstance(stored.get("added"), list) else []
+    return Settings(**texts, added=tuple(name for name in added if isinstance(name, str)))
 
 
-def save_settings(**changes: str) -> None:
+def save_settings(**changes: str | list[str]) -> None:
     """Keeps every other key, a newer release's too. An unwritable home loses only the convenience."""
     with contextlib.suppress(OSError):
         stored = _stored()

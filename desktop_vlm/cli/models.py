@@ -1,44 +1,76 @@
 """`models`."""
 
-from argparse import ArgumentParser, Namespace
+import getpass
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
+from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
-from desktop_vlm.errors import ModelError
-from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL, find_entry
+from desktop_vlm.errors import ModelError, UsageError
+from desktop_vlm.models import access, archive, exporting, importing, inventory, storage, store
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import size
 from desktop_vlm.worker.checks import REFERENCE
+
+Action = Callable[[Namespace, Terminal], int]
+
+_NAME_HELP = "a catalogue name or a hub id"
+_ANY_NAME_HELP = "a catalogue name, a hub id or a folder"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.description = "Manage the models on this computer."
     actions = parser.add_subparsers(required=True, dest="action")
-    actions.add_parser("list", help="show the catalogue, installed or not").set_defaults(run=list_all)
-    for name, run, purpose in (
-        ("get", get, "download a model, or check and repair one that is here"),
-        ("remove", remove, "delete a model and its graphs"),
-    ):
-        action = actions.add_parser(name, help=purpose)
-        action.add_argument("name", metavar="NAME", help="a catalogue name or a hub id")
-        action.set_defaults(run=run)
+
+    def add(name: str, run: Action, purpose: str) -> ArgumentParser:
+        action = actions.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        action.set_defaults(run=partial(_after_tidying, run))
+        return action
+
+    add("list", list_all, "show the catalogue, installed or not")
+    getter = add("get", get, "download a model, or check and repair one that is here")
+    getter.add_argument("name", metavar="NAME", help=_NAME_HELP)
+    add("remove", remove, "delete a model and its graphs").add_argument("name", metavar="NAME", help=_NAME_HELP)
+
+    exporter = add("export", export, "write a model to one file, to carry to another computer")
+    exporter.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
+    exporter.add_argument("destination", metavar="FILE", help=f"such as model{archive.SUFFIX}")
+
+    importer = add("import", import_file, "install a model from an exported file, offline")
+    importer.add_argument("file", metavar="FILE")
+    importer.add_argument("--replace", action="store_true", help="even if a different version of it is installed")
+
+    keeper = add("token", token, "save an access token for gated models; it is asked for, and not shown")
+    keeper.add_argument("--forget", action="store_true", help="delete the saved token")
+    keeper.add_argument("given", nargs="*", help=SUPPRESS)  # or argparse's own complaint would print it
+
+    where = add("storage", move, "show the folder that holds the models, or move them").add_mutually_exclusive_group()
+    where.add_argument("folder", nargs="?", metavar="FOLDER", help="move them here")
+    where.add_argument("--default", action="store_true", help="move them back to the app's own folder")
 
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
-    rows = [("NAME", "STATE", "DOWNLOAD", "LICENCE", "")]
-    for entry in CATALOGUE:
-        summary = entry.summary + (" The default." if entry.name == DEFAULT_MODEL else "")
-        rows.append((entry.name, _state(entry.name), size(entry.size), entry.licence, summary))
-    rows += [(name, _state(name), "", "", "") for name in store.installed_hub_ids() if not find_entry(name)]
+    rows = [("NAME", "STATE", "DOWNLOAD", "LICENCE", "RUN ON", "")]
+    for holding in inventory.holdings():
+        if entry := holding.entry:
+            summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
+            licence = entry.licence + ", gated" * entry.is_gated
+            rows.append((entry.name, holding.state, size(entry.size), licence, entry.verified.value, summary))
+        else:
+            rows.append((holding.place.name, holding.state, "", "", "", ""))
     terminal.write_table(rows)
+    terminal.tell("".join(f"\n{kind.value}: {kind.sentence}" for kind in Verified))
     return 0
 
 
 def get(options: Namespace, terminal: Terminal) -> int:
-    vet = partial(vet_fit, precision=REFERENCE.precision, report=terminal.progress)
-    bundle = store.get(options.name, Cancel(), terminal.progress, verify=True, vet=vet)
+    bundle = _get(options.name, terminal, verify=True)
     terminal.tell(f"{bundle.name} is ready, in {bundle.folder}")
     return 0
 
@@ -50,11 +82,57 @@ def remove(options: Namespace, terminal: Terminal) -> int:
     return 0
 
 
-def _state(name: str) -> str:
-    place = store.locate(name)
+def export(options: Namespace, terminal: Terminal) -> int:
+    place, path = store.locate(options.name), Path(options.destination)
+    exporting.vet_destination(path)  # before a download
+    _get(options.name, terminal)
+    exporting.export_model(place, path, Cancel(), terminal.progress)
+    terminal.tell(f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline.")
+    return 0
+
+
+def import_file(options: Namespace, terminal: Terminal) -> int:
+    place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
+    terminal.tell(f"Imported {place.name}. Use it with --model {place.name}")
+    return 0
+
+
+def token(options: Namespace, terminal: Terminal) -> int:
+    if options.given:
+        raise UsageError("A command line is kept in the shell's history. Run `desktop-vlm models token` alone.")
+    if options.forget:
+        terminal.tell("The saved token was deleted." if access.forget_token() else "No token was saved.")
+    else:
+        access.save_token(_read_secret(f"Paste a token from {access.TOKENS_PAGE} (it is not shown): "))
+        terminal.tell(f"The token was saved in {access.token_file()}.")
+    if variable := access.overriding_variable():
+        terminal.tell(f"{variable} is set, and is used in place of any saved token.")
+    return 0
+
+
+def move(options: Namespace, terminal: Terminal) -> int:
+    if options.default or options.folder:
+        folder = storage.move_storage(Path(options.folder or paths.home()), Cancel(), terminal.progress)
+        terminal.tell(f"Models are now kept in {folder}")
+    else:
+        terminal.write(f"{paths.storage()}\n")
+    return 0
+
+
+def _after_tidying(run: Action, options: Namespace, terminal: Terminal) -> int:
+    storage.tidy()
+    return run(options, terminal)
+
+
+def _get(name: str, terminal: Terminal, verify: bool = False) -> Bundle:
+    vet = partial(vet_fit, precision=REFERENCE.precision, report=terminal.progress, model=name)
+    return store.get(name, Cancel(), terminal.progress, verify=verify, vet=vet)
+
+
+def _read_secret(prompt: str) -> str:
     try:
-        if place.is_installed:
-            return "installed"
-    except ModelError:
-        return "needs a newer app"
-    return "incomplete" if any(place.folder.glob("*")) else "not installed"
+        return (
+            getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.buffer.readline(8192).decode(errors="replace")
+        )
+    except (EOFError, UnicodeError):
+        return ""

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.models.catalogue import find_entry
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
 
@@ -34,27 +35,34 @@ class Fit:
 
     @classmethod
     def of_download(cls, download: int, precision: str) -> "Fit":
-        return cls.of(download // 2, precision)  # published weights are nearly always 16-bit
+        """Most weights are published in 16 bits and some in 32, so only what fits neither way is ruled out."""
+        likely = cls.of(download // 2, precision)
+        return likely if likely.is_possible else cls.of(download // 4, precision)
 
     @property
     def is_easy(self) -> bool:
         return self.needed <= self.free
 
+    @property
+    def is_possible(self) -> bool:
+        return self.needed <= self.total
+
     def require_possible(self) -> None:
-        if self.needed > self.total:
+        if not self.is_possible:
             raise ModelError(str(self))
 
     def __str__(self) -> str:
         needs = f"The model needs about {size(self.needed)} of memory"
         if self.is_easy:
             return f"{needs}, and fits: {size(self.free)} is free."
-        if self.needed <= self.total:
+        if self.is_possible:
             return f"{needs}, and only {size(self.free)} is free. Close other programs, or it will be slow."
         return f"{needs}, and does not fit this computer's {size(self.total)}. Choose a smaller model or precision."
 
 
-def vet_fit(download: int, precision: str, report: Report) -> None:
-    """Before a download of this many bytes: say whether the model fits, and refuse one that never can."""
-    fit = Fit.of_download(download, precision)
+def vet_fit(download: int, precision: str, report: Report, model: object = None) -> None:
+    """Before a download, given its size at 16 bits: say whether the model fits, and refuse one that never can."""
+    entry = find_entry(model) if isinstance(model, str) else None
+    fit = Fit.of(entry.parameters, precision) if entry else Fit.of_download(download, precision)
     fit.require_possible()
     report(Progress("fit", note=str(fit)))

@@ -3,9 +3,10 @@
 import urllib.request
 
 import httpx2
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
-from desktop_vlm.errors import DownloadError, Error
+from desktop_vlm.errors import AccessRefused, DownloadError, Error, Refusal
+from desktop_vlm.models import access
 
 
 class Interrupted(DownloadError):
@@ -31,13 +32,13 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
         return DownloadError(
             f"{hub_id} is not on this computer, and offline mode is on. Unset HF_HUB_OFFLINE to get it."
         )
-    if isinstance(error, errors.GatedRepoError):
-        return DownloadError(
-            f"{hub_id} is gated. Accept its licence at https://huggingface.co/{hub_id}, then set HF_TOKEN to an "
-            "access token of that account."
-        )
+    if reason := _refusal(error):
+        return _access_refused(reason, hub_id)
     if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
-        return DownloadError(f"{hub_id} was not found on {host}. Check its spelling; if it is private, set HF_TOKEN.")
+        return DownloadError(
+            f"{hub_id} was not found on {host}. Check its spelling; if it is private, save an access token "
+            "(on the Models page, or with `desktop-vlm models token`) or set HF_TOKEN."
+        )
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return DownloadError(
             f"The certificate of {host} is not trusted. Check this computer's date; if your network inspects "
@@ -71,6 +72,46 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
         f"{host} did not answer as a model hub does ({f'HTTP {status}' if status else type(error).__name__}). "
         "If this network has a sign-in page, sign in with a browser and try again."
     )
+
+
+def _refusal(error: Exception) -> Refusal | None:
+    """The hub answers 401 to someone it does not know, and 403 to someone it knows and will not serve."""
+    if isinstance(error, UnicodeEncodeError | httpx2.LocalProtocolError) and "Bearer " in repr(error):
+        error.args, error.__cause__, error.__context__ = (), None, None  # they quote the token that no header can hold
+        return "wrong token"
+    if not isinstance(error, errors.HfHubHTTPError):
+        return None
+    status, said = error.response.status_code, error.response.headers.get("X-Error-Message", "").lower()
+    has_token = "Authorization" in error.response.request.headers
+    if isinstance(error, errors.GatedRepoError):
+        return "no token" if not has_token else "licence" if status == 403 else "wrong token"
+    if has_token and status == 401 and ("invalid credentials" in said or "expired" in said):
+        return "wrong token"
+    return "narrow token" if has_token and status == 403 and "gated" in said else None
+
+
+def _access_refused(reason: Refusal, hub_id: str) -> AccessRefused:
+    variable = access.overriding_variable()
+    token = f"the access token in {variable}" if variable else "the saved access token"
+    give = f"put it in {variable}" if variable else "save it with `desktop-vlm models token` or put it in HF_TOKEN"
+    new_token = f"a token of type Read at {access.TOKENS_PAGE}, and {give}."
+    accept = f"Accept its licence at {access.licence_page(hub_id)}"
+    unsent = " HF_HUB_DISABLE_IMPLICIT_TOKEN keeps yours from being sent." * constants.HF_HUB_DISABLE_IMPLICIT_TOKEN
+    cause, cure = {
+        "no token": (
+            f"{hub_id} is gated: its publisher asks you to accept a licence, and there is no access token to show "
+            f"that you have.{unsent}",
+            f"{accept}. Then make {new_token}",
+        ),
+        "wrong token": (f"The hub does not know {token}. It may be mistyped, expired or revoked.", f"Make {new_token}"),
+        "narrow token": (f"The hub knows {token}, but that token may not read gated models.", f"Make {new_token}"),
+        "licence": (
+            f"The hub knows {token}, but its account has not accepted the licence of {hub_id}, or is still "
+            "waiting for approval.",
+            f"{accept}, signed in to that account, and try again.",
+        ),
+    }[reason]
+    return AccessRefused(cause, cure, reason)
 
 
 def _host(url: str) -> str:

@@ -1,5 +1,6 @@
 """The model and the current conversation, driven from a worker thread. Its methods and signals are the UI thread's."""
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,15 +10,18 @@ from PySide6.QtCore import QObject, Signal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.errors import Cancelled, DeviceError, Error
-from desktop_vlm.models.store import Place
+from desktop_vlm.errors import Cancelled, DeviceError, Error, ModelError
+from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.models.inventory import holdings
+from desktop_vlm.models.store import Place, locate
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings
+from desktop_vlm.ui.library import name_of
 from desktop_vlm.ui.tasks import Lane, T
 from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.chat import Chat
-from desktop_vlm.worker.chooser import DEVICE_NAMES, Chooser
+from desktop_vlm.worker.chooser import DEVICE_NAMES
 from desktop_vlm.worker.model import start
 from desktop_vlm.worker.supervisor import Supervisor
 from desktop_vlm.worker.survey import DeviceState, survey
@@ -33,10 +37,23 @@ class Question:
     answer: Answer | None = None
 
 
+def remembered_place() -> Place:
+    """The model last switched to, else the default, else any that is installed, else the default to download."""
+    places = []
+    for name in (load_settings().model, DEFAULT_MODEL):
+        with suppress(ModelError):
+            places.append(locate(name))
+            if places[-1].is_installed:
+                return places[-1]
+    return next((holding.place for holding in holdings() if holding.state == "installed"), places[-1])
+
+
 class Assistant(QObject):
     progressed = Signal(object)  # Progress
-    fetched = Signal()  # the model's files are here
-    fetch_failed = Signal(object)  # Error
+    changed = Signal()  # `place` is being loaded
+    loaded = Signal()  # its files are here, and it can be asked
+    missing = Signal(object)  # it is not installed (None), or cannot be opened (an Error)
+    unloaded = Signal()
     idle = Signal()  # the model is loaded and has nothing to do
     failed = Signal(object)  # Error, met outside any question
     wrote = Signal(str)  # a piece of the answer
@@ -46,13 +63,15 @@ class Assistant(QObject):
     def __init__(self, place: Place, parent: QObject) -> None:
         super().__init__(parent)
         self.place = place
+        self.is_wanted = False  # whether the model is loaded, or on its way to being
         self._lane = Lane(self)
         self.device = saved if (saved := load_settings().device) in DEVICE_NAMES else "auto"
-        self._fetching, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
+        self._loading, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
         self._question: Question | None = None
         # Set on the worker thread alone.
         self.supervisor: Supervisor | None = None
         self._chat: Chat | None = None
+        self._pictures: list[Picture] = []  # the conversation's, kept for another model
         self._unseen: list[Picture] = []
 
     @property
@@ -60,31 +79,72 @@ class Assistant(QObject):
         """The device in use."""
         return self.supervisor.choice if self.supervisor else None
 
-    def fetch(self) -> None:
-        """Download the model if need be, and load it."""
-        self._fetching = cancel = Cancel()
+    def load(self, place: Place) -> None:
+        """Change to this model, which is shown the conversation's pictures. It is never downloaded from here."""
+        self.unload()
+        self.place, self.is_wanted = place, True
+        self._loading = cancel = Cancel()
+        device = self.device
+
+        def work() -> bool:
+            cancel.check()
+            if not place.is_installed:
+                return False
+            self.supervisor = start(name_of(place), "auto", "auto", True, self._report, cancel)
+            if cancel.is_set:  # perhaps by `close`, after which nothing else would end it
+                self.supervisor.close()
+            self.supervisor.use_device(device)  # only now, so that a device that has gone never bars the way
+            return True
+
+        def finish(outcome: bool | Error) -> None:
+            if cancel.is_set:
+                return
+            if outcome is True:
+                self.loaded.emit()
+                self.show([], afresh=False)
+            else:
+                self.is_wanted = False
+                self.missing.emit(outcome or None)
+
+        self.changed.emit()
+        self._run(work, finish, finish)
+
+    def load_again(self, keep: bool) -> None:
+        """After the files have changed: with `keep`, this model if it is still here; or else what a new start takes."""
+
+        def work() -> Place:
+            with suppress(ModelError):
+                if keep and (place := locate(name_of(self.place))).is_installed:
+                    return place
+            return remembered_place()
+
+        self._run(work, lambda place: None if self.is_wanted else self.load(place), self.missing.emit)
+
+    def unload(self) -> threading.Event:
+        """End the child. The event is set once it has let go of the model's files."""
+        self.is_wanted, unloaded = False, threading.Event()
+        self.stop()
+        for cancel in (self._loading, self._waiting, self._surveying):
+            cancel.set()
 
         def work() -> None:
-            model = self.place.name if self.place.hub_id else self.place.folder
-            self.supervisor = start(model, "auto", "auto", True, self._report, cancel)
-            self.supervisor.use_device(self.device)  # only now, so that a device that has gone never bars the way
-            self._show_unseen()
+            supervisor, self.supervisor, self._chat, self._unseen = self.supervisor, None, None, [*self._pictures]
+            try:
+                if supervisor:
+                    supervisor.close()
+            finally:
+                unloaded.set()
 
-        def done(_: None) -> None:
-            self.fetched.emit()
-            self._wait_until_idle()
-
-        self._lane.run(work, done, self.fetch_failed.emit)
-
-    def stop_fetching(self) -> None:
-        self._fetching.set()
+        self._run(work, lambda _: self.unloaded.emit(), self.failed.emit)
+        return unloaded
 
     def show(self, pictures: Sequence[Picture], afresh: bool) -> None:
         """The model starts on the pictures at once, or as soon as it is here."""
 
         def work() -> None:
             if afresh:
-                self._chat, self._unseen = None, []
+                self._chat, self._pictures, self._unseen = None, [], []
+            self._pictures += pictures
             self._unseen += pictures
             self._show_unseen()
 
@@ -132,7 +192,7 @@ class Assistant(QObject):
             with suppress(DeviceError):  # which the states will show
                 supervisor.settle(cancel)
             chooser = supervisor.chooser
-            return survey(chooser if chooser.device == "auto" else Chooser(chooser.bundle, "auto", "auto"), cancel)
+            return survey(chooser if chooser.device == "auto" else chooser.for_device("auto"), cancel)
 
         def finish(outcome: list[DeviceState] | Error) -> None:
             self.surveyed.emit(check, outcome)
@@ -152,7 +212,7 @@ class Assistant(QObject):
     def close(self) -> None:
         self._lane.close()
         self.stop()
-        for cancel in (self._fetching, self._waiting, self._surveying):
+        for cancel in (self._loading, self._waiting, self._surveying):
             cancel.set()
         if self.supervisor:
             self.supervisor.close()

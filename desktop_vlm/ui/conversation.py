@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
+from desktop_vlm.models.inventory import title_of
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.ui.assistant import Assistant, Question
 from desktop_vlm.ui.intake import Shown, arrivals
@@ -49,7 +50,7 @@ class Conversation(QFrame):
         super().__init__()
         self.setObjectName("conversation")
         self._assistant = assistant
-        self._has_picture = False
+        self._has_picture = self._has_asked = False
         self.opening = 0  # batches of pictures still being read, which the next question must wait for
         self._answering: Exchange | None = None
         self._repeatable: Exchange | None = None
@@ -70,7 +71,8 @@ class Conversation(QFrame):
 
         self.box.submitted.connect(self._submit)
         self.box.textChanged.connect(self.refresh)
-        assistant.fetched.connect(self.refresh)
+        assistant.loaded.connect(self._mark_change)
+        assistant.unloaded.connect(self.refresh)
         assistant.wrote.connect(self._write)
         assistant.answered.connect(self._finish)
         self.refresh()
@@ -82,6 +84,7 @@ class Conversation(QFrame):
     def show_pictures(self, pictures: Sequence[Shown], afresh: bool) -> None:
         if afresh:
             self.stop()
+            self._has_asked = False
         self._has_picture = True
         self._offer_again(None)
         self.transcript.add_pictures(pictures, afresh)
@@ -115,8 +118,18 @@ class Conversation(QFrame):
         self.ask_button.setVisible(not self.is_answering)
         self.stop_button.setVisible(self.is_answering)
 
+    def _mark_change(self) -> None:
+        """A model that has just been loaded knows nothing of what was said."""
+        if self._has_asked:
+            self._offer_again(None)
+            title = title_of(self._assistant.place)
+            self.transcript.add_note(f"{title} starts here. It sees the same pictures, and none of the answers above.")
+        self._has_asked = False
+        self.refresh()
+
     def _can_ask(self) -> bool:
-        return self._has_picture and not (self.is_answering or self.opening) and self._assistant.supervisor is not None
+        has_model = self._assistant.is_wanted and self._assistant.supervisor is not None
+        return self._has_picture and has_model and not (self.is_answering or self.opening)
 
     def _submit(self) -> None:
         if (text := self.box.toPlainText().strip()) and self._ask(Question(text)):
@@ -132,7 +145,7 @@ class Conversation(QFrame):
         return True
 
     def _send(self, exchange: Exchange) -> None:
-        self._answering = exchange
+        self._answering, self._has_asked = exchange, True
         self._assistant.ask(exchange.question)
         self.box.setFocus()
         self.refresh()

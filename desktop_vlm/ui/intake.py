@@ -10,6 +10,7 @@ from PySide6.QtGui import QColorSpace, QImage
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.models import archive
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.wording import whole_characters
 
@@ -43,6 +44,12 @@ def arrivals(data: QMimeData) -> list[Arrival]:
     if data.hasImage() and not (image := QImage(data.imageData())).isNull():
         return [image]
     return []
+
+
+def model_files(items: Sequence[Arrival]) -> list[str]:
+    """For a worker thread. A file with a model's suffix counts even if it is damaged, so that the message fits."""
+    files = [item for item in items if isinstance(item, str)]
+    return [file for file in files if file.lower().endswith(archive.SUFFIX) or archive.is_archive(Path(file))]
 
 
 def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[str]]:

@@ -14,9 +14,11 @@ def style_sheet(palette: QPalette, points: float) -> str:
     dark = window.lightness() < text.lightness()
     accent = QColor("#8db1ff" if dark else "#2f55d4")  # the icon's blue, at a contrast that reads on either
     alarm = QColor("#ff8f85" if dark else "#b3261e")
+    good = QColor("#7fd49a" if dark else "#1b6e39")
     line, quiet, faint = _mix(base, text, 0.18), _mix(base, text, 0.68), _mix(base, text, 0.38)
     return f"""
-        #welcome, #conversation, #transcript, #turns, #settings, #listing {{ background: {base.name()}; border: none; }}
+        #welcome, #page, #conversation, #transcript, #turns, #settings, #listing {{
+            background: {base.name()}; border: none; }}
         #stage, #strip {{ background: {_mix(window, QColor("black"), 0.12 if dark else 0.02)}; border: none; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
         #strip::item:selected {{ border-color: {accent.name()}; background: transparent; }}
@@ -38,7 +40,20 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}
         QLabel[role="quiet"] {{ color: {quiet}; }}
         QLabel[role="fault"] {{ color: {alarm.name()}; }}
-        #banner {{ background: {_mix(base, alarm, 0.14)}; border: none; }}
+        QLabel[role="good"] {{ color: {good.name()}; }}
+        QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
+        QLabel[role="badge"], QLabel[role="chosen"] {{ border-radius: 8px; padding: 1px 5px; }}
+        QLabel[role="badge"] {{ background: {_mix(base, text, 0.1)}; }}
+        QLabel[role="chosen"], QLabel[role="step"] {{ background: {_mix(base, accent, 0.16)}; color: {accent.name()};
+            font-weight: 600; }}
+        QLabel[role="step"] {{ border-radius: 12px; }}
+        #banner {{ background: {_mix(base, accent, 0.13)}; border: none; }}
+        #banner[role="fault"] {{ background: {_mix(base, alarm, 0.14)}; }}
+        #header {{ border-bottom: 1px solid {line}; }}
+        #footer {{ border-top: 1px solid {line}; }}
+        #settings QLineEdit {{ background: {base.name()}; color: {text.name()}; placeholder-text-color: {quiet};
+            border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
+        #settings QLineEdit:focus {{ border-color: {accent.name()}; }}
         QTextEdit {{ background: transparent; color: {text.name()}; border: none; font-size: {points * 1.1:.0f}pt; }}
         #asked {{ background: {_mix(base, accent, 0.13)}; border-radius: 12px; }}
         #composer {{ border: 1px solid {faint}; border-radius: 12px; }}

@@ -110,6 +110,9 @@ class Transcript(QScrollArea):
         marker.setLayout(heading)
         self._append(marker)
 
+    def add_note(self, text: str) -> None:
+        self._append(label(text, "quiet", centred=True))
+
     def _append(self, widget: QWidget) -> None:
         self._hint.hide()
         self._following = True

@@ -35,6 +35,14 @@ def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = Fal
     return widget
 
 
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)  # the style sheet does not watch properties
+        widget.style().polish(widget)
+        widget.updateGeometry()
+
+
 def icon() -> QIcon:
     return QIcon(str(paths.asset("icon.svg")))
 

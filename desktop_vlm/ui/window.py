@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QFrame, QMainWindow, QMenu, QMessageBox, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox, QSplitter, QStackedWidget, QWidget
 
-from desktop_vlm.errors import DeviceError, Error
+from desktop_vlm.errors import DeviceError, Error, StorageMissing
 from desktop_vlm.models.store import Place
 from desktop_vlm.pictures.loader import SUFFIXES
 from desktop_vlm.progress import Progress
@@ -17,12 +17,16 @@ from desktop_vlm.ui import intake
 from desktop_vlm.ui.assistant import Assistant
 from desktop_vlm.ui.conversation import Conversation
 from desktop_vlm.ui.devices_dialog import DevicesDialog
+from desktop_vlm.ui.library import Library
+from desktop_vlm.ui.manager import Manager
+from desktop_vlm.ui.models_page import ModelsPage
+from desktop_vlm.ui.notices import Banner, JobStrip
 from desktop_vlm.ui.stage import Stage
 from desktop_vlm.ui.status import Status
 from desktop_vlm.ui.tasks import Lane
 from desktop_vlm.ui.theme import style_sheet
 from desktop_vlm.ui.welcome import Welcome
-from desktop_vlm.ui.widgets import button, column, icon, label, row
+from desktop_vlm.ui.widgets import column, icon
 from desktop_vlm.version import VERSION
 
 TITLE = "Desktop VLM"
@@ -38,7 +42,14 @@ class Window(QMainWindow):
         self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
         self.assistant = Assistant(place, self)
         self.welcome, self.stage, self.conversation = Welcome(place), Stage(), Conversation(self.assistant)
-        self.status = Status(self.assistant)
+        self.status = Status(self.assistant, self.show_models)
+        self.library = Library(self)
+        self.manager, self.models = (
+            Manager(self.library, self.assistant, self),
+            ModelsPage(self.library, self.assistant),
+        )
+        self._banner, self.job = Banner(), JobStrip(self.library.cancel)
+        self.complaint = self._banner.text
         self._lay_out()
         self._add_menus()
         self._connect()
@@ -46,21 +57,24 @@ class Window(QMainWindow):
         self.resize(1120, 680)
         self.restoreGeometry(QByteArray.fromBase64(load_settings().geometry.encode(errors="replace")))
         if place.is_installed:
-            self._show_workspace()
-            self.assistant.fetch()
-        else:
-            self.status.hide()
-            self.welcome.button.setFocus()
+            self.assistant.load(place)
+        self._leave_models()
+
+    def show_models(self, sought: Place | None = None) -> None:
+        if sought:
+            self.models.seek(sought)
+        self.library.look()
+        self._show(self.models)
 
     def open_pictures(self, items: Sequence[intake.Arrival], add: bool = False) -> None:
-        """Start a conversation about them, or with `add` show them in the present one."""
+        """Start a conversation about them, or with `add` show them in the present one. A model file is imported."""
         if items:
             self._banner.hide()
             self.conversation.opening += 1
             self.conversation.refresh()
             self.status.say("Opening…")
             opened = partial(self._opened, afresh=not (add and self.stage.pictures))
-            self._reading.run(partial(intake.read_all, items), opened, lambda error: opened(([], [str(error)])))
+            self._reading.run(partial(self._read, items), opened, lambda error: opened(([], [str(error)])))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if intake.may_hold_pictures(event.mimeData()):
@@ -81,6 +95,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self._reading.close()
         self.assistant.close()
+        self.library.close()
         save_settings(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
         super().closeEvent(event)
 
@@ -92,17 +107,12 @@ class Window(QMainWindow):
         self._screens = QStackedWidget()
         self._screens.addWidget(self.welcome)
         self._screens.addWidget(self._workspace)
-        self._banner, self.complaint = QFrame(), label()
-        self._banner.setObjectName("banner")
-        message = row(self.complaint, button("Dismiss", self._banner.hide), margin=10)
-        message.setStretch(0, 1)
-        self._banner.setLayout(message)
-        page = column(self._banner, self._screens, spacing=0)
-        page.setStretch(1, 1)
+        self._screens.addWidget(self.models)
+        page = column(self._banner, self.job, self._screens, spacing=0)
+        page.setStretch(2, 1)
         centre = QWidget()
         centre.setLayout(page)
         self.setCentralWidget(centre)
-        self._banner.hide()
         self.setStatusBar(self.status)
 
     def _add_menus(self) -> None:
@@ -117,22 +127,31 @@ class Window(QMainWindow):
         add(file, "&Paste picture", "Ctrl+V", self._paste)
         add(file, "Paste &into conversation", "Ctrl+Shift+V", partial(self._paste, add=True))
         file.addSeparator()
+        add(file, "&Models…", "Ctrl+L", self.show_models)
+        add(file, "Impor&t a model…", "", partial(self.manager.act, "import"))
         add(file, "&Settings…", "Ctrl+,", self._show_settings)
         add(file, "&Quit", "Ctrl+Q", self.close)
         answer = self.menuBar().addMenu("&Answer")
         add(answer, "&Describe", "Ctrl+D", self.conversation.describe)
-        add(answer, "&Stop", "Esc", self.conversation.stop)
+        add(answer, "&Stop", "Esc", self._escape)
         add(answer, "Ask a&gain", "Ctrl+R", self.conversation.ask_again)
         add(answer, "&Copy answer", "Ctrl+Shift+C", self.conversation.copy_answer)
         add(self.menuBar().addMenu("&Help"), f"&About {TITLE}", "", self._about)
 
     def _connect(self) -> None:
-        self.welcome.start_requested.connect(self.assistant.fetch)
-        self.welcome.pause_requested.connect(self.assistant.stop_fetching)
-        self.assistant.progressed.connect(self.welcome.show_progress)
+        self.welcome.requested.connect(self.manager.act)
+        self.welcome.models_requested.connect(self.show_models)
+        self.models.requested.connect(self.manager.act)
+        self.library.getting.connect(self.welcome.show_progress)
+        self.library.got.connect(self.welcome.show_stopped)
+        self.library.working.connect(self._show_job)
+        self.manager.told.connect(self._banner.say)
+        self.manager.failed.connect(self._complain)
+        self.manager.added.connect(self.show_models)
+        self.manager.left.connect(self._leave_models)
         self.assistant.progressed.connect(self._warn_of_memory)
-        self.assistant.fetched.connect(self._show_workspace)
-        self.assistant.fetch_failed.connect(self._show_fetch_fault)
+        self.assistant.loaded.connect(self._show_loaded)
+        self.assistant.missing.connect(self._show_missing)
         self.assistant.failed.connect(self._complain)
         self.stage.open_requested.connect(self._choose)
         self.stage.add_requested.connect(partial(self._choose, add=True))
@@ -143,21 +162,52 @@ class Window(QMainWindow):
         if sheet != self.styleSheet():
             self.setStyleSheet(sheet)
 
-    def _show_workspace(self) -> None:
-        self._screens.setCurrentWidget(self._workspace)
-        self.status.show()
-        self.conversation.box.setFocus()
+    def _show(self, screen: QWidget) -> None:
+        self._screens.setCurrentWidget(screen)
+        self.status.setVisible(screen is self._workspace)
+        first: dict[QWidget, QWidget] = {self.welcome: self.welcome.button, self.models: self.models.buttons["back"]}
+        first.get(screen, self.conversation.box).setFocus()
 
-    def _show_fetch_fault(self, error: Error) -> None:
-        self._screens.setCurrentWidget(self.welcome)
-        self.status.hide()
-        self.welcome.show_stopped(error)
+    def _leave_models(self) -> None:
+        self._show(self._workspace if self.assistant.is_wanted else self.welcome)
+
+    def _show_loaded(self) -> None:
+        self.library.look()
+        if self._screens.currentWidget() is self.welcome:
+            self._show(self._workspace)
+
+    def _show_missing(self, error: Error | None) -> None:
+        self.welcome.offer(self.assistant.place)
+        self.welcome.show_stopped(self.assistant.place, error)
+        self.library.look()
+        if not self.models.isVisible():
+            self._show(self.welcome)
+
+    def _show_job(self, progress: Progress | None) -> None:
+        if progress and self.job.isHidden():
+            self._banner.hide()
+        self.job.show_progress(progress)
+
+    def _escape(self) -> None:
+        self._leave_models() if self.models.isVisible() else self.conversation.stop()
+
+    def _read(self, items: Sequence[intake.Arrival]) -> tuple[list[intake.Shown], list[str]]:
+        """On the reading thread."""
+        models = intake.model_files(items)
+        if models:
+            self._reading.post(partial(self.manager.import_file, Path(models[0])))
+        shown, faults = intake.read_all([item for item in items if not (isinstance(item, str) and item in models)])
+        return shown, faults + ["Models are imported one at a time. Drop the next when this one is done."] * (
+            len(models) > 1
+        )
 
     def _opened(self, result: tuple[list[intake.Shown], list[str]], afresh: bool) -> None:
         pictures, faults = result
         self.conversation.opening -= 1
         self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
+            if self.models.isVisible():
+                self._leave_models()
             self.stage.show_pictures(pictures, afresh)
             self.conversation.show_pictures(pictures, afresh)
             self.welcome.show_waiting(len(self.stage.pictures))
@@ -168,8 +218,7 @@ class Window(QMainWindow):
 
     def _complain(self, fault: str | Error) -> None:
         hint = " Or choose another device in File ▸ Settings." if isinstance(fault, DeviceError) else ""
-        self.complaint.setText(f"{fault}{hint}")
-        self._banner.show()
+        self._banner.say(f"{fault.cause if isinstance(fault, StorageMissing) else fault}{hint}", is_fault=True)
 
     def _choose(self, add: bool = False) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in SUFFIXES)

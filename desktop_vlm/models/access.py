@@ -1,0 +1,53 @@
+"""The hub's access token, kept in huggingface_hub's own file. Nothing here returns it or puts it in a message."""
+
+import os
+import re
+from pathlib import Path
+
+from desktop_vlm.errors import UsageError
+from desktop_vlm.files import storing, write_whole
+
+TOKENS_PAGE = "https://huggingface.co/settings/tokens"
+_VARIABLES = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")
+
+
+def licence_page(hub_id: str) -> str:
+    return f"https://huggingface.co/{hub_id}"
+
+
+def token_file() -> Path:
+    from huggingface_hub import constants  # slow to import
+
+    return Path(constants.HF_TOKEN_PATH)
+
+
+def overriding_variable() -> str | None:
+    """The environment variable that is used in place of the saved token, if one is."""
+    return next((name for name in _VARIABLES if os.environ.get(name, "").strip()), None)
+
+
+def prefer_saved_token() -> None:
+    """For the rest of this process."""
+    for name in _VARIABLES:
+        os.environ.pop(name, None)
+
+
+def save_token(pasted: str) -> None:
+    token = pasted.strip().strip("\ufeff\u200b\"'").strip()  # as a web page or an editor may leave it
+    if not re.fullmatch(r"[\w.~+/=-]{8,4096}", token, re.ASCII):
+        raise UsageError(
+            f"That is not an access token, which is one word starting with hf_. Copy one from {TOKENS_PAGE}."
+        )
+    path = token_file()
+    with storing(path.parent, "set HF_TOKEN instead"):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(path, token.encode(), private=True)
+
+
+def forget_token() -> bool:
+    """False if none was saved."""
+    path = token_file()
+    with storing(path.parent, "delete the token's file yourself"):
+        was_saved = path.exists()
+        path.unlink(missing_ok=True)
+    return was_saved

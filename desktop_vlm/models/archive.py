@@ -1,0 +1,177 @@
+"""A model as one file: an uncompressed ZIP whose first member, the index, lists the rest. Nothing in it is trusted."""
+
+import hashlib
+import json
+import re
+import stat
+import struct
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from desktop_vlm.errors import ModelError
+from desktop_vlm.models.bundle import MANIFEST, File, Manifest
+from desktop_vlm.models.names import is_inside
+from desktop_vlm.wording import whole_characters
+
+FORMAT = 1
+SUFFIX = ".vlm"
+INDEX = "desktop-vlm.json"
+MOST_FILES = 1000
+_DEEPEST = 4
+_MOST_INDEX_BYTES = 1 << 20
+_MOST_SETTINGS_BYTES = 1 << 28  # these are read whole; the largest tokenizers are an eighth of this
+_CHUNK = 1 << 22
+
+# Data alone. A `.bin` is usually a pickle; OpenVINO's is bare numbers.
+_SETTINGS = re.compile(r".+\.(json|jinja|txt|model)")
+_GRAPHS_AND_WEIGHTS = re.compile(r".+\.(safetensors|onnx|data|onnx_data(_\d+)?)|(.+/)?openvino_\w+\.(xml|bin)")
+_CHECKSUM = re.compile(r"sha256:[0-9a-f]{64}|git-sha1:[0-9a-f]{40}")
+_ZIP_FAULTS = (
+    zipfile.BadZipFile,
+    zipfile.LargeZipFile,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    struct.error,
+    OverflowError,
+)
+
+
+def is_archive(path: Path) -> bool:
+    """By its first bytes, so that a renamed or a cut-off one is still known for what it is."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            start = file.read(30 + len(INDEX))
+    except OSError:
+        return False
+    return start.startswith(b"PK\x03\x04") and start[30:] == INDEX.encode()
+
+
+def may_hold(name: str) -> bool:
+    """Whether a name is data, and means a plain file inside the model's folder on every system."""
+    is_data = _SETTINGS.fullmatch(name) or _GRAPHS_AND_WEIGHTS.fullmatch(name)
+    is_short = name.count("/") <= _DEEPEST and "~" not in name  # BUNDLE~1.JSO is another name for a file on Windows
+    return bool(is_data) and is_inside(name) and is_short and name.casefold().partition("/")[0] not in (MANIFEST, INDEX)
+
+
+def is_setting(name: str) -> bool:
+    return bool(_SETTINGS.fullmatch(name))
+
+
+def checked(source: IO[bytes], file: File, damaged: ModelError) -> Iterator[bytes]:
+    """The file's bytes. Raises `damaged` if they turn out not to be those that `file` describes."""
+    kind = (file.checksum or "").partition(":")[0]
+    size = file.size or 0
+    digest = hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    while size > 0 and (chunk := source.read(min(size, _CHUNK))):
+        size -= len(chunk)
+        digest.update(chunk)
+        yield chunk
+    if size or source.read(1) or f"{kind}:{digest.hexdigest()}" != file.checksum:
+        raise damaged
+
+
+class Writer:
+    def __init__(self, output: zipfile.ZipFile, manifest: Manifest) -> None:
+        self._zip = output
+        files = {file.name: {"size": file.size, "checksum": file.checksum} for file in manifest.files}
+        index = {"format": FORMAT, "hub_id": manifest.hub_id, "revision": manifest.revision, "files": files}
+        with self.open(INDEX) as member:
+            member.write(json.dumps(index, indent=2).encode() + b"\n")
+
+    def open(self, name: str) -> IO[bytes]:
+        member = zipfile.ZipInfo(name)  # dated 1980, so that one model always makes the same file
+        member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o644) << 16
+        return self._zip.open(member, "w", force_zip64=True)
+
+
+class Reader:
+    """Once made, `manifest` holds only safe names, and sizes that add up to no more than the archive's own."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = whole_characters(path.name)
+        with self._reading():
+            self._size = path.stat().st_size
+            if not is_archive(path):
+                if path.is_file():
+                    path.open("rb").close()  # to tell an unreadable file from another kind
+                raise ModelError(f"{self.name} is not a model file. Make one with `desktop-vlm models export`.")
+            self._zip = zipfile.ZipFile(path)
+            try:
+                self.manifest = self._read_index()
+                self._vet_members()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def chunks(self, file: File) -> Iterator[bytes]:
+        with self._reading(), self._zip.open(file.name) as member:
+            yield from checked(member, file, self._damaged(f"{file.name} does not match its checksum"))
+
+    def refusal(self, cause: str) -> ModelError:
+        return ModelError(f"{self.name} was not imported: {cause}. Export the model again with Desktop VLM.")
+
+    def _read_index(self) -> Manifest:
+        member = self._zip.infolist()[0] if self._zip.infolist() else None
+        if not member or member.filename != INDEX or not _is_plain(member) or member.file_size > _MOST_INDEX_BYTES:
+            raise self._damaged("its index cannot be read")
+        try:
+            with self._zip.open(member) as opened:
+                index = json.loads(opened.read(_MOST_INDEX_BYTES))
+            if index["format"] > FORMAT:
+                raise ModelError(f"{self.name} was written by a newer Desktop VLM. Update the app to import it.")
+            files = [File(name, file["size"], file["checksum"]) for name, file in index["files"].items()]
+            is_sound = all(type(file.size) is int and _CHECKSUM.fullmatch(file.checksum or "") for file in files)
+            if is_sound and isinstance(index["hub_id"], str) and re.fullmatch(r"\w{1,64}", index["revision"], re.ASCII):
+                return Manifest(index["hub_id"], index["revision"], files)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            pass
+        raise self._damaged("its index cannot be read")
+
+    def _vet_members(self) -> None:
+        members, files = self._zip.infolist()[1:], self.manifest.files
+        if len(members) > MOST_FILES:
+            raise self.refusal(f"it holds more than {MOST_FILES:,} files")
+        for member in members:
+            if not may_hold(member.orig_filename):
+                raise self.refusal(f"it holds {member.orig_filename[:80]!a}, which is no part of a model")
+            if not _is_plain(member):
+                raise self.refusal(f"{member.filename} is a link, or is compressed or encrypted")
+            if is_setting(member.filename) and member.file_size > _MOST_SETTINGS_BYTES:
+                raise self.refusal(f"{member.filename} is far too large for what it is")
+        names = {PurePosixPath(unicodedata.normalize("NFC", member.filename).casefold()) for member in members}
+        if len(names) < len(members) or any(names.intersection(name.parents) for name in names):
+            raise self.refusal("it holds two files of one name")
+        if {member.filename: member.file_size for member in members} != {file.name: file.size for file in files}:
+            raise self.refusal("the files that it holds are not those that its index lists")
+        if sum(member.file_size for member in members) > self._size:  # members can be made to overlap
+            raise self.refusal("it would unpack to more than its own size")
+
+    def _damaged(self, cause: str) -> ModelError:
+        return ModelError(f"{self.name} is damaged or incomplete: {cause}. Copy or export it again.")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ModelError(
+                f"Cannot read {self.name} ({error.strerror or error}). Check the file and its drive."
+            ) from error
+        except _ZIP_FAULTS as error:
+            raise self._damaged("part of it is missing or has changed") from error
+
+
+def _is_plain(member: zipfile.ZipInfo) -> bool:
+    is_file = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
+    is_stored = member.compress_type == zipfile.ZIP_STORED and member.compress_size == member.file_size
+    return is_file and is_stored and not member.flag_bits & 1

@@ -1,0 +1,96 @@
+"""Writing a model to one file."""
+
+import hashlib
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError, StorageError
+from desktop_vlm.families.registry import open_family
+from desktop_vlm.files import require_space, storing, sync
+from desktop_vlm.models import archive, checksums
+from desktop_vlm.models.bundle import UNKNOWN_REVISION, Bundle, File, Manifest
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Report, Tally
+
+OWN = "_own"  # stands as the owner in the id of a model that came from a folder, not from the hub
+_ELSEWHERE = "choose another place for the file"
+
+
+def vet_destination(path: Path) -> None:
+    """An earlier export may be replaced, and nothing else."""
+    with storing(path.parent, _ELSEWHERE):
+        if path.is_dir():
+            raise StorageError(f"{path} is a folder. Name a file, such as {path / ('model' + archive.SUFFIX)}.")
+        if not path.parent.is_dir():
+            raise StorageError(f"There is no folder {path.parent}. Make it, or {_ELSEWHERE}.")
+        if path.exists() and not (path.is_file() and (not path.stat().st_size or archive.is_archive(path))):
+            raise StorageError(f"{path} exists and is not a model file, so it was left alone. Choose another name.")
+
+
+def export_model(place: Place, path: Path, cancel: Cancel, report: Report) -> None:
+    """`path` appears only once it is whole, and every byte has matched its checksum."""
+    vet_destination(path)
+    with _reading(place):
+        manifest = Manifest.read(place.folder) if place.hub_id else _describe(place, cancel, report)
+    if manifest is None or not manifest.is_whole(place.folder):
+        raise ModelError(f"{place.name} is not installed. Get it first: `desktop-vlm models get {place.name}`.")
+    for file in manifest.files:
+        if not archive.may_hold(file.name):
+            raise ModelError(
+                f"A model file holds only settings, weights and graphs, and {file.name} is not named as one."
+            )
+    tally = Tally("export", sum(file.size or 0 for file in manifest.files), report)
+    draft = path.with_name(f"{path.name}.part")  # always this name, so that the next try clears what a kill left
+    with storing(path.parent, _ELSEWHERE):
+        draft.unlink(missing_ok=True)
+        require_space(path.parent, tally.total, "the file", _ELSEWHERE)
+        try:
+            with draft.open("xb") as output:
+                with zipfile.ZipFile(output, "w") as zipped:
+                    writer = archive.Writer(zipped, manifest)
+                    for file in manifest.files:
+                        with writer.open(file.name) as member:
+                            for chunk in _chunks(place, file):
+                                cancel.check()
+                                tally.add(member.write(chunk))
+                sync(output)
+            cancel.check()
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _chunks(place: Place, file: File) -> Iterator[bytes]:
+    cure = f"Repair it with `desktop-vlm models get {place.name}`." if place.hub_id else "Try again."
+    damaged = ModelError(f"{file.name} of {place.name} is damaged or has changed, so nothing was exported. {cure}")
+    with _reading(place), (place.folder / file.name).open("rb") as source:
+        yield from archive.checked(source, file, damaged)
+
+
+def _describe(place: Place, cancel: Cancel, report: Report) -> Manifest:
+    """Of a person's own folder, only what the model needs: no code, training state or notes."""
+    folder = place.folder
+    bundle = Bundle.open(place.name, folder, place.key)
+    open_family(bundle.settings)
+    names = dict.fromkeys(path.relative_to(folder).as_posix() for path in bundle.files)
+    files = [
+        File(name, (folder / name).stat().st_size, checksums.compute(folder / name, "sha256", cancel, report))
+        for name in names
+    ]
+    # With a mark of its content, since every trainer calls its folders checkpoint-500 and final.
+    mark = hashlib.sha256(repr(sorted((file.name, file.checksum) for file in files)).encode()).hexdigest()[:6]
+    plain = unicodedata.normalize("NFKD", folder.name).encode("ascii", "ignore").decode().lower()
+    return Manifest(f"{OWN}/{'-'.join([*re.findall('[a-z0-9]+', plain[:60]), mark])}", UNKNOWN_REVISION, files)
+
+
+@contextmanager
+def _reading(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(f"Cannot read {place.folder} ({error.strerror or error}). Check it and its drive.") from error

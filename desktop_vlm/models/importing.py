@@ -1,0 +1,114 @@
+"""Installing a model from one file. It is unpacked and checked to one side, then renamed into place."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError
+from desktop_vlm.families.registry import open_family
+from desktop_vlm.files import locked, locked_if_free, require_space, storing, sync
+from desktop_vlm.models import archive, checksums, contents, inventory
+from desktop_vlm.models.bundle import Bundle, File, Manifest
+from desktop_vlm.models.names import is_inside
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Report, Tally
+
+STAGING = ".importing"  # under the models' folder, so that a rename is all that is left to do
+_GRAPH_SHARE = 0.5  # as for a download
+
+
+class AnotherIsInstalled(ModelError):
+    """The file holds other weights or settings than the installed model of its name."""
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(f"A different version of {place.name} is installed. Add --replace to put this in its place.")
+        self.place = place
+
+
+def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = False) -> Place:
+    """Opens no connection. An installed copy stays as it is unless this succeeds."""
+    with closing(archive.Reader(path)) as reader:
+        place, manifest = _place_for(reader), reader.manifest
+        with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
+            _clear(place.key)
+            installed = Manifest.read(place.folder)
+            is_same = installed is not None and set(installed.files) == set(manifest.files)
+            if installed and not (is_same or replace):
+                raise AnotherIsInstalled(place)
+            staged = paths.models() / STAGING / place.key / "new"
+            try:
+                staged.mkdir(parents=True)
+                _unpack(reader, place, staged, cancel, report)
+                if is_same and all(checksums.agrees(place.folder / f.name, f, cancel, report) for f in manifest.files):
+                    return place  # left alone, it keeps its graphs, and may stay in use
+                manifest.write(staged)
+                cancel.check()
+                if place.folder.exists():
+                    place.folder.rename(staged.with_name("old"))
+                staged.rename(place.folder)
+            finally:
+                _clear(place.key)
+    return place
+
+
+def clear_interrupted() -> None:
+    """Give back the space that a killed import took."""
+    with suppress(OSError):
+        for folder in list((paths.models() / STAGING).iterdir()):
+            with locked_if_free(paths.lock(folder.name)) as is_ours:
+                if is_ours:
+                    _clear(folder.name)
+
+
+def _place_for(reader: archive.Reader) -> Place:
+    hub_id = reader.manifest.hub_id
+    place = inventory.hub_place(hub_id)
+    if place is None or not is_inside(place.key):
+        raise reader.refusal(f"it calls its model {hub_id[:80]!a}, which is no hub id, or is also a folder here")
+    return place
+
+
+def _unpack(reader: archive.Reader, place: Place, staged: Path, cancel: Cancel, report: Report) -> None:
+    files = reader.manifest.files
+    tally = Tally("import", sum(file.size or 0 for file in files), report)
+    graphs = 0 if place.is_installed else int(_GRAPH_SHARE * tally.total)
+    require_space(staged.parents[2], tally.total + graphs, f"getting {place.name} ready")
+
+    def take(some: Sequence[File]) -> None:
+        for file in some:
+            (staged / file.name).parent.mkdir(parents=True, exist_ok=True)
+            with (staged / file.name).open("xb") as output:
+                for chunk in reader.chunks(file):
+                    cancel.check()
+                    tally.add(output.write(chunk))
+                sync(output)
+            if not checksums.is_well_formed(staged / file.name, file):
+                raise reader.refusal(f"{file.name} is not what its name says")
+
+    take([file for file in files if archive.is_setting(file.name)])
+    try:
+        open_family(contents.settings_folder(staged))  # what cannot run is refused before its weights are copied
+    except ModelError as error:
+        raise _unusable(reader, staged, error) from error
+    take([file for file in files if not archive.is_setting(file.name)])
+    try:
+        Bundle.open(place.name, staged, place.key, held=reader.manifest.names)
+    except ModelError as error:
+        raise _unusable(reader, staged, error) from error
+
+
+def _unusable(reader: archive.Reader, staged: Path, error: ModelError) -> ModelError:
+    return ModelError(f"{reader.name} was not imported. {str(error).replace(str(staged), reader.name)}")
+
+
+def _clear(key: str) -> None:
+    """The caller holds the model's lock."""
+    folder, installed = paths.models() / STAGING / key, paths.models() / key
+    if (folder / "old").is_dir() and (folder / "new").is_dir() and not installed.exists():
+        (folder / "old").rename(installed)  # the import ended between its two renames
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.parent.rmdir()

@@ -1,0 +1,70 @@
+"""Every model that is offered or present, and how much of each is here."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from desktop_vlm import paths
+from desktop_vlm.errors import ModelError
+from desktop_vlm.models import store
+from desktop_vlm.models.catalogue import CATALOGUE, Entry, find_entry
+from desktop_vlm.models.exporting import OWN
+from desktop_vlm.models.store import Place
+
+State = Literal["installed", "incomplete", "not installed", "needs a newer app"]
+
+
+@dataclass(frozen=True)
+class Holding:
+    place: Place
+    state: State
+    held: int  # bytes in its folder
+
+    @property
+    def entry(self) -> Entry | None:
+        return entry_of(self.place)
+
+
+def entry_of(place: Place) -> Entry | None:
+    return find_entry(place.name) if place.hub_id else None
+
+
+def title_of(place: Place) -> str:
+    if entry := entry_of(place):
+        return entry.title
+    return place.name.removeprefix(f"{OWN}/") if place.hub_id else place.folder.name or place.name
+
+
+def hub_place(hub_id: str) -> Place | None:
+    """Where a model of this id belongs. None for anything else that `store.locate` would take, such as a folder."""
+    with suppress(ModelError):
+        if re.fullmatch(r"[\w.-]+/[\w.-]+", hub_id) and (place := store.locate(hub_id)).hub_id:
+            return place
+    return None
+
+
+def holdings(added: Iterable[str] = ()) -> list[Holding]:
+    """The catalogue, then other models. `added` names hub ids and folders; a folder that has gone is left out."""
+    places = [store.locate(entry.name) for entry in CATALOGUE]
+    for name in added:
+        with suppress(ModelError):
+            places.append(store.locate(name))
+    begun = [folder.name.replace("--", "/") for folder in sorted(paths.models().glob("*--*"))]
+    places += filter(None, map(hub_place, [*store.installed_hub_ids(), *begun]))
+    first: dict[str, Place] = {}
+    for place in places:
+        first.setdefault(place.key, place)
+    return [holding(place) for place in first.values()]
+
+
+def holding(place: Place) -> Holding:
+    held = 0
+    for path in (*place.folder.glob("*"), *place.folder.glob("*/*")) if place.hub_id else ():
+        with suppress(OSError):  # a download renames files as it goes
+            held += path.stat().st_size if path.is_file() else 0
+    try:
+        return Holding(place, "installed" if place.is_installed else "incomplete" if held else "not installed", held)
+    except ModelError:
+        return Holding(place, "needs a newer app", held)

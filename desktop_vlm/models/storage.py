@@ -1,0 +1,185 @@
+"""Moving the storage folder: copy everything, then point to the copy, and only then delete the original."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error, ModelError, StorageError, StorageMissing
+from desktop_vlm.files import locked, locked_if_free, read_json, require_space, storing, sync, write_json, write_whole
+from desktop_vlm.models import importing
+from desktop_vlm.models.bundle import Manifest
+from desktop_vlm.progress import Report, Tally
+
+_STAGING = ".moving"
+_LOCK = ".storage"  # no model's key starts with a dot
+_ELSEWHERE = "choose another folder"
+_CHUNK = 1 << 22
+
+
+def move_storage(chosen: Path, cancel: Cancel, report: Report) -> Path:
+    """Keep models and caches in `chosen` from now on, and return the folder that holds them.
+
+    Models that are already there stay. If the present folder is missing, there is nothing to copy.
+    """
+    with storing(chosen, _ELSEWHERE), ExitStack() as held:
+        held.enter_context(locked(paths.lock(_LOCK), cancel, report))
+        try:
+            old = paths.storage().resolve()
+        except StorageMissing:
+            point_to(chosen)
+            return paths.storage()
+        if (new := _folder_for(chosen, old)) == old:
+            return new
+        _delete_leftovers()
+        importing.clear_interrupted()
+        units = _units(old)
+        for key in sorted({unit.name for unit in units}):  # waits for downloads and builds to end
+            held.enter_context(locked(paths.lock(key), cancel, report))
+        units = [unit for unit in units if (old / unit).exists()]
+        # A whole model there is worth more than the start of a download here.
+        copied = [unit for unit in units if _is_model(old / unit) or not _is_model(new / unit)]
+        _copy(old, _marked(new), copied, cancel, report)
+        _record(new, [old / unit for unit in units])
+        _delete_leftovers()
+    return new
+
+
+def point_to(chosen: Path) -> None:
+    """Use another folder, and copy nothing: for when the present one is missing."""
+    with storing(chosen, _ELSEWHERE):
+        _record(_marked(_folder_for(chosen, None)), [])
+
+
+def tidy() -> None:
+    """Finish what a killed move or import left undone. Quick when there is nothing to do, and never fails."""
+    with suppress(Error, OSError):
+        if _leftovers():
+            with locked_if_free(paths.lock(_LOCK)) as is_ours:
+                if is_ours:
+                    _delete_leftovers()
+        importing.clear_interrupted()
+
+
+def _folder_for(chosen: Path, old: Path | None) -> Path:
+    """Among a person's own files we make a folder of our own, so that none of theirs is ever taken for ours."""
+    new = Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111  (this one never raises)
+    if old and _is_within(new, old):
+        raise StorageError(f"{new} is inside the folder that would be moved. Choose another.")
+    if new == paths.home().resolve() or (new / paths.STORAGE_MARK).is_file():
+        return new
+    if not new.parent.is_dir() or (new.exists() and not new.is_dir()):
+        raise StorageError(f"There is no folder {new}. Make it, or plug in its drive.")
+    if new.exists() and any(new.iterdir()):
+        return _folder_for(new / "Desktop VLM", old)
+    return new
+
+
+def _marked(folder: Path) -> Path:
+    if folder != paths.home().resolve():
+        write_whole(folder / paths.STORAGE_MARK, b"Desktop VLM keeps its models in this folder.\n")
+    return folder
+
+
+def _is_within(folder: Path, root: Path) -> bool:
+    return any(folder.resolve().is_relative_to((root / part).resolve()) for part in ("models", "cache"))
+
+
+def _units(root: Path) -> list[Path]:
+    """Each model, each model's graphs, and each other cache, relative to `root`."""
+    found = [*root.glob("models/*"), *root.glob("cache/graphs/*"), *root.glob("cache/*")]
+    units = [path.relative_to(root) for path in found if path.is_dir() and not path.name.startswith(".")]
+    return sorted(set(units) - {Path("cache/graphs")})
+
+
+def _is_model(folder: Path) -> bool:
+    try:
+        manifest = Manifest.read(folder)
+    except ModelError:
+        return True  # in a newer format
+    return manifest is not None and manifest.is_whole(folder)
+
+
+def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: Report) -> None:
+    staging = new / _STAGING
+    shutil.rmtree(staging, ignore_errors=True)
+    _record(old, [staging])
+    try:
+        unlinked = []
+        for unit in units:
+            (staging / unit).mkdir(parents=True)
+            for source in _files(old / unit):
+                cancel.check()
+                copy = staging / source.relative_to(old)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                try:
+                    copy.hardlink_to(source.resolve())  # on one disk, this takes neither time nor space
+                except OSError:
+                    unlinked.append((source, copy))
+        tally = Tally("move", sum(source.stat().st_size for source, _ in unlinked), report)
+        require_space(new, tally.total, "the move", _ELSEWHERE)
+        for source, copy in unlinked:
+            _copy_file(source, copy, cancel, tally)
+        # Graphs name their model's folder, and are thrown away once that is gone.
+        for note in staging.glob("cache/graphs/*/source"):
+            if (old / "models" / note.parent.name).is_dir():
+                write_whole(note, bytes(new / "models" / note.parent.name))
+        cancel.check()
+        for unit in units:
+            (new / unit).parent.mkdir(parents=True, exist_ok=True)
+            if (new / unit).exists():
+                (new / unit).rename(staging / unit.with_name(f".{unit.name}"))
+            (staging / unit).rename(new / unit)
+    finally:
+        _delete_leftovers()
+
+
+def _files(folder: Path) -> list[Path]:
+    """Unlike a glob, this fails on a folder that it cannot read, whose files would otherwise be left behind."""
+    found: list[Path] = []
+    for path in folder.iterdir():
+        if path.is_file():
+            found.append(path)
+        elif path.is_dir() and not path.is_symlink():
+            found += _files(path)
+    return found
+
+
+def _copy_file(source: Path, copy: Path, cancel: Cancel, tally: Tally) -> None:
+    with source.open("rb") as reading, copy.open("xb") as writing:
+        state = os.fstat(reading.fileno())
+        while chunk := reading.read(_CHUNK):
+            cancel.check()
+            tally.add(writing.write(chunk))
+        sync(writing)
+    with suppress(OSError):  # graphs go by their model's dates; without them they are only built again
+        os.utime(copy, ns=(state.st_atime_ns, state.st_mtime_ns))
+
+
+def _record(folder: Path, leftovers: Sequence[Path]) -> None:
+    """One write says both where the storage is and what is now rubbish, so a kill cannot part the two."""
+    is_home = folder.resolve() == paths.home().resolve()
+    record = {"folder": "" if is_home else str(folder), "leftovers": [*map(str, leftovers)]}
+    with storing(paths.home()):
+        write_json(paths.storage_record(), {"format": paths.STORAGE_FORMAT, **record})
+
+
+def _leftovers() -> list[Path]:
+    try:
+        return [Path(name) for name in read_json(paths.storage_record())["leftovers"]]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
+def _delete_leftovers() -> None:
+    """The caller holds the storage's lock."""
+    current = paths.storage().resolve()  # raises if the copy has been unplugged, and so the original stays
+    if leftovers := _leftovers():
+        for folder in leftovers:
+            is_ours = folder.name == _STAGING or folder.parent.name in ("models", "graphs", "cache")
+            if is_ours and not _is_within(folder, current):
+                shutil.rmtree(folder, ignore_errors=True)
+        _record(current, [])

@@ -1,0 +1,104 @@
+"""The way through the hub's gate: accept the licence, make a token, paste it."""
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QBoxLayout, QDialog, QLineEdit, QWidget
+
+from desktop_vlm.errors import AccessRefused, Error
+from desktop_vlm.models import access
+from desktop_vlm.models.inventory import title_of
+from desktop_vlm.models.store import Place
+from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.widgets import button, column, label, row
+
+_KEPT = "It is saved on this computer for your account alone, and sent only to the model hub."
+
+
+class GateDialog(QDialog):
+    """Accepted once there is reason to try the download again. Without a `place`, it only keeps the token."""
+
+    def __init__(self, parent: QWidget, place: Place | None = None, refusal: AccessRefused | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Licence and access token" if place else "Access token")
+        self.setObjectName("settings")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._lane = Lane(self)
+        self.finished.connect(self._lane.close)
+        self._may_be_empty = refusal is not None and refusal.reason == "licence"
+        is_first_time = refusal is None or refusal.reason == "no token"
+
+        self.field = QLineEdit(placeholderText="Leave empty to keep your token" if self._may_be_empty else "hf_…")
+        self.field.setEchoMode(QLineEdit.EchoMode.Password)
+        self.field.setAccessibleName("Access token")
+        self.fault = label(refusal.cause if refusal and not is_first_time else "", "fault")
+        self.fault.setVisible(not is_first_time)
+        self.licence_button = button("Open the licence page", lambda: _browse(access.licence_page(hub_id)))
+        self.tokens_button = button("Open the tokens page", lambda: _browse(access.TOKENS_PAGE))
+        self.go_button = button("Download" if place else "Save", self._go, "primary")
+        self.forget_button = button("Forget the saved token", self._forget, "quiet")
+
+        hub_id = (place.hub_id or "") if place else ""
+        steps = [
+            *[("Sign in to Hugging Face, and accept the licence.", self.licence_button)] * bool(place),
+            ("Make an access token of type Read, and copy it.", self.tokens_button),
+            ("Paste the token here.", self.field),
+        ]
+        heading = f"{title_of(place)} needs its licence accepted" if place else "Your Hugging Face access token"
+        why = "Its publisher asks this once. It is free." if place else "Only gated and private models need one."
+        footer = row(*[self.forget_button] * (not place), None, button("Cancel", self.reject), self.go_button)
+        self.setLayout(
+            column(
+                column(label(heading, "heading"), label(why, "quiet"), spacing=4),
+                self.fault,
+                *(_step(number, *step) for number, step in enumerate(steps, 1)),
+                label(_KEPT, "quiet"),
+                None,
+                footer,
+                margin=22,
+                spacing=16,
+            )
+        )
+        width = self.fontMetrics().averageCharWidth() * 88
+        self.resize(width, self.heightForWidth(width))
+        self.go_button.setDefault(True)
+        (self.licence_button if place and (is_first_time or self._may_be_empty) else self.field).setFocus()
+
+    def _go(self) -> None:
+        def saved(_: None) -> None:
+            access.prefer_saved_token()  # the person has just said which token they mean
+            self.field.clear()
+            self.accept()
+
+        if self._may_be_empty and not self.field.text().strip():
+            self.accept()
+        else:
+            pasted = self.field.text()
+            self._lane.run(lambda: access.save_token(pasted), saved, self._say)
+
+    def _forget(self) -> None:
+        def forgotten(was_saved: bool) -> None:
+            self.forget_button.setText("The token was deleted" if was_saved else "No token was saved")
+            self.forget_button.setEnabled(False)
+
+        self._lane.run(access.forget_token, forgotten, self._say)
+
+    def _say(self, error: Error) -> None:
+        self.fault.setText(str(error))
+        self.fault.show()
+        self.resize(self.width(), self.heightForWidth(self.width()))
+        self.field.setAccessibleDescription(str(error))
+        self.field.selectAll()
+        self.field.setFocus()
+
+
+def _step(number: int, text: str, control: QWidget) -> QBoxLayout:
+    control.setFixedWidth(control.fontMetrics().averageCharWidth() * 32)
+    mark = label(str(number), "step", wrap=False, centred=True)
+    mark.setFixedSize(24, 24)
+    line = row(mark, label(text), control, spacing=12)
+    line.setStretch(1, 1)
+    return line
+
+
+def _browse(address: str) -> None:
+    QDesktopServices.openUrl(QUrl(address))

@@ -1,0 +1,126 @@
+"""One model on the Models page."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame
+
+from desktop_vlm.errors import AccessRefused, Error
+from desktop_vlm.models.catalogue import Verified
+from desktop_vlm.models.exporting import OWN
+from desktop_vlm.models.fit import Fit
+from desktop_vlm.models.inventory import Holding, title_of
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.library import is_fault
+from desktop_vlm.ui.widgets import Bar, button, column, label, row, set_role
+from desktop_vlm.wording import size, whole_characters
+from desktop_vlm.worker.checks import REFERENCE
+
+_BUTTON_WIDTH = 14  # characters
+
+
+class ModelCard(QFrame):
+    requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the Place
+
+    def __init__(self, holding: Holding) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._holding, self._in_use, self._action = holding, False, "get"
+        self._progress: Progress | None = None
+        self._title = title_of(holding.place)
+        self.setAccessibleName(self._title)
+        heading = label(self._title, "name", wrap=False)
+        heading.setMinimumWidth(1)
+        self.badge = label("", "badge", wrap=False)
+        self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
+        self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), Bar()
+        self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.fault.hide()
+        self.main_button = button("", lambda: self._request(self._action))
+        self.main_button.setMinimumWidth(self.fontMetrics().averageCharWidth() * _BUTTON_WIDTH)
+        self.export_button = button("Export…", lambda: self._request("export"), "quiet")
+        self.remove_button = button("Remove…", lambda: self._request("remove"), "quiet")
+        self.export_button.setAccessibleName(f"Export {self._title}")
+        self.remove_button.setAccessibleName(f"Remove {self._title}")
+        words = column(row(heading, self.badge, None), self.summary, self.facts, self.verified, spacing=3)
+        top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6)
+        top.setStretch(0, 1)
+        layout = column(top, self._bar, self.status, self.fault, spacing=6)
+        layout.setContentsMargins(18, 12, 18, 12)
+        self.setLayout(layout)
+
+    def show_holding(self, holding: Holding, in_use: bool) -> None:
+        self._holding, self._in_use = holding, in_use
+        place, entry = holding.place, holding.entry
+        if entry:
+            gate = " (needs a free account)" * entry.is_gated
+            facts = [f"{size(entry.size)} download", f"{entry.licence} licence{gate}", _fit(entry.parameters)]
+            summary, verified = entry.summary, entry.verified.sentence
+        else:
+            is_imported = place.name.startswith(f"{OWN}/")
+            source = (
+                f"Imported from a file, as {place.name}"
+                if is_imported
+                else "From Hugging Face; its page gives its licence."
+            )
+            summary = source if place.hub_id else f"A folder of your own: {whole_characters(place.folder)}"
+            facts, verified = (
+                [f"{size(holding.held)} on this computer"] * bool(holding.held),
+                "Not tested with this app.",
+            )
+        self.summary.setText(summary)
+        self.facts.setText("  ·  ".join(facts))
+        self.facts.setVisible(bool(facts))
+        self.verified.setText(verified)
+        set_role(self.verified, "good" if entry and entry.verified is Verified.REAL else "quiet")
+        self.main_button.setAccessibleDescription(f"{summary} {', '.join(facts)}. {verified}")
+        if holding.state == "installed":
+            self.fault.hide()
+        self._refresh()
+
+    def show_progress(self, progress: Progress) -> None:
+        self._progress = progress
+        self.fault.hide()
+        self._refresh()
+
+    def show_stopped(self, error: Error | None) -> None:
+        self._progress = None
+        self.fault.setText(error.cause if isinstance(error, AccessRefused) else str(error))
+        self.fault.setVisible(is_fault(error))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        holding, progress = self._holding, self._progress
+        is_here = holding.state == "installed" and not progress
+        if progress:
+            self._action, text, status = "pause", "Pause", str(progress)
+            self._bar.show_progress(progress)
+        elif is_here:
+            self._action, text, status = "use", "Open" if self._in_use else "Use", ""
+        elif holding.state == "incomplete":
+            self._action, text, status = "get", "Resume", f"Paused. {size(holding.held)} is here, and is kept."
+        else:
+            is_newer = holding.state == "needs a newer app"
+            self._action, text, status = "get", "Get", "It was stored by a newer Desktop VLM." * is_newer
+        self._bar.setVisible(progress is not None)
+        self.status.setText(status)
+        self.status.setVisible(bool(status))
+        self.badge.setText("In use" if self._in_use else "Installed")
+        set_role(self.badge, "chosen" if self._in_use else "badge")
+        self.badge.setVisible(is_here)
+        self.main_button.setText(text)
+        self.main_button.setAccessibleName(f"{text} {self._title}")
+        set_role(self.main_button, "primary" if is_here and not self._in_use else "")
+        self.export_button.setVisible(is_here)
+        self.remove_button.setVisible(not progress and (holding.state != "not installed" or not holding.entry))
+
+    def _request(self, action: str) -> None:
+        self.requested.emit(action, self._holding.place)
+
+
+def _fit(parameters: int) -> str:
+    fit = Fit.of(parameters, REFERENCE.precision)
+    needs = f"about {size(fit.needed)} of memory"
+    if fit.is_easy:
+        return f"Fits: {needs}"
+    return (
+        f"A tight fit: {needs}, {size(fit.free)} free" if fit.is_possible else f"Too large for this computer: {needs}"
+    )

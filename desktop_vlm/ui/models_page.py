@@ -1,0 +1,132 @@
+"""The Models page: what is offered, what is here, and where it is kept."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
+
+from desktop_vlm.errors import Error, StorageMissing
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.assistant import Assistant
+from desktop_vlm.ui.library import Library, Shelf
+from desktop_vlm.ui.model_card import ModelCard
+from desktop_vlm.ui.widgets import button, column, label, row
+from desktop_vlm.wording import size, whole_characters
+
+_WIDEST = 140  # characters
+
+
+class ModelsPage(QFrame):
+    requested = Signal(str, object)  # an action's name, and the Place that it is for or None
+
+    def __init__(self, library: Library, assistant: Assistant) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self._assistant = assistant
+        self.cards: dict[str, ModelCard] = {}  # by key
+        self._news: dict[str, Progress | Error | None] = {}  # of downloads whose cards are not here yet
+        self._sought = ""
+        names = {
+            "back": "←  Back",
+            "add_hub_id": "Add from the hub…",
+            "add_folder": "Add a folder…",
+            "import": "Import a file…",
+            "move": "Move…",
+            "move_back": "Move back",
+            "token": "Access token…",
+        }
+        self.buttons = {
+            action: button(text, lambda action=action: self.requested.emit(action, None))  # type: ignore[misc]
+            for action, text in names.items()
+        }
+        back, add_hub_id, add_folder, import_file, move, move_back, token = self.buttons.values()
+        back.setAccessibleName("Back")
+        move.setAccessibleName("Move the storage folder")
+        move_back.setAccessibleName("Move the models back to the app's own folder")
+        move_back.hide()
+        self.where = label("", "quiet")
+
+        self._list = column(None, spacing=10)
+        listing = QWidget()
+        listing.setObjectName("listing")
+        listing.setLayout(self._centred(self._list, 16))
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setObjectName("listing")
+        self._scroller.setAccessibleName("Models")
+        self._scroller.setWidget(listing)
+        header, footer = QFrame(), QFrame()
+        header.setObjectName("header")
+        footer.setObjectName("footer")
+        title = label("Models", "heading", wrap=False)
+        title.setIndent(8)
+        header.setLayout(self._centred(row(back, title, None, add_hub_id, add_folder, import_file), 12))
+        below = row(self.where, move, move_back, token)
+        below.setStretch(0, 1)
+        footer.setLayout(self._centred(below, 10))
+        page = column(header, self._scroller, footer, spacing=0)
+        page.setStretch(1, 1)
+        self.setLayout(page)
+
+        library.listed.connect(self._show)
+        library.getting.connect(self._tell_card)
+        library.got.connect(self._tell_card)
+
+    def seek(self, place: Place) -> None:
+        """Go to this model's card when the list next arrives."""
+        self._sought = place.key
+
+    def _centred(self, layout: QBoxLayout, above: int) -> QBoxLayout:
+        middle = QWidget()
+        middle.setLayout(layout)
+        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * _WIDEST)
+        line = row(None, middle, None, spacing=0)
+        line.setStretch(1, 1000)
+        line.setContentsMargins(20, above, 20, above)
+        return line
+
+    def _show(self, shelf: Shelf | Error) -> None:
+        if isinstance(shelf, Error):
+            self.where.setText(shelf.cause if isinstance(shelf, StorageMissing) else str(shelf))
+            self.buttons["move_back"].show()
+            self._scroller.setEnabled(False)
+            return
+        self._scroller.setEnabled(True)
+        free = "" if shelf.free is None else f"  ·  {size(shelf.free)} free"
+        self.where.setText(f"Kept in {whole_characters(shelf.folder)}{free}")
+        self.buttons["move_back"].setVisible(shelf.is_moved)
+        keys = [holding.place.key for holding in shelf.holdings]
+        for key in set(self.cards) - set(keys):
+            self.cards[key].hide()
+            self.cards.pop(key).deleteLater()
+        for holding in shelf.holdings:
+            key = holding.place.key
+            if key not in self.cards:
+                self.cards[key] = ModelCard(holding)
+                self.cards[key].requested.connect(self.requested)
+                # A person's own models come first. A card never moves, so that it stays under the pointer.
+                self._list.insertWidget(self._list.count() - 1 if holding.entry else 0, self.cards[key])
+                self.cards[key].show()
+            self.cards[key].show_holding(holding, key == self._assistant.place.key)
+            if key in self._news:
+                self._tell_card(holding.place, self._news.pop(key))
+        self._order_tabs()
+        if card := self.cards.get(self._sought):
+            self._sought = ""
+            card.main_button.setFocus()
+            QTimer.singleShot(0, card, lambda: self._scroller.ensureWidgetVisible(card))  # once it is laid out
+
+    def _order_tabs(self) -> None:
+        cards = sorted(self.cards.values(), key=self._list.indexOf)
+        listed = [each for card in cards for each in (card.export_button, card.remove_button, card.main_button)]
+        around = [*self.buttons.values()]
+        for first, second in pairwise([*around[:4], *listed, *around[4:]]):
+            self.setTabOrder(first, second)
+
+    def _tell_card(self, place: Place, news: Progress | Error | None) -> None:
+        if not (card := self.cards.get(place.key)):
+            self._news[place.key] = news
+        elif isinstance(news, Progress):
+            card.show_progress(news)
+        else:
+            card.show_stopped(news)

@@ -1,0 +1,81 @@
+"""Short questions to the person, each in a dialog of its own."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+
+from desktop_vlm.models.archive import SUFFIX
+from desktop_vlm.ui.widgets import button, column, label, row
+
+_MODEL_FILES = f"Desktop VLM models (*{SUFFIX});;All files (*)"
+
+
+class Prompt(QDialog):
+    """`exec` gives 0 for Cancel, or else the place of the chosen answer, from 1."""
+
+    def __init__(
+        self, parent: QWidget | None, heading: str, text: str, *answers: str, field: QLineEdit | None = None
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Desktop VLM")
+        self.setObjectName("settings")
+        self.setAccessibleName(heading)
+        self.setAccessibleDescription(text)
+        self.cancel = button("Cancel", self.reject)
+        self.answers = [
+            button(answer, lambda number=number: self.done(number), "primary" if number == len(answers) else "")  # type: ignore[misc]
+            for number, answer in enumerate(answers, 1)
+        ]
+        words = [label(heading, "heading"), label(text), *([field] if field else [])]
+        self.setLayout(column(*words, None, row(None, self.cancel, *self.answers), margin=22, spacing=14))
+        width = max(self.fontMetrics().averageCharWidth() * 68, self.minimumSizeHint().width())
+        self.resize(width, self.heightForWidth(width))
+        # Enter alone never agrees to lose something.
+        (self.answers[-1] if field else self.cancel).setDefault(True)
+        (field or self.cancel).setFocus(Qt.FocusReason.OtherFocusReason)
+
+
+def confirm(parent: QWidget, heading: str, text: str, answer: str) -> bool:
+    return _run(Prompt(parent, heading, text, answer))
+
+
+def ask_hub_id(parent: QWidget) -> str:
+    field = QLineEdit(placeholderText="owner/name")
+    field.setAccessibleName("Hub id")
+    text = "A fine-tune or an export of a supported model, by its id on Hugging Face or the address of its page."
+    prompt = Prompt(parent, "Add a model from the hub", text, "Download", field=field)
+    typed = field.text().strip() if _run(prompt) else ""
+    _, is_address, path = typed.partition("huggingface.co/")
+    return "/".join(path.partition("?")[0].split("/")[:2]) if is_address else typed
+
+
+def choose_folder(parent: QWidget | None, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title, str(Path.home()))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return _chosen(dialog)
+
+
+def choose_model_file(parent: QWidget) -> Path | None:
+    dialog = QFileDialog(parent, "Import a model", str(Path.home()), _MODEL_FILES)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    return _chosen(dialog)
+
+
+def choose_export(parent: QWidget, stem: str) -> Path | None:
+    dialog = QFileDialog(parent, "Export a model", str(Path.home()), _MODEL_FILES)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(SUFFIX)
+    dialog.selectFile(stem + SUFFIX)
+    return _chosen(dialog)
+
+
+def _chosen(dialog: QFileDialog) -> Path | None:
+    return Path(files[0]) if _run(dialog) and (files := dialog.selectedFiles()) else None
+
+
+def _run(dialog: QDialog) -> bool:
+    is_accepted = bool(dialog.exec())
+    dialog.deleteLater()
+    return is_accepted
