@@ -11,7 +11,7 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError, UsageError
-from desktop_vlm.models import access, archive, exporting, importing, inventory, storage, store
+from desktop_vlm.models import access, archive, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
@@ -84,9 +84,9 @@ def remove(options: Namespace, terminal: Terminal) -> int:
 
 def export(options: Namespace, terminal: Terminal) -> int:
     place, path = store.locate(options.name), Path(options.destination)
-    exporting.vet_destination(path)  # before a download
+    packing.vet_destination(path)  # before a download
     _get(options.name, terminal)
-    exporting.export_model(place, path, Cancel(), terminal.progress)
+    packing.export_model(place, path, Cancel(), terminal.progress)
     terminal.tell(f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline.")
     return 0
 

@@ -10,7 +10,7 @@ from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import CATALOGUE, Entry, find_entry
-from desktop_vlm.models.exporting import OWN
+from desktop_vlm.models.packing import OWN
 from desktop_vlm.models.store import Place
 
 State = Literal["installed", "incomplete", "not installed", "needs a newer app"]

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import AccessRefused, Error, ModelError
-from desktop_vlm.models import exporting, importing, inventory, storage, store
+from desktop_vlm.models import importing, inventory, packing, storage, store
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Progress, Report
@@ -130,7 +130,7 @@ class Manager(QObject):
             self._window, place.name.rpartition("/")[2] if place.hub_id else place.folder.name
         ):
             news = f"Exported to {whole_characters(path)}. Drop that file on Desktop VLM on another computer."
-            self._run(Progress("export"), partial(exporting.export_model, place, path), lambda _: self.told.emit(news))
+            self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(news))
 
     def _remove(self, place: Place) -> None:
         def work(cancel: Cancel, report: Report) -> None:

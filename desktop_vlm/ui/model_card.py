@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.errors import AccessRefused, Error
 from desktop_vlm.models.catalogue import Verified
-from desktop_vlm.models.exporting import OWN
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import Holding, title_of
+from desktop_vlm.models.packing import OWN
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.library import is_fault
 from desktop_vlm.ui.widgets import Bar, button, column, label, row, set_role

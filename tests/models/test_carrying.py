@@ -17,7 +17,7 @@ import pytest
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, ModelError, StorageError
-from desktop_vlm.models import exporting, importing, storage, store
+from desktop_vlm.models import importing, packing, storage, store
 from desktop_vlm.progress import unreported
 from tests.models.checkpoints import REPO, flip_last_bit, get, retrained, sharded, unsupported
 from tests.support import pictures, tiny_model
@@ -32,7 +32,7 @@ def install(path, **options):
 
 
 def export(model, path):
-    exporting.export_model(store.locate(model), path, Cancel(), unreported)
+    packing.export_model(store.locate(model), path, Cancel(), unreported)
     return path
 
 
@@ -244,7 +244,7 @@ def test_an_export_that_fails_leaves_the_earlier_file(hub, tmp_path):
     out.mkdir()
     earlier = export(REPO, out / "a.vlm").read_bytes()
     with pytest.raises(Cancelled):
-        exporting.export_model(store.locate(REPO), out / "a.vlm", cancel, lambda _: cancel.set())
+        packing.export_model(store.locate(REPO), out / "a.vlm", cancel, lambda _: cancel.set())
     flip_last_bit(folder / "model.safetensors")
     with pytest.raises(ModelError, match=r"model\.safetensors of owner/Tiny is damaged"):
         export(REPO, out / "a.vlm")
