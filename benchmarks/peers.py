@@ -45,7 +45,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--rows", nargs="+", choices=ROWS, default=ROWS[1:-1], metavar="ROW", help="default: all but tune and flat")
     add("--contenders", nargs="+", choices=NAMES, default=list(NAMES))
-    add("--rounds", type=int, choices=range(1, 10), metavar="1..9", help=f"default: {ROUNDS}")
+    add("--rounds", type=int, choices=range(1, 9), metavar="1..8", help=f"default: {ROUNDS}")
     add("--folder", type=int, choices=range(1, 17), default=8, metavar="1..16", help="pictures to caption (default: 8)")
     add("--flat-pictures", type=int, default=500, metavar="N")
     add("--results", type=Path, default=workshop.CACHE / "peers-1.json", metavar="FILE", help="default: %(default)s")
