@@ -15,14 +15,14 @@ SHORT, LONG, ROUNDS, STEPS = 100, 2000, 12, 4
 def measure(bundle: Bundle, device: str, precision: str) -> None:
     def steps(length: int) -> None:
         for _ in range(STEPS):
-            engines[length].decoder.extend(prompt[:, -1:], Cancel())
+            engines[length].networks.decoder.extend(prompt[:, -1:], Cancel())
 
     engines = {length: open_engine(bundle, device, precision) for length in (SHORT, LONG)}
-    prompt = np.stack([engines[LONG].embed(token) for token in range(1000, 1000 + LONG)])[None]
+    prompt = np.stack([engines[LONG].networks.embed(token) for token in range(1000, 1000 + LONG)])[None]
     for length, engine in engines.items():
         # Begin so that the steps are centred on the length.
         for chunk in np.array_split(prompt[:, : length - ROUNDS * STEPS // 2], 8, axis=1):
-            engine.decoder.extend(chunk, Cancel())
+            engine.networks.decoder.extend(chunk, Cancel())
     short, long = interleave({str(length): partial(steps, length) for length in engines}, ROUNDS).values()
     rates = " and ".join(f"{STEPS / statistics.median(times):.0f}" for times in (short, long))
     print(f"{device} {precision}: {rates} tokens/s; ratio {ratio(long, short)}", flush=True)

@@ -1,18 +1,36 @@
 """What every runtime offers. A cancelled call raises `Cancelled`, and any other failure `DeviceError`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.target import Target
-from desktop_vlm.graph.weights import Floats
+from desktop_vlm.graph.weights import Arrays, Floats
+
+
+@dataclass(frozen=True)
+class Beside:
+    """What a decoder's graph takes beside the embeddings, by name."""
+
+    each: Arrays = field(default_factory=dict)  # for each position: [batch, new, width]
+    whole: Arrays = field(default_factory=dict)
+
+    @property
+    def inputs(self) -> Arrays:
+        return {**self.each, **self.whole}
+
+    def __getitem__(self, place: tuple[slice, slice]) -> "Beside":
+        return Beside({name: array[place] for name, array in self.each.items()}, self.whole)
+
+
+NOTHING = Beside()
 
 
 class Encoder(Protocol):
-    def encode(self, pixel_values: Floats, cancel: Cancel) -> Floats:
-        """One tile, [1, 3, side, side], to its features, [tokens, width]."""
+    def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
+        """Run a graph without a cache on a batch of one; return its result, less that axis."""
 
 
 class Decoder(Protocol):
@@ -22,10 +40,11 @@ class Decoder(Protocol):
     def length(self) -> int:
         """Positions in the cache. A cancelled `extend` leaves no more than it found, and may leave fewer."""
 
-    def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
         """Append [batch, new, width]; return the last position's logits, [batch, vocabulary].
 
-        An empty cache takes any batch; after that only `reorder` changes it.
+        An empty cache takes any batch; after that only `reorder` changes it. A model with a prefix, or with a text
+        encoder, takes what an empty cache is given as its whole prompt, which is then rewound whole or not at all.
         """
 
     def rewind(self, length: int) -> None:

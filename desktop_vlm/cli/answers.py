@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from desktop_vlm.backends import system
@@ -68,9 +68,10 @@ def caption(options: Namespace, terminal: Terminal) -> int:
 def _sampling(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:
     limit = max_tokens if options.max_tokens is None else options.max_tokens
     try:
-        return Sampling(limit, options.temperature, options.top_p, options.top_k, options.seed)
+        return Sampling(**{each.name: getattr(options, each.name) for each in fields(Sampling)} | {"max_tokens": limit})
     except UsageError as error:
-        raise UsageError(f"--{str(error).replace('_', '-', 1)}") from None
+        name, _, rest = str(error).partition(" ")
+        raise UsageError(f"--{name.replace('_', '-')} {rest}") from None
 
 
 def _read(name: str) -> Picture:
@@ -133,6 +134,7 @@ def _fields(image: str, answer: Answer) -> dict[str, object]:
         "first_token_s": round(answer.first_token_s, 4),
         "tokens_per_s": round(answer.tokens_per_s, 2),
         "notices": answer.notices,
+        "boxes": [asdict(box) for box in answer.boxes],
     }
 
 

@@ -93,5 +93,13 @@ def _answer_options(parser: argparse.ArgumentParser) -> None:
     add("--top-p", type=float, default=Sampling.top_p, metavar="P", help="sample from this much probability")
     add("--top-k", type=int, default=Sampling.top_k, metavar="K", help="sample from this many tokens")
     add("--seed", type=int, metavar="N", help="makes sampling repeatable")
+    add("--beams", type=int, default=Sampling.beams, metavar="N", help="follow this many answers, and give the best")
+    for name, kind, purpose in (
+        ("length_penalty", float, "with beams, more favours longer answers"),
+        ("repetition_penalty", float, "above 1, tokens that the answer already has are less likely"),
+        ("no_repeat_ngram", int, "above 0, no run of this many tokens comes twice"),
+    ):
+        flag, default = f"--{name.replace('_', '-')}", getattr(Sampling, name)
+        add(flag, type=kind, default=default, metavar="N", help=f"{purpose} (default: %(default)s)")
     add("--no-cache", action="store_true", help="neither read nor write pictures' features on disk")
     add("--json", action="store_true", help="print one JSON object a line for each answer")

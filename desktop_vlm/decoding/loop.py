@@ -1,50 +1,47 @@
 """The decoding loop."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
-from desktop_vlm.decoding.sampling import Sampling, log_probability
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.search import Beams, Choice, Path, Search, Single, Stop
 from desktop_vlm.graph.weights import Floats
 
-Stop = Literal["end", "length", "loop", "cancelled"]
+# Given the sequences that go on, as rows of the last logits, and a token for each: [those sequences, vocabulary].
+Step = Callable[[Sequence[int], Sequence[int]], Floats]
 
 # A loop is a phrase said at least three times running. A short one, such as a digit or a dash in a rule, must also
 # fill this many tokens, since honest text repeats those too.
 _LOOP_REPEATS, _LOOP_TOKENS, _LONGEST_PHRASE = 3, 48, 128
 
 
-@dataclass(frozen=True)
-class Choice:
-    token: int
-    log_probability: float  # the model's own, before temperature
-    stop: Stop | None  # set on the last
-
-
 def generate(
-    logits: Floats,
-    step: Callable[[int], Floats],
-    sampling: Sampling,
-    stops: Collection[int],
-    room: int,
-    begun: Sequence[int] = (),
+    logits: Floats, step: Step, sampling: Sampling, stops: Collection[int], room: int, begun: Sequence[int] = ()
 ) -> Iterator[Choice]:
-    """Continue from `logits`; `step` feeds a token back. With `begun`, the answer has at most `room` tokens."""
-    tokens = list(begun)
+    """Continue from `logits`, [1, vocabulary]. With `begun`, the answer has at most `room` tokens.
+
+    A token is given out as soon as it is certain, which with beams is when all that can still win agree on it.
+    """
+
+    def stop(tokens: Sequence[int]) -> Stop | None:
+        if tokens[-1] in stops:
+            return "end"
+        if len(tokens) >= min(sampling.max_tokens, room):
+            return "length"
+        return "loop" if is_looping(tokens) else None
+
+    search: Search = Beams(sampling, stop, len(stops)) if sampling.beams > 1 else Single(sampling, stop)
+    paths, given = [Path(tuple(begun))], 0
     while True:
-        token = sampling.choose(logits, len(tokens))
-        tokens.append(token)
-        stop: Stop | None = None
-        if token in stops:
-            stop = "end"
-        elif len(tokens) >= min(sampling.max_tokens, room):
-            stop = "length"
-        elif is_looping(tokens):
-            stop = "loop"
-        yield Choice(token, log_probability(logits, token), stop)
-        if stop:
+        paths = search.advance(paths, logits)
+        contenders = [*paths, *filter(None, [search.best])]
+        for choices in zip(*(path.choices[given:] for path in contenders), strict=False):
+            if len({choice.token for choice in choices}) > 1:
+                break
+            given += 1
+            yield choices[0]
+        if not paths:
             return
-        logits = step(token)
+        logits = step([path.parent for path in paths], [path.tokens[-1] for path in paths])
 
 
 def is_looping(tokens: Sequence[int]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.weights import Floats
+
+MOST_BEAMS = 32  # each has a KV cache of its own
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,10 @@ class Sampling:
     top_p: float = 1.0
     top_k: int = 0  # 0 is no limit
     seed: int | None = None
+    beams: int = 1
+    length_penalty: float = 1.0  # a beam's score is divided by its length to this power
+    repetition_penalty: float = 1.0  # above 1, a token that the answer already has is less likely
+    no_repeat_ngram: int = 0  # no run of this many tokens comes twice in the answer; 0 is no limit
 
     def __post_init__(self) -> None:
         for name, kind, low, high, wanted in (
@@ -26,14 +33,32 @@ class Sampling:
             ("top_p", Real, math.ulp(0), 1, "above 0 and at most 1"),
             ("top_k", Integral, 0, math.inf, "a whole number of 0 (no limit) or more"),
             ("seed", Integral, 0, math.inf, "a whole number of 0 or more"),
+            ("beams", Integral, 1, MOST_BEAMS, f"a whole number from 1 to {MOST_BEAMS}"),
+            ("length_penalty", Real, -10, 10, "a number from -10 to 10"),
+            ("repetition_penalty", Real, 0.1, 10, "a number from 0.1 to 10"),
+            ("no_repeat_ngram", Integral, 0, math.inf, "a whole number of 0 (no limit) or more"),
         ):
             value = getattr(self, name)
             is_number: bool = isinstance(value, kind)
             if (name, value) != ("seed", None) and not (is_number and low <= value <= high):
                 raise UsageError(f"{name} must be {wanted}, not {value!r}.")
+        if self.beams > 1 and self.temperature > 0:
+            raise UsageError("beams cannot be used with a temperature. Leave one of them out.")
 
     def seeded(self) -> "Sampling":
         return self if self.seed is not None else replace(self, seed=secrets.randbits(63))
+
+    def without_repeats(self, scores: Floats, answer: Sequence[int]) -> Floats:
+        """The prompt is not counted, since an answer may well use the question's words."""
+        if self.repetition_penalty == 1 and not self.no_repeat_ngram:
+            return scores
+        said, fresh = list(answer), scores.copy()
+        fresh[said] = scores[said] * np.float32(self.repetition_penalty) ** -np.sign(scores[said])
+        if self.no_repeat_ngram:
+            lead = self.no_repeat_ngram - 1
+            ending = said[len(said) - lead :]
+            fresh[[said[end] for end in range(lead, len(said)) if said[end - lead : end] == ending]] = -np.inf
+        return fresh
 
     def choose(self, logits: Floats, step: int) -> int:
         if self.temperature == 0:
@@ -47,6 +72,7 @@ class Sampling:
         return int(order[np.searchsorted(mass, draw * mass[-1])])
 
 
-def log_probability(logits: Floats, token: int) -> float:
-    shifted = logits - logits.max()
-    return float(shifted[token] - np.log(np.exp(shifted).sum()))
+def log_softmax(logits: Floats) -> Floats:
+    shifted: Floats = logits - logits.max()
+    shifted -= np.log(np.exp(shifted).sum())
+    return shifted

@@ -13,19 +13,21 @@ from desktop_vlm.files import write_whole
 from desktop_vlm.graph.weights import Floats
 
 DISK_BYTES = 256_000_000
-_MEMORY_TILES = 64
+_MEMORY_BYTES = 16_000_000  # and the newest tile, however large
 
 
 class FeatureCache:
     """`encoder` tells one encoder's features from another's. Without a `folder`, nothing goes to disk."""
 
-    def __init__(self, encoder: str, tokens: int, folder: Path | None, limit: int = DISK_BYTES) -> None:
-        self._encoder, self._tokens, self._folder, self._limit = encoder, tokens, folder, limit
+    def __init__(self, encoder: str, folder: Path | None, limit: int = DISK_BYTES) -> None:
+        self._encoder, self._folder, self._limit = encoder, folder, limit
         self._recent: OrderedDict[str, Floats] = OrderedDict()
 
-    def get(self, key: str) -> Floats | None:
-        features = self._recent[key] if key in self._recent else self._read(key)
-        if features is not None:
+    def get(self, key: str, tokens: int) -> Floats | None:
+        if key in self._recent:
+            self._recent.move_to_end(key)
+            return self._recent[key]
+        if (features := self._read(key, tokens)) is not None:
             self._remember(key, features)
         return features
 
@@ -40,17 +42,17 @@ class FeatureCache:
     def _remember(self, key: str, features: Floats) -> None:
         self._recent[key] = features
         self._recent.move_to_end(key)
-        if len(self._recent) > _MEMORY_TILES:
+        while len(self._recent) > 1 and sum(each.nbytes for each in self._recent.values()) > _MEMORY_BYTES:
             self._recent.popitem(last=False)
 
-    def _read(self, key: str) -> Floats | None:
+    def _read(self, key: str, tokens: int) -> Floats | None:
         if self._folder:
             with contextlib.suppress(OSError):
                 path = self._path(self._folder, key)
                 stored = path.read_bytes()
                 if stored[4:] and stored[:4] == _check(stored[4:]):
                     os.utime(path)
-                    return np.frombuffer(stored[4:], np.float32).reshape(self._tokens, -1)
+                    return np.frombuffer(stored[4:], np.float32).reshape(tokens, -1)
         return None
 
     def _path(self, folder: Path, key: str) -> Path:

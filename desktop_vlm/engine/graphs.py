@@ -3,8 +3,10 @@
 import hashlib
 import os
 import shutil
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
@@ -13,7 +15,7 @@ from desktop_vlm.families.family import Family, Part
 from desktop_vlm.files import locked, read_json, storing, write_json, write_whole
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 from desktop_vlm.graph.target import Target
-from desktop_vlm.graph.weights import Checkpoint
+from desktop_vlm.graph.weights import Checkpoint, Weights
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.version import VERSION
@@ -26,7 +28,7 @@ _SOURCE = "source"  # the folder of the model that a cache belongs to
 def recipe() -> str:
     """Changes with the code that writes graphs or checks them. A frozen app has no source, and goes by its version."""
     package = Path(__file__).parents[1]
-    sources = [path for layer in ("graph", "networks", "families") for path in sorted((package / layer).glob("*.py"))]
+    sources = [path for layer in ("graph", "networks", "families") for path in sorted((package / layer).rglob("*.py"))]
     digest = hashlib.sha256(VERSION.encode())
     for path in [*sources, package / "backends" / "devices.py", package / "engine" / "trial.py"]:
         digest.update(path.read_bytes() if path.exists() else b"")
@@ -42,8 +44,16 @@ def graph_folder(bundle: Bundle, part: Part, target: Target) -> Path:
     return bundle.cache / edition(bundle) / f"{part}-{target.name}"
 
 
-def graph_folders(bundle: Bundle, sites: tuple[Site, Site]) -> tuple[Path, Path]:
-    return graph_folder(bundle, "encoder", sites[0].target), graph_folder(bundle, "decoder", sites[1].target)
+def site_of(part: Part, sites: tuple[Site, Site]) -> Site:
+    """Given a device's sites for an encoder and for a decoder."""
+    if part == "bridge":
+        return replace(sites[1], target=sites[1].target.exact())
+    return sites[0] if part == "encoder" else sites[1]
+
+
+def graph_folders(bundle: Bundle, sites: tuple[Site, Site]) -> list[Path]:
+    """For each part that a family may have."""
+    return [graph_folder(bundle, part, site_of(part, sites).target) for part in get_args(Part)]
 
 
 def built_graphs(bundle: Bundle) -> set[Path]:
@@ -71,7 +81,9 @@ def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], c
             report(Progress("build", min(done, total), total))
 
         checkpoint = Checkpoint(bundle.weights, on_read)
-        total = checkpoint.size(lambda name: family.part_of(name) in parts and name != family.embedding_table()[0])
+        # The table is read only where it is the head too.
+        unread = family.embedding_table(Weights(checkpoint)).name if checkpoint.size(lambda x: "lm_head" in x) else ""
+        total = checkpoint.size(lambda name: family.part_of(name) in parts and name != unread)
         for part in parts:
             _build(graph_folder(bundle, part, targets[part]), family, part, targets[part], checkpoint)
 

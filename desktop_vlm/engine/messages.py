@@ -12,10 +12,10 @@ from typing import IO, Any
 from PIL import Image
 
 from desktop_vlm.backends.protocols import Hardware
-from desktop_vlm.decoding.loop import Stop
 from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.search import Stop
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Detail
+from desktop_vlm.families.family import Box, Detail
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress
 
@@ -99,6 +99,14 @@ class Token:
     text: str
     stop: Stop | None
     seconds: float  # since the token before, by the child's clock: a slow reader does not slow the model
+    boxes: tuple[Box, ...] = ()  # all of the answer's so far
+
+
+@dataclass(frozen=True)
+class Working:
+    """A sign of life. The next may take this many times as long as usual."""
+
+    effort: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,7 @@ class Failed:
     error: Error
 
 
-Event = Progress | Planned | Token | Hardware | Speed | Done | Failed
+Event = Progress | Planned | Token | Working | Hardware | Speed | Done | Failed
 
 
 class PicturesNeeded(Error):

@@ -3,26 +3,14 @@
 import hashlib
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.context import fit, remembered
 from desktop_vlm.engine.messages import Ask, PicturesNeeded, Turn
-from desktop_vlm.families.family import Control, Detail, Exchange, Family, Piece, Tile
+from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Piece, Position, Tile
 
 _SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One row of a tile's features. Equal features stand for equal pixels."""
-
-    key: str
-    row: int
-    tile: Tile = field(compare=False)
-
-
-Position = int | Feature
 
 
 @dataclass(frozen=True)
@@ -63,8 +51,8 @@ class Prompts:
         self._features = {tile: self._features.get(tile) or self._rows(tile) for tile in tiles}
 
     def _rows(self, tile: Tile) -> list[Feature]:
-        key = hashlib.sha256(tile.pixels.tobytes()).hexdigest()
-        return [Feature(key, row, tile) for row in range(self._family.tile_tokens)]
+        key = hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest()
+        return [Feature(key, row, tile) for row in range(tile.tokens)]
 
     def _positions(self, turns: Sequence[Turn], detail: Detail) -> list[Position]:
         exchanges, pictures = [], []

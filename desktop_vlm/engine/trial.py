@@ -2,6 +2,7 @@
 
 import io
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.engine import Emit, Engine, finite
+from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.messages import Ask, Speed, Trial, Turn
-from desktop_vlm.engine.prompts import Feature
 from desktop_vlm.errors import DeviceError
+from desktop_vlm.families.family import Feature, Position
 from desktop_vlm.files import storing, write_whole
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.progress import Progress
@@ -50,9 +51,9 @@ def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
 def glance(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
     """At every load of an accelerator, in case it has gone wrong since its trial: the picture and the prompt alone."""
     known = _read(known_answer)
-    features, rows = _look(engine, known, cancel)
-    sample = Sample(features, finite(engine.decoder.extend(rows, cancel)))
-    engine.decoder.rewind(0)
+    prompt, features = _look(engine, cancel)
+    sample = Sample(features, _read_on(engine, 0, prompt, known.features, cancel))
+    engine.tape.rewind(0)
     _judge(sample, Sample(known.features, known.logits[:1]), engine.precision, _ONE_TOKEN_SLACK)
 
 
@@ -72,38 +73,37 @@ def compare(sample: Sample, known: Sample) -> tuple[float, float]:
     return float(similarity.mean()), float((np.exp(expected) * (expected - found)).sum(axis=-1).mean())
 
 
-def _look(engine: Engine, known: Sample | None, cancel: Cancel) -> tuple[Floats, Floats]:
-    """The picture's features, and the embeddings of the prompt, [1, positions, width]."""
+def _look(engine: Engine, cancel: Cancel) -> tuple[list[Position], Floats]:
+    """The prompt, and its picture's features."""
     prompt = engine.prompts.make(Ask([Turn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
-    tile = next(position.tile for position in prompt if isinstance(position, Feature))
-    features = finite(engine.encoder.encode(engine.family.pixel_values(tile.pixels), cancel))
-    seen = known.features if known else features  # so that each half is judged on its own
-    rows = [seen[position.row] if isinstance(position, Feature) else engine.embed(position) for position in prompt]
-    return features, np.stack(rows)[None]
+    return prompt, engine.encode(next(each.tile for each in prompt if isinstance(each, Feature)), cancel)
+
+
+def _read_on(engine: Engine, length: int, positions: Sequence[Position], features: Floats, cancel: Cancel) -> Floats:
+    engine.tape.rewind(length)
+    return engine.tape.read(positions, lambda _: features, cancel, lambda _: None)
 
 
 def take_sample(engine: Engine, known: Sample | None, cancel: Cancel, emit: Emit) -> tuple[Sample, Speed]:
-    answer = np.stack([engine.embed(token) for token in engine.vocabulary.encode(_ANSWER)[:_STEPS]])[None]
+    answer = engine.vocabulary.encode(_ANSWER)[:_STEPS]
     clock = [time.perf_counter()]
 
     def lap() -> None:
         clock.append(time.perf_counter())
         emit(Progress("check"))  # a sign of life
 
-    features, prompt = _look(engine, known, cancel)
+    prompt, features = _look(engine, cancel)
+    seen = known.features if known else features  # so that each half is judged on its own
     lap()
-    engine.decoder.rewind(0)
-    logits = [engine.decoder.extend(prompt, cancel)]
+    logits = [_read_on(engine, 0, prompt, seen, cancel)]
     lap()
-    logits += [engine.decoder.extend(answer[:, [step]], cancel) for step in range(answer.shape[1])]
+    logits += [engine.tape.step([0], [token], cancel) for token in answer]
     lap()
-    for start in (2, 5, 8):  # several tokens on top of a rewound past, as in a follow-up
-        engine.decoder.rewind(prompt.shape[1] + start)
-        logits.append(engine.decoder.extend(answer[:, start : start + 4], cancel))
+    # Several tokens on top of a rewound past, as in a follow-up.
+    logits += [_read_on(engine, len(prompt) + start, answer[start : start + 4], seen, cancel) for start in (2, 5, 8)]
+    engine.tape.rewind(0)
     tile_s, read_s, write_s = map(float, np.diff(clock))
-    return Sample(features, finite(np.concatenate(logits))), Speed(
-        tile_s, prompt.shape[1] / read_s, answer.shape[1] / write_s
-    )
+    return Sample(features, np.concatenate(logits)), Speed(tile_s, len(prompt) / read_s, len(answer) / write_s)
 
 
 def _card() -> Image.Image:

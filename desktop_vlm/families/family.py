@@ -1,7 +1,7 @@
 """What the engine needs of a family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from desktop_vlm.graph.builder import Graph
-from desktop_vlm.graph.weights import Checkpoint, Floats
+from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Table, Weights
 
 Detail = Literal["auto", "low", "high"]
-Part = Literal["encoder", "decoder"]
-Pixels = NDArray[np.uint8]  # [side, side, 3]
+# A family's graphs, in the order that they run:
+# - encoder: `encoder_inputs` to `features`;
+# - bridge: if there is one, those `patches` to the real `features`. It is small, and always f32;
+# - reader: if there is one, the prompt's `embeddings` to the decoder's `memory`;
+# - decoder: `embeddings` to `logits`.
+Part = Literal["encoder", "bridge", "reader", "decoder"]
+Pixels = NDArray[np.uint8]  # [height, width, 3]
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,22 @@ class Tile:
     """One input of the vision encoder."""
 
     pixels: Pixels
+    tokens: int
 
 
 Piece = str | Control | Tile
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One row of a tile's features. Equal features stand for equal pixels."""
+
+    key: str
+    row: int
+    tile: Tile = field(compare=False)
+
+
+Position = int | Feature  # what the decoder reads: a token, or a feature
 
 
 @dataclass(frozen=True)
@@ -42,27 +60,56 @@ class Exchange:
     answer: str | None
 
 
+@dataclass(frozen=True)
+class Box:
+    """Where a model found something, in shares of the upright picture's width and height."""
+
+    label: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    boxes: tuple[Box, ...] = ()
+
+
 class Family(Protocol):
-    """Made from a bundle's folder."""
+    """Made from a bundle's folder. The members that have a value here need not be given."""
 
     context: int  # positions that the decoder can hold
-    tile_side: int
-    tile_tokens: int
-    placeholder: Control  # the token whose places a tile's features take
-    controls: Sequence[Control]
+    placeholder: int  # the token that stands for a feature in transformers' prompts
+    controls: Sequence[Control]  # which a question must not be able to spell
     stops: Sequence[Control]
+    parts: Sequence[Part] = ("encoder", "decoder")
+    reads_whole: bool = False  # whether each position of a prompt depends on all of it, so that none can be reused
+    start: int = 0  # with a reader, the token that the decoder begins with
 
     def part_of(self, weight: str) -> Part: ...
 
-    def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
-        """An encoder maps `pixel_values` to `features`, and a decoder `embeddings` to `logits`."""
+    def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None: ...
 
-    def embedding_table(self) -> tuple[str, tuple[int, int]]:
-        """The name and shape of the weight that holds a row for each token."""
+    def embedding_table(self, w: Weights) -> Table: ...
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         """A picture as it stands in a prompt: tiles, and the markers between them."""
 
-    def pixel_values(self, tile: Pixels) -> Floats: ...
+    def encoder_inputs(self, tile: Pixels) -> Arrays: ...
 
     def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]: ...
+
+    def decoder_inputs(self, positions: Sequence[Position], rows: Sequence[Floats]) -> Arrays:
+        """`embeddings` and anything else, each [new, width], given the rows of the last few `positions`."""
+        return {"embeddings": np.stack(rows)}
+
+    def reply(self, written: str, is_whole: bool) -> Reply:
+        """What people are shown of what the model has written so far. It may only ever grow."""
+        return Reply(written)
+
+
+def since_newest_picture(exchanges: Sequence[Exchange]) -> Sequence[Exchange]:
+    """For a model that was trained on one picture at a time, and would mix it up with earlier ones."""
+    return exchanges[max((index for index, each in enumerate(exchanges) if each.pictures), default=0) :]

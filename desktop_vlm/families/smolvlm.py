@@ -7,14 +7,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families.family import Control, Detail, Exchange, Part, Piece, Pixels, Tile
+from desktop_vlm.families import ends
+from desktop_vlm.families.family import Control, Detail, Exchange, Family, Part, Piece, Pixels, Tile
+from desktop_vlm.families.pixels import Developer, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Checkpoint, Floats, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
+from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.llama import Llama
 from desktop_vlm.networks.siglip import Siglip
 
+_START = Control("<|im_start|>")
 _AROUND = Control("<fake_token_around_image>")
 _WHOLE = Control("<global-img>")
 _END = Control("<end_of_utterance>")
@@ -26,81 +30,74 @@ def _marker(row: int, column: int) -> Control:
     return Control(f"<row_{row}_col_{column}>")
 
 
-class SmolVLM:
+class SmolVLM(Family):
     def __init__(self, folder: Path) -> None:
         config = Config.read(folder / "config.json")
         self._vision = Siglip.from_config(config / "vision_config")
         self._text = Llama.from_config(config / "text_config")
         self._shuffle = config.count("scale_factor", 2)
-        self._head = "model.text_model.embed_tokens" if config.flag("tie_word_embeddings", False) else "lm_head"
+        self._is_tied = config.flag("tie_word_embeddings", False)
+        self._tile_tokens = (self._vision.side // self._vision.patch // self._shuffle) ** 2
 
-        preprocessing = _preprocessing(folder)
-        (preprocessing / "max_image_size").require("longest_edge", self._vision.side)
-        self._longest = (preprocessing / "size").count("longest_edge")
+        settings = preprocessing(folder)
+        (settings / "max_image_size").require("longest_edge", self._vision.side)
+        self._longest = (settings / "size").count("longest_edge")
         if self._longest > len(_MARKED) * self._vision.side:
-            raise (preprocessing / "size").fault("longest_edge", f"at most {len(_MARKED)} tiles")
-        self._splits = preprocessing.flag("do_image_splitting", True)
-        self._mean = np.array(preprocessing.triple("image_mean", 0.5), np.float32)
-        self._spread = np.array(preprocessing.triple("image_std", 0.5), np.float32)
+            raise (settings / "size").fault("longest_edge", f"at most {len(_MARKED)} tiles")
+        self._splits = settings.flag("do_image_splitting", True)
+        self._developer = Developer.from_config(settings, Image.Resampling.LANCZOS)
 
-        self._start = Control("<|im_start|>")
         self.context = self._text.heads.context
-        self.tile_side = self._vision.side
-        self.tile_tokens = (self._vision.side // self._vision.patch // self._shuffle) ** 2
-        self.placeholder = Control("<image>")
-        self.stops: Sequence[Control] = [_END]
-        self.controls: Sequence[Control] = [self._start, self.placeholder, _AROUND, _WHOLE, _END]
-        self.controls += [_marker(row, column) for row in _MARKED for column in _MARKED]
+        self.placeholder = config.index("image_token_id", 128257)
+        self.stops = [_END]
+        markers = (_marker(row, column) for row in _MARKED for column in _MARKED)
+        self.controls = [_START, Control("<image>"), _AROUND, _WHOLE, _END, *markers]
 
     def part_of(self, weight: str) -> Part:
         return "encoder" if weight.startswith(("model.vision_model.", "model.connector.")) else "decoder"
 
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
-        w, width = Weights(checkpoint), self._text.width
+        w = Weights(checkpoint)
         if part == "encoder":
-            pixels = graph.input("pixel_values", [1, 3, self.tile_side, self.tile_side])
-            merged = self._pixel_shuffle(self._vision(pixels, w / "model.vision_model"))
-            features = linear(merged, (w / "model.connector.modality_projection.proj", width), delicate=True)
-            graph.output("features", features.cast(np.float32), [1, self.tile_tokens, width])
+            patches = self._vision(ends.square_pixels(graph, self._vision.side), w / "model.vision_model")
+            projection = (w / "model.connector.modality_projection.proj", self._text.width)
+            ends.write_features(linear(self._pixel_shuffle(patches), projection, delicate=True), self._tile_tokens)
         else:
-            checkpoint.claim(*self.embedding_table())
-            checkpoint.excuse("lm_head.weight")  # a tied model may have saved a copy
-            embeddings = graph.input("embeddings", ["batch", "new", width])
-            logits = self._text(embeddings, w / "model.text_model", w / self._head)
-            graph.output("logits", logits.cast(np.float32), ["batch", 1, self._text.vocabulary])
+            language = w / "model.text_model"
+            head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
+            ends.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
-    def embedding_table(self) -> tuple[str, tuple[int, int]]:
-        return "model.text_model.embed_tokens.weight", (self._text.vocabulary, self._text.width)
+    def embedding_table(self, w: Weights) -> Table:
+        return (w / "model.text_model.embed_tokens").table(self._text.vocabulary, self._text.width)
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
-        side = self.tile_side
+        side, resize = self._vision.side, self._developer.resize
         if detail == "high":
             # The publisher resizes twice, and each resizing leaves its trace in the pixels.
-            picture = _resize(picture, *_with_longest_edge(picture.size, self._longest))
+            picture = resize(picture, *_with_longest_edge(picture.size, self._longest))
             columns, rows = (math.ceil(length / side) if self._splits else 1 for length in picture.size)
         elif detail == "auto" and self._splits:
             shrink = max(_MILD_SHRINK, max(picture.size) / self._longest)
             columns, rows = (math.ceil(round(length / shrink / side, 6)) or 1 for length in picture.size)
         else:
             columns = rows = 1
-        picture = _resize(picture, columns * side, rows * side)
+        picture = resize(picture, columns * side, rows * side)
         pieces: list[Piece] = []
         if columns * rows > 1:
             pixels = np.asarray(picture)
             for row in range(rows):
                 for column in range(columns):
                     tile = pixels[row * side : (row + 1) * side, column * side : (column + 1) * side]
-                    pieces += [_AROUND, _marker(row + 1, column + 1), Tile(tile)]
+                    pieces += [_AROUND, _marker(row + 1, column + 1), Tile(tile, self._tile_tokens)]
                 pieces.append("\n")
             pieces.append("\n")
-        return [*pieces, _AROUND, _WHOLE, Tile(np.asarray(_resize(picture, side, side))), _AROUND]
+        return [*pieces, _AROUND, _WHOLE, Tile(np.asarray(resize(picture, side, side)), self._tile_tokens), _AROUND]
 
-    def pixel_values(self, tile: Pixels) -> Floats:
-        values = (tile / np.float32(255) - self._mean) / self._spread
-        return np.ascontiguousarray(values.transpose(2, 0, 1)[None], np.float32)
+    def encoder_inputs(self, tile: Pixels) -> Arrays:
+        return {"pixel_values": self._developer.values(tile)[None]}
 
     def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]:
-        pieces: list[Piece] = [self._start]
+        pieces: list[Piece] = [_START]
         for exchange in exchanges:
             pieces.append("User:" if exchange.pictures else "User: ")
             for picture in exchange.pictures:
@@ -113,17 +110,9 @@ class SmolVLM:
 
     def _pixel_shuffle(self, x: Value) -> Value:
         """Lay each square of neighbouring patches end to end: [1, patches, width] to [1, tokens, factor² * width]."""
-        factor, across = self._shuffle, math.isqrt(self.tile_tokens)
+        factor, across = self._shuffle, math.isqrt(self._tile_tokens)
         squares = x.reshape(across, factor, across, factor * x.width).transpose(0, 2, 1, 3)
-        return squares.reshape(1, self.tile_tokens, factor * factor * x.width)
-
-
-def _preprocessing(folder: Path) -> Config:
-    """transformers 5 saves these settings inside processor_config.json."""
-    newer = folder / "processor_config.json"
-    if newer.exists() and (nested := Config.read(newer) / "image_processor").values:
-        return nested
-    return Config.read(folder / "preprocessor_config.json")
+        return squares.reshape(1, self._tile_tokens, factor * factor * x.width)
 
 
 def _with_longest_edge(size: tuple[int, int], longest: int) -> tuple[int, int]:
@@ -133,7 +122,3 @@ def _with_longest_edge(size: tuple[int, int], longest: int) -> tuple[int, int]:
     short = int(longest / ratio) if width >= height else int(longest * ratio)
     short = max(1, short + short % 2)
     return (longest, short) if width >= height else (short, longest)
-
-
-def _resize(picture: Image.Image, width: int, height: int) -> Image.Image:
-    return picture.resize((width, height), Image.Resampling.LANCZOS)

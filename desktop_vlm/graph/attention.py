@@ -1,4 +1,4 @@
-"""Attention over a whole tile, and the shape of the attention of a decoder."""
+"""Attention without a cache, and the shape of the attention of a decoder."""
 
 from dataclasses import dataclass
 
@@ -19,11 +19,46 @@ def multi_head_attention(query: Value, key: Value, value: Value, heads: int, mas
     if query.graph.target.fused_attention:
         masking = (None, None, mask) if mask else ()
         return query.op("MultiHeadAttention", key, value, *masking, domain=CONTRIB, num_heads=heads)
-    width, size = query.width, query.width // heads
-    query, key, value = (x.reshape(0, 0, heads, size) for x in (query * size**-0.5, key, value))
-    scores = query.transpose(0, 2, 1, 3).op("MatMul", key.transpose(0, 2, 3, 1))
-    odds = (scores + mask if mask else scores).op("Softmax", axis=-1)
-    return odds.op("MatMul", value.transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3).reshape(0, 0, width)
+    scaled = query * (query.width // heads) ** -0.5
+    return join_heads(plain_attention(*(split_heads(x, heads) for x in (scaled, key, value)), mask=mask), heads)
+
+
+def plain_attention(
+    query: Value, key: Value, value: Value, *, mask: Value | None = None, cap: float | None = None
+) -> Value:
+    """Each is [batch, heads, positions, size], the query already scaled. `cap` is a soft limit on the scores."""
+    scores = query.op("MatMul", key.transpose(0, 1, 3, 2))
+    if cap:
+        scores = soft_cap(scores, cap)
+    return (scores + mask if mask else scores).op("Softmax", axis=-1).op("MatMul", value)
+
+
+def soft_cap(x: Value, cap: float) -> Value:
+    return (x * (1 / cap)).op("Tanh") * cap
+
+
+def split_heads(x: Value, heads: int) -> Value:
+    """[batch, positions, heads * size] to [batch, heads, positions, size]."""
+    return x.reshape(0, 0, heads, x.width // heads).transpose(0, 2, 1, 3)
+
+
+def join_heads(x: Value, heads: int) -> Value:
+    return x.transpose(0, 2, 1, 3).reshape(0, 0, heads * x.width)
+
+
+def rotate(x: Value, cos: Value, sin: Value) -> Value:
+    """Rotary positions, on the last of four axes."""
+    # Slices rather than a split, since that is how OpenVINO knows it.
+    half, axis, step = np.array([x.width // 2]), np.array([3]), np.array([1])
+    first = x.op("Slice", np.array([0]), half, axis, step)
+    second = x.op("Slice", half, np.array([np.iinfo(np.int64).max]), axis, step)
+    return x * cos + (second * -1.0).op("Concat", first, axis=-1, width=x.width) * sin
+
+
+def rotary_angles(theta: float, size: int, positions: int) -> Floats:
+    """[positions, size / 2]."""
+    frequencies = (theta ** -(np.arange(0, size, 2) / size)).astype(np.float32)
+    return np.outer(np.arange(positions, dtype=np.float32), frequencies)
 
 
 @dataclass(frozen=True)
@@ -33,13 +68,27 @@ class Heads:
     query: int
     key_value: int
     size: int
-    rope_theta: float
     context: int
+    rope_theta: float | None = None  # None if the network marks positions itself
+    scale: float | None = None  # of the scores, if not one over the root of `size`
+    cap: float | None = None
+    prefix: bool = False  # what is read first is attended in both directions
+    biased: bool = False  # its layers add something to the scores by distance
 
-    def rotary_tables(self) -> tuple[Floats, Floats]:
-        """Cosines and sines, [context, size / 2]."""
-        frequencies = (self.rope_theta ** -(np.arange(0, self.size, 2) / self.size)).astype(np.float32)
-        angles = np.outer(np.arange(self.context, dtype=np.float32), frequencies)
+    @property
+    def group(self) -> int:
+        return self.query // self.key_value
+
+    @property
+    def is_usual(self) -> bool:
+        """Causal and nothing more, which is all that a fused cache can be trusted with."""
+        return not (self.scale or self.cap or self.prefix or self.biased)
+
+    def rotary_tables(self) -> tuple[Floats, ...]:
+        """Cosines and sines, [context, size / 2], if it has rotary positions."""
+        if not self.rope_theta:
+            return ()
+        angles = rotary_angles(self.rope_theta, self.size, self.context)
         return np.cos(angles), np.sin(angles)
 
     def widths(self) -> tuple[int, int, int]:

@@ -61,6 +61,11 @@ class Value:
     def transpose(self, *axes: int, width: int | None = None) -> "Value":
         return self.op("Transpose", perm=axes, width=width)
 
+    def join(self, *others: "Value") -> "Value":
+        """Along the last axis."""
+        width = self.width + sum(other.width for other in others)
+        return self.op("Concat", *others, axis=-1, width=width) if others else self
+
     def split(self, *widths: int) -> list["Value"]:
         names = self.graph.node("Split", [self, np.array(widths, np.int64)], results=len(widths), axis=-1)
         return [Value(self.graph, name, width, self.dtype) for name, width in zip(names, widths, strict=True)]

@@ -1,7 +1,10 @@
 """Norms, activations and patch embedding."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
 
 from desktop_vlm.graph.builder import Value
 from desktop_vlm.graph.weights import Floats, Weights
@@ -24,17 +27,24 @@ class Norm:
         return Norm(self.x, self.epsilon, self.scale / factors, None if self.shift is None else self.shift / factors)
 
     def value(self) -> Value:
+        x = self.x.cast(np.float32)
         if self.shift is not None:
-            return self.x.op("LayerNormalization", self.scale, self.shift, axis=-1, epsilon=self.epsilon)
-        return self.x.op("SimplifiedLayerNormalization", self.scale, axis=-1, epsilon=self.epsilon)
+            return x.op("LayerNormalization", self.scale, self.shift, axis=-1, epsilon=self.epsilon)
+        return x.op("SimplifiedLayerNormalization", self.scale, axis=-1, epsilon=self.epsilon)
 
 
 def layer_norm(x: Value, w: Weights, epsilon: float) -> Norm:
     return Norm(x, epsilon, w.weight(x.width), w.bias(x.width))
 
 
-def rms_norm(x: Value, w: Weights, epsilon: float) -> Norm:
-    return Norm(x, epsilon, w.weight(x.width), None)
+def rms_norm(x: Value, w: Weights, epsilon: float, offset: float = 0.0) -> Norm:
+    return Norm(x, epsilon, w.weight(x.width) + np.float32(offset), None)
+
+
+def gelu(x: Value) -> Value:
+    if x.graph.target.opset >= 20:
+        return x.op("Gelu")
+    return x * ((x * math.sqrt(0.5)).op("Erf") * 0.5 + 0.5)
 
 
 def gelu_tanh(x: Value) -> Value:
@@ -48,6 +58,21 @@ def gelu_tanh(x: Value) -> Value:
 
 def silu(x: Value) -> Value:
     return x * x.op("Sigmoid")
+
+
+def relu(x: Value) -> Value:
+    return x.op("Relu")
+
+
+Activation = Callable[[Value], Value]
+# By their names in config.json.
+ACTIVATIONS: dict[str, Activation] = {
+    "gelu": gelu,
+    "gelu_new": gelu_tanh,
+    "gelu_pytorch_tanh": gelu_tanh,
+    "relu": relu,
+    "silu": silu,
+}
 
 
 def patch_embedding(pixels: Value, w: Weights, width: int, patch: int) -> Value:

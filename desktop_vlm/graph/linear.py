@@ -1,5 +1,6 @@
 """Linear layers, in each of the ways that a target can ask for."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -11,14 +12,34 @@ from desktop_vlm.graph.layers import Norm
 from desktop_vlm.graph.target import Scheme
 from desktop_vlm.graph.weights import Floats, Weights
 
+_MOST_AT_ONCE = 2**26  # weights. A layer with more, such as a large vocabulary's head, is built in pieces half as big.
 
-def linear(x: Value | Norm, *parts: tuple[Weights, int], bias: bool = False, delicate: bool = False) -> Value:
-    """Multiply by one or more layers, each given with its number of outputs, side by side in one product."""
-    matrices = [w.weight(outputs, x.width) for w, outputs in parts]
-    matrix = matrices[0] if len(parts) == 1 else np.concatenate(matrices)
+
+def linear(
+    x: Value | Norm, *parts: tuple[Weights, int], bias: bool = False, delicate: bool = False, wide: bool = False
+) -> Value:
+    """Multiply by one or more layers, each given with its number of outputs, side by side in one product.
+
+    A `delicate` layer is easily spoiled by quantising, and a `wide` one has results that overflow f16.
+    """
+    multiply = partial(product, x, delicate=delicate, wide=wide)
     offsets = np.concatenate([w.bias(outputs) for w, outputs in parts]) if bias else None
-    target = (x.x if isinstance(x, Norm) else x).graph.target
-    return _SCHEMES[target.delicate_linear if delicate else target.linear](x, matrix, offsets)
+    if len(parts) > 1:
+        return multiply(np.concatenate([w.weight(outputs, x.width) for w, outputs in parts]), offsets)
+    ((w, outputs),) = parts
+    if outputs * x.width <= _MOST_AT_ONCE:
+        return multiply(w.weight(outputs, x.width), offsets)
+    step = _MOST_AT_ONCE // 2 // x.width
+    pieces = (slice(start, min(start + step, outputs)) for start in range(0, outputs, step))
+    return _plus(Value.join(*(multiply(w.weight(outputs, x.width, rows=rows), None) for rows in pieces)), offsets)
+
+
+def product(x: Value | Norm, matrix: Floats, bias: Floats | None, delicate: bool = False, wide: bool = False) -> Value:
+    """matrix: [outputs, inputs]."""
+    graph = (x.x if isinstance(x, Norm) else x).graph
+    if graph.target.half:
+        x = _plain(x).cast(np.float32 if wide else graph.dtype)
+    return _SCHEMES[graph.target.delicate_linear if delicate else graph.target.linear](x, matrix, bias)
 
 
 def _float(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
@@ -55,7 +76,8 @@ def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
 
 def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, block: int) -> Value:
     outputs, inputs = matrix.shape
-    if inputs % block:  # DirectML takes whole blocks only
+    block = math.gcd(block, inputs)  # DirectML takes whole blocks only
+    if block < 16:
         return _float(x, matrix, bias)
     x = _plain(x)
     codes, scales = quantise.by_block(matrix, bits, block)
@@ -67,8 +89,7 @@ def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, blo
 
 
 def _plain(x: Value | Norm) -> Value:
-    value = x.value() if isinstance(x, Norm) else x
-    return value.cast(value.graph.dtype)
+    return x.value() if isinstance(x, Norm) else x
 
 
 def _plus(y: Value, bias: Floats | None) -> Value:

@@ -1,11 +1,11 @@
 """What a back end asks of a graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # How a linear layer is stored and multiplied; graph/linear.py has one function for each.
 Scheme = Literal["float", "stored16", "dynamic8", "blocks8", "blocks4"]
-# How a decoder's graph takes its KV cache; graph/caches.py has one class for each.
+# How a decoder's graph takes its KV cache; graph/caches/ has a module for each.
 CacheForm = Literal["shared", "fixed", "growing"]
 
 
@@ -21,3 +21,8 @@ class Target:
     half: bool = False
     opset: int = 20
     fused_attention: bool = True
+
+    def exact(self) -> "Target":
+        """For the same device, all in f32."""
+        name = self.name.partition("-")[0] + "-f32"
+        return replace(self, name=name, linear="float", delicate_linear="float", half=False)

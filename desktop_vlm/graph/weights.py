@@ -1,6 +1,6 @@
 """Reading a checkpoint one tensor at a time, and keeping count of what was read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from desktop_vlm.errors import ModelError
 
 Floats = NDArray[np.float32]
+Arrays = Mapping[str, NDArray[Any]]
 
 # Tables that older transformers saved beside the weights, and that are computed here.
 _BUFFERS = (".rotary_emb.inv_freq", ".position_ids")
@@ -24,6 +25,15 @@ def _open(path: Path, backend: str) -> Any:
         return safetensors.safe_open(path, "numpy", backend=backend)
     except (OSError, safetensors.SafetensorError) as error:
         raise ModelError(f"The weights in {path} cannot be read ({error}). Get the model again.") from error
+
+
+@dataclass(frozen=True)
+class Table:
+    """Where a model keeps its tokens' embeddings."""
+
+    name: str
+    shape: tuple[int, int]
+    scale: float = 1.0
 
 
 class Checkpoint:
@@ -41,9 +51,15 @@ class Checkpoint:
         """The number of values in the tensors whose names `belongs` accepts."""
         return sum(int(np.prod(self._shape(name))) for name in self._holder if belongs(name))
 
-    def take(self, name: str, shape: tuple[int, ...]) -> Floats:
+    def has(self, start: str) -> bool:
+        """Whether any tensor's name starts so."""
+        return any(name.startswith(start) for name in self._holder)
+
+    def take(self, name: str, shape: tuple[int, ...], rows: slice | None = None) -> Floats:
         self.claim(name, shape)
-        values: Floats = self._holder[name][1].get_tensor(name).astype(np.float32, copy=False)
+        path, file = self._holder[name]
+        stored = _open(path, "mmap").get_slice(name)[rows] if rows else file.get_tensor(name)
+        values: Floats = stored.astype(np.float32, copy=False)
         if not np.isfinite(values).all():
             raise ModelError(f"The model's weight {name} holds values that are not numbers. Get the model again.")
         if self._on_read:
@@ -75,11 +91,17 @@ class Checkpoint:
                 "Its config.json does not match, or it has parts that are not supported; merge any adapter first."
             )
 
-    def table(self, name: str, shape: tuple[int, int]) -> Callable[[int], Floats]:
+    def table(self, table: Table) -> Callable[[int], Floats]:
         """A look-up of single rows, straight from the file, so that the table is neither loaded nor stored again."""
-        self.claim(name, shape)
-        rows = _open(self._holder[name][0], "mmap").get_slice(name)
-        return lambda row: np.asarray(rows[row : row + 1][0], dtype=np.float32)
+        self.claim(table.name, table.shape)
+        rows = _open(self._holder[table.name][0], "mmap").get_slice(table.name)
+
+        def look_up(row: int) -> Floats:
+            if row >= table.shape[0]:
+                raise ModelError(f"The model's tokenizer has more tokens than {table.name}. Use its own tokenizer.")
+            return np.asarray(rows[row : row + 1][0], dtype=np.float32) * np.float32(table.scale)
+
+        return look_up
 
     def _shape(self, name: str) -> tuple[int, ...]:
         return tuple(self._holder[name][1].get_slice(name).get_shape())
@@ -95,8 +117,22 @@ class Weights:
     def __truediv__(self, part: str | int) -> "Weights":
         return Weights(self.checkpoint, f"{self.prefix}{part}.")
 
-    def weight(self, *shape: int) -> Floats:
-        return self.checkpoint.take(f"{self.prefix}weight", shape)
+    @property
+    def exists(self) -> bool:
+        return self.checkpoint.has(self.prefix)
+
+    def either(self, *spellings: str) -> "Weights":
+        """Releases of transformers differ in their names. If none is there, the first is the one to be missed."""
+        return next((self / name for name in spellings if (self / name).exists), self / spellings[0])
+
+    def array(self, name: str, *shape: int) -> Floats:
+        return self.checkpoint.take(self.prefix + name, shape)
+
+    def table(self, rows: int, width: int, scale: float = 1.0) -> Table:
+        return Table(f"{self.prefix}weight", (rows, width), scale)
+
+    def weight(self, *shape: int, rows: slice | None = None) -> Floats:
+        return self.checkpoint.take(f"{self.prefix}weight", shape, rows)
 
     def bias(self, width: int) -> Floats:
         return self.checkpoint.take(f"{self.prefix}bias", (width,))

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,37 @@ class Config:
             raise self.fault(key, "a number above 0")
         return float(value)
 
+    def number_or_none(self, key: str, default: float) -> float | None:
+        """For a setting that null turns off."""
+        return None if self.values.get(key, default) is None else self.number(key, default)
+
+    def index(self, key: str, default: int) -> int:
+        value = self._get(key, default)
+        if type(value) is not int or value < 0:
+            raise self.fault(key, "a whole number of 0 or more")
+        return value
+
+    def indices(self, key: str, default: tuple[int, ...]) -> tuple[int, ...]:
+        value = self._get(key, list(default))
+        if not isinstance(value, list) or any(type(each) is not int or each < 0 for each in value):
+            raise self.fault(key, "a list of whole numbers")
+        return tuple(value)
+
+    def choice(self, key: str, options: Mapping[str, T], default: str) -> T:
+        value = self._get(key, default)
+        if not isinstance(value, str) or value not in options:
+            raise self.fault(key, f"one of those supported: {', '.join(options)}")
+        return options[value]
+
     def flag(self, key: str, default: bool) -> bool:
         value = self._get(key, default)
         if not isinstance(value, bool):
             raise self.fault(key, "true or false")
         return value
 
-    def triple(self, key: str, default: float) -> tuple[float, ...]:
+    def triple(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
         """One number for each of red, green and blue."""
-        value = self._get(key, [default] * 3)
+        value = self._get(key, list(default))
         if not isinstance(value, list) or len(value) != 3 or any(type(each) not in (int, float) for each in value):
             raise self.fault(key, "three numbers")
         return tuple(value)

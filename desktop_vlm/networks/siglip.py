@@ -7,6 +7,7 @@ from desktop_vlm.graph.builder import Value
 from desktop_vlm.graph.layers import Norm, gelu_tanh, layer_norm, patch_embedding
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Weights
+from desktop_vlm.networks.blocks import mlp
 from desktop_vlm.networks.config import Config
 
 
@@ -40,13 +41,10 @@ class Siglip:
         for index in range(self.layers):
             layer = w / "encoder.layers" / index
             x = x + self._attention(layer_norm(x, layer / "layer_norm1", self.epsilon), layer / "self_attn")
-            x = x + self._mlp(layer_norm(x, layer / "layer_norm2", self.epsilon), layer / "mlp")
+            normed = layer_norm(x, layer / "layer_norm2", self.epsilon)
+            x = x + mlp(normed, layer / "mlp.fc1", layer / "mlp.fc2", self.mlp_width, gelu_tanh)
         return layer_norm(x, w / "post_layernorm", self.epsilon).value()
 
     def _attention(self, x: Norm, w: Weights) -> Value:
         qkv = linear(x, *((w / name, self.width) for name in ("q_proj", "k_proj", "v_proj")), bias=True)
         return linear(full_attention(qkv, self.heads), (w / "out_proj", self.width), bias=True)
-
-    def _mlp(self, x: Norm, w: Weights) -> Value:
-        hidden = gelu_tanh(linear(x, (w / "fc1", self.mlp_width), bias=True))
-        return linear(hidden, (w / "fc2", self.width), bias=True)

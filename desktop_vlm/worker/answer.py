@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from desktop_vlm.decoding.loop import Stop
+from desktop_vlm.decoding.search import Stop
+from desktop_vlm.families.family import Box
 
 CUT_SHORT: dict[Stop, str] = {
     "length": "The answer was cut off at the length limit.",
@@ -25,6 +26,7 @@ class Answer:
     first_token_s: float
     tokens_per_s: float
     notices: tuple[str, ...]  # what the person should be told beside the answer
+    boxes: tuple[Box, ...] = field(default=(), kw_only=True)  # of the things that the model was asked to find
     _prompt: tuple[int, ...] = field(repr=False)
     _tokens: tuple[int, ...] = field(repr=False)
     _reused: int = field(repr=False)

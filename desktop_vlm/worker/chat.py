@@ -62,9 +62,14 @@ class Chat:
         top_p: float = Sampling.top_p,
         top_k: int = Sampling.top_k,
         seed: int | None = None,
+        beams: int = Sampling.beams,
+        length_penalty: float = Sampling.length_penalty,
+        repetition_penalty: float = Sampling.repetition_penalty,
+        no_repeat_ngram: int = Sampling.no_repeat_ngram,
     ) -> Generator[str, None, None]:
         """The answer in pieces. When they end, or the loop is left, the whole of it is in `answers[-1]`."""
-        return self._stream(question, Sampling(max_tokens, temperature, top_p, top_k, seed), Cancel())
+        searching = (beams, length_penalty, repetition_penalty, no_repeat_ngram)
+        return self._stream(question, Sampling(max_tokens, temperature, top_p, top_k, seed, *searching), Cancel())
 
     def stop(self) -> None:
         """End the answer being written, keeping what there is of it, and stop looking at pictures."""
@@ -136,6 +141,7 @@ class Chat:
             first_token_s=draft.first_token_s,
             tokens_per_s=draft.tokens_per_s,
             notices=tuple(notices),
+            boxes=tokens[-1].boxes if tokens else (),
             _prompt=tuple(plan.prompt),
             _tokens=tuple(token.token for token in tokens),
             _reused=plan.reused,

@@ -8,11 +8,11 @@ from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.graphs import known_answer_file
-from desktop_vlm.engine.messages import Load, Probe, Request, Speed, Trial
+from desktop_vlm.engine.messages import Load, Probe, Speed, Trial
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report, unreported
-from desktop_vlm.worker.child import Child, Job
+from desktop_vlm.worker.child import Child
 from desktop_vlm.worker.verdicts import Choice, Verdict
 
 # What every other device is compared with.
@@ -54,19 +54,10 @@ def _find(child: Child, device: str, cancel: Cancel) -> Verdict:
     return Verdict(hardware.name, "it is a software renderer, not a GPU" if hardware.software else "")
 
 
-class _Examinee(Child):
-    """It has answered a probe by the time it loads, and is still owed the longer patience for that."""
-
-    def submit(self, request: Request) -> Job:
-        if isinstance(request, Load):
-            self._is_working = False
-        return super().submit(request)
-
-
 @contextmanager
 def _child(cancel: Cancel, report: Report) -> Iterator[Child]:
     cancel.check()
-    child = _Examinee(report)
+    child = Child(report)
     try:
         with cancel.interrupting(child.kill):
             yield child

@@ -15,7 +15,7 @@ from typing import IO, TypeVar
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.messages import Done, Event, Failed, Interrupt, Request, receive, send
+from desktop_vlm.engine.messages import Done, Event, Failed, Interrupt, Load, Request, Working, receive, send
 from desktop_vlm.errors import DeviceError, OutOfMemory
 from desktop_vlm.progress import Progress, Report
 
@@ -93,6 +93,7 @@ class Child:
         self.death: DeviceError | None = None
         self.heard = 0  # messages so far
         self._is_working = False  # as opposed to starting or loading
+        self._effort = 1.0  # of the work in hand, as a multiple of the usual
         self._sentence: DeviceError | None = None
         self._process = process = _spawn()
         self._overhearing = threading.Thread(target=self._overhear, args=[process.stderr], daemon=True)
@@ -107,7 +108,7 @@ class Child:
             seconds = float(os.environ["DESKTOP_VLM_PATIENCE_S"])
         except (KeyError, ValueError):
             seconds = _SILENCE_S
-        return seconds if self._is_working else seconds * _LOADING_FACTOR
+        return seconds * (self._effort if self._is_working else _LOADING_FACTOR)
 
     @property
     def is_alive(self) -> bool:
@@ -116,6 +117,7 @@ class Child:
     def submit(self, request: Request) -> Job:
         number = next(self._numbers)
         job = Job(self, number)
+        self._is_working &= not isinstance(request, Load)
         with self._lock:
             if self.death:
                 job.end(Failed(self.death))
@@ -168,6 +170,9 @@ class Child:
     def _deliver(self, number: int, event: Event) -> None:
         self.heard += 1
         self._is_working |= isinstance(event, Done)
+        self._effort = max(1.0, event.effort) if isinstance(event, Working) else 1.0
+        if isinstance(event, Working):
+            return
         with self._lock:
             job = self._jobs.pop(number, None) if isinstance(event, Done | Failed) else self._jobs.get(number)
         if job is None:

@@ -80,6 +80,6 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
         """Nobody should wait for a download that cannot then be used."""
         if device not in ("auto", CPU.name) and (fault := checks.probe(device, cancel).fault):
             raise cannot_use(device, fault)
-        vet_fit(download, first.precision, report)
+        vet_fit(download, first.precision, report, model)
 
     return Supervisor(Chooser(store.get(model, cancel, report, vet=vet), device, precision), cache, report)

@@ -16,6 +16,7 @@ from tests.support.reference import SAMPLED, TINY
 
 SEQUENCES = tiny_model.sequences()
 SHARED_START = 20
+GROUPED = [pytest.param(each, marks=pytest.mark.xdist_group("-".join(each))) for each in sites.EVERY]  # opened once
 
 
 class Subject:
@@ -23,7 +24,7 @@ class Subject:
         encoder, decoder = map(sites.here, DEVICES[device].precisions[precision])
         self.encoder = encoder.open_encoder(sites.build(tiny, "encoder", encoder.target))
         self.decoder = decoder.open_decoder(sites.build(tiny, "decoder", decoder.target))
-        self.pixels = open_family(tiny).pixel_values(tiny_model.tile())
+        self.pixels = open_family(tiny).encoder_inputs(tiny_model.tile())
         self.tolerance = sites.TOLERANCE[precision]
 
     def extend(self, to, rows=(0,)):
@@ -35,7 +36,7 @@ class Subject:
             assert sites.error(found[SAMPLED], TINY["logits"][row, to - 1]) < self.tolerance
 
 
-@pytest.fixture(scope="module", params=sites.EVERY, ids="-".join)
+@pytest.fixture(scope="module", params=GROUPED, ids="-".join)
 def opened(request, tiny, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DESKTOP_VLM_HOME", str(tmp_path_factory.mktemp("hôme")))

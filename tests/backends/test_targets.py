@@ -12,6 +12,7 @@ import onnx
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.backends.feeds import Reach
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
@@ -38,13 +39,12 @@ def test_the_provider_has_a_kernel_for_every_node(tiny, provider, precision):
 @pytest.mark.parametrize(("device", "precision"), sites.EVERY)
 def test_the_cpu_provider_runs_every_graph_rightly(tiny, device, precision):
     encoder, decoder = (replace(site, runtime="ort", unit="cpu") for site in DEVICES[device].precisions[precision])
-    pixels = open_family(tiny).pixel_values(tiny_model.tile())
+    pixels = open_family(tiny).encoder_inputs(tiny_model.tile())
     features = encoder.open_encoder(sites.build(tiny, "encoder", encoder.target)).encode(pixels, Cancel())
     folder, embeddings = sites.build(tiny, "decoder", decoder.target), tiny_model.sequences()[:1, :9]
     if decoder.target.cache == "growing":  # which only OpenVINO has a decoder for
         inputs = {f"past.{slot}": np.zeros((1, 2, 0, 32), np.float32) for slot in range(2 * tiny_model.LAYERS)}
-        mask = np.triu(np.full((1, 1, 9, 9), -np.inf, np.float32), 1)
-        inputs |= {"embeddings": embeddings, "positions": np.arange(9), "mask": mask, "beam_idx": np.zeros(1, np.int32)}
+        inputs |= {"embeddings": embeddings, "beam_idx": np.zeros(1, np.int32), **Reach(9, False).inputs(0, 9, 9)}
         logits = ort.InferenceSession(folder / "graph.onnx").run(["logits"], inputs)[0][0]
     else:
         logits = decoder.open_decoder(folder).extend(embeddings, Cancel())

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desktop_vlm.decoding.sampling import Sampling, log_probability
+from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.errors import UsageError
 
 CHANCES = [0.1, 0.4, 0.2, 0.3]
@@ -78,7 +78,7 @@ def test_the_choice_is_always_possible_and_among_the_top_k(values, temperature, 
 
 @pytest.mark.parametrize("shift", [0, 500, -500])
 def test_log_probabilities_do_not_overflow(shift):
-    found = [log_probability(LOGITS + shift, token) for token in range(4)]
+    found = log_softmax(LOGITS + shift).tolist()
     assert found == pytest.approx([math.log(chance) for chance in CHANCES], abs=1e-4)
 
 

@@ -16,10 +16,10 @@ def recite(script, max_tokens=2000, room=2000, begun=0):
     tokens, fed = [*script, END], []
 
     def logits():
-        return np.where(np.arange(257) == tokens[begun + len(fed)], math.log(256), 0).astype(np.float32)
+        return np.where(np.arange(257) == tokens[begun + len(fed)], math.log(256), 0).astype(np.float32)[None]
 
-    def step(token):
-        fed.append(token)
+    def step(parents, tokens):
+        fed.extend(tokens)
         return logits()
 
     return list(generate(logits(), step, Sampling(max_tokens), {END}, room, tuple(tokens[:begun]))), fed
@@ -50,10 +50,10 @@ def test_the_length_limit_counts_the_whole_answer(limits, count, stop):
 
 
 def test_a_resumed_answer_goes_on_as_it_would_have():
-    flat, sampling = np.zeros(200, np.float32), Sampling(30, temperature=1, seed=5)
+    flat, sampling = np.zeros((1, 200), np.float32), Sampling(30, temperature=1, seed=5)
 
     def answer(begun):
-        return [*begun, *(choice.token for choice in generate(flat, lambda _: flat, sampling, (), 99, begun))]
+        return [*begun, *(choice.token for choice in generate(flat, lambda *_: flat, sampling, (), 99, begun))]
 
     whole = answer([])
     assert answer(whole[:11]) == whole and len(set(whole)) > 20

@@ -52,7 +52,7 @@ def test_settings_saved_on_windows_are_read(tmp_path, encoding):
         text = json.dumps(json.loads(path.read_bytes()), indent=2, ensure_ascii=False)
         path.write_text(text, encoding=encoding, newline="\r\n")
     assert [path.name for path in get(folder).weights] == SHARDS
-    assert open_family(folder).tile_side == tiny_model.TILE
+    assert open_family(folder).placeholder == tiny_model.config()["image_token_id"]
     assert Vocabulary(folder / "tokenizer.json", []).encode("é\n") == [0xC3, 0xA9, 10]
 
 

@@ -5,6 +5,8 @@ import json
 import numpy as np
 from safetensors.numpy import save_file
 
+from tests.support.seeded import Seeded, byte_tokenizer
+
 WIDTH, VISION_WIDTH, TILE, PATCH, LAYERS = 128, 64, 64, 8, 2
 CONTROL = [
     "<|im_start|>",
@@ -50,22 +52,8 @@ def config(context=2048):
 
 
 def weights():
-    random = np.random.RandomState(0)  # the legacy generator: its stream is the same in every NumPy
-    tensors = {}
-
-    def table(name, *shape, scale=1.0, centre=0.0):
-        tensors[name] = (centre + scale * random.standard_normal(shape)).astype(np.float32)
-
-    def linear(name, outputs, inputs, bias=False, gain=1.0):
-        table(f"{name}.weight", outputs, inputs, scale=gain * inputs**-0.5)
-        if bias:
-            table(f"{name}.bias", outputs, scale=0.2)
-
-    def norm(name, width, bias=False):
-        table(f"{name}.weight", width, scale=0.2, centre=1.0)
-        if bias:
-            table(f"{name}.bias", width, scale=0.2)
-
+    seeded = Seeded()
+    tensors, table, linear, norm = seeded.tensors, seeded.table, seeded.linear, seeded.norm
     vision = "model.vision_model"
     table(f"{vision}.embeddings.patch_embedding.weight", VISION_WIDTH, 3, PATCH, PATCH, scale=0.1)
     table(f"{vision}.embeddings.patch_embedding.bias", VISION_WIDTH, scale=0.2)
@@ -97,23 +85,7 @@ def weights():
 
 
 def tokenizer():
-    """One token a byte, its id the byte's value, so that tests can work out token ids by hand."""
-    visible = {*range(33, 127), *range(161, 173), *range(174, 256)}
-    stand_ins = iter(range(256, 512))
-    letters = [chr(byte if byte in visible else next(stand_ins)) for byte in range(256)]
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
-    return {
-        "version": "1.0",
-        # As in some fine-tunes, "<image>" is not marked special.
-        "added_tokens": [
-            {"id": 256 + index, "content": name, "special": name != "<image>", **flags}
-            for index, name in enumerate(CONTROL)
-        ],
-        "pre_tokenizer": byte_level,
-        "decoder": byte_level,
-        "model": {"type": "BPE", "vocab": {letter: byte for byte, letter in enumerate(letters)}, "merges": []},
-    }
+    return byte_tokenizer(CONTROL, unmarked=["<image>"])  # as in some fine-tunes
 
 
 def write(folder, context=2048, tensors=None):

@@ -10,34 +10,37 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm.backends.faults import running
+from desktop_vlm.backends.feeds import Reach
 from desktop_vlm.backends.ort.session import Session
+from desktop_vlm.backends.protocols import NOTHING, Beside
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
-_RUN_LENGTHS = (1, 16, 128)  # new positions are padded to one of these
+_RUN_LENGTHS = (1, 16, 128)  # new positions are padded to one of these, and a longer prefix to a multiple of the last
 _LEAST_CAPACITY = 256  # and the cache doubles from this
-_HIDDEN = -30000.0  # leaves f16 room to add a score
 
 
 class FixedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
-        facts = session.native.get_modelmeta().custom_metadata_map
-        self._group, self._context = int(facts["group"]), int(facts["context"])
+        self._reach = Reach.of(session.facts)
         self._caches: list[Any] = []  # for each sequence, the IO binding whose outputs are its cache
         self.length = 0
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+        batch, new, _ = embeddings.shape
+        longest = new if self._reach.prefix and not self.length else _RUN_LENGTHS[-1]
         caches, logits = [], []
-        for row, sequence in enumerate(embeddings):
+        for row in range(batch):
             cache: Any = self._caches[row] if self.length else None
-            for offset in range(0, len(sequence), _RUN_LENGTHS[-1]):
-                cache = self._run(cache, self.length + offset, sequence[offset : offset + _RUN_LENGTHS[-1]], cancel)
+            for offset in range(0, new, longest):
+                place = np.s_[row : row + 1, offset : offset + longest]
+                cache = self._run(cache, self.length + offset, embeddings[place], beside[place], cancel)
             caches.append(cache)
             logits.append(cache.get_outputs()[-1].numpy()[0, 0].copy())
         self._caches = caches
-        self.length += embeddings.shape[1]
+        self.length += new
         return np.stack(logits)
 
     def rewind(self, length: int) -> None:
@@ -46,22 +49,16 @@ class FixedCacheDecoder:
     def reorder(self, rows: Sequence[int]) -> None:
         self._caches = [self._caches[row] for row in rows]
 
-    def _run(self, cache: Any, start: int, embeddings: Floats, cancel: Cancel) -> Any:
-        session, new = self._session, len(embeddings)
-        padded = next(length for length in _RUN_LENGTHS if length >= new)
+    def _run(self, cache: Any, start: int, embeddings: Floats, beside: Beside, cancel: Cancel) -> Any:
+        session, new = self._session, embeddings.shape[1]
+        padded = next((length for length in _RUN_LENGTHS if length >= new), new + -new % _RUN_LENGTHS[-1])
         binding = session.native.io_binding()
         capacity = self._bind_cache(binding, cache, start + padded)
-        positions = np.arange(start, start + padded, dtype=np.int64)
-        mask = np.where(np.arange(capacity) <= positions[:, None], 0, _HIDDEN).astype(session.dtype)
-        inputs = {
-            "embeddings": np.pad(embeddings, ((0, padded - new), (0, 0)))[None],
-            "positions": positions.clip(max=self._context - 1),
-            "places": np.stack([np.zeros_like(positions), positions], axis=-1)[None],
-            "mask": np.tile(mask.repeat(self._group, axis=0), (1, session.shapes["mask"][1], 1, 1)),
-            "last": np.array([new - 1], np.int64),
-        }
-        for name, array in inputs.items():
-            binding.bind_cpu_input(name, array)
+        places = np.stack([np.zeros(padded, np.int64), np.arange(start, start + padded)], axis=-1)[None]
+        each = {"embeddings": embeddings, **beside.each}
+        inputs = {name: np.pad(array, ((0, 0), (0, padded - new), (0, 0))) for name, array in each.items()}
+        inputs |= {"places": places, "last": np.array([new - 1], np.int64), **beside.whole}
+        session.bind(binding, {**inputs, **self._reach.inputs(start, new, capacity, padded - new)})
         binding.bind_output("logits")
         session.run(binding, cancel)
         binding.clear_binding_inputs()  # lets go of the old cache

@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.builder import GRAPH_FILE
 from desktop_vlm.graph.target import Target
-from desktop_vlm.graph.weights import Floats
+from desktop_vlm.graph.weights import Arrays, Floats
 
 
 class Session:
@@ -27,6 +27,13 @@ class Session:
         self.dtype = np.float16 if target.half else np.float32
         self.shapes = {node.name: node.shape for node in (*self.native.get_inputs(), *self.native.get_outputs())}
         self.cache_slots = sum(name.startswith("past.") for name in self.shapes)
+        self.facts: dict[str, str] = self.native.get_modelmeta().custom_metadata_map
+
+    def bind(self, binding: Any, inputs: Arrays) -> None:
+        """Those that the graph has."""
+        for name, array in inputs.items():
+            if name in self.shapes:
+                binding.bind_cpu_input(name, np.ascontiguousarray(array))
 
     def run(self, binding: Any, cancel: Cancel) -> None:
         options = ort.RunOptions()
@@ -43,10 +50,10 @@ class OrtEncoder:
         self._session = session
 
     @running()
-    def encode(self, pixel_values: Floats, cancel: Cancel) -> Floats:
+    def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
         binding = self._session.native.io_binding()
-        binding.bind_cpu_input("pixel_values", pixel_values)
-        binding.bind_output("features")
+        self._session.bind(binding, inputs)
+        binding.bind_output(self._session.native.get_outputs()[0].name)
         self._session.run(binding, cancel)
         features: Floats = binding.copy_outputs_to_cpu()[0][0]
         return features

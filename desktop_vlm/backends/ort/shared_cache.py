@@ -6,35 +6,40 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm.backends.faults import running
+from desktop_vlm.backends.feeds import Reach
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.backends.ort.session import Session
+from desktop_vlm.backends.protocols import NOTHING, Beside
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.graph.weights import Floats
+from desktop_vlm.graph.weights import Arrays, Floats
 
-_GROWTH = 512  # positions; the cache is copied only when it grows
+# Positions; the cache is copied only when it grows. A mask costs time for the unused part too, so keep that short.
+_GROWTH, _MASKED_GROWTH = 512, 128
 
 
 class SharedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._binding = session.native.io_binding()
+        self._reach = Reach.of(session.facts)
+        self._is_masked = "distances" in session.shapes
         _, self._heads, _, self._head_size = session.shapes["past.0"]
         self._vocabulary = session.shapes["logits"][-1]
         self._buffers: list[Any] = [None] * session.cache_slots  # each [batch, heads, capacity, head size]
         self._batch = self._capacity = self.length = 0
+        self._alike = 0  # leading positions that are the same in every sequence
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
         batch, new, _ = embeddings.shape
         if batch > 1 and new > 1 and self.length:  # GroupQueryAttention refuses this as one call
-            return self._extend_singly(embeddings, cancel)
+            return self._extend_singly(embeddings, cancel, beside)
         total = self.length + new
-        if batch != self._batch or total > self._capacity:
-            self._allocate(range(batch), total + -total % _GROWTH)
+        capacity = total + -total % (_MASKED_GROWTH if self._is_masked else _GROWTH)
+        if batch != self._batch or capacity > self._capacity or (capacity < self._capacity and not self.length):
+            self._allocate(range(batch), capacity)
         logits = np.empty((batch, 1, self._vocabulary), np.float32)
-        self._binding.bind_cpu_input("embeddings", np.ascontiguousarray(embeddings))
-        self._binding.bind_cpu_input("last_positions", np.full(batch, total - 1, np.int32))
-        self._binding.bind_cpu_input("total_length", np.array([total], np.int32))
+        self._session.bind(self._binding, {"embeddings": embeddings, **self._whereabouts(batch, new), **beside.inputs})
         self._binding.bind_ortvalue_output("logits", ort.OrtValue.ortvalue_from_numpy(logits))
         self._session.run(self._binding, cancel)
         self.length = total
@@ -42,15 +47,35 @@ class SharedCacheDecoder:
 
     def rewind(self, length: int) -> None:
         self.length = min(self.length, length)
+        self._alike = min(self._alike, length)
 
     @running()
     def reorder(self, rows: Sequence[int]) -> None:
-        self._allocate(rows, self._capacity)
+        if len(rows) == self._batch and self._session.memory == "cpu":
+            for buffer in self._buffers:  # beams differ in their last few positions only
+                differing = buffer.numpy()[:, :, self._alike : self.length]
+                differing[:] = differing[list(rows)]
+        else:
+            self._allocate(rows, self._capacity)
+        if len(set(rows)) == 1:
+            self._alike = self.length
 
-    def _extend_singly(self, embeddings: Floats, cancel: Cancel) -> Floats:
+    def _whereabouts(self, batch: int, new: int) -> Arrays:
+        start, total = self.length, self.length + new
+        if not self._is_masked:
+            return {
+                "positions": np.arange(start, total, dtype=np.int64),
+                "last_positions": np.full(batch, total - 1, np.int32),
+                "total_length": np.array([total], np.int32),
+            }
+        places = np.moveaxis(np.indices((batch, self._heads, new), np.int64), 0, -1) + np.array([0, 0, start])
+        return {"places": places, **self._reach.inputs(start, new, self._capacity)}
+
+    def _extend_singly(self, embeddings: Floats, cancel: Cancel, beside: Beside) -> Floats:
         start = self.length
         try:
-            return [self.extend(embeddings[:, [index]], cancel) for index in range(embeddings.shape[1])][-1]
+            places = (np.s_[:, index : index + 1] for index in range(embeddings.shape[1]))
+            return [self.extend(embeddings[place], cancel, beside[place]) for place in places][-1]
         except BaseException:
             self.rewind(start)
             raise

@@ -6,6 +6,7 @@ from typing import Any
 
 from desktop_vlm.backends import system
 from desktop_vlm.backends.faults import loading
+from desktop_vlm.backends.feeds import Reach
 from desktop_vlm.backends.ov.requests import OvEncoder, StatefulDecoder
 from desktop_vlm.backends.ov.runtime import ov, passes
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware
@@ -29,7 +30,8 @@ def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
     model = _core().read_model(folder / GRAPH_FILE)
     pasts = [name for port in model.inputs for name in port.names if name.startswith("past.")]
     _make_stateful(model, pasts)
-    return StatefulDecoder(_compile(model, unit, folder, target))
+    facts = {name: fact.astype(str) for name, fact in model.get_rt_info(["framework"]).astype(dict).items()}
+    return StatefulDecoder(_compile(model, unit, folder, target), Reach.of(facts))
 
 
 def _make_stateful(model: Any, pasts: list[str]) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm.backends.faults import running
+from desktop_vlm.backends.feeds import Reach
 from desktop_vlm.backends.ov.runtime import ov
+from desktop_vlm.backends.protocols import NOTHING, Beside
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.graph.weights import Floats
+from desktop_vlm.graph.weights import Arrays, Floats
 
 
 def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats:
@@ -33,34 +35,30 @@ class OvEncoder:
         self._request = compiled.create_infer_request()
 
     @running()
-    def encode(self, pixel_values: Floats, cancel: Cancel) -> Floats:
-        features: Floats = _infer(self._request, {"pixel_values": pixel_values}, cancel)[0]
+    def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
+        features: Floats = _infer(self._request, dict(inputs), cancel)[0]
         return features
 
 
 class StatefulDecoder:
     """The cache is the request's state. Rewinds and reorders are put off until the next `extend`."""
 
-    def __init__(self, compiled: Any) -> None:
-        self._request = compiled.create_infer_request()
+    def __init__(self, compiled: Any, reach: Reach) -> None:
+        self._request, self._reach = compiled.create_infer_request(), reach
+        self._inputs = {name for port in self._request.model_inputs for name in port.names}
         self._rows = np.arange(0, dtype=np.int32)  # for each sequence, its row in the state
         self._stored: int | None = 0  # positions in the state; None after a run that did not end
         self.length = 0
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
         cancel.check()
         batch, new, _ = embeddings.shape
         start, unmoved = self.length, np.arange(batch, dtype=np.int32)
         self._cut_state()
-        positions = np.arange(start, start + new, dtype=np.int64)
-        mask = np.where(np.arange(start + new) <= positions[:, None], np.float32(0), np.float32(-np.inf))
-        inputs = {
-            "embeddings": embeddings,
-            "positions": positions,
-            "mask": np.tile(mask, (batch, 1, 1, 1)),
-            "beam_idx": self._rows if start else unmoved,
-        }
+        offered = {"embeddings": embeddings, "beam_idx": self._rows if start else unmoved, **beside.inputs}
+        offered |= self._reach.inputs(start, new, start + new)
+        inputs = {name: array for name, array in offered.items() if name in self._inputs}
         # A run that is cut short leaves the layers' states at odds, and all is lost. One step is worth waiting for.
         self.length, self._stored = 0, None
         logits = _infer(self._request, inputs, cancel if new > 1 else Cancel())
@@ -72,7 +70,8 @@ class StatefulDecoder:
         self.length = min(self.length, length)
 
     def reorder(self, rows: Sequence[int]) -> None:
-        self._rows = self._rows[list(rows)]
+        if self.length:
+            self._rows = self._rows[list(rows)]
 
     def _cut_state(self) -> None:
         if self.length == 0:

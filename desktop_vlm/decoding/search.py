@@ -1,0 +1,88 @@
+"""Which ways of going on are followed: one, or several beams."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from desktop_vlm.decoding.sampling import Sampling, log_softmax
+from desktop_vlm.graph.weights import Floats
+
+Stop = Literal["end", "length", "loop", "cancelled"]
+StopRule = Callable[[Sequence[int]], Stop | None]
+
+
+@dataclass(frozen=True)
+class Choice:
+    token: int
+    log_probability: float  # the model's own, before temperature and penalties
+    stop: Stop | None  # set on the last
+
+
+@dataclass(frozen=True)
+class Path:
+    tokens: tuple[int, ...]  # of the whole answer
+    choices: tuple[Choice, ...] = ()  # of those that this search made
+    score: float = 0.0
+    parent: int = 0  # its place among the paths of the step before
+
+    def then(self, token: int, odds: Floats, stop: StopRule, score: float = 0.0, parent: int = 0) -> "Path":
+        tokens = (*self.tokens, token)
+        return Path(tokens, (*self.choices, Choice(token, float(odds[token]), stop(tokens))), score, parent)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.choices[-1].stop is not None
+
+
+class Search(Protocol):
+    best: Path | None  # of those that have ended
+
+    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+        """The paths that go on, each a token longer. When there are none, `best` is the answer."""
+
+
+class Single:
+    """Greedy or sampled."""
+
+    def __init__(self, sampling: Sampling, stop: StopRule) -> None:
+        self._sampling, self._stop = sampling, stop
+        self.best: Path | None = None
+
+    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+        (path,) = paths
+        token = self._sampling.choose(self._sampling.without_repeats(logits[0], path.tokens), len(path.tokens))
+        path = path.then(token, log_softmax(logits[0]), self._stop)
+        self.best = path if path.has_ended else None
+        return [] if self.best else [path]
+
+
+class Beams:
+    """By the rules of transformers, so that the same settings give the same answers."""
+
+    def __init__(self, sampling: Sampling, stop: StopRule, stop_tokens: int) -> None:
+        self._sampling, self._stop = sampling, stop
+        self._tried = sampling.beams * max(2, 1 + stop_tokens)  # enough to fill the beams though each may end
+        self._ended: list[Path] = []
+        self.best: Path | None = None
+
+    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+        width, odds = self._sampling.beams, [log_softmax(row) for row in logits]
+        fresh = (self._sampling.without_repeats(odds[row], path.tokens) for row, path in enumerate(paths))
+        scores = np.concatenate([path.score + row for path, row in zip(paths, fresh, strict=True)])
+        top = np.argpartition(-scores, min(self._tried, len(scores)) - 1)[: self._tried]
+        tried = []
+        for index in sorted(top.tolist(), key=lambda index: (-scores[index], index)):
+            parent, token = divmod(index, logits.shape[1])
+            tried.append(paths[parent].then(token, odds[parent], self._stop, float(scores[index]), parent))
+        ended = [*self._ended, *(path for path in tried[:width] if path.has_ended)]
+        self._ended = sorted(ended, key=self._merit, reverse=True)[:width]
+        self.best = next(iter(self._ended), None)
+        going = [path for path in tried if not path.has_ended][:width]
+        if going and len(self._ended) == width and self._merit(going[0]) <= self._merit(self._ended[-1]):
+            return []
+        return going
+
+    def _merit(self, path: Path) -> float:
+        return float(path.score / len(path.choices) ** self._sampling.length_penalty)

@@ -1,0 +1,73 @@
+"""What the decoder has read, and feeding it more."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from desktop_vlm.backends.protocols import Beside
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.networks import Networks
+from desktop_vlm.errors import DeviceError
+from desktop_vlm.families.family import Family, Feature, Position
+from desktop_vlm.graph.weights import Floats
+
+Look = Callable[[Feature], Floats]  # the features of its whole tile
+
+_CHUNK = 256  # positions read at once: bounds the runtime's scratch memory, and the work that a Stop throws away
+
+
+class Tape:
+    def __init__(self, family: Family, networks: Networks) -> None:
+        self._family, self._decoder, self._embed = family, networks.decoder, networks.embed
+        self._held: list[Position] = []  # by the first sequence in the decoder's cache
+        self._sequences = 1
+        self._parted_at: int | None = None  # where beams began to differ
+
+    def rewind_to_shared_start(self, positions: Sequence[Position]) -> int:
+        self.drop_beams()
+        limit = 0 if self._family.reads_whole else min(self._decoder.length, len(positions))
+        self.rewind(next((index for index in range(limit) if self._held[index] != positions[index]), limit))
+        return len(self._held)
+
+    def rewind(self, length: int) -> None:
+        self._decoder.rewind(length)
+        del self._held[length:]
+
+    def drop_beams(self) -> None:
+        if self._parted_at is not None:
+            self.rewind(self._parted_at)
+            self._decoder.reorder([0])
+            self._sequences, self._parted_at = 1, None
+
+    def read(self, positions: Sequence[Position], look: Look, cancel: Cancel, report: Callable[[int], None]) -> Floats:
+        """Returns the logits, [1, vocabulary]. `report` is told how many are done, before each piece of work."""
+        chunk = len(positions) if self._family.reads_whole else _CHUNK
+        for start in range(0, len(positions), chunk):
+            new, rows = positions[start : start + chunk], []
+            for index, position in enumerate(new, start):
+                if index == start or (isinstance(position, Feature) and position.row == 0):
+                    report(index)
+                rows.append(look(position)[position.row] if isinstance(position, Feature) else self._embed(position))
+            logits = self._extend([new], [rows], cancel)
+        return logits
+
+    def step(self, parents: Sequence[int], tokens: Sequence[int], cancel: Cancel) -> Floats:
+        """Add a token to a copy of each parent sequence."""
+        if list(parents) != list(range(self._sequences)):
+            self._parted_at = len(self._held) if self._parted_at is None else self._parted_at
+            self._decoder.reorder(parents)
+            self._sequences = len(parents)
+        return self._extend([[token] for token in tokens], [[self._embed(token)] for token in tokens], cancel)
+
+    def _extend(self, new: Sequence[Sequence[Position]], rows: Sequence[Sequence[Floats]], cancel: Cancel) -> Floats:
+        each = [self._family.decoder_inputs([*self._held, *more], its) for more, its in zip(new, rows, strict=True)]
+        inputs = {name: np.stack([one[name] for one in each]) for name in each[0]}
+        logits = self._decoder.extend(inputs.pop("embeddings"), cancel, Beside(inputs))
+        self._held += new[0]
+        return finite(logits)
+
+
+def finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise DeviceError("it returned values that are not numbers")
+    return values
