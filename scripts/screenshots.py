@@ -39,6 +39,13 @@ def main(scratch: Path) -> None:
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")
 
+    window.models.where.clear()
+    window.show_models()
+    wait(lambda: str(scratch) in window.models.where.text())
+    window.models.where.setText(window.models.where.text().replace(str(scratch), "…"))  # a scratch folder
+    save(window, "models-page")
+    window.models.buttons["back"].click()
+
     QImage(str(DOCS / "sample.svg")).save(str(scratch / "lighthouse.png"))
     window.open_pictures([str(scratch / "lighthouse.png")])
     conversation = window.conversation

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
 
 from desktop_vlm.errors import Error, StorageMissing
@@ -11,6 +11,7 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.ui.assistant import Assistant
 from desktop_vlm.ui.library import Library, Shelf
 from desktop_vlm.ui.model_card import ModelCard
+from desktop_vlm.ui.theme import SCROLL_BAR
 from desktop_vlm.ui.widgets import button, column, label, row
 from desktop_vlm.wording import size, whole_characters
 
@@ -55,6 +56,8 @@ class ModelsPage(QFrame):
         self._scroller.setObjectName("listing")
         self._scroller.setAccessibleName("Models")
         self._scroller.setWidget(listing)
+        self._scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self._scroller.setViewportMargins(SCROLL_BAR, 0, 0, 0)  # as on the right, to keep the cards under the header
         header, footer = QFrame(), QFrame()
         header.setObjectName("header")
         footer.setObjectName("footer")

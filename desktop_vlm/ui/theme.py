@@ -2,6 +2,8 @@
 
 from PySide6.QtGui import QColor, QPalette
 
+SCROLL_BAR = 10  # px
+
 
 def _mix(first: QColor, second: QColor, share: float) -> str:
     pairs = zip((first.red(), first.green(), first.blue()), (second.red(), second.green(), second.blue()), strict=True)
@@ -25,8 +27,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #dropZone {{ border: 2px dashed {faint}; border-radius: 16px; }}
         #card {{ border: 1px solid {line}; border-radius: 12px; }}
         QScrollBar {{ background: transparent; }}
-        QScrollBar:vertical {{ width: 10px; }}
-        QScrollBar:horizontal {{ height: 10px; }}
+        QScrollBar:vertical {{ width: {SCROLL_BAR}px; }}
+        QScrollBar:horizontal {{ height: {SCROLL_BAR}px; }}
         QScrollBar::handle {{ background: {faint}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
         QScrollBar::handle:vertical {{ min-height: 32px; }}
         QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
