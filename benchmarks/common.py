@@ -2,9 +2,12 @@
 
 import argparse
 import statistics
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+
+import psutil
 
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
@@ -13,6 +16,27 @@ from desktop_vlm.engine.messages import Load
 from desktop_vlm.models import store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
+
+
+class Peak:
+    """The greatest resident memory of any child process, sampled every 10 ms."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def take(self) -> int:
+        peak, self._bytes = self._bytes, 0
+        return peak
+
+    def _watch(self) -> None:
+        while True:
+            for child in psutil.Process().children():
+                try:
+                    self._bytes = max(self._bytes, child.memory_info().rss)
+                except psutil.NoSuchProcess:
+                    continue
+            time.sleep(0.01)
 
 
 def bundle_from_arguments(purpose: str | None) -> Bundle:

@@ -2,12 +2,10 @@
 
 import os
 import tempfile
-import threading
 import time
 
 import numpy as np
-import psutil
-from common import bundle_from_arguments
+from common import Peak, bundle_from_arguments
 from PIL import Image
 
 import desktop_vlm
@@ -15,27 +13,6 @@ from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.wording import size
-
-
-class Peak:
-    """The greatest resident memory of any child process, sampled every 10 ms."""
-
-    def __init__(self) -> None:
-        self._bytes = 0
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def take(self) -> int:
-        peak, self._bytes = self._bytes, 0
-        return peak
-
-    def _watch(self) -> None:
-        while True:
-            for child in psutil.Process().children():
-                try:
-                    self._bytes = max(self._bytes, child.memory_info().rss)
-                except psutil.NoSuchProcess:
-                    continue
-            time.sleep(0.01)
 
 
 def measure(bundle: Bundle, precision: str, peak: Peak) -> None:
