@@ -22,6 +22,7 @@ Stage = Literal[
     "import",
     "move",
     "remove",
+    "upload",
 ]
 
 _LABELS: dict[Stage, str] = {
@@ -40,6 +41,7 @@ _LABELS: dict[Stage, str] = {
     "import": "Importing",
     "move": "Moving the models",
     "remove": "Removing the model",
+    "upload": "Uploading",
 }
 
 

@@ -9,9 +9,11 @@ from typing import cast
 
 from desktop_vlm import paths
 from desktop_vlm.backends.faults import starting
-from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware
+from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.target import Target
+
+_READS = {"ort": (".onnx",), "ov": (".onnx", ".xml")}  # the kinds of exported graph that each runtime takes
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Site:
 
     def open_decoder(self, folder: Path) -> Decoder:
         return self._backend().open_decoder(self.unit, folder, self.target)
+
+    def open_program(self, file: Path, exact: bool, compiled: Path) -> Program:
+        return self._backend().open_program(self.unit, file, exact, compiled)
 
     def _backend(self) -> Backend:
         # A unit's own build of its runtime, which would clash with the usual one if both were in one environment.
@@ -60,6 +65,17 @@ class Device:
     def precision(self, asked: str) -> str | None:
         """What `asked` means here, if it runs at all."""
         return next(iter(self.precisions)) if asked == "auto" else asked if asked in self.precisions else None
+
+    def runs_exports(self, suffix: str) -> bool:
+        """Their shapes are not static, as a unit that takes only the encoder needs."""
+        encoder, decoder = next(iter(self.precisions.values()))
+        return encoder.unit == decoder.unit and suffix in _READS[decoder.runtime]
+
+    def site_for_export(self, part: str) -> Site:
+        """Looking tokens up is left to the same runtime's CPU, which saves a GPU the table."""
+        site = next(iter(self.precisions.values()))[1]
+        hosts = (device.site_for_export("decoder") for device in DEVICES.values() if not device.accelerator)
+        return next(host for host in hosts if host.runtime == site.runtime) if part == "embed" else site
 
     def probe(self) -> Hardware:
         return next(iter(self.precisions.values()))[0].probe()

@@ -1,9 +1,12 @@
 """What every runtime offers. A cancelled call raises `Cancelled`, and any other failure `DeviceError`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.target import Target
@@ -55,6 +58,31 @@ class Decoder(Protocol):
 
 
 @dataclass(frozen=True)
+class Port:
+    shape: tuple[int, ...]  # 0 where any size will do
+    dtype: np.dtype[Any]
+
+
+class Program(Protocol):
+    """An exported graph, run as it is. exported.py makes an `Encoder` or a `Decoder` of it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def inputs(self) -> Mapping[str, Port]: ...
+
+    @property
+    def outputs(self) -> Sequence[str]: ...
+
+    def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
+        """Raises the runtime's own faults, for the caller to translate."""
+
+    def cut_state(self, length: int) -> None:
+        """If the graph keeps a cache within itself, forget all but the first `length` positions."""
+
+
+@dataclass(frozen=True)
 class Hardware:
     name: str
     software: bool = False  # a CPU that poses as a GPU
@@ -69,3 +97,6 @@ class Backend(Protocol):
     def open_encoder(self, unit: str, folder: Path, target: Target) -> Encoder: ...
 
     def open_decoder(self, unit: str, folder: Path, target: Target) -> Decoder: ...
+
+    def open_program(self, unit: str, file: Path, exact: bool, compiled: Path) -> Program:
+        """With `exact`, nothing is rounded for speed. What the runtime compiles may be kept in `compiled`."""

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from desktop_vlm.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOGGED_STAGES = ("wait", "download", "retry", "build", "check", "export", "import", "move")
+_LOGGED_STAGES = ("wait", "download", "retry", "build", "check", "export", "import", "move", "upload")
 _LOG_EVERY_S = 5
 
 

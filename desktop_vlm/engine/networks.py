@@ -1,13 +1,14 @@
 """A bundle's graphs, opened on a device and joined up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from desktop_vlm.backends.devices import Device
 from desktop_vlm.backends.encoder_decoder import EncoderDecoder
 from desktop_vlm.backends.protocols import Decoder, Encoder
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.graphs import ensure_graphs, graph_folder, site_of
+from desktop_vlm.engine.exported import open_export
+from desktop_vlm.engine.graphs import edition, ensure_graphs, graph_folder, site_of
 from desktop_vlm.families.family import Family
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Weights
 from desktop_vlm.models.bundle import Bundle
@@ -34,17 +35,30 @@ class Bridged:
 def open_networks(
     bundle: Bundle, family: Family, device: Device, precision: str, cancel: Cancel, report: Report
 ) -> Networks:
+    if bundle.export:
+        report(Progress("load"))
+        compiled = bundle.cache / edition(bundle) / "compiled"
+        opened = open_export(bundle.export, family, device, compiled, cancel)
+        return _join(family, *opened, f"{device.name} {compiled.parts[-3:]}")
     sites = {part: site_of(part, device.precisions[precision]) for part in family.parts}
     ensure_graphs(bundle, family, {part: site.target for part, site in sites.items()}, cancel, report)
     report(Progress("load"))
     folders = {part: graph_folder(bundle, part, site.target) for part, site in sites.items()}
-    plain = {part: site.open_encoder(folders[part]) for part, site in sites.items() if part != "decoder"}
+    plain: dict[str, Encoder] = {
+        part: site.open_encoder(folders[part]) for part, site in sites.items() if part != "decoder"
+    }
     decoder = sites["decoder"].open_decoder(folders["decoder"])
     checkpoint = Checkpoint(bundle.weights)
     embed = checkpoint.table(family.embedding_table(Weights(checkpoint)))
+    return _join(family, plain, embed, decoder, f"{device.name} {folders['encoder'].parts[-3:]}")
+
+
+def _join(
+    family: Family, plain: Mapping[str, Encoder], embed: Callable[[int], Floats], decoder: Decoder, name: str
+) -> Networks:
     return Networks(
         Bridged(plain["encoder"], plain["bridge"]) if "bridge" in plain else plain["encoder"],
         embed,
         EncoderDecoder(plain["reader"], decoder, embed(family.start)) if "reader" in plain else decoder,
-        f"{device.name} {folders['encoder'].parts[-3:]}",
+        name,
     )

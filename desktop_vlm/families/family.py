@@ -77,6 +77,15 @@ class Reply:
     boxes: tuple[Box, ...] = ()
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What must be known to run the graphs that others export from a family."""
+
+    patches: int = 0  # along a tile's side, if an encoder may ask about each
+    scale: float = 1  # of tokens' embeddings. An export may have applied it in any of its parts.
+    first_position: int = 0
+
+
 class Family(Protocol):
     """Made from a bundle's folder. The members that have a value here need not be given."""
 
@@ -87,6 +96,7 @@ class Family(Protocol):
     parts: Sequence[Part] = ("encoder", "decoder")
     reads_whole: bool = False  # whether each position of a prompt depends on all of it, so that none can be reused
     start: int = 0  # with a reader, the token that the decoder begins with
+    exports: Habits | None = None  # None if only our own exports of it run
 
     def part_of(self, weight: str) -> Part: ...
 

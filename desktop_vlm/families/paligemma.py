@@ -15,6 +15,7 @@ from desktop_vlm.families.family import (
     Detail,
     Exchange,
     Family,
+    Habits,
     Part,
     Piece,
     Pixels,
@@ -71,6 +72,7 @@ class PaliGemma(Family):
         self.placeholder = config.index("image_token_index", 256000)
         self.controls = [_START, _END, Control("<image>"), Control("<start_of_turn>"), Control("<end_of_turn>")]
         self.stops = [_END]
+        self.exports = Habits(scale=math.sqrt(self._text.width), first_position=1)
 
     def part_of(self, weight: str) -> Part:
         return "encoder" if weight.startswith(_TOWER + _PROJECTOR) else "decoder"

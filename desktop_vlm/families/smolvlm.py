@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import ends
-from desktop_vlm.families.family import Control, Detail, Exchange, Family, Part, Piece, Pixels, Tile
+from desktop_vlm.families.family import Control, Detail, Exchange, Family, Habits, Part, Piece, Pixels, Tile
 from desktop_vlm.families.pixels import Developer, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
@@ -50,6 +50,7 @@ class SmolVLM(Family):
         self.context = self._text.heads.context
         self.placeholder = config.index("image_token_id", 128257)
         self.stops = [_END]
+        self.exports = Habits(patches=self._vision.side // self._vision.patch)
         markers = (_marker(row, column) for row in _MARKED for column in _MARKED)
         self.controls = [_START, Control("<image>"), _AROUND, _WHOLE, _END, *markers]
 

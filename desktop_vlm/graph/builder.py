@@ -13,6 +13,7 @@ from desktop_vlm.graph.target import Target
 
 GRAPH_FILE, WEIGHTS_FILE = "graph.onnx", "weights.bin"
 CONTRIB = "com.microsoft"
+PRODUCER = "desktop-vlm"
 
 _INLINE_BYTES = 1024
 _SHARED_BYTES = 16384  # equal constants up to this size are stored once
@@ -122,7 +123,7 @@ class Graph:
     def save(self, path: Path) -> None:
         helper = self._onnx.helper
         opsets = [helper.make_opsetid("", self.target.opset), helper.make_opsetid(CONTRIB, 1)]
-        model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name="desktop-vlm")
+        model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name=PRODUCER)
         helper.set_model_props(model, self.facts)
         sync(self._weights)
         with path.open("wb") as file:

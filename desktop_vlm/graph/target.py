@@ -6,7 +6,7 @@ from typing import Literal
 # How a linear layer is stored and multiplied; graph/linear.py has one function for each.
 Scheme = Literal["float", "stored16", "dynamic8", "blocks8", "blocks4"]
 # How a decoder's graph takes its KV cache; graph/caches/ has a module for each.
-CacheForm = Literal["shared", "fixed", "growing"]
+CacheForm = Literal["shared", "fixed", "growing", "portable"]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import secrets
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -14,8 +13,8 @@ from typing import Any, TypeVar
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
-from desktop_vlm.families.registry import open_family
-from desktop_vlm.files import require_space, sync, write_json
+from desktop_vlm.families.registry import open_family, require_supported
+from desktop_vlm.files import require_space, sync
 from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
 from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, Unreachable
@@ -189,14 +188,7 @@ class Download:
 
     def _refuse_other_architectures(self, listing: Manifest) -> None:
         if name := contents.settings(listing.names).get(contents.CONFIG):
-            config = self._peek(listing, name)
-            with tempfile.TemporaryDirectory() as folder:
-                write_json(Path(folder, contents.CONFIG), config)
-                try:
-                    open_family(Path(folder))
-                except ModelError as error:
-                    if "architecture" in str(error):
-                        raise
+            require_supported(self._peek(listing, name))
 
     def _peek(self, listing: Manifest, name: str) -> dict[str, Any]:
         """A JSON file that is needed before anything is stored."""

@@ -4,15 +4,17 @@ import os
 import queue
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
 
 import huggingface_hub
-from huggingface_hub import constants
+from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import DownloadError
 from desktop_vlm.models import checksums
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, explain
@@ -22,6 +24,8 @@ constants.HF_HUB_DISABLE_TELEMETRY = True
 
 T = TypeVar("T")
 
+_GIVE_TOKEN = "Make one on the hub, and save it with `desktop-vlm models token` or put it in HF_TOKEN."
+
 
 def endpoint() -> str:
     return (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
@@ -30,14 +34,44 @@ def endpoint() -> str:
 def list_files(hub_id: str, revision: str | None, cancel: Cancel) -> Manifest:
     """Every file of a revision, by default the newest, with neither sizes nor checksums."""
 
-    def ask() -> Iterator[Manifest]:
-        api = huggingface_hub.HfApi(endpoint())
-        info = api.model_info(hub_id, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-        files = [File(sibling.rfilename, None, None) for sibling in info.siblings or ()]
-        yield Manifest(hub_id, revision or info.sha or UNKNOWN_REVISION, files)
+    return _ask(lambda: _inspect(hub_id, revision)[1], hub_id, cancel)
 
-    (listing,) = _off_thread(ask, hub_id, cancel)
-    return listing
+
+def inspect(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], Manifest]:
+    """The metadata of a repository's card, and its files."""
+    return _ask(lambda: _inspect(hub_id), hub_id, cancel)
+
+
+def inspect_own(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], list[str]]:
+    """The same of one that is to be written to, and may not exist yet."""
+    if not huggingface_hub.get_token():
+        raise DownloadError(f"Publishing needs an access token that may write. {_GIVE_TOKEN}")
+
+    def ask() -> tuple[dict[str, Any], list[str]]:
+        with _writing(hub_id), suppress(errors.RepositoryNotFoundError):
+            metadata, listing = _inspect(hub_id)
+            return metadata, listing.names
+        return {}, []
+
+    return _ask(ask, hub_id, cancel)
+
+
+def upload(hub_id: str, files: Mapping[str, Path | bytes], stale: Sequence[str], private: bool, cancel: Cancel) -> str:
+    """In one commit, so that nobody meets half a model. Returns the repository's address."""
+
+    def send() -> None:
+        api = huggingface_hub.HfApi(endpoint())
+        additions = [huggingface_hub.CommitOperationAdd(name, content) for name, content in files.items()]
+        deletions = [huggingface_hub.CommitOperationDelete(name) for name in stale]
+        with _writing(hub_id):
+            api.create_repo(hub_id, private=private, exist_ok=True)
+            api.create_commit(hub_id, [*additions, *deletions], commit_message="Publish ONNX parts")
+
+    # Git LFS, which mirrors speak too, and no progress bars, which fail in a program without a console.
+    constants.HF_HUB_DISABLE_XET = True
+    huggingface_hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
+    _ask(send, hub_id, cancel)
+    return f"{re.sub('//[^/]*@', '//', endpoint())}/{hub_id}"
 
 
 def describe(listing: Manifest, names: Sequence[str], cancel: Cancel) -> list[File]:
@@ -72,6 +106,31 @@ def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[
         yield from chunks(0)  # what we hold is longer than the file
 
     return _off_thread(chunks, manifest.hub_id, cancel)
+
+
+def _inspect(hub_id: str, revision: str | None = None) -> tuple[dict[str, Any], Manifest]:
+    api = huggingface_hub.HfApi(endpoint())
+    info = api.model_info(hub_id, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    files = [File(sibling.rfilename, None, None) for sibling in info.siblings or ()]
+    metadata = info.card_data.to_dict() if info.card_data else {}  # type: ignore[no-untyped-call]
+    return metadata, Manifest(hub_id, revision or info.sha or UNKNOWN_REVISION, files)
+
+
+@contextmanager
+def _writing(hub_id: str) -> Iterator[None]:
+    """A download's explanations would mislead here."""
+    try:
+        yield
+    except Exception as error:
+        if getattr(getattr(error, "response", None), "status_code", 0) in (401, 403):
+            raise DownloadError(f"The access token may not write to {hub_id}. {_GIVE_TOKEN}") from error
+        cause = " ".join(re.sub(r"\S*://\S+", "", str(error)).split())[:300]  # an address may hold a password
+        raise DownloadError(f"{hub_id} was not published ({cause}). Check the connection, and try again.") from error
+
+
+def _ask(question: Callable[[], T], hub_id: str, cancel: Cancel) -> T:
+    (answer,) = _off_thread(lambda: iter([question()]), hub_id, cancel)
+    return answer
 
 
 def _url(hub_id: str, revision: str, name: str) -> str:

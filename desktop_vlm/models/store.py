@@ -11,7 +11,7 @@ from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import ModelError
+from desktop_vlm.errors import ModelError, UsageError
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.files import locked, storing
 from desktop_vlm.models import checksums, contents
@@ -58,6 +58,11 @@ def locate(model: Name) -> Place:
         f"There is no model or folder called “{whole_characters(name)}”. Use one of {names}, "
         "a hub id such as owner/name, or a model's folder."
     )
+
+
+def require_hub_id(name: str) -> None:
+    if not _HUB_ID.fullmatch(name):
+        raise UsageError(f"“{whole_characters(name)}” is not a hub id. Give one such as your-account/model-name.")
 
 
 def get(

@@ -29,7 +29,12 @@ def probe(device: str, cancel: Cancel) -> Verdict:
 
 
 def examine(
-    bundle: Bundle, choice: Choice, check_reference: Callable[[], object], cancel: Cancel, report: Report
+    bundle: Bundle,
+    choice: Choice,
+    check_reference: Callable[[], object],
+    cancel: Cancel,
+    report: Report,
+    reference: Choice = REFERENCE,
 ) -> Verdict:
     """Find the device and put it through the known-answer check. `check_reference` supplies a missing known answer."""
     device, known, found = DEVICES[choice.device], known_answer_file(bundle), Verdict()
@@ -37,13 +42,13 @@ def examine(
         with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
             if (found := _find(child, choice.device, cancel)).fault:
                 return found
-            if choice != REFERENCE and not known.exists():
+            if choice != reference and not known.exists():
                 check_reference()
-            is_comparable = choice == REFERENCE or known.exists()
+            is_comparable = choice == reference or known.exists()
             if device.accelerator and not is_comparable:
                 return replace(found, fault="it cannot be checked, because the model does not run on the CPU")
             child.submit(Load(bundle, choice.device, choice.precision, cache=False)).wait(cancel)
-            request = Trial(known if is_comparable else None, is_reference=choice == REFERENCE)
+            request = Trial(known if is_comparable else None, is_reference=choice == reference)
             return replace(found, speed=child.submit(request).result(Speed, cancel))
     except DeviceError as fault:
         return replace(found, fault=str(fault))

@@ -9,6 +9,7 @@ from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
 from desktop_vlm.errors import DeviceError, OutOfMemory, UsageError
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.models.exports import Export
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.worker import checks
@@ -20,15 +21,27 @@ PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
 _MARGIN = 0.9  # a rival must take less than this share of the CPU's time, so that noise does not move the choice
 
 
-def candidates(device: str, precision: str) -> list[Choice]:
-    """What these options allow, the CPU first."""
+def _require_known(device: str, precision: str) -> None:
     for option, value, allowed in (("device", device, DEVICE_NAMES), ("precision", precision, PRECISIONS)):
         if value not in allowed:
             raise UsageError(f"{option} must be one of {', '.join(allowed)}, not {value!r}.")
+
+
+def candidates(device: str, precision: str) -> list[Choice]:
+    """What these options allow, the CPU first."""
+    _require_known(device, precision)
     devices = list(DEVICES.values()) if device == "auto" else [DEVICES[device]]
     if choices := [Choice(each.name, runs) for each in devices if (runs := each.precision(precision))]:
         return choices
     raise DeviceError(f"The {devices[0].label} does not run {precision}. Use {' or '.join(devices[0].precisions)}.")
+
+
+def _candidates_for(export: Export, device: str) -> list[Choice]:
+    """An export has the one precision on every device that takes its kind of graph."""
+    able = [name for name, row in DEVICES.items() if row.runs_exports(export.form)]
+    if device not in ("auto", *able):
+        raise DeviceError(f"The {DEVICES[device].label} does not run this export. Use {' or '.join(able)}.")
+    return [Choice(name, export.precision) for name in able if device in ("auto", name)]
 
 
 def cannot_use(device: str, fault: object) -> DeviceError:
@@ -41,10 +54,15 @@ class Chooser:
 
     def __init__(self, bundle: Bundle, device: str, precision: str, verdicts: Verdicts | None = None) -> None:
         self.bundle, self.device, self.precision = bundle, device, precision
-        self.candidates = candidates(device, precision)
         self.verdicts = verdicts or Verdicts(bundle)
         self._set_aside: set[Choice] = set()
-        self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
+        if export := bundle.export:
+            _require_known(device, precision)
+            self.candidates, self._reference = _candidates_for(export, device), _candidates_for(export, "auto")[0]
+            self._parameters = export.parameters
+        else:
+            self.candidates, self._reference = candidates(device, precision), checks.REFERENCE
+            self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
 
     def for_device(self, device: str) -> "Chooser":
         """One that knows all that this one does, including what is not on disk."""
@@ -84,8 +102,8 @@ class Chooser:
 
     def check(self, choice: Choice, cancel: Cancel, report: Report) -> Verdict:
         report(Progress("check", note=DEVICES[choice.device].label))
-        check_reference = partial(self.check, checks.REFERENCE, cancel, report)
-        verdict = checks.examine(self.bundle, choice, check_reference, cancel, report)
+        check_reference = partial(self.check, self._reference, cancel, report)
+        verdict = checks.examine(self.bundle, choice, check_reference, cancel, report, self._reference)
         self.verdicts.put(choice, verdict)
         self._set_aside.discard(choice)
         return verdict
@@ -101,9 +119,9 @@ class Chooser:
             for choice in self.candidates if again else self.unchecked():
                 self.check(choice, cancel, report)
         finally:
-            best = self.best_known() or checks.REFERENCE
+            best = self.best_known() or self._reference
             losers = {folder for choice in self.candidates for folder in self._graphs(choice)}
-            for folder in losers - before - self._graphs(best) - self._graphs(checks.REFERENCE):
+            for folder in losers - before - self._graphs(best) - self._graphs(self._reference):
                 discard(folder)
 
     def _faults(self) -> list[str]:
@@ -116,6 +134,8 @@ class Chooser:
         return lines
 
     def _graphs(self, choice: Choice) -> set[Path]:
+        if self.bundle.export:
+            return set()
         return set(graph_folders(self.bundle, DEVICES[choice.device].precisions[choice.precision]))
 
     def _remaining(self) -> list[Choice]:

@@ -82,4 +82,6 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
             raise cannot_use(device, fault)
         vet_fit(download, first.precision, report, model)
 
-    return Supervisor(Chooser(store.get(model, cancel, report, vet=vet), device, precision), cache, report)
+    return Supervisor(
+        Chooser(store.get(model, cancel, report, vet=vet, precision=precision), device, precision), cache, report
+    )

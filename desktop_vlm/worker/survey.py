@@ -37,7 +37,7 @@ def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
     for name in DEVICES:
         choice = choices.get(name)
         if chooser and not choice:
-            verdict = Verdict(fault=f"it does not run {chooser.precision}")
+            verdict = Verdict(fault=f"it does not run {'this export' if chooser.bundle.export else chooser.precision}")
         else:
             verdict = (chooser and choice and chooser.verdicts.get(choice)) or checks.probe(name, cancel)
         chosen = best is not None and best.device == name and not verdict.fault

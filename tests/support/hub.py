@@ -130,6 +130,8 @@ class Hub:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    fault = None
+
     def log_message(self, *_):
         pass
 

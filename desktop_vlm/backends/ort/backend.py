@@ -4,10 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
+from desktop_vlm.backends.ort.program import OrtProgram
 from desktop_vlm.backends.ort.providers import PROVIDERS
 from desktop_vlm.backends.ort.session import OrtEncoder, Session
 from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder
-from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware
+from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
 from desktop_vlm.graph.target import CacheForm, Target
 
 _DECODERS: dict[CacheForm, Callable[[Session], Decoder]] = {"shared": SharedCacheDecoder, "fixed": FixedCacheDecoder}
@@ -23,3 +24,7 @@ def open_encoder(unit: str, folder: Path, target: Target) -> Encoder:
 
 def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
     return _DECODERS[target.cache](Session(PROVIDERS[unit], folder, target))
+
+
+def open_program(unit: str, file: Path, exact: bool, compiled: Path) -> Program:
+    return OrtProgram(PROVIDERS[unit], file)

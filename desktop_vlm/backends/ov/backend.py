@@ -7,9 +7,10 @@ from typing import Any
 from desktop_vlm.backends import system
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.ov.program import OvProgram
 from desktop_vlm.backends.ov.requests import OvEncoder, StatefulDecoder
 from desktop_vlm.backends.ov.runtime import ov, passes
-from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware
+from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.builder import GRAPH_FILE
 from desktop_vlm.graph.target import Target
@@ -34,6 +35,14 @@ def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
     return StatefulDecoder(_compile(model, unit, folder, target), Reach.of(facts))
 
 
+@loading()
+def open_program(unit: str, file: Path, exact: bool, compiled: Path) -> Program:
+    model = _core().read_model(file)
+    # Compiling for the CPU is quick, and keeping the result would store the weights twice.
+    kept = {} if unit == "CPU" else {"CACHE_DIR": str(compiled)}
+    return OvProgram(_core().compile_model(model, _device(unit), _settings(unit, exact) | kept), file.name)
+
+
 def _make_stateful(model: Any, pasts: list[str]) -> None:
     """Turn each past and its present into a state that starts empty, with a row for each sequence."""
     manager = passes.Manager()
@@ -51,13 +60,18 @@ def _make_stateful(model: Any, pasts: list[str]) -> None:
 
 def _compile(model: Any, unit: str, folder: Path, target: Target) -> Any:
     # Compiled models are kept beside their graph, and so are cleared with it.
-    settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY", "CACHE_DIR": str(folder / "compiled")}
-    if target.linear == "float":
+    settings = _settings(unit, exact=target.linear == "float") | {"CACHE_DIR": str(folder / "compiled")}
+    return _core().compile_model(model, _device(unit), settings)
+
+
+def _settings(unit: str, exact: bool) -> dict[str, object]:
+    settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
+    if exact:
         # Left alone, OpenVINO computes in 16 bits where it can, and quantises the cache and the activations.
         settings.update(INFERENCE_PRECISION_HINT="f32", KV_CACHE_PRECISION="f32", DYNAMIC_QUANTIZATION_GROUP_SIZE=0)
     elif unit != "NPU":
         settings.update(KV_CACHE_PRECISION="f16")  # in 8 bits, each rewind would round it again
-    return _core().compile_model(model, _device(unit), settings)
+    return settings
 
 
 @cache

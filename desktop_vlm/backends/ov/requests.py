@@ -14,7 +14,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Arrays, Floats
 
 
-def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats:
+def run(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> None:
     cancel.check()
     request.start_async(inputs)
     try:
@@ -26,6 +26,24 @@ def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats
             request.wait()  # a request that is still running cannot be used again
         cancel.check()
         raise
+
+
+def cut_state(request: Any, length: int) -> None:
+    """Keep the first `length` positions of each layer's cache."""
+    if length == 0:
+        request.reset_state()
+        return
+    for state in request.query_state():
+        whole = state.state
+        end = [*whole.shape]
+        end[2] = length
+        kept = ov.Tensor(whole.element_type, end)
+        ov.Tensor(whole, [0] * 4, end).copy_to(kept)
+        state.state = kept
+
+
+def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats:
+    run(request, inputs, cancel)
     result: Floats = request.get_output_tensor(0).data.copy()
     return result
 
@@ -55,7 +73,8 @@ class StatefulDecoder:
         cancel.check()
         batch, new, _ = embeddings.shape
         start, unmoved = self.length, np.arange(batch, dtype=np.int32)
-        self._cut_state()
+        if not start or start != self._stored:
+            cut_state(self._request, start)
         offered = {"embeddings": embeddings, "beam_idx": self._rows if start else unmoved, **beside.inputs}
         offered |= self._reach.inputs(start, new, start + new)
         inputs = {name: array for name, array in offered.items() if name in self._inputs}
@@ -72,15 +91,3 @@ class StatefulDecoder:
     def reorder(self, rows: Sequence[int]) -> None:
         if self.length:
             self._rows = self._rows[list(rows)]
-
-    def _cut_state(self) -> None:
-        if self.length == 0:
-            self._request.reset_state()
-        elif self.length != self._stored:
-            for state in self._request.query_state():
-                whole = state.state
-                end = [*whole.shape]
-                end[2] = self.length
-                kept = ov.Tensor(whole.element_type, end)
-                ov.Tensor(whole, [0] * 4, end).copy_to(kept)
-                state.state = kept

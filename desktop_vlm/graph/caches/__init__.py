@@ -10,12 +10,18 @@ from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.caches.common import Cache
 from desktop_vlm.graph.caches.fixed import Fixed
 from desktop_vlm.graph.caches.growing import Growing
+from desktop_vlm.graph.caches.portable import Portable
 from desktop_vlm.graph.caches.shared import shared
 from desktop_vlm.graph.target import CacheForm
 
 __all__ = ["Cache", "open_cache"]
 
-_FORMS: dict[CacheForm, Callable[[Graph, Heads], Cache]] = {"shared": shared, "fixed": Fixed, "growing": Growing}
+_FORMS: dict[CacheForm, Callable[[Graph, Heads], Cache]] = {
+    "shared": shared,
+    "fixed": Fixed,
+    "growing": Growing,
+    "portable": Portable,
+}
 
 
 def open_cache(graph: Graph, heads: Heads) -> Cache:

@@ -1,0 +1,141 @@
+"""Writing a model as ONNX parts in the hub's layout, for plain ONNX Runtime. docs/exports.md lists their inputs."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import ModelError, StorageError
+from desktop_vlm.families.family import Family, Part
+from desktop_vlm.families.registry import open_family
+from desktop_vlm.graph.builder import Graph
+from desktop_vlm.graph.target import Target
+from desktop_vlm.graph.weights import Checkpoint, Table, Weights
+from desktop_vlm.models import card, contents, exports
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.progress import Progress, Report
+
+# Forms that both runtimes take.
+_TARGETS = {
+    "f32": Target("portable-f32", "float", "float", "portable"),
+    "f16": Target("portable-f16", "stored16", "stored16", "portable"),
+    "int8": Target("portable-int8", "blocks8", "blocks8", "portable"),
+    "int4": Target("portable-int4", "blocks4", "blocks8", "portable"),
+}
+PRECISIONS = tuple(_TARGETS)
+
+_DRAFT = ".unfinished"
+_ROWS_AT_ONCE = 8192
+
+
+def export(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Cancel, report: Report) -> None:
+    """Into a folder that is new or empty, and that is left as it was unless all goes well."""
+    if bundle.export:
+        raise ModelError(f"{bundle.name} is an export already. Export the model that it was made from.")
+    require_empty(folder)
+    draft, is_new = folder / _DRAFT, not folder.exists()
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        (draft / exports.ONNX_FOLDER).mkdir(parents=True)
+        _write_graphs(bundle, draft / exports.ONNX_FOLDER, precisions, cancel, report)
+        settings = [bundle.settings / name for name in contents.SETTINGS if (bundle.settings / name).exists()]
+        for path in (*settings, *(bundle.folder / name for name in card.notices(contents.listing(bundle.folder)))):
+            shutil.copyfile(path, draft / path.name)
+        (draft / card.CARD).write_text(card.write(bundle, contents.listing(draft)), encoding="utf-8")
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == contents.CONFIG):  # without it, no model
+            path.rename(folder / path.name)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # only if nothing came
+
+
+def require_empty(folder: Path) -> None:
+    try:
+        is_taken = folder.exists() and (not folder.is_dir() or any(path.name != _DRAFT for path in folder.iterdir()))
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    if is_taken:
+        raise StorageError(f"{folder} is there already, and is not an empty folder. Name a new one.")
+
+
+def _unwritable(folder: Path, error: OSError) -> StorageError:
+    return StorageError(f"Cannot write the export to {folder} ({error.strerror or error}). Choose another folder.")
+
+
+def _write_graphs(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Cancel, report: Report) -> None:
+    family = open_family(bundle.settings)
+    parts = [*dict.fromkeys((part, _precision_of(part, each)) for each in precisions for part in family.parts)]
+    done = 0
+
+    def on_read(values: int) -> None:
+        nonlocal done
+        cancel.check()
+        done += values
+        report(Progress("export", size * min(done, total) // total, size))
+
+    checkpoint = Checkpoint(bundle.weights, on_read)
+    table = family.embedding_table(Weights(checkpoint))
+    total = sum(checkpoint.size(partial(_belongs, family, part)) for part, _ in parts) or 1
+    size = sum(path.stat().st_size for path in bundle.weights)  # progress is told as a share of the model
+    for part, precision in parts:
+        _write(folder, part, precision, partial(family.build, part, checkpoint=checkpoint))
+        checkpoint.require_all_used(partial(_belongs, family, part))
+    for precision in {"f32" if each == "f32" else "f16" for each in precisions}:
+        _write(folder, "embed", precision, partial(_look_up, checkpoint=checkpoint, table=table))
+
+
+def _belongs(family: Family, part: Part, weight: str) -> bool:
+    return family.part_of(weight) == part
+
+
+def _precision_of(part: Part, asked: str) -> str:
+    """As on a device: the bridge is exact, and a 4-bit encoder is worse and no faster."""
+    return "f32" if part == "bridge" else "int8" if (part, asked) == ("encoder", "int4") else asked
+
+
+def _look_up(graph: Graph, checkpoint: Checkpoint, table: Table) -> None:
+    rows = np.empty(table.shape, np.float32 if graph.target.linear == "float" else np.float16)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(start, min(start + _ROWS_AT_ONCE, len(rows)))
+        rows[some] = checkpoint.take(table.name, table.shape, some)
+    found = graph.constant(rows).op("Gather", graph.input("input_ids", ["batch", "new"], np.int64)).cast(np.float32)
+    graph.output("inputs_embeds", found if table.scale == 1 else found * table.scale, ["batch", "new", table.shape[1]])
+
+
+def _write(folder: Path, part: str, precision: str, build: Callable[[Graph], None]) -> None:
+    """Weights always go beside the graph, so its size has no limit."""
+    import onnx
+
+    path = folder / f"{exports.ONNX_STEMS[part]}{exports.SUFFIXES[precision][0]}{exports.ONNX}"
+    data = path.with_name(f"{path.name}_data")
+    with data.open("wb") as weights:
+        graph = Graph(_TARGETS[precision], weights)
+        build(graph)
+        graph.save(path)
+    model = onnx.ModelProto.FromString(path.read_bytes())
+    for port in (*model.graph.input, *model.graph.output):
+        port.name = _public(port.name)
+    for node in model.graph.node:
+        node.input[:], node.output[:] = [*map(_public, node.input)], [*map(_public, node.output)]
+    for tensor in model.graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                entry.value = data.name
+    path.write_bytes(model.SerializeToString())
+
+
+def _public(name: str) -> str:
+    """What the hub's layout calls one of our inputs or outputs."""
+    if slot := re.fullmatch(r"(past|present)\.(\d+)", name):
+        layer, which = divmod(int(slot[2]), 2)
+        return f"{slot[1].replace('past', 'past_key_values')}.{layer}.{('key', 'value')[which]}"
+    return {"embeddings": "inputs_embeds", "features": "image_features"}.get(name, name)
