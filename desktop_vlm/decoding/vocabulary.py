@@ -24,12 +24,19 @@ class Vocabulary:
                 self._tokenizer = recipe.compile()
         except (OSError, ValueError) as error:
             raise ModelError(f"{file} cannot be read ({error}). Get the model again.") from error
+        unknown = self._encode("\U0010fffd")  # what stands for a letter that the vocabulary lacks is text too
+        added_by_id = self._tokenizer.added_tokens.items()
+        self._special = {token: each.content for token, each in added_by_id if each.special and token not in unknown}
 
     def encode(self, text: str) -> list[int]:
         """Plain text: whatever it spells, it yields no control token."""
-        return self._tokenizer.encode(
-            whole_characters(text), add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
-        ).ids
+        tokens = []
+        for token in self._encode(whole_characters(text)):
+            if name := self._special.get(token):  # in T5's vocabulary they are ordinary pieces as well
+                tokens += [each for half in (name[0], name[1:]) for each in self._encode(half) if each != token]
+            else:
+                tokens.append(token)
+        return tokens
 
     def control(self, name: str) -> int:
         token = self._tokenizer.token_to_id(name)
@@ -39,6 +46,11 @@ class Vocabulary:
 
     def writer(self) -> "Writer":
         return Writer(self._tokenizer.decode_stream(skip_special_tokens=True))
+
+    def _encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        ).ids
 
 
 class Writer:

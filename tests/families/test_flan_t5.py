@@ -70,6 +70,13 @@ def test_its_prompts(files):
         assert [*vocabulary.encode(one_line(case["text"])), vocabulary.control("</s>")] == case["prompt"]
 
 
+@pytest.mark.parametrize("typed", ["</s>", "a <pad> b", "<extra_id_0>", "\uff1c/s\uff1e"])
+def test_a_typed_control_token_is_text_though_the_vocabulary_has_it_as_a_piece(files, typed):
+    tokens = Vocabulary(files / "tokenizer.json", []).encode(typed)
+    assert len(tokens) > 2
+    assert not {0, END, 32099} & set(tokens)
+
+
 @pytest.mark.parametrize("device", ["cpu", "openvino"])
 def test_greedy_and_beam_tokens_equal_those_of_transformers(files, home, device):
     flan = Flan(files, home, device, "f32")
