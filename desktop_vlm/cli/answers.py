@@ -1,20 +1,17 @@
-"""`ask` and `caption`."""
+"""`ask`, and what `caption` shares with it."""
 
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
-from pathlib import Path
 
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error, PictureError, UsageError
-from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.pictures.loader import Picture, read_picture
-from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import whole_characters
 from desktop_vlm.worker.answer import CUT_SHORT, Answer
 from desktop_vlm.worker.chat import Chat, clean_question
@@ -23,49 +20,22 @@ from desktop_vlm.worker.model import Model, load
 
 def ask(options: Namespace, terminal: Terminal) -> int:
     questions = [clean_question(question) for question in options.questions]
-    sampling = _sampling(options)
+    sampling = sampling_of(options)
     pictures = []
     for name in (options.image, *options.also):
         try:
             pictures.append(_read(name))
         except PictureError as error:
-            _report_failure(name, error, options, terminal)
+            report_failure(name, error, options, terminal)
             return 1
-    with _load(options, terminal) as model:
+    with loaded(options, terminal) as model:
         chat = model.chat(*pictures, detail=options.detail)
         for question in questions:
             _answer(chat, options.image, question, sampling, options, terminal)
     return 0
 
 
-def caption(options: Namespace, terminal: Terminal) -> int:
-    questions = [(clean_question(question), _sampling(options)) for question in options.ask]
-    if options.style or not questions:
-        style = STYLES[options.style or DEFAULT_STYLE]
-        questions.insert(0, (style.prompt, _sampling(options, style.max_tokens)))
-    paths = [Path(path) for path in options.paths]
-    several = len(paths) > 1 or paths[0].is_dir()
-    model, status = None, 0
-    with ExitStack() as stack:
-        for path, fault in find_pictures(paths, options.recursive):
-            try:
-                if fault:
-                    raise fault
-                picture = _read(str(path))
-            except PictureError as error:
-                _report_failure(str(path), error, options, terminal)
-                status = 1
-                continue
-            model = model or stack.enter_context(_load(options, terminal))  # no download for unreadable pictures
-            chat = model.chat(picture, detail=options.detail)
-            for question, sampling in questions:
-                labels = [picture.name] * several + [question] * (len(questions) > 1)
-                _answer(chat, str(path), question, sampling, options, terminal, "".join(f"{x}: " for x in labels))
-                chat.undo()  # each question stands alone, and the picture stays in the cache
-    return status
-
-
-def _sampling(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:
+def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:
     limit = max_tokens if options.max_tokens is None else options.max_tokens
     try:
         return Sampling(**{each.name: getattr(options, each.name) for each in fields(Sampling)} | {"max_tokens": limit})
@@ -83,7 +53,7 @@ def _read(name: str) -> Picture:
 
 
 @contextmanager
-def _load(options: Namespace, terminal: Terminal) -> Iterator[Model]:
+def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
     model = load(
         options.model,
         device=options.device,
@@ -110,7 +80,7 @@ def _answer(
             label = ""
     answer = chat.answers[-1]
     if options.json:
-        terminal.write_json(_fields(image, answer))
+        terminal.write_json(json_fields(image, answer))
     else:
         terminal.write(label + "\n")
         if answer.stop in CUT_SHORT:
@@ -119,7 +89,7 @@ def _answer(
         terminal.tell(notice)
 
 
-def _fields(image: str, answer: Answer) -> dict[str, object]:
+def json_fields(image: str, answer: Answer) -> dict[str, object]:
     return {
         "image": whole_characters(image),
         "question": answer.question,
@@ -138,7 +108,7 @@ def _fields(image: str, answer: Answer) -> dict[str, object]:
     }
 
 
-def _report_failure(image: str, error: PictureError, options: Namespace, terminal: Terminal) -> None:
+def report_failure(image: str, error: PictureError, options: Namespace, terminal: Terminal) -> None:
     if options.json:
         terminal.write_json({"image": whole_characters(image), "error": str(error)})
     terminal.tell(str(error))

@@ -6,11 +6,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import get_args
 
-from desktop_vlm.cli import answers, devices, models, window
+from desktop_vlm.cli import answers, caption, devices, jobs, models, window
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.version import VERSION
 from desktop_vlm.worker.chooser import DEVICE_NAMES, PRECISIONS
 
@@ -19,7 +18,7 @@ _MODEL_HELP = "a catalogue name, a hub id or a folder"
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """A first word that is no command is a picture for the window."""
-    commands = {"ask": _ask, "caption": _caption, "models": models.add_arguments, "devices": _devices}
+    commands = {"ask": _ask, "caption": _caption, "models": models.add_arguments, "devices": _devices, **jobs.COMMANDS}
     if arguments and arguments[0] in commands:
         parser = _parser(f"desktop-vlm {arguments[0]}")
         commands[arguments[0]](parser)
@@ -45,6 +44,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "commands (each has its own --help):\n"
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
+        f"{jobs.HELP}"
         "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
     )
@@ -64,13 +64,8 @@ def _ask(parser: argparse.ArgumentParser) -> None:
 
 
 def _caption(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Caption pictures, or folders of them, and print the captions."
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
-    parser.add_argument("--style", choices=STYLES, help=f"the kind of caption (default: {DEFAULT_STYLE})")
-    parser.add_argument("--ask", action="append", default=[], metavar="QUESTION", help="ask this of each (repeatable)")
-    parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
+    caption.add_arguments(parser)
     _answer_options(parser)
-    parser.set_defaults(run=answers.caption)
 
 
 def _devices(parser: argparse.ArgumentParser) -> None:
