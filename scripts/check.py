@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from environment import ROOT, can_make_environments, environment, install_system_packages, run
 
-PROGRAMS = {"Xvfb": "xvfb", "xclip": "xclip", "strace": "strace", "git": "git"}
+PROGRAMS = {"Xvfb": "xvfb", "xclip": "xclip", "strace": "strace", "git": "git", "exiftool": "libimage-exiftool-perl"}
 
 if __name__ == "__main__":
     programs = [package for program, package in PROGRAMS.items() if not shutil.which(program)]

@@ -56,7 +56,7 @@ class Picture:
 
 def open_image(source: Source) -> Image.Image:
     """Read a picture as the model sees it: upright, 8-bit sRGB, opaque. Of several frames, take the first."""
-    return _read(source, _name_of(source), reduce=False)[0]
+    return _read(source, _name_of(source), side=None)[0]
 
 
 def read_picture(source: Source | Picture, name: str | None = None) -> Picture:
@@ -64,10 +64,17 @@ def read_picture(source: Source | Picture, name: str | None = None) -> Picture:
         return source
     start = time.perf_counter()
     name = name or _name_of(source)
-    image, full_size = _read(source, name, reduce=True)
+    image, full_size = _read(source, name, _USEFUL_SIDE)
     digest = hashlib.sha256(repr(image.size).encode())
     digest.update(image.tobytes())
     return Picture(name, image, full_size, digest.hexdigest(), time.perf_counter() - start)
+
+
+def thumbnail(source: Source, side: int = 256) -> Image.Image:
+    """The picture as `open_image` reads it, fitted into a square. A JPEG is decoded at down to an eighth."""
+    image = _read(source, _name_of(source), side)[0]
+    image.thumbnail((side, side), Image.Resampling.BICUBIC)
+    return image
 
 
 def has_picture_signature(path: Path) -> bool:
@@ -83,22 +90,22 @@ def _name_of(source: Source) -> str:
     return whole_characters(name) if isinstance(name, str | os.PathLike) else "The picture"
 
 
-def _read(source: Source, name: str, reduce: bool) -> tuple[Image.Image, tuple[int, int]]:
+def _read(source: Source, name: str, side: int | None) -> tuple[Image.Image, tuple[int, int]]:
     _set_up_pillow()
     if isinstance(source, Image.Image):
-        return _decode(source, name, reduce, ours=False)
+        return _decode(source, name, side, ours=False)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _decode(_identify(io.BytesIO(source), name), name, reduce)
+        return _decode(_identify(io.BytesIO(source), name), name, side)
     if isinstance(source, str | os.PathLike):
         with _open_file(Path(source), name) as file:
-            return _read(file, name, reduce)
+            return _read(file, name, side)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise UsageError(f"A picture is a path, bytes, a binary file or a PIL image, not {type(source).__name__}.")
     try:
         seekable = source if hasattr(source, "seekable") and source.seekable() else io.BytesIO(source.read())
     except (OSError, ValueError) as error:
         raise PictureError(f"{name} cannot be read ({error}). Open it again.") from error
-    return _decode(_identify(seekable, name), name, reduce)
+    return _decode(_identify(seekable, name), name, side)
 
 
 def _open_file(path: Path, name: str) -> IO[bytes]:
@@ -168,14 +175,14 @@ def _identify(file: IO[bytes], name: str) -> Image.Image:
     return image
 
 
-def _decode(image: Image.Image, name: str, reduce: bool, ours: bool = True) -> tuple[Image.Image, tuple[int, int]]:
+def _decode(image: Image.Image, name: str, side: int | None, ours: bool = True) -> tuple[Image.Image, tuple[int, int]]:
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise _too_large(name, f" ({width:,} × {height:,} pixels)")
     if not width or not height:
         raise PictureError(f"{name} is empty: it has no pixels.")
     try:
-        if reduce and ours and (factor := max(image.size) // _USEFUL_SIDE) > 1:
+        if side and ours and (factor := max(image.size) // side) > 1:
             image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
         drafted = image.size != (width, height)
         image.load()
@@ -183,7 +190,7 @@ def _decode(image: Image.Image, name: str, reduce: bool, ours: bool = True) -> t
             width, height = image.size  # some formats turn themselves upright as they load
         turn = _orientation(image)
         result = to_srgb(image)
-        if reduce and (factor := max(result.size) // _USEFUL_SIDE) > 1:
+        if side and (factor := max(result.size) // side) > 1:
             result = result.reduce(factor)
         if turn is not None:
             result = result.transpose(turn)

@@ -1,0 +1,75 @@
+"""What the sidecar formats share: old bytes go in, and new bytes or a reason to leave the file come out."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from desktop_vlm.errors import Error
+from desktop_vlm.folders.captions import merge_keywords, split_keywords
+from desktop_vlm.wording import whole_characters
+
+Existing = Literal["skip", "append", "replace"]
+
+KEPT = "already has text, which was kept"
+SAME = "already says this"
+NOTHING = "has nothing to receive: the caption is empty"
+
+_CONTROLS = re.compile("[\0-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
+
+
+class SidecarError(Error):
+    """A sidecar cannot be understood, and so must be left alone. The message follows the file's name."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`data` is the whole new file. If it is None, `reason` says why, in words that follow the file's name."""
+
+    data: bytes | None
+    reason: str = ""
+    before: str = ""  # the file's text, for a preview
+    after: str = ""
+    is_fault: bool = False  # as opposed to a file that is kept on purpose
+
+
+def decode(data: bytes) -> str:
+    """Unicode with or without a BOM, or else Windows-1252."""
+    encoding = json.detect_encoding(data)
+    try:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            if encoding != "utf-8":
+                raise
+            text = data.decode("cp1252")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise SidecarError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or move it away.")
+    return text
+
+
+def plain(text: str) -> str:
+    """Text that every format can hold: line feeds for line ends, and no control characters."""
+    return _CONTROLS.sub("", re.sub("\r\n?|[\v\f]", "\n", whole_characters(text))).strip()
+
+
+def combine(old: str, new: str, existing: Existing, tags: bool = False) -> str:
+    """Appending what is there already changes nothing, so a repeated job does not repeat itself."""
+    if not old or not new:
+        return old or new
+    if existing != "append":
+        return new if existing == "replace" else old
+    if tags:
+        known = merge_keywords(split_keywords(old))
+        added = merge_keywords(known, split_keywords(new))[len(known) :]
+        return ", ".join([old.rstrip(", "), *added]) if added else old
+    # One line, since training tools read only a file's first line, or pick one at random.
+    if re.search(rf"(^|\n|[.,;:!?…。] ){re.escape(new)}($|\n|,| (?<=[.!?…。] ))", old):
+        return old
+    return f"{old} {new}" if old[-1] in ".,;:!?…。" else f"{old}, {new}"
+
+
+def why_unchanged(old: str, new: str, existing: Existing) -> str:
+    return NOTHING if not new else KEPT if existing == "skip" and old != new else SAME

@@ -1,0 +1,120 @@
+"""Which sidecar is a picture's own. That depends on the folder alone, never on which of its pictures are being run."""
+
+# ruff: noqa: PTH208
+
+import os
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from desktop_vlm.folders.scan import is_picture
+from desktop_vlm.pictures.raw import SUFFIXES as RAW_SUFFIXES
+from desktop_vlm.wording import whole_characters
+
+Habit = Literal["stem", "full"]  # a.xmp, as Lightroom has it; a.jpg.xmp, as darktable and digiKam do
+
+MAX_NAME_BYTES = 255
+# Not pictures to this app, but a photo library keeps an `a.xmp` for them.
+_OTHER_OWNERS = (".mov", ".mp4", ".m4v", ".avi", ".psd", ".psb", ".jxl", ".crw", ".x3f", ".3fr", ".iiq", ".mrw", ".raw")
+
+
+@dataclass(frozen=True)
+class Place:
+    """If `path` is None, `reason` is a whole message that says why."""
+
+    path: Path | None
+    reason: str = ""
+
+
+class Names:
+    """Lists each folder once, so make one for each run."""
+
+    def __init__(self, habit: Habit = "stem") -> None:
+        self._habit = habit
+        self._folders: dict[Path, dict[str, list[str]]] = {}
+
+    def txt(self, picture: Path) -> Place:
+        """Training tools pair by stem alone, so rivals get nothing. They read no raw files, so a JPEG goes first."""
+        try:
+            rivals = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
+        except OSError as error:
+            return _unlisted(picture, error)
+        if not _is_raw(picture):
+            rivals = [other for other in rivals if not _is_raw(other)]
+        if rivals:
+            return _shared(picture, rivals[0], f"{picture.stem}.txt")
+        return _checked(picture, self._existing(picture, picture.stem, ".txt") or f"{picture.stem}.txt")
+
+    def xmp(self, picture: Path) -> Place:
+        """The one that exists, or else by habit. Of rivals, a raw file has `a.xmp` and the others their full names."""
+        try:
+            rivals = self._xmp_owners(picture, picture.stem)
+        except OSError as error:
+            return _unlisted(picture, error)
+        if _is_raw(picture):
+            rivals = [other for other in rivals if _is_raw(other)]
+        # `a.jpg.xmp` is the full form of `a.jpg`, and so never the short form of `a.jpg.png`.
+        inner = Path(picture.stem)
+        rivals += [other for other in self._xmp_owners(picture, inner.stem) if _fold(other.name) == _fold(inner.name)]
+        stems = [picture.name] if rivals else [picture.stem, picture.name][:: 1 if self._habit == "stem" else -1]
+        found = (name for stem in stems if (name := self._existing(picture, stem, ".xmp")))
+        return _checked(picture, next(found, f"{stems[0]}.xmp"))
+
+    def _xmp_owners(self, picture: Path, stem: str) -> list[Path]:
+        others = self._namesakes(picture, stem)
+        return [other for other in others if other.suffix.lower() in _OTHER_OWNERS or is_picture(other)]
+
+    def _namesakes(self, picture: Path, stem: str) -> list[Path]:
+        """The other files of this stem, as a disk that is blind to case would see it."""
+        folder = picture.parent
+        if folder not in self._folders:
+            listing: dict[str, list[str]] = {}
+            for name in sorted(os.listdir(folder)):
+                listing.setdefault(_fold(Path(name).stem), []).append(name)
+            self._folders[folder] = listing
+        names = self._folders[folder].get(_fold(stem), [])
+        if picture.name not in names:  # it was typed in another case than the disk has it
+            return [folder / name for name in names if _fold(name) != _fold(picture.name)]
+        return [folder / name for name in names if name != picture.name]
+
+    def _existing(self, picture: Path, stem: str, suffix: str) -> str | None:
+        """A sidecar's name as the disk spells it."""
+        found = [other for other in self._namesakes(picture, stem) if other.suffix.lower() == suffix]
+        if exact := [other.name for other in found if other.stem == stem]:
+            return max(exact)  # lower case first
+        is_case_blind = found and os.path.lexists(picture.parent / f"{stem}{suffix}")
+        return found[0].name if is_case_blind and _same(found[0], picture.parent / f"{stem}{suffix}") else None
+
+
+def _same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_raw(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES
+
+
+def _checked(picture: Path, name: str) -> Place:
+    shown = whole_characters(picture)
+    if _fold(name) == _fold(picture.name):
+        return Place(None, f"{shown} has the name that its sidecar would have. Give it a picture's extension.")
+    if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+        return Place(None, f"{shown} has too long a name for a sidecar ({MAX_NAME_BYTES} bytes at most). Shorten it.")
+    return Place(picture.parent / name)
+
+
+def _shared(picture: Path, rival: Path, name: str) -> Place:
+    return Place(None, whole_characters(f"{picture} would share {name} with {rival.name}. Rename one of them."))
+
+
+def _unlisted(picture: Path, error: OSError) -> Place:
+    folder = whole_characters(picture.parent)
+    return Place(None, f"{folder} cannot be read ({error.strerror}). Check that it is there, and its permissions.")
