@@ -59,7 +59,6 @@ class ModelsPage(QFrame):
         self._scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._scroller.setViewportMargins(SCROLL_BAR, 0, 0, 0)  # as on the right, to keep the cards under the header
         header, footer = QFrame(), QFrame()
-        header.setObjectName("header")
         footer.setObjectName("footer")
         title = label("Models", "heading", wrap=False)
         title.setIndent(8)

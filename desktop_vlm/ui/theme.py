@@ -51,7 +51,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="step"] {{ border-radius: 12px; }}
         #banner {{ background: {_mix(base, accent, 0.13)}; border: none; }}
         #banner[role="fault"] {{ background: {_mix(base, alarm, 0.14)}; }}
-        #header {{ border-bottom: 1px solid {line}; }}
+        #page QScrollArea#listing {{ border-top: 1px solid {line}; }}
         #footer {{ border-top: 1px solid {line}; }}
         #settings QLineEdit {{ background: {base.name()}; color: {text.name()}; placeholder-text-color: {quiet};
             border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}

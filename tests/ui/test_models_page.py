@@ -18,6 +18,7 @@ from desktop_vlm.ui.assistant import remembered_place
 from desktop_vlm.ui.gate_dialog import GateDialog
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
+from tests.support.engines import write_model
 from tests.support.gate import ACCEPTED, UNACCEPTED, UNKNOWN, gate  # noqa: F401
 from tests.support.model_files import CARRIED, files_of, write
 from tests.support.processes import engines
@@ -258,3 +259,15 @@ def test_a_start_without_the_drive_asks_and_one_without_the_chosen_model_takes_a
     answer(press="Go on without")
     assert find_storage()
     assert remembered_place().folder == paths.home() / "models" / "smolvlm-500m"
+
+
+def test_a_switch_to_another_family_keeps_the_picture(qtbot, open_window, until, tiny, tmp_path):
+    other = store.locate(write_model("paligemma2", tmp_path / "other"))
+    window = open_window(tiny)
+    drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
+    type_question(qtbot, window, "What?")
+    window.manager.use(other)  # in the middle of the answer
+    until(lambda: "starts here" in words(window.conversation))
+    type_question(qtbot, window, "And now?")
+    answered = finished(qtbot, window)
+    assert (answered.model, answered.tiles, len(engines())) == (other.name, 1, 1)
