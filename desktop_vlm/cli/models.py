@@ -9,6 +9,7 @@ from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.cli import publishing
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError, UsageError
 from desktop_vlm.models import access, archive, importing, inventory, packing, storage, store
@@ -17,6 +18,7 @@ from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import size
 from desktop_vlm.worker.checks import REFERENCE
+from desktop_vlm.worker.chooser import PRECISIONS
 
 Action = Callable[[Namespace, Terminal], int]
 
@@ -36,11 +38,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("list", list_all, "show the catalogue, installed or not")
     getter = add("get", get, "download a model, or check and repair one that is here")
     getter.add_argument("name", metavar="NAME", help=_NAME_HELP)
+    getter.add_argument("--precision", default="auto", choices=PRECISIONS, help="of an export, the variant to fetch")
     add("remove", remove, "delete a model and its graphs").add_argument("name", metavar="NAME", help=_NAME_HELP)
 
     exporter = add("export", export, "write a model to one file, to carry to another computer")
     exporter.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
-    exporter.add_argument("destination", metavar="FILE", help=f"such as model{archive.SUFFIX}")
+    exporter.add_argument("destination", metavar="FILE", help=f"such as model{archive.SUFFIX}; with --onnx, a folder")
+    exporter.add_argument("--onnx", action="store_true", help="write ONNX graphs that plain ONNX Runtime runs")
+
+    publisher = add("publish", publishing.publish, "upload a model's ONNX graphs to the hub, with a model card")
+    publisher.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
+    publisher.add_argument("hub_id", metavar="HUB_ID", help="the repository to write to")
+    publishing.add_arguments(exporter, publisher)
 
     importer = add("import", import_file, "install a model from an exported file, offline")
     importer.add_argument("file", metavar="FILE")
@@ -70,7 +79,7 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
 
 
 def get(options: Namespace, terminal: Terminal) -> int:
-    bundle = _get(options.name, terminal, verify=True)
+    bundle = _get(options.name, terminal, verify=True, precision=options.precision)
     terminal.tell(f"{bundle.name} is ready, in {bundle.folder}")
     return 0
 
@@ -83,6 +92,10 @@ def remove(options: Namespace, terminal: Terminal) -> int:
 
 
 def export(options: Namespace, terminal: Terminal) -> int:
+    if options.onnx:
+        return publishing.export_onnx(options, terminal)
+    if options.precision:
+        raise UsageError("--precision goes with --onnx. A model file holds the model as it was published.")
     place, path = store.locate(options.name), Path(options.destination)
     packing.vet_destination(path)  # before a download
     _get(options.name, terminal)
@@ -124,9 +137,10 @@ def _after_tidying(run: Action, options: Namespace, terminal: Terminal) -> int:
     return run(options, terminal)
 
 
-def _get(name: str, terminal: Terminal, verify: bool = False) -> Bundle:
-    vet = partial(vet_fit, precision=REFERENCE.precision, report=terminal.progress, model=name)
-    return store.get(name, Cancel(), terminal.progress, verify=verify, vet=vet)
+def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "auto") -> Bundle:
+    meant = REFERENCE.precision if precision == "auto" else precision
+    vet = partial(vet_fit, precision=meant, report=terminal.progress, model=name)
+    return store.get(name, Cancel(), terminal.progress, verify=verify, vet=vet, precision=precision)
 
 
 def _read_secret(prompt: str) -> str:

@@ -262,3 +262,13 @@ def test_an_export_overwrites_nothing_else(tmp_path):
         with pytest.raises(StorageError, match=message):
             export(folder, path)
     assert files_of(folder) == before
+
+
+def test_an_onnx_export_travels_and_answers(tiny, tmp_path):
+    assert "goes with --onnx" in cli("models", "export", tiny, tmp_path / "x", "--precision", "f32", status=2).stderr
+    cli("models", "export", tiny, tmp_path / "graphs", "--onnx")
+    place = install(export(tmp_path / "graphs", tmp_path / "a.vlm"))
+    assert any(name.startswith("onnx/") for name in held(place))
+    assert held(place).items() <= files_of(tmp_path / "graphs").items()
+    with desktop_vlm.load(place.name, device="cpu") as model:
+        assert model.chat(pictures.noise()).ask("What?", max_tokens=2).new_tokens == 2
