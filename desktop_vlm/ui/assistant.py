@@ -112,13 +112,18 @@ class Assistant(QObject):
     def load_again(self, keep: bool) -> None:
         """After the files have changed: with `keep`, this model if it is still here; or else what a new start takes."""
 
-        def work() -> Place:
+        def work() -> tuple[Place, bool]:
             with suppress(ModelError):
                 if keep and (place := locate(name_of(self.place))).is_installed:
-                    return place
-            return remembered_place()
+                    return place, True
+            return (place := remembered_place()), place.is_installed
 
-        self._run(work, lambda place: None if self.is_wanted else self.load(place), self.missing.emit)
+        def done(found: tuple[Place, bool]) -> None:
+            if not self.is_wanted:  # or the person has chosen meanwhile
+                self.place, is_installed = found
+                self.load(self.place) if is_installed else self.missing.emit(None)
+
+        self._run(work, done, self.missing.emit)
 
     def unload(self) -> threading.Event:
         """End the child. The event is set once it has let go of the model's files."""
