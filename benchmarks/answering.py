@@ -16,7 +16,17 @@ import desktop_vlm
 Replies = dict[str, dict[str, Any]]  # by task id
 Answerer = Callable[[Path, list[Task]], list[dict[str, Any]]]
 FOLDER = workshop.CACHE / "answers-1"
-_KEPT = ("text", "stop", "confidence", "tiles", "prompt_tokens", "new_tokens", "first_token_s", "tokens_per_s")
+_KEPT = (
+    "text",
+    "stop",
+    "confidence",
+    "tiles",
+    "prompt_tokens",
+    "new_tokens",
+    "first_token_s",
+    "tokens_per_s",
+    "_log_probabilities",
+)
 
 
 def kept(label: str, tasks: list[Task]) -> Replies:

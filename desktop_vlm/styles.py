@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Style:
     prompt: str
     max_tokens: int
+    whole_sentences: bool = True
 
 
 DEFAULT_STYLE = "short"
@@ -15,6 +16,6 @@ STYLES = {
     "alt": Style("Describe this image in one sentence.", 96),
     "short": Style("Describe this image briefly.", 160),
     "detailed": Style("Describe this image in detail.", 512),
-    "tags": Style("List the main objects in this image, separated by commas.", 96),
-    "text": Style("Transcribe the text in this image.", 1024),
+    "tags": Style("List the main objects in this image, separated by commas.", 96, whole_sentences=False),
+    "text": Style("Transcribe the text in this image.", 1024, whole_sentences=False),
 }

@@ -37,8 +37,10 @@ def ask(options: Namespace, terminal: Terminal) -> int:
 
 def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:
     limit = max_tokens if options.max_tokens is None else options.max_tokens
+    given = {each.name: getattr(options, each.name) for each in fields(Sampling) if each.name in options}
+    given["max_tokens"] = limit
     try:
-        return Sampling(**{each.name: getattr(options, each.name) for each in fields(Sampling)} | {"max_tokens": limit})
+        return Sampling(**given)
     except UsageError as error:
         name, _, rest = str(error).partition(" ")
         raise UsageError(f"--{name.replace('_', '-')} {rest}") from None
@@ -85,6 +87,8 @@ def _answer(
         terminal.write(label + "\n")
         if answer.stop in CUT_SHORT:
             terminal.tell(CUT_SHORT[answer.stop])
+        if answer.is_doubtful:
+            terminal.tell("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
     for notice in answer.notices:
         terminal.tell(notice)
 
@@ -105,6 +109,7 @@ def json_fields(image: str, answer: Answer) -> dict[str, object]:
         "tokens_per_s": round(answer.tokens_per_s, 2),
         "notices": answer.notices,
         "boxes": [asdict(box) for box in answer.boxes],
+        "doubtful": answer.is_doubtful,
     }
 
 

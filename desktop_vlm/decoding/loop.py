@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.decoding.search import Beams, Choice, Path, Search, Single, Stop
+from desktop_vlm.decoding.search import Beams, Bias, Choice, Path, Search, Single, Stop
 from desktop_vlm.graph.weights import Floats
 
 # Given the sequences that go on, as rows of the last logits, and a token for each: [those sequences, vocabulary].
@@ -15,7 +15,13 @@ _LOOP_REPEATS, _LOOP_TOKENS, _LONGEST_PHRASE = 3, 48, 128
 
 
 def generate(
-    logits: Floats, step: Step, sampling: Sampling, stops: Collection[int], room: int, begun: Sequence[int] = ()
+    logits: Floats,
+    step: Step,
+    sampling: Sampling,
+    stops: Collection[int],
+    room: int,
+    begun: Sequence[int] = (),
+    bias: Bias = lambda said, odds: 0.0,
 ) -> Iterator[Choice]:
     """Continue from `logits`, [1, vocabulary]. With `begun`, the answer has at most `room` tokens.
 
@@ -29,7 +35,7 @@ def generate(
             return "length"
         return "loop" if is_looping(tokens) else None
 
-    search: Search = Beams(sampling, stop, len(stops)) if sampling.beams > 1 else Single(sampling, stop)
+    search: Search = Beams(sampling, stop, bias, len(stops)) if sampling.beams > 1 else Single(sampling, stop, bias)
     paths, given = [Path(tuple(begun))], 0
     while True:
         paths = search.advance(paths, logits)

@@ -12,6 +12,7 @@ from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.weights import Floats
 
 MOST_BEAMS = 32  # each has a KV cache of its own
+MOST_CHOICES, LONGEST_CHOICE = 500, 200  # and characters
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Sampling:
     length_penalty: float = 1.0  # a beam's score is divided by its length to this power
     repetition_penalty: float = 1.0  # above 1, a token that the answer already has is less likely
     no_repeat_ngram: int = 0  # no run of this many tokens comes twice in the answer; 0 is no limit
+    choices: Sequence[str] = ()  # if there are any, the answer is one of them
+    whole_sentences: bool = False  # an answer that is cut short ends with its last whole sentence
 
     def __post_init__(self) -> None:
         for name, kind, low, high, wanted in (
@@ -44,13 +47,14 @@ class Sampling:
                 raise UsageError(f"{name} must be {wanted}, not {value!r}.")
         if self.beams > 1 and self.temperature > 0:
             raise UsageError("beams cannot be used with a temperature. Leave one of them out.")
+        object.__setattr__(self, "choices", _clean_choices(self.choices))
 
     def seeded(self) -> "Sampling":
         return self if self.seed is not None else replace(self, seed=secrets.randbits(63))
 
     def without_repeats(self, scores: Floats, answer: Sequence[int]) -> Floats:
         """The prompt is not counted, since an answer may well use the question's words."""
-        if self.repetition_penalty == 1 and not self.no_repeat_ngram:
+        if self.choices or (self.repetition_penalty == 1 and not self.no_repeat_ngram):
             return scores
         said, fresh = list(answer), scores.copy()
         fresh[said] = scores[said] * np.float32(self.repetition_penalty) ** -np.sign(scores[said])
@@ -70,6 +74,17 @@ class Sampling:
         # The draw depends on the seed and step alone, so an answer resumed in a new process goes on as it would have.
         draw = np.random.default_rng(None if self.seed is None else [self.seed, step]).random()
         return int(order[np.searchsorted(mass, draw * mass[-1])])
+
+
+def _clean_choices(choices: object) -> tuple[str, ...]:
+    if not choices:
+        return ()
+    if not isinstance(choices, list | tuple) or not all(isinstance(each, str) and each.strip() for each in choices):
+        raise UsageError(f"choices must be a list of words or phrases, none of them empty, not {choices!r}.")
+    distinct = tuple(dict.fromkeys(" ".join(each.split()) for each in choices))
+    if not 2 <= len(distinct) <= MOST_CHOICES or max(map(len, distinct)) > LONGEST_CHOICE:
+        raise UsageError(f"choices must be 2 to {MOST_CHOICES} different ones, of up to {LONGEST_CHOICE} characters.")
+    return distinct
 
 
 def log_softmax(logits: Floats) -> Floats:

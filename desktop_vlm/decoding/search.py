@@ -9,8 +9,9 @@ import numpy as np
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.graph.weights import Floats
 
-Stop = Literal["end", "length", "loop", "cancelled"]
+Stop = Literal["end", "length", "loop", "cancelled", "blank"]
 StopRule = Callable[[Sequence[int]], Stop | None]
+Bias = Callable[[Sequence[int], Floats], Floats | float]  # given the answer so far and the odds, what to add to them
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,15 @@ class Search(Protocol):
 class Single:
     """Greedy or sampled."""
 
-    def __init__(self, sampling: Sampling, stop: StopRule) -> None:
-        self._sampling, self._stop = sampling, stop
+    def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias) -> None:
+        self._sampling, self._stop, self._bias = sampling, stop, bias
         self.best: Path | None = None
 
     def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
         (path,) = paths
-        token = self._sampling.choose(self._sampling.without_repeats(logits[0], path.tokens), len(path.tokens))
-        path = path.then(token, log_softmax(logits[0]), self._stop)
+        bias = self._bias(path.tokens, odds := log_softmax(logits[0]))
+        token = self._sampling.choose(self._sampling.without_repeats(logits[0] + bias, path.tokens), len(path.tokens))
+        path = path.then(token, odds + bias, self._stop)
         self.best = path if path.has_ended else None
         return [] if self.best else [path]
 
@@ -61,19 +63,20 @@ class Single:
 class Beams:
     """By the rules of transformers, so that the same settings give the same answers."""
 
-    def __init__(self, sampling: Sampling, stop: StopRule, stop_tokens: int) -> None:
-        self._sampling, self._stop = sampling, stop
+    def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias, stop_tokens: int) -> None:
+        self._sampling, self._stop, self._bias = sampling, stop, bias
         self._tried = sampling.beams * max(2, 1 + stop_tokens)  # enough to fill the beams though each may end
         self._ended: list[Path] = []
         self.best: Path | None = None
 
     def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
         width, odds = self._sampling.beams, [log_softmax(row) for row in logits]
+        odds = [row + self._bias(path.tokens, row) for path, row in zip(paths, odds, strict=True)]
         fresh = (self._sampling.without_repeats(odds[row], path.tokens) for row, path in enumerate(paths))
         scores = np.concatenate([path.score + row for path, row in zip(paths, fresh, strict=True)])
         top = np.argpartition(-scores, min(self._tried, len(scores)) - 1)[: self._tried]
         tried = []
-        for index in sorted(top.tolist(), key=lambda index: (-scores[index], index)):
+        for index in sorted(top[np.isfinite(scores[top])].tolist() or [0], key=lambda index: (-scores[index], index)):
             parent, token = divmod(index, logits.shape[1])
             tried.append(paths[parent].then(token, odds[parent], self._stop, float(scores[index]), parent))
         ended = [*self._ended, *(path for path in tried[:width] if path.has_ended)]

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.loop import generate
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.features import FeatureCache
 from desktop_vlm.engine.messages import Ask, Event, Load, Planned, Token, Working
 from desktop_vlm.engine.networks import open_networks
 from desktop_vlm.engine.prompts import Prompts
+from desktop_vlm.engine.scribe import Scribe
 from desktop_vlm.engine.tape import Tape, finite
 from desktop_vlm.families.family import Feature, Position, Tile
 from desktop_vlm.families.registry import open_family
@@ -47,7 +50,8 @@ class Engine:
         reused = self.tape.rewind_to_shared_start(positions[:-1])  # the last is read again if need be, for its logits
         tiles = [position for position in positions if isinstance(position, Feature) and position.row == 0]
         tokens = [self.family.placeholder if isinstance(position, Feature) else position for position in positions]
-        emit(Planned(self._device, tokens, reused, len(tiles), prompt.forgotten, prompt.pictures_forgotten))
+        lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.shrunk_print)
+        emit(Planned(self._device, tokens, reused, len(tiles), *lost, prompt.can_look_closer))
         if ask.turns[-1].question is not None:
             logits = self._read(positions[reused:], cancel, emit)
             if ask.begun:
@@ -78,9 +82,11 @@ class Engine:
         return features
 
     def _write(self, ask: Ask, logits: Floats, room: int, cancel: Cancel, emit: Emit) -> None:
-        writer = self.vocabulary.writer()
-        written = "".join(map(writer.add, ask.begun))
-        shown = self.family.reply(written, is_whole=False).text
+        sampling = ask.sampling
+        choices = Choices(sampling.choices, self.vocabulary.encode, self._stops) if sampling.choices else None
+        scribe = Scribe(self.family, self.vocabulary.writer(), choices, sampling.whole_sentences)
+        for token in ask.begun:
+            scribe.add(token, None)
         clock = [time.perf_counter()] * 2  # and then at the end of each step
 
         def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
@@ -90,9 +96,14 @@ class Engine:
             clock.append(time.perf_counter())
             return logits
 
-        for index, choice in enumerate(generate(logits, step, ask.sampling, self._stops, room, ask.begun)):
-            written += writer.add(choice.token)
-            reply = self.family.reply(written, is_whole=choice.stop is not None)
-            seconds, text, shown = clock[index + 1] - clock[index], reply.text[len(shown) :], reply.text
-            emit(Token(choice.token, choice.log_probability, text, choice.stop, seconds, reply.boxes))
+        if choices:  # which are never cut short
+            tokens = generate(
+                logits, step, replace(sampling, max_tokens=room), self._stops, room, ask.begun, choices.bias
+            )
+        else:
+            tokens = generate(logits, step, sampling, self._stops, room, ask.begun)
+        for index, choice in enumerate(tokens):
+            written, text, boxes = scribe.add(choice.token, choice.stop)
+            seconds = clock[index + 1] - clock[index]
+            emit(Token(choice.token, choice.log_probability, written, text, choice.stop, seconds, boxes))
         self.tape.drop_beams()

@@ -90,13 +90,16 @@ class Planned:
     tiles: int
     forgotten: int
     pictures_forgotten: int
+    shrunk_print: float = 1.0  # the least scale at which the model sees a new picture that has print in it
+    can_look_closer: bool = False
 
 
 @dataclass(frozen=True)
 class Token:
     token: int
     log_probability: float
-    text: str
+    written: str  # what the model wrote with it
+    text: str  # what more is shown
     stop: Stop | None
     seconds: float  # since the token before, by the child's clock: a slow reader does not slow the model
     boxes: tuple[Box, ...] = ()  # all of the answer's so far

@@ -2,15 +2,20 @@
 
 import hashlib
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from PIL import Image
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.context import fit, remembered
 from desktop_vlm.engine.messages import Ask, PicturesNeeded, Turn
 from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Piece, Position, Tile
+from desktop_vlm.pictures.content import amount_of_print
 
 _SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
+_LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes
 
 
 @dataclass(frozen=True)
@@ -18,12 +23,23 @@ class Prompt:
     positions: list[Position]
     forgotten: int
     pictures_forgotten: int
+    shrunk_print: float
+    can_look_closer: bool
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """A picture as the model gets it."""
+
+    pieces: list[Piece]
+    shrunk_print: float  # its scale, if that may be too small for the print in it; otherwise 1
+    can_look_closer: bool
 
 
 class Prompts:
     def __init__(self, family: Family, vocabulary: Vocabulary) -> None:
         self._family, self._vocabulary = family, vocabulary
-        self._pictures: dict[tuple[str, Detail], list[Piece]] = {}  # least recently used first
+        self._pictures: dict[tuple[str, Detail], _Cut] = {}  # least recently used first
         self._features: dict[Tile, list[Feature]] = {}
 
     def make(self, ask: Ask) -> Prompt:
@@ -35,7 +51,9 @@ class Prompts:
         forgotten = fit(ask.turns, ask.forgotten, length, self._family.context, ask.sampling.max_tokens)
         kept = remembered(ask.turns, forgotten)
         lost = sum(len(turn.pictures) for turn in ask.turns) - sum(len(turn.pictures) for turn in kept)
-        return Prompt(self._positions(kept, ask.detail), forgotten, lost)
+        shrunk = min((self._pictures[key, ask.detail].shrunk_print for key in ask.turns[-1].pictures), default=1.0)
+        has_more = any(self._pictures[key, ask.detail].can_look_closer for turn in kept for key in turn.pictures)
+        return Prompt(self._positions(kept, ask.detail), forgotten, lost, shrunk, has_more)
 
     def _take_pictures(self, ask: Ask) -> None:
         keys = dict.fromkeys(key for turn in remembered(ask.turns, ask.forgotten) for key in turn.pictures)
@@ -43,12 +61,19 @@ class Prompts:
             if (key, ask.detail) in self._pictures:
                 self._pictures[key, ask.detail] = self._pictures.pop((key, ask.detail))
             elif key in ask.images:
-                self._pictures[key, ask.detail] = self._family.split(ask.images[key], ask.detail)
+                self._pictures[key, ask.detail] = self._cut(ask.images[key], ask.detail)
         if missing := [key for key in keys if (key, ask.detail) not in self._pictures]:
             raise PicturesNeeded(*missing)
         self._pictures = dict(list(self._pictures.items())[-len(keys) - _SPARE_PICTURES :])
-        tiles = (piece for pieces in self._pictures.values() for piece in pieces if isinstance(piece, Tile))
+        tiles = (piece for cut in self._pictures.values() for piece in cut.pieces if isinstance(piece, Tile))
         self._features = {tile: self._features.get(tile) or self._rows(tile) for tile in tiles}
+
+    def _cut(self, picture: Image.Image, detail: Detail) -> _Cut:
+        pieces = self._family.split(picture, detail)
+        seen = sum(piece.pixels[..., 0].size for piece in pieces if isinstance(piece, Tile))
+        scale = math.sqrt(seen / math.prod(picture.size))
+        is_at_risk = scale < _LEGIBLE and amount_of_print(picture) != "none"
+        return _Cut(pieces, scale if is_at_risk else 1.0, self._family.shows_more(picture.size, detail))
 
     def _rows(self, tile: Tile) -> list[Feature]:
         key = hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest()
@@ -57,7 +82,7 @@ class Prompts:
     def _positions(self, turns: Sequence[Turn], detail: Detail) -> list[Position]:
         exchanges, pictures = [], []
         for turn in turns:
-            pictures += [self._pictures[key, detail] for key in turn.pictures]
+            pictures += [self._pictures[key, detail].pieces for key in turn.pictures]
             if turn.answer != "":  # a question stopped before its first word would teach the model to say nothing
                 exchanges.append(Exchange(pictures, turn.question, turn.answer))
                 pictures = []

@@ -107,6 +107,10 @@ class Family(Protocol):
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         """A picture as it stands in a prompt: tiles, and the markers between them."""
 
+    def shows_more(self, size: tuple[int, int], detail: Detail) -> bool:
+        """Whether `high` would give the model more of a picture of this size."""
+        return False
+
     def encoder_inputs(self, tile: Pixels) -> Arrays: ...
 
     def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]: ...

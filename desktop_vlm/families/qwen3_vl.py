@@ -63,9 +63,12 @@ class Qwen3VL(Family):
         return (w.either(*_LANGUAGE) / "embed_tokens").table(self._text.vocabulary, self._text.width)
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
-        across, down = self._grid(picture.size, min(self._most, _MOST_TOKENS[detail] * self._step**2))
+        across, down = self._grid(picture.size, detail)
         pixels = np.asarray(self._developer.resize(picture, across * self._step, down * self._step))
         return [_OPEN, Tile(pixels, across * down), _CLOSE]
+
+    def shows_more(self, size: tuple[int, int], detail: Detail) -> bool:
+        return self._grid(size, detail) != self._grid(size, "high")
 
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return self._vision.inputs(self._developer.values(tile))
@@ -101,8 +104,9 @@ class Qwen3VL(Family):
                 now += 1
         return coordinates
 
-    def _grid(self, size: tuple[int, int], most: int) -> tuple[int, int]:
+    def _grid(self, size: tuple[int, int], detail: Detail) -> tuple[int, int]:
         """Tokens across and down, rounded as the publisher does."""
+        most = min(self._most, _MOST_TOKENS[detail] * self._step**2)
         area, step, least = math.prod(size), self._step, min(self._least, most)
         across, down = (round(side / step) for side in size)
         if across * down * step**2 > most:

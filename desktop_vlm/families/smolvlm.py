@@ -17,6 +17,7 @@ from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.llama import Llama
 from desktop_vlm.networks.siglip import Siglip
+from desktop_vlm.pictures.content import amount_of_print
 
 _START = Control("<|im_start|>")
 _AROUND = Control("<fake_token_around_image>")
@@ -77,7 +78,7 @@ class SmolVLM(Family):
             # The publisher resizes twice, and each resizing leaves its trace in the pixels.
             picture = resize(picture, *_with_longest_edge(picture.size, self._longest))
             columns, rows = (math.ceil(length / side) if self._splits else 1 for length in picture.size)
-        elif detail == "auto" and self._splits:
+        elif detail == "auto" and self._splits and self._needs_its_pixels(picture):
             shrink = max(_MILD_SHRINK, max(picture.size) / self._longest)
             columns, rows = (math.ceil(round(length / shrink / side, 6)) or 1 for length in picture.size)
         else:
@@ -94,6 +95,9 @@ class SmolVLM(Family):
             pieces.append("\n")
         return [*pieces, _AROUND, _WHOLE, Tile(np.asarray(resize(picture, side, side)), self._tile_tokens), _AROUND]
 
+    def shows_more(self, size: tuple[int, int], detail: Detail) -> bool:
+        return self._splits and detail != "high"
+
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return {"pixel_values": self._developer.values(tile)[None]}
 
@@ -108,6 +112,10 @@ class SmolVLM(Family):
             if exchange.answer is not None:
                 pieces += [f" {exchange.answer}", _END, "\n"]
         return pieces
+
+    def _needs_its_pixels(self, picture: Image.Image) -> bool:
+        """A scene is understood as well from one tile, and print is not."""
+        return max(picture.size) > _MILD_SHRINK * self._vision.side and amount_of_print(picture) == "much"
 
     def _pixel_shuffle(self, x: Value) -> Value:
         """Lay each square of neighbouring patches end to end: [1, patches, width] to [1, tokens, factor² * width]."""

@@ -27,9 +27,12 @@ class Answer:
     tokens_per_s: float
     notices: tuple[str, ...]  # what the person should be told beside the answer
     boxes: tuple[Box, ...] = field(default=(), kw_only=True)  # of the things that the model was asked to find
+    is_doubtful: bool = field(default=False, kw_only=True)
+    doubtful_spans: tuple[tuple[int, int], ...] = field(default=(), kw_only=True)  # of words in `text`
     _prompt: tuple[int, ...] = field(repr=False)
     _tokens: tuple[int, ...] = field(repr=False)
     _reused: int = field(repr=False)
+    _log_probabilities: tuple[float, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return self.text

@@ -1,19 +1,20 @@
 """A conversation about one or more pictures."""
 
-import math
-import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.messages import Ask, Planned, Token, Turn
+from desktop_vlm.engine.messages import Ask, Token, Turn
 from desktop_vlm.errors import Cancelled, UsageError
 from desktop_vlm.families.family import Detail
+from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source, read_picture
 from desktop_vlm.wording import plural, whole_characters
 from desktop_vlm.worker.answer import Answer
+from desktop_vlm.worker.draft import Draft
 from desktop_vlm.worker.supervisor import Supervisor
 
 Pictures = Source | Picture | list[Source | Picture] | tuple[Source | Picture, ...]
@@ -23,9 +24,9 @@ class Chat:
     """Made by `Model.chat`. One thread asks at a time; any thread may call `stop`."""
 
     def __init__(self, supervisor: Supervisor, detail: Detail) -> None:
-        if detail not in get_args(Detail):
-            raise UsageError(f"detail must be one of {', '.join(get_args(Detail))}, not {detail!r}.")
-        self._supervisor, self._detail = supervisor, detail
+        self._supervisor, self.detail = supervisor, detail
+        self._can_look_closer = False
+        self._blanks: dict[str, str | None] = {}  # the colour of each picture that is blank
         self._pictures: dict[str, Picture] = {}
         self._waiting: list[Picture] = []  # shown with the next question
         self._turns: list[Turn] = []
@@ -38,12 +39,29 @@ class Chat:
         """Every answer so far, oldest first."""
         return tuple(self._answers)
 
+    @property
+    def detail(self) -> Detail:
+        """May be changed between questions."""
+        return self._detail
+
+    @detail.setter
+    def detail(self, detail: Detail) -> None:
+        if detail not in get_args(Detail):
+            raise UsageError(f"detail must be one of {', '.join(get_args(Detail))}, not {detail!r}.")
+        self._detail = detail
+
+    @property
+    def can_look_closer(self) -> bool:
+        """Whether the last question, asked again at high detail, would show the model more."""
+        return self._can_look_closer
+
     def add(self, *pictures: Pictures) -> None:
         """Show more pictures with the next question. The model starts on them at once."""
         added = [read_picture(source) for source in _flatten(pictures)]
         self._waiting += added
         self._pictures.update({picture.key: picture for picture in added})
-        if added:
+        self._blanks.update({picture.key: blank_colour(picture.image) for picture in added})
+        if added and not self._blank_colour():
             ask = Ask([*self._turns, self._next_turn(None)], self._forgotten, self._detail)
             self._supervisor.read_ahead(self, replace(ask, images={picture.key: picture.image for picture in added}))
 
@@ -66,10 +84,12 @@ class Chat:
         length_penalty: float = Sampling.length_penalty,
         repetition_penalty: float = Sampling.repetition_penalty,
         no_repeat_ngram: int = Sampling.no_repeat_ngram,
+        choices: Sequence[str] = (),
+        whole_sentences: bool = False,
     ) -> Generator[str, None, None]:
         """The answer in pieces. When they end, or the loop is left, the whole of it is in `answers[-1]`."""
-        searching = (beams, length_penalty, repetition_penalty, no_repeat_ngram)
-        return self._stream(question, Sampling(max_tokens, temperature, top_p, top_k, seed, *searching), Cancel())
+        rest = (beams, length_penalty, repetition_penalty, no_repeat_ngram, choices, whole_sentences)
+        return self._stream(question, Sampling(max_tokens, temperature, top_p, top_k, seed, *rest), Cancel())
 
     def stop(self) -> None:
         """End the answer being written, keeping what there is of it, and stop looking at pictures."""
@@ -94,10 +114,15 @@ class Chat:
     def _pieces(self, question: str, sampling: Sampling, cancel: Cancel) -> Generator[str, None, None]:
         if self._streaming:
             raise UsageError("This chat is still answering. Read that answer to its end, or close it, first.")
-        turn = self._next_turn(question)
+        turn = self._next_turn(with_choices(question, sampling.choices))
+        draft = Draft(question, sum(picture.read_s for picture in self._waiting))
+        if colour := self._blank_colour():
+            text = draft.take_blank(colour)
+            self._keep(turn, draft)
+            yield text
+            return
         ask = Ask([*self._turns, turn], self._forgotten, self._detail, sampling)
         images = {key: picture.image for key, picture in self._pictures.items()}
-        draft = _Draft(sum(picture.read_s for picture in self._waiting))
         self._streaming = cancel
         events = self._supervisor.answer(self, ask, images, cancel)
         try:
@@ -119,8 +144,13 @@ class Chat:
     def _next_turn(self, question: str | None) -> Turn:
         return Turn([picture.key for picture in self._waiting], question)
 
-    def _keep(self, turn: Turn, draft: "_Draft") -> None:
-        plan, tokens, notices = draft.plan, draft.tokens, self._supervisor.take_notices()
+    def _blank_colour(self) -> str | None:
+        """If the pictures that come with the next question are all blank; or, when none does, all so far."""
+        colours = [self._blanks[key] for key in [picture.key for picture in self._waiting] or self._pictures]
+        return colours[-1] if all(colours) else None
+
+    def _keep(self, turn: Turn, draft: Draft) -> None:
+        plan, notices = draft.plan, self._supervisor.take_notices()
         if plan.forgotten > self._forgotten:
             pictures = f" and {plural(plan.pictures_forgotten, 'picture')}" if plan.pictures_forgotten else ""
             notices.append(
@@ -128,49 +158,16 @@ class Chat:
                 f"the model no longer sees the first {plural(plan.forgotten, 'question')}{pictures}."
             )
             self._forgotten = plan.forgotten
-        answer = Answer(
-            question=turn.question or "",
-            text="".join(token.text for token in tokens),
-            stop=(tokens[-1].stop if tokens else None) or "cancelled",
-            confidence=math.exp(sum(token.log_probability for token in tokens) / len(tokens)) if tokens else 0.0,
-            model=self._supervisor.chooser.bundle.name,
-            device=plan.device or self._supervisor.standing.device,
-            tiles=plan.tiles,
-            prompt_tokens=len(plan.prompt),
-            new_tokens=len(tokens),
-            first_token_s=draft.first_token_s,
-            tokens_per_s=draft.tokens_per_s,
-            notices=tuple(notices),
-            boxes=tokens[-1].boxes if tokens else (),
-            _prompt=tuple(plan.prompt),
-            _tokens=tuple(token.token for token in tokens),
-            _reused=plan.reused,
-        )
+        if plan.shrunk_print < 1:
+            cure = "Use high detail, or crop it" if plan.can_look_closer else "Crop it to the part that matters"
+            notices.append(f"The picture was shrunk for the model, so small print in it may be misread. {cure}.")
+        if plan.tiles and (blank := [each.name for each in self._waiting if self._blanks[each.key]]):
+            notices.append(f"{blank[0]} is blank, so anything that is said of it is invented.")
+        answer = draft.answer(self._supervisor.chooser.bundle.name, self._supervisor.standing.device, notices)
+        self._can_look_closer = plan.can_look_closer
         self._turns.append(replace(turn, answer=answer.text))
         self._answers.append(answer)
         del self._waiting[: len(turn.pictures)]
-
-
-class _Draft:
-    """An answer as it arrives."""
-
-    def __init__(self, read_s: float) -> None:
-        self._start = time.perf_counter() - read_s
-        self.plan = Planned("", (), 0, 0, 0, 0)
-        self.tokens: list[Token] = []
-        self.first_token_s = 0.0
-
-    @property
-    def tokens_per_s(self) -> float:
-        seconds = sum(token.seconds for token in self.tokens[1:])
-        return (len(self.tokens) - 1) / seconds if seconds else 0.0
-
-    def take(self, event: Planned | Token) -> None:
-        if isinstance(event, Planned):
-            self.plan = event
-        else:
-            self.first_token_s = self.first_token_s or time.perf_counter() - self._start
-            self.tokens.append(event)
 
 
 def clean_question(question: str) -> str:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from desktop_vlm import open_image
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Tile
 from desktop_vlm.families.registry import open_family
@@ -28,9 +29,16 @@ def test_high_detail_gives_the_publishers_pixels(kept_home, case):
 @pytest.mark.parametrize(
     ("size", "count"), [((1, 1), 1), ((640, 480), 1), ((641, 480), 3), ((1920, 1080), 7), ((4000, 3000), 13)]
 )
-def test_auto_detail_spends_tiles_only_on_pixels_that_exist(kept_home, size, count):
+def test_auto_detail_spends_tiles_on_print_and_only_on_pixels_that_exist(kept_home, size, count):
     family = open_family(kept_home / "models" / "smolvlm-256m")
-    assert len(tiles(family, Image.new("RGB", size), "auto")) == count
+    assert len(tiles(family, pictures.page(size), "auto")) == count
+
+
+def test_auto_detail_gives_a_scene_one_tile_however_large(kept_home, data):
+    family = open_family(kept_home / "models" / "smolvlm-256m")
+    for name in ("IMG_5195.HEIC", "DSCN0010.jpg", "kodak-dc240.jpg"):
+        photo = open_image(data / "formats" / "camera" / name)
+        assert len(tiles(family, photo.resize((3000, 2250)), "auto")) == 1
 
 
 @given(st.integers(1, 900), st.integers(1, 900))

@@ -16,6 +16,12 @@ def sign(text):
     return image
 
 
+def page(size, lines=6, height=18):
+    image, font = Image.new("RGB", size, "white"), ImageFont.load_default(height)
+    ImageDraw.Draw(image).multiline_text((20, 20), "The ferry leaves the harbour at nine.\n" * lines, "black", font)
+    return image
+
+
 def noise(seed=0, size=(64, 64)):
     return Image.fromarray(np.random.RandomState(seed).randint(0, 256, (size[1], size[0], 3)).astype(np.uint8))
 

@@ -1,0 +1,52 @@
+"""What can be told of a picture without a model: whether there is anything in it, and whether it has print."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from PIL import Image, ImageChops, ImageFilter
+
+_FAINTEST = 10  # levels, of 255, by which a feature stands out from its surroundings
+_HUES = {15: "red", 45: "orange", 70: "yellow", 165: "green", 200: "turquoise", 260: "blue", 300: "purple", 345: "pink"}
+
+_WORKING_SIDE = 2048  # of a square as large as what is searched for print
+_BLOCK = 32  # pixels: about a word
+_SOME_PRINT = 3  # blocks
+_MUCH_PRINT = 0.04  # of the blocks that have anything in them
+
+Print = Literal["none", "some", "much"]
+
+
+def blank_colour(picture: Image.Image) -> str | None:
+    """The colour of a picture that has nothing in it but a sensor's noise or a smooth change of light."""
+    small = picture.reduce(math.ceil(max(picture.size) / 512))
+    difference = ImageChops.difference(small.filter(ImageFilter.BoxBlur(1)), small.filter(ImageFilter.BoxBlur(16)))
+    if np.asarray(difference).max() >= _FAINTEST:
+        return None
+    hue, saturation, light = np.asarray(small.resize((1, 1), Image.Resampling.BOX).convert("HSV"))[0, 0] / 255
+    if light < 0.12:
+        return "black"
+    if saturation < 0.12:
+        return "white" if light > 0.88 else "grey"
+    return next((name for end, name in _HUES.items() if hue * 360 < end), "red")
+
+
+def amount_of_print(picture: Image.Image) -> Print:
+    """By small blocks with strokes of ink on an even ground. Leaves and fur have no such ground."""
+    factor = math.ceil(math.sqrt(picture.width * picture.height) / _WORKING_SIDE)
+    grey = np.asarray(picture.convert("L").reduce(factor))
+    rows, columns = (side // _BLOCK for side in grey.shape)
+    if not rows * columns:
+        return "none"
+    grid = grey[: rows * _BLOCK, : columns * _BLOCK].reshape(rows, _BLOCK, columns, _BLOCK)
+    blocks = grid.swapaxes(1, 2).reshape(-1, _BLOCK, _BLOCK)
+    ground = np.median(blocks[:, ::4, ::4], axis=(1, 2), keepdims=True).astype(np.int16)
+    away = np.abs(blocks - ground)
+    ink = away > 50
+    even = (away <= 6).mean(axis=(1, 2))
+    # An edge or a rule is crossed in one direction only, and letters in both.
+    crossings = (np.diff(ink, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+    printed = ((even >= 0.5) & (np.minimum(*crossings) >= _BLOCK)).sum()
+    if printed and printed >= _MUCH_PRINT * (even < 0.97).sum():
+        return "much"
+    return "some" if printed >= _SOME_PRINT else "none"
