@@ -63,7 +63,7 @@ class SmolVLM(Family):
         if part == "encoder":
             patches = self._vision(ends.square_pixels(graph, self._vision.side), w / "model.vision_model")
             projection = (w / "model.connector.modality_projection.proj", self._text.width)
-            ends.write_features(linear(self._pixel_shuffle(patches), projection, delicate=True), self._tile_tokens)
+            ends.write_features(linear(self._pixel_shuffle(patches), projection), self._tile_tokens)
         else:
             language = w / "model.text_model"
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)

@@ -21,8 +21,9 @@ class Target:
     half: bool = False
     opset: int = 20
     fused_attention: bool = True
+    byte_stack: bool = False  # an encoder that can, uses graph/byte_stack.py, which needs opset 21
 
     def exact(self) -> "Target":
         """For the same device, all in f32."""
         name = self.name.partition("-")[0] + "-f32"
-        return replace(self, name=name, linear="float", delicate_linear="float", half=False)
+        return replace(self, name=name, linear="float", delicate_linear="float", half=False, byte_stack=False)

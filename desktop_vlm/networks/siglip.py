@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from desktop_vlm.graph.attention import full_attention
 from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.byte_stack import Block, byte_stack
 from desktop_vlm.graph.layers import Norm, gelu_tanh, layer_norm, patch_embedding
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Weights
 from desktop_vlm.networks.blocks import mlp
 from desktop_vlm.networks.config import Config
+
+_BASE_WIDTH = 768  # the bolder 8-bit recipe has been checked on real weights at this size only
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,21 @@ class Siglip:
         """[tiles, 3, side, side] to [tiles, patches, width]."""
         x = patch_embedding(pixels, w / "embeddings.patch_embedding", self.width, self.patch)
         x = x + (w / "embeddings.position_embedding").weight((self.side // self.patch) ** 2, self.width)
-        for index in range(self.layers):
-            layer = w / "encoder.layers" / index
-            x = x + self._attention(layer_norm(x, layer / "layer_norm1", self.epsilon), layer / "self_attn")
-            normed = layer_norm(x, layer / "layer_norm2", self.epsilon)
-            x = x + mlp(normed, layer / "mlp.fc1", layer / "mlp.fc2", self.mlp_width, gelu_tanh)
+        layers = [w / "encoder.layers" / index for index in range(self.layers)]
+        if x.graph.target.byte_stack and self.width <= _BASE_WIDTH:
+            x = byte_stack(x, map(_block, layers), self.heads, self.mlp_width, self.epsilon)
+        else:
+            for layer in layers:
+                x = x + self._attention(layer_norm(x, layer / "layer_norm1", self.epsilon), layer / "self_attn")
+                normed = layer_norm(x, layer / "layer_norm2", self.epsilon)
+                x = x + mlp(normed, layer / "mlp.fc1", layer / "mlp.fc2", self.mlp_width, gelu_tanh)
         return layer_norm(x, w / "post_layernorm", self.epsilon).value()
 
     def _attention(self, x: Norm, w: Weights) -> Value:
         qkv = linear(x, *((w / name, self.width) for name in ("q_proj", "k_proj", "v_proj")), bias=True)
         return linear(full_attention(qkv, self.heads), (w / "out_proj", self.width), bias=True)
+
+
+def _block(w: Weights) -> Block:
+    query, key, value, out = (w / "self_attn" / name for name in ("q_proj", "k_proj", "v_proj", "out_proj"))
+    return Block(w / "layer_norm1", query, key, value, out, w / "layer_norm2", w / "mlp.fc1", w / "mlp.fc2")
