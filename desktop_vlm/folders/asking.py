@@ -1,0 +1,37 @@
+"""The one place where a job speaks to the model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Cancelled
+from desktop_vlm.families.family import Detail
+from desktop_vlm.folders.request import Question
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.worker.answer import Answer
+from desktop_vlm.worker.chat import Chat
+from desktop_vlm.worker.supervisor import Supervisor
+
+
+class Asker:
+    def __init__(self, supervisor: Callable[[], Supervisor]) -> None:
+        """`supervisor` is called for each readable picture, so that nothing is downloaded or loaded without one."""
+        self._supervisor = supervisor
+
+    def ask(
+        self, picture: Picture, questions: Sequence[Question], detail: Detail, cancel: Cancel
+    ) -> Iterator[str | Answer]:
+        """For each question in turn, its answer in pieces and then whole."""
+        chat = Chat(self._supervisor(), detail)
+        chat.add(picture)
+        try:
+            for question in questions:
+                own = Cancel()  # the chat sets this one for reasons of its own
+                with cancel.interrupting(own.set), closing(chat._stream(question.text, question.sampling, own)) as text:
+                    yield from text
+                answer = chat.undo()  # each question stands alone, and the picture stays encoded
+                if answer.stop == "cancelled":
+                    raise Cancelled
+                yield answer
+        finally:
+            chat.stop()

@@ -1,0 +1,39 @@
+"""What is to be written, and what comes of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from desktop_vlm.folders.edits import Existing
+from desktop_vlm.wording import whole_characters
+
+Format = Literal["txt", "xmp", "jsonl"]
+Outcome = Literal["new", "changed", "same", "kept", "failed"]
+
+
+@dataclass(frozen=True)
+class Writing:
+    formats: tuple[Format, ...] = ("txt",)
+    existing: Existing = "skip"
+    xmp_names: Literal["auto", "short", "long"] = "auto"  # of new files: a.xmp unless "long", which is a.jpg.xmp
+    replace_edits: bool = False  # let "replace" take even a caption that a person edited in an earlier job
+    table: Path | None = None  # a .csv or .jsonl file that every answer is merged into
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happens to one picture's text in one file."""
+
+    picture: int
+    path: Path  # the picture's, if no file is its own
+    outcome: Outcome
+    message: str = ""  # a whole sentence, if it is kept or failed
+    before: str = ""
+    after: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", whole_characters(self.message))
+
+    @property
+    def is_write(self) -> bool:
+        return self.outcome in ("new", "changed")

@@ -1,0 +1,180 @@
+"""Reading and replacing files in a person's own folders."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error, StorageError
+from desktop_vlm.files import locked, sync
+from desktop_vlm.history.journal import Contents
+from desktop_vlm.progress import unreported
+from desktop_vlm.wording import size
+
+MOST_BYTES = 500_000_000  # the journal keeps a copy, and SQLite stops at twice this
+_LOCK = ".desktop-vlm.lock"
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+
+class FileFault(Error):
+    """One file cannot be written. Others may be."""
+
+
+def stamp(picture: Path) -> str:
+    """Changes when the file does. Empty if it is gone."""
+    try:
+        status = picture.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def read(path: Path) -> Contents:
+    """Through a link, if it is one."""
+    with _faults(path, "read"):
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return Contents(None)
+        if not stat.S_ISREG(status.st_mode):
+            raise FileFault(f"{path} is not a plain file. Move it away.")
+        if status.st_size > MOST_BYTES:
+            raise FileFault(f"{path} is too large to be changed: the limit is {size(MOST_BYTES)}. Move it away.")
+        return Contents(path.read_bytes(), status.st_mtime_ns)
+
+
+def require_writable(path: Path) -> None:
+    """A rename would get past both a link and a read-only mark, and neither was put there by accident."""
+    with _faults(path, "written"):
+        if path.is_symlink():
+            raise FileFault(f"{path} is a link to a file that others may share. Put a copy in its place.")
+        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise FileFault(f"{path} is read-only. Make it writable.")
+        if not path.parent.is_dir():
+            raise FileFault(f"The folder {path.parent} is not there. Check its name, or plug its drive in.")
+        if not _takes_files(path.parent):
+            raise FileFault(f"The folder {path.parent} is read-only. Make it writable, or work on a copy.")
+
+
+def put(path: Path, new: Contents, expected: Contents, token: str) -> None:
+    """Readers see the old file or the new one, never a part, even after a power cut. `settle` makes it the new one.
+
+    The draft's name is the job's own and always the same, so one that a kill leaves behind is found again.
+    """
+    draft = _draft(path.parent, token)
+    with _faults(path, "written"):
+        try:
+            if new.data is not None:
+                draft.unlink(missing_ok=True)
+                with draft.open("xb") as file:
+                    if expected.data is not None:
+                        _inherit(path, draft)
+                    file.write(new.data)
+                    sync(file)
+                if new.time:
+                    with suppress(OSError):
+                        os.utime(draft, ns=(new.time, new.time))
+            if read(path).data != expected.data:
+                raise FileFault(f"{path} was changed by another program just now, and is left alone. Try again.")
+            if new.data is None:
+                path.unlink()
+            else:
+                draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def settle(folders: Iterable[Path]) -> None:
+    """See that the renames in these folders are on the disk, where the system lets us."""
+    for folder in set(folders):
+        with suppress(OSError):
+            handle = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+
+def tidy(folders: Iterable[Path], tokens: list[str], cancel: Cancel) -> None:
+    """Remove what a kill left behind."""
+    for folder in set(folders):
+        with suppress(OSError, FileFault):
+            for token in tokens:
+                _draft(folder, token).unlink(missing_ok=True)
+            if (folder / _LOCK).exists():
+                with taking_turns(folder, cancel):
+                    pass
+
+
+@contextmanager
+def taking_turns(folder: Path, cancel: Cancel) -> Iterator[None]:
+    """For a file that shards share. The lock lies beside it, as their machines may have nothing else in common."""
+    path = folder / _LOCK
+    if sys.platform == "win32":  # where filelock removes the file itself
+        with _faults(folder, "locked"), locked(path, cancel, unreported):
+            yield
+        return
+    import fcntl
+
+    with _faults(folder, "locked"):
+        while True:
+            with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    is_ours = os.path.samestat(os.fstat(file.fileno()), path.stat())  # its last holder removed it
+                except OSError as error:
+                    if error.errno not in (errno.EAGAIN, errno.EACCES, errno.ENOENT, errno.ESTALE):
+                        path.unlink(missing_ok=True)
+                        raise
+                    is_ours = False
+                if is_ours:
+                    try:
+                        yield
+                    finally:
+                        path.unlink(missing_ok=True)
+                    return
+            cancel.sleep(0.05)
+
+
+def _draft(folder: Path, token: str) -> Path:
+    return folder / f".desktop-vlm-{token}.draft"
+
+
+def _takes_files(folder: Path) -> bool:
+    if sys.platform != "win32":
+        return os.access(folder, os.W_OK | os.X_OK)
+    try:  # there, `access` knows nothing of a folder's permissions
+        os.close(os.open(_draft(folder, str(os.getpid())), os.O_CREAT | os.O_WRONLY | os.O_TEMPORARY))
+    except PermissionError:
+        return False
+    return True
+
+
+def _inherit(old: Path, draft: Path) -> None:
+    """The owner, permissions and extended attributes, as far as we may and the disk has them."""
+    status = old.stat()
+    if sys.platform != "win32":
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, *owner)
+    with suppress(OSError):
+        shutil.copystat(old, draft)
+
+
+@contextmanager
+def _faults(path: Path, done: str) -> Iterator[None]:
+    """A full disk ends the job, since every later file would fail too."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _FULL:
+            raise StorageError(
+                f"The disk that holds {path} is full. Free some space, and try again: no answer has been lost."
+            ) from error
+        raise FileFault(f"{path} cannot be {done} ({error.strerror}). Check its disk and its permissions.") from error

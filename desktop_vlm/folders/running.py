@@ -1,0 +1,201 @@
+"""Running a job. Each answer is stored as it arrives, so running it again goes on from there."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import PictureError, StorageError
+from desktop_vlm.folders import disk
+from desktop_vlm.folders.asking import Asker
+from desktop_vlm.folders.captions import compose, keywords
+from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.pace import Pace, Stopwatch
+from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.folders.writing import Writer
+from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.worker.answer import Answer
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Text as the model writes it. An answer that will be reworded has none."""
+
+    row: Row
+    question: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    row: Row
+    question: int
+    cell: Cell
+    answer: Answer | None  # None if it is from an earlier run
+
+
+@dataclass(frozen=True)
+class Step:
+    """A picture is done, or has failed."""
+
+    row: Row
+    pace: Pace
+
+
+@dataclass(frozen=True)
+class Begun:
+    pace: Pace
+    resumed: int  # pictures that an earlier run answered
+    skipped: int
+
+
+Event = Begun | Piece | Answered | Step | Change
+Read = Callable[[Row], Picture]
+
+
+def read_row(row: Row) -> Picture:
+    return read_picture(row.path, row.name)
+
+
+def run(
+    job: Job,
+    asker: Asker,
+    cancel: Cancel,
+    writing: Writing | None = None,
+    *,
+    read: Read = read_row,
+    replay: bool = False,
+) -> Generator[Event, None, None]:
+    """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places."""
+    with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool:
+        job.set_finished(False)
+        sheet = job.sheet
+        writer = Writer(job, writing, cancel, is_unattended=True) if writing else None
+        _take_stock(job, cancel)
+        if writer and writing:
+            writer.tidy()
+            yield from _pass_over(job, writer, writing)
+        with job.database.reading():
+            counts, everything = sheet.counts(), sheet.ids()
+            waiting = [row.id for row in sheet.each(everything) if row.state == "waiting"]
+        pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
+        yield Begun(pace, counts["done"], counts["skipped"])
+        following = dict(zip(waiting, [*waiting[1:], None], strict=False))
+        ahead: Future[tuple[str, Picture]] | None = None
+        for row in sheet.each(everything):
+            cancel.check()
+            if replay:
+                yield from (Answered(row, index, cell, None) for index, cell in enumerate(row.cells) if cell)
+            if row.id in following:
+                reading, ahead = ahead, None
+                try:
+                    stamp, picture = reading.result() if reading else _look(job.request, row, read)
+                    if reading and stamp != disk.stamp(row.path):  # while the last one was being answered
+                        stamp, picture = _look(job.request, row, read)
+                    if next_id := following[row.id]:
+                        ahead = pool.submit(_look, job.request, sheet.rows([next_id])[0], read)
+                    yield from _ask(job, row.id, stamp, picture, asker, cancel)
+                    watch.lap()
+                except PictureError as error:
+                    sheet.mark([row.id], "failed", str(error))
+                [row] = sheet.rows([row.id])
+                pace = replace(pace, done=pace.done + 1, per_second=watch.per_second)
+            if writer and row.state == "done":
+                yield from writer.sidecars([row])
+            if row.id in following:
+                yield Step(row, pace)
+        if writer:
+            yield from writer.tables()
+        # A job whose drive was pulled out, or whose files could not be written, is worth going on with.
+        is_owing = (writer and writer.is_owing) or not all(map(disk.stamp, job.request.paths))
+        job.set_finished(not (is_owing and any(any(row.cells) for row in sheet.each())))
+
+
+def _take_stock(job: Job, cancel: Cancel) -> None:
+    """Whatever is not answered as the file now stands goes back to waiting."""
+    for page in job.sheet.pages():
+        cancel.check()
+        changed, waiting, done = [], [], []
+        for row in page:
+            stamp = disk.stamp(row.path) if row.stamp else ""
+            if row.state == "failed" and os.path.isdir(row.path) and not _folder_fault(job.request, row):  # noqa: PTH112
+                job.sheet.remove(row.id)
+            elif stamp not in ("", row.stamp):
+                changed.append(row.id)
+            elif all(row.cells) and row.state != "done":
+                done.append(row.id)
+            elif not all(row.cells) and row.state != "waiting":
+                waiting.append(row.id)
+        with job.database.writing():
+            job.sheet.ask_again(changed)
+            job.sheet.mark(waiting, "waiting")
+            job.sheet.mark(done, "done")
+
+
+def _pass_over(job: Job, writer: Writer, writing: Writing) -> Iterator[Change]:
+    """Set aside the pictures whose answers would have nowhere to go, and tell of faults before any work is done."""
+    rows = [row for row in job.sheet.each() if row.state == "waiting" and os.path.isfile(row.path)]  # noqa: PTH113
+    fates = defaultdict(list)
+    for change in writer.foresee(rows):
+        if change.outcome == "failed" and change.path == writing.table:
+            raise StorageError(change.message)
+        fates[change.picture].append(change)
+    # Questions that no sidecar holds were asked for the sake of their answers.
+    is_wanted = not writing.table and any(not question.style for question in job.request.questions[1:])
+    with job.database.writing():
+        for id, changes in fates.items():
+            if not is_wanted and not any(change.is_write for change in changes):
+                fault = next((change.message for change in changes if change.outcome == "failed"), "")
+                job.sheet.mark([id], "failed" if fault else "skipped", fault)
+    for changes in fates.values():
+        is_asked = is_wanted or any(change.is_write for change in changes)
+        yield from (change for change in changes if change.outcome == "failed" or not is_asked)
+
+
+def _look(request: Request, row: Row, read: Read) -> tuple[str, Picture]:
+    if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (this one never raises)
+        raise fault
+    return disk.stamp(row.path), read(row)
+
+
+def _folder_fault(request: Request, row: Row) -> PictureError | None:
+    return next((fault for path, fault in find_pictures([row.path], request.recursive) if path == row.path), None)
+
+
+def _ask(job: Job, id: int, stamp: str, picture: Picture, asker: Asker, cancel: Cancel) -> Iterator[Piece | Answered]:
+    request, [row] = job.request, job.sheet.rows([id])  # afresh, since a person may have filled some in
+    open_ones = [index for index, cell in enumerate(row.cells) if not cell]
+    if not open_ones:
+        job.sheet.mark([id], "done")
+        return
+    for event in asker.ask(picture, [request.questions[index] for index in open_ones], request.detail, cancel):
+        index = open_ones[0]
+        if isinstance(event, Answer):
+            cell = _cell(request, open_ones.pop(0), event)
+            job.sheet.record(id, index, cell, stamp)
+            yield Answered(row, index, cell, event)
+        elif not request.questions[index].is_tags and not any(_additions(request, index)):
+            yield Piece(row, index, event)
+
+
+def _additions(request: Request, index: int) -> Sequence[str]:
+    return () if index else (request.trigger, request.prefix, request.suffix)
+
+
+def _cell(request: Request, index: int, answer: Answer) -> Cell:
+    text, is_tags = answer.text, request.questions[index].is_tags
+    if answer.stop != "blank":
+        if is_tags:
+            text = ", ".join(keywords(text, answer.stop != "end")) or text
+        if any(_additions(request, index)):
+            text = compose(text, request.trigger, request.prefix, request.suffix, is_tags)
+    details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
+    return Cell(text, answer.confidence, answer.is_doubtful, answer.stop, details=details)
+
+
+_DETAILS = ("model", "device", "tiles", "prompt_tokens", "new_tokens", "first_token_s", "tokens_per_s", "notices")

@@ -1,0 +1,303 @@
+"""Putting a job's captions into sidecars and tables. A preview is the same work with the last step left out.
+
+Each file is worked out from what it held before this job first wrote it. So writing twice is the same as writing
+once, whether the second time follows a kill or an edit.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error
+from desktop_vlm.folders import disk, exporting, metadata, txt
+from desktop_vlm.folders.captions import MAX_KEYWORD_WORDS, split_keywords
+from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.disk import FileFault
+from desktop_vlm.folders.edits import KEPT, NOTHING, Edit, SidecarError, plain
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.naming import Names, Place
+from desktop_vlm.folders.request import anchored
+from desktop_vlm.history.journal import Contents, rewind
+from desktop_vlm.history.sheet import Cell, Row
+
+__all__ = ["Change", "Writer", "Writing", "preview", "write"]
+
+_AT_ONCE = 64  # pictures to a commit of the journal
+_OWN_WORDS = "holds a caption that was edited by hand, which was kept"
+_ANY_ANSWER = Cell("an answer yet to come")
+
+
+def preview(job: Job, writing: Writing, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
+    """What `write` would do."""
+    return Writer(job, writing, cancel, is_preview=True).everything(ids)
+
+
+def write(job: Job, writing: Writing, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
+    with job.held():
+        yield from Writer(job, writing, cancel).everything(ids)
+
+
+@dataclass(frozen=True)
+class _Put:
+    path: Path
+    old: Contents
+    new: bytes
+
+
+class Writer:
+    def __init__(
+        self, job: Job, writing: Writing, cancel: Cancel, *, is_preview: bool = False, is_unattended: bool = False
+    ) -> None:
+        """With no preview for anyone to see, a sidecar that was edited since this job wrote it is always kept."""
+        self._job, self._writing, self._cancel = job, writing, cancel
+        self._is_preview, self._is_unattended = is_preview, is_unattended
+        self._journal, self._questions = job.journal, job.request.questions
+        self._names = Names("full" if writing.xmp_names == "long" else "stem")
+        self._tops = {anchored(path) for path in job.request.paths}
+        self._metadata: dict[Path, Path] = {}  # for each folder
+        self.is_owing = False  # a write has failed, and another try might not
+
+    def everything(self, ids: Sequence[int] | None) -> Iterator[Change]:
+        self.tidy()
+        for page in self._job.sheet.pages(ids, _AT_ONCE):
+            yield from self.sidecars(page)
+        yield from self.tables(ids)
+
+    def tidy(self) -> None:
+        if not self._is_preview:
+            disk.tidy((path.parent for path in self._journal.paths()), [self._job.token], self._cancel)
+
+    def foresee(self, rows: Sequence[Row]) -> Iterator[Change]:
+        """What would become of these pictures' answers, found before the model is troubled for them."""
+        rows = [replace(row, stamp="", cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
+        trial = Writer(self._job, self._writing, self._cancel, is_preview=True, is_unattended=self._is_unattended)
+        trial._names = self._names
+        yield from trial.sidecars(rows)
+        yield from trial._tables(rows, {row.id for row in rows})
+
+    def sidecars(self, rows: Sequence[Row]) -> list[Change]:
+        plans = [(row, *plan) for row in rows for plan in self._plan_sidecars(row)]
+        faults = self._put([put for _, _, put in plans if put], [row for row, change, _ in plans if change.is_write])
+        return [_unless_failed(change, faults) for _, change, _ in plans]
+
+    def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
+        """The files that hold many pictures, each written once."""
+        if "jsonl" not in self._writing.formats and not self._writing.table:
+            return []
+        rows = list(self._job.sheet.each())
+        return list(self._tables(rows, {row.id for row in rows} if ids is None else set(ids)))
+
+    def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, _Put | None]]:
+        self._cancel.check()
+        formats = [format for format in self._writing.formats if format != "jsonl" and row.cells[0]]
+        if formats and (refusal := _refusal(row)):
+            yield refusal, None
+            return
+        for format in formats:
+            if format == "txt":
+                edit = partial(txt.edit, caption=_caption(row), existing=self._writing.existing, tags=self._is_tags)
+                yield self._plan(row, self._names.txt(row.path), edit, txt.read)
+            else:
+                yield self._plan_xmp(row)
+
+    def _plan_xmp(self, row: Row) -> tuple[Change, _Put | None]:
+        from desktop_vlm.folders import xmp  # lxml is slow to import
+
+        texts: dict[str, str] = {}
+        keywords: list[str] = []
+        for index, (question, cell) in enumerate(zip(self._questions, row.cells, strict=True)):
+            if cell and question.is_tags:
+                words = split_keywords(cell.text)
+                keywords += (word for word in words if cell.is_edited or len(word.split()) <= MAX_KEYWORD_WORDS)
+            elif cell and (question.style or not index):
+                texts.setdefault("alt" if question.style == "alt" else "description", cell.text)
+        fields = xmp.Fields(texts.get("description", texts.get("alt", "")), texts.get("alt", ""), tuple(keywords))
+        edit = partial(xmp.edit, new=fields, existing=self._writing.existing)
+        return self._plan(row, self._names.xmp(row.path), edit, lambda data: str(xmp.read(data)))
+
+    def _plan(
+        self, row: Row, place: Place, edit: Callable[[bytes | None], Edit], read: Callable[[bytes | None], str]
+    ) -> tuple[Change, _Put | None]:
+        if not (path := place.path):
+            return Change(row.id, row.path, "failed", place.reason), None
+        try:
+            now = disk.read(path)
+            entries = self._journal.entries(path) if now.data is not None else []
+            base = rewind(now, entries)
+            if self._is_unattended and entries and base is now and now.data != entries[-1].old.data:
+                return Change(row.id, path, "kept", f"{path} has been edited since it was written, and was kept."), None
+            edited = edit(base.data)
+            if self._would_lose_own_words(row, edited):
+                edited = Edit(None, _OWN_WORDS, edited.before, edited.before)
+            new = edited.data or base.data or b""
+            if new == (now.data or b""):
+                return _unwritten(row, path, edited), None
+            disk.require_writable(path)
+            before = edited.before if base is now else read(now.data)
+            return Change(row.id, path, "changed" if before else "new", "", before, edited.after), _Put(path, now, new)
+        except FileFault as fault:
+            self.is_owing = True
+            return Change(row.id, path, "failed", str(fault)), None
+
+    def _tables(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
+        files = defaultdict(list)
+        for row in rows if "jsonl" in self._writing.formats else ():
+            if row.cells[0] and not (refusal := _refusal(row)):
+                files[self._metadata_of(row.path.parent)].append(row)
+            elif row.cells[0] and refusal and row.id in chosen:
+                yield refusal
+        for path, its_rows in files.items():
+            yield from self._table(path, its_rows, chosen, self._merge_metadata)
+        if self._writing.table:
+            yield from self._table(self._writing.table, rows, chosen, self._merge_answers)
+
+    def _table(self, path: Path, rows: Sequence[Row], chosen: set[int], merge: "_Merge") -> list[Change]:
+        self._cancel.check()
+        try:
+            # Where nothing can be written there can be no lock either, and perhaps nothing needs writing.
+            is_locking = not self._is_preview and _is_writable(path)
+            with disk.taking_turns(path.parent, self._cancel) if is_locking else nullcontext():
+                now = disk.read(path)
+                base = rewind(now, self._journal.entries(path))
+                new, changes = merge(path, now.data, base.data, rows, chosen)
+                if new == (now.data or b""):
+                    return changes
+                try:
+                    disk.require_writable(path)
+                except FileFault as fault:
+                    self.is_owing = True
+                    return [_unless_failed(change, {path: str(fault)}) for change in changes]
+                faults = self._put([_Put(path, now, new)], [row for row in rows if row.id in chosen])
+                return [_unless_failed(change, faults) for change in changes]
+        except (FileFault, SidecarError) as fault:
+            self.is_owing = True
+            message = f"{path} {fault}" if isinstance(fault, SidecarError) else str(fault)
+            return [Change(row.id, path, "failed", message) for row in rows if row.id in chosen]
+
+    def _merge_metadata(
+        self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
+    ) -> tuple[bytes, list[Change]]:
+        texts = metadata.read(now)
+        first_texts = texts if base is now else metadata.read(base)
+        named, spared = {}, []
+        for row in rows:
+            key = metadata.key(name := row.path.relative_to(path.parent).as_posix())
+            before = first_texts.get(key, "")
+            if row.id not in chosen and texts.get(key, "") == before:  # others were written earlier, and must stay
+                continue
+            if self._would_lose_own_words(row, Edit(None, "", before, _caption(row))):
+                spared.append(_unwritten(row, path, Edit(None, _OWN_WORDS, before, before)))
+            else:
+                named[name] = row
+        captions = {name: _caption(row) for name, row in named.items()}
+        rewrite = metadata.edit(base, captions, self._writing.existing, self._is_tags)
+        changes = []
+        for name, row in named.items():
+            edited, before = rewrite.rows[name], texts.get(metadata.key(name), "")
+            if edited.is_fault or edited.after == before:
+                changes.append(_unwritten(row, path, edited))
+            else:
+                changes.append(Change(row.id, path, "changed" if before else "new", "", before, edited.after))
+        return rewrite.data or base or b"", changes + spared
+
+    def _merge_answers(
+        self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
+    ) -> tuple[bytes, list[Change]]:
+        new, changes = exporting.merge(self._job.request, path, base, rows, self._writing.existing)
+        return new, [replace(each, outcome="same") if each.is_write and new == now else each for each in changes]
+
+    def _metadata_of(self, folder: Path) -> Path:
+        """The nearest one that exists, as `train/` and `test/` each have theirs; or else the named folder's."""
+        if folder not in self._metadata:
+            chain = [folder, *folder.parents]
+            within = chain[: max((depth for depth, each in enumerate(chain) if each in self._tops), default=0) + 1]
+            files = [each / metadata.NAME for each in within]
+            self._metadata[folder] = next(filter(disk.stamp, files), files[-1])
+        return self._metadata[folder]
+
+    @property
+    def _is_tags(self) -> bool:
+        return self._questions[0].is_tags
+
+    def _would_lose_own_words(self, row: Row, edited: Edit) -> bool:
+        if self._writing.existing != "replace" or self._writing.replace_edits or not edited.before:
+            return False
+        if row.cells[0] and row.cells[0].is_edited:
+            return False
+        before, after = _squeezed(edited.before), _squeezed(edited.after)
+        return any(words in before and words not in after for words in self._journal.own_words(row.path))
+
+    def _put(self, puts: Sequence[_Put], rows: Iterable[Row]) -> dict[Path, str]:
+        """Gives the faults."""
+        if self._is_preview or not puts:
+            return {}
+        with self._job.database.writing():
+            for put in puts:
+                self._journal.note(put.path, put.old, put.new)
+            for row in rows:
+                for cell in row.cells:
+                    if cell and cell.is_edited and cell.text:
+                        self._journal.note_own_words(row.path, _squeezed(cell.text))
+        faults: dict[Path, str] = {}
+        for index, put in enumerate(puts):
+            try:
+                disk.put(put.path, Contents(put.new), put.old, self._job.token)
+            except FileFault as fault:
+                self.is_owing, faults[put.path] = True, str(fault)
+                self._journal.retract(put.path)
+            except Error:
+                with self._job.database.writing():
+                    for unwritten in puts[index:]:
+                        self._journal.retract(unwritten.path)
+                raise
+        disk.settle(put.path.parent for put in puts)
+        return faults
+
+
+_Merge = Callable[[Path, bytes | None, bytes | None, Sequence[Row], set[int]], tuple[bytes, list[Change]]]
+
+
+def _caption(row: Row) -> str:
+    return row.cells[0].text if row.cells[0] else ""
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def _refusal(row: Row) -> Change | None:
+    """Why nothing at all should be written for a picture."""
+    if not (stamp := disk.stamp(row.path)):
+        return Change(row.id, row.path, "failed", f"{row.name} is gone, so nothing was written for it.")
+    if not row.cells[0] or row.cells[0].is_edited:
+        return None
+    if row.stamp not in ("", stamp):
+        return Change(row.id, row.path, "failed", f"{row.name} has changed since it was captioned. Run the job again.")
+    if row.cells[0].stop == "blank":
+        return Change(row.id, row.path, "kept", f"{row.name} is blank, so it gets no caption.")
+    return None
+
+
+def _unwritten(row: Row, path: Path, edited: Edit) -> Change:
+    if edited.is_fault:
+        return Change(row.id, path, "failed", f"{path} {edited.reason}")
+    if edited.reason in (KEPT, NOTHING, _OWN_WORDS):
+        return Change(row.id, path, "kept", f"{path} {edited.reason}.", edited.before, edited.before)
+    return Change(row.id, path, "same", "", edited.after, edited.after)
+
+
+def _unless_failed(change: Change, faults: dict[Path, str]) -> Change:
+    is_failed = change.is_write and change.path in faults
+    return Change(change.picture, change.path, "failed", faults[change.path]) if is_failed else change
+
+
+def _is_writable(path: Path) -> bool:
+    try:
+        disk.require_writable(path)
+    except FileFault:
+        return False
+    return True

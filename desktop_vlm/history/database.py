@@ -1,0 +1,170 @@
+"""The SQLite file: opening it, migrating it, and sharing it between threads and processes."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import StorageError
+from desktop_vlm.files import locked, storing
+from desktop_vlm.history import migrations
+from desktop_vlm.progress import unreported
+
+_APPLICATION = int.from_bytes(b"DVLM")
+_PATIENCE_S = 120
+_ELSEWHERE = "name another file in DESKTOP_VLM_HISTORY"
+
+
+class _Foreign(sqlite3.DatabaseError):
+    """A sound database, but some other program's."""
+
+    sqlite_errorcode = sqlite3.SQLITE_NOTADB
+
+
+def default_path() -> Path:
+    """Many machines can share a home and its models, and still each keep a history on a disk that locks reliably."""
+    chosen = os.environ.get("DESKTOP_VLM_HISTORY")
+    return Path(chosen).expanduser().absolute() if chosen else paths.home() / "history.sqlite"
+
+
+class Database:
+    """Opened on first use. Threads may share one; their transactions take turns.
+
+    It keeps SQLite's rollback journal. A write-ahead log would be quicker, but needs memory shared by every process,
+    which machines with a home on a network disk do not have.
+    """
+
+    def __init__(self, path: Path | None = None, tell: Callable[[str], None] = lambda _: None) -> None:
+        """`tell` hears of a damaged file that was set aside on opening."""
+        self.path: Path | None = path or default_path()
+        self._tell = tell
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    @classmethod
+    def in_memory(cls) -> Self:
+        database = cls()
+        database.path = None
+        return database
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """All or nothing, and on the disk when the block ends. Blocks may nest; the outermost commits."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            if self._connection and self._connection.in_transaction:
+                yield self._connection
+                return
+            try:
+                connection = self._connection or self._open()
+                connection.execute(begin)
+                with connection:
+                    yield connection
+            except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                raise
+            except sqlite3.DatabaseError as error:
+                self.close()
+                raise StorageError(self._set_aside() if _is_damage(error) else self._explain(error)) from error
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            return self._connect()
+        except sqlite3.DatabaseError as error:
+            if not _is_damage(error):
+                raise
+        self._tell(self._set_aside())
+        return self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.path:
+            with storing(self.path.parent, _ELSEWHERE):
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                if not self.path.exists():
+                    self.path.touch(0o600)  # it will tell what is in a person's pictures
+                self._inode = self.path.stat().st_ino
+        connection = sqlite3.connect(
+            self.path or ":memory:", _PATIENCE_S, isolation_level=None, check_same_thread=False
+        )
+        try:
+            is_current = self._format(connection) == len(migrations.MIGRATIONS)
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA journal_mode = TRUNCATE")  # whose commit, unlike a deletion, is synced
+            connection.execute("PRAGMA synchronous = FULL")
+            if not is_current:
+                self._migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _format(self, connection: sqlite3.Connection) -> int:
+        number, application, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != _APPLICATION:
+            raise _Foreign
+        if number > len(migrations.MIGRATIONS):
+            raise StorageError(f"{self.path} was written by a newer Desktop VLM. Update the app, or {_ELSEWHERE}.")
+        return int(number)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            for migration in migrations.MIGRATIONS[self._format(connection) :]:  # another process may have been first
+                for statement in migration:
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION}")
+            connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
+
+    def _set_aside(self) -> str:
+        assert self.path
+        names = (f"{self.path.name}.damaged-{time.strftime('%Y-%m-%d')}-{number}" for number in count(1))
+        with storing(self.path.parent, _ELSEWHERE), locked(Path(f"{self.path}.lock"), Cancel(), unreported):
+            if not self.path.exists() or self.path.stat().st_ino != self._inode:
+                return f"{self.path} was damaged, and another Desktop VLM has set it aside. A new one has been started."
+            aside = next(path for path in map(self.path.with_name, names) if not path.exists())
+            with suppress(FileNotFoundError):  # first, or it would be played back into the new file
+                Path(f"{self.path}-journal").rename(f"{aside}-journal")
+            self.path.rename(aside)
+        return f"{self.path} was damaged, and is kept as {aside.name}. Earlier jobs cannot be resumed or undone."
+
+    def _explain(self, error: sqlite3.DatabaseError) -> str:
+        if _code(error) == sqlite3.SQLITE_FULL:
+            return f"The disk that holds {self.path} is full. Free some space, or {_ELSEWHERE}."
+        if _code(error) == sqlite3.SQLITE_BUSY:
+            return f"Another program has kept {self.path} locked for {_PATIENCE_S} seconds. Close it, and try again."
+        return f"Cannot use {self.path} ({error}). See that its disk is writable and has room, or {_ELSEWHERE}."
+
+
+def _code(error: sqlite3.DatabaseError) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest is detail
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,0 +1,66 @@
+"""The file's format. Migration N takes it from format N - 1 to N. Add to the list; never change an entry."""
+
+_JOBS = (
+    """CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        token TEXT NOT NULL,  -- random; it names the job's lock and drafts, whichever history they come from
+        command TEXT NOT NULL,  -- a digest of what was asked for, less the shard; empty for the window's jobs
+        shard TEXT NOT NULL,
+        batch INTEGER NOT NULL,  -- shared by the shards of one run, which are undone together
+        request TEXT NOT NULL,  -- JSON
+        created REAL NOT NULL,
+        finished INTEGER NOT NULL DEFAULT 0
+    )""",
+    """CREATE TABLE pictures (
+        id INTEGER PRIMARY KEY,
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        path BLOB NOT NULL,  -- absolute, and in bytes, since a name need not be UTF-8
+        name TEXT NOT NULL,  -- as it is shown
+        place INTEGER NOT NULL,  -- in the order of the scan
+        state TEXT NOT NULL DEFAULT 'waiting',
+        error TEXT NOT NULL DEFAULT '',
+        stamp TEXT NOT NULL DEFAULT '',  -- the size and time that the file had when the model saw it
+        UNIQUE (job, path)
+    )""",
+    "CREATE INDEX pictures_in_order ON pictures (job, place)",
+    """CREATE TABLE answers (
+        id INTEGER PRIMARY KEY,
+        picture INTEGER NOT NULL REFERENCES pictures ON DELETE CASCADE,
+        question INTEGER NOT NULL,  -- its index in the request
+        text TEXT NOT NULL,
+        confidence REAL NOT NULL,
+        doubtful INTEGER NOT NULL,
+        stop TEXT NOT NULL,
+        edited INTEGER NOT NULL,
+        details TEXT NOT NULL,  -- JSON
+        UNIQUE (picture, question)
+    )""",
+    """CREATE VIRTUAL TABLE answer_words USING fts5 (
+        text, content = answers, content_rowid = id, tokenize = 'unicode61 remove_diacritics 2'
+    )""",
+    """CREATE TRIGGER answer_added AFTER INSERT ON answers BEGIN
+        INSERT INTO answer_words (rowid, text) VALUES (new.id, new.text);
+    END""",
+    """CREATE TRIGGER answer_removed AFTER DELETE ON answers BEGIN
+        INSERT INTO answer_words (answer_words, rowid, text) VALUES ('delete', old.id, old.text);
+    END""",
+    """CREATE TRIGGER answer_changed AFTER UPDATE OF text ON answers BEGIN
+        INSERT INTO answer_words (answer_words, rowid, text) VALUES ('delete', old.id, old.text);
+        INSERT INTO answer_words (rowid, text) VALUES (new.id, new.text);
+    END""",
+    """CREATE TABLE writes (
+        id INTEGER PRIMARY KEY,
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        path BLOB NOT NULL,
+        old BLOB,  -- NULL if there was no file
+        old_time INTEGER NOT NULL,  -- nanoseconds
+        new_digest BLOB NOT NULL,
+        undone INTEGER NOT NULL DEFAULT 0
+    )""",
+    "CREATE INDEX writes_of_a_file ON writes (job, path)",
+    # A person's words that went into a picture's sidecars. They outlive their job, so that a later one spares them.
+    "CREATE TABLE own_words (picture BLOB NOT NULL, text TEXT NOT NULL, PRIMARY KEY (picture, text)) WITHOUT ROWID",
+    "CREATE TABLE prompts (name TEXT PRIMARY KEY, text TEXT NOT NULL)",
+)
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS,)

@@ -1,0 +1,32 @@
+"""Prompts that a person has saved under a name."""
+
+from desktop_vlm.errors import UsageError
+from desktop_vlm.history.database import Database
+from desktop_vlm.styles import STYLES
+from desktop_vlm.wording import whole_characters
+
+
+def saved(database: Database) -> dict[str, str]:
+    with database.reading() as sql:
+        return dict(sql.execute("SELECT name, text FROM prompts ORDER BY name COLLATE NOCASE"))
+
+
+def save(database: Database, name: str, text: str) -> None:
+    """Takes the place of a prompt of the same name."""
+    name, text = _tidy(name), whole_characters(text).replace("\r\n", "\n").strip()
+    if not name or not text:
+        raise UsageError("A saved prompt needs both a name and some text.")
+    if name in STYLES:
+        raise UsageError(f"“{name}” is one of the app's own styles. Choose another name.")
+    with database.writing() as sql:
+        sql.execute("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (name, text))
+
+
+def remove(database: Database, name: str) -> None:
+    with database.writing() as sql:
+        if not sql.execute("DELETE FROM prompts WHERE name = ?", (_tidy(name),)).rowcount:
+            raise UsageError(f"No prompt is saved as “{_tidy(name)}”. Check the name.")
+
+
+def _tidy(name: str) -> str:
+    return " ".join(whole_characters(name).split())

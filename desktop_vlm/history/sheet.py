@@ -1,0 +1,178 @@
+"""A job's pictures and their answers: a row for each picture, a column for each question."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from desktop_vlm.history.database import Database
+from desktop_vlm.history.views import View, select
+from desktop_vlm.wording import whole_characters
+
+State = Literal["waiting", "done", "failed", "skipped"]  # skipped: its files had text already, so it was not asked
+
+_PAGE = 500
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    confidence: float = 1.0
+    is_doubtful: bool = False
+    stop: str = "end"
+    is_edited: bool = False
+    details: Mapping[str, Any] = field(default_factory=dict)  # the rest of the answer's fields
+
+
+@dataclass(frozen=True)
+class Row:
+    id: int
+    path: Path
+    name: str
+    state: State
+    error: str
+    stamp: str
+    cells: tuple[Cell | None, ...]  # one for each question
+
+
+@dataclass(frozen=True)
+class Replacement:
+    picture: int
+    question: int
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Sheet:
+    database: Database
+    job: int
+    width: int
+
+    def ids(self, view: View | None = None) -> list[int]:
+        with self.database.reading() as sql:
+            return [id for (id,) in sql.execute(*select(self.job, view or View()))]
+
+    def rows(self, ids: Sequence[int]) -> list[Row]:
+        """In the order of `ids`."""
+        cells: dict[int, list[Cell | None]] = {id: [None] * self.width for id in ids}
+        listed = json.dumps(list(ids))
+        with self.database.reading() as sql:
+            pictures = sql.execute(
+                f"SELECT id, path, name, state, error, stamp FROM pictures WHERE id {_AMONG} AND +job = ?",
+                (listed, self.job),
+            ).fetchall()
+            answers = sql.execute(
+                "SELECT picture, question, text, confidence, doubtful, stop, edited, details "
+                f"FROM answers WHERE picture {_AMONG} AND question < ?",
+                (listed, self.width),
+            ).fetchall()
+        for id, question, text, confidence, doubtful, stop, edited, details in answers:
+            cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), json.loads(details))
+        rows = {
+            id: Row(id, Path(os.fsdecode(path)), name, state, error, stamp, tuple(cells[id]))
+            for id, path, name, state, error, stamp in pictures
+        }
+        return [rows[id] for id in ids if id in rows]
+
+    def pages(self, ids: Sequence[int] | None = None, size: int = _PAGE) -> Iterator[list[Row]]:
+        """Many rows in little memory, and with no lock held between pages."""
+        ids = self.ids() if ids is None else ids
+        return (self.rows(ids[start : start + size]) for start in range(0, len(ids), size))
+
+    def each(self, ids: Sequence[int] | None = None) -> Iterator[Row]:
+        return (row for page in self.pages(ids) for row in page)
+
+    def counts(self) -> dict[State, int]:
+        with self.database.reading() as sql:
+            found = sql.execute("SELECT state, count(*) FROM pictures WHERE job = ? GROUP BY state", (self.job,))
+            return {"waiting": 0, "done": 0, "failed": 0, "skipped": 0, **dict(found)}
+
+    def add(self, pictures: Iterable[tuple[Path, str]]) -> None:
+        """Absolute paths and the names to show, in order. Pictures that are here already keep their answers."""
+        with self.database.writing() as sql:
+            sql.executemany(
+                "INSERT INTO pictures (job, path, name, place) VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (job, path) DO UPDATE SET name = excluded.name, place = excluded.place",
+                ((self.job, os.fsencode(path), name, place) for place, (path, name) in enumerate(pictures)),
+            )
+
+    def record(self, picture: int, question: int, cell: Cell, stamp: str = "") -> None:
+        """Keep the model's answer, unless there is one already: a person may have typed it meanwhile."""
+        values = (cell.text, cell.confidence, cell.is_doubtful, cell.stop, cell.is_edited, json.dumps(cell.details))
+        with self.database.writing() as sql:
+            sql.execute(
+                "INSERT OR IGNORE INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (picture, question, *values),
+            )
+            sql.execute(
+                "UPDATE pictures SET stamp = ?1, error = '', state = "
+                "iif((SELECT count(*) FROM answers WHERE picture = ?2) = ?3, 'done', 'waiting') WHERE id = ?2",
+                (stamp, picture, self.width),
+            )
+
+    def mark(self, ids: Sequence[int], state: State, error: str = "") -> None:
+        self._update(ids, "state = ?, error = ?", state, whole_characters(error))
+
+    def remove(self, picture: int) -> None:
+        with self.database.writing() as sql:
+            sql.execute("DELETE FROM pictures WHERE id = ?", (picture,))
+
+    def ask_again(self, ids: Sequence[int]) -> None:
+        """Drop the model's answers about these pictures. A person's stay."""
+        with self.database.writing() as sql:
+            sql.execute(f"DELETE FROM answers WHERE picture {_AMONG} AND NOT edited", (json.dumps(list(ids)),))
+            self._update(ids, "state = 'waiting', error = '', stamp = ''")
+
+    def edit(self, picture: int, question: int, text: str) -> None:
+        """A person's own words, which no answer will replace."""
+        with self.database.writing() as sql:
+            sql.execute(
+                "INSERT INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
+                "SELECT id, ?, ?, 1, 0, 'end', 1, '{}' FROM pictures WHERE id = ? ON CONFLICT (picture, question) "
+                "DO UPDATE SET text = excluded.text, confidence = 1, doubtful = 0, stop = 'end', edited = 1",
+                (question, whole_characters(text).replace("\r\n", "\n").strip(), picture),
+            )
+
+    def replacements(
+        self,
+        old: str,
+        new: str,
+        *,
+        ids: Sequence[int] | None = None,
+        question: int | None = None,
+        match_case: bool = False,
+        whole_words: bool = False,
+    ) -> list[Replacement]:
+        """What find and replace would do; `replace` does it. Both strings are plain text."""
+        if not old:
+            return []
+        literal = rf"(?<!\w){re.escape(old)}(?!\w)" if whole_words else re.escape(old)
+        pattern = re.compile(literal, re.NOFLAG if match_case else re.IGNORECASE)
+        return [
+            Replacement(row.id, index, cell.text, text.strip())
+            for row in self.each(ids)
+            for index, cell in enumerate(row.cells)
+            if cell and question in (None, index) and (text := pattern.sub(lambda _: new, cell.text)) != cell.text
+        ]
+
+    def replace(self, replacements: Iterable[Replacement]) -> int:
+        """Gives how many were made: an answer that has been changed since it was found is left."""
+        made = 0
+        with self.database.writing() as sql:
+            for each in replacements:
+                where = (each.picture, each.question, each.old)
+                if sql.execute("SELECT 1 FROM answers WHERE (picture, question, text) = (?, ?, ?)", where).fetchone():
+                    self.edit(each.picture, each.question, each.new)
+                    made += 1
+        return made
+
+    def _update(self, ids: Sequence[int], assignments: str, *values: object) -> None:
+        if ids:
+            with self.database.writing() as sql:
+                sql.execute(f"UPDATE pictures SET {assignments} WHERE id {_AMONG}", (*values, json.dumps(list(ids))))
