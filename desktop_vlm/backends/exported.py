@@ -83,10 +83,11 @@ class ExportedDecoder:
     """The cache goes in and out of each run, unless the graph keeps it as state, as optimum-intel's do.
 
     With `prefix`, what an empty cache is given is attended in both directions. Positions count from `first`.
+    `heads` is their number and size in the cache, in case the graph does not say.
     """
 
-    def __init__(self, program: Program, prefix: bool = False, first: int = 0) -> None:
-        self._program, self._prefix, self._first = program, prefix, first
+    def __init__(self, program: Program, prefix: bool, first: int, heads: tuple[int, int]) -> None:
+        self._program, self._prefix, self._first, self._heads = program, prefix, first, heads
         self._presents = {name: f"present.{past[1]}" for name in program.inputs if (past := _PAST.fullmatch(name))}
         _require_rank(program, "attention_mask", (2, 4))
         _require_rank(program, "position_ids", (2,))
@@ -96,8 +97,8 @@ class ExportedDecoder:
             raise _foreign(program, f"gives no {lacking[0]}")
         if not (self._presents or "beam_idx" in program.inputs):
             raise _foreign(program, "has no cache")
-        if not all(program.inputs[name].shape[axis] for name in self._presents for axis in (1, -1)):
-            raise _foreign(program, "does not state the size of its cache")
+        for name in self._presents:
+            _require_rank(program, name, (4,))
         self._cache: Arrays = {}  # each [rows, heads, positions, size]; rewinds and reorders wait for the next run
         self._rows = np.arange(0)
         self._stored: int | None = 0  # positions in the graph's state; None after a run that did not end
@@ -164,7 +165,7 @@ class ExportedDecoder:
     def _past(self, name: str, rows: NDArray[Any]) -> NDArray[Any]:
         if not self.length:
             _, heads, _, size = self._program.inputs[name].shape
-            return np.zeros((len(rows), heads, 0, size))
+            return np.zeros((len(rows), heads or self._heads[0], 0, size or self._heads[1]))
         past = self._cache[name][:, :, : self.length]
         return past if np.array_equal(rows, np.arange(len(past))) else past[rows]
 

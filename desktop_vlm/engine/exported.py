@@ -39,7 +39,7 @@ def open_export(export: Export, family: Family, device: Device, compiled: Path, 
     table = ExportedTable(load("embed"))
     table.factor, picture_factor = _factors(export, habits.scale, table)
     has_prefix = family.reads_whole and "reader" not in family.parts
-    decoder = ExportedDecoder(load("decoder"), has_prefix, habits.first_position)
+    decoder = ExportedDecoder(load("decoder"), has_prefix, habits.first_position, habits.cache)
     if has_prefix and not is_ours and not decoder.sees_ahead(_some_rows(table), cancel):
         raise ModelError(
             f"{export.graph('decoder')} reads a prompt in one direction, but this model must read it in both. "

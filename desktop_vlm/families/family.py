@@ -81,6 +81,7 @@ class Reply:
 class Habits:
     """What must be known to run the graphs that others export from a family."""
 
+    cache: tuple[int, int] = (0, 0)  # heads and their size, for a decoder that leaves them open
     patches: int = 0  # along a tile's side, if an encoder may ask about each
     scale: float = 1  # of tokens' embeddings. An export may have applied it in any of its parts.
     first_position: int = 0

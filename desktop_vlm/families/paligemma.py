@@ -72,7 +72,8 @@ class PaliGemma(Family):
         self.placeholder = config.index("image_token_index", 256000)
         self.controls = [_START, _END, Control("<image>"), Control("<start_of_turn>"), Control("<end_of_turn>")]
         self.stops = [_END]
-        self.exports = Habits(scale=math.sqrt(self._text.width), first_position=1)
+        heads = self._text.heads
+        self.exports = Habits((heads.key_value, heads.size), scale=math.sqrt(self._text.width), first_position=1)
 
     def part_of(self, weight: str) -> Part:
         return "encoder" if weight.startswith(_TOWER + _PROJECTOR) else "decoder"

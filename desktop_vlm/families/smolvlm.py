@@ -51,7 +51,8 @@ class SmolVLM(Family):
         self.context = self._text.heads.context
         self.placeholder = config.index("image_token_id", 128257)
         self.stops = [_END]
-        self.exports = Habits(patches=self._vision.side // self._vision.patch)
+        heads = self._text.heads
+        self.exports = Habits((heads.key_value, heads.size), patches=self._vision.side // self._vision.patch)
         markers = (_marker(row, column) for row in _MARKED for column in _MARKED)
         self.controls = [_START, Control("<image>"), _AROUND, _WHOLE, _END, *markers]
 

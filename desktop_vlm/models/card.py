@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from desktop_vlm.models import exports
+from desktop_vlm.models import exports, store
 from desktop_vlm.models.bundle import Bundle, Manifest
 from desktop_vlm.models.catalogue import find_entry
+from desktop_vlm.models.packing import OWN
 from desktop_vlm.version import VERSION
 
 CARD = "README.md"
@@ -54,16 +55,24 @@ def licence_in(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {key: metadata[key] for key in LICENCE_KEYS if metadata.get(key)}
 
 
+def base_in(metadata: Mapping[str, Any]) -> str | None:
+    """Trainers also put lists there, and paths."""
+    base = metadata.get("base_model")
+    return next(filter(store.is_hub_id, base if isinstance(base, list) else [base]), None)
+
+
 def write(bundle: Bundle, files: Collection[str]) -> str:
     """From what this computer knows of the model. A folder's own path stays out of it."""
     own, manifest = read(bundle.folder)[0], Manifest.read(bundle.folder)
-    base = manifest.hub_id if manifest else own.get("base_model")
+    title = manifest.hub_id.removeprefix(f"{OWN}/") if manifest else bundle.folder.name
+    if manifest and title != manifest.hub_id:
+        manifest = None  # imported from someone's folder, and not from the hub
+    base = manifest.hub_id if manifest else base_in(own)
     metadata = licence_in(own)
     if manifest and (entry := find_entry(manifest.hub_id)):
         metadata["license"] = entry.licence.lower().replace(" ", "-")
     metadata |= {"base_model": base} if base else {}
     metadata |= {"pipeline_tag": "image-text-to-text", "tags": ["onnx", TAG]}
-    title = manifest.hub_id if manifest else bundle.folder.name
     variants = exports.variants(files).items()
     rows = "".join(f"| {name} | {', '.join(f'`{file}`' for file in graphs.values())} |\n" for name, graphs in variants)
     return join(

@@ -13,6 +13,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError, StorageError
 from desktop_vlm.families.family import Family, Part
 from desktop_vlm.families.registry import open_family
+from desktop_vlm.files import require_space
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Table, Weights
@@ -86,6 +87,8 @@ def _write_graphs(bundle: Bundle, folder: Path, precisions: Sequence[str], cance
     table = family.embedding_table(Weights(checkpoint))
     total = sum(checkpoint.size(partial(_belongs, family, part)) for part, _ in parts) or 1
     size = sum(path.stat().st_size for path in bundle.weights)  # progress is told as a share of the model
+    needed = sum(exports.size_of(checkpoint.size(lambda _: True), each) for each in set(precisions))
+    require_space(folder, needed, "the export", "choose another folder")
     for part, precision in parts:
         _write(folder, part, precision, partial(family.build, part, checkpoint=checkpoint))
         checkpoint.require_all_used(partial(_belongs, family, part))

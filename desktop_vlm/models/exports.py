@@ -28,22 +28,21 @@ _OPENVINO_NAMES = {
 }
 _ESSENTIAL = ("encoder", "embed", "decoder")
 
-# A variant is known by its decoder's suffix. `auto` takes the first that there is: 8-bit exports usually round the
-# activations too, with one scale for all, and so answer no better than 4-bit ones, which are smaller.
+# A variant is known by its decoder's suffix. `auto` takes the first that there is: the smallest download.
 SUFFIXES = {
     "int4": ("_q4", "_q4f16"),
     "int8": ("_int8", "_quantized", "_uint8"),
     "f32": ("",),
     "f16": ("_fp16",),
 }
-# The other parts, best first. A 4-bit encoder is worse and no faster, and a "4-bit" table is not quantised at all.
+# The other parts, best first. A "4-bit" table is not quantised at all.
 _COMPANIONS = {
     "int4": ("int8", "f16", "int4", "f32"),
     "int8": ("int8", "f16", "f32", "int4"),
     "f32": ("f32", "f16", "int8", "int4"),
     "f16": ("f16", "f32", "int8", "int4"),
 }
-_BYTES_A_WEIGHT = {"f32": 4.0, "f16": 2.0, "int8": 1.0, "int4": 0.85}  # of all parts together
+_BYTES_A_WEIGHT = {"f32": 4.0, "f16": 2.0, "int8": 1.0, "int4": 1.0}  # of all parts together
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,10 @@ class Export:
 def parameters_in(size: int, precision: str) -> int:
     """Roughly, from the size of a variant in bytes."""
     return int(size / _BYTES_A_WEIGHT.get(precision, 2))
+
+
+def size_of(parameters: int, precision: str) -> int:
+    return int(parameters * _BYTES_A_WEIGHT[precision])
 
 
 def variants(available: Collection[str]) -> dict[str, dict[str, str]]:
@@ -145,7 +148,9 @@ def stored_precision(graph: Path, asked: str, source: str) -> str:
 def _onnx_graphs(available: Collection[str], prefix: str, precision: str) -> dict[str, str] | None:
     graphs = {}
     for part, stem in ONNX_STEMS.items():
-        precisions = [precision] if part == "decoder" else _COMPANIONS[precision]
+        precisions: tuple[str, ...] = (precision,) if part == "decoder" else _COMPANIONS[precision]
+        if part == "encoder" and precision != "f32":
+            precisions = ("f16", *precisions)  # others' 8-bit encoders cost more accuracy than they save space
         names = (f"{prefix}{stem}{suffix}{ONNX}" for each in precisions for suffix in SUFFIXES[each])
         if name := next((name for name in names if name in available), None):
             graphs[part] = name

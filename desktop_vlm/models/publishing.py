@@ -1,6 +1,6 @@
 """Putting a model's ONNX parts on the hub, with a model card."""
 
-import tempfile
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import Any
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
-from desktop_vlm.files import storing
+from desktop_vlm.files import locked, storing
 from desktop_vlm.models import card, contents, exporting, exports, hub, store
 from desktop_vlm.models.bundle import Bundle, Manifest
 from desktop_vlm.progress import Progress, Report
@@ -46,7 +46,7 @@ def publish(
         metadata, text = card.read(bundle.folder)
         if not text:
             metadata, text = card.parse(card.write(bundle, names))
-        if isinstance(base := metadata.get("base_model"), str):
+        if base := card.base_in(metadata):
             inherited, notices = _inherit(base, cancel)
             metadata, files = (metadata if metadata.get("license") else metadata | inherited), notices | files
         if licence:
@@ -71,13 +71,15 @@ def _as_export(
 ) -> Iterator[tuple[Bundle, list[str]]]:
     bundles = [store.get(model, cancel, report, precision=each) for each in precisions or ["auto"]]
     if (bundle := bundles[0]).export is None:
-        with storing(paths.cache()):
-            paths.cache().mkdir(parents=True, exist_ok=True)
-            scratch = tempfile.TemporaryDirectory(prefix="publishing-", dir=paths.cache())
-        with scratch as folder:
-            exporting.export(bundle, Path(folder), precisions or ["f32"], cancel, report)
-            with _as_export(Path(folder), (), cancel, report) as made:
-                yield made
+        folder = paths.cache() / "publishing"  # always this one, so that the next try clears what a kill left
+        with storing(paths.home()), locked(paths.home() / "locks" / "publishing.lock", cancel, report):
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                exporting.export(bundle, folder, precisions or ["f32"], cancel, report)
+                with _as_export(folder, (), cancel, report) as made:
+                    yield made
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
         return
     if bundle.export.form != exports.ONNX:
         raise ModelError(f"{bundle.name} is an OpenVINO export. Publish the model that it was made from.")

@@ -60,8 +60,12 @@ def locate(model: Name) -> Place:
     )
 
 
+def is_hub_id(name: object) -> bool:
+    return isinstance(name, str) and bool(_HUB_ID.fullmatch(name))
+
+
 def require_hub_id(name: str) -> None:
-    if not _HUB_ID.fullmatch(name):
+    if not is_hub_id(name):
         raise UsageError(f"“{whole_characters(name)}” is not a hub id. Give one such as your-account/model-name.")
 
 

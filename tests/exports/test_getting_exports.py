@@ -50,7 +50,7 @@ def relocate(folder, location):
 
 def test_one_variant_is_fetched_and_another_when_it_is_asked_for(hub, smolvlm):
     assert get(REPO).export.precision == "int4"
-    assert fetched(hub) == ["decoder_model_merged_q4", "embed_tokens_quantized", "vision_encoder_quantized"]
+    assert fetched(hub) == ["decoder_model_merged_q4", "embed_tokens_quantized", "vision_encoder_fp16"]
     assert get(REPO, precision="int8").export.precision == "int8"
     assert fetched(hub) == ["decoder_model_merged_quantized"]
     get(REPO, precision="f32")

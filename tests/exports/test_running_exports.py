@@ -96,6 +96,15 @@ def test_an_input_that_is_not_understood_is_named(tmp_path):
         start(tmp_path)
 
 
+def test_a_cache_whose_size_is_left_open_takes_it_from_the_config(tmp_path):
+    path = exports.write(tmp_path, "smolvlm/published") / "onnx" / "decoder_model_merged.onnx"
+    model = onnx.load(path)
+    for port in model.graph.input[3:]:
+        port.type.tensor_type.shape.dim[3].dim_param = "kv_cache_dim"
+    onnx.save(model, path)
+    assert first_error(start(tmp_path, precision="f32"), "smolvlm") < 1e-4
+
+
 def test_others_exports_of_the_other_families_are_refused(tmp_path):
     exports.write(tmp_path, "paligemma/published")
     (tiny_families.MODELS["qwen3-vl"]().write(tmp_path) / "model.safetensors").unlink()

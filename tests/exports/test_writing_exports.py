@@ -120,7 +120,7 @@ def test_a_published_model_has_its_base_s_licence_and_runs_by_its_id(hub, signed
     assert card(hub).items() >= {"base_model": "owner/base", **hub.cards["owner/base"]}.items()
     assert hub.files(MINE)["NOTICE"] == b"Made by someone." and hub.private == set()
     assert first_error(start(MINE), "smolvlm") < 1e-4
-    assert not list(home.rglob("publishing-*"))
+    assert not list(home.rglob("publishing"))
 
 
 def test_a_catalogue_model_s_card_is_written_offline(hub, tmp_path):
@@ -142,6 +142,13 @@ def test_an_exported_folder_is_sent_with_its_own_words_and_without_its_other_fil
     assert set(sent) == {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")} - {"onnx/diary.txt"}
     assert sent["README.md"].decode().endswith("Réglé à la main.") and str(tmp_path).encode() not in sent["README.md"]
     assert (card(hub)["license"], card(hub)["base_model"], hub.private) == ("mit", "gone/away", {MINE})
+
+
+def test_a_trainer_s_path_stays_out_of_the_card(tmp_path):
+    source = tiny_model.write(tmp_path / "source")
+    (source / "README.md").write_text("---\nbase_model: [/home/me/runs/7, owner/base]\n---\n")
+    text = (export(source, tmp_path / "out") / "README.md").read_text()
+    assert "base_model: owner/base\n" in text and "/home/me" not in text
 
 
 def test_publishing_again_replaces_the_earlier_parts(hub, signed_in, tiny):
@@ -170,7 +177,7 @@ def test_a_missing_or_weak_token_and_a_wrong_id_are_explained(hub, tiny, monkeyp
     assert "hf_reads_only" not in str(caught.value)
 
 
-def _commands_export_publish_and_ask(hub, signed_in, tiny, tmp_path):
+def test_the_commands_export_publish_and_ask(hub, signed_in, tiny, tmp_path):
     conversation = FAMILIES["models"]["smolvlm"][0]
     turn = conversation["turns"][0]
     noise(*conversation["pictures"][0]).save(picture := tmp_path / "noise.png")
