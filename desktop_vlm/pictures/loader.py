@@ -14,7 +14,7 @@ from typing import IO
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from desktop_vlm.errors import PictureError, UsageError
-from desktop_vlm.pictures import tiff
+from desktop_vlm.pictures import raw, tiff
 from desktop_vlm.pictures.colour import scale_transparent_colour, to_srgb
 from desktop_vlm.wording import whole_characters
 
@@ -29,6 +29,7 @@ _FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic"),
     *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff"),
+    *raw.SUFFIXES,
 )
 _BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
@@ -80,7 +81,8 @@ def thumbnail(source: Source, side: int = 256) -> Image.Image:
 def has_picture_signature(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return _signature(file.read(32)) is not None
+            head = file.read(32)
+        return raw.has_signature(head) or _signature(head) is not None
     except OSError:
         return False
 
@@ -98,6 +100,8 @@ def _read(source: Source, name: str, side: int | None) -> tuple[Image.Image, tup
         return _decode(_identify(io.BytesIO(source), name), name, side)
     if isinstance(source, str | os.PathLike):
         with _open_file(Path(source), name) as file:
+            if file.seekable():
+                return _decode(_identify(file, name, os.fspath(source)), name, side)
             return _read(file, name, side)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise UsageError(f"A picture is a path, bytes, a binary file or a PIL image, not {type(source).__name__}.")
@@ -149,13 +153,17 @@ def _signature(head: bytes) -> str | None:
     return None
 
 
-def _identify(file: IO[bytes], name: str) -> Image.Image:
-    """Read the header alone."""
+def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Image:
+    """Read the header alone, or of a raw file its preview."""
     head = None
     try:
         file.seek(0)
         head = file.read(32)
-        image = Image.open(file, formats=_FORMATS)
+        image = raw.preview(file, path, MAX_PIXELS) if raw.is_raw(file) else Image.open(file, formats=_FORMATS)
+    except raw.UnknownCamera:
+        raise PictureError(
+            f"{name} is a camera raw file that is damaged, or of a kind that cannot be read. Export it as a JPEG."
+        ) from None
     except Image.DecompressionBombError:
         raise _too_large(name, "") from None
     except Exception as error:  # decoders raise all kinds on bad bytes
@@ -163,14 +171,11 @@ def _identify(file: IO[bytes], name: str) -> Image.Image:
             raise PictureError(f"{name} cannot be read ({error}). Copy it, or open it again.") from error
         if not head:
             raise PictureError(f"{name} is empty (0 bytes). Save or copy it again.") from None
-        if _signature(head):
+        if raw.has_signature(head) or _signature(head):
             raise _damaged(name) from error
         raise PictureError(f"{name} is not a picture that can be read. Save it as {_FORMAT_NAMES}.") from None
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        if tiff.is_thumbnail_of_raw(image):
-            raise PictureError(f"{name} is a camera raw file, which cannot be read. Export it as a JPEG.")
-        if tiff.has_lost_tags(image):
-            raise _damaged(name)
+    if isinstance(image, TiffImagePlugin.TiffImageFile) and tiff.has_lost_tags(image):
+        raise _damaged(name)
     scale_transparent_colour(image)
     return image
 

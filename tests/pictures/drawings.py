@@ -27,7 +27,7 @@ KINDS = {
 }
 
 # Where the EXIF standard says that the stored first row and first column lie in the scene.
-_STORED = {
+STORED = {
     1: lambda scene: scene,  # top, left
     2: lambda scene: scene[:, ::-1],  # top, right
     3: lambda scene: scene[::-1, ::-1],  # bottom, right
@@ -46,7 +46,7 @@ def scene():
 
 
 def as_stored(orientation):
-    return Image.fromarray(np.ascontiguousarray(_STORED[orientation](scene())))
+    return Image.fromarray(np.ascontiguousarray(STORED[orientation](scene())))
 
 
 def exif(orientation):
