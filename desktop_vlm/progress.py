@@ -23,6 +23,7 @@ Stage = Literal[
     "move",
     "remove",
     "upload",
+    "job",
 ]
 
 _LABELS: dict[Stage, str] = {
@@ -42,6 +43,7 @@ _LABELS: dict[Stage, str] = {
     "move": "Moving the models",
     "remove": "Removing the model",
     "upload": "Uploading",
+    "job": "",
 }
 
 

@@ -1,48 +1,42 @@
-"""`caption`."""
+"""The options of `caption`."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
-from desktop_vlm.cli.answers import _answer, _read, loaded, report_failure, sampling_of
 from desktop_vlm.cli.terminal import Terminal
-from desktop_vlm.errors import PictureError
-from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
-from desktop_vlm.worker.chat import clean_question
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.description = "Caption pictures, or folders of them, and print the captions."
+    parser.description = (
+        "Caption pictures, or folders of them. Prints, unless told to write.\n"
+        "Repeating a command that was interrupted resumes it, and `desktop-vlm undo` takes back its writes."
+    )
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
-    parser.add_argument("--style", choices=STYLES, help=f"the kind of caption (default: {DEFAULT_STYLE})")
-    parser.add_argument("--ask", action="append", default=[], metavar="QUESTION", help="ask this of each (repeatable)")
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
-    parser.set_defaults(run=run)
+    parser.add_argument("--shard", metavar="K/N", help="take only part K of N, split the same way on every machine")
+
+    add = parser.add_argument_group("what to ask (each of the first four may be repeated)").add_argument
+    styles = f"{', '.join(STYLES)} or a saved prompt's name (default: {DEFAULT_STYLE})"
+    add("--style", action="append", default=[], metavar="STYLE", help=styles)
+    question = partial(add, action="append", dest="ask", default=[])
+    question("--ask", metavar="QUESTION", help="ask this of each picture")
+    question("--yes-no", type=lambda text: [text, "yes,no"], metavar="QUESTION", help="answered by yes or no")
+    question("--choose", nargs=2, metavar=("QUESTION", "A,B,C"), help="answered by one of the choices")
+    add("--trigger", default="", metavar="WORD", help="put this, and a comma, first in each caption")
+    add("--prefix", default="", metavar="TEXT", help="put this before each caption")
+    add("--suffix", default="", metavar="TEXT", help="put this after each caption")
+
+    add = parser.add_argument_group("what to write").add_argument
+    add("--write", action="append", default=[], choices=("txt", "xmp", "jsonl"), help="sidecars (repeatable)")
+    add("--out", metavar="FILE", help="a .csv or .jsonl table of every answer")
+    add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
+    add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")
+    add("--xmp-names", choices=("short", "long"), default="short", help="new files are a.xmp (default) or a.jpg.xmp")
+    parser.set_defaults(run=_run)
 
 
-def run(options: Namespace, terminal: Terminal) -> int:
-    questions = [(clean_question(question), sampling_of(options)) for question in options.ask]
-    if options.style or not questions:
-        style = STYLES[options.style or DEFAULT_STYLE]
-        questions.insert(0, (style.prompt, sampling_of(options, style.max_tokens)))
-    paths = [Path(path) for path in options.paths]
-    several = len(paths) > 1 or paths[0].is_dir()
-    model, status = None, 0
-    with ExitStack() as stack:
-        for path, fault in find_pictures(paths, options.recursive):
-            try:
-                if fault:
-                    raise fault
-                picture = _read(str(path))
-            except PictureError as error:
-                report_failure(str(path), error, options, terminal)
-                status = 1
-                continue
-            model = model or stack.enter_context(loaded(options, terminal))  # no download for unreadable pictures
-            chat = model.chat(picture, detail=options.detail)
-            for question, sampling in questions:
-                labels = [picture.name] * several + [question] * (len(questions) > 1)
-                _answer(chat, str(path), question, sampling, options, terminal, "".join(f"{x}: " for x in labels))
-                chat.undo()  # each question stands alone, and the picture stays in the cache
-    return status
+def _run(options: Namespace, terminal: Terminal) -> int:
+    from desktop_vlm.cli import captioning  # other commands start sooner without it
+
+    return captioning.run(options, terminal)

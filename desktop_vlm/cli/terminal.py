@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from desktop_vlm.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOGGED_STAGES = ("wait", "download", "retry", "build", "check", "export", "import", "move", "upload")
+_LOGGED_STAGES = ("wait", "download", "retry", "build", "check", "export", "import", "move", "upload", "job")
 _LOG_EVERY_S = 5
 
 
@@ -24,6 +24,7 @@ class Terminal:
         self._lock = threading.Lock()  # progress comes from another thread
         self._shown = 0  # width of the progress line
         self._mid_line = False
+        self._is_in_job = False
         self._logged: tuple[str, float] = ("", 0)
 
     def write(self, text: str) -> None:
@@ -51,6 +52,9 @@ class Terminal:
         """One line that changes on a terminal; in a log, a line now and then for the slow stages."""
         if progress.stage == "fit":
             self.tell(str(progress))
+            return
+        self._is_in_job |= progress.stage == "job"
+        if self._is_in_job and progress.stage in ("encode", "read"):  # each picture's would hide the job's
             return
         with self._lock:
             if sys.stderr and sys.stderr.isatty():

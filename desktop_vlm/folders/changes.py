@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from desktop_vlm.folders.edits import Existing
+from desktop_vlm.history.sheet import Row
 from desktop_vlm.wording import whole_characters
 
 Format = Literal["txt", "xmp", "jsonl"]
@@ -30,9 +31,11 @@ class Change:
     message: str = ""  # a whole sentence, if it is kept or failed
     before: str = ""
     after: str = ""
+    name: str = ""  # the picture's
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "message", whole_characters(self.message))
+    @classmethod
+    def of(cls, row: Row, path: Path, outcome: Outcome, message: str = "", before: str = "", after: str = "") -> Self:
+        return cls(row.id, path, outcome, whole_characters(message), before, after, row.name)
 
     @property
     def is_write(self) -> bool:

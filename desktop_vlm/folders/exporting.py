@@ -61,7 +61,7 @@ def merge(
         is_changed |= bool(outcomes & {"new", "changed"}) or _key(record.get(ERROR)) != _key(row.error)
         record[ERROR] = fresh[ERROR]
         outcome = next(each for each in ("changed", "new", "kept", "same") if each in outcomes)
-        changes.append(Change(row.id, file, outcome, f"{file} {KEPT}." if outcome == "kept" else ""))
+        changes.append(Change.of(row, file, outcome, f"{file} {KEPT}." if outcome == "kept" else ""))
     if columns and not is_changed:
         return old or b"", changes
     if request.shard:  # the same file in whichever order they finish

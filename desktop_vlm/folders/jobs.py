@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -77,13 +77,19 @@ class Job:
         """Its answers and the means to undo it go. The files that it wrote stay."""
         with self.held(), self.database.writing() as sql:
             sql.execute("DELETE FROM jobs WHERE id = ?", (self.id,))
+        if self._lock:
+            with suppress(OSError):
+                self._lock.unlink()
+
+    @property
+    def _lock(self) -> Path | None:
+        return self.database.path.parent / "locks" / f"job-{self.token}.lock" if self.database.path else None
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep all others from running, writing, undoing or forgetting the job. Editing it is always allowed."""
         with ExitStack() as stack:
-            if file := self.database.path:
-                lock = file.parent / "locks" / f"job-{self.token}.lock"
+            if lock := self._lock:
                 with storing(lock.parent, "name another file in DESKTOP_VLM_HISTORY"):
                     if not stack.enter_context(locked_if_free(lock)):
                         raise JobBusy("This job is running, here or in another Desktop VLM. Wait for it, or pause it.")

@@ -95,7 +95,7 @@ def run(
                 reading, ahead = ahead, None
                 try:
                     stamp, picture = reading.result() if reading else _look(job.request, row, read)
-                    if reading and stamp != disk.stamp(row.path):  # while the last one was being answered
+                    if reading and stamp != disk.stamp(row.path) and not row.path.is_fifo():  # changed since
                         stamp, picture = _look(job.request, row, read)
                     if next_id := following[row.id]:
                         ahead = pool.submit(_look, job.request, sheet.rows([next_id])[0], read)

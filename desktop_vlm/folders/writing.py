@@ -23,6 +23,7 @@ from desktop_vlm.folders.naming import Names, Place
 from desktop_vlm.folders.request import anchored
 from desktop_vlm.history.journal import Contents, rewind
 from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.wording import whole_characters
 
 __all__ = ["Change", "Writer", "Writing", "preview", "write"]
 
@@ -123,13 +124,13 @@ class Writer:
         self, row: Row, place: Place, edit: Callable[[bytes | None], Edit], read: Callable[[bytes | None], str]
     ) -> tuple[Change, _Put | None]:
         if not (path := place.path):
-            return Change(row.id, row.path, "failed", place.reason), None
+            return Change.of(row, row.path, "failed", place.reason), None
         try:
             now = disk.read(path)
             entries = self._journal.entries(path) if now.data is not None else []
             base = rewind(now, entries)
             if self._is_unattended and entries and base is now and now.data != entries[-1].old.data:
-                return Change(row.id, path, "kept", f"{path} has been edited since it was written, and was kept."), None
+                return Change.of(row, path, "kept", f"{path} has been edited since it was written, and was kept."), None
             edited = edit(base.data)
             if self._would_lose_own_words(row, edited):
                 edited = Edit(None, _OWN_WORDS, edited.before, edited.before)
@@ -138,10 +139,10 @@ class Writer:
                 return _unwritten(row, path, edited), None
             disk.require_writable(path)
             before = edited.before if base is now else read(now.data)
-            return Change(row.id, path, "changed" if before else "new", "", before, edited.after), _Put(path, now, new)
+            return Change.of(row, path, "changed" if before else "new", "", before, edited.after), _Put(path, now, new)
         except FileFault as fault:
             self.is_owing = True
-            return Change(row.id, path, "failed", str(fault)), None
+            return Change.of(row, path, "failed", str(fault)), None
 
     def _tables(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
         files = defaultdict(list)
@@ -176,7 +177,7 @@ class Writer:
         except (FileFault, SidecarError) as fault:
             self.is_owing = True
             message = f"{path} {fault}" if isinstance(fault, SidecarError) else str(fault)
-            return [Change(row.id, path, "failed", message) for row in rows if row.id in chosen]
+            return [Change.of(row, path, "failed", message) for row in rows if row.id in chosen]
 
     def _merge_metadata(
         self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
@@ -201,7 +202,7 @@ class Writer:
             if edited.is_fault or edited.after == before:
                 changes.append(_unwritten(row, path, edited))
             else:
-                changes.append(Change(row.id, path, "changed" if before else "new", "", before, edited.after))
+                changes.append(Change.of(row, path, "changed" if before else "new", "", before, edited.after))
         return rewrite.data or base or b"", changes + spared
 
     def _merge_answers(
@@ -272,27 +273,28 @@ def _squeezed(text: str) -> str:
 def _refusal(row: Row) -> Change | None:
     """Why nothing at all should be written for a picture."""
     if not (stamp := disk.stamp(row.path)):
-        return Change(row.id, row.path, "failed", f"{row.name} is gone, so nothing was written for it.")
+        return Change.of(row, row.path, "failed", f"{row.name} is gone, so nothing was written for it.")
     if not row.cells[0] or row.cells[0].is_edited:
         return None
     if row.stamp not in ("", stamp):
-        return Change(row.id, row.path, "failed", f"{row.name} has changed since it was captioned. Run the job again.")
+        return Change.of(row, row.path, "failed", f"{row.name} has changed since it was captioned. Run the job again.")
     if row.cells[0].stop == "blank":
-        return Change(row.id, row.path, "kept", f"{row.name} is blank, so it gets no caption.")
+        return Change.of(row, row.path, "kept", f"{row.name} is blank, so it gets no caption.")
     return None
 
 
 def _unwritten(row: Row, path: Path, edited: Edit) -> Change:
     if edited.is_fault:
-        return Change(row.id, path, "failed", f"{path} {edited.reason}")
+        return Change.of(row, path, "failed", f"{path} {edited.reason}")
     if edited.reason in (KEPT, NOTHING, _OWN_WORDS):
-        return Change(row.id, path, "kept", f"{path} {edited.reason}.", edited.before, edited.before)
-    return Change(row.id, path, "same", "", edited.after, edited.after)
+        return Change.of(row, path, "kept", f"{path} {edited.reason}.", edited.before, edited.before)
+    return Change.of(row, path, "same", "", edited.after, edited.after)
 
 
 def _unless_failed(change: Change, faults: dict[Path, str]) -> Change:
-    is_failed = change.is_write and change.path in faults
-    return Change(change.picture, change.path, "failed", faults[change.path]) if is_failed else change
+    if change.is_write and change.path in faults:
+        return replace(change, outcome="failed", message=whole_characters(faults[change.path]))
+    return change
 
 
 def _is_writable(path: Path) -> bool:

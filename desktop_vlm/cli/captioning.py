@@ -1,0 +1,128 @@
+"""Running `caption`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import get_args
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.cli.answers import loaded, sampling_of
+from desktop_vlm.cli.job_report import JobReport
+from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.errors import Error, UsageError
+from desktop_vlm.folders import jobs
+from desktop_vlm.folders.asking import Asker
+from desktop_vlm.folders.changes import Format, Writing
+from desktop_vlm.folders.exporting import require_table_name
+from desktop_vlm.folders.request import Question, Request
+from desktop_vlm.folders.running import Event, read_row
+from desktop_vlm.folders.running import run as run_job
+from desktop_vlm.folders.scan import Shard
+from desktop_vlm.history import prompts
+from desktop_vlm.history.database import Database
+from desktop_vlm.history.sheet import Row
+from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.wording import whole_characters
+
+
+def run(options: Namespace, terminal: Terminal) -> int:
+    writing = _writing(options)
+    with Database(tell=terminal.tell) as database, ExitStack() as stack:
+        request = Request(
+            tuple(map(Path, options.paths)),
+            _questions(options, database),
+            options.recursive,
+            options.detail,
+            options.model,
+            whole_characters(options.trigger),
+            whole_characters(options.prefix),
+            whole_characters(options.suffix),
+            None if options.shard is None else Shard.parse(options.shard),
+        )
+        asker = Asker(cache(lambda: stack.enter_context(loaded(options, terminal))._supervisor))
+        report = JobReport(terminal, request, writing, options.json)
+
+        def start(database: Database) -> tuple[jobs.Job, Iterator[Event]]:
+            job = jobs.resume_or_create(database, request, ascii((writing, options.precision)), Cancel())
+            events = run_job(job, asker, Cancel(), writing, read=_read, replay=not writing)
+            stack.enter_context(closing(events))
+            return job, chain([next(events)], events)
+
+        job, events = start(database) if writing else _start_printing(start, database, request, terminal)
+        try:
+            for event in events:
+                report.take(event)
+        except KeyboardInterrupt:
+            if not job.database.path:
+                raise
+            terminal.tell("Stopped. Repeat the command to go on from here.")
+            raise SystemExit(130) from None
+        if not writing:  # it was stored only so that it could be resumed
+            with suppress(Error):
+                job.forget()
+        return report.finish()
+
+
+def _start_printing(
+    start: Callable[[Database], tuple[jobs.Job, Iterator[Event]]],
+    database: Database,
+    request: Request,
+    terminal: Terminal,
+) -> tuple[jobs.Job, Iterator[Event]]:
+    """Printing needs no history, so it does without for one picture, for a pipe, and when there is none to be had."""
+    paths = request.paths
+    if any(map(os.path.isdir, paths)) or (len(paths) > 1 and all(map(os.path.isfile, paths))):
+        try:
+            return start(database)
+        except (jobs.JobBusy, UsageError):  # the same command is running elsewhere, or has just ended
+            pass
+        except Error as error:
+            terminal.tell(f"{error} Meanwhile, this command cannot be resumed.")
+    return start(Database.in_memory())
+
+
+def _read(row: Row) -> Picture:
+    if row.name != "-":
+        return read_row(row)
+    if not sys.stdin or sys.stdin.isatty():
+        raise UsageError("PATH is -, but nothing is piped in. Pipe a picture in, or name a file.")
+    return read_picture(sys.stdin.buffer.read(), "Standard input")
+
+
+def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
+    questions = []
+    for name in dict.fromkeys(options.style or ([] if options.ask else [DEFAULT_STYLE])):
+        if name in STYLES:
+            questions.append(Question.of_style(name, sampling_of(options, STYLES[name].max_tokens)))
+        elif name in (saved := prompts.saved(database)):
+            questions.append(Question.of_prompt(name, saved[name], sampling_of(options)))
+        else:
+            raise UsageError(f"--style must be one of {', '.join([*STYLES, *saved])}, not {name!r}.")
+    for asked in options.ask:
+        text, choices = (asked, []) if isinstance(asked, str) else (asked[0], whole_characters(asked[1]).split(","))
+        questions.append(Question.asked(text, choices, sampling_of(options)))
+    return tuple(questions)
+
+
+def _writing(options: Namespace) -> Writing | None:
+    if options.replace_edits and options.existing != "replace":
+        raise UsageError("--replace-edits needs --existing replace.")
+    if options.out is None and not options.write:
+        if options.existing != "skip":
+            raise UsageError("--existing needs something to write. Add --write or --out.")
+        return None
+    if "-" in options.paths and options.write:
+        raise UsageError("A picture that is piped in has no place for a sidecar. Name a file, or leave out --write.")
+    table = None
+    if options.out is not None:
+        require_table_name(table := Path(os.path.realpath(options.out)))
+        if table.name.lower() == "metadata.jsonl" and "jsonl" in options.write:
+            raise UsageError("--write jsonl keeps metadata.jsonl. Give --out another name.")
+    formats = tuple(format for format in get_args(Format) if format in options.write)
+    return Writing(formats, options.existing, options.xmp_names, options.replace_edits, table)

@@ -1,0 +1,71 @@
+"""Running `undo`, `jobs` and `prompts`."""
+
+import time
+from argparse import Namespace
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.folders import jobs, undoing
+from desktop_vlm.history import prompts
+from desktop_vlm.history.database import Database
+from desktop_vlm.wording import plural, whole_characters
+
+
+def undo(options: Namespace, terminal: Terminal) -> int:
+    with Database(tell=terminal.tell) as database:
+        job = jobs.last_that_wrote(database) if options.job is None else jobs.get(database, options.job)
+        if not job or job.journal.is_empty():
+            terminal.tell("There is nothing to undo.")
+            return 0
+        undone = undoing.undo(job, Cancel())
+    for message in (*undone.left, *undone.failed):
+        terminal.tell(message)
+    terminal.write(f"Took back {plural(undone.restored, 'file')} of job {job.id}, in {_where(job)}.\n")
+    if undone.failed:
+        terminal.tell(f"Repeat this for the rest, or give them up with `desktop-vlm jobs --forget {job.id}`.")
+    return int(bool(undone.failed))
+
+
+def list_jobs(options: Namespace, terminal: Terminal) -> int:
+    with Database(tell=terminal.tell) as database:
+        if options.forget is not None:
+            jobs.get(database, options.forget).forget()
+        elif options.failed is not None:
+            for row in jobs.get(database, options.failed).sheet.each():
+                if row.error:
+                    terminal.write(f"{row.error}\n")
+        elif summaries := jobs.listed(database):
+            heading = ("Job", "Started", "Done", "Skipped", "Failed", "Waiting", "Undo", "Pictures")
+            terminal.write_table([heading, *map(_line, summaries)])
+        else:
+            terminal.tell("There are no jobs.")
+    return 0
+
+
+def list_prompts(options: Namespace, terminal: Terminal) -> int:
+    with Database(tell=terminal.tell) as database:
+        if options.save:
+            prompts.save(database, *options.save)
+        elif options.remove is not None:
+            prompts.remove(database, options.remove)
+        elif saved := prompts.saved(database):
+            terminal.write_table([(name, " ".join(text.split())) for name, text in saved.items()])
+        else:
+            terminal.tell("No prompt is saved. Save one with --save NAME TEXT.")
+    return 0
+
+
+def _line(summary: jobs.Summary) -> tuple[str, ...]:
+    job, counts = summary.job, summary.counts
+    return (
+        str(job.id),
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.created)),
+        *(f"{count:,}" for count in (counts["done"], counts["skipped"], counts["failed"], counts["waiting"])),
+        "yes" if summary.can_undo else "",
+        _where(job) + (f" (shard {job.request.shard})" if job.request.shard else ""),
+    )
+
+
+def _where(job: jobs.Job) -> str:
+    first, *others = job.request.paths
+    return whole_characters(first) + (f" and {len(others):,} more" if others else "")

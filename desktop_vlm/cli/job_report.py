@@ -1,0 +1,125 @@
+"""What `caption` says while its job runs."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from desktop_vlm.cli.answers import json_fields
+from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.edits import KEPT
+from desktop_vlm.folders.pace import Pace
+from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.running import Answered, Begun, Event, Piece, Step
+from desktop_vlm.history.sheet import Row
+from desktop_vlm.progress import Progress
+from desktop_vlm.wording import plural
+from desktop_vlm.worker.answer import CUT_SHORT
+
+
+class JobReport:
+    def __init__(self, terminal: Terminal, request: Request, writing: Writing | None, is_json: bool) -> None:
+        self._terminal, self._request, self._writing, self._is_json = terminal, request, writing, is_json
+        self._is_printing = not writing and not is_json
+        self._is_several = len(request.paths) > 1 or os.path.isdir(request.paths[0])  # noqa: PTH112  (never raises)
+        self._is_streaming = False
+        self._told: set[str] = set()  # a read-only folder is every picture's fault, and is told once
+        self._written: set[Path] = set()
+        self._pictures: defaultdict[str, set[int]] = defaultdict(set)  # by what became of them
+
+    def take(self, event: Event) -> None:
+        match event:
+            case Begun(pace, resumed):
+                if resumed:
+                    self._terminal.tell(f"Resuming: {resumed:,} of {plural(pace.total, 'picture')} answered before.")
+                self._show(pace)
+            case Piece(row, question, text) if self._is_printing:
+                self._terminal.write(text if self._is_streaming else self._label(row, question) + text)
+                self._is_streaming = True
+            case Answered():
+                self._answered(event)
+            case Step(row, pace):
+                if row.state == "failed":
+                    self._failed(row.id, row.name, row.error)
+                self._show(pace)
+            case Change():
+                self._changed(event)
+
+    def finish(self) -> int:
+        """Gives the exit status."""
+        count = {name: len(ids) for name, ids in self._pictures.items()}
+        if self._writing:
+            pictures, files = plural(count.get("answered", 0), "picture"), plural(len(self._written), "file")
+            lines = [f"Answered {pictures} and wrote {files}."]
+            for name, words in (
+                ("kept", "With text already, which was kept: {:,}. --existing append or replace changes that."),
+                ("doubtful", "Doubtful: {:,}. The window shows those first."),
+                ("failed", "Failed: {:,}."),
+            ):
+                lines += [words.format(count[name])] if name in count else []
+            if self._written:
+                lines.append("`desktop-vlm undo` takes the writes back.")
+            self._terminal.tell("\n".join(lines))
+        elif self._is_several:
+            self._terminal.write("")  # which clears the progress line
+        return int("failed" in count)
+
+    def _answered(self, event: Answered) -> None:
+        row, cell = event.row, event.cell
+        self._pictures["answered"].add(row.id)
+        if cell.is_doubtful:
+            self._pictures["doubtful"].add(row.id)
+        if self._is_json:
+            self._terminal.write_json(self._fields(event))
+        elif self._is_printing:
+            self._terminal.write("\n" if self._is_streaming else f"{self._label(row, event.question)}{cell.text}\n")
+            self._is_streaming = False
+            if event.answer and event.answer.stop in CUT_SHORT:
+                self._terminal.tell(CUT_SHORT[event.answer.stop])
+            if cell.is_doubtful:
+                self._terminal.tell("The model is unsure of this.")
+        for notice in event.answer.notices if event.answer else ():
+            self._terminal.tell(notice)
+
+    def _fields(self, event: Answered) -> dict[str, object]:
+        cell = event.cell
+        if event.answer:
+            return json_fields(event.row.name, event.answer) | {"answer": cell.text}
+        stored = {"confidence": cell.confidence, "doubtful": cell.is_doubtful, **cell.details}
+        return {
+            "image": event.row.name,
+            "question": self._request.questions[event.question].text,
+            "answer": cell.text,
+            "stop": cell.stop,
+            **{name: round(value, 4) if isinstance(value, float) else value for name, value in stored.items()},
+        }
+
+    def _changed(self, change: Change) -> None:
+        if change.is_write:
+            self._written.add(change.path)
+        elif change.outcome == "failed":
+            self._failed(change.picture, change.name, change.message)
+        elif change.message.endswith(f"{KEPT}."):  # too common to name
+            self._pictures["kept"].add(change.picture)
+        elif change.message:
+            self._tell_once(change.message)
+
+    def _failed(self, picture: int, name: str, message: str) -> None:
+        if self._is_json and picture not in self._pictures["failed"]:
+            self._terminal.write_json({"image": name, "error": message})
+        self._pictures["failed"].add(picture)
+        self._tell_once(message)
+
+    def _tell_once(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self._terminal.tell(message)
+
+    def _show(self, pace: Pace) -> None:
+        if self._is_several and pace.done < pace.total:
+            self._terminal.progress(Progress("job", pace.done, pace.total, str(pace)))
+
+    def _label(self, row: Row, question: int) -> str:
+        questions = self._request.questions
+        labels = [row.name] * self._is_several + [questions[question].text] * (len(questions) > 1)
+        return "".join(f"{label}: " for label in labels)
