@@ -1,6 +1,6 @@
 """What the sidecar formats share: old bytes go in, and new bytes or a reason to leave the file come out."""
 
-import json
+import codecs
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -33,21 +33,35 @@ class Edit:
     is_fault: bool = False  # as opposed to a file that is kept on purpose
 
 
-def decode(data: bytes) -> str:
-    """Unicode with or without a BOM, or else Windows-1252."""
-    encoding = json.detect_encoding(data)
+def decode(data: bytes, legacy: str = "cp1252", keep_damage: bool = False) -> str:
+    """With `keep_damage`, bytes that spoil a UTF-8 file come through as lone surrogates, and are no fault."""
+    encoding = _encoding(data, legacy)
+    keep_damage &= encoding == "utf-8"
     try:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            if encoding != "utf-8":
-                raise
-            text = data.decode("cp1252")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise SidecarError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or move it away.")
+        text = data.decode(encoding, "surrogateescape" if keep_damage else "strict").lstrip("\ufeff").rstrip("\0\x1a")
+    except (UnicodeError, LookupError):
+        raise _not_text() from None
+    if "\0" in text and not keep_damage:
+        raise _not_text()
+    if encoding == "cp1252" and len(text.encode("ascii", "ignore")) + 4 < len(text) / 2:  # Cyrillic, Japanese...
+        raise _not_text()
     return text
+
+
+def _encoding(data: bytes, legacy: str) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-32" if data.startswith(codecs.BOM_UTF32_LE) else "utf-16"
+    # In UTF-16, every other byte of alphabetic text is below 9, as no byte of other text is.
+    head = data[:4096].rstrip(b"\0")
+    even, odd = (sum(byte < 9 for byte in head[start::2]) for start in (0, 1))
+    if abs(even - odd) > len(head) / 8:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    # One whole accent shows UTF-8. Were a damaged file read as legacy text, writing it would garble all the others.
+    return "utf-8" if data.isascii() or not data.decode(errors="ignore").isascii() else legacy
+
+
+def _not_text() -> SidecarError:
+    return SidecarError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or move it away.")
 
 
 def plain(text: str) -> str:

@@ -13,6 +13,7 @@ from desktop_vlm.wording import whole_characters
 NAME = "metadata.jsonl"
 COLUMN = "text"
 
+_NOT_ROWS = 'is not JSON Lines with a "file_name" in each row. Repair it, or move it away.'
 _DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s:,]*")
 
@@ -57,8 +58,7 @@ def edit(
         elif line.strip():
             damaged.append(number + 1)
     if damaged and not places:
-        fault = 'is not JSON Lines with a "file_name" in each row. Repair it, or move it away.'
-        return Rewrite(None, dict.fromkeys(captions, Edit(None, fault, is_fault=True)), tuple(damaged))
+        return Rewrite(None, dict.fromkeys(captions, Edit(None, _NOT_ROWS, is_fault=True)), tuple(damaged))
     rows = {}
     for name, caption in captions.items():
         numbers = places.get(key(name), [])
@@ -74,18 +74,20 @@ def edit(
                 lines[numbers[0]] = data.decode()
             elif data:
                 lines.append(data.decode())
-    changed = any(row.data for row in rows.values())
-    return Rewrite("".join(f"{line}\n" for line in lines).encode() if changed else None, rows, tuple(damaged))
+    whole = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+    return Rewrite(whole if any(row.data for row in rows.values()) else None, rows, tuple(damaged))
 
 
 def _lines(data: bytes | None) -> list[str]:
-    text = decode(data or b"").rstrip()
+    text = decode(data or b"", keep_damage=True).rstrip()
+    if re.match(r"\s*\[\s*[{\]]", text):
+        raise SidecarError(_NOT_ROWS)
     return re.split("\r*\n|\r", text) if text else []  # `splitlines` would also break at characters that JSON allows
 
 
 def _row(line: str) -> dict[str, object] | None:
     try:
-        row = json.loads(line)
+        row = json.loads(line.encode().decode())  # which fails on damaged bytes
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) and isinstance(row.get("file_name"), str) else None

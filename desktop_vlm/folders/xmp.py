@@ -27,7 +27,8 @@ _EMPTY = f"""<?xml version="1.0" encoding="UTF-8"?>
 </x:xmpmeta>
 """
 _DECLARATION = re.compile(r"<\?xml\s[^>]*\?>\s*")
-_PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_LEGACY_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|iso-8859-1\b)([\w-]+)""", re.IGNORECASE)
+_PROLOGUE = re.compile(r"(?:[\s\ufeff]|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
 _LEFT_ALONE = "Repair it in the program that wrote it, or move it away."
 
 
@@ -79,9 +80,10 @@ def edit(old: bytes | None, new: Fields, existing: Existing = "skip") -> Edit:
 
 def _parse(data: bytes | None) -> tuple[Element, bool]:
     """The rdf:RDF element, and whether the file has an XML declaration."""
-    text = decode(data or b"").strip() or _EMPTY
-    # Editors change a file's encoding and leave its declaration, so the bytes decide. Line numbers stay true.
-    if declaration := _DECLARATION.match(text):
+    # Editors change a file's encoding and leave its declaration, which so counts only if the bytes are not Unicode.
+    legacy = _LEGACY_ENCODING.match(data or b"")
+    text = decode(data or b"", legacy[1].decode() if legacy else "cp1252").strip() or _EMPTY
+    if declaration := _DECLARATION.match(text):  # line numbers stay true
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     if (prologue := _PROLOGUE.match(text)) and text.startswith("<!DOCTYPE", prologue.end()):
         raise SidecarError(f"has a DTD, which XMP does not allow. {_LEFT_ALONE}")
@@ -122,7 +124,14 @@ def _value(item: Element) -> str:
     for inner in item.iter(etree.Element):
         if (value := inner.get(f"{_RDF}value")) is not None:
             return plain(value)
-    return plain("".join(next(item.iter(f"{_RDF}value"), item).itertext()))
+    item = next(item.iter(f"{_RDF}value"), item)
+    if item.find("*") is not None:
+        raise _odd_form()
+    return plain("".join(item.itertext()))
+
+
+def _odd_form() -> SidecarError:
+    return SidecarError(f"holds a description or keyword in a form that is not XMP's. {_LEFT_ALONE}")
 
 
 def _items(rdf: Element, name: str) -> Iterator[tuple[str, str]]:
@@ -132,8 +141,8 @@ def _items(rdf: Element, name: str) -> Iterator[tuple[str, str]]:
             yield "x-default", plain(value)
         for prop in subject.iterchildren(_tag(name)):
             array = _array(prop)
-            if array is None and next(prop.iterchildren(etree.Element), None) is not None:
-                raise SidecarError(f"holds {name} in a form that is not XMP's. {_LEFT_ALONE}")
+            if array is None and prop.find("*") is not None:
+                raise _odd_form()
             for item in [prop] if array is None else array.iterchildren(f"{_RDF}li"):
                 yield _language(item), _value(item)
 
@@ -160,9 +169,16 @@ def _set_text(rdf: Element, name: str, text: str) -> None:
             holder[0].set(f"{_RDF}value", text)
             continue
         item = next(item.iter(f"{_RDF}value"), item)
+        _empty(item)
         item.text = text
-        for comment in item:
-            comment.tail = None
+
+
+def _empty(element: Element) -> None:
+    """Comments move out in front, since exiftool takes one inside a value for text."""
+    element.text = None
+    for comment in list(element):
+        comment.tail = None
+        element.addprevious(comment)
 
 
 def _arrays(rdf: Element, name: str, kind: str) -> list[Element]:
@@ -176,9 +192,8 @@ def _arrays(rdf: Element, name: str, kind: str) -> list[Element]:
     arrays = []
     for prop in props:
         if (array := _array(prop)) is None:
-            value, prop.text = _value(prop), None
-            for comment in prop:
-                comment.tail = None
+            value = _value(prop)
+            _empty(prop)
             array = _add(prop, _RDF + kind)
             if value:
                 item = _add(array, f"{_RDF}li")

@@ -1,11 +1,13 @@
 import errno
 import os
-from pathlib import Path
+import sys
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 from PIL import Image
 
-from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.errors import UsageError
+from desktop_vlm.folders.scan import Shard, find_pictures
 
 
 def draw(folder, *names):
@@ -96,3 +98,54 @@ def test_an_unreadable_folder_is_reported_and_the_rest_go_on(tmp_path, monkeypat
     (locked, fault), rest = find_pictures([tmp_path], recursive=True)
     assert str(fault).startswith(f"{locked} cannot be read (Permission denied)") and locked.name == "locked"
     assert rest == (tmp_path / "open" / "b.png", None)
+
+
+def test_what_archives_and_file_servers_leave_behind_is_skipped(tmp_path):
+    draw(tmp_path, "a.png", "__MACOSX/a.png", "@eaDir/a.png/SYNOPHOTO_THUMB_M.jpg", "$RECYCLE.BIN/b.png")
+    assert found(tmp_path, recursive=True) == ["a.png"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems hold only Unicode names")
+def test_any_name_is_found_and_has_one_shard(tmp_path):
+    names = ["a\nb.NEF", os.fsdecode(b"caf\xe9.png"), "🐈.JPEG"]
+    draw(tmp_path, *names)
+    assert found(tmp_path) == names
+    assert sorted(name for part in shards(tmp_path, 2) for name in part) == names
+
+
+def shards(folder, count):
+    parts = (find_pictures([folder], True, Shard(index + 1, count)) for index in range(count))
+    return [{path.relative_to(folder).as_posix() for path, _ in part} for part in parts]
+
+
+def test_shards_split_a_folder_evenly_wherever_it_lies_and_whatever_is_added(tmp_path):
+    names = [f"{number % 3}/{number}.png" for number in range(120)]
+    draw(tmp_path / "here", *names)
+    draw(tmp_path / "far" / "away", *reversed(names), "0/0 new.png")
+    parts = shards(tmp_path / "here", 3)
+    assert sorted(name for part in parts for name in part) == sorted(names)
+    assert all(25 < len(part) < 55 for part in parts)
+    assert [part - {"0/0 new.png"} for part in shards(tmp_path / "far" / "away", 3)] == parts
+
+
+@pytest.mark.parametrize(
+    "path",
+    [PurePosixPath("in/été.jpg"), PurePosixPath("in/e\u0301te\u0301.CR2"), PureWindowsPath("In\\ÉTÉ.JPG")],
+)
+def test_a_pictures_shard_never_changes(path):
+    first_bytes = 0x97B10DA804316B31  # of `printf in/été | sha256sum`
+    assert [index for index in range(1, 1001) if Shard(index, 1000).holds(path)] == [first_bytes % 1000 + 1]
+
+
+def test_an_empty_shard_is_no_fault_and_files_given_by_name_are_shared_out(tmp_path):
+    draw(tmp_path, "a.png")
+    for given in (tmp_path, tmp_path / "a.png"):
+        results = [result for index in (1, 2, 3) for result in find_pictures([given], shard=Shard(index, 3))]
+        assert results == [(tmp_path / "a.png", None)]
+
+
+@pytest.mark.parametrize("text", ["0/4", "5/4", "1/0", "2", "-1/4", "a/b", "", "1/2/3"])
+def test_a_wrong_shard_is_explained(text):
+    assert Shard.parse(" 4 / 4") == Shard(4, 4)
+    with pytest.raises(UsageError, match="K from 1 to N"):
+        Shard.parse(text)

@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from desktop_vlm.folders import edits, txt
+from tests.folders.spellings import SAVED
+
+MODES = ["skip", "append", "replace"]
+
+
+def test_a_new_caption_is_one_line_of_utf8_without_a_bom():
+    assert txt.edit(None, "\ufeff Un café.\r\n\r\n  Noir ☕\x07\n").data == "Un café. Noir ☕".encode()
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_existing_text_is_read_however_it_was_saved(saved):
+    old = SAVED[saved]("Zoë’s café,\n5 €")
+    assert txt.read(old) == "Zoë’s café,\n5 €"
+    assert txt.edit(old, "A cup.", "append").data == "Zoë’s café,\n5 €, A cup.".encode()
+
+
+@pytest.mark.parametrize("text", ["“Open” all night", "猫 on a mat", "É", "кот"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_bom_may_begin_with_any_letter(text, encoding):
+    assert txt.read(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("old", [b"", b" \r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"\xff\xfe\r\0\n\0"])
+def test_a_blank_file_counts_as_absent(old):
+    assert txt.edit(old, "A cat.", "skip").data == b"A cat."
+
+
+def test_existing_text_is_kept_unless_asked():
+    assert txt.edit(b"Mine.", "A cat.") == edits.Edit(None, edits.KEPT, "Mine.", "Mine.")
+    assert txt.edit(b"Mine.\r\n", "A cat.", "append") == edits.Edit(b"Mine. A cat.", "", "Mine.", "Mine. A cat.")
+    assert txt.edit(b"Mine.", "A cat.", "replace").data == b"A cat."
+
+
+@pytest.mark.parametrize("existing", MODES)
+def test_an_empty_caption_erases_nothing(existing):
+    assert txt.edit(b"Mine.", " \n", existing) == edits.Edit(None, edits.NOTHING, "Mine.", "Mine.")
+
+
+def test_appended_tags_are_only_the_new_ones():
+    assert txt.edit(b"ohwx,Cat, mat,\n", "cat, sofa", "append", tags=True).data == b"ohwx,Cat, mat, sofa"
+
+
+def test_a_caption_is_not_taken_for_present_inside_another():
+    assert txt.edit(b"a cat and a dog", "a cat", "append").data == b"a cat and a dog, a cat"
+
+
+@pytest.mark.parametrize("existing", MODES)
+@pytest.mark.parametrize(
+    "old",
+    [
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+        b"\xff\xfea\0b",
+        b"\xef\xbb\xbfcaf\xe9",
+        b"a\x81\x8d",
+        "café é".encode()[:-1],
+        "Кошка спит на диване".encode("cp1251"),
+    ],
+)
+def test_what_is_not_text_is_left_alone(old, existing):
+    edit = txt.edit(old, "A cat.", existing)
+    assert edit.data is None and edit.is_fault and "is not text" in edit.reason
+
+
+@given(st.text(st.characters(min_codepoint=9, codec="utf-8")), st.text(), st.sampled_from(MODES), st.booleans())
+def test_a_second_run_changes_nothing_and_only_replace_loses_text(old, caption, existing, tags):
+    first = txt.edit(old.encode(), caption, existing, tags)
+    data = first.data or old.encode()
+    assert txt.read(data) == first.after
+    assert txt.edit(data, caption, existing, tags).data is None
+    assert existing == "replace" or first.after.startswith(first.before.rstrip(", "))

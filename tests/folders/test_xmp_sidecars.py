@@ -1,0 +1,152 @@
+"""What is written is read back by exiftool."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from desktop_vlm.folders import edits, xmp
+from desktop_vlm.folders.xmp import Fields
+from tests.folders.spellings import SAVED
+
+RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+DC = 'xmlns:dc="http://purl.org/dc/elements/1.1/"'
+NEW = Fields("A cat & a <b>mat</b> 🐈", "Un chat, l’été", ("cat", "zoë", "mat"))
+DESCRIPTION, ALT, KEYWORDS = "XMP-dc:Description", "XMP-iptcCore:AltTextAccessibility", "XMP-dc:Subject"
+
+LIBRARY = f"""<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
+<!-- before -->
+<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="A library 1.0">
+ <rdf:RDF {RDF}>
+  <rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmlns:edit="urn:example:edit/"
+    xmp:Rating="4" edit:Note="one&#xA;two &amp; three">
+   <edit:Steps><rdf:Seq><rdf:li edit:Name="crop" edit:Left="0.10"/></rdf:Seq></edit:Steps>
+   <edit:Source><rdf:Description {DC} dc:description="Of another picture"/></edit:Source>
+   <edit:Code><![CDATA[a < b]]></edit:Code>
+  </rdf:Description>
+  <rdf:Description rdf:about="" {DC}>
+   <!-- inside -->
+   <dc:description><rdf:Alt>
+    <rdf:li xml:lang="x-default">Mine.</rdf:li><rdf:li xml:lang="fr-FR">À moi.</rdf:li>
+   </rdf:Alt></dc:description>
+   <dc:subject><rdf:Bag><rdf:li>Zoë</rdf:li><rdf:li>Paris, France</rdf:li></rdf:Bag></dc:subject>
+  </rdf:Description>
+ </rdf:RDF>
+</x:xmpmeta>
+<?xpacket end="w"?>
+"""
+
+
+def holding(inside, attributes=""):
+    return f'<rdf:RDF {RDF}><rdf:Description rdf:about="" {DC} {attributes}>{inside}</rdf:Description></rdf:RDF>'
+
+
+@pytest.fixture
+def exiftool(tmp_path):
+    """The tags of several files at once, since it is slow to start."""
+    if not (program := shutil.which("exiftool")):
+        pytest.skip("needs exiftool")
+
+    def read(*files):
+        names = [f"{number}.xmp" for number in range(len(files))]
+        for name, data in zip(names, files, strict=True):
+            (tmp_path / name).write_bytes(data)
+        command = [program, "-json", "-G1", "-struct", "-a", "-XMP:all", "-Warning", "-Error", *names]
+        found = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+        return [{name: value for name, value in tags.items() if name != "SourceFile"} for tags in found]
+
+    return read
+
+
+def test_a_new_file_holds_the_three_fields(exiftool):
+    expected = {DESCRIPTION: NEW.description, ALT: NEW.alt, KEYWORDS: ["cat", "zoë", "mat"]}
+    empty = (None, b"", b"\xef\xbb\xbf\r\n", f"<rdf:RDF {RDF}/>".encode(), holding("<dc:subject/>").encode())
+    assert exiftool(*(xmp.edit(old, NEW).data for old in empty)) == [expected] * len(empty)
+
+
+def test_all_else_survives_and_keywords_are_merged(exiftool):
+    modes = {"skip": "Mine.", "append": f"Mine. {NEW.description}", "replace": NEW.description}
+    before, *results = exiftool(LIBRARY.encode(), *(xmp.edit(LIBRARY.encode(), NEW, mode).data for mode in modes))
+    assert before[f"{DESCRIPTION}-fr-FR"] == "À moi." and before["XMP-edit:Note"] == "one\ntwo & three"
+    merged = {ALT: NEW.alt, KEYWORDS: ["Zoë", "Paris, France", "cat", "mat"]}
+    assert results == [{**before, **merged, DESCRIPTION: text} for text in modes.values()]
+
+
+def test_comments_and_wrappers_survive():
+    text = xmp.edit(LIBRARY.encode(), NEW, "replace").data.decode()
+    assert text.startswith(LIBRARY[: LIBRARY.index("<rdf:RDF")]) and text.endswith('<?xpacket end="w"?>\n')
+    assert "<!-- inside -->" in text and "<![CDATA[a < b]]>" in text
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16"])
+def test_a_file_is_read_however_it_was_saved_and_whatever_it_declares(saved, encoding):
+    old = SAVED[saved](f'<?xml version="1.0" encoding="{encoding}"?>\n{LIBRARY}')
+    assert xmp.read(old) == Fields("Mine.", "", ("Zoë", "Paris, France"))
+    clean = xmp.edit(LIBRARY.encode(), NEW).data
+    assert xmp.edit(old, NEW).data == b'<?xml version="1.0" encoding="UTF-8"?>\n' + clean
+
+
+def test_a_declared_legacy_encoding_is_believed():
+    old = '<?xml version="1.0" encoding="ISO-8859-2"?>' + holding("<dc:subject>Łódź</dc:subject>")
+    assert xmp.read(old.encode("iso-8859-2")).keywords == ("Łódź",)
+
+
+def test_loose_forms_are_understood(exiftool):
+    item = '<dc:description><rdf:Alt><rdf:li xml:lang="x-default"%s</rdf:li></rdf:Alt></dc:description>'
+    forms = [
+        holding("", 'dc:description="Mine." dc:subject="Zoë"'),
+        holding("<dc:description>Mine.</dc:description><dc:subject>Zoë</dc:subject>"),
+        holding(item % ">Mi<!-- c -->ne." + "<dc:subject><rdf:Seq><rdf:li>Zoë</rdf:li></rdf:Seq></dc:subject>"),
+        holding(item % ' rdf:parseType="Resource"><rdf:value>Mine.</rdf:value>', 'dc:subject="Zoë"'),
+        holding(item % ">Mine.", 'dc:subject="Zoë"').replace("dc:", "d:").replace(":dc", ":d"),
+    ]
+    written = [xmp.edit(form.encode(), Fields("New.", "", ("cat",)), "append").data for form in forms]
+    assert b"dc:" not in written[-1]
+    for tags in exiftool(*written):
+        assert (tags[DESCRIPTION], tags[KEYWORDS]) == ("Mine. New.", ["Zoë", "cat"])
+
+
+def test_text_in_another_language_alone_counts_as_existing_and_is_never_replaced(exiftool):
+    old = holding('<dc:description><rdf:Alt><rdf:li xml:lang="de">Meins</rdf:li></rdf:Alt></dc:description>').encode()
+    assert xmp.edit(old, Fields("New")).reason == edits.KEPT
+    assert exiftool(xmp.edit(old, Fields("New"), "replace").data) == [
+        {DESCRIPTION: "New", f"{DESCRIPTION}-de": "Meins"}
+    ]
+
+
+def test_text_stays_text(exiftool):
+    text = "]]></rdf:li> &amp; <!-- \"'\n\tend"
+    data = xmp.edit(None, Fields(f"\0\x1b{text}\uffff", keywords=("<a>", "caf\udce9"))).data
+    assert exiftool(data) == [{DESCRIPTION: text, KEYWORDS: ["<a>", "caf\ufffd"]}]
+
+
+@pytest.mark.parametrize(
+    ("old", "cause"),
+    [
+        (LIBRARY[: LIBRARY.index("xmp:Rating")], "not well-formed XML (line 5)"),
+        (holding("<dc:title>&nbsp;</dc:title>"), "not well-formed"),
+        (holding("<dc:title>a & b</dc:title>"), "not well-formed"),
+        (holding("<other:tag/>"), "not well-formed"),
+        ("a cat", "not well-formed"),
+        ("<html/>", "not XMP"),
+        ('<!-- c --><!DOCTYPE r [<!ENTITY a "b">]>' + holding("<dc:title>&a;</dc:title>"), "has a DTD"),
+        ('<?xml version="1.0"?>\n<!DOCTYPE r SYSTEM "r.dtd">' + holding(""), "has a DTD"),
+        ('\ufeff\ufeff<!DOCTYPE r [<!ENTITY a "b">]>' + holding(""), "has a DTD"),
+        (holding("<dc:description><b>Mine</b></dc:description>"), "not XMP's"),
+    ],
+)
+def test_a_file_that_is_not_understood_is_left_alone(old, cause):
+    edit = xmp.edit(old.encode(), NEW, "replace")
+    assert edit.data is None and edit.is_fault and cause in edit.reason
+
+
+@given(st.builds(Fields, st.text(), st.text(), st.lists(st.text()).map(tuple)), st.sampled_from(["append", "replace"]))
+def test_any_text_is_read_back_and_a_second_run_changes_nothing(new, existing):
+    edit = xmp.edit(LIBRARY.encode(), new, existing)
+    data = edit.data or LIBRARY.encode()
+    assert str(xmp.read(data)) == edit.after
+    assert xmp.edit(data, new, existing).data is None
