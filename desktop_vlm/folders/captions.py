@@ -14,7 +14,15 @@ _LEAD_IN = re.compile(
 )
 _BREAK = re.compile(r"(?<!\d),|,(?!\d{3})|[;\n，、；。]|(?<=\w{3})\.\s")  # noqa: RUF001
 _BULLET = re.compile(r"^\s*(?:[-*•#]+|\d+[.)](?!\d))\s*")
-_FILLER = re.compile(r"^(?:(?:and|or)\s+)?(?:(?:a|an|the|some)\s+)?", re.IGNORECASE)
+# Small models drift from the list into prose.
+_CLAUSE = re.compile(
+    r"\b(?:is|are|was|were|has|have|appears?|seems?)\b|^(?:which|that|it|its|they|with|in|on|at|as|to|but|while)\s"
+    r"|^\w+ing\s(?:for|to|a|an|the|that|it)\s|^(?:etc|however|additionally|overall|[a-z])$",
+    re.IGNORECASE,
+)
+_FILLER = re.compile(
+    r"^(?:(?:and|or|specifically|including|such as|possibly|likely)\s+)*(?:(?:a|an|the|some)\s+)?", re.IGNORECASE
+)
 
 
 def keywords(answer: str, is_cut_off: bool = False) -> tuple[str, ...]:
@@ -22,12 +30,13 @@ def keywords(answer: str, is_cut_off: bool = False) -> tuple[str, ...]:
     parts = _BREAK.split(_LEAD_IN.sub("", answer))
     if is_cut_off and len(parts) > 1:
         parts.pop()
+    parts = [re.split(r"\swith an?\s", part)[0] for part in parts]
     things = (thing for part in parts for thing in re.split(r"\sand\s(?=(?:a|an|the|some)\s)", part))
     tidied = (_FILLER.sub("", " ".join(_BULLET.sub("", thing).split()).strip(" .!*`\"'“”[]")) for thing in things)
     return merge_keywords(
         word.lower() if word == word.capitalize() else word
         for word in tidied
-        if any(map(str.isalnum, word)) and len(word.split()) <= MAX_KEYWORD_WORDS and word.lower() != "etc"
+        if any(map(str.isalnum, word)) and len(word.split()) <= MAX_KEYWORD_WORDS and not _CLAUSE.search(word)
     )
 
 
