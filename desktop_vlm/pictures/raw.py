@@ -68,7 +68,7 @@ def _holds_sensor_data(tags: ImageFileDirectory_v2) -> bool:
 def preview(file: IO[bytes], path: str | None, max_pixels: int) -> Image.Image:
     """The largest preview, with the raw file's orientation in its EXIF. Without one, the photo at half its size.
 
-    With a `path`, only the preview is read from the disk. Damage raises anything.
+    With a `path`, the file is read only as far as the preview. Damage raises anything.
     """
     import rawpy
 
@@ -79,7 +79,7 @@ def preview(file: IO[bytes], path: str | None, max_pixels: int) -> Image.Image:
     except rawpy.LibRawFileUnsupportedError:
         raise UnknownCamera from None
     with photo:
-        sizes, image = photo.sizes, _embedded(photo)
+        sizes, image = photo.sizes, _embedded(photo, file)
         if image is None or max(image.size) < min(_USEFUL_PREVIEW, max(sizes.width, sizes.height) // 2):
             if sizes.raw_width * sizes.raw_height > max_pixels:
                 raise Image.DecompressionBombError
@@ -92,11 +92,26 @@ def preview(file: IO[bytes], path: str | None, max_pixels: int) -> Image.Image:
     return image
 
 
-def _embedded(photo: "rawpy.RawPy") -> Image.Image | None:
+def _embedded(photo: "rawpy.RawPy", file: IO[bytes]) -> Image.Image | None:
     import rawpy
 
     try:
         data = photo.extract_thumb().data
     except (rawpy.LibRawNonFatalError, NotImplementedError):  # none, or one in HEVC or JPEG XL
         return None
-    return Image.open(io.BytesIO(data), formats=["JPEG"]) if isinstance(data, bytes) else Image.fromarray(data)
+    if not isinstance(data, bytes):
+        return Image.fromarray(data)
+    # Where a file ends just short of its preview's end, LibRaw fills in whatever was in memory: often the last photo.
+    if not _contains(file, data[-256:]):
+        raise EOFError
+    return Image.open(io.BytesIO(data), formats=["JPEG"])
+
+
+def _contains(file: IO[bytes], part: bytes) -> bool:
+    file.seek(0)
+    window = b""
+    while part not in window:
+        if not (chunk := file.read(1 << 20)):
+            return False
+        window = window[-len(part) :] + chunk
+    return True

@@ -70,6 +70,14 @@ def test_a_cut_off_file_gives_a_message_or_the_right_pixels(kind):
             assert "damaged" in str(error) or length < 16
 
 
+def test_a_preview_that_is_cut_off_is_not_completed_from_the_photo_before():
+    data = raws.cr3(1)
+    for length in range(data.index(b"PRVW"), data.index(b"mdat") - 4, 150):
+        open_image(data)
+        with pytest.raises(PictureError, match="damaged"):
+            open_image(data[:length])
+
+
 def test_the_raw_library_is_loaded_only_for_raw_files():
     script = "import sys; from desktop_vlm.pictures.loader import *; open_image(sys.stdin.buffer.read())"
     script += "; sys.exit('rawpy' in sys.modules)"
