@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Family, Habits
 from desktop_vlm.graph.builder import PRODUCER
-from desktop_vlm.graph.outline import read_outline
+from desktop_vlm.graph.outline import read_outline, with_scalars
 from desktop_vlm.graph.scaling import power_on_entry, power_on_exit
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.models.exports import ONNX, Export
@@ -57,8 +57,8 @@ def _factors(export: Export, scale: float, table: ExportedTable) -> tuple[float,
     """
     if scale == 1:
         return 1, 1
-    in_decoder = power_on_entry(read_outline(export.graph("decoder")), "inputs_embeds", scale)
-    in_table, in_encoder = (power_on_exit(read_outline(export.graph(part)), scale) for part in ("embed", "encoder"))
+    in_decoder = power_on_entry(with_scalars(export.graph("decoder")), "inputs_embeds", scale)
+    in_table, in_encoder = (power_on_exit(with_scalars(export.graph(part)), scale) for part in ("embed", "encoder"))
     if not (in_decoder or in_table):  # it is either left to us or already in the stored values
         in_table = int(np.sqrt(np.square(_some_rows(table)).mean()) > _LEAST_WHEN_SCALED)
     return scale ** (1 - in_table - in_decoder), scale ** (-in_encoder - in_decoder)

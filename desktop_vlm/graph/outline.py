@@ -1,5 +1,6 @@
 """Reading someone else's ONNX file without its weights, which may be gigabytes inside the same file."""
 
+import math
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +37,22 @@ def external_data(model: Any) -> dict[str, int]:
         for location in (value for key, value in entries if key == "location"):
             ends[location] = max(end, ends.get(location, 0))
     return ends
+
+
+def with_scalars(path: Path) -> Any:
+    """The outline, with the single numbers that it keeps in external data. Its locations must have been checked."""
+    from onnx import helper
+
+    model = read_outline(path)
+    for tensor in _tensors(model):
+        if tensor.external_data and math.prod(tensor.dims) == 1:
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            with (path.parent / entries["location"]).open("rb") as file:
+                file.seek(int(entries.get("offset", 0)))
+                tensor.raw_data = file.read(helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize)
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+    return model
 
 
 def _tensors(message: Any) -> Iterator[Any]:

@@ -43,6 +43,18 @@ def test_the_root_of_the_hidden_size_is_applied_once_wherever_the_exporter_put_i
     assert first_error(start(exports.write(tmp_path, f"paligemma/{decoder}", **parts)), "paligemma") < 1e-4
 
 
+def test_the_factor_is_found_when_it_is_kept_in_external_data(tmp_path):
+    for path in (exports.write(tmp_path, "paligemma/published") / "onnx").glob("*.onnx"):
+        model = onnx.load(path)
+        for node in [node for node in model.graph.node if node.op_type == "Constant"]:
+            if (tensor := node.attribute[0].t).data_type == tensor.FLOAT:
+                tensor.name = node.output[0]
+                onnx.external_data_helper.set_external_data(tensor, f"{path.stem}.numbers")
+        onnx.save(model, path)
+    assert (tmp_path / "onnx" / "decoder_model_merged.numbers").exists()
+    assert first_error(start(tmp_path), "paligemma") < 1e-4
+
+
 def test_a_table_that_was_stored_scaled_is_known_by_its_values(tmp_path):
     folder = exports.write(tmp_path, "paligemma/newer", embed_tokens="paligemma/folded")
     assert first_error(start(folder), "paligemma") < 1e-4
