@@ -40,6 +40,7 @@ class JobReport:
                 self._answered(event)
             case Step(row, pace):
                 if row.state == "failed":
+                    self._is_streaming = False
                     self._failed(row.id, row.name, row.error)
                 self._show(pace)
             case Change():

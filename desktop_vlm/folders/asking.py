@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import Cancelled
+from desktop_vlm.errors import Cancelled, DeviceError, PictureError
 from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.request import Question
 from desktop_vlm.pictures.loader import Picture
@@ -12,19 +12,22 @@ from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.chat import Chat
 from desktop_vlm.worker.supervisor import Supervisor
 
+_FAULTS_IN_A_ROW = 3  # which show that the device is to blame, and not the pictures
+
 
 class Asker:
     def __init__(self, supervisor: Callable[[], Supervisor]) -> None:
         """`supervisor` is called for each readable picture, so that nothing is downloaded or loaded without one."""
         self._supervisor = supervisor
+        self._faults = 0
 
     def ask(
         self, picture: Picture, questions: Sequence[Question], detail: Detail, cancel: Cancel
     ) -> Iterator[str | Answer]:
         """For each question in turn, its answer in pieces and then whole."""
         chat = Chat(self._supervisor(), detail)
-        chat.add(picture)
         try:
+            chat.add(picture)
             for question in questions:
                 own = Cancel()  # the chat sets this one for reasons of its own
                 with cancel.interrupting(own.set), closing(chat._stream(question.text, question.sampling, own)) as text:
@@ -33,5 +36,11 @@ class Asker:
                 if answer.stop == "cancelled":
                     raise Cancelled
                 yield answer
+            self._faults = 0
+        except DeviceError as error:
+            self._faults += 1
+            if self._faults >= _FAULTS_IN_A_ROW:
+                raise
+            raise PictureError(f"{picture.name} could not be answered. {error}") from error
         finally:
             chat.stop()

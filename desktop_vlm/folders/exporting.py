@@ -123,7 +123,7 @@ def _decode(file: Path, data: bytes | None) -> tuple[list[str], list[Record]]:
     except (csv.Error, ValueError, AttributeError, RecursionError):
         columns = []
     if IMAGE not in columns:
-        raise SidecarError("is not a table of answers. Choose another name, or replace it.")
+        raise SidecarError("is not a table of answers. Choose another name, or add --existing replace.")
     return columns, records
 
 

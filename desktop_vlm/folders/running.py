@@ -18,6 +18,7 @@ from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import Writer
 from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.history.views import View
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.worker.answer import Answer
 
@@ -81,8 +82,7 @@ def run(
             writer.tidy()
             yield from _pass_over(job, writer, writing)
         with job.database.reading():
-            counts, everything = sheet.counts(), sheet.ids()
-            waiting = [row.id for row in sheet.each(everything) if row.state == "waiting"]
+            counts, everything, waiting = sheet.counts(), sheet.ids(), sheet.ids(View(only="waiting"))
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
         yield Begun(pace, counts["done"], counts["skipped"])
         following = dict(zip(waiting, [*waiting[1:], None], strict=False))

@@ -39,8 +39,11 @@ def undo(job: Job, cancel: Cancel) -> Undone:
                 except FileFault as fault:
                     failed.append(whole_characters(str(fault)))
                     continue
-                done.append(path)
                 restored += was_restored
+                if was_edited and job.journal.is_overlaid(path):
+                    left.append(whole_characters(f"{path} was written by a later job too. Undo that one first."))
+                    continue
+                done.append(path)
                 if was_edited:
                     left.append(whole_characters(f"{path} has been edited since, and is left as it was edited."))
             disk.settle(path.parent for path in done)

@@ -89,7 +89,8 @@ class Database:
                 raise
             except sqlite3.DatabaseError as error:
                 self.close()
-                raise StorageError(self._set_aside() if _is_damage(error) else self._explain(error)) from error
+                message = f"{self._set_aside()} Try again." if _is_damage(error) else self._explain(error)
+                raise StorageError(message) from error
 
     def _open(self) -> sqlite3.Connection:
         try:

@@ -75,6 +75,13 @@ class Journal:
         with self.database.reading() as sql:
             return not sql.execute(f"SELECT 1 FROM writes WHERE {_OF_BATCH} LIMIT 1", (self.batch,)).fetchone()
 
+    def is_overlaid(self, path: Path) -> bool:
+        """Whether a later job has written to the file too, and has not been undone."""
+        with self.database.reading() as sql:
+            query = "SELECT batch FROM writes JOIN jobs ON jobs.id = job WHERE path = ? AND NOT undone"
+            last = sql.execute(f"{query} ORDER BY writes.id DESC LIMIT 1", (os.fsencode(path),)).fetchone()
+            return bool(last and last[0] != self.batch)
+
     def mark_undone(self, paths: Iterable[Path]) -> None:
         with self.database.writing() as sql:
             sql.executemany(

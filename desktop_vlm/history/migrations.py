@@ -57,7 +57,8 @@ _JOBS = (
         new_digest BLOB NOT NULL,
         undone INTEGER NOT NULL DEFAULT 0
     )""",
-    "CREATE INDEX writes_of_a_file ON writes (job, path)",
+    "CREATE INDEX writes_of_a_job ON writes (job, path)",
+    "CREATE INDEX writes_to_a_file ON writes (path)",
     # A person's words that went into a picture's sidecars. They outlive their job, so that a later one spares them.
     "CREATE TABLE own_words (picture BLOB NOT NULL, text TEXT NOT NULL, PRIMARY KEY (picture, text)) WITHOUT ROWID",
     "CREATE TABLE prompts (name TEXT PRIMARY KEY, text TEXT NOT NULL)",
