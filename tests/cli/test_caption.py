@@ -1,0 +1,126 @@
+"""`caption`, `undo`, `jobs` and `prompts`."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from desktop_vlm.cli import captioning
+from desktop_vlm.cli.main import main
+from tests.support.folder_jobs import Parrot, fill, snapshot
+from tests.support.processes import cli
+
+
+@pytest.fixture
+def parrot(monkeypatch, tmp_path):
+    monkeypatch.chdir(fill(tmp_path / "photos", "a.png", "b.png", "c.png"))
+    parrot = Parrot()
+    monkeypatch.setattr(captioning, "Asker", lambda _: parrot)
+    return parrot
+
+
+@pytest.fixture
+def call(parrot, capsys):
+    def call(*arguments, status=0):
+        try:
+            assert main(arguments) == status
+        except SystemExit as exit:
+            assert exit.code == status
+        return capsys.readouterr()
+
+    return call
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--trigger", "ohwx"]])
+def test_an_interrupted_command_prints_in_the_end_what_an_unbroken_one_does(call, parrot, options):
+    def interrupt(name):
+        if name == "c":
+            raise KeyboardInterrupt
+
+    unbroken = call("caption", ".", *options).out
+    parrot.before = interrupt
+    assert "Repeat the command" in call("caption", ".", *options, status=130).err
+    parrot.before, parrot.asked = lambda name: None, []
+    read = (lambda out: list(map(json.loads, out.splitlines()))) if options == ["--json"] else str
+    assert read(call("caption", ".", *options).out) == read(unbroken)
+    assert parrot.asked == [("c", "short")]
+    assert "no jobs" in call("jobs").err
+
+
+def test_printing_labels_answers_only_as_far_as_needed(call, home):
+    assert call("caption", "a.png").out == "A photo of a.\n"
+    assert not home.exists()
+    assert call("caption", "a.png", "b.png", "--choose", "Where?", "in, out", "--yes-no", "Cat?").out == (
+        "a.png: Where?: in\na.png: Cat?: yes\nb.png: Where?: in\nb.png: Cat?: yes\n"
+    )
+
+
+def test_writing_prints_nothing_and_undo_names_an_edited_file(call, tmp_path):
+    (tmp_path / "photos/c.txt").write_text("mine")
+    (tmp_path / "photos/bad.png").write_text("")
+    result = call("caption", ".", "--write", "txt", status=1)
+    assert result.out == ""
+    assert all(words in result.err for words in ("bad.png is empty", "wrote 2 files", "kept: 1", "Failed: 1"))
+    assert call("jobs").out.splitlines()[1].split()[3:8] == ["2", "1", "1", "0", "yes"]
+    assert "bad.png is empty" in call("jobs", "--failed", "1").out
+    call("caption", "a.png", "--write", "txt")  # which writes nothing, and so is not the job to undo
+    (tmp_path / "photos/b.txt").write_text("Corrected.")
+    result = call("undo")
+    assert ("1 file of job 1" in result.out, "b.txt has been edited" in result.err) == (True, True)
+    assert "nothing to undo" in call("undo").err
+    call("jobs", "--forget", "1")
+    assert "no job 1" in call("undo", "--job", "1", status=2).err
+
+
+def test_a_saved_prompt_is_a_style(call):
+    call("prompts", "--save", "birds", "Name the bird.")
+    assert call("prompts").out == "birds  Name the bird.\n"
+    assert json.loads(call("caption", "a.png", "--style", "birds", "--json").out)["question"] == "Name the bird."
+    assert "text, birds, not 'bird'" in call("caption", "a.png", "--style", "bird", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--out", "table.xlsx"], "must end in .csv or .jsonl"),
+        (["--shard", "0/4"], "K from 1 to N"),
+        (["--existing", "replace"], "Add --write"),
+        (["--write", "txt", "--replace-edits"], "needs --existing replace"),
+        (["--choose", "Where?", "indoors"], "choices must be 2"),
+        (["--yes-no", " "], "question is empty"),
+        (["-", "--write", "txt"], "piped in"),
+        (["--write", "jsonl", "--out", "metadata.jsonl"], "another name"),
+    ],
+)
+def test_a_wrong_call_asks_nothing(call, parrot, options, message):
+    assert message in call("caption", ".", *options, status=2).err
+    assert not parrot.asked
+
+
+def test_a_picture_can_be_piped_in(tiny, tmp_path):
+    data = (fill(tmp_path, "a.png") / "a.png").read_bytes()
+    line = json.loads(cli("caption", "-", "--model", tiny, "--max-tokens", 2, "--json", input=data).stdout)
+    assert (line["image"], line["new_tokens"]) == ("-", 2)
+
+
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
+def test_real_captions_are_read_back_by_exiftool(real, data, tmp_path, monkeypatch):
+    def exiftool(file):
+        [tags] = json.loads(subprocess.check_output(["exiftool", "-j", "-XMP:all", file]))
+        return tags
+
+    monkeypatch.setenv("DESKTOP_VLM_HISTORY", str(tmp_path / "history.sqlite"))
+    (folder := tmp_path / "photos").mkdir()
+    for name in ("orientation/Landscape_6.jpg", "camera/IMG_5195.HEIC"):
+        shutil.copyfile(data / "formats" / name, folder / name.split("/")[1])
+    darktable = shutil.copyfile(data / "formats/other/nop.xmp", folder / "Landscape_6.jpg.xmp")
+    before, old_tags = snapshot(folder), exiftool(darktable)
+    options = ["--style", "alt", "--write", "xmp", "--existing", "replace", "--detail", "low", "--max-tokens", 24]
+    heic, landscape = map(json.loads, cli("caption", folder, *options, "--model", real, "--json").stdout.splitlines())
+    assert "waterfall" in landscape["answer"].lower()
+    written = {"Description": landscape["answer"], "AltTextAccessibility": landscape["answer"]}
+    assert exiftool(darktable) == old_tags | written
+    assert exiftool(folder / "IMG_5195.xmp")["AltTextAccessibility"] == heic["answer"] != ""
+    cli("undo")
+    assert snapshot(folder) == before

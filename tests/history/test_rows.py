@@ -1,0 +1,92 @@
+"""Sorting, searching and editing a job's answers."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from desktop_vlm.folders.request import Question
+from desktop_vlm.history.database import Database
+from desktop_vlm.history.sheet import Cell
+from desktop_vlm.history.views import View
+from tests.support.folder_jobs import fill, job_of
+
+ANSWERS = {
+    "a.png": (Cell("A red café sign.", 0.9), Cell("10", 0.8)),
+    "b.png": (Cell("a Cat on a red mat", 0.5, True), Cell("9", 0.9)),
+    "c.png": (Cell("Cattle. 東京の猫 🐄", 0.4), Cell("none", 0.9)),
+    "d.png": (),
+}
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    questions = Question.of_style("short"), Question.asked("How many?")
+    sheet = job_of(Database.in_memory(), fill(tmp_path / "photos", *ANSWERS), *questions).sheet
+    for row in sheet.each():
+        for index, cell in enumerate(ANSWERS[row.path.name]):
+            sheet.record(row.id, index, cell)
+    return sheet
+
+
+def shown(sheet, view):
+    return "".join(row.path.stem for row in sheet.rows(sheet.ids(view)))
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"),
+    [
+        (View(descending=True), "dcba"),
+        (View(sort="doubt"), "bcad"),
+        (View(sort=0), "bacd"),
+        (View(sort=1), "bacd"),
+        (View(sort=1, descending=True), "cabd"),
+        (View(only="doubtful"), "b"),
+        (View(only="waiting"), "d"),
+        (View(equal=((1, "none"),)), "c"),
+        (View("CAFE"), "a"),
+        (View("catt"), "c"),
+        (View("red none"), ""),
+        (View("cattle none"), "c"),
+        (View('"red mat"'), "b"),
+        (View('"mat red"'), ""),
+        (View("猫"), "c"),
+        (View("🐄"), "c"),
+        (View("D.PNG"), "d"),
+        (View("sign OR mat"), ""),
+    ],
+)
+def test_a_view_sorts_and_filters(sheet, view, expected):
+    assert shown(sheet, view) == expected
+
+
+@given(st.text(st.sampled_from("\"*^:()-+{}\\' \0aN\udce9é,")))
+def test_any_search_is_only_text(sheet, text):
+    assert set(sheet.ids(View(text))) <= set(sheet.ids())
+
+
+def test_an_edit_is_searched_and_outlasts_the_model(sheet):
+    a, _, _, d = sheet.ids()
+    sheet.edit(a, 0, "A heron.")
+    sheet.edit(d, 0, "Another heron.")
+    sheet.record(d, 0, Cell("The model's, arriving late."))
+    sheet.ask_again([a])
+    assert [row.cells for row in sheet.rows([a, d])] == [
+        (Cell(text, is_edited=True), None) for text in ("A heron.", "Another heron.")
+    ]
+    assert (shown(sheet, View("heron")), shown(sheet, View("sign")), shown(sheet, View(only="edited"))) == (
+        "ad",
+        "",
+        "ad",
+    )
+
+
+def test_find_and_replace_takes_both_texts_literally(sheet):
+    assert [each.new for each in sheet.replacements("cat", r"\1 dog", whole_words=True)] == [r"a \1 dog on a red mat"]
+    assert (
+        not sheet.replacements("cat", "dog", match_case=True)
+        + sheet.replacements("r.d", "")
+        + sheet.replacements("", "x")
+    )
+    found = sheet.replacements("red", "blue")
+    sheet.edit(found[0].picture, 0, "Typed since, in red.")
+    assert (len(found), sheet.replace(found), shown(sheet, View("blue"))) == (2, 1, "b")
