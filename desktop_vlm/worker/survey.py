@@ -9,6 +9,8 @@ from desktop_vlm.worker import checks
 from desktop_vlm.worker.chooser import Chooser
 from desktop_vlm.worker.verdicts import Verdict
 
+_NOT_FOR_IT = "it does not run"  # nothing is wrong with the device, so there is nothing to cure
+
 
 @dataclass(frozen=True)
 class DeviceState:
@@ -22,7 +24,8 @@ class DeviceState:
     @property
     def reason(self) -> str:
         """Why it cannot be used, and the cure."""
-        return f"{self.fault[0].upper()}{self.fault[1:]}. {DEVICES[self.device].cure}" if self.fault else ""
+        cure = "" if self.fault.startswith(_NOT_FOR_IT) else DEVICES[self.device].cure
+        return f"{self.fault[0].upper()}{self.fault[1:]}. {cure}".strip() if self.fault else ""
 
     @property
     def pace(self) -> str:
@@ -37,7 +40,7 @@ def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
     for name in DEVICES:
         choice = choices.get(name)
         if chooser and not choice:
-            verdict = Verdict(fault=f"it does not run {'this export' if chooser.bundle.export else chooser.precision}")
+            verdict = Verdict(fault=f"{_NOT_FOR_IT} {'this export' if chooser.bundle.export else chooser.precision}")
         else:
             verdict = (chooser and choice and chooser.verdicts.get(choice)) or checks.probe(name, cancel)
         chosen = best is not None and best.device == name and not verdict.fault
