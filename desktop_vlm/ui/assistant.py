@@ -33,8 +33,10 @@ class Question:
     text: str
     sampling: Sampling = field(default_factory=Sampling)
     replaces: "Question | None" = None
+    is_closer: bool = False  # to be asked at high detail, as the rest of the conversation then is
     cancel: Cancel = field(default_factory=Cancel)
     answer: Answer | None = None
+    can_look_closer: bool = False
 
 
 def remembered_place() -> Place:
@@ -53,6 +55,7 @@ class Assistant(QObject):
     changed = Signal()  # `place` is being loaded
     loaded = Signal()  # its files are here, and it can be asked
     missing = Signal(object)  # it is not installed (None), or cannot be opened (an Error)
+    unloading = Signal()
     unloaded = Signal()
     idle = Signal()  # the model is loaded and has nothing to do
     failed = Signal(object)  # Error, met outside any question
@@ -64,6 +67,7 @@ class Assistant(QObject):
         super().__init__(parent)
         self.place = place
         self.is_wanted = False  # whether the model is loaded, or on its way to being
+        self.is_answering = False
         self._lane = Lane(self)
         self.device = saved if (saved := load_settings().device) in DEVICE_NAMES else "auto"
         self._loading, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
@@ -128,6 +132,7 @@ class Assistant(QObject):
     def unload(self) -> threading.Event:
         """End the child. The event is set once it has let go of the model's files."""
         self.is_wanted, unloaded = False, threading.Event()
+        self.unloading.emit()
         self.stop()
         for cancel in (self._loading, self._waiting, self._surveying):
             cancel.set()
@@ -156,19 +161,22 @@ class Assistant(QObject):
         self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
 
     def ask(self, question: Question) -> None:
-        self._question = question
+        self._question, self.is_answering = question, True
 
         def work() -> Answer:
             if not (chat := self._chat):
                 raise Error("The model is not loaded, so it cannot answer.")
             if chat.answers and question.replaces and question.replaces.answer is chat.answers[-1]:
                 chat.undo()
+            if question.is_closer:
+                chat.detail = "high"
             for piece in chat._stream(question.text, question.sampling, question.cancel):
                 self._lane.post(partial(self.wrote.emit, piece))
-            question.answer = chat.answers[-1]
+            question.answer, question.can_look_closer = chat.answers[-1], chat.can_look_closer
             return question.answer
 
         def finish(outcome: Answer | Error) -> None:
+            self.is_answering = False
             self.answered.emit(outcome)
             if isinstance(outcome, Answer):
                 self._wait_until_idle()

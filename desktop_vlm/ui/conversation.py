@@ -93,7 +93,7 @@ class Conversation(QFrame):
 
     def describe(self) -> None:
         style = STYLES[DEFAULT_STYLE]
-        self._ask(Question(style.prompt, Sampling(style.max_tokens)))
+        self._ask(Question(style.prompt, Sampling(style.max_tokens, whole_sentences=style.whole_sentences)))
 
     def stop(self) -> None:
         self._assistant.stop()
@@ -109,6 +109,13 @@ class Conversation(QFrame):
             ended = old.answer is not None and old.answer.stop != "cancelled"
             sampling = replace(old.sampling, temperature=0.7, top_p=0.9) if ended else old.sampling
             exchange.begin(Question(old.text, sampling, replaces=old))
+            self._send(exchange)
+
+    def look_closer(self) -> None:
+        if (exchange := self._repeatable) and exchange.question.can_look_closer and self._can_ask():
+            old = exchange.question
+            greedy = replace(old.sampling, temperature=Sampling.temperature, top_p=Sampling.top_p)
+            exchange.begin(Question(old.text, greedy, replaces=old, is_closer=True))
             self._send(exchange)
 
     def refresh(self) -> None:
@@ -140,6 +147,7 @@ class Conversation(QFrame):
             return False
         exchange = self.transcript.add_question(question)
         exchange.again_requested.connect(self.ask_again)
+        exchange.closer_requested.connect(self.look_closer)
         self._offer_again(exchange)
         self._send(exchange)
         return True
@@ -153,7 +161,7 @@ class Conversation(QFrame):
     def _offer_again(self, exchange: Exchange | None) -> None:
         """Only the last turn can be taken back."""
         if self._repeatable:
-            self._repeatable.again.hide()
+            self._repeatable.settle()
         self._repeatable = exchange
 
     def _write(self, piece: str) -> None:

@@ -1,27 +1,64 @@
 """The look of the window, worked out from the system's palette so that it follows light and dark."""
 
+from dataclasses import dataclass
+
 from PySide6.QtGui import QColor, QPalette
 
+from desktop_vlm import paths
+
 SCROLL_BAR = 10  # px
+_BLUE = "#2f55d4"
+
+
+def _blend(first: QColor, second: QColor, share: float) -> QColor:
+    pairs = zip((first.red(), first.green(), first.blue()), (second.red(), second.green(), second.blue()), strict=True)
+    return QColor(*(round(a + (b - a) * share) for a, b in pairs))
 
 
 def _mix(first: QColor, second: QColor, share: float) -> str:
-    pairs = zip((first.red(), first.green(), first.blue()), (second.red(), second.green(), second.blue()), strict=True)
-    return QColor(*(round(a + (b - a) * share) for a, b in pairs)).name()
+    return _blend(first, second, share).name()
+
+
+@dataclass(frozen=True)
+class Colours:
+    is_dark: bool
+    base: QColor
+    text: QColor
+    accent: QColor  # the icon's blue, at a contrast that reads on light and on dark
+    alarm: QColor
+    good: QColor
+    doubt: QColor
+    wash: QColor
+    line: QColor
+    faint: QColor
+    quiet: QColor
+
+    @classmethod
+    def of(cls, palette: QPalette) -> "Colours":
+        base, text = palette.color(QPalette.ColorRole.Base), palette.color(QPalette.ColorRole.Text)
+        is_dark = palette.color(QPalette.ColorRole.Window).lightness() < text.lightness()
+        hues = ("#8db1ff", "#ff8f85", "#7fd49a", "#f2c15c") if is_dark else (_BLUE, "#b3261e", "#1b6e39", "#855000")
+        accent, alarm, good, doubt = map(QColor, hues)
+        greys = (_blend(base, text, share) for share in (0.08, 0.18, 0.38, 0.68))
+        return cls(is_dark, base, text, accent, alarm, good, doubt, *greys)
+
+    def tint(self, colour: QColor) -> QColor:
+        return _blend(self.base, colour, 0.14)
+
+
+def _url(asset: str) -> str:
+    return 'url("{}")'.format(paths.asset(asset).as_posix().replace('"', '\\"'))
 
 
 def style_sheet(palette: QPalette, points: float) -> str:
-    window, base = palette.color(QPalette.ColorRole.Window), palette.color(QPalette.ColorRole.Base)
-    text = palette.color(QPalette.ColorRole.Text)
-    dark = window.lightness() < text.lightness()
-    accent = QColor("#8db1ff" if dark else "#2f55d4")  # the icon's blue, at a contrast that reads on either
-    alarm = QColor("#ff8f85" if dark else "#b3261e")
-    good = QColor("#7fd49a" if dark else "#1b6e39")
-    line, quiet, faint = _mix(base, text, 0.18), _mix(base, text, 0.68), _mix(base, text, 0.38)
+    colours, window = Colours.of(palette), palette.color(QPalette.ColorRole.Window)
+    base, text, accent, alarm, good = colours.base, colours.text, colours.accent, colours.alarm, colours.good
+    line, quiet, faint = colours.line.name(), colours.quiet.name(), colours.faint.name()
+    backdrop = _mix(window, QColor("black"), 0.12 if colours.is_dark else 0.02)
     return f"""
         #welcome, #page, #conversation, #transcript, #turns, #settings, #listing {{
             background: {base.name()}; border: none; }}
-        #stage, #strip {{ background: {_mix(window, QColor("black"), 0.12 if dark else 0.02)}; border: none; }}
+        #stage, #strip, #grid {{ background: {backdrop}; border: none; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
         #strip::item:selected {{ border-color: {accent.name()}; background: transparent; }}
         #dropZone {{ border: 2px dashed {faint}; border-radius: 16px; }}
@@ -42,6 +79,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}
         QLabel[role="quiet"] {{ color: {quiet}; }}
         QLabel[role="fault"] {{ color: {alarm.name()}; }}
+        QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
         QLabel[role="good"] {{ color: {good.name()}; }}
         QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
         QLabel[role="badge"], QLabel[role="chosen"] {{ border-radius: 8px; padding: 1px 5px; }}
@@ -53,9 +91,35 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #banner[role="fault"] {{ background: {_mix(base, alarm, 0.14)}; }}
         #page QScrollArea#listing {{ border-top: 1px solid {line}; }}
         #footer {{ border-top: 1px solid {line}; }}
-        #settings QLineEdit {{ background: {base.name()}; color: {text.name()}; placeholder-text-color: {quiet};
-            border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
-        #settings QLineEdit:focus {{ border-color: {accent.name()}; }}
+        #side {{ border-left: 1px solid {line}; }}
+        #settings QLineEdit, #page QLineEdit, QPlainTextEdit, Menu {{ background: {base.name()}; color: {text.name()};
+            placeholder-text-color: {_mix(base, text, 0.55)}; border: 1px solid {faint}; border-radius: 8px;
+            padding: 6px 8px; }}
+        #settings QLineEdit:focus, #page QLineEdit:focus, QPlainTextEdit:focus, Menu:focus, #changes:focus {{
+            border-color: {accent.name()}; }}
+        #page QLineEdit:disabled, Menu:disabled, Tick:disabled {{ color: {faint}; border-color: {line}; }}
+        #editor {{ border: 1px solid {accent.name()}; border-radius: 6px; padding: 0; }}
+        Menu {{ combobox-popup: 0; }}
+        Menu::drop-down {{ border: none; width: 24px; }}
+        Menu::down-arrow {{ image: {_url("chevron.svg")}; width: 12px; height: 12px; }}
+        Menu QAbstractItemView {{ background: {base.name()}; color: {text.name()}; border: 1px solid {faint};
+            outline: none; }}
+        Menu QAbstractItemView::item {{ padding: 5px 6px; }}
+        Menu QAbstractItemView::item:selected, #changes::item:selected {{ background: {_mix(base, accent, 0.18)};
+            color: {text.name()}; }}
+        Tick {{ color: {text.name()}; spacing: 7px; }}
+        Tick::indicator {{ width: 14px; height: 14px; border: 1px solid {quiet}; border-radius: 4px; }}
+        Tick::indicator:checked {{ background: {_BLUE}; border-color: {accent.name()}; image: {_url("tick.svg")}; }}
+        Tick::indicator:focus {{ width: 12px; height: 12px; border: 2px solid {text.name()}; }}
+        Tick::indicator:disabled {{ background: transparent; border-color: {line}; image: none; }}
+        #table, #changes {{ background: {base.name()}; color: {text.name()}; outline: none; }}
+        #grid, #table {{ selection-background-color: transparent; }}
+        #grid {{ padding-left: 12px; }}
+        #changes {{ border: 1px solid {faint}; }}
+        #table QHeaderView, #changes QHeaderView {{ background: {base.name()}; }}
+        #table QHeaderView::section, #changes QHeaderView::section {{ background: {_mix(base, text, 0.04)};
+            color: {text.name()}; font-weight: 600; border: none; border-bottom: 1px solid {line}; padding: 6px 3px; }}
+        #table QHeaderView::section {{ border-right: 1px solid {line}; padding: 6px 10px; }}
         QTextEdit {{ background: transparent; color: {text.name()}; border: none; font-size: {points * 1.1:.0f}pt; }}
         #asked {{ background: {_mix(base, accent, 0.13)}; border-radius: 12px; }}
         #composer {{ border: 1px solid {faint}; border-radius: 12px; }}
@@ -64,6 +128,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
             border: 1px solid {line}; border-radius: 8px; padding: 6px 14px;
         }}
         QPushButton:hover {{ background: {_mix(base, accent, 0.1)}; }}
+        QPushButton:checked {{ background: {_mix(base, accent, 0.16)}; color: {accent.name()};
+            border-color: {accent.name()}; }}
         QPushButton[role="quiet"] {{ background: transparent; color: {accent.name()}; border-color: transparent;
             padding: 3px 8px; }}
         QPushButton[role="quiet"]:hover {{ background: {_mix(base, accent, 0.1)}; }}

@@ -13,9 +13,12 @@ from desktop_vlm.ui.widgets import Text, button, column, label, row
 from desktop_vlm.wording import plural
 from desktop_vlm.worker.answer import CUT_SHORT, Answer
 
+_WORDS_NAMED = 5
+
 
 class Exchange(QWidget):
     again_requested = Signal()
+    closer_requested = Signal()
 
     def __init__(self, question: Question) -> None:
         super().__init__()
@@ -24,15 +27,19 @@ class Exchange(QWidget):
         asked.setLayout(column(Text("Question", question.text), margin=7))
         self.reply = Text("Answer")
         self.note, self.fault, self._speed = label("", "quiet"), label("", "fault"), label("", "quiet")
+        self.doubt = label("", "doubt")
+        self.closer = button("Look closer", self.closer_requested.emit, "quiet")
+        self.closer.setAccessibleDescription("Asks again with the picture at high detail, which takes longer")
+        self._is_last = True
         self.copy = button("Copy", self._copy, "quiet")
         self.again = button("Ask again", self.again_requested.emit, "quiet")
         self._footer = QWidget()
-        footer = row(self._speed, self.copy, self.again, spacing=0)
+        footer = row(self._speed, self.closer, self.copy, self.again, spacing=0)
         footer.setStretch(0, 1)
         self._footer.setLayout(footer)
-        for remark in (self.note, self.fault, self._speed):
+        for remark in (self.doubt, self.note, self.fault, self._speed):
             remark.setIndent(round(self.reply.document().documentMargin()))  # in line with the answer
-        below = column(self.reply, self.note, self.fault, self._footer, spacing=2)
+        below = column(self.reply, self.doubt, self.note, self.fault, self._footer, spacing=2)
         below.setContentsMargins(7, 0, 0, 0)
         self.setLayout(column(asked, below))
         self.begin(question)
@@ -40,9 +47,11 @@ class Exchange(QWidget):
     def begin(self, question: Question) -> None:
         self.question = question
         self.reply.clear()
-        self.note.setText("Thinking…")
+        self.reply.mark(())
+        self.reply.setAccessibleDescription("")
+        self.note.setText("Looking closer…" if question.is_closer else "Thinking…")
         self.note.show()
-        for widget in (self.reply, self.fault, self._footer):
+        for widget in (self.reply, self.doubt, self.fault, self._footer):
             widget.hide()
 
     def write(self, piece: str) -> None:
@@ -54,6 +63,8 @@ class Exchange(QWidget):
         notes, speed = [], ""
         if isinstance(outcome, Answer):
             notes = [*outcome.notices, CUT_SHORT.get(outcome.stop, "" if outcome.text else "The model gave no answer.")]
+            notes = [note.replace("Use high detail", "Look closer") for note in notes]  # the button's name for it
+            self._show_doubt(outcome)
             if outcome.tokens_per_s:
                 speed = f"{outcome.first_token_s:.1f} s  ·  {outcome.tokens_per_s:.0f} tokens/s"
         else:
@@ -62,8 +73,24 @@ class Exchange(QWidget):
         self.note.setText("\n".join(filter(None, notes)))
         self.note.setVisible(any(notes))
         self._speed.setText(speed)
+        self.closer.setVisible(self._is_last and self.question.can_look_closer)
         self._footer.show()
         self.copy.setVisible(bool(self.reply.toPlainText()))
+
+    def settle(self) -> None:
+        """It can no longer be taken back."""
+        self._is_last = False
+        self.again.hide()
+        self.closer.hide()
+
+    def _show_doubt(self, answer: Answer) -> None:
+        self.reply.mark(answer.doubtful_spans, answer.text)
+        words = [f"“{word}”" for word in dict.fromkeys(answer.text[start:end] for start, end in answer.doubtful_spans)]
+        flag = "Doubtful answer: check it against the picture. " * answer.is_doubtful
+        more = f" and {len(words) - _WORDS_NAMED} more" * (len(words) > _WORDS_NAMED)
+        self.doubt.setText((flag + f"Unsure of {', '.join(words[:_WORDS_NAMED])}{more}." * bool(words)).strip())
+        self.doubt.setVisible(bool(self.doubt.text()))
+        self.reply.setAccessibleDescription((flag + f"Unsure of {', '.join(words)}." * bool(words)).strip())
 
     def _copy(self) -> None:
         QGuiApplication.clipboard().setText(self.reply.toPlainText())

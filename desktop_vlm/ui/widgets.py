@@ -1,10 +1,10 @@
 """Small parts shared by the screens. Text from people, files and the model is never read as markup."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon, QTextCursor, QTextOption
+from PySide6.QtGui import QColor, QIcon, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -117,6 +117,22 @@ class Text(QTextEdit):
         cursor = QTextCursor(self.document())  # not the person's own, whose selection stays
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.insertText(piece)
+
+    def mark(self, spans: Iterable[tuple[int, int]], text: str = "") -> None:
+        """Underline and tint these parts of `text`, which is what the box holds. A copy of it stays plain."""
+        look = QTextCharFormat()
+        look.setBackground(QColor(240, 170, 20, 70))  # it shows through to light and to dark alike
+        look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.DotLine)
+        marks = []
+        for span in spans:
+            cursor = QTextCursor(self.document())
+            # Qt counts an emoji as two, and a Windows line end as one.
+            start, end = (len(text[:place].replace("\r\n", "\n").encode("utf-16-le")) // 2 for place in span)
+            cursor.setPosition(start)
+            cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+            marks.append(mark := QTextEdit.ExtraSelection())
+            mark.cursor, mark.format = cursor, look
+        self.setExtraSelections(marks)
 
     def _fit(self) -> None:
         height = math.ceil(self.document().size().height())

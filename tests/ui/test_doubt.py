@@ -1,0 +1,55 @@
+"""Doubt in the conversation."""
+
+from PIL import Image
+
+from desktop_vlm.ui.assistant import Question
+from desktop_vlm.ui.transcript import Exchange
+from desktop_vlm.worker.answer import Answer
+from tests.support import pictures
+from tests.support.window import click, drop, finished, type_question
+
+
+def shown(qtbot, text, **doubt):
+    exchange = Exchange(Question("What?"))
+    qtbot.addWidget(exchange)
+    exchange.write(text)
+    exchange.finish(Answer("What?", text, "end", 0.3, "m", "cpu", 1, 9, 9, 0.1, 9.0, (), (), (), 0, **doubt))
+    return exchange
+
+
+def test_doubtful_words_are_marked_and_named(qtbot):
+    text = "🐈 A <b>\r\nlynx on a 𐐀ence."
+    spans = tuple((text.index(word), text.index(word) + len(word)) for word in ("lynx", "𐐀ence"))
+    exchange = shown(qtbot, text, is_doubtful=True, doubtful_spans=spans)
+    assert [mark.cursor.selectedText() for mark in exchange.reply.extraSelections()] == ["lynx", "𐐀ence"]
+    for words in (exchange.doubt.text(), exchange.reply.accessibleDescription()):
+        assert words == "Doubtful answer: check it against the picture. Unsure of “lynx”, “𐐀ence”."
+    exchange.begin(Question("What?"))
+    assert exchange.doubt.isHidden()
+    assert not exchange.reply.extraSelections()
+
+
+def test_a_sure_answer_has_no_mark(qtbot):
+    exchange = shown(qtbot, "A cat.")
+    assert exchange.doubt.isHidden()
+    assert not exchange.reply.accessibleDescription()
+
+
+def test_a_closer_look_is_offered_only_while_it_would_show_more(qtbot, open_window, tiny, tmp_path):
+    window = open_window(tiny)
+    drop(window, pictures.saved(pictures.disc("red", (900, 700)), tmp_path / "a.png"))
+    exchange = type_question(qtbot, window, "What?")
+    first = finished(qtbot, window)
+    assert exchange.doubt.text().startswith("Doubtful answer")  # seeded weights are sure of nothing
+    click(qtbot, exchange.closer)
+    second = finished(qtbot, window)
+    assert second.tiles > first.tiles
+    assert window.conversation.transcript.exchanges == [exchange]
+    assert exchange.reply.toPlainText() == second.text
+    assert not exchange.closer.isVisible()
+
+    drop(window, pictures.saved(Image.new("RGB", (900, 700)), tmp_path / "dark.png"))
+    exchange = type_question(qtbot, window, "What?")
+    assert finished(qtbot, window).stop == "blank"
+    assert "blank" in exchange.reply.toPlainText()
+    assert not exchange.closer.isVisible()
