@@ -1,5 +1,6 @@
 """From a drop, a paste or a path to pictures that are ready to show."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,12 @@ def model_files(items: Sequence[Arrival]) -> list[str]:
     return [file for file in files if file.lower().endswith(archive.SUFFIX) or archive.is_archive(Path(file))]
 
 
+def job_paths(items: Sequence[Arrival]) -> list[Path]:
+    """For a worker thread. A folder is work for a job, and so are more files than a conversation takes."""
+    paths = [Path(item) for item in items if isinstance(item, str)]
+    return paths if len(paths) > MAX_AT_ONCE or any(map(os.path.isdir, paths)) else []
+
+
 def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[str]]:
     """For a worker thread: the pictures that could be read, and a message for each that could not."""
     sources: list[Arrival] = []
@@ -84,10 +91,10 @@ def _read(source: Arrival) -> Shown:
     if (shrink := max(preview.size) / _PREVIEW_SIDE) > 1:
         size = (max(1, round(preview.width / shrink)), max(1, round(preview.height / shrink)))
         preview = preview.resize(size, reducing_gap=2)
-    return Shown(picture, _to_qt(preview), _to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE, THUMBNAIL_SIDE))))
+    return Shown(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE, THUMBNAIL_SIDE))))
 
 
-def _to_qt(image: Image.Image) -> QImage:
+def to_qt(image: Image.Image) -> QImage:
     pixels = image.tobytes()
     wrapped = QImage(pixels, image.width, image.height, 3 * image.width, QImage.Format.Format_RGB888)
     return wrapped.convertToFormat(QImage.Format.Format_RGB32)  # a copy that owns its pixels

@@ -13,7 +13,9 @@ class Banner(QFrame):
         super().__init__()
         self.setObjectName("banner")
         self.text = label()
-        line = row(self.text, button("Dismiss", self.hide), margin=10)
+        self.action_button = button("", self._act)
+        self._action: Callable[[], object] | None = None
+        line = row(self.text, self.action_button, button("Dismiss", self.hide), margin=10)
         line.setStretch(0, 1)
         self.setLayout(line)
         self.hide()
@@ -21,7 +23,19 @@ class Banner(QFrame):
     def say(self, text: str, is_fault: bool = False) -> None:
         self.text.setText(text)
         set_role(self, "fault" if is_fault else "")
+        self.action_button.hide()
         self.show()
+
+    def offer(self, text: str, name: str, action: Callable[[], object]) -> None:
+        self.say(text)
+        self._action = action
+        self.action_button.setText(name)
+        self.action_button.show()
+
+    def _act(self) -> None:
+        self.hide()
+        if self._action:
+            self._action()
 
 
 class JobStrip(QFrame):

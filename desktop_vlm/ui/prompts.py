@@ -37,7 +37,7 @@ class Prompt(QDialog):
 
 
 def confirm(parent: QWidget, heading: str, text: str, answer: str) -> bool:
-    return _run(Prompt(parent, heading, text, answer))
+    return run(Prompt(parent, heading, text, answer))
 
 
 def ask_hub_id(parent: QWidget) -> str:
@@ -45,7 +45,7 @@ def ask_hub_id(parent: QWidget) -> str:
     field.setAccessibleName("Hub id")
     text = "A fine-tune or an export of a supported model, by its id on Hugging Face or the address of its page."
     prompt = Prompt(parent, "Add a model from the hub", text, "Download", field=field)
-    typed = field.text().strip() if _run(prompt) else ""
+    typed = field.text().strip() if run(prompt) else ""
     _, is_address, path = typed.partition("huggingface.co/")
     return "/".join(path.partition("?")[0].split("/")[:2]) if is_address else typed
 
@@ -54,13 +54,13 @@ def choose_folder(parent: QWidget | None, title: str) -> Path | None:
     dialog = QFileDialog(parent, title, str(Path.home()))
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-    return _chosen(dialog)
+    return chosen(dialog)
 
 
 def choose_model_file(parent: QWidget) -> Path | None:
     dialog = QFileDialog(parent, "Import a model", str(Path.home()), _MODEL_FILES)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    return _chosen(dialog)
+    return chosen(dialog)
 
 
 def choose_export(parent: QWidget, stem: str) -> Path | None:
@@ -68,14 +68,14 @@ def choose_export(parent: QWidget, stem: str) -> Path | None:
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(SUFFIX)
     dialog.selectFile(stem + SUFFIX)
-    return _chosen(dialog)
+    return chosen(dialog)
 
 
-def _chosen(dialog: QFileDialog) -> Path | None:
-    return Path(files[0]) if _run(dialog) and (files := dialog.selectedFiles()) else None
+def chosen(dialog: QFileDialog) -> Path | None:
+    return Path(files[0]) if run(dialog) and (files := dialog.selectedFiles()) else None
 
 
-def _run(dialog: QDialog) -> bool:
+def run(dialog: QDialog) -> bool:
     is_accepted = bool(dialog.exec())
     dialog.deleteLater()
     return is_accepted

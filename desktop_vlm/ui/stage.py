@@ -41,6 +41,7 @@ class Preview(QWidget):
 class Stage(QFrame):
     open_requested = Signal()
     add_requested = Signal()
+    folder_requested = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,6 +57,7 @@ class Stage(QFrame):
         strip.setFixedHeight(_THUMBNAIL + 28)
         strip.currentRowChanged.connect(self._select)
 
+        self.folder_button = button("Caption a folder…", self.folder_requested.emit)
         zone = QFrame()
         zone.setObjectName("dropZone")
         paste = QKeySequence(QKeySequence.StandardKey.Paste).toString(QKeySequence.SequenceFormat.NativeText)
@@ -63,9 +65,9 @@ class Stage(QFrame):
             column(
                 None,
                 logo(72),
-                label("Drop a picture here", "heading", centred=True),
-                label(f"or paste one with {paste}", "quiet", centred=True),
-                row(None, button("Open a picture…", self.open_requested.emit, "primary"), None),
+                label("Drop a picture or a folder here", "heading", centred=True),
+                label(f"or paste a picture with {paste}", "quiet", centred=True),
+                row(None, button("Open a picture…", self.open_requested.emit, "primary"), self.folder_button, None),
                 None,
                 margin=24,
                 spacing=12,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStatusBar
 
 from desktop_vlm.backends.devices import DEVICES
@@ -12,16 +13,21 @@ from desktop_vlm.ui.widgets import Bar, button, label
 
 
 class Status(QStatusBar):
-    def __init__(self, assistant: Assistant, show_models: Callable[[], None]) -> None:
+    def __init__(self, assistant: Assistant, show_models: Callable[[], None], show_job: Callable[[], None]) -> None:
         super().__init__()
         self._assistant = assistant
         self._resting = ""
+        self.is_model_shared = False  # with a job, whose pictures are no news here
         self.doing, self.where, self._bar = label("", "quiet", wrap=False), label("", "quiet", wrap=False), Bar()
         self._bar.setFixedWidth(140)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(10, 2, 10, 2)
         self.addWidget(self.doing)
         self.addWidget(self._bar)
+        self.job_button = button("", show_job, "quiet")
+        self.job_button.setAccessibleDescription("Shows this job")
+        self.addPermanentWidget(self.job_button)
+        self.job_button.hide()
         self.addPermanentWidget(self.where)
         self.models_button = button("Models", show_models, "quiet")
         self.addPermanentWidget(self.models_button)
@@ -41,6 +47,10 @@ class Status(QStatusBar):
             parts.append(f"{DEVICES[choice.device].label}, {choice.precision}")
         self.where.setText("  ·  ".join(parts))
 
+    def show_job(self, text: str) -> None:
+        self.job_button.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideLeft, 320).replace("&", "&&"))
+        self.job_button.setVisible(bool(text))
+
     def _forget(self) -> None:
         self._resting = ""
         self.say("")
@@ -51,6 +61,8 @@ class Status(QStatusBar):
 
     def _show_progress(self, progress: Progress) -> None:
         if progress.stage == "fit":  # a sentence for the banner
+            return
+        if self.is_model_shared and progress.stage in ("encode", "read") and not self._assistant.is_answering:
             return
         self.say(str(progress))
         if progress.stage != "read" or progress.done:  # a short question would only make it flicker

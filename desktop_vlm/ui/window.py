@@ -9,14 +9,17 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox, QSplitter, QStackedWidget, QWidget
 
 from desktop_vlm.errors import DeviceError, Error, StorageMissing
+from desktop_vlm.folders.jobs import Summary
 from desktop_vlm.models.store import Place
 from desktop_vlm.pictures.loader import SUFFIXES
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings
-from desktop_vlm.ui import intake
+from desktop_vlm.ui import intake, prompts
 from desktop_vlm.ui.assistant import Assistant
 from desktop_vlm.ui.conversation import Conversation
 from desktop_vlm.ui.devices_dialog import DevicesDialog
+from desktop_vlm.ui.folder.desk import Desk
+from desktop_vlm.ui.folder.names import standing, title_of_paths
 from desktop_vlm.ui.library import Library
 from desktop_vlm.ui.manager import Manager
 from desktop_vlm.ui.models_page import ModelsPage
@@ -42,14 +45,15 @@ class Window(QMainWindow):
         self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
         self.assistant = Assistant(place, self)
         self.welcome, self.stage, self.conversation = Welcome(place), Stage(), Conversation(self.assistant)
-        self.status = Status(self.assistant, self.show_models)
-        self.library = Library(self)
+        self.status = Status(self.assistant, self.show_models, self._return_to_job)
+        self.library, self.folders = Library(self), Desk(self.assistant)
+        self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
         self.manager, self.models = (
             Manager(self.library, self.assistant, self),
             ModelsPage(self.library, self.assistant),
         )
         self._banner, self.job = Banner(), JobStrip(self.library.cancel)
-        self.complaint = self._banner.text
+        self.complaint, self.offer_button = self._banner.text, self._banner.action_button
         self._lay_out()
         self._add_menus()
         self._connect()
@@ -59,22 +63,38 @@ class Window(QMainWindow):
         if place.is_installed:
             self.assistant.load(place)
         self._leave_models()
+        self.folders.look_for_unfinished()
 
     def show_models(self, sought: Place | None = None) -> None:
         if sought:
             self.models.seek(sought)
+        if self.folders.isVisible():
+            self._next_screen = self.folders
         self.library.look()
         self._show(self.models)
 
+    def show_folders(self, paths: Sequence[Path] | None = None) -> None:
+        """The page that sets up a job. On the first run, a folder waits for the model."""
+        self.folders.show_setup(paths)
+        if paths and not self.assistant.is_wanted:
+            self._next_screen = self.folders
+            self.welcome.status.setText("The folder will open once the model is here.")
+            self._show(self.welcome)
+        else:
+            self._show(self.folders)
+
     def open_pictures(self, items: Sequence[intake.Arrival], add: bool = False) -> None:
-        """Start a conversation about them, or with `add` show them in the present one. A model file is imported."""
+        """Start a conversation about them, or with `add` show them in the present one.
+
+        A model file is imported, and a folder is offered as a job.
+        """
         if items:
             self._banner.hide()
             self.conversation.opening += 1
             self.conversation.refresh()
             self.status.say("Opening…")
             opened = partial(self._opened, afresh=not (add and self.stage.pictures))
-            self._reading.run(partial(self._read, items), opened, lambda error: opened(([], [str(error)])))
+            self._reading.run(partial(self._read, items, add), opened, lambda error: opened(([], [str(error)])))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if intake.may_hold_pictures(event.mimeData()):
@@ -93,6 +113,10 @@ class Window(QMainWindow):
         return super().event(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.folders.may_close():
+            event.ignore()
+            return
+        self.folders.shut()
         self._reading.close()
         self.assistant.close()
         self.library.close()
@@ -108,6 +132,7 @@ class Window(QMainWindow):
         self._screens.addWidget(self.welcome)
         self._screens.addWidget(self._workspace)
         self._screens.addWidget(self.models)
+        self._screens.addWidget(self.folders)
         page = column(self._banner, self.job, self._screens, spacing=0)
         page.setStretch(2, 1)
         centre = QWidget()
@@ -121,20 +146,27 @@ class Window(QMainWindow):
             action.setShortcut(QKeySequence(keys))
             action.triggered.connect(lambda: act())
 
+        def in_view(act: Callable[[], None]) -> Callable[[], None]:
+            return lambda: act() if self.conversation.isVisible() else None
+
         file = self.menuBar().addMenu("&File")
         add(file, "&Open…", "Ctrl+O", self._choose)
         add(file, "&Add to conversation…", "Ctrl+Shift+O", partial(self._choose, add=True))
         add(file, "&Paste picture", "Ctrl+V", self._paste)
         add(file, "Paste &into conversation", "Ctrl+Shift+V", partial(self._paste, add=True))
         file.addSeparator()
+        add(file, "Caption a &folder…", "Ctrl+Shift+F", self._choose_folder)
+        add(file, "Folder &jobs", "Ctrl+J", self.show_folders)
+        file.addSeparator()
         add(file, "&Models…", "Ctrl+L", self.show_models)
         add(file, "Impor&t a model…", "", partial(self.manager.act, "import"))
         add(file, "&Settings…", "Ctrl+,", self._show_settings)
         add(file, "&Quit", "Ctrl+Q", self.close)
         answer = self.menuBar().addMenu("&Answer")
-        add(answer, "&Describe", "Ctrl+D", self.conversation.describe)
+        add(answer, "&Describe", "Ctrl+D", in_view(self.conversation.describe))
         add(answer, "&Stop", "Esc", self._escape)
-        add(answer, "Ask a&gain", "Ctrl+R", self.conversation.ask_again)
+        add(answer, "Ask a&gain", "Ctrl+R", in_view(self.conversation.ask_again))
+        add(answer, "&Look closer", "Ctrl+K", in_view(self.conversation.look_closer))
         add(answer, "&Copy answer", "Ctrl+Shift+C", self.conversation.copy_answer)
         add(self.menuBar().addMenu("&Help"), f"&About {TITLE}", "", self._about)
 
@@ -155,7 +187,17 @@ class Window(QMainWindow):
         self.assistant.failed.connect(self._complain)
         self.stage.open_requested.connect(self._choose)
         self.stage.add_requested.connect(partial(self._choose, add=True))
+        self.stage.folder_requested.connect(self._choose_folder)
         self.conversation.box.pictures_pasted.connect(self.open_pictures)
+        self.folders.setup.choice_requested.connect(self._choose_folder)
+        self.folders.left.connect(self._show_home)
+        self.folders.told.connect(self._banner.say)
+        self.folders.failed.connect(self._complain)
+        self.folders.moved.connect(self._banner.hide)
+        self.folders.found_unfinished.connect(self._offer_to_resume)
+        self.folders.progressed.connect(self._show_folder_progress)
+        self.folders.setup.talk_requested.connect(self.open_pictures)
+        self.folders.review.talk_requested.connect(self.open_pictures)
 
     def _restyle(self) -> None:
         sheet = style_sheet(QGuiApplication.palette(), max(QGuiApplication.font().pointSizeF(), 9))
@@ -166,15 +208,22 @@ class Window(QMainWindow):
         self._screens.setCurrentWidget(screen)
         self.status.setVisible(screen is self._workspace)
         first: dict[QWidget, QWidget] = {self.welcome: self.welcome.button, self.models: self.models.buttons["back"]}
-        first.get(screen, self.conversation.box).setFocus()
+        self.folders.take_focus() if screen is self.folders else first.get(screen, self.conversation.box).setFocus()
 
     def _leave_models(self) -> None:
+        if self._next_screen and self.assistant.is_wanted:
+            self._show(self._next_screen)
+            self._next_screen = None
+        else:
+            self._show_home()
+
+    def _show_home(self) -> None:
         self._show(self._workspace if self.assistant.is_wanted else self.welcome)
 
     def _show_loaded(self) -> None:
         self.library.look()
         if self._screens.currentWidget() is self.welcome:
-            self._show(self._workspace)
+            self._leave_models()
 
     def _show_missing(self, error: Error | None) -> None:
         self.welcome.offer(self.assistant.place)
@@ -189,10 +238,39 @@ class Window(QMainWindow):
         self.job.show_progress(progress)
 
     def _escape(self) -> None:
-        self._leave_models() if self.models.isVisible() else self.conversation.stop()
+        if self.folders.isVisible():
+            self.folders.escape()
+        else:
+            self._leave_models() if self.models.isVisible() else self.conversation.stop()
 
-    def _read(self, items: Sequence[intake.Arrival]) -> tuple[list[intake.Shown], list[str]]:
+    def _choose_folder(self) -> None:
+        if folder := prompts.choose_folder(self, "Choose a folder of pictures"):
+            self.show_folders([folder])
+
+    def _return_to_job(self) -> None:
+        self.folders.show_current()
+        self._show(self.folders)
+
+    def _offer_to_resume(self, summary: Summary) -> None:
+        def resume() -> None:
+            self._show(self.folders)
+            self.folders.resume(summary.job)
+
+        if self._banner.isHidden():
+            name = title_of_paths(summary.job.request.paths)
+            self._banner.offer(f"The job on {name} is not finished. {standing(summary)}.", "Resume", resume)
+
+    def _show_folder_progress(self, text: str) -> None:
+        self.status.is_model_shared = self.folders.runner.job is not None
+        self.status.show_job(text)
+        if not self.assistant.is_answering and not self.conversation.opening:
+            self.status.say("")
+
+    def _read(self, items: Sequence[intake.Arrival], add: bool) -> tuple[list[intake.Shown], list[str]]:
         """On the reading thread."""
+        if not add and (paths := intake.job_paths(items)):
+            self._reading.post(partial(self.show_folders, paths))
+            return [], []
         models = intake.model_files(items)
         if models:
             self._reading.post(partial(self.manager.import_file, Path(models[0])))
@@ -206,8 +284,9 @@ class Window(QMainWindow):
         self.conversation.opening -= 1
         self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
-            if self.models.isVisible():
-                self._leave_models()
+            self._next_screen = None
+            if self.models.isVisible() or self.folders.isVisible():
+                self._show_home()
             self.stage.show_pictures(pictures, afresh)
             self.conversation.show_pictures(pictures, afresh)
             self.welcome.show_waiting(len(self.stage.pictures))

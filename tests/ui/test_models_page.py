@@ -92,6 +92,9 @@ def test_the_page_tells_the_facts_and_works_by_keyboard_in_a_small_window(qtbot,
     assert all(fact in words(page.cards["qwen3-vl-2b"]) for fact in facts)
     assert window.minimumSizeHint().width() < 1000 and window.minimumSizeHint().height() < 680
 
+    cards = page.cards.values()
+    until(lambda: min(card.height() - card.minimumSizeHint().height() for card in cards) >= 0)  # laid out
+    until(lambda: len({card.y() for card in cards}) == len(cards))
     reached = []
     for _ in range(len(CATALOGUE) + 6):
         reached.append(window.focusWidget().accessibleName() or window.focusWidget().text())

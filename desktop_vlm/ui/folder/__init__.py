@@ -1,0 +1,1 @@
+"""Captioning and questioning a folder, and reviewing what comes of it."""

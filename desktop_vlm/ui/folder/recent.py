@@ -1,0 +1,78 @@
+"""Earlier jobs, to resume or to look at again."""
+
+import time
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.ui.folder.controls import frame
+from desktop_vlm.ui.folder.names import standing, title_of_paths, title_of_question
+from desktop_vlm.ui.widgets import button, column, label, row
+
+_AT_ONCE = 20
+
+
+class JobCard(QFrame):
+    def __init__(self, summary: Summary, is_running: bool, recent: "Recent") -> None:
+        super().__init__()
+        self.setObjectName("card")
+        job, name = summary.job, title_of_paths(summary.job.request.paths)
+        asked = ", ".join(map(title_of_question, job.request.questions))
+        when = time.strftime("%d %b %Y, %H:%M", time.localtime(summary.created)).lstrip("0")
+        self.state = label("Running" if is_running else standing(summary))
+        self.buttons = {
+            action: button(action, lambda action=action: recent.requested.emit(action, job), role)  # type: ignore[misc]
+            for action, role in (("Resume", ""), ("Review", ""), ("Forget…", "quiet"))
+        }
+        for action, each in self.buttons.items():
+            each.setAccessibleName(f"{action.rstrip('…')} {name}, {when}")
+        resume, review, forget = self.buttons.values()
+        facts = label(f"{asked[:90]}{'…' * (len(asked) > 90)}\n{when}", "quiet")
+        self.setLayout(
+            column(label(name, "name"), self.state, facts, row(resume, review, None, forget), margin=14, spacing=6)
+        )
+        resume.setVisible(bool(summary.counts["waiting"]) and not is_running)
+        forget.setVisible(not is_running)
+
+
+class Recent(QScrollArea):
+    requested = Signal(str, object)  # a button's text, and the Job
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setObjectName("listing")
+        self.setAccessibleName("Earlier jobs")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.cards: list[JobCard] = []
+        self._unshown: list[Summary] = []
+        self._running: Job | None = None
+        self._none = label("Jobs are kept here, to resume, review or undo, even after the window closes.", "quiet")
+        self._more = button("Show older jobs", self._show_more, "quiet")
+        self._list = column(label("Earlier jobs", "name"), self._none, self._more, None, margin=20, spacing=10)
+        inside = frame("listing")
+        inside.setLayout(self._list)
+        self.setWidget(inside)
+        self._more.hide()
+
+    def show_jobs(self, summaries: list[Summary], running: Job | None) -> None:
+        for card in self.cards:
+            card.hide()
+            card.deleteLater()
+        self.cards, self._running = [], running
+        self._unshown = sorted(summaries, key=lambda summary: not summary.counts["waiting"])  # the unfinished first
+        self._none.setVisible(not summaries)
+        self._show_more()
+
+    def controls(self) -> list[QWidget]:
+        return [*(each for card in self.cards for each in card.buttons.values()), self._more]
+
+    def _show_more(self) -> None:
+        for summary in self._unshown[:_AT_ONCE]:
+            self.cards.append(JobCard(summary, summary.job == self._running, self))
+            self._list.insertWidget(self._list.indexOf(self._more), self.cards[-1])
+        del self._unshown[:_AT_ONCE]
+        self._more.setVisible(bool(self._unshown))
+        self.changed.emit()

@@ -1,0 +1,163 @@
+"""The page on which a job is set up, beside the earlier ones."""
+
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error, UsageError
+from desktop_vlm.families.family import Detail
+from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.history.database import Database
+from desktop_vlm.ui.folder.controls import Menu, Tick, caption, field, frame, line, order_tabs, shortcut
+from desktop_vlm.ui.folder.names import title_of_paths
+from desktop_vlm.ui.folder.questions import Questions
+from desktop_vlm.ui.folder.recent import Recent
+from desktop_vlm.ui.folder.style_picker import StylePicker
+from desktop_vlm.ui.intake import MAX_AT_ONCE
+from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.widgets import button, column, label, row, set_role
+from desktop_vlm.wording import plural, whole_characters
+
+_DETAILS = [("Automatic", "auto"), ("Low: quickest", "low"), ("High: slowest", "high")]
+
+
+class Setup(QFrame):
+    back_requested = Signal()
+    choice_requested = Signal()
+    start_requested = Signal()
+    talk_requested = Signal(object)  # the paths of a few pictures
+
+    def __init__(self, database: Database, lane: Lane) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self.paths: tuple[Path, ...] = ()
+        self._few: list[str] = []
+        self._counter, self._counting = Lane(self), Cancel()
+        self.back_button = button("←  Back", self.back_requested.emit)
+        self.back_button.setAccessibleName("Back")
+        self.name, self.where, self.count = line("name"), line("quiet"), label()
+        self.choose_button = button("Choose a folder…", self.choice_requested.emit)
+        self.subfolders = Tick("Include subfolders")
+        self.styles, self.questions, self.recent = StylePicker(database, lane), Questions(), Recent()
+        self.trigger, self.prefix, self.suffix = field("Trigger word"), field("Prefix"), field("Suffix")
+        self.detail = Menu("Detail", _DETAILS, characters=11)
+        self.talk_button = button("Talk about them instead", lambda: self.talk_requested.emit(self._few), "quiet")
+        self.start_button = button("Start", self.start_requested.emit, "primary")
+        self.note = label()
+        self._lay_out()
+        self.subfolders.toggled.connect(self._count)
+        for part in (self.styles, self.questions, self.recent):
+            part.changed.connect(self._refresh)
+        shortcut(self, "Ctrl+Return", self.start_button.click)
+        self.show_paths(())
+
+    def show_paths(self, paths: tuple[Path, ...]) -> None:
+        self.paths = paths
+        self.name.setText(title_of_paths(paths) if paths else "No folder yet")
+        self.where.setText(whole_characters(paths[0].absolute().parent) if paths else "Drop one here, or choose one.")
+        self._count()
+        self._refresh()
+
+    def request(self, model: str) -> Request:
+        if not (questions := (*self.styles.questions(), *self.questions.questions())):
+            raise UsageError("There is nothing to do yet. Choose a caption style, or add a question.")
+        trigger, prefix, suffix = (each.text() * each.isEnabled() for each in (self.trigger, self.prefix, self.suffix))
+        detail = cast(Detail, self.detail.value)
+        return Request(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
+
+    def say(self, news: str | Error = "") -> None:
+        self.note.setText(str(news) or "Nothing is written into the folder until you have seen what would be.")
+        set_role(self.note, "fault" if isinstance(news, Error) else "quiet")
+
+    def shut(self) -> None:
+        self._counting.set()
+        self._counter.close()
+
+    def _lay_out(self) -> None:
+        header, footer, card, form = frame("header"), frame("footer"), frame("card"), frame("listing")
+        header.setLayout(row(self.back_button, label("Caption a folder", "heading", wrap=False), None, spacing=16))
+        top = row(column(self.name, self.where, spacing=2), self.choose_button)
+        top.setStretch(0, 1)
+        below = row(self.count, self.talk_button, self.subfolders, spacing=14)
+        below.setStretch(0, 1)
+        card.setLayout(column(top, below, margin=14))
+        around = (("&Trigger word", self.trigger), ("&Prefix", self.prefix), ("S&uffix", self.suffix))
+        affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
+        about = label("Each is put to every picture, and gives a column of a table.", "quiet")
+        form.setLayout(
+            column(
+                card,
+                column(label("Caption", "name"), self.styles, affixes),
+                column(label("Questions", "name"), about, self.questions),
+                None,
+                margin=20,
+                spacing=20,
+            )
+        )
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setObjectName("listing")
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setWidget(form)
+        # Follow the questions as they grow.
+        scroller.verticalScrollBar().rangeChanged.connect(
+            lambda _, end: scroller.verticalScrollBar().setValue(end) if self.questions.has_focus else None
+        )
+        last = row(self.note, caption("&Detail", self.detail), self.detail, self.start_button, spacing=12)
+        last.setStretch(0, 1)
+        footer.setLayout(last)
+        for bar in (header, footer):
+            bar.setContentsMargins(20, 12, 20, 12)
+        left = column(scroller, footer, spacing=0)
+        side = frame("side")
+        side.setLayout(column(self.recent))
+        side.setContentsMargins(1, 0, 0, 0)
+        body = row(left, side, spacing=0)
+        body.setStretch(0, 2)
+        body.setStretch(1, 1)
+        page = column(header, body, spacing=0)
+        page.setStretch(1, 1)
+        self.setLayout(page)
+
+    def _refresh(self) -> None:
+        self.say()
+        for each in (self.trigger, self.prefix, self.suffix):
+            each.setEnabled(bool(self.styles.main.value))
+        order_tabs(
+            *(self.back_button, self.choose_button, self.talk_button, self.subfolders, *self.styles.controls()),
+            *(self.trigger, self.prefix, self.suffix, *self.questions.controls()),
+            *(self.detail, self.start_button, *self.recent.controls()),
+        )
+
+    def _count(self) -> None:
+        self._counting.set()
+        self._counting = cancel = Cancel()
+        paths, recursive = self.paths, self.subfolders.isChecked()
+
+        def work() -> tuple[int, list[str], str]:
+            count, few, faults = 0, [], []
+            for path, fault in find_pictures(paths, recursive):
+                cancel.check()
+                count += not fault
+                if fault:
+                    faults.append(fault)
+                elif count <= MAX_AT_ONCE:
+                    few.append(str(path))
+            return count, few, next((str(fault) for fault in faults if "holds no pictures" not in str(fault)), "")
+
+        def done(found: tuple[int, list[str], str]) -> None:
+            if not cancel.is_set:
+                count, self._few, fault = found
+                none = "No pictures here." + " They may be in subfolders." * (not recursive)
+                self.count.setText(plural(count, "picture") if count else fault or none)
+                self.talk_button.setVisible(0 < count <= MAX_AT_ONCE)
+                self.start_button.setEnabled(count > 0)
+
+        self.count.setText("Counting pictures…" if paths else "")
+        self.talk_button.hide()
+        self.start_button.setEnabled(bool(paths))
+        if paths:
+            self._counter.run(work, done, lambda error: None if cancel.is_set else self.say(error))

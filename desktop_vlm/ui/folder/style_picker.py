@@ -1,0 +1,141 @@
+"""Choosing caption styles, and keeping prompts of one's own."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QPlainTextEdit, QWidget
+
+from desktop_vlm.errors import Error
+from desktop_vlm.folders.request import Question
+from desktop_vlm.history import prompts as saved_prompts
+from desktop_vlm.history.database import Database
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.ui import prompts
+from desktop_vlm.ui.folder.controls import Menu, Tick, field
+from desktop_vlm.ui.folder.names import title_of_style
+from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.widgets import button, column, label, row
+
+_ACROSS = 4
+_LONGEST_NAME = 24  # characters of it that a tick box shows
+
+
+class StylePicker(QWidget):
+    changed = Signal()
+    failed = Signal(object)  # Error
+
+    def __init__(self, database: Database, lane: Lane) -> None:
+        super().__init__()
+        self._database, self._lane = database, lane
+        self._saved: dict[str, str] = {}
+        self.main = Menu("Caption style", characters=18)
+        self.new_button = button("New prompt…", self._ask_for_prompt, "quiet")
+        self.delete_button = button("Delete prompt…", self._delete, "quiet")
+        self.also: dict[str, QCheckBox] = {}
+        self._prompt, self._ticks = label("", "quiet"), QGridLayout()
+        self._ticks.setHorizontalSpacing(18)
+        self._ticks.setColumnStretch(_ACROSS + 1, 1)
+        self._ticks.addWidget(label("Also", "quiet", wrap=False), 0, 0)
+        layout = column(row(self.main, self.new_button, self.delete_button, None), self._prompt)
+        layout.addLayout(self._ticks)
+        self.setLayout(layout)
+        self.main.currentIndexChanged.connect(self._show_choice)
+        self._fill({}, DEFAULT_STYLE)
+
+    def look(self) -> None:
+        self._lane.run(lambda: saved_prompts.saved(self._database), self._fill, self.failed.emit)
+
+    def questions(self) -> list[Question]:
+        """The main caption first."""
+        ticked = [name for name, box in self.also.items() if box.isChecked()]
+        return [self._question(name) for name in dict.fromkeys([str(self.main.value), *ticked]) if name]
+
+    def controls(self) -> list[QWidget]:
+        return [self.main, self.new_button, self.delete_button, *self.also.values()]
+
+    def _question(self, name: str) -> Question:
+        return Question.of_style(name) if name in STYLES else Question.of_prompt(name, self._saved[name])
+
+    def _fill(self, saved: dict[str, str], chosen: str | None = None) -> None:
+        chosen, names = str(self.main.value) if chosen is None else chosen, [*STYLES, *saved]
+        ticked = {name for name, box in self.also.items() if box.isChecked()}
+        self._saved = saved
+        for box in self.also.values():
+            box.hide()
+            box.deleteLater()
+        self.also = {name: Tick(title_of_style(name)[:_LONGEST_NAME], name in ticked) for name in names}
+        for box in self.also.values():
+            box.setParent(self)
+        self.main.fill([*((title_of_style(name), name) for name in names), ("None: only ask questions", "")])
+        self.main.choose(chosen if chosen in (*names, "") else DEFAULT_STYLE)
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        chosen = str(self.main.value)
+        prompt = " ".join(self._question(chosen).text.split()) if chosen else ""
+        self._prompt.setText(f"The model is asked: “{prompt[:300]}{'…' * (len(prompt) > 300)}”")
+        self._prompt.setVisible(bool(chosen))
+        self.delete_button.setVisible(chosen in self._saved)
+        for box in self.also.values():
+            self._ticks.removeWidget(box)
+        for number, box in enumerate(box for name, box in self.also.items() if name != chosen):
+            self._ticks.addWidget(box, number // _ACROSS, 1 + number % _ACROSS)
+            box.show()
+        if chosen:
+            self.also[chosen].hide()
+            self.also[chosen].setChecked(False)
+        self.changed.emit()
+
+    def _ask_for_prompt(self) -> None:
+        def save(name: str, text: str) -> None:
+            if name in self._saved:
+                dialog.complain(Error("A prompt of that name is saved already. Choose another name, or delete it."))
+            else:
+                self._change(
+                    lambda: saved_prompts.save(self._database, name, text), name, dialog.complain, dialog.accept
+                )
+
+        dialog = PromptDialog(self, save)
+        dialog.open()
+
+    def _delete(self) -> None:
+        name = str(self.main.value)
+        if prompts.confirm(self, f"Delete the prompt “{name}”?", "Jobs that used it keep their answers.", "Delete"):
+            self._change(lambda: saved_prompts.remove(self._database, name), None, self.failed.emit, self.main.setFocus)
+
+    def _change(
+        self, change: Callable[[], None], chosen: str | None, failed: Callable[[Error], None], then: Callable[[], None]
+    ) -> None:
+        def work() -> dict[str, str]:
+            change()
+            return saved_prompts.saved(self._database)
+
+        def done(saved: dict[str, str]) -> None:
+            self._fill(saved, chosen)
+            then()
+
+        self._lane.run(work, done, failed)
+
+
+class PromptDialog(QDialog):
+    def __init__(self, parent: QWidget, save: Callable[[str, str], None]) -> None:
+        super().__init__(parent)
+        self.setObjectName("settings")
+        self.setWindowTitle("New prompt")
+        self.name, self.fault = field("Name", "Name"), label("", "fault")
+        self.text = QPlainTextEdit(placeholderText="Describe the clothes in this picture.", tabChangesFocus=True)
+        self.text.setAccessibleName("Prompt")
+        self.save_button = button(
+            "Save", lambda: save(" ".join(self.name.text().split()), self.text.toPlainText()), "primary"
+        )
+        self.save_button.setDefault(True)
+        about = label("It is offered beside the styles from now on, here and on the command line.", "quiet")
+        buttons = row(None, button("Cancel", self.reject), self.save_button)
+        parts = (label("Save a prompt", "heading"), about, self.name, self.text, self.fault, buttons)
+        self.setLayout(column(*parts, margin=22, spacing=12))
+        self.fault.hide()
+        self.resize(540, 320)
+
+    def complain(self, error: Error) -> None:
+        self.fault.setText(str(error))
+        self.fault.show()

@@ -1,0 +1,155 @@
+"""Shows what would be written, and then writes it."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, cast
+
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.writing import Change, Writing, preview, write
+from desktop_vlm.history.views import View
+from desktop_vlm.ui.folder.changes import Changes, Tally
+from desktop_vlm.ui.folder.controls import Menu, Tick, caption
+from desktop_vlm.ui.folder.names import folder_of
+from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.widgets import Bar, button, column, label, row, set_role
+from desktop_vlm.wording import plural
+
+_FORMATS = {"txt": "Text files (.txt)", "xmp": "XMP sidecars", "jsonl": "metadata.jsonl"}
+_EXISTING = [("Keep it", "skip"), ("Append to it", "append"), ("Replace it", "replace")]
+_XMP_NAMES = [("As the folder has them", "auto"), ("a.xmp", "short"), ("a.jpg.xmp", "long")]
+_WOULD = {"new": "new", "changed": "to change", "kept": "kept", "same": "up to date", "failed": "cannot be written"}
+_DID = _WOULD | {"changed": "changed", "failed": "could not be written"}
+_TOLD_EVERY = 50  # files
+
+
+class WriteDialog(QDialog):
+    def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, lane: Lane) -> None:
+        """`shown` are the pictures that a search or filter has left. `lane` is the one that runs jobs."""
+        super().__init__(parent)
+        self.setObjectName("settings")
+        self.setWindowTitle("Write files")
+        self._job, self._shown, self._lane = job, shown, lane
+        self._cancel, self._is_writing = Cancel(), False
+        self.formats = {name: Tick(text, name == "txt") for name, text in _FORMATS.items()}
+        self.existing = Menu("Where a file has text already", _EXISTING, characters=11)
+        self.xmp_names = Menu("XMP names", _XMP_NAMES, characters=18)
+        self.replace_edits = Tick("Even captions that were edited in an earlier job")
+        self.only_shown = Tick(f"Only the {plural(len(shown or ()), 'picture')} on show")
+        self.changes, self.summary, self._bar = Changes(), label(), Bar()
+        self.detail = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.detail.setAccessibleName("The chosen file, before and after")
+        self.detail.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 14)
+        self.heading = label("What will be written", "heading")
+        self.close_button, self.write_button = button("Cancel", self.reject), button("Write", self._write, "primary")
+        self._options = QWidget()
+        self._options.setLayout(
+            column(
+                row(*self.formats.values(), None, caption("XMP &names", self.xmp_names), self.xmp_names, spacing=14),
+                row(caption("&Existing text", self.existing), self.existing, self.replace_edits, None, self.only_shown),
+            )
+        )
+        unasked = f" {plural(waiting, 'picture')} still waiting will be left out." * bool(waiting)
+        about = label(f"Pictures are never changed, and Undo takes all of this back.{unasked}", "quiet")
+        self._bar.setFixedWidth(160)
+        last = row(self.summary, self._bar, self.close_button, self.write_button)
+        last.setStretch(0, 1)
+        parts = (column(self.heading, about, spacing=4), self._options, self.changes, self.detail, last)
+        self.setLayout(column(*parts, margin=20, spacing=12))
+        self.only_shown.setVisible(shown is not None)
+        self.close_button.setDefault(True)
+        self.resize(900, 600)
+        for box in (*self.formats.values(), self.replace_edits, self.only_shown):
+            box.toggled.connect(self._preview)
+        for menu in (self.existing, self.xmp_names):
+            menu.currentIndexChanged.connect(self._preview)
+        self.changes.selectionModel().currentRowChanged.connect(lambda now: self._show_detail(now.row()))
+        self._preview()
+
+    def reject(self) -> None:
+        """While files are being written this only stops that, so that the person sees how far it got."""
+        self._cancel.set()
+        if not self._is_writing:
+            super().reject()
+
+    def _preview(self) -> None:
+        def show(tally: Tally) -> None:
+            self._show(tally, _WOULD)
+            self.write_button.setEnabled(bool(tally.counts["new"] or tally.counts["changed"]))
+
+        self.xmp_names.setEnabled(self.formats["xmp"].isChecked())
+        self.replace_edits.setEnabled(self.existing.value == "replace")
+        self._work("Looking at", preview, show)
+
+    def _write(self) -> None:
+        def show(tally: Tally) -> None:
+            self.heading.setText("What was written before you stopped" if self._cancel.is_set else "What was written")
+            self._show(tally, _DID)
+
+        self._is_writing = True
+        self._options.setEnabled(False)
+        self.close_button.setText("Stop")
+        self.close_button.setFocus()
+        self.write_button.hide()
+        self._work("Writing", write, show)
+
+    def _work(self, verb: str, act: Callable[..., Iterator[Change]], show: Callable[[Tally], None]) -> None:
+        self._cancel.set()
+        self._cancel = cancel = Cancel()
+        formats = tuple(name for name, box in self.formats.items() if box.isChecked())
+        replace_edits = self.replace_edits.isEnabled() and self.replace_edits.isChecked()
+        options = cast(Any, (formats, self.existing.value, self.xmp_names.value, replace_edits))
+        job, ids, is_writing = self._job, self._shown if self.only_shown.isChecked() else None, self._is_writing
+
+        def tell(count: int) -> None:
+            if not cancel.is_set:  # as it is once the dialog has gone
+                self.summary.setText(f"{verb} files: {count:,}…")
+
+        def changes() -> Iterator[Change]:
+            try:
+                for count, change in enumerate(act(job, Writing(*options), cancel, ids) if formats else (), 1):
+                    if not count % _TOLD_EVERY:
+                        self._lane.post(partial(tell, count))
+                    yield change
+            except Cancelled:
+                return
+
+        def work() -> Tally:
+            rows = job.sheet.each(job.sheet.ids(View(only="edited")))
+            edited = {row.id for row in rows if row.cells[0] and row.cells[0].is_edited}
+            return Tally.of(changes(), os.path.realpath(folder_of(job)), edited)
+
+        def finish(outcome: Tally | Error) -> None:
+            if cancel.is_set and not is_writing:
+                return
+            self._is_writing = False
+            self._bar.hide()
+            self.close_button.setText("Close" if is_writing else "Cancel")
+            set_role(self.summary, "fault" if isinstance(outcome, Error) else "")
+            self.summary.setText(str(outcome)) if isinstance(outcome, Error) else show(outcome)
+
+        self.write_button.setEnabled(False)
+        self.summary.setText(f"{verb} files…")
+        self._bar.setMaximum(0)
+        self._bar.show()
+        self._lane.run(work, finish, finish)
+
+    def _show(self, tally: Tally, words: dict[str, str]) -> None:
+        self.detail.clear()
+        self.changes.show_lines(tally.lines)
+        parts = [f"{tally.counts[outcome]:,} {word}" for outcome, word in words.items() if tally.counts[outcome]]
+        is_chosen = any(box.isChecked() for box in self.formats.values())
+        self.summary.setText(
+            "  ·  ".join(parts) or ("There is nothing to write." if is_chosen else "Tick a kind of file.")
+        )
+
+    def _show_detail(self, number: int) -> None:
+        if number >= 0:
+            line = self.changes.lines[number]
+            after = line.after if line.outcome in ("new", "changed") else ""
+            parts = (("", line.message), ("Before: " if after else "It says: ", line.before), ("After: ", after))
+            self.detail.setPlainText("\n".join(name + text for name, text in parts if text))
