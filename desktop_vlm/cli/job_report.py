@@ -85,8 +85,9 @@ class JobReport:
     def _fields(self, event: Answered) -> dict[str, object]:
         cell = event.cell
         if event.answer:
-            return json_fields(event.row.name, event.answer) | {"answer": cell.text}
+            return json_fields(event.row.name, event.answer) | {"answer": cell.text, "doubtful": cell.is_doubtful}
         stored = {"confidence": cell.confidence, "doubtful": cell.is_doubtful, **cell.details}
+        stored.pop("prose", None)
         return {
             "image": event.row.name,
             "question": self._request.questions[event.question].text,

@@ -189,12 +189,12 @@ def _additions(request: Request, index: int) -> Sequence[str]:
 
 def _cell(request: Request, index: int, answer: Answer) -> Cell:
     text, is_tags = answer.text, request.questions[index].is_tags
+    details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
     if answer.stop != "blank":
-        if is_tags:
-            text = ", ".join(keywords(text, answer.stop != "end")) or text
+        if is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):
+            return Cell(answer.text, answer.confidence, True, answer.stop, details=details | {"prose": True})
         if any(_additions(request, index)):
             text = compose(text, request.trigger, request.prefix, request.suffix, is_tags)
-    details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
     return Cell(text, answer.confidence, answer.is_doubtful, answer.stop, details=details)
 
 

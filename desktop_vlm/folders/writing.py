@@ -14,7 +14,7 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.folders import disk, exporting, metadata, txt
-from desktop_vlm.folders.captions import MAX_KEYWORD_WORDS, split_keywords
+from desktop_vlm.folders.captions import split_keywords
 from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.disk import FileFault
 from desktop_vlm.folders.edits import KEPT, NOTHING, Edit, SidecarError, plain
@@ -111,10 +111,11 @@ class Writer:
         texts: dict[str, str] = {}
         keywords: list[str] = []
         for index, (question, cell) in enumerate(zip(self._questions, row.cells, strict=True)):
-            if cell and question.is_tags:
-                words = split_keywords(cell.text)
-                keywords += (word for word in words if cell.is_edited or len(word.split()) <= MAX_KEYWORD_WORDS)
-            elif cell and (question.style or not index):
+            if not cell or cell.is_prose or cell.stop == "blank":
+                continue
+            if question.is_tags:
+                keywords += split_keywords(cell.text)
+            elif question.style or not index:
                 texts.setdefault("alt" if question.style == "alt" else "description", cell.text)
         fields = xmp.Fields(texts.get("description", texts.get("alt", "")), texts.get("alt", ""), tuple(keywords))
         edit = partial(xmp.edit, new=fields, existing=self._writing.existing)
@@ -203,6 +204,9 @@ class Writer:
                 changes.append(_unwritten(row, path, edited))
             else:
                 changes.append(Change.of(row, path, "changed" if before else "new", "", before, edited.after))
+        if rewrite.data and rewrite.damaged_lines:
+            damage = f"{path} has lines that are not rows, which were kept: the first is {rewrite.damaged_lines[0]}."
+            spared.append(Change.of(rows[0], path, "kept", damage))
         return rewrite.data or base or b"", changes + spared
 
     def _merge_answers(
@@ -280,6 +284,8 @@ def _refusal(row: Row) -> Change | None:
         return Change.of(row, row.path, "failed", f"{row.name} has changed since it was captioned. Run the job again.")
     if row.cells[0].stop == "blank":
         return Change.of(row, row.path, "kept", f"{row.name} is blank, so it gets no caption.")
+    if row.cells[0].is_prose:
+        return Change.of(row, row.path, "failed", f"{row.name} got sentences instead of tags. Try another model.")
     return None
 
 

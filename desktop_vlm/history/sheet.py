@@ -27,6 +27,11 @@ class Cell:
     is_edited: bool = False
     details: Mapping[str, Any] = field(default_factory=dict)  # the rest of the answer's fields
 
+    @property
+    def is_prose(self) -> bool:
+        """The model was asked for tags, and gave none."""
+        return bool(self.details.get("prose")) and not self.is_edited
+
 
 @dataclass(frozen=True)
 class Row:

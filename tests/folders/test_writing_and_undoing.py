@@ -237,3 +237,23 @@ def test_a_read_only_disk_is_told_at_once_and_a_full_one_loses_nothing(tmp_path)
         pytest.skip("needs to mount a disk in a namespace of its own")
     script = f"import runpy, pathlib; runpy.run_path({__file__!r})['on_a_small_disk'](pathlib.Path({str(disk)!r}))"
     subprocess.run([*mounted, sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_sentences_are_never_written_as_tags(database, folder):
+    class Talkative(Parrot):
+        def ask(self, picture, questions, detail, cancel):
+            return super().ask(picture, [Question.asked("Well?")], detail, cancel)
+
+    before, job = snapshot(folder), job_of(database, folder, Question.of_style("tags"), trigger="ohwx")
+    events = run(job, Writing(ALL), Talkative(wording="It was taken on a day that nobody can recall now"))
+    assert {event.outcome for event in events if isinstance(event, Change)} == {"failed"}
+    assert snapshot(folder) == before
+    job.sheet.edit(job.sheet.ids()[1], 0, "heron, reeds")
+    write(job, ("txt",))
+    assert (folder / "b.txt").read_text() == "heron, reeds"
+
+
+def test_damaged_lines_of_metadata_are_kept_and_told(job, folder):
+    (folder / "metadata.jsonl").write_text('{"file_name": "z.png"}\n{"file_na\n')
+    assert "the first is 2" in write(job, ("jsonl",))[-1].message
+    assert (folder / "metadata.jsonl").read_text().splitlines()[1] == '{"file_na'
