@@ -55,7 +55,7 @@ def model_files(items: Sequence[Arrival]) -> list[str]:
 
 def job_paths(items: Sequence[Arrival]) -> list[Path]:
     """For a worker thread. A folder is work for a job, and so are more files than a conversation takes."""
-    paths = [Path(item) for item in items if isinstance(item, str)]
+    paths = [Path(os.path.abspath(item)) for item in items if isinstance(item, str)]  # noqa: PTH100  ("." has no name)
     return paths if len(paths) > MAX_AT_ONCE or any(map(os.path.isdir, paths)) else []
 
 

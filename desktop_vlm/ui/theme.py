@@ -91,6 +91,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #banner[role="fault"] {{ background: {_mix(base, alarm, 0.14)}; }}
         #page QScrollArea#listing {{ border-top: 1px solid {line}; }}
         #footer {{ border-top: 1px solid {line}; }}
+        #tools {{ border-bottom: 1px solid {line}; }}
         #side {{ border-left: 1px solid {line}; }}
         #settings QLineEdit, #page QLineEdit, QPlainTextEdit, Menu {{ background: {base.name()}; color: {text.name()};
             placeholder-text-color: {_mix(base, text, 0.55)}; border: 1px solid {faint}; border-radius: 8px;

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication, QPixmap
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QGuiApplication, QPixmap
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from desktop_vlm.errors import Error
@@ -91,6 +91,8 @@ class Exchange(QWidget):
         self.doubt.setText((flag + f"Unsure of {', '.join(words[:_WORDS_NAMED])}{more}." * bool(words)).strip())
         self.doubt.setVisible(bool(self.doubt.text()))
         self.reply.setAccessibleDescription((flag + f"Unsure of {', '.join(words)}." * bool(words)).strip())
+        if flag and QAccessible.isActive():
+            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self.reply, flag))
 
     def _copy(self) -> None:
         QGuiApplication.clipboard().setText(self.reply.toPlainText())

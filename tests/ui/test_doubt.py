@@ -1,12 +1,13 @@
 """Doubt in the conversation."""
 
 from PIL import Image
+from PySide6.QtCore import Qt
 
 from desktop_vlm.ui.assistant import Question
 from desktop_vlm.ui.transcript import Exchange
 from desktop_vlm.worker.answer import Answer
 from tests.support import pictures
-from tests.support.window import click, drop, finished, type_question
+from tests.support.window import drop, finished, type_question
 
 
 def shown(qtbot, text, **doubt):
@@ -41,7 +42,8 @@ def test_a_closer_look_is_offered_only_while_it_would_show_more(qtbot, open_wind
     exchange = type_question(qtbot, window, "What?")
     first = finished(qtbot, window)
     assert exchange.doubt.text().startswith("Doubtful answer")  # seeded weights are sure of nothing
-    click(qtbot, exchange.closer)
+    assert exchange.closer.isVisible()
+    qtbot.keyClick(window.conversation.box, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
     second = finished(qtbot, window)
     assert second.tiles > first.tiles
     assert window.conversation.transcript.exchanges == [exchange]

@@ -217,3 +217,14 @@ def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_w
     assert len(read) < 250
     assert len(review.listing.rows) <= 200
     assert review.thumbnails.bytes <= 1 << 20
+
+
+def test_tab_goes_round_the_page_in_reading_order(window, review, press):
+    review.buttons["jobs"].setFocus()
+    reached = []
+    while window.focusWidget() is not review.grid:
+        press(KEY.Key_Tab)
+        reached.append(window.focusWidget().mapTo(window, window.focusWidget().rect().center()))
+    places = [(round((place.y() - reached[0].y()) / 40), place.x()) for place in reached]
+    assert places == sorted(places)
+    assert len(places) >= 10

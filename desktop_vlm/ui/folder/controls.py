@@ -5,7 +5,17 @@ from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLabel, QLineEdit, QSizePolicy, QStyledItemDelegate, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QLabel,
+    QLineEdit,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QWidget,
+)
 
 from desktop_vlm.ui.widgets import label
 
@@ -75,9 +85,13 @@ def line(role: str = "") -> QLabel:
     return widget
 
 
-def frame(name: str) -> QFrame:
+def frame(name: str, layout: QBoxLayout, margins: tuple[int, int] | None = None) -> QFrame:
+    """`name` is the theme's for it. `margins` are those at the sides, and those above and below."""
     widget = QFrame()
     widget.setObjectName(name)
+    widget.setLayout(layout)
+    if margins:
+        layout.setContentsMargins(*margins, *margins)
     return widget
 
 

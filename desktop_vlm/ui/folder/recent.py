@@ -18,7 +18,7 @@ class JobCard(QFrame):
         super().__init__()
         self.setObjectName("card")
         job, name = summary.job, title_of_paths(summary.job.request.paths)
-        asked = ", ".join(map(title_of_question, job.request.questions))
+        asked = "  ·  ".join(map(title_of_question, job.request.questions))
         when = time.strftime("%d %b %Y, %H:%M", time.localtime(summary.created)).lstrip("0")
         self.state = label("Running" if is_running else standing(summary))
         self.buttons = {
@@ -52,9 +52,7 @@ class Recent(QScrollArea):
         self._none = label("Jobs are kept here, to resume, review or undo, even after the window closes.", "quiet")
         self._more = button("Show older jobs", self._show_more, "quiet")
         self._list = column(label("Earlier jobs", "name"), self._none, self._more, None, margin=20, spacing=10)
-        inside = frame("listing")
-        inside.setLayout(self._list)
-        self.setWidget(inside)
+        self.setWidget(frame("listing", self._list))
         self._more.hide()
 
     def show_jobs(self, summaries: list[Summary], running: Job | None) -> None:

@@ -121,18 +121,16 @@ class Review(QFrame):
 
     def _lay_out(self) -> None:
         jobs, export, undo, write, pause, resume = self.buttons.values()
-        header, tools, footer = frame("header"), frame("header"), frame("footer")
         top = row(jobs, self.title, export, undo, write)
         top.setStretch(1, 1)
         self.title.setIndent(8)
-        header.setLayout(top)
         switch = QButtonGroup(self)
         for each in (self.grid_button, self.table_button):
             each.setCheckable(True)
             switch.addButton(each)
         first = row(row(self.grid_button, self.table_button, spacing=4), self.finder, self.replace_button, spacing=14)
         first.setStretch(1, 1)
-        tools.setLayout(column(first, self.replacer, spacing=10))
+        tools = frame("tools", column(first, self.replacer, spacing=10), (18, 8))
         self._bar.setFixedWidth(120)
         self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._keys.setText(_KEYS)
@@ -140,11 +138,9 @@ class Review(QFrame):
         below.setStretch(2, 1)
         work = row(self.progress, self._bar, self.failures_button, None, resume, pause, spacing=12)
         top.insertLayout(2, work)
-        footer.setLayout(below)
+        header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
         footer.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
         self.refresh_button.hide()
-        for bar, above in ((header, 10), (tools, 8), (footer, 2)):
-            bar.setContentsMargins(18, above, 18, above)
         self._sheets.addWidget(self.grid)
         self._sheets.addWidget(self.table)
         page = column(header, tools, self._sheets, footer, spacing=0)

@@ -78,26 +78,21 @@ class Setup(QFrame):
         self._counter.close()
 
     def _lay_out(self) -> None:
-        header, footer, card, form = frame("header"), frame("footer"), frame("card"), frame("listing")
-        header.setLayout(row(self.back_button, label("Caption a folder", "heading", wrap=False), None, spacing=16))
+        title = label("Caption a folder", "heading", wrap=False)
+        header = frame("header", row(self.back_button, title, None, spacing=16), (18, 10))
         top = row(column(self.name, self.where, spacing=2), self.choose_button)
         top.setStretch(0, 1)
         below = row(self.count, self.talk_button, self.subfolders, spacing=14)
         below.setStretch(0, 1)
-        card.setLayout(column(top, below, margin=14))
         around = (("&Trigger word", self.trigger), ("&Prefix", self.prefix), ("S&uffix", self.suffix))
         affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
         about = label("Each is put to every picture, and gives a column of a table.", "quiet")
-        form.setLayout(
-            column(
-                card,
-                column(label("Caption", "name"), self.styles, affixes),
-                column(label("Questions", "name"), about, self.questions),
-                None,
-                margin=20,
-                spacing=20,
-            )
+        sections = (
+            frame("card", column(top, below, margin=14)),
+            column(label("Caption", "name"), self.styles, affixes),
+            column(label("Questions", "name"), about, self.questions),
         )
+        form = frame("listing", column(*sections, None, margin=18, spacing=18))
         scroller = QScrollArea(widgetResizable=True)
         scroller.setObjectName("listing")
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -108,14 +103,8 @@ class Setup(QFrame):
         )
         last = row(self.note, caption("&Detail", self.detail), self.detail, self.start_button, spacing=12)
         last.setStretch(0, 1)
-        footer.setLayout(last)
-        for bar in (header, footer):
-            bar.setContentsMargins(20, 12, 20, 12)
-        left = column(scroller, footer, spacing=0)
-        side = frame("side")
-        side.setLayout(column(self.recent))
-        side.setContentsMargins(1, 0, 0, 0)
-        body = row(left, side, spacing=0)
+        left = column(scroller, frame("footer", last, (18, 10)), spacing=0)
+        body = row(left, frame("side", column(self.recent)), spacing=0)
         body.setStretch(0, 2)
         body.setStretch(1, 1)
         page = column(header, body, spacing=0)

@@ -3,7 +3,7 @@
 Both are table views, which alone among Qt's views never visit an item that is off the screen.
 """
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -16,6 +16,7 @@ Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
 _READABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDIT_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
+_REPAINT_MS = 30  # thumbnails that arrive together are painted together
 
 
 class Sheet(QTableView):
@@ -32,6 +33,7 @@ class Sheet(QTableView):
         self.cells = _Cells(self)
         self.editor = Editor(self.viewport())
         self._editing_next = False
+        self._repaint = QTimer(self, singleShot=True, interval=_REPAINT_MS)
         self.setModel(self.cells)
         self.setItemDelegate(_Painter(self))
         self.setFrameShape(QTableView.Shape.NoFrame)
@@ -49,7 +51,8 @@ class Sheet(QTableView):
         self.editor.textChanged.connect(self._place_editor)
         self.editor.ended.connect(self._edit_ended)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
-        thumbnails.arrived.connect(self.viewport().update)
+        self._repaint.timeout.connect(self.viewport().update)
+        thumbnails.arrived.connect(self._repaint_soon)
         listing.updated.connect(self._updated)
         listing.reordered.connect(self._reordered)
 
@@ -160,7 +163,11 @@ class Sheet(QTableView):
     def _scrolled(self) -> None:
         self._place_editor()
         self.thumbnails.forget_wishes()
-        self.viewport().update()
+        self._repaint_soon()
+
+    def _repaint_soon(self) -> None:
+        if not self._repaint.isActive():
+            self._repaint.start()
 
     def _updated(self) -> None:
         self.viewport().update()
