@@ -80,7 +80,11 @@ class JobReport:
             if cell.is_doubtful:
                 self._terminal.tell("The model is unsure of this.")
         for notice in event.answer.notices if event.answer else ():
-            self._terminal.tell(notice)
+            if not self._writing:
+                self._terminal.tell(notice)
+            elif notice not in self._told:  # with no answers beside them, thousands alike would only hide the faults
+                self._told.add(notice)
+                self._terminal.tell(f"{row.name}: {notice} This is told only once.")
 
     def _fields(self, event: Answered) -> dict[str, object]:
         cell = event.cell
