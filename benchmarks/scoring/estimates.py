@@ -21,8 +21,9 @@ def auroc(right: Sequence[float], wrong: Sequence[float]) -> float:
 
 
 def threshold(right: Sequence[float], wrong: Sequence[float]) -> float:
-    """Flagging confidences below this best parts wrong from right (Youden's J)."""
-    return max(sorted({*right, *wrong}), key=lambda level: flagged(wrong, level) - flagged(right, level))
+    """Flagging confidences below this makes the fewest mistakes, of either kind."""
+    levels = sorted({*right, *wrong})
+    return max(levels, key=lambda level: len(wrong) * flagged(wrong, level) - len(right) * flagged(right, level))
 
 
 def flagged(confidences: Sequence[float], level: float) -> float:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from desktop_vlm.engine.messages import Token
 
-DOUBTFUL = 0.5
-_DOUBTFUL_WORD = 0.25  # a word in a sentence has rivals that are just as right, so it is held to less
+_SHORT = 6  # words
+# Below these an answer, and a word, are doubtful. A sentence has rivals that are just as right, so it is held to less.
+_IF_SHORT, _IF_LONG = (0.85, 0.6), (0.45, 0.25)
 
 _WORD = re.compile(r"\w(?:\S*\w)?")
 # Doubt about these is about how to put it, and not about the picture.
@@ -24,6 +25,10 @@ def confidence(tokens: Sequence[Token]) -> float:
     return math.exp(sum(token.log_probability for token in tokens) / len(tokens)) if tokens else 0.0
 
 
+def is_doubtful(text: str, confidence: float) -> bool:
+    return bool(text) and confidence < _levels(text)[0]
+
+
 def doubtful_spans(text: str, tokens: Sequence[Token]) -> tuple[tuple[int, int], ...]:
     """Where the words lie whose tokens, together, were unlikely."""
     if not "".join(token.written for token in tokens).startswith(text):
@@ -34,5 +39,10 @@ def doubtful_spans(text: str, tokens: Sequence[Token]) -> tuple[tuple[int, int],
         start, end = end + len(token.written) - len(token.written.lstrip()), end + len(token.written)
         if start < len(odds):
             odds[start] += token.log_probability
+    level = _levels(text)[1]
     words = (word for word in _WORD.finditer(text) if word[0].lower() not in _JOINING)
-    return tuple(word.span() for word in words if math.exp(sum(odds[word.start() : word.end()])) < _DOUBTFUL_WORD)
+    return tuple(word.span() for word in words if math.exp(sum(odds[word.start() : word.end()])) < level)
+
+
+def _levels(text: str) -> tuple[float, float]:
+    return _IF_SHORT if len(text.split()) <= _SHORT else _IF_LONG

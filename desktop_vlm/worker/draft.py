@@ -48,7 +48,7 @@ class Draft:
             tokens_per_s=(len(tokens) - 1) / seconds if seconds else 0.0,
             notices=tuple(notices),
             boxes=tokens[-1].boxes if tokens else (),
-            is_doubtful=bool(text) and confidence < doubt.DOUBTFUL,
+            is_doubtful=doubt.is_doubtful(text, confidence),
             doubtful_spans=doubt.doubtful_spans(text, tokens),
             _prompt=tuple(plan.prompt),
             _tokens=tuple(token.token for token in tokens),

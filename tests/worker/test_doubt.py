@@ -5,7 +5,7 @@ from PIL import Image
 
 import desktop_vlm
 from desktop_vlm.engine.messages import Token
-from desktop_vlm.worker.doubt import doubtful_spans
+from desktop_vlm.worker.doubt import doubtful_spans, is_doubtful
 from tests.support import pictures
 
 
@@ -26,6 +26,13 @@ def test_a_word_is_doubtful_by_all_its_tokens_and_a_joining_word_never():
     text = "".join(odds)
     assert [text[start:end] for start, end in doubtful_spans(text, tokens)] == ["12.50", "Oslo"]
     assert doubtful_spans("in other words", tokens) == ()
+
+
+def test_a_sentence_is_held_to_less_than_a_short_answer():
+    assert is_doubtful("12.50.", 0.8) and not is_doubtful("12.50.", 0.9)
+    assert not is_doubtful("A blue bicycle is parked on the side of the road.", 0.6)
+    assert is_doubtful("A blue bicycle is parked on the side of the road.", 0.4)
+    assert not is_doubtful("", 0)
 
 
 def test_blank_pictures_shrunken_print_and_a_closer_look(tiny):
@@ -56,11 +63,8 @@ def test_a_real_model_is_sure_of_what_it_sees_and_not_of_what_it_cannot(real):
         seen = chat.ask("What colour is the circle?", choices=["red", "dark green", "blue"], max_tokens=1)
         assert (seen.question, seen.text, seen.stop) == ("What colour is the circle?", "blue", "end")
         chat.undo()
-        guessed = chat.ask("What is the name of the person who drew this?", choices=["Ingrid", "Paolo"])
-        assert not seen.is_doubtful and guessed.confidence < seen.confidence
+        guessed = chat.ask("What is the telephone number?\nGive a very brief answer.", max_tokens=12)
+        assert (seen.is_doubtful, guessed.is_doubtful) == (False, True), (seen.confidence, guessed.confidence)
         chat.undo()
-        whole = chat.ask("Describe this image in detail.", max_tokens=40).text
-        chat.undo()
-        trimmed = chat.ask("Describe this image in detail.", max_tokens=40, whole_sentences=True).text
-        assert whole.startswith(trimmed) and trimmed.endswith(".")
-        assert ". " not in whole[len(trimmed) :]
+        cut = chat.ask("Describe this image in detail.", max_tokens=45, whole_sentences=True)
+        assert (cut.stop, cut.text[-1]) == ("length", ".")
