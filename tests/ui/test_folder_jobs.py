@@ -106,6 +106,11 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
     window.assistant.answered.connect(lambda _: child.suspend())
     assert finished(qtbot, window).new_tokens
     click(qtbot, window.status.job_button)
+    click(qtbot, review.buttons["write"])
+    dialog = dialog_of(qtbot)
+    qtbot.waitUntil(lambda: dialog.write_button.isEnabled() and review.progress.text().startswith("Paused at"))
+    click(qtbot, dialog.close_button)
+    qtbot.waitUntil(review.buttons["pause"].isVisible)  # it goes on by itself
     click(qtbot, review.buttons["pause"])
     qtbot.waitUntil(lambda: review.progress.text().startswith("Paused at"), timeout=PATIENCE)
     early = {name: cells for name, cells in stored().items() if cells[0]}

@@ -74,10 +74,11 @@ def captions():
     return [cells[0] for cells in stored().values()]
 
 
-def test_captions_are_edited_by_keyboard(qtbot, review, press):
+def test_captions_are_edited_by_keyboard(qtbot, window, review, press):
     press(KEY.Key_Return, " One", KEY.Key_Tab, " Two", KEY.Key_Return)
     press(KEY.Key_Right, KEY.Key_F2, " Never", KEY.Key_Escape)
     assert review.isVisible()
+    assert window.status.job_button.text() == "pets"  # the way back from a conversation
     press(KEY.Key_2, holding=CONTROL)
     press(KEY.Key_Right, KEY.Key_Return, "pe", KEY.Key_Return)
     qtbot.waitUntil(lambda: stored()["c.jpg"] == ("A catalogue.", "nope"))

@@ -83,6 +83,8 @@ class Desk(QStackedWidget):
         if job != self.review.listing.job:
             self.review.open(job)
             self.review.show_pace(None)
+            if not self.runner.job:
+                self.progressed.emit(title_of_paths(job.request.paths))
         else:
             self.review.refresh()
         self._summarise()

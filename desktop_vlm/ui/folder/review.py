@@ -124,6 +124,7 @@ class Review(QFrame):
         top = row(jobs, self.title, export, undo, write)
         top.setStretch(1, 1)
         self.title.setIndent(8)
+        self.title.setMinimumWidth(100)
         switch = QButtonGroup(self)
         for each in (self.grid_button, self.table_button):
             each.setCheckable(True)
