@@ -1,18 +1,21 @@
 """Retake the screenshots with the real window and model: `xvfb-run -s "-screen 0 1400x900x24" … screenshots.py`."""
 
+import argparse
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+from drawings import draw_into
 from PySide6.QtGui import QColor, QImage, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.ui.devices_dialog import DevicesDialog
+from desktop_vlm.ui.folder.write_dialog import WriteDialog
 from desktop_vlm.ui.window import Window
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -24,57 +27,107 @@ def wait(until: Callable[[], bool]) -> None:
         time.sleep(0.01)
 
 
-def save(window: QWidget, name: str) -> None:
-    settled = time.monotonic() + 0.4
-    wait(lambda: time.monotonic() > settled)
-    window.grab().save(str(Path(sys.argv[1] if sys.argv[1:] else DOCS) / f"{name}.png"))
+@dataclass(frozen=True)
+class Studio:
+    window: Window
+    scratch: Path
+    out: Path
+
+    def save(self, name: str, widget: QWidget | None = None) -> None:
+        settled = time.monotonic() + 1
+        wait(lambda: time.monotonic() > settled)
+        (widget or self.window).grab().save(str(self.out / f"{name}.png"))
+
+
+def models(studio: Studio) -> None:
+    window, scratch = studio.window, str(studio.scratch)
+    window.models.where.clear()
+    window.show_models()
+    wait(lambda: scratch in window.models.where.text())
+    window.models.where.setText(window.models.where.text().replace(scratch, "…"))  # a scratch folder
+    studio.save("models-page")
+    window.models.buttons["back"].click()
+
+
+def conversation(studio: Studio) -> None:
+    window, talk = studio.window, studio.window.conversation
+    QImage(str(DOCS / "sample.svg")).save(str(studio.scratch / "lighthouse.png"))
+    window.open_pictures([str(studio.scratch / "lighthouse.png")])
+    wait(lambda: talk.describe_button.isEnabled() and window.status.doing.text().startswith("Looking"))
+    wait(lambda: window.status.doing.text() == "Ready")
+    talk.describe()
+    for question in ("What colours is the lighthouse?", "Is there a boat?"):
+        wait(lambda: not talk.is_answering)
+        talk.box.setPlainText(question)
+        talk.ask_button.click()
+    wait(lambda: not talk.is_answering)
+    studio.save("window")
+    light = QApplication.palette()
+    dark = QPalette(QColor("#33363b"), QColor("#2a2c30"))
+    dark.setColor(QPalette.ColorRole.Base, QColor("#1e2023"))
+    QApplication.setPalette(dark)
+    studio.save("window-dark")
+    QApplication.setPalette(light)
+
+
+def settings(studio: Studio) -> None:
+    dialog = DevicesDialog(studio.window.assistant, studio.window)
+    dialog.show()
+    wait(lambda: dialog.rows["cpu"].state.text().startswith("In use"))
+    dialog.check_button.click()
+    wait(lambda: bool(dialog.rows["cpu"].pace.text()))
+    for row in dialog.rows.values():  # a cure names the home, which here is a scratch folder
+        row.state.setText(row.state.text().replace(str(studio.scratch), "…"))
+    studio.save("settings", dialog)
+    dialog.close()
+
+
+def folder(studio: Studio) -> None:
+    setup, review, drawings = studio.window.folders.setup, studio.window.folders.review, studio.scratch / "Drawings"
+    draw_into(drawings)
+    (drawings / "apple.txt").write_text("A ripe apple.")
+    studio.window.show_folders([drawings])
+    setup.styles.main.choose("alt")
+    setup.questions.add()
+    setup.questions.rows[0].text.setText("Is the sun shining?")
+    setup.questions.rows[0].kind.choose("yes/no")
+    setup.start_button.click()
+    wait(lambda: review.progress.text().startswith("Finished"))
+    former = review.listing.pictures
+    review.finder.order.choose(("doubt", False))
+    wait(lambda: review.listing.pictures is not former)
+    review.grid.go_to(1)
+    review.grid.edit_current()
+    studio.save("review")
+    review.buttons["write"].click()
+    wait(lambda: studio.window.findChild(WriteDialog) is not None)
+    for dialog in studio.window.findChildren(WriteDialog):
+        wait(dialog.write_button.isEnabled)
+        studio.save("write", dialog)
+        dialog.reject()
 
 
 def main(scratch: Path) -> None:
+    scenes = {scene.__name__: scene for scene in (models, conversation, settings, folder)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", nargs="?", type=Path, default=DOCS)
+    parser.add_argument("--only", action="append", choices=list(scenes))
+    options = parser.parse_args()
     os.environ["DESKTOP_VLM_HOME"] = str(scratch)
-    app = QApplication([])
-    window = Window(store.locate(DEFAULT_MODEL))
+    os.environ.pop("DESKTOP_VLM_HISTORY", None)
+    QApplication([])
+    studio = Studio(window := Window(store.locate(DEFAULT_MODEL)), scratch, options.out)
     window.show()
-    save(window, "first-run")
+    if not options.only:
+        studio.save("first-run")
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")
-
-    window.models.where.clear()
-    window.show_models()
-    wait(lambda: str(scratch) in window.models.where.text())
-    window.models.where.setText(window.models.where.text().replace(str(scratch), "…"))  # a scratch folder
-    save(window, "models-page")
-    window.models.buttons["back"].click()
-
-    QImage(str(DOCS / "sample.svg")).save(str(scratch / "lighthouse.png"))
-    window.open_pictures([str(scratch / "lighthouse.png")])
-    conversation = window.conversation
-    wait(lambda: conversation.describe_button.isEnabled() and window.status.doing.text().startswith("Looking"))
-    wait(lambda: window.status.doing.text() == "Ready")
-    conversation.describe()
-    for question in ("What colours is the lighthouse?", "Is there a boat?"):
-        wait(lambda: not conversation.is_answering)
-        conversation.box.setPlainText(question)
-        conversation.ask_button.click()
-    wait(lambda: not conversation.is_answering)
-    save(window, "window")
-    light = app.palette()
-    dark = QPalette(QColor("#33363b"), QColor("#2a2c30"))
-    dark.setColor(QPalette.ColorRole.Base, QColor("#1e2023"))
-    app.setPalette(dark)
-    save(window, "window-dark")
-    app.setPalette(light)
-    settings = DevicesDialog(window.assistant, window)
-    settings.show()
-    wait(lambda: settings.rows["cpu"].state.text().startswith("In use"))
-    settings.check_button.click()
-    wait(lambda: bool(settings.rows["cpu"].pace.text()))
-    for row in settings.rows.values():  # a cure names the home, which here is a scratch folder
-        row.state.setText(row.state.text().replace(str(scratch), "…"))
-    save(settings, "settings")
+    for name, scene in scenes.items():
+        if name in (options.only or scenes):
+            scene(studio)
     window.close()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

@@ -1,0 +1,52 @@
+"""A folder of simple drawings, for the screenshots."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QImage
+
+_SKY = '<rect width="400" height="300" fill="#a8d8f8"/>'
+_LAWN = _SKY + '<rect y="225" width="400" height="75" fill="#62ad55"/>'
+_SUN = '<circle cx="340" cy="55" r="28" fill="#ffd84d"/>'
+_SEA = '<rect width="400" height="300" fill="#2583b8"/>'
+
+_DRAWINGS = {
+    "apple": '<rect width="400" height="300" fill="#fbf1dc"/><path d="M200 95c-110-50-130 110-45 160 25 12 30 0 45 0s20'
+    ' 12 45 0c85-50 65-210-45-160z" fill="#d8342c"/><path d="M200 98q-4-30 8-52" stroke="#5b3a1e" stroke-width="7" '
+    'fill="none"/><path d="M206 72q25-40 62-24-20 38-62 24z" fill="#4c9a3f"/>',
+    "balloons": _SKY + '<path d="M130 160l70 135M205 135l-5 160M278 165l-78 130" stroke="#555" stroke-width="2"/>'
+    '<ellipse cx="125" cy="115" rx="40" ry="50" fill="#e2433a"/><ellipse cx="205" cy="85" rx="40" ry="50" '
+    'fill="#ffd84d"/><ellipse cx="283" cy="118" rx="40" ry="50" fill="#3b62d9"/>',
+    "car": _LAWN + '<rect y="215" width="400" height="50" fill="#55585e"/><path d="M65 215v-45l55-10 35-45h95l40 45 50'
+    ' 12v43z" fill="#d8342c"/><path d="M138 160l24-34h36v34zM208 126h36l28 34h-64z" fill="#e6f4fd"/><g fill="#ccc" '
+    'stroke="#222" stroke-width="14"><circle cx="130" cy="217" r="19"/><circle cx="277" cy="217" r="19"/></g>',
+    "fish": _SEA + '<path d="M265 150l75-55v110z" fill="#f07c1d"/><ellipse cx="180" cy="150" rx="100" ry="58" '
+    'fill="#ff9a33"/><circle cx="122" cy="136" r="9"/><g fill="none" stroke="#d6eefc" stroke-width="3"><circle cx="62" '
+    'cy="100" r="9"/><circle cx="48" cy="62" r="13"/></g>',
+    "house": _LAWN + _SUN + '<rect x="110" y="135" width="170" height="110" fill="#f6e3b4"/><path d="M92 137l103-80 103'
+    ' 80z" fill="#b5402f"/><rect x="178" y="180" width="36" height="65" fill="#6b4423"/><path d="M126 158h36v36h-36z'
+    'M230 158h36v36h-36z" fill="#7fc0ee"/>',
+    "moon": '<rect width="400" height="300" fill="#141c44"/><circle cx="200" cy="140" r="75" fill="#f7eeb5"/><circle '
+    'cx="235" cy="120" r="68" fill="#141c44"/><path d="M50 50h1M330 70h1M300 220h1M70 210h1M360 160h1M260 130h1" '
+    'stroke="#fff" stroke-width="6" stroke-linecap="round"/>',
+    "mountains": _LAWN + _SUN + '<path d="M0 226l125-165 85 110 55-70 135 125z" fill="#6d7685"/><path d="M125 61l40 52'
+    '-24-8-16 18-16-18-24 9z" fill="#fff"/>',
+    "sign": _LAWN + '<rect x="194" y="180" width="12" height="85" fill="#777"/><path d="M167 30h66l47 47v66l-47 47h-66'
+    'l-47-47V77z" fill="#cf2a27" stroke="#fff" stroke-width="5"/><text x="200" y="127" font-size="48" fill="#fff" '
+    'font-family="sans-serif" font-weight="bold" text-anchor="middle">STOP</text>',
+    "snowman": _SKY + '<rect y="245" width="400" height="55" fill="#eef4fa"/><g fill="#fff" stroke="#c5d3e0"><circle '
+    'cx="200" cy="205" r="62"/><circle cx="200" cy="110" r="42"/></g><path d="M160 76h80v-8h-15V28h-50v40h-15z"/><path '
+    'd="M200 110l38 8-38 6z" fill="#f07c1d"/><path d="M185 100h1M214 100h1M200 180h1M200 205h1M200 230h1" '
+    'stroke="#222" stroke-width="9" stroke-linecap="round"/>',
+    "tree": _LAWN + _SUN + '<rect x="176" y="150" width="28" height="95" fill="#6b4423"/><g fill="#2f8a3c"><circle '
+    'cx="190" cy="90" r="55"/><circle cx="140" cy="130" r="44"/><circle cx="240" cy="130" r="44"/></g>',
+    "umbrella": '<rect width="400" height="300" fill="#d5dde6"/><path d="M200 140v100a20 20 0 0 1-40 0" fill="none" '
+    'stroke="#333" stroke-width="7"/><path d="M85 150a115 100 0 0 1 230 0q-38-25-77 0-38-25-76 0-38-25-77 0z" '
+    'fill="#7a45c4"/>',
+}
+
+
+def draw_into(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, shapes in _DRAWINGS.items():
+        svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="512" height="384" viewBox="0 0 400 300">{shapes}</svg>'
+        QImage.fromData(svg.encode()).save(str(folder / f"{name}.png"))
