@@ -164,6 +164,7 @@ class Assistant(QObject):
         self._question, self.is_answering = question, True
 
         def work() -> Answer:
+            self._show_unseen()  # a question can come between loading a model and showing it the pictures
             if not (chat := self._chat):
                 raise Error("The model is not loaded, so it cannot answer.")
             if chat.answers and question.replaces and question.replaces.answer is chat.answers[-1]:
