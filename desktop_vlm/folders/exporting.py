@@ -58,7 +58,9 @@ def merge(
             record = {IMAGE: row.name}
             records.append(record)
         outcomes = {_merge_cell(record, fresh, heading, existing) for heading in headings}
-        is_changed |= bool(outcomes & {"new", "changed"}) or _key(record.get(ERROR)) != _key(row.error)
+        if _key(record.get(ERROR)) != _key(row.error):
+            outcomes.add("new")
+        is_changed |= bool(outcomes & {"new", "changed"})
         record[ERROR] = fresh[ERROR]
         outcome = next(each for each in ("changed", "new", "kept", "same") if each in outcomes)
         changes.append(Change.of(row, file, outcome, f"{file} {KEPT}." if outcome == "kept" else ""))

@@ -73,6 +73,11 @@ def test_writing_prints_nothing_and_undo_names_an_edited_file(call, tmp_path):
     assert "no job 1" in call("undo", "--job", "1", status=2).err
 
 
+def test_a_failure_is_a_row_of_the_table(call, tmp_path):
+    assert "wrote 1 file" in call("caption", "nowhere.png", "--out", "all.jsonl", status=1).err
+    assert "does not exist" in json.loads((tmp_path / "photos/all.jsonl").read_text())["error"]
+
+
 def test_a_saved_prompt_is_a_style(call):
     call("prompts", "--save", "birds", "Name the bird.")
     assert call("prompts").out == "birds  Name the bird.\n"
