@@ -48,7 +48,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
     )
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures to open")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures, or a folder, to open")
     parser.add_argument("--model", help=_MODEL_HELP)
     parser.add_argument("--version", action="version", version=f"Desktop VLM {VERSION}")
     parser.set_defaults(run=window.run)

@@ -46,23 +46,23 @@ class Engine:
 
     def answer(self, ask: Ask, cancel: Cancel, emit: Emit) -> None:
         prompt = self.prompts.make(ask)
-        positions = prompt.positions
-        reused = self.tape.rewind_to_shared_start(positions[:-1])  # the last is read again if need be, for its logits
+        positions, is_asked = prompt.positions, ask.turns[-1].question is not None
+        # A question's last position is read again if need be, for its logits.
+        reused = self.tape.rewind_to_shared_start(positions[:-1] if is_asked else positions, prompt.opening)
         tiles = [position for position in positions if isinstance(position, Feature) and position.row == 0]
         tokens = [self.family.placeholder if isinstance(position, Feature) else position for position in positions]
         lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.shrunk_print)
         emit(Planned(self._device, tokens, reused, len(tiles), *lost, prompt.can_look_closer))
-        if ask.turns[-1].question is not None:
-            logits = self._read(positions[reused:], cancel, emit)
-            if ask.begun:
-                logits = self._read(ask.begun, cancel, emit)
-            self._write(ask, logits, self.family.context - len(positions), cancel, emit)
-        elif not self.family.reads_whole:
-            self._read(positions[reused:], cancel, emit)
-        else:  # the features are all that can be made before the question comes
+        if self.family.reads_whole and not is_asked:  # the features are all that can be made before the question
             for index, tile in enumerate(tiles):
                 emit(Progress("encode", index, len(tiles)))
                 self._look(tile, cancel, emit)
+            return
+        middle = max(reused, prompt.opening)
+        for stretch in filter(None, (positions[reused:middle], positions[middle:], ask.begun)):
+            logits = self._read(stretch, cancel, emit)
+        if is_asked:
+            self._write(ask, logits, self.family.context - len(positions), cancel, emit)
 
     def _read(self, positions: Sequence[Position], cancel: Cancel, emit: Emit) -> Floats:
         has_tiles = any(isinstance(position, Feature) for position in positions)

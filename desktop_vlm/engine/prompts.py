@@ -21,6 +21,7 @@ _LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes
 @dataclass(frozen=True)
 class Prompt:
     positions: list[Position]
+    opening: int  # those up to the end of a first question's pictures; 0 for a follow-up
     forgotten: int
     pictures_forgotten: int
     shrunk_print: float
@@ -53,7 +54,10 @@ class Prompts:
         lost = sum(len(turn.pictures) for turn in ask.turns) - sum(len(turn.pictures) for turn in kept)
         shrunk = min((self._pictures[key, ask.detail].shrunk_print for key in ask.turns[-1].pictures), default=1.0)
         has_more = any(self._pictures[key, ask.detail].can_look_closer for turn in kept for key in turn.pictures)
-        return Prompt(self._positions(kept, ask.detail), forgotten, lost, shrunk, has_more)
+        positions, opening = self._positions(kept, ask.detail), 0
+        if len(kept) == 1 and not self._family.reads_whole:
+            opening = max((end for end, each in enumerate(positions, 1) if isinstance(each, Feature)), default=0)
+        return Prompt(positions, opening, forgotten, lost, shrunk, has_more)
 
     def _take_pictures(self, ask: Ask) -> None:
         keys = dict.fromkeys(key for turn in remembered(ask.turns, ask.forgotten) for key in turn.pictures)

@@ -23,10 +23,16 @@ class Tape:
         self._sequences = 1
         self._parted_at: int | None = None  # where beams began to differ
 
-    def rewind_to_shared_start(self, positions: Sequence[Position]) -> int:
+    def rewind_to_shared_start(self, positions: Sequence[Position], opening: int = 0) -> int:
+        """What is read at once shares one 8-bit scale, so how a prompt is cut up can tip a near-tie. A first question,
+        which has an `opening`, is therefore always cut in the same places, whatever the cache held.
+        """
         self.drop_beams()
         limit = 0 if self._family.reads_whole else min(self._decoder.length, len(positions))
-        self.rewind(next((index for index in range(limit) if self._held[index] != positions[index]), limit))
+        shared = next((index for index in range(limit) if self._held[index] != positions[index]), limit)
+        if opening:
+            shared = opening if shared >= opening else shared - shared % _CHUNK
+        self.rewind(shared)
         return len(self._held)
 
     def rewind(self, length: int) -> None:

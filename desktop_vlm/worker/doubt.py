@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from desktop_vlm.engine.messages import Token
 
-_SHORT = 6  # words
+_SHORT = 4  # words
 # Below these an answer, and a word, are doubtful. A sentence has rivals that are just as right, so it is held to less.
-_IF_SHORT, _IF_LONG = (0.85, 0.6), (0.45, 0.25)
+_IF_SHORT, _IF_LONG = (0.85, 0.6), (0.4, 0.25)
 
 _WORD = re.compile(r"\w(?:\S*\w)?")
 # Doubt about these is about how to put it, and not about the picture.

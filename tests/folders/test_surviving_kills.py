@@ -111,7 +111,7 @@ def test_undo_straight_after_a_kill_leaves_no_trace(original, fork, tmp_path):
 
 def test_the_real_command_resumes_after_a_kill(tiny, original, tmp_path):
     arguments = ["caption", ".", "--recursive", *WRITES, "--existing", "append", "--json"]
-    arguments += ["--model", str(tiny), "--max-tokens", "40", "--detail", "low", "--precision", "f32"]
+    arguments += ["--model", str(tiny), "--max-tokens", "40", "--detail", "low", "--precision", "int8"]
     killed, whole = (shutil.copytree(original, tmp_path / name) for name in ("killed", "whole"))
     with subprocess.Popen([*COMMAND, *arguments], cwd=killed, stdout=subprocess.PIPE) as process:
         first = json.loads(process.stdout.readline())
