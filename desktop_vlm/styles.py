@@ -1,4 +1,4 @@
-"""Ready-made requests for a caption."""
+"""Ready-made requests for a caption. docs/accuracy.md says how their wording was chosen."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,8 @@ class Style:
 DEFAULT_STYLE = "short"
 
 STYLES = {
-    "alt": Style("Describe this image in one sentence.", 96),
-    "short": Style("Describe this image briefly.", 160),
+    "alt": Style("Write alt text for this image.", 96),
+    "short": Style("Provide a one-sentence caption for the provided image.", 160),
     "detailed": Style("Describe this image in detail.", 512),
     "tags": Style("List the main objects in this image, separated by commas.", 96, whole_sentences=False),
     "text": Style("Transcribe the text in this image.", 1024, whole_sentences=False),
