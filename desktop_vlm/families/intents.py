@@ -8,13 +8,14 @@ Intent = Literal["caption", "description", "text", "objects", "question"]
 _PLEASE = r"(?:(?:please|can you|could you|would you) )*"
 _PICTURE = r"(?:it|this|(?:this|the|that|my|the provided) (?:image|picture|photo|photograph|screenshot|scene))"
 _IN_PICTURE = rf"(?: (?:in|on|from|of|for) {_PICTURE})?"
+_WRITE = r"(?:write|provide|give(?: me)?)"
 _DESCRIBE = rf"(?:describe|caption)(?: {_PICTURE}| what you see)?(?: for me)?"
 # Whole requests only: "Describe the man's hat" is a question.
 _PATTERNS: dict[Intent, str] = {
     "description": rf"{_DESCRIBE} (?:in (?:full |great |more )?detail|fully)"
-    rf"|(?:write|give(?: me)?) an? (?:detailed|long|full) (?:caption|description){_IN_PICTURE}",
+    rf"|{_WRITE} an? (?:detailed|long|full) (?:caption|description){_IN_PICTURE}",
     "caption": rf"{_DESCRIBE}(?: briefly| in (?:one|a|a single) (?:short )?sentence)?"
-    rf"|(?:write|provide|give(?: me)?) (?:an? )?(?:short |brief |one-sentence )?(?:caption|description|alt text){_IN_PICTURE}"
+    rf"|{_WRITE} (?:an? )?(?:short |brief |one-sentence )?(?:caption|description|alt text){_IN_PICTURE}"
     rf"|what(?: is|'s|’s) (?:this|(?:in|on) {_PICTURE})|what do you see{_IN_PICTURE}",
     "text": rf"(?:read|transcribe|extract)(?: (?:all )?(?:the )?text)?(?: {_PICTURE})?{_IN_PICTURE}"
     rf"|what does (?:{_PICTURE}|the text) say",

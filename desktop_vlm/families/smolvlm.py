@@ -25,6 +25,7 @@ _WHOLE = Control("<global-img>")
 _END = Control("<end_of_utterance>")
 _MARKED = range(1, 7)  # rows and columns that have a marker
 _MILD_SHRINK = 1.25  # `auto` shrinks a picture by this much rather than pay for more tiles
+_PAGE_TILES, _MOST_ENLARGED, _SLACK = 3, 2, 1.1  # along a page's longer side; its scale; and what it may be squeezed by
 
 
 def _marker(row: int, column: int) -> Control:
@@ -79,11 +80,8 @@ class SmolVLM(Family):
             # The publisher resizes twice, and each resizing leaves its trace in the pixels.
             picture = resize(picture, *_with_longest_edge(picture.size, self._longest))
             columns, rows = (math.ceil(length / side) if self._splits else 1 for length in picture.size)
-        elif detail == "auto" and self._splits and self._needs_its_pixels(picture):
-            shrink = max(_MILD_SHRINK, max(picture.size) / self._longest)
-            columns, rows = (math.ceil(round(length / shrink / side, 6)) or 1 for length in picture.size)
         else:
-            columns = rows = 1
+            columns, rows = self._grid(picture) if detail == "auto" and self._splits else (1, 1)
         picture = resize(picture, columns * side, rows * side)
         pieces: list[Piece] = []
         if columns * rows > 1:
@@ -114,9 +112,16 @@ class SmolVLM(Family):
                 pieces += [f" {exchange.answer}", _END, "\n"]
         return pieces
 
-    def _needs_its_pixels(self, picture: Image.Image) -> bool:
-        """A scene is understood as well from one tile, and print is not."""
-        return max(picture.size) > _MILD_SHRINK * self._vision.side and amount_of_print(picture) == "much"
+    def _grid(self, picture: Image.Image) -> tuple[int, ...]:
+        """A scene is understood from one tile. Print needs its pixels, and a page is read better enlarged."""
+        side, edge = self._vision.side, max(picture.size)
+        if (amount := amount_of_print(picture)) not in ("much", "page"):
+            return 1, 1
+        scale = 1 / _MILD_SHRINK
+        if amount == "page":
+            scale = max(scale, min(_MOST_ENLARGED, _PAGE_TILES * side / edge) / _SLACK)
+        scale = min(scale, self._longest / edge)
+        return tuple(math.ceil(round(length * scale / side, 6)) or 1 for length in picture.size)
 
     def _pixel_shuffle(self, x: Value) -> Value:
         """Lay each square of neighbouring patches end to end: [1, patches, width] to [1, tokens, factor² * width]."""

@@ -14,7 +14,9 @@ _BLOCK = 32  # pixels: about a word
 _SOME_PRINT = 3  # blocks
 _MUCH_PRINT = 0.04  # of the blocks that have anything in them
 
-Print = Literal["none", "some", "much"]
+_PAGE_PRINT, _PAGE_GROUND = 16, 0.7  # blocks, and the share of all pixels that are ground
+
+Print = Literal["none", "some", "much", "page"]  # a page is print and little else: a chart, a receipt, a screen
 
 
 def blank_colour(picture: Image.Image) -> str | None:
@@ -47,6 +49,8 @@ def amount_of_print(picture: Image.Image) -> Print:
     # An edge or a rule is crossed in one direction only, and letters in both.
     crossings = (np.diff(ink, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
     printed = ((even >= 0.5) & (np.minimum(*crossings) >= _BLOCK)).sum()
+    if printed >= _PAGE_PRINT and even.mean() >= _PAGE_GROUND:
+        return "page"
     if printed and printed >= _MUCH_PRINT * (even < 0.97).sum():
         return "much"
     return "some" if printed >= _SOME_PRINT else "none"

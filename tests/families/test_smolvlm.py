@@ -27,9 +27,9 @@ def test_high_detail_gives_the_publishers_pixels(kept_home, case):
 
 
 @pytest.mark.parametrize(
-    ("size", "count"), [((1, 1), 1), ((640, 480), 1), ((641, 480), 3), ((1920, 1080), 7), ((4000, 3000), 13)]
+    ("size", "count"), [((1, 1), 1), ((200, 200), 1), ((640, 480), 7), ((1920, 1080), 7), ((4000, 3000), 13)]
 )
-def test_auto_detail_spends_tiles_on_print_and_only_on_pixels_that_exist(kept_home, size, count):
+def test_auto_detail_spends_tiles_on_print(kept_home, size, count):
     family = open_family(kept_home / "models" / "smolvlm-256m")
     assert len(tiles(family, pictures.page(size), "auto")) == count
 

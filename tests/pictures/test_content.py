@@ -47,4 +47,4 @@ def test_no_public_picture_is_blank_even_darkened_and_every_chart_and_receipt_is
         picture = open_image(file)
         assert blank_colour(ImageEnhance.Brightness(picture).enhance(0.25)) is None, file.name
         if file.name.startswith(("chart", "receipt")):
-            assert amount_of_print(picture) == "much", file.name
+            assert amount_of_print(picture) in ("much", "page"), file.name

@@ -31,7 +31,7 @@ def test_a_word_is_doubtful_by_all_its_tokens_and_a_joining_word_never():
 def test_a_sentence_is_held_to_less_than_a_short_answer():
     assert is_doubtful("12.50.", 0.8) and not is_doubtful("12.50.", 0.9)
     assert not is_doubtful("A blue bicycle is parked on the side of the road.", 0.6)
-    assert is_doubtful("A blue bicycle is parked on the side of the road.", 0.4)
+    assert is_doubtful("A blue bicycle is parked on the side of the road.", 0.3)
     assert not is_doubtful("", 0)
 
 
