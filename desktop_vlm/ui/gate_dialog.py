@@ -1,7 +1,7 @@
 """The way through the hub's gate: accept the licence, make a token, paste it."""
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QDialog, QLineEdit, QWidget
 
 from desktop_vlm.errors import AccessRefused, Error
@@ -62,6 +62,13 @@ class GateDialog(QDialog):
         self.resize(width, self.heightForWidth(width))
         self.go_button.setDefault(True)
         (self.licence_button if place and (is_first_time or self._may_be_empty) else self.field).setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in the field sends the token. Qt would press its default button, which follows the focus about."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.focusWidget() is self.field:
+            self._go()
+        else:
+            super().keyPressEvent(event)
 
     def _go(self) -> None:
         def saved(_: None) -> None:

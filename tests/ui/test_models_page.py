@@ -229,6 +229,7 @@ def test_the_gate_is_passed_step_by_step(qtbot, open_window, until, gate, browse
         dialog.field.setFocus()
         until(dialog.field.hasFocus)
         qtbot.keyClicks(dialog.field, token)
+        dialog.licence_button.setDefault(True)  # as it can be left, having had the focus first
         qtbot.keyClick(dialog.field, Qt.Key.Key_Return)
 
     gate.add("google/paligemma2-3b-mix-224", token=ACCEPTED)

@@ -42,7 +42,7 @@ def test_pictures_join_the_turn_that_follows_them(model):
 def test_pictures_are_read_before_the_question_and_follow_ups_reuse_the_cache(model):
     chat = model.chat(pictures.noise())
     first, second = chat.ask("One?", max_tokens=5), chat.ask("Two?", max_tokens=5)
-    assert first._reused == len([START, *b"User:", *ONE_TILE])
+    assert first._reused == len([START, *b"User:", *ONE_TILE[:-1]])  # up to the last feature
     assert second._reused >= first.prompt_tokens
 
 
