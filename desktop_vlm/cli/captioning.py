@@ -97,7 +97,9 @@ def _read(row: Row) -> Picture:
 
 def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
     questions = []
-    for name in dict.fromkeys(options.style or ([] if options.ask else [DEFAULT_STYLE])):
+    is_dressed = options.write or options.trigger or options.prefix or options.suffix
+    has_caption = options.ask and (isinstance(options.ask[0], str) or not is_dressed)  # "yes" is no caption
+    for name in dict.fromkeys(options.style or ([] if has_caption else [DEFAULT_STYLE])):
         if name in STYLES:
             questions.append(Question.of_style(name, sampling_of(options, STYLES[name].max_tokens)))
         elif name in (saved := prompts.saved(database)):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -129,3 +130,10 @@ def test_real_captions_are_read_back_by_exiftool(real, data, tmp_path, monkeypat
     assert exiftool(folder / "IMG_5195.xmp")["AltTextAccessibility"] == heic["answer"] != ""
     cli("undo")
     assert snapshot(folder) == before
+
+
+def test_an_answer_from_a_list_is_never_taken_for_the_caption(call):
+    call("caption", "a.png", "--yes-no", "Cat?", "--trigger", "ohwx", "--write", "txt", "--out", "t.jsonl")
+    assert json.loads(Path("t.jsonl").read_bytes())["Cat?"] in ("yes", "no")
+    assert Path("a.txt").read_text().startswith("ohwx, ")
+    assert Path("a.txt").read_text() not in ("ohwx, yes", "ohwx, no")
