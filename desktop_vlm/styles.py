@@ -13,7 +13,7 @@ class Style:
 DEFAULT_STYLE = "short"
 
 STYLES = {
-    "alt": Style("Write alt text for this image.", 96),
+    "alt": Style("Describe this image in one sentence.", 96),
     "short": Style("Provide a one-sentence caption for the provided image.", 160),
     "detailed": Style("Describe this image in detail.", 512),
     "tags": Style("List the main objects in this image, separated by commas.", 96, whole_sentences=False),
