@@ -70,7 +70,7 @@ def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], c
 
     if not missing():
         return
-    with storing(paths.cache()), locked(paths.home() / "locks" / f"{bundle.key}.lock", cancel, report):
+    with storing(paths.cache()), locked(paths.lock(bundle.key), cancel, report):
         _clear_outdated(bundle)
         parts, done = missing(), 0
 

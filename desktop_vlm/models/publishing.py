@@ -72,7 +72,7 @@ def _as_export(
     bundles = [store.get(model, cancel, report, precision=each) for each in precisions or ["auto"]]
     if (bundle := bundles[0]).export is None:
         folder = paths.cache() / "publishing"  # always this one, so that the next try clears what a kill left
-        with storing(paths.home()), locked(paths.home() / "locks" / "publishing.lock", cancel, report):
+        with storing(paths.home()), locked(paths.lock("publishing"), cancel, report):
             shutil.rmtree(folder, ignore_errors=True)
             try:
                 exporting.export(bundle, folder, precisions or ["f32"], cancel, report)

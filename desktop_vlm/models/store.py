@@ -123,7 +123,7 @@ def installed_hub_ids() -> list[str]:
 
 @contextmanager
 def _changing(place: Place, cancel: Cancel, report: Report) -> Iterator[None]:
-    with storing(paths.models()), locked(paths.home() / "locks" / f"{place.key}.lock", cancel, report):
+    with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
         yield
 
 
