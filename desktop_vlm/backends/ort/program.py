@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.ort.providers import Provider
 from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.ort.session import cancellable, open_native
 from desktop_vlm.backends.protocols import Port
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.weights import Arrays
 
 
@@ -23,21 +23,14 @@ class OrtProgram:
         choice = provider.configure(options)
         if provider.memory != "cpu":  # exporters leave arithmetic on shapes in a graph, which only the CPU does
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
-        self._session = ort.InferenceSession(str(file), options, choice, enable_fallback=0)
-        if self._session.get_providers()[0] != provider.name:
-            raise DeviceError("its driver or libraries did not start")
+        self._session = open_native(provider, file, options, choice)
         self.name = file.name
         self.inputs = {node.name: _port(node) for node in self._session.get_inputs()}
         self.outputs = [node.name for node in self._session.get_outputs()]
 
     def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
-        options = ort.RunOptions()
-        try:
-            with cancel.interrupting(lambda: setattr(options, "terminate", True)):
-                return dict(zip(self.outputs, self._session.run(None, feeds, options), strict=True))
-        except Exception:
-            cancel.check()
-            raise
+        with cancellable(cancel) as options:
+            return dict(zip(self.outputs, self._session.run(None, feeds, options), strict=True))
 
     def cut_state(self, length: int) -> None:
         """An ONNX graph has none."""

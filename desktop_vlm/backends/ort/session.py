@@ -1,5 +1,7 @@
 """Opening and running an ONNX Runtime session."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,31 @@ from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Arrays, Floats
 
 
+def open_native(provider: Provider, file: Path, options: Any, choice: Any) -> Any:
+    """`choice` is what the provider gave when it configured `options`."""
+    native = ort.InferenceSession(str(file), options, choice, enable_fallback=0)
+    if native.get_providers()[0] != provider.name:  # a provider that fails to start is skipped in silence
+        raise DeviceError("its driver or libraries did not start")
+    return native
+
+
+@contextmanager
+def cancellable(cancel: Cancel) -> Iterator[Any]:
+    """Options for a run that `cancel` can stop."""
+    options = ort.RunOptions()
+    try:
+        with cancel.interrupting(lambda: setattr(options, "terminate", True)):  # seen between operators
+            yield options
+    except Exception:
+        cancel.check()
+        raise
+
+
 class Session:
     @loading()
     def __init__(self, provider: Provider, folder: Path, target: Target) -> None:
         options = ort.SessionOptions()
-        choice = provider.configure(options)
-        self.native = ort.InferenceSession(str(folder / GRAPH_FILE), options, choice, enable_fallback=0)
-        if self.native.get_providers()[0] != provider.name:  # a provider that fails to start is skipped in silence
-            raise DeviceError("its driver or libraries did not start")
+        self.native = open_native(provider, folder / GRAPH_FILE, options, provider.configure(options))
         self.memory = provider.memory
         self.dtype = np.float16 if target.half else np.float32
         self.shapes = {node.name: node.shape for node in (*self.native.get_inputs(), *self.native.get_outputs())}
@@ -36,13 +55,8 @@ class Session:
                 binding.bind_cpu_input(name, np.ascontiguousarray(array))
 
     def run(self, binding: Any, cancel: Cancel) -> None:
-        options = ort.RunOptions()
-        try:
-            with cancel.interrupting(lambda: setattr(options, "terminate", True)):  # seen between operators
-                self.native.run_with_iobinding(binding, options)
-        except Exception:
-            cancel.check()
-            raise
+        with cancellable(cancel) as options:
+            self.native.run_with_iobinding(binding, options)
 
 
 class OrtEncoder:
