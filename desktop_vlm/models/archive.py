@@ -1,6 +1,5 @@
 """A model as one file: an uncompressed ZIP whose first member, the index, lists the rest. Nothing in it is trusted."""
 
-import hashlib
 import json
 import re
 import stat
@@ -13,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from desktop_vlm.errors import ModelError
-from desktop_vlm.models.bundle import MANIFEST, File, Manifest
+from desktop_vlm.models.bundle import MANIFEST, File, Manifest, new_digest
 from desktop_vlm.models.names import is_inside
 from desktop_vlm.wording import whole_characters
 
@@ -68,7 +67,7 @@ def checked(source: IO[bytes], file: File, damaged: ModelError) -> Iterator[byte
     """The file's bytes. Raises `damaged` if they turn out not to be those that `file` describes."""
     kind = (file.checksum or "").partition(":")[0]
     size = file.size or 0
-    digest = hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    digest = new_digest(kind, size)
     while size > 0 and (chunk := source.read(min(size, _CHUNK))):
         size -= len(chunk)
         digest.update(chunk)
@@ -80,10 +79,8 @@ def checked(source: IO[bytes], file: File, damaged: ModelError) -> Iterator[byte
 class Writer:
     def __init__(self, output: zipfile.ZipFile, manifest: Manifest) -> None:
         self._zip = output
-        files = {file.name: {"size": file.size, "checksum": file.checksum} for file in manifest.files}
-        index = {"format": FORMAT, "hub_id": manifest.hub_id, "revision": manifest.revision, "files": files}
         with self.open(INDEX) as member:
-            member.write(json.dumps(index, indent=2).encode() + b"\n")
+            member.write(json.dumps(manifest.document(FORMAT), indent=2).encode() + b"\n")
 
     def open(self, name: str) -> IO[bytes]:
         member = zipfile.ZipInfo(name)  # dated 1980, so that one model always makes the same file

@@ -15,6 +15,7 @@ from desktop_vlm.models.names import is_inside
 MANIFEST = "bundle.json"
 FORMAT = 2  # may hold an export, and files in subfolders. What needs neither is still written as format 1.
 UNKNOWN_REVISION = "main"  # all that can be asked of a mirror that names no commit
+GRAPH_SHARE = 0.5  # the room to leave for 8-bit graphs, as a share of 16-bit weights
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class File:
         return self.name.endswith(".safetensors")
 
 
+def new_digest(kind: str, size: int) -> "hashlib._Hash":
+    """For a checksum of this kind, of a file of this size."""
+    return hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+
+
 @dataclass(frozen=True)
 class Manifest:
     hub_id: str
@@ -38,12 +44,14 @@ class Manifest:
     def names(self) -> list[str]:
         return [file.name for file in self.files]
 
+    def document(self, version: int) -> dict[str, object]:
+        """As bundle.json holds it, and a model file's index. Each has a format version of its own."""
+        files = {file.name: {"size": file.size, "checksum": file.checksum} for file in self.files}
+        return {"format": version, "hub_id": self.hub_id, "revision": self.revision, "files": files}
+
     def write(self, folder: Path) -> None:
         version = FORMAT if contents.is_export(self.names) or any("/" in name for name in self.names) else 1
-        files = {file.name: {"size": file.size, "checksum": file.checksum} for file in self.files}
-        write_json(
-            folder / MANIFEST, {"format": version, "hub_id": self.hub_id, "revision": self.revision, "files": files}
-        )
+        write_json(folder / MANIFEST, self.document(version))
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest | None":

@@ -1,6 +1,5 @@
 """Whether a file is the one published: by the two checksums that the hub uses as ETags, or else by its form."""
 
-import hashlib
 import re
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json
 from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.graph.weights import Checkpoint
-from desktop_vlm.models.bundle import File
+from desktop_vlm.models.bundle import File, new_digest
 from desktop_vlm.progress import Progress, Report
 
 
@@ -20,7 +19,7 @@ def from_etag(etag: str | None) -> str | None:
 
 def compute(path: Path, kind: str, cancel: Cancel, report: Report) -> str:
     size = path.stat().st_size
-    digest = hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    digest = new_digest(kind, size)
     with path.open("rb") as file:
         while chunk := file.read(1 << 24):
             cancel.check()

@@ -16,7 +16,7 @@ from desktop_vlm.errors import DownloadError, ModelError
 from desktop_vlm.families.registry import open_family, require_supported
 from desktop_vlm.files import require_space, sync
 from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
-from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
+from desktop_vlm.models.bundle import GRAPH_SHARE, MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, Unreachable
 from desktop_vlm.progress import Progress, Report
 
@@ -25,7 +25,6 @@ T = TypeVar("T")
 # Seconds before each further try. The count starts again whenever a try gets further than any before it.
 BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)
 _TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should hear so at once
-_GRAPH_SHARE = 0.5  # 8-bit graphs, as a share of 16-bit weights
 _REPORT_EVERY_S = 0.05
 _LONGEST_DOCUMENT = 64_000_000  # of an index or a config, which are read into memory
 
@@ -163,7 +162,7 @@ class Download:
         if self._vet:
             variant = exports.choose(listing.names, precision, self._hub_id)[0] if is_export else ""
             self._vet(2 * exports.parameters_in(whole, variant) if is_export else whole)
-        self._require_space(listing, needed, 0 if is_export else int(_GRAPH_SHARE * whole))
+        self._require_space(listing, needed, 0 if is_export else int(GRAPH_SHARE * whole))
         return manifest, needed
 
     def _describe(self, listing: Manifest, names: Sequence[str], earlier: Manifest | None) -> list[File]:

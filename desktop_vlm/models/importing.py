@@ -11,13 +11,12 @@ from desktop_vlm.errors import ModelError
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.files import locked, locked_if_free, require_space, storing, sync
 from desktop_vlm.models import archive, checksums, contents, inventory
-from desktop_vlm.models.bundle import Bundle, File, Manifest
+from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
 from desktop_vlm.models.names import is_inside
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Report, Tally
 
 STAGING = ".importing"  # under the models' folder, so that a rename is all that is left to do
-_GRAPH_SHARE = 0.5  # as for a download
 
 
 class AnotherIsInstalled(ModelError):
@@ -74,7 +73,7 @@ def _place_for(reader: archive.Reader) -> Place:
 def _unpack(reader: archive.Reader, place: Place, staged: Path, cancel: Cancel, report: Report) -> None:
     files = reader.manifest.files
     tally = Tally("import", sum(file.size or 0 for file in files), report)
-    graphs = 0 if place.is_installed else int(_GRAPH_SHARE * tally.total)
+    graphs = 0 if place.is_installed else int(GRAPH_SHARE * tally.total)
     require_space(staged.parents[2], tally.total + graphs, f"getting {place.name} ready")
 
     def take(some: Sequence[File]) -> None:
