@@ -12,7 +12,7 @@ import numpy as np
 
 from desktop_vlm.graph import quantise
 from desktop_vlm.graph.builder import CONTRIB, Value
-from desktop_vlm.graph.layers import gelu_tanh
+from desktop_vlm.graph.layers import gelu_tanh, turn
 from desktop_vlm.graph.weights import Floats, Weights
 
 _GELU_DEPTH = 0.17  # it gives nothing further below zero
@@ -94,16 +94,11 @@ def byte_stack(x: Value, blocks: Iterable[Block], heads: int, inner: int, epsilo
     Between blocks the rows are kept centred, which makes a layer norm an RMS norm, and turned, which spreads outlier
     channels and changes no length. The layers that add to them centre and turn their results inside their weights.
     """
-    x = _turn(x.op("Sub", x.op("ReduceMean", np.array([-1], np.int64))))
+    x = turn(x.op("Sub", x.op("ReduceMean", np.array([-1], np.int64))))
     for block in blocks:
         x = x + _attention(_normed(x, epsilon), block, heads)
         x = x + _mlp(_normed(x, epsilon), block, inner)
-    return _turn(x)  # a second turn undoes the first
-
-
-def _turn(x: Value) -> Value:
-    block = quantise.hadamard(x.width)
-    return x.reshape(0, 0, -1, len(block)).op("MatMul", block).reshape(0, 0, x.width)
+    return turn(x)  # a second turn undoes the first
 
 
 def _normed(x: Value, epsilon: float) -> _Bytes:
@@ -140,14 +135,13 @@ def _attention(x: _Bytes, block: Block, heads: int) -> Value:
         x.through(value.giving_turned(size)).split(*[size] * heads),  # so that the result comes turned for `out`
         strict=True,
     )
-    first, *others = (
+    results = (
         q.op("MatMulIntegerToFloat", k, queries.scale, scale, queries.zero, domain=CONTRIB)
         .op("Softmax", axis=-1)
         .op("MatMul", v)
         for q, k, scale, v in each_head
     )
-    mixed = first.op("Concat", *others, axis=-1, width=width)
-    return _Bytes.of(mixed).through(_writer(block.out, width, width).taking_turned(size))
+    return _Bytes.of(Value.join(*results)).through(_writer(block.out, width, width).taking_turned(size))
 
 
 def _balanced(query: _Layer, key: _Layer, heads: int) -> tuple[_Layer, _Layer, Floats]:

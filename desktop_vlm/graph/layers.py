@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from desktop_vlm.graph import quantise
 from desktop_vlm.graph.builder import Value
 from desktop_vlm.graph.weights import Floats, Weights
 
@@ -80,3 +81,9 @@ def patch_embedding(pixels: Value, w: Weights, width: int, patch: int) -> Value:
     count = (pixels.width // patch) ** 2
     grid = pixels.op("Conv", w.weight(width, 3, patch, patch), w.bias(width), strides=[patch, patch])
     return grid.reshape(0, width, count).transpose(0, 2, 1, width=width)
+
+
+def turn(x: Value) -> Value:
+    """Do to activations what `quantise.rotate` does to weights."""
+    block = quantise.hadamard(x.width)
+    return x.reshape(0, 0, -1, len(block)).op("MatMul", block).reshape(0, 0, x.width)

@@ -8,7 +8,7 @@ import numpy as np
 
 from desktop_vlm.graph import quantise
 from desktop_vlm.graph.builder import CONTRIB, Value
-from desktop_vlm.graph.layers import Norm
+from desktop_vlm.graph.layers import Norm, turn
 from desktop_vlm.graph.target import Scheme
 from desktop_vlm.graph.weights import Floats, Weights
 
@@ -64,8 +64,7 @@ def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
         # The norm's scale makes outliers on whichever side it is applied, so each side takes its root.
         share = np.sqrt(np.abs(x.scale)).clip(min=1e-3)
         x, matrix = x.divided_by(share).value(), matrix * share
-    block = quantise.hadamard(x.width)
-    x = x.reshape(0, 0, -1, len(block)).op("MatMul", block).reshape(0, 0, x.width)
+    x = turn(x)
     codes, scales = quantise.by_row(quantise.rotate(matrix))  # both sides are turned, so the product is unchanged
     if is_even:
         return x.op("DynamicQuantizeMatMul", codes.T, scales, None, bias, domain=CONTRIB, width=len(matrix))
