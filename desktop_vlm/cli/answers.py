@@ -47,10 +47,12 @@ def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sa
 
 
 def _read(name: str) -> Picture:
-    if name != "-":
-        return read_picture(name)
+    return read_piped("IMAGE") if name == "-" else read_picture(name)
+
+
+def read_piped(argument: str) -> Picture:
     if not sys.stdin or sys.stdin.isatty():
-        raise UsageError("IMAGE is -, but nothing is piped in. Pipe a picture in, or name a file.")
+        raise UsageError(f"{argument} is -, but nothing is piped in. Pipe a picture in, or name a file.")
     return read_picture(sys.stdin.buffer.read(), "Standard input")
 
 

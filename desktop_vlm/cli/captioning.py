@@ -1,7 +1,6 @@
 """Running `caption`."""
 
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import get_args
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.cli.answers import loaded, sampling_of
+from desktop_vlm.cli.answers import loaded, read_piped, sampling_of
 from desktop_vlm.cli.job_report import JobReport
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, UsageError
@@ -26,7 +25,7 @@ from desktop_vlm.folders.scan import Shard
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.sheet import Row
-from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import whole_characters
 
@@ -88,11 +87,7 @@ def _start_printing(
 
 
 def _read(row: Row) -> Picture:
-    if row.name != "-":
-        return read_row(row)
-    if not sys.stdin or sys.stdin.isatty():
-        raise UsageError("PATH is -, but nothing is piped in. Pipe a picture in, or name a file.")
-    return read_picture(sys.stdin.buffer.read(), "Standard input")
+    return read_piped("PATH") if row.name == "-" else read_row(row)
 
 
 def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
