@@ -68,8 +68,8 @@ class ExportedEncoder:
 class ExportedTable:
     """A token's embedding."""
 
-    def __init__(self, program: Program, factor: float = 1) -> None:
-        self._program, self.factor = program, factor
+    def __init__(self, program: Program) -> None:
+        self._program, self.factor = program, 1.0
 
     @running()
     def __call__(self, token: int) -> Floats:

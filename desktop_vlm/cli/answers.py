@@ -75,18 +75,15 @@ def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
                 supervisor.check_devices(Cancel())
 
 
-def _answer(
-    chat: Chat, image: str, question: str, sampling: Sampling, options: Namespace, terminal: Terminal, label: str = ""
-) -> None:
+def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: Namespace, terminal: Terminal) -> None:
     for piece in chat.stream(question, **asdict(sampling)):
         if not options.json:
-            terminal.write(label + piece)
-            label = ""
+            terminal.write(piece)
     answer = chat.answers[-1]
     if options.json:
         terminal.write_json(json_fields(image, answer))
     else:
-        terminal.write(label + "\n")
+        terminal.write("\n")
         if answer.stop in CUT_SHORT:
             terminal.tell(CUT_SHORT[answer.stop])
         if answer.is_doubtful:

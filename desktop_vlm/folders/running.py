@@ -52,7 +52,6 @@ class Step:
 class Begun:
     pace: Pace
     resumed: int  # pictures that an earlier run answered
-    skipped: int
 
 
 Event = Begun | Piece | Answered | Step | Change
@@ -84,7 +83,7 @@ def run(
         with job.database.reading():
             counts, everything, waiting = sheet.counts(), sheet.ids(), sheet.ids(View(only="waiting"))
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
-        yield Begun(pace, counts["done"], counts["skipped"])
+        yield Begun(pace, counts["done"])
         following = dict(zip(waiting, [*waiting[1:], None], strict=False))
         ahead: Future[tuple[str, Picture]] | None = None
         for row in sheet.each(everything):
