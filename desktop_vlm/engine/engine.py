@@ -51,7 +51,7 @@ class Engine:
         reused = self.tape.rewind_to_shared_start(positions[:-1] if is_asked else positions, prompt.opening)
         tiles = [position for position in positions if isinstance(position, Feature) and position.row == 0]
         tokens = [self.family.placeholder if isinstance(position, Feature) else position for position in positions]
-        lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.shrunk_print)
+        lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.has_shrunk_print)
         emit(Planned(self._device, tokens, reused, len(tiles), *lost, prompt.can_look_closer))
         if self.family.reads_whole and not is_asked:  # the features are all that can be made before the question
             for index, tile in enumerate(tiles):

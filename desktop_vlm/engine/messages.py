@@ -90,7 +90,7 @@ class Planned:
     tiles: int
     forgotten: int
     pictures_forgotten: int
-    shrunk_print: float = 1.0  # the least scale at which the model sees a new picture that has print in it
+    has_shrunk_print: bool = False  # a new picture is seen at a scale that may be too small for the print in it
     can_look_closer: bool = False
 
 

@@ -24,7 +24,7 @@ class Prompt:
     opening: int  # those up to the end of a first question's pictures; 0 for a follow-up
     forgotten: int
     pictures_forgotten: int
-    shrunk_print: float
+    has_shrunk_print: bool
     can_look_closer: bool
 
 
@@ -33,7 +33,7 @@ class _Cut:
     """A picture as the model gets it."""
 
     pieces: list[Piece]
-    shrunk_print: float  # its scale, if that may be too small for the print in it; otherwise 1
+    has_shrunk_print: bool  # its scale may be too small for the print in it
     can_look_closer: bool
 
 
@@ -52,7 +52,7 @@ class Prompts:
         forgotten = fit(ask.turns, ask.forgotten, length, self._family.context, ask.sampling.max_tokens)
         kept = remembered(ask.turns, forgotten)
         lost = sum(len(turn.pictures) for turn in ask.turns) - sum(len(turn.pictures) for turn in kept)
-        shrunk = min((self._pictures[key, ask.detail].shrunk_print for key in ask.turns[-1].pictures), default=1.0)
+        shrunk = any(self._pictures[key, ask.detail].has_shrunk_print for key in ask.turns[-1].pictures)
         has_more = any(self._pictures[key, ask.detail].can_look_closer for turn in kept for key in turn.pictures)
         positions, opening = self._positions(kept, ask.detail), 0
         if len(kept) == 1 and not self._family.reads_whole:
@@ -77,7 +77,7 @@ class Prompts:
         seen = sum(piece.pixels[..., 0].size for piece in pieces if isinstance(piece, Tile))
         scale = math.sqrt(seen / math.prod(picture.size))
         is_at_risk = scale < _LEGIBLE and amount_of_print(picture) != "none"
-        return _Cut(pieces, scale if is_at_risk else 1.0, self._family.shows_more(picture.size, detail))
+        return _Cut(pieces, is_at_risk, self._family.shows_more(picture.size, detail))
 
     def _rows(self, tile: Tile) -> list[Feature]:
         key = hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest()

@@ -158,7 +158,7 @@ class Chat:
                 f"the model no longer sees the first {plural(plan.forgotten, 'question')}{pictures}."
             )
             self._forgotten = plan.forgotten
-        if plan.shrunk_print < 1:
+        if plan.has_shrunk_print:
             cure = "Use high detail, or crop it" if plan.can_look_closer else "Crop it to the part that matters"
             notices.append(f"The picture was shrunk for the model, so small print in it may be misread. {cure}.")
         if plan.tiles and (blank := [each.name for each in self._waiting if self._blanks[each.key]]):
