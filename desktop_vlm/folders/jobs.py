@@ -121,6 +121,12 @@ def listed(database: Database) -> list[Summary]:
         return [get(database, id).summary() for (id,) in sql.execute("SELECT id FROM jobs ORDER BY id DESC").fetchall()]
 
 
+def newest(database: Database) -> Summary | None:
+    with database.reading() as sql:
+        found = sql.execute("SELECT id FROM jobs ORDER BY id DESC LIMIT 1").fetchone()
+        return get(database, found[0]).summary() if found else None
+
+
 def last_that_wrote(database: Database) -> Job | None:
     with database.reading() as sql:
         found = sql.execute("SELECT job FROM writes WHERE NOT undone ORDER BY id DESC LIMIT 1").fetchone()

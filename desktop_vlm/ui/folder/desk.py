@@ -61,8 +61,8 @@ class Desk(QStackedWidget):
     def look_for_unfinished(self) -> None:
         def work() -> Summary | None:
             is_there = self.database.path and self.database.path.exists()  # never made for one who only chats
-            newest = jobs.listed(self.database)[:1] if is_there else []
-            return next((summary for summary in newest if summary.counts["waiting"]), None)
+            newest = jobs.newest(self.database) if is_there else None
+            return newest if newest and newest.counts["waiting"] else None
 
         self._lane.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
 
