@@ -13,6 +13,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def whole_characters(text: str | os.PathLike[str]) -> str:
     """Replace lone surrogates, which is how Python carries the bytes of a name or argument that are not UTF-8."""
     return os.fspath(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

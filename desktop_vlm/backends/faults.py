@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from desktop_vlm.errors import DeviceError, Error, OutOfMemory
+from desktop_vlm.wording import one_line
 
 # As C++, ONNX Runtime's arena, CUDA, Direct3D (E_OUTOFMEMORY), OpenCL, Level Zero and Vulkan put it.
 _NO_MEMORY = re.compile(
@@ -18,7 +19,7 @@ def as_fault(what: str, error: Exception) -> DeviceError:
     if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
         return OutOfMemory("it ran out of memory")
     lines = str(error).strip().splitlines() or [repr(error)]
-    cause = " ".join(lines[-1].split())  # runtimes put their call stack first and the cause last
+    cause = one_line(lines[-1])  # runtimes put their call stack first and the cause last
     return DeviceError(f"{what} ({cause if len(cause) <= _LONGEST else '…' + cause[-_LONGEST:]})")
 
 

@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from desktop_vlm import paths
+from desktop_vlm.wording import one_line
 
 _RUNTIMES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-ep-webgpu", "openvino")
 # Variables that change which GPU a runtime finds.
@@ -58,7 +59,7 @@ def accelerators(root: Path = Path("/")) -> list[str]:
     else:
         for device in sorted([*root.glob("sys/class/drm/renderD*/device"), *root.glob("sys/class/accel/*/device")]):
             with contextlib.suppress(OSError):
-                found.append(" ".join((device / "uevent").read_text().split()))
+                found.append(one_line((device / "uevent").read_text()))
         found += [path.name for pattern in ("dev/nvidia[0-9]*", "dev/dxg") for path in sorted(root.glob(pattern))]
     return [line for line in found if not is_software_renderer(line)]
 

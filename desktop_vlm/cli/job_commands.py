@@ -8,7 +8,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.folders import jobs, undoing
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.wording import plural, whole_characters
+from desktop_vlm.wording import one_line, plural, whole_characters
 
 
 def undo(options: Namespace, terminal: Terminal) -> int:
@@ -49,7 +49,7 @@ def list_prompts(options: Namespace, terminal: Terminal) -> int:
         elif options.remove is not None:
             prompts.remove(database, options.remove)
         elif saved := prompts.saved(database):
-            terminal.write_table([(name, " ".join(text.split())) for name, text in saved.items()])
+            terminal.write_table([(name, one_line(text)) for name, text in saved.items()])
         else:
             terminal.tell("No prompt is saved. Save one with --save NAME TEXT.")
     return 0

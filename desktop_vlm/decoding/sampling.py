@@ -10,6 +10,7 @@ import numpy as np
 
 from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.weights import Floats
+from desktop_vlm.wording import one_line
 
 MOST_BEAMS = 32  # each has a KV cache of its own
 MOST_CHOICES, LONGEST_CHOICE = 500, 200  # and characters
@@ -81,7 +82,7 @@ def _clean_choices(choices: object) -> tuple[str, ...]:
         return ()
     if not isinstance(choices, list | tuple) or not all(isinstance(each, str) and each.strip() for each in choices):
         raise UsageError(f"choices must be a list of words or phrases, none of them empty, not {choices!r}.")
-    distinct = tuple(dict.fromkeys(" ".join(each.split()) for each in choices))
+    distinct = tuple(dict.fromkeys(one_line(each) for each in choices))
     if not 2 <= len(distinct) <= MOST_CHOICES or max(map(len, distinct)) > LONGEST_CHOICE:
         raise UsageError(f"choices must be 2 to {MOST_CHOICES} different ones, of up to {LONGEST_CHOICE} characters.")
     return distinct

@@ -18,7 +18,7 @@ from desktop_vlm.families.family import (
     Tile,
     since_newest_picture,
 )
-from desktop_vlm.families.intents import intent, one_line
+from desktop_vlm.families.intents import intent
 from desktop_vlm.families.pixels import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
@@ -29,6 +29,7 @@ from desktop_vlm.networks.eva import Eva
 from desktop_vlm.networks.opt import Opt
 from desktop_vlm.networks.qformer import QFormer
 from desktop_vlm.networks.t5 import T5
+from desktop_vlm.wording import one_line
 
 _MARK = Control("</s>")  # begins OPT's text, and ends T5's
 _NEW_LINE = Control("Ċ")  # as a byte-level vocabulary spells it

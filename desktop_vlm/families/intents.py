@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from desktop_vlm.wording import one_line
+
 Intent = Literal["caption", "description", "text", "objects", "question"]
 
 _PLEASE = r"(?:(?:please|can you|could you|would you) )*"
@@ -38,10 +40,6 @@ def things_to_find(request: str) -> list[str]:
         return []
     things = [_ARTICLE.sub("", thing) for thing in re.split(r" ?[,;] ?(?:and )?| and ", match["things"]) if thing]
     return [] if any(_NOT_A_THING.search(thing) or thing.count(" ") > 2 for thing in things) else things
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _match(pattern: str, request: str) -> re.Match[str] | None:

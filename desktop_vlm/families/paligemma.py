@@ -23,7 +23,7 @@ from desktop_vlm.families.family import (
     Tile,
     since_newest_picture,
 )
-from desktop_vlm.families.intents import Intent, intent, one_line, things_to_find
+from desktop_vlm.families.intents import Intent, intent, things_to_find
 from desktop_vlm.families.pixels import Developer, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
@@ -32,6 +32,7 @@ from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.gemma import Gemma
 from desktop_vlm.networks.siglip import Siglip
+from desktop_vlm.wording import one_line
 
 _START, _END = Control("<bos>"), Control("<eos>")
 # As published, and then as transformers has named them since.

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from desktop_vlm.wording import one_line
+
 MAX_KEYWORD_WORDS = 5  # more is a sentence
 
 _LEAD_IN = re.compile(
@@ -32,7 +34,7 @@ def keywords(answer: str, is_cut_off: bool = False) -> tuple[str, ...]:
         parts.pop()
     parts = [re.split(r"\swith an?\s", part)[0] for part in parts]
     things = (thing for part in parts for thing in re.split(r"\sand\s(?=(?:a|an|the|some)\s)", part))
-    tidied = (_FILLER.sub("", " ".join(_BULLET.sub("", thing).split()).strip(" .!*`\"'“”[]")) for thing in things)
+    tidied = (_FILLER.sub("", one_line(_BULLET.sub("", thing)).strip(" .!*`\"'“”[]")) for thing in things)
     return merge_keywords(
         word.lower() if word == word.capitalize() else word
         for word in tidied

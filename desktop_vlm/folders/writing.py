@@ -23,7 +23,7 @@ from desktop_vlm.folders.naming import Names, Place
 from desktop_vlm.folders.request import anchored
 from desktop_vlm.history.journal import Contents, rewind
 from desktop_vlm.history.sheet import Cell, Row
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import one_line, whole_characters
 
 __all__ = ["Change", "Writer", "Writing", "preview", "write"]
 
@@ -271,7 +271,7 @@ def _caption(row: Row) -> str:
 
 
 def _squeezed(text: str) -> str:
-    return " ".join(plain(text).split())
+    return one_line(plain(text))
 
 
 def _refusal(row: Row) -> Change | None:

@@ -3,7 +3,7 @@
 from desktop_vlm.errors import UsageError
 from desktop_vlm.history.database import Database
 from desktop_vlm.styles import STYLES
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import one_line, whole_characters
 
 
 def saved(database: Database) -> dict[str, str]:
@@ -29,4 +29,4 @@ def remove(database: Database, name: str) -> None:
 
 
 def _tidy(name: str) -> str:
-    return " ".join(whole_characters(name).split())
+    return one_line(whole_characters(name))

@@ -18,6 +18,7 @@ from desktop_vlm.errors import DownloadError
 from desktop_vlm.models import checksums
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, explain
+from desktop_vlm.wording import one_line
 
 # Set here rather than in the environment, which is read too early if the calling program imported the library first.
 constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -124,7 +125,7 @@ def _writing(hub_id: str) -> Iterator[None]:
     except Exception as error:
         if getattr(getattr(error, "response", None), "status_code", 0) in (401, 403):
             raise DownloadError(f"The access token may not write to {hub_id}. {_GIVE_TOKEN}") from error
-        cause = " ".join(re.sub(r"\S*://\S+", "", str(error)).split())[:300]  # an address may hold a password
+        cause = one_line(re.sub(r"\S*://\S+", "", str(error)))[:300]  # an address may hold a password
         raise DownloadError(f"{hub_id} was not published ({cause}). Check the connection, and try again.") from error
 
 

@@ -11,11 +11,11 @@ from desktop_vlm.decoding.loop import generate
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.families.ends import write_decoder
-from desktop_vlm.families.intents import one_line
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 from desktop_vlm.graph.weights import Checkpoint, Weights
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.t5 import T5
+from desktop_vlm.wording import one_line
 from tests.support.reference import FAMILIES
 
 CASES, END = FAMILIES["flan-t5-small"], 1

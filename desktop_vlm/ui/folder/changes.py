@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from desktop_vlm.folders.writing import Change
 from desktop_vlm.ui.folder.sheet import Index
 from desktop_vlm.ui.theme import Colours
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import one_line, whole_characters
 
 # What needs a person's attention comes first.
 OUTCOMES = {"failed": "Cannot write", "changed": "Change", "kept": "Keep", "new": "New", "same": "Up to date"}
@@ -104,7 +104,7 @@ class _Lines(QAbstractTableModel):
         line = self._view.lines[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             what = OUTCOMES[line.outcome] + " (your edit)" * line.is_edited
-            return " ".join((what, line.file, line.text)[index.column()][:300].split())
+            return one_line((what, line.file, line.text)[index.column()][:300])
         if role == Qt.ItemDataRole.ForegroundRole and index.column() == 0:
             colours = Colours.of(QGuiApplication.palette())
             return {"failed": colours.alarm, "changed": colours.doubt, "new": colours.good}.get(line.outcome)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.folders.request import Question
-from desktop_vlm.wording import plural, whole_characters
+from desktop_vlm.wording import one_line, plural, whole_characters
 
 _STYLES = {"alt": "Alt text", "text": "Text in the picture", "short": "Short", "detailed": "Detailed", "tags": "Tags"}
 
@@ -15,7 +15,7 @@ def title_of_style(name: str) -> str:
 
 
 def title_of_question(question: Question) -> str:
-    return title_of_style(question.style) or " ".join(question.text.split())
+    return title_of_style(question.style) or one_line(question.text)
 
 
 def title_of_paths(paths: tuple[Path, ...]) -> str:

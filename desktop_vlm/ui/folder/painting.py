@@ -5,13 +5,14 @@ from PySide6.QtGui import QColor, QImage, QPainter, QTextLayout, QTextLine, QTex
 
 from desktop_vlm.ui.folder.listing import Cell
 from desktop_vlm.ui.theme import Colours
+from desktop_vlm.wording import one_line
 
 _MOST_CHARACTERS = 1000  # more than any cell has room for
 
 
 def words(painter: QPainter, place: QRect, text: str, colour: QColor, centred: bool = False) -> None:
     """As many lines as fit; the last ends in an ellipsis if there is more."""
-    text, metrics = " ".join(text[:_MOST_CHARACTERS].split()), painter.fontMetrics()
+    text, metrics = one_line(text[:_MOST_CHARACTERS]), painter.fontMetrics()
     layout, option = QTextLayout(text, painter.font()), QTextOption()
     option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
     layout.setTextOption(option)

@@ -15,6 +15,7 @@ from desktop_vlm.ui.folder.controls import Menu, Tick, field
 from desktop_vlm.ui.folder.names import title_of_style
 from desktop_vlm.ui.tasks import Lane
 from desktop_vlm.ui.widgets import button, column, label, row
+from desktop_vlm.wording import one_line
 
 _ACROSS = 4
 _LONGEST_NAME = 24  # characters of it that a tick box shows
@@ -72,7 +73,7 @@ class StylePicker(QWidget):
 
     def _show_choice(self) -> None:
         chosen = str(self.main.value)
-        prompt = " ".join(self._question(chosen).text.split()) if chosen else ""
+        prompt = one_line(self._question(chosen).text) if chosen else ""
         self._prompt.setText(f"The model is asked: “{prompt[:300]}{'…' * (len(prompt) > 300)}”")
         self._prompt.setVisible(bool(chosen))
         self.delete_button.setVisible(chosen in self._saved)
@@ -125,9 +126,7 @@ class PromptDialog(QDialog):
         self.name, self.fault = field("Name", "Name"), label("", "fault")
         self.text = QPlainTextEdit(placeholderText="Describe the clothes in this picture.", tabChangesFocus=True)
         self.text.setAccessibleName("Prompt")
-        self.save_button = button(
-            "Save", lambda: save(" ".join(self.name.text().split()), self.text.toPlainText()), "primary"
-        )
+        self.save_button = button("Save", lambda: save(one_line(self.name.text()), self.text.toPlainText()), "primary")
         self.save_button.setDefault(True)
         about = label("It is offered beside the styles from now on, here and on the command line.", "quiet")
         buttons = row(None, button("Cancel", self.reject), self.save_button)
