@@ -1,7 +1,5 @@
 """The Models page: what is offered, what is here, and where it is kept."""
 
-from itertools import pairwise
-
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
 
@@ -12,7 +10,7 @@ from desktop_vlm.ui.assistant import Assistant
 from desktop_vlm.ui.library import Library, Shelf
 from desktop_vlm.ui.model_card import ModelCard
 from desktop_vlm.ui.theme import SCROLL_BAR
-from desktop_vlm.ui.widgets import button, column, label, row
+from desktop_vlm.ui.widgets import button, column, label, order_tabs, row
 from desktop_vlm.wording import size, whole_characters
 
 _WIDEST = 140  # characters
@@ -122,8 +120,7 @@ class ModelsPage(QFrame):
         cards = sorted(self.cards.values(), key=self._list.indexOf)
         listed = [each for card in cards for each in (card.export_button, card.remove_button, card.main_button)]
         around = [*self.buttons.values()]
-        for first, second in pairwise([*around[:4], *listed, *around[4:]]):
-            self.setTabOrder(first, second)
+        order_tabs(*around[:4], *listed, *around[4:])
 
     def _tell_card(self, place: Place, news: Progress | Error | None) -> None:
         if not (card := self.cards.get(place.key)):

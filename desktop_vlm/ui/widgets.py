@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QTextCharFormat, QTextCursor, QTextOption
@@ -80,6 +81,11 @@ def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int
         else:
             layout.addLayout(item)
     return layout
+
+
+def order_tabs(*widgets: QWidget) -> None:
+    for first, second in pairwise(widgets):
+        QWidget.setTabOrder(first, second)
 
 
 class Bar(QProgressBar):

@@ -1,7 +1,6 @@
 """Fields and choices, each with a name for screen readers."""
 
 from collections.abc import Callable, Iterable
-from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QWheelEvent
@@ -98,8 +97,3 @@ def frame(name: str, layout: QBoxLayout, margins: tuple[int, int] | None = None)
 def shortcut(owner: QWidget, keys: str, act: Callable[[], object]) -> None:
     """Which works while `owner` is on show."""
     QShortcut(QKeySequence(keys), owner).activated.connect(lambda: act())
-
-
-def order_tabs(*widgets: QWidget) -> None:
-    for first, second in pairwise(widgets):
-        QWidget.setTabOrder(first, second)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.folders.pace import Pace
 from desktop_vlm.ui.folder import editor
-from desktop_vlm.ui.folder.controls import frame, line, order_tabs, shortcut
+from desktop_vlm.ui.folder.controls import frame, line, shortcut
 from desktop_vlm.ui.folder.finder import Finder
 from desktop_vlm.ui.folder.grid import Grid
 from desktop_vlm.ui.folder.listing import Listing
@@ -15,7 +15,7 @@ from desktop_vlm.ui.folder.replacer import Replacer
 from desktop_vlm.ui.folder.sheet import Sheet
 from desktop_vlm.ui.folder.table import Table
 from desktop_vlm.ui.folder.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets import Bar, button, column, label, row
+from desktop_vlm.ui.widgets import Bar, button, column, label, order_tabs, row
 from desktop_vlm.wording import plural
 
 _KEYS = "Enter edits  ·  Space opens the picture in a conversation"

@@ -12,14 +12,14 @@ from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.history.database import Database
-from desktop_vlm.ui.folder.controls import Menu, Tick, caption, field, frame, line, order_tabs, shortcut
+from desktop_vlm.ui.folder.controls import Menu, Tick, caption, field, frame, line, shortcut
 from desktop_vlm.ui.folder.names import title_of_paths
 from desktop_vlm.ui.folder.questions import Questions
 from desktop_vlm.ui.folder.recent import Recent
 from desktop_vlm.ui.folder.style_picker import StylePicker
 from desktop_vlm.ui.intake import MAX_AT_ONCE
 from desktop_vlm.ui.tasks import Lane
-from desktop_vlm.ui.widgets import button, column, label, row, set_role
+from desktop_vlm.ui.widgets import button, column, label, order_tabs, row, set_role
 from desktop_vlm.wording import plural, whole_characters
 
 _DETAILS = [("Automatic", "auto"), ("Low: quickest", "low"), ("High: slowest", "high")]
