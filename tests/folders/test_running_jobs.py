@@ -22,12 +22,6 @@ TWO = Question.of_style("short"), Question.asked("A cat?", YES_NO)
 
 
 @pytest.fixture
-def database():
-    with Database() as database:
-        yield database
-
-
-@pytest.fixture
 def folder(tmp_path):
     return fill(tmp_path / "photos", "a.png", "b.png", "c.png", "d.png")
 

@@ -26,12 +26,6 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs links and modes"
 
 
 @pytest.fixture
-def database():
-    with Database() as database:
-        yield database
-
-
-@pytest.fixture
 def folder(tmp_path):
     folder = fill(tmp_path / "photos", "a.png", "b.png", "c.png")
     (folder / "a.txt").write_bytes("Café".encode("cp1252"))
