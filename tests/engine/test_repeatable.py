@@ -8,7 +8,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import Ask, Token, Turn
 from tests.support import pictures
-from tests.support.engines import open_engine, write_model
+from tests.support.engines import open_engine
+from tests.support.tiny_families import write_model
 
 IMAGES = {"one": pictures.noise(1, (200, 200)), "two": pictures.noise(2, (200, 200))}
 

@@ -11,7 +11,7 @@ from desktop_vlm.models import exporting, publishing
 from desktop_vlm.progress import unreported
 from tests.exports.judging import first_error, require_as_transformers, start
 from tests.models.checkpoints import get
-from tests.support import exports, tiny_families, tiny_model
+from tests.support import tiny_families, tiny_model
 from tests.support.pictures import noise
 from tests.support.processes import cli
 from tests.support.reference import FAMILIES, FAMILY_ARRAYS, SAMPLED, TINY
@@ -40,14 +40,14 @@ def signed_in(hub, monkeypatch):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_family_s_export_answers_as_transformers_does_on_both_runtimes(tmp_path, model):
-    folder = export(exports.write_source(model, tmp_path / "source"), tmp_path / "exporté")
+    folder = export(tiny_families.write_model(model, tmp_path / "source"), tmp_path / "exporté")
     for device in ("cpu", "openvino"):
         require_as_transformers(start(folder, device), model)
 
 
 @pytest.mark.parametrize("model", ["smolvlm", "blip2-flan-t5"])
 def test_rounded_variants_share_a_folder_and_come_near(tmp_path, model):
-    folder = export(exports.write_source(model, tmp_path / "source"), tmp_path / "out", "f16", "int8", "int4")
+    folder = export(tiny_families.write_model(model, tmp_path / "source"), tmp_path / "out", "f16", "int8", "int4")
     for precision, least, most in (("f16", 1e-5, 0.01), ("int8", 1e-3, 0.1), ("int4", 0.03, 0.5)):
         for device in ("cpu", "openvino"):
             assert least < first_error(start(folder, device, precision), model) < most, (precision, device)

@@ -15,8 +15,9 @@ from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph import linear
 from desktop_vlm.networks import opt
 from tests.support import kernels, pictures, sites, tiny_families
-from tests.support.engines import cases, open_engine, write_model
+from tests.support.engines import cases, open_engine
 from tests.support.reference import FAMILIES, FAMILY_ARRAYS
+from tests.support.tiny_families import write_model
 
 EXACT = sites.TOLERANCE["f32"]
 DISTINCT = ["paligemma", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl"]  # the rest differ in a setting

@@ -9,7 +9,7 @@ from desktop_vlm.families.family import Box, Control, Exchange, Tile
 from desktop_vlm.families.paligemma import task
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.styles import STYLES
-from tests.support.engines import write_model
+from tests.support.tiny_families import write_model
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ import transformers
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parents[1]))
 
-from tests.support import exports  # noqa: E402
+from tests.support import exports, tiny_families  # noqa: E402
 
 MAJOR = int(transformers.__version__.partition(".")[0])
 HIDDEN = torch.finfo(torch.float16).min
@@ -185,7 +185,7 @@ def write_all(sources, root):
 def main():
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         models, root = ("smolvlm", "paligemma", "paligemma2"), Path(scratch, "exports")
-        write_all({name: exports.write_source(name, Path(scratch, name)) for name in models}, root)
+        write_all({name: tiny_families.write_model(name, Path(scratch, name)) for name in models}, root)
         with zipfile.ZipFile(HERE / f"exports-{MAJOR}.zip", "w") as archive:
             for path in sorted(path for path in root.rglob("*") if path.is_file()):
                 exports.pack(archive, path.relative_to(root).as_posix(), path.read_bytes())

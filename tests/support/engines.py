@@ -11,12 +11,8 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.engine import Engine
 from desktop_vlm.engine.messages import Ask, Load, Planned, Token, Turn
 from desktop_vlm.models import store
-from tests.support import pictures, sites, tiny_families, tiny_model
+from tests.support import pictures, sites
 from tests.support.reference import FAMILIES, FAMILY_ARRAYS
-
-
-def write_model(name, folder):
-    return tiny_model.write(folder) if name == "smolvlm" else tiny_families.MODELS[name]().write(folder)
 
 
 def open_engine(folder, device="cpu", precision="f32"):

@@ -17,10 +17,6 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 _GAP = re.compile(rb"<seeded weight (\d+)>")
 
 
-def write_source(model, folder):
-    return tiny_model.write(folder) if model == "smolvlm" else tiny_families.MODELS[model]().write(folder)
-
-
 @cache
 def _weights(model):
     tensors = tiny_model.weights() if model == "smolvlm" else tiny_families.MODELS[model]().tensors
@@ -54,7 +50,7 @@ def graphs(export):
 
 def write(folder, export, **parts):
     """A repository as it would be published. `vision_encoder="model/other"` takes that part from another export."""
-    (write_source(export.partition("/")[0], folder) / "model.safetensors").unlink()
+    (tiny_families.write_model(export.partition("/")[0], folder) / "model.safetensors").unlink()
     files = dict(graphs(export))
     for stem, other in parts.items():
         files = {name: content for name, content in files.items() if stem not in name}

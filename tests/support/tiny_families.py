@@ -6,6 +6,7 @@ from functools import partial
 
 from safetensors.numpy import save_file
 
+from tests.support import tiny_model
 from tests.support.seeded import Seeded, byte_tokenizer
 
 WIDTH, INNER, VOCABULARY, SIDE, PATCH = 64, 96, 272, 48, 8
@@ -219,3 +220,7 @@ MODELS = {
     "blip2-mt5": partial(blip2, partial(_t5, kind="mt5", is_gated=True, is_tied=False), seed=5),
     "qwen3-vl": qwen3_vl,
 }
+
+
+def write_model(name, folder):
+    return tiny_model.write(folder) if name == "smolvlm" else MODELS[name]().write(folder)

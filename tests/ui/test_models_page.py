@@ -18,10 +18,10 @@ from desktop_vlm.ui.assistant import remembered_place
 from desktop_vlm.ui.gate_dialog import GateDialog
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
-from tests.support.engines import write_model
 from tests.support.gate import ACCEPTED, UNACCEPTED, UNKNOWN, gate  # noqa: F401
 from tests.support.model_files import CARRIED, files_of, write
 from tests.support.processes import engines
+from tests.support.tiny_families import write_model
 from tests.support.window import click, drop, finished, type_question
 
 PATIENCE = 20_000  # ms

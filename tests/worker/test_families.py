@@ -8,9 +8,9 @@ import pytest
 import desktop_vlm
 from desktop_vlm.cli.main import main
 from tests.support import pictures, tiny_families
-from tests.support.engines import write_model
 from tests.support.reference import FAMILIES
 from tests.support.seeded import byte_tokenizer
+from tests.support.tiny_families import write_model
 
 
 @pytest.mark.parametrize("name", ["paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl"])
