@@ -2,7 +2,7 @@ import shutil
 
 import huggingface_hub
 import pytest
-from PySide6.QtCore import QObject, Qt, QTimer, QUrl, Slot
+from PySide6.QtCore import QObject, Qt, QUrl, Slot
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPushButton
 
@@ -18,6 +18,7 @@ from desktop_vlm.ui.assistant import remembered_place
 from desktop_vlm.ui.gate_dialog import GateDialog
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
+from tests.support.folder_window import when_asked
 from tests.support.gate import ACCEPTED, UNACCEPTED, UNKNOWN, gate  # noqa: F401
 from tests.support.model_files import CARRIED, files_of, write
 from tests.support.processes import engines
@@ -44,15 +45,13 @@ def answer(qapp):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
 
     def arrange(typed=None, press=None):
-        def act():
-            if not (dialog := QApplication.activeModalWidget()):
-                return QTimer.singleShot(10, act)
+        def act(dialog):
             if typed:
                 dialog.findChild(QLineEdit).setText(str(typed))
             buttons = {each.text(): each for each in dialog.findChildren(QPushButton)}
             return buttons[press].click() if press else dialog.accept()
 
-        QTimer.singleShot(0, act)
+        when_asked(act)
 
     return arrange
 
