@@ -78,13 +78,17 @@ def environment(name: str, *requirements: str) -> Path:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process that we start would compile its imports again
     folder = ROOT / name
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr((ROOT, requirements)).encode())
+    compiled = [ROOT / "packaging" / "build_hook.py", *sorted((ROOT / "desktop_vlm" / "kernels").glob("*.*"))]
+    sources = [ROOT / "pyproject.toml", *(path for path in compiled if path.suffix in (".c", ".h", ".py"))]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr((ROOT, requirements)).encode())
     stamp = folder / f"installed-{digest.hexdigest()[:16]}"
     if not (stamp.exists() and python.exists()):
         print(f"Setting up {name}, once.", file=sys.stderr)
         run(sys.executable, "-m", "venv", folder)
         # Most of what is installed is never imported, and Python compiles the rest on first use.
         run(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements, cwd=ROOT)
+        for old in folder.glob("installed-*"):  # after going back to an older commit, its stamp would lie
+            old.unlink()
         stamp.touch()
     return python
 

@@ -1,0 +1,224 @@
+// An encoder's attention, in 16-bit integers: faster than floats, and with errors far below those of the bytes around.
+//
+// Inputs: queries, keys and values side by side, [batch, positions, 3 * width]; the number of heads.
+// A few queries at a time go past a span of keys, so their scores never leave the first-level cache.
+#include "operator.h"
+#include "vectors.h"
+
+enum { GROUP = 6, PANEL = 16, SPAN = 128, LARGEST_HEAD = 128, QUERIES_A_TASK = 16 * GROUP };
+// The greatest codes: 128 products of a query's and a key's, or of odds and a value's, fit in 31 bits.
+enum { KEY_PEAK = 4095, VALUE_PEAK = 1023, ODDS_BITS = 14 };
+
+typedef int32_t Pair; // of 16-bit codes
+typedef struct Desk Desk;
+
+typedef struct {
+    float key_step, value_steps[LARGEST_HEAD];
+    // Keys, [padded / PANEL, size / 2, PANEL]; then values, [spans, size / PANEL, SPAN / 2, PANEL].
+    _Alignas(64) Pair pairs[];
+} Head;
+
+typedef struct {
+    const float *qkv;
+    float *y;
+    char *packed;
+    Desk *desks;
+    int64_t positions, heads, size;
+    int64_t padded, padded_size, head_bytes; // to whole spans, and to whole panels
+} Job;
+
+// Of a head's first query. Its keys lie one width further on, and its values two.
+static const float *source(const Job *job, int64_t head) {
+    return job->qkv + (head / job->heads * job->positions * 3 * job->heads + head % job->heads) * job->size;
+}
+
+INLINE Integers to_codes(Floats low, Floats high) {
+    return _mm256_permute4x64_epi64(_mm256_packs_epi32(_mm256_cvtps_epi32(low), _mm256_cvtps_epi32(high)), 0xD8);
+}
+
+// `probe` is zero. If some input is not finite it is not a number, so that the fault shows in the result.
+INLINE Floats step_for(Floats peak, Floats probe, float greatest_code) {
+    return greater(all(1e-15f), peak * all(1 / greatest_code)) + probe;
+}
+
+static void pack_head(void *shared, size_t index) {
+    const Job *job = shared;
+    const int64_t size = job->size, width = job->heads * size, half = job->padded_size / 2;
+    const float *keys = source(job, index) + width, *values = keys + width;
+    Head *head = (Head *)(job->packed + index * job->head_bytes);
+    Floats key_peak = all(0), probe = all(0), peaks[LARGEST_HEAD / 8];
+    for (int64_t at = 0; at < job->padded_size; at += 8) peaks[at / 8] = all(0);
+    for (int64_t position = 0; position < job->positions; position++) {
+        for (int64_t at = 0; at < size; at += 8) {
+            const Floats key = load_some(keys + position * 3 * width + at, size - at);
+            const Floats value = load_some(values + position * 3 * width + at, size - at);
+            key_peak = greater(key_peak, magnitude(key));
+            peaks[at / 8] = greater(peaks[at / 8], magnitude(value));
+            probe += (key + value) * all(0);
+        }
+    }
+    head->key_step = step_for(all(greatest(key_peak)), all(total(probe)), KEY_PEAK)[0];
+    for (int64_t at = 0; at < job->padded_size; at += 8)
+        _mm256_storeu_ps(head->value_steps + at, step_for(peaks[at / 8], all(total(probe)), VALUE_PEAK));
+
+    const Floats to_key = all(1 / head->key_step);
+    for (int64_t position = 0; position < job->padded; position++) {
+        const float *key = keys + position * 3 * width;
+        const int64_t known = position < job->positions ? size : 0;
+        Pair *to = head->pairs + position / PANEL * half * PANEL + position % PANEL;
+        for (int64_t at = 0; at < job->padded_size; at += 16) {
+            const Floats low = load_some(key + at, known - at), high = load_some(key + at + 8, known - at - 8);
+            const __v8si pairs = (__v8si)to_codes(low * to_key, high * to_key);
+            UNROLLED for (int i = 0; i < 8; i++) to[(at / 2 + i) * PANEL] = pairs[i];
+        }
+    }
+    for (int64_t position = 0; position < job->padded; position += 2) {
+        Pair *to = head->pairs + (job->padded + position / SPAN * SPAN) * half + position % SPAN / 2 * PANEL;
+        for (int64_t at = 0; at < job->padded_size; at += 8) {
+            Integers codes[2];
+            UNROLLED for (int i = 0; i < 2; i++) {
+                const int64_t left = position + i < job->positions ? size - at : 0;
+                const Floats value = load_some(values + (position + i) * 3 * width + at, left);
+                codes[i] = _mm256_cvtps_epi32(value / load(head->value_steps + at));
+            }
+            const Integers pairs = _mm256_blend_epi16(codes[0], _mm256_slli_epi32(codes[1], 16), 0xAA);
+            _mm256_storeu_si256((void *)(to + at / PANEL * SPAN / 2 * PANEL + at % PANEL), pairs);
+        }
+    }
+}
+
+// In assembly, or the compiler regroups the sums and runs out of registers.
+INLINE void add_products(Integers *sum, Integers a, Integers b) {
+    Integers pairs;
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(*sum), "=&x"(pairs) : "x"(a), "x"(b));
+}
+
+// rows: [GROUP, SPAN / 2], of which `steps` are used; panel: [steps, PANEL].
+INLINE void multiply(const Pair *rows, const Pair *panel, int64_t steps, Integers sums[GROUP][2]) {
+    UNROLLED for (int row = 0; row < GROUP; row++) sums[row][0] = sums[row][1] = _mm256_setzero_si256();
+    ROLLED for (const Pair *end = rows + steps; rows < end; rows += 8, panel += 8 * PANEL) {
+        UNROLLED for (int step = 0; step < 8; step++) {
+            const Integers low = load_integers(panel + step * PANEL), high = load_integers(panel + step * PANEL + 8);
+            UNROLLED for (int row = 0; row < GROUP; row++) {
+                const Integers pair = repeated(rows + row * SPAN / 2 + step);
+                add_products(&sums[row][0], low, pair);
+                add_products(&sums[row][1], high, pair);
+            }
+        }
+    }
+}
+
+// A query's softmax so far. Scores are in bits, and `weight` and `result` are relative to the `best` of them.
+typedef struct {
+    float to_bits, best, weight;
+    float kept, added; // what the result so far and the newest span's are multiplied by
+    Floats result[LARGEST_HEAD / 8];
+} Query;
+
+INLINE void begin(Query *query, const Job *job, const float *from, int64_t known, float key_step, Pair *codes) {
+    Floats peak = all(0), probe = all(0);
+    for (int64_t at = 0; at < known; at += 8) {
+        const Floats x = load_some(from + at, known - at);
+        peak = greater(peak, magnitude(x)), probe += x * all(0);
+    }
+    const float step = step_for(all(greatest(peak)), all(total(probe)), KEY_PEAK)[0];
+    for (int64_t at = 0; at < job->padded_size; at += 16) {
+        const Floats low = load_some(from + at, known - at), high = load_some(from + at + 8, known - at - 8);
+        _mm256_storeu_si256((void *)(codes + at / 2), to_codes(low * all(1 / step), high * all(1 / step)));
+        query->result[at / 8] = query->result[at / 8 + 1] = all(0);
+    }
+    query->to_bits = step * key_step * LOG2_E / root(job->size), query->best = -3e38f, query->weight = 0;
+}
+
+// A span's odds are relative to its own best score, so a span that matters little still keeps its digits.
+INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) {
+    for (int64_t key = keys; key < SPAN; key++) scores[key] = scores[0];
+    Integers peak = load_integers(scores), sum = _mm256_setzero_si256();
+    UNROLLED for (int key = 8; key < SPAN; key += 8) peak = _mm256_max_epi32(peak, load_integers(scores + key));
+    const float top = greatest(_mm256_cvtepi32_ps(peak)), best = top * query->to_bits;
+    UNROLLED for (int key = 0; key < SPAN; key += 16) {
+        Floats each[2];
+        UNROLLED for (int i = 0; i < 2; i++) {
+            const Floats behind = _mm256_cvtepi32_ps(load_integers(scores + key + 8 * i)) - all(top);
+            each[i] = power_of_two(greater(fused(behind, all(query->to_bits), all(ODDS_BITS)), all(-2)), 0);
+        }
+        _mm256_storeu_si256((void *)(odds + key / 2), to_codes(each[0], each[1]));
+    }
+    for (int64_t key = keys; key < SPAN; key++) ((int16_t *)odds)[key] = 0;
+    UNROLLED for (int pair = 0; pair < SPAN / 2; pair += 8)
+        sum = _mm256_add_epi32(sum, _mm256_madd_epi16(load_integers(odds + pair), _mm256_set1_epi16(1)));
+    const float overall = query->best > best ? query->best : best;
+    const Floats factors = power_of_two(greater(all(-60), (Floats){query->best - overall, best - overall}), 1);
+    query->kept = factors[0], query->added = factors[1], query->best = overall;
+    query->weight = query->weight * query->kept + total(_mm256_cvtepi32_ps(sum)) * query->added;
+    query->weight += 0 * best; // see `step_for`
+}
+
+// One task's. It is too large for the stack, which on Windows grows by a page at a time.
+struct Desk {
+    _Alignas(64) Pair codes[GROUP][SPAN / 2], odds[GROUP][SPAN / 2];
+    int32_t scores[GROUP][SPAN];
+    Query queries[GROUP];
+};
+
+static void attend_group(const Job *job, int64_t index, int64_t top, Desk *desk) {
+    const int64_t size = job->size, width = job->heads * size, half = job->padded_size / 2;
+    const int64_t rows = least(GROUP, job->positions - top);
+    const Head *head = (Head *)(job->packed + index * job->head_bytes);
+    Query *queries = desk->queries;
+    Integers sums[GROUP][2];
+    for (int row = 0; row < GROUP; row++) {
+        const float *from = source(job, index) + (top + row) * 3 * width;
+        begin(&queries[row], job, from, row < rows ? size : 0, head->key_step, desk->codes[row]);
+    }
+    for (int64_t start = 0; start < job->positions; start += SPAN) {
+        ROLLED for (int key = 0; key < SPAN; key += PANEL) {
+            multiply(*desk->codes, head->pairs + (start + key) * half, half, sums);
+            UNROLLED for (int i = 0; i < 2 * GROUP; i++)
+                *(Integers *)(desk->scores[i / 2] + key + i % 2 * 8) = sums[i / 2][i % 2];
+        }
+        ROLLED for (int row = 0; row < GROUP; row++)
+            weigh(&queries[row], desk->scores[row], job->positions - start, desk->odds[row]);
+        ROLLED for (int64_t at = 0; at < job->padded_size; at += PANEL) {
+            multiply(*desk->odds, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
+            UNROLLED for (int i = 0; i < 2 * GROUP; i++) {
+                Query *query = &queries[i / 2];
+                Floats *result = &query->result[at / 8 + i % 2];
+                *result = fused(_mm256_cvtepi32_ps(sums[i / 2][i % 2]), all(query->added), *result * all(query->kept));
+            }
+        }
+    }
+    for (int row = 0; row < rows; row++) {
+        float *y = job->y + (index / job->heads * job->positions + top + row) * width + index % job->heads * size;
+        const Floats share = all(1 / queries[row].weight);
+        for (int64_t at = 0; at < size; at += 8)
+            store_some(y + at, queries[row].result[at / 8] * load(head->value_steps + at) * share, size - at);
+    }
+}
+
+static void attend(void *shared, size_t task) {
+    const Job *job = shared;
+    const int64_t each_head = pieces(job->positions, QUERIES_A_TASK), start = task % each_head * QUERIES_A_TASK;
+    for (int64_t top = start; top < least(job->positions, start + QUERIES_A_TASK); top += GROUP)
+        attend_group(job, task / each_head, top, job->desks + task);
+}
+
+const char *attention(Call *call) {
+    const Tensor qkv = input(call, 0), heads = input(call, 1);
+    Job job = {.qkv = qkv.data, .positions = qkv.shape[1], .heads = heads.count == 1 ? *(int32_t *)heads.data : 0};
+    if (qkv.rank != 3 || !qkv.count || job.heads < 1 || qkv.width % (3 * job.heads) ||
+        qkv.width > 3 * job.heads * LARGEST_HEAD)
+        return "attention's heads do not fit its input";
+    job.size = qkv.width / 3 / job.heads;
+    job.padded = pieces(job.positions, SPAN) * SPAN, job.padded_size = pieces(job.size, PANEL) * PANEL;
+    job.head_bytes = sizeof(Head) + job.padded * job.padded_size * sizeof(Pair);
+    const int64_t all_heads = qkv.shape[0] * job.heads, shape[] = {qkv.shape[0], job.positions, qkv.width / 3};
+    job.y = output(call, 0, shape, 3).data;
+    const int64_t tasks = all_heads * pieces(job.positions, QUERIES_A_TASK);
+    job.packed = scratch(call, 1, all_heads * job.head_bytes + tasks * sizeof(Desk));
+    if (!job.y || !job.packed) return "out of memory";
+    job.desks = (Desk *)(job.packed + all_heads * job.head_bytes);
+    share_out(call, pack_head, &job, all_heads);
+    share_out(call, attend, &job, tasks);
+    return 0;
+}

@@ -1,0 +1,106 @@
+#include "bytes.h"
+
+#include "vectors.h"
+
+enum { VECTORS = BLOCK / 8 };
+
+// Eight times the orthonormal transform. Signs are mixed first, or what all inputs share would gather in one place.
+INLINE void turn(Floats x[VECTORS]) {
+    UNROLLED for (int i = 0; i < VECTORS; i++) {
+        Floats signs = all(1);
+        UNROLLED for (int lane = 0; lane < 8; lane++) signs[lane] = __builtin_parity(i & lane) ? -1 : 1;
+        x[i] *= signs;
+        x[i] = fused(x[i], _mm256_setr_ps(1, -1, 1, -1, 1, -1, 1, -1), swap_1(x[i]));
+        x[i] = fused(x[i], _mm256_setr_ps(1, 1, -1, -1, 1, 1, -1, -1), swap_2(x[i]));
+        x[i] = fused(x[i], _mm256_setr_ps(1, 1, 1, 1, -1, -1, -1, -1), swap_4(x[i]));
+    }
+    UNROLLED for (int apart = 1; apart < VECTORS; apart *= 2) {
+        UNROLLED for (int i = 0; i < VECTORS; i++) {
+            if (i & apart) continue;
+            const Floats sum = x[i] + x[i + apart];
+            x[i + apart] = x[i] - x[i + apart];
+            x[i] = sum;
+        }
+    }
+}
+
+// The finest step at which, even after rounding, no run is too long and no pair adds up to over 128. Such a pair times
+// weights of 255 would saturate. Not a number if any input is not, so that the fault shows in the result.
+INLINE float step_for(const Floats x[VECTORS]) {
+    Floats squares = all(0), pairs = all(0);
+    UNROLLED for (int i = 0; i < VECTORS; i++) {
+        squares = fused(x[i], x[i], squares);
+        pairs = greater(pairs, magnitude(x[i]) + swap_1(magnitude(x[i])));
+    }
+    squares += swap_4(squares);
+    squares += swap_1(squares);
+    const float rounding = 2.9f; // the length of 32 halves
+    const Floats for_pairs = greater(all(1e-15f), pairs * all(1 / 127.0f)); // below that, squares would vanish
+    return greatest(greater(for_pairs, _mm256_sqrt_ps(squares) * all(1 / (RUN_LENGTH - rounding))));
+}
+
+INLINE void write_block(Floats x[VECTORS], Block *block) {
+    turn(x);
+    const float step = step_for(x);
+    Integers sums = _mm256_setzero_si256();
+    UNROLLED for (int half = 0; half < 2; half++) {
+        Integers whole[4];
+        UNROLLED for (int i = 0; i < 4; i++) whole[i] = _mm256_cvtps_epi32(x[4 * half + i] * all(1 / step));
+        const Integers low = _mm256_packs_epi32(whole[0], whole[1]), high = _mm256_packs_epi32(whole[2], whole[3]);
+        const Integers in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+        const Integers codes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), in_order);
+        _mm256_storeu_si256((void *)(block->codes + 32 * half), codes);
+        sums = _mm256_sub_epi16(sums, _mm256_maddubs_epi16(_mm256_set1_epi8(-128), codes));
+    }
+    sums = _mm256_add_epi16(sums, (Integers)swap_4((Floats)sums));
+    sums = _mm256_add_epi16(sums, (Integers)swap_2((Floats)sums));
+    sums = _mm256_add_epi16(sums, (Integers)swap_1((Floats)sums));
+    _mm_storeu_si32(block->starts, _mm256_castsi256_si128(sums));
+    block->scale = step / 8;
+}
+
+INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
+
+// The tanh form, as (1 + tanh(u)) / 2 is sigmoid(2u).
+INLINE Floats gelu(Floats x) {
+    const float twice = 1.59576912f; // 2 * sqrt(2 / pi)
+    return times_sigmoid(x, x * fused(x * x, all(twice * 0.044715f), all(twice)));
+}
+
+static float mean_of(const float *row, int64_t width) {
+    Floats sum = all(0);
+    for (int64_t at = 0; at < width; at += 8) sum += load_some(row + at, width - at);
+    return total(sum) / width;
+}
+
+static float variance_of(const float *row, int64_t width, float mean) {
+    Floats sum = all(0);
+    for (int64_t at = 0; at < width; at += 8) {
+        Floats x = load_some(row + at, width - at) - all(mean);
+        if (width - at < 8) x = _mm256_and_ps(x, (Floats)first(width - at));
+        sum = fused(x, x, sum);
+    }
+    return total(sum) / width;
+}
+
+void to_bytes(const float *row, int64_t width, const Prelude *prelude, Block *blocks, int64_t stride) {
+    const float *gain = prelude->gain, *shift = prelude->shift;
+    const float mean = shift ? mean_of(row, width) : 0;
+    const float spread = prelude->kind == NORM ? root(variance_of(row, width, mean) + prelude->epsilon) : 1;
+    for (int64_t start = 0; start < width; start += BLOCK, blocks += stride) {
+        Floats x[VECTORS];
+        UNROLLED for (int i = 0; i < VECTORS; i++) {
+            const int64_t at = start + 8 * i, left = width - at;
+            x[i] = load_some(row + at, left);
+            if (prelude->kind == NORM) {
+                x[i] = (x[i] - all(mean)) * all(1 / spread) * load_some(gain + at, left);
+                if (shift) x[i] += load_some(shift + at, left);
+            } else if (prelude->kind == GELU) {
+                x[i] = gelu(x[i]);
+            } else if (prelude->kind == GATE) {
+                x[i] = times_sigmoid(x[i], x[i]) * load_some(row + width + at, left);
+            }
+        }
+        write_block(x, blocks);
+    }
+}
