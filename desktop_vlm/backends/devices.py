@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from desktop_vlm import paths
+from desktop_vlm import kernels, paths
 from desktop_vlm.backends.faults import starting
 from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
@@ -93,6 +93,9 @@ _CPU_F32 = Target("cpu-f32", "float", "float", flexible=True)
 _CPU_INT8 = Target("cpu-int8", "rows8", "rows8", flexible=True)
 _CPU_INT8_ENCODER = Target("cpu-int8", "dynamic8", "blocks8", opset=21, byte_stack=True)
 _CPU_INT4 = Target("cpu-int4", "blocks4", "rows8", flexible=True)
+_AVX2_INT8 = Target("cpu-avx2-int8", "runs8", "runs8", flexible=True)
+_AVX2_INT8_ENCODER = replace(_AVX2_INT8, delicate_linear="blocks8")
+_AVX2_INT4 = replace(_AVX2_INT8, name="cpu-avx2-int4", linear="blocks4")
 
 _CUDA_F16 = Target("cuda-f16", "float", "float", half=True)
 _CUDA_INT4 = replace(_CUDA_F16, name="cuda-int4", linear="blocks4")
@@ -112,16 +115,19 @@ _OV_F16 = Target("openvino-f16", "stored16", "stored16", "growing", opset=23)
 _OV_INT8 = Target("openvino-int8", "blocks8", "blocks8", "growing", opset=23)
 _OV_INT4 = replace(_OV_INT8, name="openvino-int4", linear="blocks4")
 
+
+def cpu_precisions(has_kernels: bool) -> dict[str, tuple[Site, Site]]:
+    """With our own operators, or with the runtime's alone."""
+    encoder, int8, int4 = (
+        (_AVX2_INT8_ENCODER, _AVX2_INT8, _AVX2_INT4) if has_kernels else (_CPU_INT8_ENCODER, _CPU_INT8, _CPU_INT4)
+    )
+    return _on("ort", "cpu", int8=(encoder, int8), f32=(_CPU_F32, _CPU_F32), int4=(encoder, int4))
+
+
 CPU = Device(
     "cpu",
     "CPU",
-    _on(
-        "ort",
-        "cpu",
-        int8=(_CPU_INT8_ENCODER, _CPU_INT8),
-        f32=(_CPU_F32, _CPU_F32),
-        int4=(_CPU_INT8_ENCODER, _CPU_INT4),
-    ),
+    cpu_precisions(kernels.are_chosen()),
     for_later("Close other programs or choose a smaller model; if that does not help, install Desktop VLM again."),
     accelerator=False,
 )

@@ -7,9 +7,13 @@ import numpy as np
 from desktop_vlm.graph.builder import CONTRIB, Value
 from desktop_vlm.graph.weights import Floats
 
+_LARGEST_HEAD = 128  # that kernels/attention.c takes
+
 
 def full_attention(qkv: Value, heads: int) -> Value:
     """Every position sees every other. qkv: [batch, positions, 3 * width]."""
+    if qkv.graph.target.has_kernels and qkv.width <= 3 * heads * _LARGEST_HEAD:
+        return qkv.kernel("Attention", np.array(heads, np.int32), width=qkv.width // 3)
     query, key, value = qkv.split(*[qkv.width // 3] * 3)
     return multi_head_attention(query, key, value, heads)
 

@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from desktop_vlm import kernels
 from desktop_vlm.files import sync
 from desktop_vlm.graph.target import Target
 
@@ -39,6 +40,10 @@ class Value:
     def ops(self, kind: str, results: int, *others: "Operand", **attributes: Any) -> list["Value"]:
         names = self.graph.node(kind, [self, *others], results, **attributes)
         return [Value(self.graph, name, self.width, self.dtype) for name in names]
+
+    def kernel(self, kind: str, *others: "Operand", width: int) -> "Value":
+        """Apply one of the operators in kernels/. Its second result is its working memory."""
+        return replace(self.ops(kind, 2, *others, domain=kernels.DOMAIN)[0], width=width)
 
     def __add__(self, other: "Term") -> "Value":
         return self.op("Add", self._alike(other))
@@ -123,6 +128,8 @@ class Graph:
     def save(self, path: Path) -> None:
         helper = self._onnx.helper
         opsets = [helper.make_opsetid("", self.target.opset), helper.make_opsetid(CONTRIB, 1)]
+        if self.target.has_kernels:
+            opsets.append(helper.make_opsetid(kernels.DOMAIN, 1))
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name=PRODUCER)
         helper.set_model_props(model, self.facts)
         sync(self._weights)

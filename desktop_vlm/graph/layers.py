@@ -76,6 +76,25 @@ ACTIVATIONS: dict[str, Activation] = {
 }
 
 
+@dataclass(frozen=True)
+class Activated:
+    """An activation that is not yet in the graph, so that a linear layer can apply it as it reads."""
+
+    x: Value
+    activation: Activation
+    is_gated: bool = False  # the first half of `x` is activated, and multiplied by the second
+
+    @property
+    def width(self) -> int:
+        return self.x.width // 2 if self.is_gated else self.x.width
+
+    def value(self) -> Value:
+        if not self.is_gated:
+            return self.activation(self.x)
+        gate, up = self.x.split(self.width, self.width)
+        return self.activation(gate) * up
+
+
 def patch_embedding(pixels: Value, w: Weights, width: int, patch: int) -> Value:
     """[tiles, 3, side, side] to [tiles, patches, width]."""
     count = (pixels.width // patch) ** 2

@@ -8,15 +8,19 @@ import numpy as np
 
 from desktop_vlm.graph import quantise
 from desktop_vlm.graph.builder import CONTRIB, Value
-from desktop_vlm.graph.layers import Norm, row_peaks, turn
+from desktop_vlm.graph.layers import Activated, Activation, Norm, gelu_tanh, row_peaks, silu, turn
 from desktop_vlm.graph.target import Scheme
 from desktop_vlm.graph.weights import Floats, Weights
 
+Source = Value | Norm | Activated
+
+# Our operators that apply an activation as they read: by that, and by whether it is gated.
+_PRELUDES: dict[tuple[Activation, bool], str] = {(gelu_tanh, False): "GeluLinear", (silu, True): "GatedLinear"}
 _MOST_AT_ONCE = 2**26  # weights. A layer with more, such as a large vocabulary's head, is built in pieces half as big.
 
 
 def linear(
-    x: Value | Norm, *parts: tuple[Weights, int], bias: bool = False, delicate: bool = False, wide: bool = False
+    x: Source, *parts: tuple[Weights, int], bias: bool = False, delicate: bool = False, wide: bool = False
 ) -> Value:
     """Multiply by one or more layers, each given with its number of outputs, side by side in one product.
 
@@ -34,26 +38,26 @@ def linear(
     return _plus(Value.join(*(multiply(w.weight(outputs, x.width, rows=rows), None) for rows in pieces)), offsets)
 
 
-def product(x: Value | Norm, matrix: Floats, bias: Floats | None, delicate: bool = False, wide: bool = False) -> Value:
+def product(x: Source, matrix: Floats, bias: Floats | None, delicate: bool = False, wide: bool = False) -> Value:
     """matrix: [outputs, inputs]."""
-    graph = (x.x if isinstance(x, Norm) else x).graph
+    graph = (x if isinstance(x, Value) else x.x).graph
     if graph.target.half:
         x = _plain(x).cast(np.float32 if wide else graph.dtype)
     return _SCHEMES[graph.target.delicate_linear if delicate else graph.target.linear](x, matrix, bias)
 
 
-def _float(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+def _float(x: Source, matrix: Floats, bias: Floats | None) -> Value:
     x = _plain(x)
     return _plus(x.op("MatMul", matrix.T.astype(x.dtype, copy=False), width=len(matrix)), bias)
 
 
-def _stored16(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+def _stored16(x: Source, matrix: Floats, bias: Floats | None) -> Value:
     """Weights kept in f16, for a runtime that itself chooses the type to compute in."""
     x = _plain(x)
     return _plus(x.op("MatMul", x.graph.constant(matrix.T.astype(np.float16)).cast(x.dtype), width=len(matrix)), bias)
 
 
-def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+def _dynamic8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
     """Bytes times bytes, the fastest product that a CPU has.
 
     The operator gives all activations one scale, which a few outlier channels or one huge row would use up.
@@ -69,7 +73,7 @@ def _dynamic8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
     return _plus(y.op("Div", inverse_length), bias)
 
 
-def _rows8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
+def _rows8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
     """As `_dynamic8`, but each row has a scale of its own, so its result is the same whatever rows come with it."""
     x, matrix = _evened(x, matrix)
     codes, scales = quantise.by_row(matrix)
@@ -79,16 +83,33 @@ def _rows8(x: Value | Norm, matrix: Floats, bias: Floats | None) -> Value:
     return _plus(y, bias)  # the operator would scale its own bias by the rows' peaks
 
 
-def _evened(x: Value | Norm, matrix: Floats) -> tuple[Value, Floats]:
+def _runs8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
+    """As `_rows8`, in one operator of our own: kernels/linear.c."""
+    norm: tuple[Floats | None, ...] = ()
+    if isinstance(x, Norm):
+        x, matrix = _sharing_scale(x, matrix)
+        kind, source, norm = "NormLinear", x.x, (np.array(x.epsilon, np.float32), x.scale, x.shift)
+    elif isinstance(x, Activated) and (x.activation, x.is_gated) in _PRELUDES:
+        kind, source = _PRELUDES[x.activation, x.is_gated], x.x
+    else:
+        kind, source = "Linear", _plain(x)
+    return source.kernel(kind, *quantise.by_run(matrix), bias, *norm, width=len(matrix))
+
+
+def _evened(x: Source, matrix: Floats) -> tuple[Value, Floats]:
     """Both sides, with their outliers spread and their product unchanged."""
     if isinstance(x, Norm):
-        # The norm's scale makes outliers on whichever side it is applied, so each side takes its root.
-        share = np.sqrt(np.abs(x.scale)).clip(min=1e-3)
-        x, matrix = x.divided_by(share).value(), matrix * share
-    return turn(x), quantise.rotate(matrix)
+        x, matrix = _sharing_scale(x, matrix)
+    return turn(_plain(x)), quantise.rotate(matrix)
 
 
-def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, block: int) -> Value:
+def _sharing_scale(x: Norm, matrix: Floats) -> tuple[Norm, Floats]:
+    """The norm's scale makes outliers on whichever side it is applied, so each side takes its root."""
+    share = np.sqrt(np.abs(x.scale)).clip(min=1e-3)
+    return x.divided_by(share), matrix * share
+
+
+def _blocks(x: Source, matrix: Floats, bias: Floats | None, bits: int, block: int) -> Value:
     outputs, inputs = matrix.shape
     block = math.gcd(block, inputs)  # DirectML takes whole blocks only
     if block < 16:
@@ -102,19 +123,20 @@ def _blocks(x: Value | Norm, matrix: Floats, bias: Floats | None, bits: int, blo
     return _plus(x.op("MatMulNBits", packed, scales.astype(x.dtype), domain=CONTRIB, width=outputs, **attributes), bias)
 
 
-def _plain(x: Value | Norm) -> Value:
-    return x.value() if isinstance(x, Norm) else x
+def _plain(x: Source) -> Value:
+    return x if isinstance(x, Value) else x.value()
 
 
 def _plus(y: Value, bias: Floats | None) -> Value:
     return y if bias is None else y + bias
 
 
-_SCHEMES: dict[Scheme, Callable[[Value | Norm, Floats, Floats | None], Value]] = {
+_SCHEMES: dict[Scheme, Callable[[Source, Floats, Floats | None], Value]] = {
     "float": _float,
     "stored16": _stored16,
     "dynamic8": _dynamic8,
     "rows8": _rows8,
+    "runs8": _runs8,
     "blocks8": partial(_blocks, bits=8, block=64),
     "blocks4": partial(_blocks, bits=4, block=32),
 }

@@ -10,6 +10,10 @@ from desktop_vlm.graph.weights import Floats
 
 _TINY = np.float32(1e-30)  # the scale of an all-zero row
 
+_PANEL, _BLOCK = 16, 64  # outputs and inputs
+_RUNS = np.eye(2, dtype=np.float32)[np.arange(_BLOCK) // 2 % 2]  # which of a block's two runs each input is in
+_RUN_LENGTH, _ROUNDING = 32767 // 170, 2.9  # what the activations' runs leave; and the length of 32 halves
+
 
 @cache
 def hadamard(width: int) -> Floats:
@@ -37,6 +41,27 @@ def by_row(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     scales = np.maximum(peak / np.float32(127), _TINY)  # rounding can add 1 to a pair
     scaled = matrix / scales[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), scales
+
+
+def turn_for_runs(matrix: Floats) -> Floats:
+    """As kernels/bytes.c turns activations: a pattern of signs, and then `rotate`."""
+    block = np.sign(hadamard(8)).reshape(_BLOCK, 1) * hadamard(_BLOCK)
+    turned: Floats = (matrix.reshape(-1, _BLOCK) @ block).reshape(matrix.shape)
+    return turned
+
+
+def by_run(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
+    """Turned, with a scale a row, and laid out as kernels/linear.c reads them. kernels/bytes.h explains runs."""
+    outputs, inputs = matrix.shape
+    turned = turn_for_runs(np.pad(matrix, ((0, -outputs % _PANEL), (0, -inputs % _BLOCK))))
+    squares = np.square(turned).reshape(-1, _BLOCK) @ _RUNS
+    longest = np.sqrt(squares.reshape(len(turned), -1).max(axis=1))
+    peaks = np.maximum(turned.max(axis=1), -turned.min(axis=1))
+    scales = np.maximum(longest / np.float32(_RUN_LENGTH - _ROUNDING), peaks / np.float32(127))
+    turned /= scales.clip(min=1e-15, out=scales)[:, None]  # below that, squares would have vanished
+    codes = np.rint(turned, out=turned).astype(np.int8).view(np.uint8) ^ np.uint8(128)
+    fours = codes.view(np.uint32).reshape(-1, _PANEL, codes.shape[1] // 4).swapaxes(1, 2)
+    return np.ascontiguousarray(fours).view(np.uint8), scales[:outputs]
 
 
 def by_block(matrix: Floats, bits: int, block: int) -> tuple[NDArray[np.uint8], Floats]:

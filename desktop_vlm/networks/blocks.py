@@ -3,7 +3,7 @@
 from desktop_vlm.graph.attention import Heads
 from desktop_vlm.graph.builder import Value
 from desktop_vlm.graph.caches import Cache
-from desktop_vlm.graph.layers import Activation, Norm
+from desktop_vlm.graph.layers import Activated, Activation, Norm
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Floats, Weights
 from desktop_vlm.networks.config import Config
@@ -29,12 +29,12 @@ def rope_theta(config: Config, default: float) -> float:
 
 
 def mlp(x: Value | Norm, first: Weights, second: Weights, inner: int, activation: Activation) -> Value:
-    return linear(activation(linear(x, (first, inner), bias=True)), (second, x.width), bias=True)
+    return linear(Activated(linear(x, (first, inner), bias=True), activation), (second, x.width), bias=True)
 
 
 def gated_mlp(x: Norm, w: Weights, inner: int, activation: Activation) -> Value:
-    gate, up = linear(x, (w / "gate_proj", inner), (w / "up_proj", inner)).split(inner, inner)
-    return linear(activation(gate) * up, (w / "down_proj", x.width))
+    both = linear(x, (w / "gate_proj", inner), (w / "up_proj", inner))
+    return linear(Activated(both, activation, is_gated=True), (w / "down_proj", x.width))
 
 
 def project_qkv(x: Norm, w: Weights, heads: Heads, bias: bool = False) -> Value:

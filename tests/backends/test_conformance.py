@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled
 from desktop_vlm.families.registry import open_family
@@ -21,7 +20,7 @@ GROUPED = [pytest.param(each, marks=pytest.mark.xdist_group("-".join(each))) for
 
 class Subject:
     def __init__(self, tiny, device, precision):
-        encoder, decoder = map(sites.here, DEVICES[device].precisions[precision])
+        encoder, decoder = map(sites.here, sites.PAIRS[device, precision])
         self.encoder = encoder.open_encoder(sites.build(tiny, "encoder", encoder.target))
         self.decoder = decoder.open_decoder(sites.build(tiny, "decoder", decoder.target))
         self.pixels = open_family(tiny).encoder_inputs(tiny_model.tile())
@@ -113,9 +112,9 @@ def test_any_order_of_calls(subject, moves):
         subject.extend(subject.decoder.length + new, rows)
 
 
-@pytest.mark.parametrize("precision", DEVICES["cpu"].precisions)
-def test_guesses_and_lanes_of_different_lengths_that_come_go_and_grow(tiny, precision):
-    subject = Subject(tiny, "cpu", precision)
+@pytest.mark.parametrize(("device", "precision"), sites.ON_THE_CPU)
+def test_guesses_and_lanes_of_different_lengths_that_come_go_and_grow(tiny, device, precision):
+    subject = Subject(tiny, device, precision)
     subject.extend(9)
     for position, found in enumerate(subject.decoder.extend_each(SEQUENCES[:1, 9:14], Cancel()), 9):
         assert sites.error(found[SAMPLED], TINY["logits"][0, position]) < subject.tolerance

@@ -38,7 +38,7 @@ def test_the_provider_has_a_kernel_for_every_node(tiny, provider, precision):
 
 @pytest.mark.parametrize(("device", "precision"), sites.EVERY)
 def test_the_cpu_provider_runs_every_graph_rightly(tiny, device, precision):
-    encoder, decoder = (replace(site, runtime="ort", unit="cpu") for site in DEVICES[device].precisions[precision])
+    encoder, decoder = (replace(site, runtime="ort", unit="cpu") for site in sites.PAIRS[device, precision])
     pixels = open_family(tiny).encoder_inputs(tiny_model.tile())
     features = encoder.open_encoder(sites.build(tiny, "encoder", encoder.target)).encode(pixels, Cancel())
     folder, embeddings = sites.build(tiny, "decoder", decoder.target), tiny_model.sequences()[:1, :9]

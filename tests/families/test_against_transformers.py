@@ -46,7 +46,8 @@ def test_pixels(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("device", "precision"),
-    [("cpu", "int8"), ("cpu", "int4"), ("openvino", "int8"), ("cuda", "f16"), ("directml", "f16"), ("webgpu", "f32")],
+    [each for each in sites.ON_THE_CPU if each[1] != "f32"]
+    + [("openvino", "int8"), ("cuda", "f16"), ("directml", "f16"), ("webgpu", "f32")],
 )
 @pytest.mark.parametrize("name", DISTINCT)
 def test_every_form_of_graph(tmp_path, name, device, precision):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from desktop_vlm.backends.devices import CPU
+from desktop_vlm.backends.devices import cpu_precisions
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 from desktop_vlm.graph.byte_stack import Block, byte_stack
@@ -54,7 +54,8 @@ def error_of_what_is_added(folder, x, tensors, heads):
     save_file({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, folder / "model.safetensors")
     w = Weights(Checkpoint([folder / "model.safetensors"]))
     with (folder / WEIGHTS_FILE).open("wb") as file:
-        graph, shape = Graph(CPU.precisions["int8"][0].target, file), ["tiles", "patches", x.shape[-1]]
+        target = cpu_precisions(has_kernels=False)["int8"][0].target
+        graph, shape = Graph(target, file), ["tiles", "patches", x.shape[-1]]
         block = Block(**{name: w / name for name in NAMES})
         graph.output("y", byte_stack(graph.input("x", shape), [block], heads, INNER, EPSILON), shape)
         graph.save(folder / GRAPH_FILE)

@@ -17,7 +17,8 @@ from tests.support.reference import FAMILIES, FAMILY_ARRAYS
 
 def open_engine(folder, device="cpu", precision="f32"):
     """A device that is not here has its graphs run on its runtime's CPU."""
-    moved = {precision: tuple(map(sites.here, DEVICES[device].precisions[precision]))}
+    moved = {precision: tuple(map(sites.here, sites.PAIRS[device, precision]))}
+    device = device.removeprefix("other-")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(DEVICES, device, replace(DEVICES[device], precisions=moved))
         return Engine(Load(store.get(folder, Cancel()), device, precision, cache=False), Cancel(), lambda _: None)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm import kernels
+from desktop_vlm.backends.devices import DEVICES, cpu_precisions
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.graphs import ensure_graphs, graph_folder
 from desktop_vlm.errors import DeviceError
@@ -13,7 +14,12 @@ from desktop_vlm.families.registry import open_family
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
 
-EVERY = [(name, precision) for name, device in DEVICES.items() for precision in device.precisions]
+# A CPU has two sets of quantised graphs, with and without our own operators. "other-cpu" has the set not chosen here.
+PAIRS = {(name, precision): pair for name, device in DEVICES.items() for precision, pair in device.precisions.items()}
+if kernels.can_run():
+    PAIRS |= {("other-cpu", each): cpu_precisions(not kernels.are_chosen())[each] for each in ("int8", "int4")}
+EVERY = list(PAIRS)
+ON_THE_CPU = [(device, precision) for device, precision in EVERY if device.endswith("cpu")]
 # The error allowed in logits and features, as a share of their size. WebGPU not only stores but sums in f16.
 TOLERANCE = {"f32": 1e-4, "f16": 0.02, "int8": 0.08, "int4": 0.45}
 

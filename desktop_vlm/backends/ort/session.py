@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from desktop_vlm import kernels
 from desktop_vlm.backends.faults import loading, running
 from desktop_vlm.backends.ort.providers import Provider
 from desktop_vlm.backends.ort.runtime import ort
@@ -42,6 +43,8 @@ class Session:
     @loading()
     def __init__(self, provider: Provider, folder: Path, target: Target) -> None:
         options = ort.SessionOptions()
+        if target.has_kernels:
+            options.register_custom_ops_library(str(kernels.library()))
         self.native = open_native(provider, folder / GRAPH_FILE, options, provider.configure(options))
         self.memory = provider.memory
         self.dtype = np.float16 if target.half else np.float32

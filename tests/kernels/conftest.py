@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from desktop_vlm import kernels
+from desktop_vlm.backends.devices import cpu_precisions
+from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """Turns graph code for one input of this width into a function on arrays."""
+    if not kernels.can_run():
+        pytest.skip("our own operators need an x86-64 processor with AVX2")
+
+    def build(network, width, threads=1):
+        folder = tmp_path_factory.mktemp("graph")
+        with (folder / WEIGHTS_FILE).open("wb") as file:
+            graph = Graph(cpu_precisions(has_kernels=True)["int8"][1].target, file)
+            y = network(graph.input("x", ["batch", "rows", width]))
+            graph.output("y", y, ["batch", "rows", y.width])
+            graph.save(folder / GRAPH_FILE)
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.register_custom_ops_library(str(kernels.library()))
+        session = ort.InferenceSession(folder / GRAPH_FILE, options)
+        return lambda x: session.run(None, {"x": np.ascontiguousarray(x, np.float32)})[0]
+
+    return build

@@ -1,0 +1,143 @@
+"""The linear layer in bytes, against NumPy in f64."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from desktop_vlm.graph import quantise
+from desktop_vlm.graph.layers import Activated, Norm, gelu_tanh, relu, silu
+from desktop_vlm.graph.linear import product
+from tests.support.sites import error
+
+TOLERANCE = 0.02  # each side is rounded to about a 27th of its usual size, which makes 0.015
+EPSILON = 0.5
+
+
+def normal(seed, *shape):
+    return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+
+
+def layer(compiled, matrix, bias=None, threads=1):
+    return compiled(lambda x: product(x, matrix, bias), matrix.shape[1], threads)
+
+
+def assert_close(found, x, matrix, bias=0, share=0.033):
+    """Every result, as a share of its row's length times its weights'. By default, all that rounding could lose."""
+    x, matrix = x.astype(float), matrix.astype(float)
+    lengths = np.linalg.norm(x, axis=-1, keepdims=True) * np.linalg.norm(matrix, axis=1)
+    assert (np.abs(found - x @ matrix.T - bias) <= share * lengths + 1e-6).all()
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 3), st.integers(1, 20), st.integers(1, 200), st.integers(1, 50), st.booleans())
+@example(1, 200, 1000, 333, True)  # several tasks each way
+def test_any_shape(compiled, batch, rows, inputs, outputs, has_bias):
+    x, matrix, bias = normal(0, batch, rows, inputs), normal(1, outputs, inputs), normal(2, outputs)
+    found = layer(compiled, matrix, bias if has_bias else None)(x)
+    assert found.shape == (batch, rows, outputs)
+    assert_close(found, x, matrix, bias * has_bias, share=0.1 / inputs**0.5)
+
+
+def test_the_error_is_that_of_rounding(compiled):
+    x, matrix = normal(0, 1, 50, 960), normal(1, 100, 960)
+    assert error(layer(compiled, matrix)(x), x @ matrix.T) < TOLERANCE
+
+
+@pytest.mark.parametrize("filled", [1, 2, 3, 4, 8, 32, 64])
+def test_no_sum_overflows_when_an_input_is_the_image_of_its_weights(compiled, filled):
+    """The worst case: once turned, both sides are alike, as even as can be, and gathered in `filled` places."""
+    signs = np.stack([np.ones(128), -np.ones(128), *np.sign(normal(0, 6, 128))])
+    in_one_run = np.argsort(np.arange(64) // 2 % 2, kind="stable")[:filled]
+    back = quantise.turn_for_runs(np.eye(128, dtype=np.float32)).T
+    matrix = (signs * np.isin(np.arange(128) % 64, in_one_run)).astype(np.float32) @ back
+    x = np.stack([matrix, -matrix])
+    assert_close(layer(compiled, matrix)(x), x, matrix)
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e9])
+def test_rows_and_weights_of_any_size_keep_their_digits(compiled, size):
+    x, matrix = normal(0, 1, 2, 128), normal(1, 40, 128)
+    x[0, 1] *= size
+    matrix[20:] *= size
+    found = layer(compiled, matrix)(x)
+    for place in (np.s_[0, row, start : start + 20] for row in (0, 1) for start in (0, 20)):
+        assert error(found[place], (x.astype(float) @ matrix.T)[place]) < 1.5 * TOLERANCE
+
+
+def test_an_outlier_spoils_only_its_own_block(compiled):
+    x, matrix = normal(0, 1, 9, 256), normal(1, 40, 256)
+    x[..., 7], matrix[:, :64] = 1e4, 0
+    assert error(layer(compiled, matrix)(x), x @ matrix.T) < TOLERANCE
+
+
+def test_zeros_give_the_bias(compiled):
+    bias = normal(0, 20)
+    assert (layer(compiled, normal(1, 20, 70), bias)(np.zeros((1, 3, 70))) == bias).all()
+    assert (layer(compiled, np.zeros((20, 70), np.float32), bias)(normal(1, 1, 3, 70)) == bias).all()
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
+def test_a_value_that_is_not_finite_shows_in_its_own_row_alone(compiled, fault):
+    x = normal(0, 1, 3, 100)
+    x[0, 1, 70] = fault
+    assert np.isfinite(layer(compiled, normal(1, 20, 100))(x)).sum(axis=-1).tolist() == [[20, 0, 20]]
+
+
+def test_a_row_gives_the_same_bits_in_any_company_and_on_any_threads(compiled):
+    x, matrix = normal(0, 1, 110, 700), normal(1, 500, 700)
+    together, alone = layer(compiled, matrix, threads=3)(x), layer(compiled, matrix)
+    for start, count in [(0, 1), (3, 2), (7, 3), (50, 4), (100, 5), (95, 13)]:
+        assert np.array_equal(alone(x[:, start : start + count]), together[:, start : start + count])
+
+
+def _sigmoid(x):
+    return (1 + np.tanh(x / 2)) / 2
+
+
+def _unit(x):
+    return x / np.sqrt(np.square(x).mean(-1, keepdims=True) + EPSILON)
+
+
+GAIN, SHIFT = 1 + normal(3, 90) / 3, normal(4, 90)
+PRELUDES = {
+    "rms norm": (90, lambda x: Norm(x, EPSILON, GAIN, None), lambda x: _unit(x) * GAIN),
+    "layer norm": (
+        90,
+        lambda x: Norm(x, EPSILON, GAIN, SHIFT),
+        lambda x: _unit(x - x.mean(-1, keepdims=True)) * GAIN + SHIFT,
+    ),
+    "gelu": (
+        90,
+        lambda x: Activated(x, gelu_tanh),
+        lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
+    ),
+    "gate": (180, lambda x: Activated(x, silu, True), lambda x: x[..., :90] * _sigmoid(x[..., :90]) * x[..., 90:]),
+    "one left to the runtime": (180, lambda x: Activated(x, relu, True), lambda x: x[..., :90].clip(0) * x[..., 90:]),
+}
+
+
+@pytest.mark.parametrize("name", PRELUDES)
+@pytest.mark.parametrize(("mean", "spread"), [(0, 1), (-2, 0.5), (30, 300)])
+def test_what_is_done_to_a_row_first(compiled, name, mean, spread):
+    width, prelude, defined = PRELUDES[name]
+    x, matrix = mean + spread * normal(0, 2, 7, width), normal(1, 40, 90)
+    found, expected = compiled(lambda x: product(prelude(x), matrix, None), width)(x), defined(x.astype(float))
+    assert np.linalg.norm(found - expected @ matrix.T) <= TOLERANCE * np.linalg.norm(expected @ matrix.T)
+
+
+@pytest.mark.parametrize(
+    ("kind", "outputs", "rest"),
+    [
+        ("Linear", 40, ()),
+        ("Linear", 16, (normal(0, 15),)),
+        ("GatedLinear", 16, ()),
+        ("NormLinear", 16, ()),
+        ("NormLinear", 16, (None, np.array(1, np.float32), normal(0, 127))),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused_rather_than_overrun(compiled, kind, outputs, rest):
+    codes, _ = quantise.by_run(normal(0, 16, 128))
+    run = compiled(lambda x: x.kernel(kind, codes, normal(0, outputs), *rest, width=outputs), 128)
+    with pytest.raises(Exception, match="do not fit"):
+        run(normal(0, 1, 1, 128))
