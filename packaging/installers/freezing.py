@@ -11,6 +11,7 @@ from PyInstaller.building.api import COLLECT, EXE, PYZ
 from PyInstaller.building.build_main import Analysis
 from PyInstaller.building.osx import BUNDLE
 
+from desktop_vlm import kernels
 from desktop_vlm.frozen import LICENCES
 from desktop_vlm.version import TITLE, VERSION
 from installers import contents, licences
@@ -28,7 +29,7 @@ def freeze(work: Path) -> None:
     analysis: Any = Analysis(
         [str(PACKAGING / "program" / "launcher.py")],
         pathex=[str(ROOT), str(PACKAGING / "program")],
-        binaries=binaries,
+        binaries=[*binaries, *_own_libraries()],
         datas=[*datas, (str(ROOT / "assets"), "desktop_vlm/assets")],
         hiddenimports=_own_modules(),
         excludes=contents.excluded_modules(wheels),
@@ -57,6 +58,11 @@ def _own_modules() -> list[str]:
     """All of them: back ends and families are imported by name."""
     paths = (path.relative_to(ROOT) for path in files_under(ROOT / "desktop_vlm") if path.suffix == ".py")
     return [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths if path.stem != "__main__"]
+
+
+def _own_libraries() -> list[tuple[str, str]]:
+    """As installing the checkout compiled them. Only x86-64 has any."""
+    return [(str(kernels.library()), "desktop_vlm/kernels")] if kernels.library().exists() else []
 
 
 def _unseen_files(wheels: Iterable[metadata.Distribution]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

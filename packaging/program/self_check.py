@@ -2,13 +2,14 @@
 
 import ast
 import io
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module, metadata
 from pathlib import Path
 
 import desktop_vlm
-from desktop_vlm import frozen, paths
+from desktop_vlm import frozen, kernels, paths
 from desktop_vlm.version import TITLE, VERSION
 
 _PLUG_INS = {
@@ -27,8 +28,8 @@ class Missing(Exception):
 def main() -> int:
     print(f"{TITLE} {VERSION}, with Python {sys.version_info.major}.{sys.version_info.minor}")
     failed = False
-    checks: list[Callable[[], str]] = [onnx_runtime, openvino, modules, qt, pictures, certificates, history, licences]
-    for check in checks:
+    runtimes: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino]
+    for check in (*runtimes, modules, qt, pictures, certificates, history, licences):
         try:
             outcome = check()
         except Exception as error:
@@ -46,6 +47,15 @@ def onnx_runtime() -> str:
         return f"{metadata.version('onnxruntime-directml')}, with DirectML"
     ort.register_execution_provider_library("webgpu", import_module("onnxruntime_ep_webgpu").get_library_path())
     return f"{metadata.version('onnxruntime')}, with WebGPU"
+
+
+def own_operators() -> str:
+    from desktop_vlm.backends.ort.runtime import ort
+
+    if platform.machine() not in ("x86_64", "AMD64"):
+        return "none for this processor"
+    ort.SessionOptions().register_custom_ops_library(str(kernels.library()))
+    return "in use" if kernels.are_chosen() else "not used on this processor"
 
 
 def openvino() -> str:
