@@ -141,6 +141,7 @@ static const Row ROWS[] = {
     {METHODS, "GeluLinear", gelu_linear, {F32, U8, F32, F32}, {F32, U8}},
     {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, F32}, {F32, U8}},
     {METHODS, "Attention", attention, {F32, I32}, {F32, U8}},
+    {METHODS, "CausalAttention", causal_attention, {F32, F32, F32, I32, F32, F32}, {F32, U8, F32, F32}},
 };
 
 typedef struct {

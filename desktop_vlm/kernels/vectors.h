@@ -65,6 +65,7 @@ INLINE Floats power_of_two(Floats x, int fine) {
     return (Floats)_mm256_add_epi32((Integers)series, _mm256_slli_epi32((Integers)whole, 23));
 }
 
+// Kept well clear of subnormal numbers, on which some processors are a hundred times slower.
 INLINE Floats exponential(Floats x) {
-    return power_of_two(_mm256_min_ps(all(120), greater(all(-120), x * all(LOG2_E))), 1);
+    return power_of_two(_mm256_min_ps(all(80), greater(all(-80), x * all(LOG2_E))), 1);
 }

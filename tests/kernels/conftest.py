@@ -8,8 +8,8 @@ from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 
 
 @pytest.fixture(scope="session")
-def compiled(tmp_path_factory):
-    """Turns graph code for one input of this width into a function on arrays."""
+def opened(tmp_path_factory):
+    """Turns graph code for one input of this width into a session."""
     if not kernels.can_run():
         pytest.skip("our own operators need an x86-64 processor with AVX2")
 
@@ -23,7 +23,17 @@ def compiled(tmp_path_factory):
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.register_custom_ops_library(str(kernels.library()))
-        session = ort.InferenceSession(folder / GRAPH_FILE, options)
+        return ort.InferenceSession(folder / GRAPH_FILE, options)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def compiled(opened):
+    """As `opened`, but gives a function on arrays."""
+
+    def build(network, width, threads=1):
+        session = opened(network, width, threads)
         return lambda x: session.run(None, {"x": np.ascontiguousarray(x, np.float32)})[0]
 
     return build

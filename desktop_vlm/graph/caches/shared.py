@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from desktop_vlm import kernels
 from desktop_vlm.graph.attention import Heads, join_heads
 from desktop_vlm.graph.builder import CONTRIB, Graph, Value
 from desktop_vlm.graph.caches.common import Cache, Form, Slots
 from desktop_vlm.graph.weights import Floats
+
+_STRIP = 32  # kernels/causal.c takes heads whose size is a multiple of this
 
 
 def shared(graph: Graph, heads: Heads) -> Cache:
@@ -18,14 +21,18 @@ class _Fused(Form):
         super().__init__(graph, heads)
         self._slots = slots
         self._ends = graph.input("last_positions", ["batch"], np.int32)
-        self._total = graph.input("total_length", [1], np.int32)
+        self._is_ours = graph.target.has_kernels and heads.size % _STRIP == 0
+        self._total = None if self._is_ours else graph.input("total_length", [1], np.int32)
         self._tables = [graph.constant(table.astype(graph.dtype)) for table in heads.rotary_tables()]
 
     def attend(self, qkv: Value, bias: Floats | None = None) -> Value:
-        heads = self.heads
-        operands = (None, None, self._slots.past(), self._slots.past(), self._ends, self._total, *self._tables)
-        settings = {"num_heads": heads.query, "kv_num_heads": heads.key_value, "do_rotary": int(bool(self._tables))}
-        attended, keys, values = qkv.ops("GroupQueryAttention", 3, *operands, domain=CONTRIB, **settings)
+        heads, cache = self.heads, (self._slots.past(), self._slots.past(), self._ends)
+        if self._is_ours:
+            attended, _, keys, values = qkv.ops("CausalAttention", 4, *cache, *self._tables, domain=kernels.DOMAIN)
+        else:
+            operands = (None, None, *cache, self._total, *self._tables)
+            settings = {"num_heads": heads.query, "kv_num_heads": heads.key_value, "do_rotary": int(bool(self._tables))}
+            attended, keys, values = qkv.ops("GroupQueryAttention", 3, *operands, domain=CONTRIB, **settings)
         self._slots.present(keys)
         self._slots.present(values)
         return Value(qkv.graph, attended.name, heads.widths()[0], qkv.dtype)
