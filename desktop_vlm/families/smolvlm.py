@@ -26,7 +26,8 @@ _WHOLE = Control("<global-img>")
 _END = Control("<end_of_utterance>")
 _MARKED = range(1, 7)  # rows and columns that have a marker
 _MILD_SHRINK = 1.25  # `auto` shrinks a picture by this much rather than pay for more tiles
-_PAGE_TILES, _MOST_ENLARGED, _SLACK = 3, 2, 1.1  # along a page's longer side; its scale; and what it may be squeezed by
+_PAGE_TILES, _MOST_ENLARGED = 3, 4  # along a page's longer side; and its scale
+_SLACK = 1.15  # what a page may be squeezed by: enough for 4:3 to take two rows of three
 
 
 def _marker(row: int, column: int) -> Control:

@@ -25,6 +25,7 @@ _SOME_PRINT = 3  # blocks
 _MUCH_PRINT = 0.04  # of the blocks that have anything in them
 
 _PAGE_PRINT, _PAGE_GROUND = 16, 0.7  # blocks, and the share of all pixels that are ground
+_DENSE_PRINT = 0.3  # as `_MUCH_PRINT`. This much makes a page on any ground, such as a chart's bars
 
 Print = Literal["none", "some", "much", "page"]  # a page is print and little else: a chart, a receipt, a screen
 
@@ -63,8 +64,9 @@ def amount_of_print(picture: Image.Image) -> Print:
     # An edge or a rule is crossed in one direction only, and letters in both.
     crossings = (np.diff(ink, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
     printed = ((even >= 0.5) & (np.minimum(*crossings) >= _BLOCK)).sum()
-    if printed >= _PAGE_PRINT and even.mean() >= _PAGE_GROUND:
+    filled = (even < 0.97).sum()
+    if printed >= _PAGE_PRINT and (even.mean() >= _PAGE_GROUND or printed >= _DENSE_PRINT * filled):
         return "page"
-    if printed and printed >= _MUCH_PRINT * (even < 0.97).sum():
+    if printed and printed >= _MUCH_PRINT * filled:
         return "much"
     return "some" if printed >= _SOME_PRINT else "none"

@@ -27,7 +27,8 @@ def test_high_detail_gives_the_publishers_pixels(kept_home, case):
 
 
 @pytest.mark.parametrize(
-    ("size", "count"), [((1, 1), 1), ((200, 200), 1), ((640, 480), 7), ((1920, 1080), 7), ((4000, 3000), 13)]
+    ("size", "count"),
+    [((1, 1), 1), ((120, 120), 1), ((360, 240), 7), ((640, 480), 7), ((1920, 1080), 7), ((4000, 3000), 13)],
 )
 def test_auto_detail_spends_tiles_on_print(kept_home, size, count):
     family = open_family(kept_home / "models" / "smolvlm-256m")

@@ -42,6 +42,14 @@ def test_one_line_on_an_empty_screen_is_print_and_a_shape_is_not():
     assert amount_of_print(pictures.disc(size=(2000, 2000))) == "none"
 
 
+def test_dense_print_is_a_page_even_where_the_ground_is_uneven():
+    picture = pictures.page((320, 480), lines=20)
+    picture.paste(pictures.noise(size=(320, 160)), (0, 320))
+    assert amount_of_print(picture) == "page"
+    picture.paste(pictures.noise(size=(320, 384)), (0, 96))
+    assert amount_of_print(picture) == "much"
+
+
 def test_no_public_picture_is_blank_even_darkened_and_every_chart_and_receipt_is_print(data):
     for file in sorted((data / "questions" / "images").iterdir()):
         picture = open_image(file)
