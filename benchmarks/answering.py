@@ -3,7 +3,8 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -39,26 +40,30 @@ def forget(label: str) -> None:
     _file(label).unlink(missing_ok=True)
 
 
-def collect(
-    label: str,
-    settings: Mapping[str, str],
-    pictures: Mapping[Path, list[Task]],
-    answerer: AbstractContextManager[Answerer],
-) -> None:
-    document = workshop.read_json(_file(label), {"settings": settings, "replies": {}})
-    if document["settings"] != settings:
-        sys.exit(f"“{label}” holds answers made with {document['settings']}. Give another --label, or --fresh.")
-    replies = document["replies"]
-    missing = {picture: [task for task in tasks if _key(task) not in replies] for picture, tasks in pictures.items()}
-    if not any(missing.values()):
-        return
-    with answerer as answer:
-        for place, (picture, tasks) in enumerate(missing.items(), 1):
-            if tasks:
-                new = answer(picture, tasks)
+@dataclass(frozen=True)
+class Run:
+    label: str
+    settings: Mapping[str, str]
+    answerer: AbstractContextManager[Answerer]  # entered only if it has something to answer
+
+
+def collect(pictures: Mapping[Path, list[Task]], *runs: Run) -> None:
+    """Several runs take turns at each picture, so that their times can be compared on a machine whose speed drifts."""
+    documents = {run.label: _document(run) for run in runs}
+    answerers: dict[str, Answerer] = {}
+    with ExitStack() as stack:
+        for place, (picture, asked) in enumerate(pictures.items(), 1):
+            for run in runs[:: 1 if place % 2 else -1]:
+                replies = documents[run.label]["replies"]
+                if not (tasks := [task for task in asked if _key(task) not in replies]):
+                    continue
+                if run.label not in answerers:
+                    answerers[run.label] = stack.enter_context(run.answerer)
+                new = answerers[run.label](picture, tasks)
                 replies.update(zip(map(_key, tasks), new, strict=True))
-                workshop.write_json(_file(label), document)
-                print(f"{place}/{len(missing)} {picture.name}: {[each['text'] for each in new]}", file=sys.stderr)
+                workshop.write_json(_file(run.label), documents[run.label])
+                texts = [each["text"] for each in new]
+                print(f"{place}/{len(pictures)} {run.label} {picture.name}: {texts}", file=sys.stderr)
 
 
 @contextmanager
@@ -84,6 +89,13 @@ def ours(model: str, device: str, precision: str, detail: Any) -> Iterator[Answe
 
     with desktop_vlm.load(model, device=device, precision=precision, cache=False) as loaded:
         yield answer
+
+
+def _document(run: Run) -> Any:
+    document = workshop.read_json(_file(run.label), {"settings": run.settings, "replies": {}})
+    if document["settings"] != run.settings:
+        sys.exit(f"“{run.label}” holds answers made with {document['settings']}. Give another --label, or --fresh.")
+    return document
 
 
 def _file(label: str) -> Path:

@@ -2,6 +2,7 @@
 
 score.py reference                  over an hour; resumes
 score.py ours --detail auto         kept under the label auto-auto; resumes, so give --fresh after a change
+score.py ours --detail auto high    in turns, so that their times can be compared
 score.py report auto-auto           on whatever is finished
 score.py report auto-auto --against high-auto
 """
@@ -42,11 +43,20 @@ def parse() -> argparse.Namespace:
     add("--model", default=workshop.MODEL)
     add("--device", default="cpu")
     add("--precision", default="auto")
-    add("--detail", default="auto")
+    add("--detail", nargs="+", default=["auto"], help="the first is reported")
     add("--label", type=label, help="default: DETAIL-PRECISION")
     add("--fresh", action="store_true", help="first forget what this label holds")
     commands.add_parser("report", parents=[shared], help="score kept answers").add_argument("label", type=label)
     return parser.parse_args()
+
+
+def our_run(options: argparse.Namespace, detail: str) -> answering.Run:
+    if (name := options.label or f"{detail}-{options.precision}").lower() == REFERENCE:
+        sys.exit("That label holds the reference's answers. Choose another.")
+    if options.fresh:
+        answering.forget(name)
+    settings = {key: getattr(options, key) for key in ("model", "device", "precision")} | {"detail": detail}
+    return answering.Run(name, settings, answering.ours(**settings))
 
 
 def main() -> None:
@@ -63,14 +73,14 @@ def main() -> None:
         sys.exit("--half, --kind and --pictures leave no picture. See --help.")
     if options.command == REFERENCE:
         name = REFERENCE
-        answering.collect(name, {"model": workshop.HUB_ID}, pictures, answering.reference(options.reference_python))
+        answerer = answering.reference(options.reference_python)
+        answering.collect(pictures, answering.Run(name, {"model": workshop.HUB_ID}, answerer))
     elif options.command == "ours":
-        if (name := options.label or f"{options.detail}-{options.precision}").lower() == REFERENCE:
-            sys.exit("That label holds the reference's answers. Choose another.")
-        if options.fresh:
-            answering.forget(name)
-        settings = {key: getattr(options, key) for key in ("model", "device", "precision", "detail")}
-        answering.collect(name, settings, pictures, answering.ours(**settings))
+        if options.label and options.detail[1:]:
+            sys.exit("--label names one run. Leave it out, or give one --detail.")
+        runs = [our_run(options, detail) for detail in options.detail]
+        name = runs[0].label
+        answering.collect(pictures, *runs)
     else:
         name = options.label
     tasks = [task for asked in pictures.values() for task in asked]

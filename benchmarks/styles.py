@@ -84,7 +84,8 @@ def run(entries: Sequence[tuple[Contest, str]], tasks: list[Task]) -> list[float
         for contest, prompt in entries
     ]
     settings = {"model": workshop.MODEL, "device": "cpu", "precision": "auto", "detail": "auto"}
-    answering.collect(LABEL, settings, by_picture([task for its in asked for task in its]), answering.ours(**settings))
+    run = answering.Run(LABEL, settings, answering.ours(**settings))
+    answering.collect(by_picture([task for its in asked for task in its]), run)
     scores = []
     for (contest, prompt), its in zip(entries, asked, strict=True):
         replies = answering.kept(LABEL, its)

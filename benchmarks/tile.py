@@ -8,24 +8,29 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import bundle_from_arguments, interleave, open_engine, ratio
+from common import bundle_from_arguments, interleave, ratio
 from PIL import Image
 
-from desktop_vlm.backends.devices import CPU
+from desktop_vlm import kernels
+from desktop_vlm.backends.devices import CPU, cpu_precisions
 from desktop_vlm.backends.ort.providers import PROVIDERS
 from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.ort.session import options_for
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.graphs import graph_folders
+from desktop_vlm.engine.graphs import ensure_graphs, graph_folder
 from desktop_vlm.families.family import Tile
+from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph.builder import GRAPH_FILE
+from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Arrays
+from desktop_vlm.progress import unreported
 
 PROFILED_RUNS = 4
 
 
-def profile(folder: Path, inputs: Arrays) -> str:
+def profile(folder: Path, target: Target, inputs: Arrays) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        options = ort.SessionOptions()
+        options = options_for(target)
         options.enable_profiling, options.profile_file_prefix = True, f"{scratch}/profile"
         session = ort.InferenceSession(folder / GRAPH_FILE, options, PROVIDERS["cpu"].configure(options))
         for _ in range(PROFILED_RUNS):
@@ -40,14 +45,22 @@ def profile(folder: Path, inputs: Arrays) -> str:
 
 def main() -> None:
     bundle = bundle_from_arguments(__doc__)
-    engines = {precision: open_engine(bundle, CPU.name, precision) for precision in ("f32", "int8")}
-    family, noise = engines["f32"].family, np.random.default_rng(0).integers(0, 256, (512, 512, 3), np.uint8)
+    sites = {precision: CPU.precisions[precision][0] for precision in ("f32", "int8")}
+    if kernels.are_chosen():
+        sites["int8 without our operators"] = cpu_precisions(has_kernels=False)["int8"][0]
+    family, noise = open_family(bundle.settings), np.random.default_rng(0).integers(0, 256, (512, 512, 3), np.uint8)
     (tile,) = (piece for piece in family.split(Image.fromarray(noise), "low") if isinstance(piece, Tile))
-    seconds = interleave({name: partial(each.encode, tile, Cancel()) for name, each in engines.items()}, 15)
+    inputs, folders, calls = family.encoder_inputs(tile.pixels), {}, {}
+    for name, site in sites.items():
+        ensure_graphs(bundle, family, {"encoder": site.target}, Cancel(), unreported)
+        folders[name] = graph_folder(bundle, "encoder", site.target)
+        calls[name] = partial(site.open_encoder(folders[name]).encode, inputs, Cancel())
+    seconds = interleave(calls, 15)
     for name, times in seconds.items():
-        shares = profile(graph_folders(bundle, CPU.precisions[name])[0], family.encoder_inputs(tile.pixels))
+        shares = profile(folders[name], sites[name].target, inputs)
         print(f"{name}: {statistics.median(times):.2f} s a tile; {shares}")
-    print(f"int8 / f32: {ratio(seconds['int8'], seconds['f32'])}; the target is 0.60 at most")
+    for name in list(sites)[1:]:
+        print(f"{name} / f32: {ratio(seconds[name], seconds['f32'])}; the target is 0.60 at most")
 
 
 if __name__ == "__main__":

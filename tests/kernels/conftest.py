@@ -4,6 +4,7 @@ import pytest
 from desktop_vlm import kernels
 from desktop_vlm.backends.devices import cpu_precisions
 from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.ort.session import options_for
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 
 
@@ -20,9 +21,8 @@ def opened(tmp_path_factory):
             y = network(graph.input("x", ["batch", "rows", width]))
             graph.output("y", y, ["batch", "rows", y.width])
             graph.save(folder / GRAPH_FILE)
-        options = ort.SessionOptions()
+        options = options_for(graph.target)
         options.intra_op_num_threads = threads
-        options.register_custom_ops_library(str(kernels.library()))
         return ort.InferenceSession(folder / GRAPH_FILE, options)
 
     return build

@@ -19,6 +19,13 @@ from desktop_vlm.graph.weights import Arrays, Floats
 from desktop_vlm.language import tr
 
 
+def options_for(target: Target) -> Any:
+    options = ort.SessionOptions()
+    if target.has_kernels:
+        options.register_custom_ops_library(str(kernels.library()))
+    return options
+
+
 def open_native(provider: Provider, file: Path, options: Any, choice: Any) -> Any:
     """`choice` is what the provider gave when it configured `options`."""
     native = ort.InferenceSession(str(file), options, choice, enable_fallback=0)
@@ -42,9 +49,7 @@ def cancellable(cancel: Cancel) -> Iterator[Any]:
 class Session:
     @loading()
     def __init__(self, provider: Provider, folder: Path, target: Target) -> None:
-        options = ort.SessionOptions()
-        if target.has_kernels:
-            options.register_custom_ops_library(str(kernels.library()))
+        options = options_for(target)
         self.native = open_native(provider, folder / GRAPH_FILE, options, provider.configure(options))
         self.memory = provider.memory
         self.dtype = np.float16 if target.half else np.float32
