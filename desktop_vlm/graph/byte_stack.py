@@ -1,7 +1,7 @@
 """A vision transformer's stack of blocks, in bytes on a CPU.
 
 Quantising one linear layer at a time takes several passes over each input to even out its outliers. Seen whole, the
-stack lets nearly all of that be done once, to the weights. See docs/performance.md.
+stack lets nearly all of that be done once, to the weights. See docs/arithmetic.md.
 """
 
 import math

@@ -58,10 +58,10 @@ def _stored16(x: Source, matrix: Floats, bias: Floats | None) -> Value:
 
 
 def _dynamic8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
-    """Bytes times bytes, the fastest product that a CPU has.
+    """Bytes times bytes, the fastest product that the runtime has for a CPU.
 
     The operator gives all activations one scale, which a few outlier channels or one huge row would use up.
-    So channels are evened out and mixed, and rows brought to one length. See docs/performance.md.
+    So channels are evened out and mixed, and rows brought to one length. See docs/arithmetic.md.
     """
     is_even = isinstance(x, Norm)
     x, matrix = _evened(x, matrix)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from desktop_vlm import kernels
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine import batch
@@ -59,6 +60,17 @@ def test_at_8_bits_company_changes_no_token_and_odds_only_by_rounding(tmp_path, 
     answers, cramped = together(engine, ASKS)
     assert answers == but_for_rounding(alone)
     assert cramped != order
+
+
+@pytest.mark.skipif(not kernels.can_run(), reason="our own operators need an x86-64 processor with AVX2")
+def test_with_our_operators_batching_and_guessing_change_no_bit_of_a_real_answer(real):
+    engine = open_engine(real, "cpu" if kernels.are_chosen() else "other-cpu", "int8")
+    questions = ['Repeat this twice: "The ferry leaves the harbour at nine."', "Describe this image in detail."]
+    asks = [Ask([Turn(["disc"], each)], 0, "low", Sampling(20), images={"disc": pictures.disc()}) for each in questions]
+    for ask, batched in zip(asks, together(engine, asks)[0], strict=True):
+        events = []
+        engine.answer(ask, Cancel(), events.append)
+        assert [(each.token, each.log_probability) for each in events if isinstance(each, Token)] == batched
 
 
 def test_a_picture_is_let_go_while_its_answer_waits(tiny):
