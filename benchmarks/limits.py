@@ -36,7 +36,7 @@ def product(shape: tuple[int, int, int], kind: str, threads: int) -> Trial:
         constants = dict(zip(("w", "scales"), quantise.by_run(w.T), strict=True))
         node = helper.make_node(kind, ["x", *constants], ["y", "scratch"], domain=kernels.DOMAIN)
         opsets.append(helper.make_opsetid(kernels.DOMAIN, 1))
-        options.register_custom_ops_library(str(kernels.library()))
+        options.register_custom_ops_library(str(kernels.chosen_library()))
     tensors = [numpy_helper.from_array(array, name) for name, array in constants.items()]
     graph = helper.make_graph([node], "product", [x_port], [y_port], tensors)
     model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
@@ -62,7 +62,7 @@ def rate(amount: int, call: Callable[[], object]) -> float:
 def main() -> None:
     # Far larger than any cache, and read once by all threads, as weights are for each token.
     tall, vector = np.ones((64 * 1024, 2048), np.float32), np.ones(2048, np.float32)
-    in_bytes = ("MatMulInteger", OURS) if kernels.can_run() else ("MatMulInteger",)
+    in_bytes = ("MatMulInteger", OURS) if kernels.best() else ("MatMulInteger",)
     trials: dict[str, list[Trial]] = {
         "int8": [product(shape, kind, int(sys.argv[1])) for shape in SHAPES for kind in in_bytes],
         "f32": [product(shape, "MatMul", int(sys.argv[1])) for shape in SHAPES],

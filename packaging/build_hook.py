@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ _KERNELS = runpy.run_path(str(Path(__file__).resolve().parents[1] / "desktop_vlm
 _SYSTEMS = {"linux-x86_64": "linux", "win-amd64": "win32"}  # elsewhere the wheel is pure Python
 _TRIPLES = {"linux": "x86_64-linux-gnu", "win32": "x86_64-windows-gnu"}
 _FOR_ANY_PROCESSOR = ("processor.c", "runtime.c")
+_FOR_EACH_SET = ("attention.c", "linear.c")  # the rest are for AVX2 in every library
 _OPTIONS = (
     *("-std=c23", "-O2", "-g0", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"),
     *("-ffreestanding", "-nostdlib", "-fno-stack-protector"),  # it links to nothing, so it loads on any release
@@ -28,32 +30,45 @@ class Hook(BuildHookInterface):  # type: ignore[misc]
         platform = sysconfig.get_platform()
         if not (system := _SYSTEMS.get(platform)):
             return
-        library = _compile(system)
+        libraries = _compile(system)
         if version == "editable":
             if system == "linux":  # where a checkout builds Windows' installer too
                 _compile("win32")
         else:
-            build_data["artifacts"].append(library.relative_to(Path(self.root).resolve()).as_posix())
+            build_data["artifacts"] += [each.relative_to(Path(self.root).resolve()).as_posix() for each in libraries]
             build_data.update(pure_python=False, tag=f"py3-none-{platform.replace('-', '_')}")
 
 
-def _compile(system: str) -> Path:
-    library: Path = _KERNELS["library"](system)
-    with tempfile.TemporaryDirectory() as folder:
+def _compile(system: str) -> list[Path]:
+    sources = sorted(_KERNELS["FOLDER"].glob("*.c"))
+    recipes: dict[Path, list[tuple[Path, tuple[str, ...]]]] = {
+        _KERNELS["library"](name, system): [(source, _features(source, extra)) for source in sources]
+        for name, extra in _KERNELS["INSTRUCTION_SETS"].items()
+    }
+    units = dict.fromkeys(unit for recipe in recipes.values() for unit in recipe)
+    objects = {unit: f"{place}.o" for place, unit in enumerate(units)}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         env = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}
 
         def run(*arguments: str | Path) -> None:
             command = (sys.executable, "-m", "ziglang", "cc", "-target", _TRIPLES[system], *_OPTIONS, *arguments)
             subprocess.run(command, cwd=folder, env=env, check=True)
 
-        sources = sorted(library.parent.glob("*.c"))
-        for source in sources:
-            features = () if source.name in _FOR_ANY_PROCESSOR else ("-mavx2", "-mfma")
-            run(*features, "-c", source, "-o", f"{source.stem}.o")
-        run("-shared", "-s", *(f"{source.stem}.o" for source in sources), "-o", library.name)
-        built = Path(folder, library.name).read_bytes()
+        list(pool.map(lambda unit: run(*unit[1], "-c", unit[0], "-o", objects[unit]), units))
+        for library, recipe in recipes.items():
+            run("-shared", "-s", *(objects[unit] for unit in recipe), "-o", library.name)
+            _update(library, Path(folder, library.name).read_bytes())
+    return list(recipes)
+
+
+def _features(source: Path, extra: tuple[str, ...]) -> tuple[str, ...]:
+    if source.name in _FOR_ANY_PROCESSOR:
+        return ()
+    return tuple(f"-m{name}" for name in ("avx2", "fma", *(extra if source.name in _FOR_EACH_SET else ())))
+
+
+def _update(library: Path, built: bytes) -> None:
     if not library.exists() or library.read_bytes() != built:
         draft = library.with_stem("draft")  # a program may be running the old one
         draft.write_bytes(built)
         draft.replace(library)
-    return library

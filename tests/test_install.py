@@ -12,7 +12,7 @@ from desktop_vlm import kernels
 from tests.support import pictures
 
 ROOT = Path(__file__).parents[1]
-KERNELS = "from desktop_vlm import kernels; print(kernels.can_run())"
+KERNELS = "from desktop_vlm import kernels; print(kernels.best())"
 WHERE = "import desktop_vlm.paths as paths; print(paths.asset('icon.svg').resolve(strict=True))"
 
 
@@ -34,7 +34,7 @@ def test_an_install_answers_outside_the_checkout(real, tmp_path, route):
         return subprocess.run(command, cwd=tmp_path, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     assert Path(run(sys.executable, "-c", WHERE).strip()).is_relative_to(site.resolve())
-    assert run(sys.executable, "-c", KERNELS).strip() == str(kernels.can_run())
+    assert run(sys.executable, "-c", KERNELS).strip() == str(kernels.best())
     picture = pictures.saved(pictures.disc("green"), tmp_path / "disc.png")
     assert (
         "green"

@@ -77,7 +77,7 @@ def fingerprint(root: Path = Path("/")) -> str:
     from importlib import metadata  # slow to import, and of no use to the child
 
     facts: list[object] = [processor(root), os.cpu_count(), platform.release(), accelerators(root)]
-    facts += [kernels.are_chosen(), *map(os.environ.get, _SELECTORS)]
+    facts += [kernels.are_chosen(), kernels.best(), *map(os.environ.get, _SELECTORS)]
     facts += sorted(path.name for path in paths.packages("cuda").glob("*.dist-info"))
     for name in _RUNTIMES:
         with contextlib.suppress(metadata.PackageNotFoundError):

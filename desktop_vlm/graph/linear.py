@@ -83,7 +83,7 @@ def _rows8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
     return _plus(y, bias)  # the operator would scale its own bias by the rows' peaks
 
 
-def _runs8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
+def _runs(x: Source, matrix: Floats, bias: Floats | None, bits: int) -> Value:
     """As `_rows8`, in one operator of our own: kernels/linear.c."""
     norm: tuple[Floats | None, ...] = ()
     if isinstance(x, Norm):
@@ -93,7 +93,8 @@ def _runs8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
         kind, source = _PRELUDES[x.activation, x.is_gated], x.x
     else:
         kind, source = "Linear", _plain(x)
-    return source.kernel(kind, *quantise.by_run(matrix), bias, *norm, width=len(matrix))
+    weights = (*quantise.by_run(matrix), None) if bits == 8 else quantise.by_run_in_nibbles(matrix)
+    return source.kernel(kind, *weights, bias, *norm, width=len(matrix))
 
 
 def _evened(x: Source, matrix: Floats) -> tuple[Value, Floats]:
@@ -136,7 +137,8 @@ _SCHEMES: dict[Scheme, Callable[[Source, Floats, Floats | None], Value]] = {
     "stored16": _stored16,
     "dynamic8": _dynamic8,
     "rows8": _rows8,
-    "runs8": _runs8,
+    "runs8": partial(_runs, bits=8),
+    "runs4": partial(_runs, bits=4),
     "blocks8": partial(_blocks, bits=8, block=64),
     "blocks4": partial(_blocks, bits=4, block=32),
 }

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ _TINY = np.float32(1e-30)  # the scale of an all-zero row
 _PANEL, _BLOCK = 16, 64  # outputs and inputs
 _RUNS = np.eye(2, dtype=np.float32)[np.arange(_BLOCK) // 2 % 2]  # which of a block's two runs each input is in
 _RUN_LENGTH, _ROUNDING = 32767 // 170, 2.9  # what the activations' runs leave; and the length of 32 halves
+_PEAK_CODES = np.array([7.6, 8.0, 8.4, 8.9], np.float32)  # where a block's largest weight may fall among nibbles
+
+_Code = TypeVar("_Code", bound=np.integer)
 
 
 @cache
@@ -52,24 +56,59 @@ def turn_for_runs(matrix: Floats) -> Floats:
 
 def by_run(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
     """Turned, with a scale a row, and laid out as kernels/linear.c reads them. kernels/bytes.h explains runs."""
-    outputs, inputs = matrix.shape
-    turned = turn_for_runs(np.pad(matrix, ((0, -outputs % _PANEL), (0, -inputs % _BLOCK))))
+    turned = turn_for_runs(_padded(matrix))
     squares = np.square(turned).reshape(-1, _BLOCK) @ _RUNS
     longest = np.sqrt(squares.reshape(len(turned), -1).max(axis=1))
     peaks = np.maximum(turned.max(axis=1), -turned.min(axis=1))
     scales = np.maximum(longest / np.float32(_RUN_LENGTH - _ROUNDING), peaks / np.float32(127))
     turned /= scales.clip(min=1e-15, out=scales)[:, None]  # below that, squares would have vanished
     codes = np.rint(turned, out=turned).astype(np.int8).view(np.uint8) ^ np.uint8(128)
-    fours = codes.view(np.uint32).reshape(-1, _PANEL, codes.shape[1] // 4).swapaxes(1, 2)
-    return np.ascontiguousarray(fours).view(np.uint8), scales[:outputs]
+    return _in_panels(codes.view(np.uint32)).view(np.uint8), scales[: len(matrix)]
+
+
+def by_run_in_nibbles(matrix: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
+    """As `by_run`, with a factor for each block too: weight = (code - 8) * factor * scale."""
+    padded = _padded(matrix)
+    codes, scales, factors = map(
+        np.concatenate, zip(*map(_nibbles, np.split(padded, len(padded) // _PANEL)), strict=True)
+    )
+    fours = codes.view(np.uint32).reshape(len(padded), -1)
+    return _in_panels(fours[:, ::2] | fours[:, 1::2] << 4).view(np.uint8), scales[: len(matrix)], _in_panels(factors)
+
+
+def _nibbles(panel: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
+    """Each block takes the step that loses least. A panel at a time, so that the trials stay in the cache."""
+    blocks = turn_for_runs(panel).reshape(_PANEL, -1, _BLOCK)
+    peaks = _signed_peaks(blocks)
+    scales = np.maximum(np.abs(peaks).max(axis=1, keepdims=True) / (_PEAK_CODES.min() * 127), np.float32(1e-15))
+    factors = np.rint(peaks / scales / -_PEAK_CODES[:, None, None, None])
+    factors[factors == 0] = 1
+    exact = blocks / (factors * scales)
+    codes = np.rint(exact).clip(-8, 7)
+    exact -= codes
+    best = (np.einsum("...i,...i", exact, exact) * np.square(factors[..., 0])).argmin(axis=0)
+    chosen = (best, *np.indices(best.shape))
+    return (codes[chosen] + 8).astype(np.uint8), scales.ravel(), factors[chosen][..., 0].astype(np.int8)
+
+
+def _padded(matrix: Floats) -> Floats:
+    return np.pad(matrix, ((0, -len(matrix) % _PANEL), (0, -matrix.shape[1] % _BLOCK)))
+
+
+def _in_panels(rows: NDArray[_Code]) -> NDArray[_Code]:
+    return np.ascontiguousarray(rows.reshape(-1, _PANEL, rows.shape[1]).swapaxes(1, 2))
+
+
+def _signed_peaks(blocks: Floats) -> Floats:
+    """There is one more code below the middle than above it, which goes to the largest weight, whatever its sign."""
+    return np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
 
 
 def by_block(matrix: Floats, bits: int, block: int) -> tuple[NDArray[np.uint8], Floats]:
     """Codes [outputs, blocks, block] and scales [outputs, blocks]: weight = (code - 2^(bits-1)) * scale."""
     blocks = matrix.reshape(len(matrix), -1, block)
     middle = 2 ** (bits - 1)
-    # There is one more code below the middle than above it: give it to the largest weight, whatever its sign.
-    peak = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
+    peak = _signed_peaks(blocks)
     scales = np.where(peak == 0, _TINY, peak / np.float32(-middle))
     codes = blocks / scales
     np.rint(codes, out=codes).clip(-middle, middle - 1, out=codes)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 # How a linear layer is stored and multiplied; graph/linear.py has one function for each.
-Scheme = Literal["float", "stored16", "dynamic8", "rows8", "runs8", "blocks8", "blocks4"]
+Scheme = Literal["float", "stored16", "dynamic8", "rows8", "runs8", "runs4", "blocks8", "blocks4"]
 # How a decoder's graph takes its KV cache; graph/caches/ has a module for each.
 CacheForm = Literal["shared", "fixed", "growing", "portable"]
 
@@ -28,7 +28,7 @@ class Target:
     @property
     def has_kernels(self) -> bool:
         """Whether the graph may use the operators in kernels/."""
-        return "runs8" in (self.linear, self.delicate_linear)
+        return self.linear in ("runs8", "runs4")
 
     def exact(self) -> "Target":
         """For the same device, all in f32."""

@@ -1,4 +1,4 @@
-"""Operators of our own for x86 processors with AVX2, in C: where their library is, and whether to use it.
+"""Operators of our own for x86-64, in C: their libraries, one for each instruction set, and which to use.
 
 The build hook runs this file by itself, so it uses the standard library alone.
 """
@@ -13,29 +13,35 @@ from pathlib import Path
 DOMAIN = "desktop_vlm_1"
 SWITCH = "DESKTOP_VLM_KERNELS"
 FOLDER = Path(__file__).resolve().parent
+# The fastest first, each with what the compiler may use beyond AVX2. All give the same bits, and so share graphs.
+INSTRUCTION_SETS = {
+    "avx512vnni": ("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"),
+    "avxvnni": ("avxvnni",),
+    "avx2": (),
+}
 
 
-def library(system: str = sys.platform) -> Path:
-    return FOLDER / (DOMAIN + (".dll" if system == "win32" else ".so"))
-
-
-def can_run() -> bool:
-    return bool((loaded := _load()) and loaded.can_run())
-
-
-def are_chosen() -> bool:
-    """With VNNI the runtime's own products need no widening, which is most of what ours save."""
-    setting = os.environ.get(SWITCH)
-    return setting != "0" and can_run() and (setting == "1" or not _has_vnni())
-
-
-def _has_vnni() -> bool:
-    return bool((loaded := _load()) and loaded.has_vnni())
+def library(instructions: str, system: str = sys.platform) -> Path:
+    return FOLDER / f"{DOMAIN}-{instructions}{'.dll' if system == 'win32' else '.so'}"
 
 
 @cache
-def _load() -> ctypes.CDLL | None:
+def can_run(instructions: str) -> bool:
     try:
-        return ctypes.CDLL(str(library()))
-    except OSError:  # it is built for x86-64 only
-        return None
+        return bool(getattr(ctypes.CDLL(str(library(instructions))), f"has_{instructions}")())
+    except OSError:  # they are built for x86-64 only
+        return False
+
+
+def best() -> str | None:
+    """The switch's instruction set if it can run here, and otherwise the fastest that can."""
+    wanted = os.environ.get(SWITCH)
+    return next(filter(can_run, sorted(INSTRUCTION_SETS, key=lambda name: name != wanted)), None)
+
+
+def are_chosen() -> bool:
+    return os.environ.get(SWITCH) != "0" and best() is not None
+
+
+def chosen_library() -> Path:
+    return library(best() or "avx2")

@@ -3,9 +3,9 @@
 // Inputs: queries, keys and values side by side, [batch, positions, 3 * width]; the number of heads.
 // A few queries at a time go past a span of keys, so their scores never leave the first-level cache.
 #include "operator.h"
-#include "vectors.h"
+#include "products.h"
 
-enum { GROUP = 6, PANEL = 16, SPAN = 128, LARGEST_HEAD = 128, QUERIES_A_TASK = 16 * GROUP };
+enum { PANEL = ACROSS, SPAN = 128, LARGEST_HEAD = 128, QUERIES_A_TASK = 96 };
 // The greatest codes: 128 products of a query's and a key's, or of odds and a value's, fit in 31 bits.
 enum { KEY_PEAK = 4095, VALUE_PEAK = 1023, ODDS_BITS = 14 };
 
@@ -32,10 +32,6 @@ static const float *source(const Job *job, int64_t head) {
     return job->qkv + (head / job->heads * job->positions * 3 * job->heads + head % job->heads) * job->size;
 }
 
-INLINE Integers to_codes(Floats low, Floats high) {
-    return _mm256_permute4x64_epi64(_mm256_packs_epi32(_mm256_cvtps_epi32(low), _mm256_cvtps_epi32(high)), 0xD8);
-}
-
 // `probe` is zero. If some input is not finite it is not a number, so that the fault shows in the result.
 INLINE Floats step_for(Floats peak, Floats probe, float greatest_code) {
     return greater(all(1e-15f), peak * all(1 / greatest_code)) + probe;
@@ -46,63 +42,58 @@ static void pack_head(void *shared, size_t index) {
     const int64_t size = job->size, width = job->heads * size, half = job->padded_size / 2;
     const float *keys = source(job, index) + width, *values = keys + width;
     Head *head = (Head *)(job->packed + index * job->head_bytes);
-    Floats key_peak = all(0), probe = all(0), peaks[LARGEST_HEAD / 8];
-    for (int64_t at = 0; at < job->padded_size; at += 8) peaks[at / 8] = all(0);
+    Floats key_peak = all(0), probe = all(0), peaks[LARGEST_HEAD / LANES];
+    for (int64_t at = 0; at < job->padded_size; at += LANES) peaks[at / LANES] = all(0);
     for (int64_t position = 0; position < job->positions; position++) {
-        for (int64_t at = 0; at < size; at += 8) {
+        for (int64_t at = 0; at < size; at += LANES) {
             const Floats key = load_some(keys + position * 3 * width + at, size - at);
             const Floats value = load_some(values + position * 3 * width + at, size - at);
             key_peak = greater(key_peak, magnitude(key));
-            peaks[at / 8] = greater(peaks[at / 8], magnitude(value));
+            peaks[at / LANES] = greater(peaks[at / LANES], magnitude(value));
             probe += (key + value) * all(0);
         }
     }
     head->key_step = step_for(all(greatest(key_peak)), all(total(probe)), KEY_PEAK)[0];
-    for (int64_t at = 0; at < job->padded_size; at += 8)
-        _mm256_storeu_ps(head->value_steps + at, step_for(peaks[at / 8], all(total(probe)), VALUE_PEAK));
+    for (int64_t at = 0; at < job->padded_size; at += LANES)
+        store(head->value_steps + at, step_for(peaks[at / LANES], all(total(probe)), VALUE_PEAK));
 
     const Floats to_key = all(1 / head->key_step);
     for (int64_t position = 0; position < job->padded; position++) {
         const float *key = keys + position * 3 * width;
         const int64_t known = position < job->positions ? size : 0;
         Pair *to = head->pairs + position / PANEL * half * PANEL + position % PANEL;
-        for (int64_t at = 0; at < job->padded_size; at += 16) {
-            const Floats low = load_some(key + at, known - at), high = load_some(key + at + 8, known - at - 8);
-            const __v8si pairs = (__v8si)to_codes(low * to_key, high * to_key);
-            UNROLLED for (int i = 0; i < 8; i++) to[(at / 2 + i) * PANEL] = pairs[i];
+        for (int64_t at = 0; at < job->padded_size; at += 2 * LANES) {
+            const Floats low = load_some(key + at, known - at), high = load_some(key + at + LANES, known - at - LANES);
+            Pair pairs[LANES];
+            store_integers(pairs, narrowed(low * to_key, high * to_key));
+            UNROLLED for (int i = 0; i < LANES; i++) to[(at / 2 + i) * PANEL] = pairs[i];
         }
     }
     for (int64_t position = 0; position < job->padded; position += 2) {
         Pair *to = head->pairs + (job->padded + position / SPAN * SPAN) * half + position % SPAN / 2 * PANEL;
-        for (int64_t at = 0; at < job->padded_size; at += 8) {
+        for (int64_t at = 0; at < job->padded_size; at += LANES) {
             Integers codes[2];
             UNROLLED for (int i = 0; i < 2; i++) {
                 const int64_t left = position + i < job->positions ? size - at : 0;
                 const Floats value = load_some(values + (position + i) * 3 * width + at, left);
-                codes[i] = _mm256_cvtps_epi32(value / load(head->value_steps + at));
+                codes[i] = rounded(value / load(head->value_steps + at));
             }
-            const Integers pairs = _mm256_blend_epi16(codes[0], _mm256_slli_epi32(codes[1], 16), 0xAA);
-            _mm256_storeu_si256((void *)(to + at / PANEL * SPAN / 2 * PANEL + at % PANEL), pairs);
+            const Integers pairs = (codes[0] & all_integers(0xFFFF)) | INTRINSIC(slli_epi32)(codes[1], 16);
+            store_integers(to + at / PANEL * SPAN / 2 * PANEL + at % PANEL, pairs);
         }
     }
 }
 
-// In assembly, or the compiler regroups the sums and runs out of registers.
-INLINE void add_products(Integers *sum, Integers a, Integers b) {
-    Integers pairs;
-    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(*sum), "=&x"(pairs) : "x"(a), "x"(b));
-}
-
 // rows: [GROUP, SPAN / 2], of which `steps` are used; panel: [steps, PANEL].
 INLINE void multiply(const Pair *rows, const Pair *panel, int64_t steps, Integers sums[GROUP][2]) {
-    UNROLLED for (int row = 0; row < GROUP; row++) sums[row][0] = sums[row][1] = _mm256_setzero_si256();
+    UNROLLED for (int row = 0; row < GROUP; row++) sums[row][0] = sums[row][1] = all_integers(0);
     ROLLED for (const Pair *end = rows + steps; rows < end; rows += 8, panel += 8 * PANEL) {
         UNROLLED for (int step = 0; step < 8; step++) {
-            const Integers low = load_integers(panel + step * PANEL), high = load_integers(panel + step * PANEL + 8);
+            const Integers low = load_integers(panel + step * PANEL), high = load_integers(panel + step * PANEL + LANES);
             UNROLLED for (int row = 0; row < GROUP; row++) {
                 const Integers pair = repeated(rows + row * SPAN / 2 + step);
-                add_products(&sums[row][0], low, pair);
-                add_products(&sums[row][1], high, pair);
+                add_word_products(&sums[row][0], low, pair);
+                add_word_products(&sums[row][1], high, pair);
             }
         }
     }
@@ -112,20 +103,20 @@ INLINE void multiply(const Pair *rows, const Pair *panel, int64_t steps, Integer
 typedef struct {
     float to_bits, best, weight;
     float kept, added; // what the result so far and the newest span's are multiplied by
-    Floats result[LARGEST_HEAD / 8];
+    Floats result[LARGEST_HEAD / LANES];
 } Query;
 
 INLINE void begin(Query *query, const Job *job, const float *from, int64_t known, float key_step, Pair *codes) {
     Floats peak = all(0), probe = all(0);
-    for (int64_t at = 0; at < known; at += 8) {
+    for (int64_t at = 0; at < known; at += LANES) {
         const Floats x = load_some(from + at, known - at);
         peak = greater(peak, magnitude(x)), probe += x * all(0);
     }
     const float step = step_for(all(greatest(peak)), all(total(probe)), KEY_PEAK)[0];
-    for (int64_t at = 0; at < job->padded_size; at += 16) {
-        const Floats low = load_some(from + at, known - at), high = load_some(from + at + 8, known - at - 8);
-        _mm256_storeu_si256((void *)(codes + at / 2), to_codes(low * all(1 / step), high * all(1 / step)));
-        query->result[at / 8] = query->result[at / 8 + 1] = all(0);
+    for (int64_t at = 0; at < job->padded_size; at += 2 * LANES) {
+        const Floats low = load_some(from + at, known - at), high = load_some(from + at + LANES, known - at - LANES);
+        store_integers(codes + at / 2, narrowed(low * all(1 / step), high * all(1 / step)));
+        query->result[at / LANES] = query->result[at / LANES + 1] = all(0);
     }
     query->to_bits = step * key_step * LOG2_E / root(job->size), query->best = -3e38f, query->weight = 0;
 }
@@ -133,24 +124,24 @@ INLINE void begin(Query *query, const Job *job, const float *from, int64_t known
 // A span's odds are relative to its own best score, so a span that matters little still keeps its digits.
 INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) {
     for (int64_t key = keys; key < SPAN; key++) scores[key] = scores[0];
-    Integers peak = load_integers(scores), sum = _mm256_setzero_si256();
-    UNROLLED for (int key = 8; key < SPAN; key += 8) peak = _mm256_max_epi32(peak, load_integers(scores + key));
-    const float top = greatest(_mm256_cvtepi32_ps(peak)), best = top * query->to_bits;
-    UNROLLED for (int key = 0; key < SPAN; key += 16) {
+    Integers peak = load_integers(scores), sum = all_integers(0);
+    UNROLLED for (int key = LANES; key < SPAN; key += LANES) peak = INTRINSIC(max_epi32)(peak, load_integers(scores + key));
+    const float top = greatest(to_floats(peak)), best = top * query->to_bits;
+    UNROLLED for (int key = 0; key < SPAN; key += 2 * LANES) {
         Floats each[2];
         UNROLLED for (int i = 0; i < 2; i++) {
-            const Floats behind = _mm256_cvtepi32_ps(load_integers(scores + key + 8 * i)) - all(top);
+            const Floats behind = to_floats(load_integers(scores + key + LANES * i)) - all(top);
             each[i] = power_of_two(greater(fused(behind, all(query->to_bits), all(ODDS_BITS)), all(-2)), 0);
         }
-        _mm256_storeu_si256((void *)(odds + key / 2), to_codes(each[0], each[1]));
+        store_integers(odds + key / 2, narrowed(each[0], each[1]));
     }
     for (int64_t key = keys; key < SPAN; key++) ((int16_t *)odds)[key] = 0;
-    UNROLLED for (int pair = 0; pair < SPAN / 2; pair += 8)
-        sum = _mm256_add_epi32(sum, _mm256_madd_epi16(load_integers(odds + pair), _mm256_set1_epi16(1)));
+    UNROLLED for (int pair = 0; pair < SPAN / 2; pair += LANES)
+        add_word_products(&sum, load_integers(odds + pair), all_integers(0x10001));
     const float overall = query->best > best ? query->best : best;
     const Floats factors = power_of_two(greater(all(-60), (Floats){query->best - overall, best - overall}), 1);
     query->kept = factors[0], query->added = factors[1], query->best = overall;
-    query->weight = query->weight * query->kept + total(_mm256_cvtepi32_ps(sum)) * query->added;
+    query->weight = query->weight * query->kept + total(to_floats(sum)) * query->added;
     query->weight += 0 * best; // see `step_for`
 }
 
@@ -175,7 +166,7 @@ static void attend_group(const Job *job, int64_t index, int64_t top, Desk *desk)
         ROLLED for (int key = 0; key < SPAN; key += PANEL) {
             multiply(*desk->codes, head->pairs + (start + key) * half, half, sums);
             UNROLLED for (int i = 0; i < 2 * GROUP; i++)
-                *(Integers *)(desk->scores[i / 2] + key + i % 2 * 8) = sums[i / 2][i % 2];
+                *(Integers *)(desk->scores[i / 2] + key + i % 2 * LANES) = sums[i / 2][i % 2];
         }
         ROLLED for (int row = 0; row < GROUP; row++)
             weigh(&queries[row], desk->scores[row], job->positions - start, desk->odds[row]);
@@ -183,16 +174,16 @@ static void attend_group(const Job *job, int64_t index, int64_t top, Desk *desk)
             multiply(*desk->odds, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
             UNROLLED for (int i = 0; i < 2 * GROUP; i++) {
                 Query *query = &queries[i / 2];
-                Floats *result = &query->result[at / 8 + i % 2];
-                *result = fused(_mm256_cvtepi32_ps(sums[i / 2][i % 2]), all(query->added), *result * all(query->kept));
+                Floats *result = &query->result[at / LANES + i % 2];
+                *result = fused(to_floats(sums[i / 2][i % 2]), all(query->added), *result * all(query->kept));
             }
         }
     }
     for (int row = 0; row < rows; row++) {
         float *y = job->y + (index / job->heads * job->positions + top + row) * width + index % job->heads * size;
         const Floats share = all(1 / queries[row].weight);
-        for (int64_t at = 0; at < size; at += 8)
-            store_some(y + at, queries[row].result[at / 8] * load(head->value_steps + at) * share, size - at);
+        for (int64_t at = 0; at < size; at += LANES)
+            store_some(y + at, queries[row].result[at / LANES] * load(head->value_steps + at) * share, size - at);
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "vectors.h"
 
+static_assert(LANES == 8, "the order of this file's sums must be the same in every library");
+
 enum { VECTORS = BLOCK / 8 };
 
 // Eight times the orthonormal transform. Signs are mixed first, or what all inputs share would gather in one place.
@@ -39,7 +41,7 @@ INLINE float step_for(const Floats x[VECTORS]) {
     return greatest(greater(for_pairs, _mm256_sqrt_ps(squares) * all(1 / (RUN_LENGTH - rounding))));
 }
 
-INLINE void write_block(Floats x[VECTORS], Block *block) {
+INLINE void write_block(Floats x[VECTORS], int excess, Block *block) {
     turn(x);
     const float step = step_for(x);
     Integers sums = _mm256_setzero_si256();
@@ -50,12 +52,14 @@ INLINE void write_block(Floats x[VECTORS], Block *block) {
         const Integers in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
         const Integers codes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), in_order);
         _mm256_storeu_si256((void *)(block->codes + 32 * half), codes);
-        sums = _mm256_sub_epi16(sums, _mm256_maddubs_epi16(_mm256_set1_epi8(-128), codes));
+        sums = _mm256_sub_epi16(sums, _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes));
     }
     sums = _mm256_add_epi16(sums, (Integers)swap_4((Floats)sums));
     sums = _mm256_add_epi16(sums, (Integers)swap_2((Floats)sums));
     sums = _mm256_add_epi16(sums, (Integers)swap_1((Floats)sums));
-    _mm_storeu_si32(block->starts, _mm256_castsi256_si128(sums));
+    const __v16hi runs = (__v16hi)sums;
+    block->start = excess * (runs[0] + runs[1]);
+    block->starts[0] = excess * runs[0], block->starts[1] = excess * runs[1];
     block->scale = step / 8;
 }
 
@@ -83,7 +87,7 @@ static float variance_of(const float *row, int64_t width, float mean) {
     return total(sum) / width;
 }
 
-void to_bytes(const float *row, int64_t width, const Prelude *prelude, Block *blocks, int64_t stride) {
+void to_bytes(const float *row, int64_t width, const Prelude *prelude, int excess, Block *blocks, int64_t stride) {
     const float *gain = prelude->gain, *shift = prelude->shift;
     const float mean = shift ? mean_of(row, width) : 0;
     const float spread = prelude->kind == NORM ? root(variance_of(row, width, mean) + prelude->epsilon) : 1;
@@ -101,6 +105,6 @@ void to_bytes(const float *row, int64_t width, const Prelude *prelude, Block *bl
                 x[i] = times_sigmoid(x[i], x[i]) * load_some(row + width + at, left);
             }
         }
-        write_block(x, blocks);
+        write_block(x, excess, blocks);
     }
 }

@@ -7,6 +7,8 @@
 #include "operator.h"
 #include "vectors.h"
 
+static_assert(LANES == 8, "the order of this file's sums must be the same in every library");
+
 enum {
     GROUP = 3,      // query heads that go past their shared keys together
     SPAN = 64,      // keys, which stay in the first-level cache
@@ -27,7 +29,7 @@ typedef struct {
 } Tally;
 
 static void copy(const float *from, float *to, int64_t count, float factor) {
-    for (int64_t at = 0; at < count; at += 8) _mm256_storeu_ps(to + at, load(from + at) * all(factor));
+    for (int64_t at = 0; at < count; at += 8) store(to + at, load(from + at) * all(factor));
 }
 
 static void rotate(const Job *job, const float *from, float *to, int64_t position, float factor) {
@@ -38,8 +40,8 @@ static void rotate(const Job *job, const float *from, float *to, int64_t positio
     for (int64_t half = job->size / 2, at = 0; at < half; at += 8) {
         const Floats cos = load(job->cosines + position * half + at), sin = load(job->sines + position * half + at);
         const Floats a = load(from + at) * all(factor), b = load(from + half + at) * all(factor);
-        _mm256_storeu_ps(to + at, a * cos - b * sin);
-        _mm256_storeu_ps(to + half + at, b * cos + a * sin);
+        store(to + at, a * cos - b * sin);
+        store(to + half + at, b * cos + a * sin);
     }
 }
 
@@ -87,7 +89,7 @@ INLINE float weigh(Tally *tally, float *scores, int64_t count) {
     const float best = greatest(peak), kept = exponential(all(tally->best - best))[0];
     for (int64_t key = 0; key < count; key += 8) {
         const Floats behind = load(scores + key) - all(best), odds = exponential(behind);
-        _mm256_storeu_ps(scores + key, odds);
+        store(scores + key, odds);
         sum += fused(behind, all(0), odds); // a score that is not a number shows in the result
     }
     *tally = (Tally){best, tally->weight * kept + total(sum)};
@@ -115,7 +117,7 @@ INLINE void attend_span(const Job *job, int rows, int64_t query, int64_t key, in
             }
         }
         UNROLLED for (int i = 0; i < rows * 4; i++)
-            _mm256_storeu_ps(y + i / 4 * size + at + i % 4 * 8, sums[i / 4][i % 4]);
+            store(y + i / 4 * size + at + i % 4 * 8, sums[i / 4][i % 4]);
     }
 }
 
@@ -132,7 +134,7 @@ static void attend(void *shared, size_t task) {
     for (int64_t i = 0; i < neighbours; i++) {
         for (int64_t row = 0; row < rows; row++) tallies[i][row] = (Tally){-3e38f, 0};
         float *y = job->y + (query + i * apart) * size;
-        for (int64_t at = 0; at < rows * size; at += 8) _mm256_storeu_ps(y + at, all(0));
+        for (int64_t at = 0; at < rows * size; at += 8) store(y + at, all(0));
     }
     for (int64_t start = 0; start < seen + neighbours - 1; start += SPAN) {
         for (int64_t i = 0; i < neighbours; i++) {

@@ -1,27 +1,29 @@
-// Linear layers in bytes. The weights are used as they lie in their file, so they are mapped and never copied.
+// Linear layers, with inputs in bytes and weights in bytes or nibbles. The weights are used as they lie in their file,
+// so they are mapped and never copied.
 //
-// Inputs: x, weights, their scales, a bias if any; and for a norm its epsilon, its gain and its shift if any.
+// Inputs: x; weights; a scale for each output; with nibbles, a factor for each block of each output; a bias if any;
+// and for a norm its epsilon, its gain and its shift if any.
 // A row's result is the same to the bit whatever rows come with it, and however many threads there are.
 #include "bytes.h"
 #include "operator.h"
-#include "vectors.h"
+#include "products.h"
 
 enum {
-    GROUP = 6,  // rows, and
-    PANEL = 16, // outputs: their sums fill twelve of the sixteen registers
-    LINE = 64,  // bytes: four inputs' weights for a panel, and a line of the cache
+    PANEL = 16, // outputs whose weights lie together
+    LINE = 64,  // bytes: four inputs' weights for a panel, or in nibbles eight; and a line of the cache
     STEPS = BLOCK / 4,
-    BAND = 16,              // groups that go past a panel in one task; they stay in the second-level cache
+    BAND = 96 / GROUP,      // groups that go past the same weights in one task; they stay in the second-level cache
     TASK_WEIGHTS = 1 << 17, // bytes
 };
 
 typedef struct {
     const float *x, *scales, *bias;
-    const uint8_t *weights; // [panels, blocks, STEPS, PANEL, 4]
+    const uint8_t *weights; // [panels, blocks, STEPS, PANEL, 4]; in nibbles, each odd step lies above the one before
+    const int8_t *factors;  // [panels, blocks, PANEL], or null for bytes
     Block *bytes;           // [groups, blocks, GROUP]
     float *y;
     Prelude prelude;
-    int64_t rows, inputs, outputs, blocks, groups, panels, panels_a_task;
+    int64_t rows, inputs, outputs, blocks, groups, panel_bytes, outputs_a_task;
 } Job;
 
 static void convert_group(void *shared, size_t group) {
@@ -29,66 +31,91 @@ static void convert_group(void *shared, size_t group) {
     const int64_t width = job->inputs * (job->prelude.kind == GATE ? 2 : 1);
     Block *blocks = job->bytes + group * job->blocks * GROUP;
     for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++)
-        to_bytes(job->x + row * width, job->inputs, &job->prelude, blocks++, GROUP);
+        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors ? 8 : 128, blocks++, GROUP);
 }
 
-// In assembly, or the compiler regroups the sums and runs out of registers.
-INLINE void add_products(Integers *sum, Integers weights, Integers codes) {
-    Integers pairs;
-    __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
-                     : "+x"(*sum), "=&x"(pairs) : "x"(weights), "x"(codes));
+INLINE Integers step_of(const uint8_t *weights, int step, bool in_nibbles) {
+    if (!in_nibbles) return load_integers(weights + step * LINE);
+    const Integers both = load_integers(weights + step / 2 * LINE);
+    return (step % 2 ? INTRINSIC(srli_epi32)(both, 4) : both) & all_integers(0x0F0F0F0F);
 }
 
-// Meanwhile `lines` a block are fetched from `ahead`, so that waiting for memory overlaps with arithmetic.
-INLINE void multiply(const Job *job, int64_t group, int64_t panel, int rows, const uint8_t *ahead, int64_t lines) {
-    const uint8_t *weights = job->weights + panel * job->blocks * STEPS * LINE;
-    const Block *block = job->bytes + group * job->blocks * GROUP;
+// Some rows of a group, by ACROSS outputs.
+typedef struct {
+    int64_t row, output;
+    const uint8_t *ahead; // meanwhile `lines` a block are fetched from here, so that memory and arithmetic overlap
+    int64_t lines;
+} Part;
+
+INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
+    const Block *block = job->bytes + part.row / GROUP * job->blocks * GROUP + part.row % GROUP;
+    float *y = job->y + part.row * job->outputs + part.output;
+    const uint8_t *weights[2];
+    const int8_t *factors[2];
     volatile Floats totals[GROUP][2]; // kept out of the registers
-    UNROLLED for (int row = 0; row < rows; row++) totals[row][0] = all(0), totals[row][1] = all(0);
-    for (int64_t left = job->blocks; left; left--, block += GROUP, weights += STEPS * LINE) {
-        ROLLED for (int64_t line = 0; line < lines; line++, ahead += LINE) __builtin_prefetch(ahead, 0, 2);
+    UNROLLED for (int half = 0; half < 2; half++) {
+        const int64_t at = part.output + (part.output + LANES < job->outputs ? half * LANES : 0);
+        weights[half] = job->weights + at / PANEL * job->panel_bytes + at % PANEL * 4;
+        if (in_nibbles) factors[half] = job->factors + at / PANEL * job->blocks * PANEL + at % PANEL;
+        UNROLLED for (int row = 0; row < rows; row++) {
+            totals[row][half] = all(0);
+            __builtin_prefetch(y + row * job->outputs + half * LANES, 0, 2);
+        }
+    }
+    ROLLED for (int64_t index = 0; index < job->blocks; index++, block += GROUP) {
         Integers sums[GROUP][2];
-        UNROLLED for (int row = 0; row < rows; row++) sums[row][0] = sums[row][1] = repeated(block[row].starts);
+        UNROLLED for (int row = 0; row < rows; row++)
+            sums[row][0] = sums[row][1] = repeated(HAS_VNNI ? (void *)&block[row].start : block[row].starts);
+        ROLLED for (int64_t line = 0; line < part.lines; line++, part.ahead += LINE) __builtin_prefetch(part.ahead, 0, 2);
         UNROLLED for (int step = 0; step < STEPS; step++) {
-            const Integers low = load_integers(weights + step * LINE), high = load_integers(weights + step * LINE + 32);
+            const Integers low = step_of(weights[0], step, in_nibbles), high = step_of(weights[1], step, in_nibbles);
             UNROLLED for (int row = 0; row < rows; row++) {
                 const Integers codes = repeated(block[row].codes + 4 * step);
-                add_products(&sums[row][0], low, codes);
-                add_products(&sums[row][1], high, codes);
+                add_byte_products(&sums[row][0], low, codes);
+                add_byte_products(&sums[row][1], high, codes);
             }
         }
-        UNROLLED for (int row = 0; row < rows; row++) {
-            UNROLLED for (int half = 0; half < 2; half++) {
-                const Floats both_runs = _mm256_cvtepi32_ps(_mm256_madd_epi16(sums[row][half], _mm256_set1_epi16(1)));
-                totals[row][half] = fused(both_runs, all(block[row].scale), totals[row][half]);
-            }
+        UNROLLED for (int half = 0; half < 2; half++) {
+            const Floats factor = in_nibbles ? load_bytes(factors[half] + index * PANEL) : all(1);
+            if (in_nibbles) __builtin_prefetch(factors[half] + (index + 2 * job->blocks) * PANEL, 0, 2);
+            UNROLLED for (int row = 0; row < rows; row++)
+                totals[row][half] = fused(byte_sums(sums[row][half]) * factor, all(block[row].scale), totals[row][half]);
+            weights[half] += STEPS * LINE >> in_nibbles;
         }
     }
     UNROLLED for (int half = 0; half < 2; half++) {
-        const int64_t at = panel * PANEL + 8 * half, left = job->outputs - at;
+        const int64_t at = part.output + LANES * half, left = job->outputs - at;
         const Floats scales = load_some(job->scales + at, left);
         const Floats bias = job->bias ? load_some(job->bias + at, left) : all(0);
-        float *y = job->y + group * GROUP * job->outputs + at;
         UNROLLED for (int row = 0; row < rows; row++)
-            store_some(y + row * job->outputs, fused(totals[row][half], scales, bias), left);
+            store_some(y + row * job->outputs + LANES * half, fused(totals[row][half], scales, bias), left);
     }
 }
 
-static void multiply_part(void *shared, size_t task) {
+// Takes as many of `rows` as it has code for, and says how many.
+INLINE int multiply_some(const Job *job, Part part, int64_t rows, bool in_nibbles) {
+    switch (rows) {
+    case 1: return multiply(job, part, 1, in_nibbles), 1;
+    case 2: return multiply(job, part, 2, in_nibbles), 2;
+    case 3: return multiply(job, part, 3, in_nibbles), 3;
+    case 4: return multiply(job, part, 4, in_nibbles), 4;
+    case 5: return multiply(job, part, 5, in_nibbles), 5;
+    default: return rows < GROUP ? (multiply(job, part, 6, in_nibbles), 6) : (multiply(job, part, GROUP, in_nibbles), GROUP);
+    }
+}
+
+static void multiply_band(void *shared, size_t task) {
     const Job *job = shared;
-    const int64_t across = pieces(job->panels, job->panels_a_task), panel_bytes = job->blocks * STEPS * LINE;
-    const int64_t top = task / across * BAND, groups = least(BAND, job->groups - top), lines = pieces(STEPS, groups);
-    const int64_t start = task % across * job->panels_a_task;
-    for (int64_t panel = start; panel < least(job->panels, start + job->panels_a_task); panel++) {
-        const uint8_t *ahead = job->weights + (panel + 1) * panel_bytes; // past the end, a prefetch does nothing
-        for (int64_t group = top; group < top + groups; group++, ahead += panel_bytes / groups) {
-            switch (job->rows - group * GROUP) {
-            case 1: multiply(job, group, panel, 1, ahead, lines); break;
-            case 2: multiply(job, group, panel, 2, ahead, lines); break;
-            case 3: multiply(job, group, panel, 3, ahead, lines); break;
-            case 4: multiply(job, group, panel, 4, ahead, lines); break;
-            case 5: multiply(job, group, panel, 5, ahead, lines); break;
-            default: multiply(job, group, panel, GROUP, ahead, lines);
+    const int64_t across = pieces(job->outputs, job->outputs_a_task), start = task % across * job->outputs_a_task;
+    const int64_t top = task / across * BAND, groups = least(BAND, job->groups - top);
+    const int64_t each = job->panel_bytes * ACROSS / PANEL, lines = pieces(each / job->blocks / LINE, groups);
+    for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += ACROSS) {
+        const uint8_t *ahead = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing
+        for (int64_t group = top; group < top + groups; group++, ahead += each / groups) {
+            const int64_t end = least(job->rows, (group + 1) * GROUP);
+            for (Part part = {group * GROUP, output, ahead, lines}; part.row < end; part.lines = 0) {
+                const int64_t rows = end - part.row;
+                part.row += job->factors ? multiply_some(job, part, rows, true) : multiply_some(job, part, rows, false);
             }
         }
     }
@@ -96,22 +123,24 @@ static void multiply_part(void *shared, size_t task) {
 
 static const char *run(Call *call, Prelude prelude) {
     Tensor x = input(call, 0);
-    const Tensor weights = input(call, 1), scales = input(call, 2), bias = input(call, 3);
+    const Tensor weights = input(call, 1), scales = input(call, 2), factors = input(call, 3), bias = input(call, 4);
     if (!x.rank || !x.count || !scales.count) return "a linear layer has no input or no output";
-    Job job = {.x = x.data, .scales = scales.data, .bias = bias.data, .weights = weights.data, .prelude = prelude};
-    job.rows = x.count / x.width, job.groups = pieces(job.rows, GROUP);
+    Job job = {.x = x.data, .scales = scales.data, .bias = bias.data, .weights = weights.data, .factors = factors.data,
+               .prelude = prelude, .rows = x.count / x.width, .outputs = scales.count};
+    job.groups = pieces(job.rows, GROUP);
     job.inputs = prelude.kind == GATE ? x.width / 2 : x.width, job.blocks = pieces(job.inputs, BLOCK);
-    job.outputs = scales.count, job.panels = pieces(job.outputs, PANEL);
+    job.panel_bytes = job.blocks * STEPS * LINE / (factors.data ? 2 : 1);
+    const int64_t panels = pieces(job.outputs, PANEL);
     if (!job.inputs || (prelude.kind == GATE && x.width % 2) || (bias.data && bias.count != job.outputs) ||
-        weights.count != job.panels * job.blocks * STEPS * LINE)
+        weights.count != panels * job.panel_bytes || (factors.data && factors.count != panels * job.blocks * PANEL))
         return "a linear layer's weights do not fit its input";
-    job.panels_a_task = pieces(TASK_WEIGHTS, job.blocks * STEPS * LINE);
+    job.outputs_a_task = pieces(TASK_WEIGHTS, job.panel_bytes * ACROSS / PANEL) * ACROSS;
     x.shape[x.rank - 1] = job.outputs;
     job.y = output(call, 0, x.shape, x.rank).data;
     job.bytes = scratch(call, 1, job.groups * job.blocks * GROUP * sizeof(Block));
     if (!job.y || !job.bytes) return "out of memory";
     share_out(call, convert_group, &job, job.groups);
-    share_out(call, multiply_part, &job, pieces(job.groups, BAND) * pieces(job.panels, job.panels_a_task));
+    share_out(call, multiply_band, &job, pieces(job.groups, BAND) * pieces(job.outputs, job.outputs_a_task));
     return 0;
 }
 
@@ -120,7 +149,7 @@ const char *gelu_linear(Call *call) { return run(call, (Prelude){.kind = GELU});
 const char *gated_linear(Call *call) { return run(call, (Prelude){.kind = GATE}); }
 
 const char *norm_linear(Call *call) {
-    const Tensor x = input(call, 0), epsilon = input(call, 4), gain = input(call, 5), shift = input(call, 6);
+    const Tensor x = input(call, 0), epsilon = input(call, 5), gain = input(call, 6), shift = input(call, 7);
     if (epsilon.count != 1 || gain.count != x.width || (shift.data && shift.count != x.width))
         return "a norm's weights do not fit its input";
     return run(call, (Prelude){NORM, gain.data, shift.data, *(float *)epsilon.data});

@@ -3,7 +3,7 @@
 #include "operator.h"
 
 enum { INTERFACE = 17, FAILURE = 1, OPTIONAL = 1 };
-enum { F32 = 1, U8 = 2, I32 = 6 }; // ONNX's codes
+enum { F32 = 1, U8 = 2, I8 = 3, I32 = 6 }; // ONNX's codes
 enum { MOST_PORTS = 8 };
 
 typedef struct Status Status;
@@ -136,10 +136,10 @@ static Status *compute(const Row *row, void *context) {
      .output_need = usual, .input_memory = usual, .create = create, .compute = compute}
 
 static const Row ROWS[] = {
-    {METHODS, "Linear", linear, {F32, U8, F32, F32}, {F32, U8}},
-    {METHODS, "NormLinear", norm_linear, {F32, U8, F32, F32, F32, F32, F32}, {F32, U8}},
-    {METHODS, "GeluLinear", gelu_linear, {F32, U8, F32, F32}, {F32, U8}},
-    {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, F32}, {F32, U8}},
+    {METHODS, "Linear", linear, {F32, U8, F32, I8, F32}, {F32, U8}},
+    {METHODS, "NormLinear", norm_linear, {F32, U8, F32, I8, F32, F32, F32, F32}, {F32, U8}},
+    {METHODS, "GeluLinear", gelu_linear, {F32, U8, F32, I8, F32}, {F32, U8}},
+    {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, I8, F32}, {F32, U8}},
     {METHODS, "Attention", attention, {F32, I32}, {F32, U8}},
     {METHODS, "CausalAttention", causal_attention, {F32, F32, F32, I32, F32, F32}, {F32, U8, F32, F32}},
 };

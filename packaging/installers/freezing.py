@@ -62,7 +62,8 @@ def _own_modules() -> list[str]:
 
 def _own_libraries() -> list[tuple[str, str]]:
     """As installing the checkout compiled them. Only x86-64 has any."""
-    return [(str(kernels.library()), "desktop_vlm/kernels")] if kernels.library().exists() else []
+    libraries = map(kernels.library, kernels.INSTRUCTION_SETS)
+    return [(str(library), "desktop_vlm/kernels") for library in libraries if library.exists()]
 
 
 def _unseen_files(wheels: Iterable[metadata.Distribution]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

@@ -54,8 +54,9 @@ def own_operators() -> str:
 
     if platform.machine() not in ("x86_64", "AMD64"):
         return "none for this processor"
-    ort.SessionOptions().register_custom_ops_library(str(kernels.library()))
-    return "in use" if kernels.are_chosen() else "not used on this processor"
+    for instructions in kernels.INSTRUCTION_SETS:
+        ort.SessionOptions().register_custom_ops_library(str(kernels.library(instructions)))
+    return f"for {kernels.best()}" if kernels.are_chosen() else "not used on this processor"
 
 
 def openvino() -> str:

@@ -8,20 +8,27 @@ from desktop_vlm.backends.ort.session import options_for
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 
 
-@pytest.fixture(scope="session")
-def opened(tmp_path_factory):
-    """Turns graph code for one input of this width into a session."""
-    if not kernels.can_run():
-        pytest.skip("our own operators need an x86-64 processor with AVX2")
+@pytest.fixture(scope="session", params=kernels.INSTRUCTION_SETS)
+def instructions(request):
+    if not kernels.can_run(request.param):
+        pytest.skip(f"this processor lacks {request.param}")
+    return request.param
 
-    def build(network, width, threads=1):
+
+@pytest.fixture(scope="session")
+def opened(tmp_path_factory, instructions):
+    """Turns graph code for one input of this width into a session."""
+
+    def build(network, width, threads=1, precision="int8", instructions=instructions):
         folder = tmp_path_factory.mktemp("graph")
         with (folder / WEIGHTS_FILE).open("wb") as file:
-            graph = Graph(cpu_precisions(has_kernels=True)["int8"][1].target, file)
+            graph = Graph(cpu_precisions(has_kernels=True)[precision][1].target, file)
             y = network(graph.input("x", ["batch", "rows", width]))
             graph.output("y", y, ["batch", "rows", y.width])
             graph.save(folder / GRAPH_FILE)
-        options = options_for(graph.target)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(kernels.SWITCH, instructions)
+            options = options_for(graph.target)
         options.intra_op_num_threads = threads
         return ort.InferenceSession(folder / GRAPH_FILE, options)
 
@@ -32,8 +39,8 @@ def opened(tmp_path_factory):
 def compiled(opened):
     """As `opened`, but gives a function on arrays."""
 
-    def build(network, width, threads=1):
-        session = opened(network, width, threads)
+    def build(network, width, threads=1, **options):
+        session = opened(network, width, threads, **options)
         return lambda x: session.run(None, {"x": np.ascontiguousarray(x, np.float32)})[0]
 
     return build

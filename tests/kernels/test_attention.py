@@ -15,9 +15,9 @@ def normal(batch, positions, heads, size):
     return np.random.default_rng(0).normal(size=(batch, positions, 3, heads, size)).astype(np.float32)
 
 
-def attended(compiled, qkv, threads=1):
+def attended(compiled, qkv, threads=1, **options):
     batch, positions, _, heads, size = qkv.shape
-    run = compiled(lambda x: full_attention(x, heads), 3 * heads * size, threads)
+    run = compiled(lambda x: full_attention(x, heads), 3 * heads * size, threads, **options)
     return run(qkv.reshape(batch, positions, -1)).reshape(batch, positions, heads, size)
 
 
@@ -79,9 +79,9 @@ def test_a_value_that_is_not_finite_shows(compiled, part, fault):
     assert np.isfinite(found[:, :, 0]).all()
 
 
-def test_threads_change_no_bit(compiled):
+def test_threads_and_instruction_sets_change_no_bit(compiled):
     qkv = normal(2, 300, 3, 40)
-    assert np.array_equal(attended(compiled, qkv, threads=3), attended(compiled, qkv))
+    assert np.array_equal(attended(compiled, qkv, threads=3), attended(compiled, qkv, instructions="avx2"))
 
 
 @pytest.mark.parametrize("heads", [0, 1, 7])

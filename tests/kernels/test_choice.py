@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,25 +14,44 @@ from desktop_vlm import kernels
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="checked against what Linux says of an x86-64"
 )
+NEEDS = {  # by Linux's names, the fastest first
+    "avx512vnni": {"avx2", "fma", "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512_vnni"},
+    "avxvnni": {"avx2", "fma", "avx_vnni"},
+    "avx2": {"avx2", "fma"},
+}
+CODE = """
+import pathlib, sys
+from desktop_vlm import kernels
+kernels.FOLDER = pathlib.Path(sys.argv[1])
+from desktop_vlm.backends.devices import CPU
+print(kernels.best() if CPU.precisions["int8"][1].target.has_kernels else "none")
+"""
 
 
-def target(setting, first=""):
-    code = "from desktop_vlm.backends.devices import CPU; print(CPU.precisions['int8'][1].target.has_kernels)"
-    env = {**os.environ, kernels.SWITCH: setting}
-    return subprocess.check_output([sys.executable, "-c", f"{first}\n{code}"], env=env, text=True).strip() == "True"
-
-
-def test_they_are_used_with_avx2_and_without_vnni_unless_the_switch_says_otherwise():
+@pytest.fixture
+def usable():
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    can_run = {"avx2", "fma"} <= flags
-    assert target("") == (can_run and not flags & {"avx_vnni", "avx512_vnni"})
-    assert target("1") == can_run
-    assert not target("0")
+    return [*(name for name, needs in NEEDS.items() if needs <= flags), "none"]
+
+
+def chosen(setting, folder=kernels.FOLDER):
+    env = {**os.environ, kernels.SWITCH: setting}
+    return subprocess.check_output([sys.executable, "-c", CODE, folder], env=env, text=True).strip()
+
+
+@pytest.mark.parametrize("setting", ["", "nonsense", *NEEDS])
+def test_the_fastest_is_used_unless_the_switch_names_another_that_can_run(usable, setting):
+    assert chosen(setting) == (setting if setting in usable else usable[0])
+
+
+def test_the_switch_can_turn_them_off():
+    assert chosen("0") == "none"
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a library"])
-def test_a_missing_or_damaged_library_leaves_the_runtimes_own_operators(tmp_path, content):
+def test_a_missing_or_damaged_library_leaves_the_next_best(usable, tmp_path, content):
+    for name in usable[1:-1]:
+        shutil.copy(kernels.library(name), tmp_path)
     if content is not None:
-        (tmp_path / kernels.library().name).write_bytes(content)
-    moved = f"import pathlib; from desktop_vlm import kernels; kernels.FOLDER = pathlib.Path({str(tmp_path)!r})"
-    assert not target("1", moved)
+        (tmp_path / kernels.library(usable[0]).name).write_bytes(content)
+    assert chosen("", tmp_path) == [*usable, "none"][1]

@@ -12,14 +12,17 @@ from tests.support.sites import error
 
 TOLERANCE = 0.02  # each side is rounded to about a 27th of its usual size, which makes 0.015
 EPSILON = 0.5
+# The best sixteen even levels lose 0.107 of normal weights; a step for each block must do better.
+NIBBLE_TOLERANCE = 0.1
+each_precision = pytest.mark.parametrize("precision", ["int8", "int4"])
 
 
 def normal(seed, *shape):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
 
 
-def layer(compiled, matrix, bias=None, threads=1):
-    return compiled(lambda x: product(x, matrix, bias), matrix.shape[1], threads)
+def layer(compiled, matrix, bias=None, threads=1, **options):
+    return compiled(lambda x: product(x, matrix, bias), matrix.shape[1], threads, **options)
 
 
 def assert_close(found, x, matrix, bias=0, share=0.033):
@@ -29,19 +32,27 @@ def assert_close(found, x, matrix, bias=0, share=0.033):
     assert (np.abs(found - x @ matrix.T - bias) <= share * lengths + 1e-6).all()
 
 
+@each_precision
 @settings(max_examples=40)
-@given(st.integers(1, 3), st.integers(1, 20), st.integers(1, 200), st.integers(1, 50), st.booleans())
+@given(st.integers(1, 3), st.integers(1, 20), st.integers(1, 200), st.integers(1, 70), st.booleans())
 @example(1, 200, 1000, 333, True)  # several tasks each way
-def test_any_shape(compiled, batch, rows, inputs, outputs, has_bias):
+def test_any_shape(compiled, precision, batch, rows, inputs, outputs, has_bias):
     x, matrix, bias = normal(0, batch, rows, inputs), normal(1, outputs, inputs), normal(2, outputs)
-    found = layer(compiled, matrix, bias if has_bias else None)(x)
+    found = layer(compiled, matrix, bias if has_bias else None, precision=precision)(x)
     assert found.shape == (batch, rows, outputs)
-    assert_close(found, x, matrix, bias * has_bias, share=0.1 / inputs**0.5)
+    assert_close(found, x, matrix, bias * has_bias, share={"int8": 0.1, "int4": 0.6}[precision] / inputs**0.5)
 
 
 def test_the_error_is_that_of_rounding(compiled):
     x, matrix = normal(0, 1, 50, 960), normal(1, 100, 960)
     assert error(layer(compiled, matrix)(x), x @ matrix.T) < TOLERANCE
+    assert error(layer(compiled, matrix, precision="int4")(x), x @ matrix.T) < NIBBLE_TOLERANCE
+
+
+def test_in_nibbles_a_block_of_small_weights_keeps_its_digits(compiled):
+    x, matrix = normal(0, 1, 50, 256), normal(1, 100, 256)
+    x[..., :64], matrix[:, :64] = 0, 8 * matrix[:, :64]
+    assert error(layer(compiled, matrix, precision="int4")(x), x @ matrix.T) < NIBBLE_TOLERANCE
 
 
 @pytest.mark.parametrize("filled", [1, 2, 3, 4, 8, 32, 64])
@@ -71,10 +82,11 @@ def test_an_outlier_spoils_only_its_own_block(compiled):
     assert error(layer(compiled, matrix)(x), x @ matrix.T) < TOLERANCE
 
 
-def test_zeros_give_the_bias(compiled):
-    bias = normal(0, 20)
-    assert (layer(compiled, normal(1, 20, 70), bias)(np.zeros((1, 3, 70))) == bias).all()
-    assert (layer(compiled, np.zeros((20, 70), np.float32), bias)(normal(1, 1, 3, 70)) == bias).all()
+@each_precision
+def test_zeros_give_the_bias(compiled, precision):
+    bias, zeros = normal(0, 20), np.zeros((20, 70), np.float32)
+    assert (layer(compiled, normal(1, 20, 70), bias, precision=precision)(zeros[None]) == bias).all()
+    assert (layer(compiled, zeros, bias, precision=precision)(normal(1, 1, 3, 70)) == bias).all()
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
@@ -84,10 +96,12 @@ def test_a_value_that_is_not_finite_shows_in_its_own_row_alone(compiled, fault):
     assert np.isfinite(layer(compiled, normal(1, 20, 100))(x)).sum(axis=-1).tolist() == [[20, 0, 20]]
 
 
-def test_a_row_gives_the_same_bits_in_any_company_and_on_any_threads(compiled):
+@each_precision
+def test_a_row_gives_the_same_bits_in_any_company_on_any_threads_and_any_processor(compiled, precision):
     x, matrix = normal(0, 1, 110, 700), normal(1, 500, 700)
-    together, alone = layer(compiled, matrix, threads=3)(x), layer(compiled, matrix)
-    for start, count in [(0, 1), (3, 2), (7, 3), (50, 4), (100, 5), (95, 13)]:
+    together = layer(compiled, matrix, threads=3, precision=precision, instructions="avx2")(x)
+    alone = layer(compiled, matrix, precision=precision)
+    for start, count in [(0, 1), (3, 2), (7, 3), (50, 4), (100, 5), (20, 11), (95, 13), (0, 110)]:
         assert np.array_equal(alone(x[:, start : start + count]), together[:, start : start + count])
 
 
@@ -130,10 +144,12 @@ def test_what_is_done_to_a_row_first(compiled, name, mean, spread):
     ("kind", "outputs", "rest"),
     [
         ("Linear", 40, ()),
-        ("Linear", 16, (normal(0, 15),)),
+        ("Linear", 16, (None, normal(0, 15))),
+        ("Linear", 16, (np.ones(32, np.int8),)),
+        ("Linear", 32, (np.ones(63, np.int8),)),
         ("GatedLinear", 16, ()),
         ("NormLinear", 16, ()),
-        ("NormLinear", 16, (None, np.array(1, np.float32), normal(0, 127))),
+        ("NormLinear", 16, (None, None, np.array(1, np.float32), normal(0, 127))),
     ],
 )
 def test_weights_that_do_not_fit_are_refused_rather_than_overrun(compiled, kind, outputs, rest):

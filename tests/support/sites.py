@@ -16,7 +16,7 @@ from desktop_vlm.progress import unreported
 
 # A CPU has two sets of quantised graphs, with and without our own operators. "other-cpu" has the set not chosen here.
 PAIRS = {(name, precision): pair for name, device in DEVICES.items() for precision, pair in device.precisions.items()}
-if kernels.can_run():
+if kernels.best():
     PAIRS |= {("other-cpu", each): cpu_precisions(not kernels.are_chosen())[each] for each in ("int8", "int4")}
 EVERY = list(PAIRS)
 ON_THE_CPU = [(device, precision) for device, precision in EVERY if device.endswith("cpu")]

@@ -22,7 +22,7 @@ from desktop_vlm.language import tr
 def options_for(target: Target) -> Any:
     options = ort.SessionOptions()
     if target.has_kernels:
-        options.register_custom_ops_library(str(kernels.library()))
+        options.register_custom_ops_library(str(kernels.chosen_library()))
     return options
 
 
