@@ -6,7 +6,7 @@ from desktop_vlm.decoding.sampling import Sampling
 
 Phrase = tuple[int, ...]
 
-# How many tokens are guessed once so many have repeated. Each adds up to a tenth to a step; at 4 bits, a quarter.
+# How many tokens are guessed once so many have repeated. Each adds 5 to 25% to a step, by processor and precision.
 _GUESSES = {5: 4, 3: 2, 2: 1}
 _MOST = max(_GUESSES.values())
 

@@ -84,7 +84,7 @@ def _rows8(x: Source, matrix: Floats, bias: Floats | None) -> Value:
 
 
 def _runs(x: Source, matrix: Floats, bias: Floats | None, bits: int) -> Value:
-    """As `_rows8`, in one operator of our own: kernels/linear.c."""
+    """In one operator of our own, kernels/linear.c. As with `_rows8`, no row's result depends on another's."""
     norm: tuple[Floats | None, ...] = ()
     if isinstance(x, Norm):
         x, matrix = _sharing_scale(x, matrix)
@@ -93,7 +93,8 @@ def _runs(x: Source, matrix: Floats, bias: Floats | None, bits: int) -> Value:
         kind, source = _PRELUDES[x.activation, x.is_gated], x.x
     else:
         kind, source = "Linear", _plain(x)
-    weights = (*quantise.by_run(matrix), None) if bits == 8 else quantise.by_run_in_nibbles(matrix)
+    sizes = x.scale if isinstance(x, Norm) else np.ones(x.width, np.float32)
+    weights = (*quantise.by_run(matrix), None) if bits == 8 else quantise.by_run_in_nibbles(matrix, sizes)
     return source.kernel(kind, *weights, bias, *norm, width=len(matrix))
 
 

@@ -14,7 +14,7 @@ _TINY = np.float32(1e-30)  # the scale of an all-zero row
 _PANEL, _BLOCK = 16, 64  # outputs and inputs
 _RUNS = np.eye(2, dtype=np.float32)[np.arange(_BLOCK) // 2 % 2]  # which of a block's two runs each input is in
 _RUN_LENGTH, _ROUNDING = 32767 // 170, 2.9  # what the activations' runs leave; and the length of 32 halves
-_PEAK_CODES = np.array([7.6, 8.0, 8.4, 8.9], np.float32)  # where a block's largest weight may fall among nibbles
+_PEAK_CODES = np.array([7.6, 8.0, 8.4, 8.9], np.float32)  # tried for a largest weight; as in `by_block`, below zero
 
 _Code = TypeVar("_Code", bound=np.integer)
 
@@ -66,29 +66,39 @@ def by_run(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
     return _in_panels(codes.view(np.uint32)).view(np.uint8), scales[: len(matrix)]
 
 
-def by_run_in_nibbles(matrix: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
-    """As `by_run`, with a factor for each block too: weight = (code - 8) * factor * scale."""
+def by_run_in_nibbles(matrix: Floats, sizes: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
+    """As `by_run`, with a factor for each half block too: weight = (code - 8) * factor * scale.
+
+    `sizes` are those expected of the inputs. Nothing is turned, which would cost small weights their digits.
+    """
     padded = _padded(matrix)
-    codes, scales, factors = map(
-        np.concatenate, zip(*map(_nibbles, np.split(padded, len(padded) // _PANEL)), strict=True)
-    )
-    fours = codes.view(np.uint32).reshape(len(padded), -1)
+    stakes = np.square(np.pad(sizes, (0, -len(sizes) % _BLOCK))).reshape(-1, _BLOCK // 2).T[:, None]
+    panels = (_nibbles(panel, stakes) for panel in np.split(padded, len(padded) // _PANEL))
+    codes, scales, factors = map(np.concatenate, zip(*panels, strict=True))
+    fours = codes.view(np.uint32)
     return _in_panels(fours[:, ::2] | fours[:, 1::2] << 4).view(np.uint8), scales[: len(matrix)], _in_panels(factors)
 
 
-def _nibbles(panel: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
-    """Each block takes the step that loses least. A panel at a time, so that the trials stay in the cache."""
-    blocks = turn_for_runs(panel).reshape(_PANEL, -1, _BLOCK)
-    peaks = _signed_peaks(blocks)
+def _nibbles(panel: Floats, stakes: Floats) -> tuple[NDArray[np.uint8], Floats, NDArray[np.int8]]:
+    """Each half block takes the step that loses least, where large weights and large inputs count for more."""
+    halves = np.ascontiguousarray(panel.reshape(_PANEL, -1, _BLOCK // 2).transpose(2, 0, 1))  # NumPy sums fastest so
+    highest, lowest, squares = halves.max(axis=0), halves.min(axis=0), np.square(halves)
+    peaks = np.where(highest > -lowest, highest, lowest)
     scales = np.maximum(np.abs(peaks).max(axis=1, keepdims=True) / (_PEAK_CODES.min() * 127), np.float32(1e-15))
-    factors = np.rint(peaks / scales / -_PEAK_CODES[:, None, None, None])
-    factors[factors == 0] = 1
-    exact = blocks / (factors * scales)
-    codes = np.rint(exact).clip(-8, 7)
-    exact -= codes
-    best = (np.einsum("...i,...i", exact, exact) * np.square(factors[..., 0])).argmin(axis=0)
-    chosen = (best, *np.indices(best.shape))
-    return (codes[chosen] + 8).astype(np.uint8), scales.ravel(), factors[chosen][..., 0].astype(np.int8)
+    halves /= scales
+
+    def codes(factors: Floats) -> Floats:
+        scaled: Floats = halves / factors
+        np.rint(scaled, out=scaled).clip(-8, 7, out=scaled)
+        return scaled
+
+    stakes = stakes * (squares + squares.mean(axis=0))
+    trials = np.rint(peaks / scales / -_PEAK_CODES[:, None, None])
+    trials[trials == 0] = 1
+    losses = [np.einsum("ijk,ijk->jk", np.square(codes(each) * each - halves), stakes) for each in trials]
+    factors = np.choose(np.argmin(losses, axis=0), trials)
+    chosen = (codes(factors) + 8).astype(np.uint8).transpose(1, 2, 0)
+    return chosen.reshape(_PANEL, -1), scales.ravel(), factors.astype(np.int8)
 
 
 def _padded(matrix: Floats) -> Floats:
@@ -99,16 +109,12 @@ def _in_panels(rows: NDArray[_Code]) -> NDArray[_Code]:
     return np.ascontiguousarray(rows.reshape(-1, _PANEL, rows.shape[1]).swapaxes(1, 2))
 
 
-def _signed_peaks(blocks: Floats) -> Floats:
-    """There is one more code below the middle than above it, which goes to the largest weight, whatever its sign."""
-    return np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
-
-
 def by_block(matrix: Floats, bits: int, block: int) -> tuple[NDArray[np.uint8], Floats]:
     """Codes [outputs, blocks, block] and scales [outputs, blocks]: weight = (code - 2^(bits-1)) * scale."""
     blocks = matrix.reshape(len(matrix), -1, block)
     middle = 2 ** (bits - 1)
-    peak = _signed_peaks(blocks)
+    # There is one more code below the middle than above it: give it to the largest weight, whatever its sign.
+    peak = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=-1, keepdims=True), axis=-1)
     scales = np.where(peak == 0, _TINY, peak / np.float32(-middle))
     codes = blocks / scales
     np.rint(codes, out=codes).clip(-middle, middle - 1, out=codes)

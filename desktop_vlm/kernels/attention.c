@@ -89,7 +89,8 @@ INLINE void multiply(const Pair *rows, const Pair *panel, int64_t steps, Integer
     UNROLLED for (int row = 0; row < GROUP; row++) sums[row][0] = sums[row][1] = all_integers(0);
     ROLLED for (const Pair *end = rows + steps; rows < end; rows += 8, panel += 8 * PANEL) {
         UNROLLED for (int step = 0; step < 8; step++) {
-            const Integers low = load_integers(panel + step * PANEL), high = load_integers(panel + step * PANEL + LANES);
+            const Pair *line = panel + step * PANEL;
+            const Integers low = load_integers(line), high = load_integers(line + LANES);
             UNROLLED for (int row = 0; row < GROUP; row++) {
                 const Integers pair = repeated(rows + row * SPAN / 2 + step);
                 add_word_products(&sums[row][0], low, pair);
@@ -125,7 +126,8 @@ INLINE void begin(Query *query, const Job *job, const float *from, int64_t known
 INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) {
     for (int64_t key = keys; key < SPAN; key++) scores[key] = scores[0];
     Integers peak = load_integers(scores), sum = all_integers(0);
-    UNROLLED for (int key = LANES; key < SPAN; key += LANES) peak = INTRINSIC(max_epi32)(peak, load_integers(scores + key));
+    UNROLLED for (int key = LANES; key < SPAN; key += LANES)
+        peak = INTRINSIC(max_epi32)(peak, load_integers(scores + key));
     const float top = greatest(to_floats(peak)), best = top * query->to_bits;
     UNROLLED for (int key = 0; key < SPAN; key += 2 * LANES) {
         Floats each[2];

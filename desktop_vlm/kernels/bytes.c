@@ -41,26 +41,39 @@ INLINE float step_for(const Floats x[VECTORS]) {
     return greatest(greater(for_pairs, _mm256_sqrt_ps(squares) * all(1 / (RUN_LENGTH - rounding))));
 }
 
-INLINE void write_block(Floats x[VECTORS], int excess, Block *block) {
+// Half a block. Gives the sums of its neighbouring pairs.
+INLINE Integers write_codes(const Floats x[VECTORS / 2], float step, int8_t *to) {
+    Integers whole[4];
+    UNROLLED for (int i = 0; i < 4; i++) whole[i] = rounded(x[i] * all(1 / step));
+    const Integers low = _mm256_packs_epi32(whole[0], whole[1]), high = _mm256_packs_epi32(whole[2], whole[3]);
+    const Integers in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    const Integers codes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), in_order);
+    store_integers(to, codes);
+    return _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
+}
+
+INLINE Measure measure(Integers pairs, int excess, float scale) {
+    pairs = _mm256_add_epi16(pairs, (Integers)swap_4((Floats)pairs));
+    pairs = _mm256_add_epi16(pairs, (Integers)swap_2((Floats)pairs));
+    const __v16hi runs = (__v16hi)_mm256_add_epi16(pairs, (Integers)swap_1((Floats)pairs));
+    return (Measure){-excess * (runs[0] + runs[1]), {-excess * runs[0], -excess * runs[1]}, scale};
+}
+
+INLINE void write_turned(Floats x[VECTORS], Block *block) {
     turn(x);
     const float step = step_for(x);
-    Integers sums = _mm256_setzero_si256();
-    UNROLLED for (int half = 0; half < 2; half++) {
-        Integers whole[4];
-        UNROLLED for (int i = 0; i < 4; i++) whole[i] = _mm256_cvtps_epi32(x[4 * half + i] * all(1 / step));
-        const Integers low = _mm256_packs_epi32(whole[0], whole[1]), high = _mm256_packs_epi32(whole[2], whole[3]);
-        const Integers in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
-        const Integers codes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), in_order);
-        _mm256_storeu_si256((void *)(block->codes + 32 * half), codes);
-        sums = _mm256_sub_epi16(sums, _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes));
+    const Integers low = write_codes(x, step, block->codes), high = write_codes(x + 4, step, block->codes + 32);
+    block->measures[0] = measure(_mm256_add_epi16(low, high), 128, step / 8);
+}
+
+// Nibbles are too small to overflow a sum, so the codes take their whole range.
+INLINE void write_halves(const Floats x[VECTORS], Block *block) {
+    UNROLLED for (int half = 0; half < 2; half++, x += 4) {
+        Floats peak = all(1e-15f), probe = all(0); // which becomes not a number if any input is not finite
+        UNROLLED for (int i = 0; i < 4; i++) peak = greater(peak, magnitude(x[i])), probe = fused(x[i], all(0), probe);
+        const float step = greatest(peak) / 127;
+        block->measures[half] = measure(write_codes(x, step, block->codes + 32 * half), 8, step + total(probe));
     }
-    sums = _mm256_add_epi16(sums, (Integers)swap_4((Floats)sums));
-    sums = _mm256_add_epi16(sums, (Integers)swap_2((Floats)sums));
-    sums = _mm256_add_epi16(sums, (Integers)swap_1((Floats)sums));
-    const __v16hi runs = (__v16hi)sums;
-    block->start = excess * (runs[0] + runs[1]);
-    block->starts[0] = excess * runs[0], block->starts[1] = excess * runs[1];
-    block->scale = step / 8;
 }
 
 INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
@@ -87,7 +100,8 @@ static float variance_of(const float *row, int64_t width, float mean) {
     return total(sum) / width;
 }
 
-void to_bytes(const float *row, int64_t width, const Prelude *prelude, int excess, Block *blocks, int64_t stride) {
+void to_bytes(const float *row, int64_t width, const Prelude *prelude, bool for_nibbles, Block *blocks,
+              int64_t stride) {
     const float *gain = prelude->gain, *shift = prelude->shift;
     const float mean = shift ? mean_of(row, width) : 0;
     const float spread = prelude->kind == NORM ? root(variance_of(row, width, mean) + prelude->epsilon) : 1;
@@ -105,6 +119,7 @@ void to_bytes(const float *row, int64_t width, const Prelude *prelude, int exces
                 x[i] = times_sigmoid(x[i], x[i]) * load_some(row + width + at, left);
             }
         }
-        write_block(x, excess, blocks);
+        if (for_nibbles) write_halves(x, blocks);
+        else write_turned(x, blocks);
     }
 }

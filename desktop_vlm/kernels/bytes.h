@@ -10,14 +10,18 @@
 
 enum { BLOCK = 64, RUN_LENGTH = 170 };
 
+// What a sum of products starts from, and is then multiplied by. Weights are stored too high, to be unsigned, and the
+// start takes that back: for the whole sum, and for each of its two runs modulo 2 ** 16.
+typedef struct {
+    int32_t start;
+    int16_t run_starts[2];
+    float scale;
+} Measure;
+
 // Two runs: inputs 0, 1, 4, 5 and so on, and inputs 2, 3, 6, 7 and so on.
 typedef struct {
     int8_t codes[BLOCK];
-    // Weights are stored too high, to be unsigned. A sum that starts here takes that back: the block's one, or each
-    // run's, modulo 2 ** 16.
-    int32_t start;
-    int16_t starts[2];
-    float scale;
+    Measure measures[2]; // one for all of it; or, to meet weights in nibbles, one for each half
 } Block;
 
 // What is done to a row first.
@@ -27,6 +31,5 @@ typedef struct {
     float epsilon;
 } Prelude;
 
-// Each block is turned by the Hadamard matrix, and has a scale of its own. They are written `stride` blocks apart.
-// `excess` is how much too high the weights are stored.
-void to_bytes(const float *row, int64_t width, const Prelude *prelude, int excess, Block *blocks, int64_t stride);
+// Blocks are written `stride` apart. Each is turned by the Hadamard matrix, unless it is `for_nibbles`.
+void to_bytes(const float *row, int64_t width, const Prelude *prelude, bool for_nibbles, Block *blocks, int64_t stride);

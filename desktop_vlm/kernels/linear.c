@@ -1,8 +1,8 @@
 // Linear layers, with inputs in bytes and weights in bytes or nibbles. The weights are used as they lie in their file,
 // so they are mapped and never copied.
 //
-// Inputs: x; weights; a scale for each output; with nibbles, a factor for each block of each output; a bias if any;
-// and for a norm its epsilon, its gain and its shift if any.
+// Inputs: x; weights; a scale for each output; with nibbles, a factor for each half block of each output; a bias if
+// any; and for a norm its epsilon, its gain and its shift if any.
 // A row's result is the same to the bit whatever rows come with it, and however many threads there are.
 #include "bytes.h"
 #include "operator.h"
@@ -19,7 +19,7 @@ enum {
 typedef struct {
     const float *x, *scales, *bias;
     const uint8_t *weights; // [panels, blocks, STEPS, PANEL, 4]; in nibbles, each odd step lies above the one before
-    const int8_t *factors;  // [panels, blocks, PANEL], or null for bytes
+    const int8_t *factors;  // [panels, blocks, 2, PANEL], or null for bytes
     Block *bytes;           // [groups, blocks, GROUP]
     float *y;
     Prelude prelude;
@@ -31,10 +31,10 @@ static void convert_group(void *shared, size_t group) {
     const int64_t width = job->inputs * (job->prelude.kind == GATE ? 2 : 1);
     Block *blocks = job->bytes + group * job->blocks * GROUP;
     for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++)
-        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors ? 8 : 128, blocks++, GROUP);
+        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks++, GROUP);
 }
 
-INLINE Integers step_of(const uint8_t *weights, int step, bool in_nibbles) {
+INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
     if (!in_nibbles) return load_integers(weights + step * LINE);
     const Integers both = load_integers(weights + step / 2 * LINE);
     return (step % 2 ? INTRINSIC(srli_epi32)(both, 4) : both) & all_integers(0x0F0F0F0F);
@@ -56,31 +56,38 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
     UNROLLED for (int half = 0; half < 2; half++) {
         const int64_t at = part.output + (part.output + LANES < job->outputs ? half * LANES : 0);
         weights[half] = job->weights + at / PANEL * job->panel_bytes + at % PANEL * 4;
-        if (in_nibbles) factors[half] = job->factors + at / PANEL * job->blocks * PANEL + at % PANEL;
+        if (in_nibbles) factors[half] = job->factors + at / PANEL * job->blocks * 2 * PANEL + at % PANEL;
         UNROLLED for (int row = 0; row < rows; row++) {
             totals[row][half] = all(0);
             __builtin_prefetch(y + row * job->outputs + half * LANES, 0, 2);
         }
     }
+    const int sums_a_block = in_nibbles ? 2 : 1, steps = STEPS / sums_a_block;
     ROLLED for (int64_t index = 0; index < job->blocks; index++, block += GROUP) {
-        Integers sums[GROUP][2];
-        UNROLLED for (int row = 0; row < rows; row++)
-            sums[row][0] = sums[row][1] = repeated(HAS_VNNI ? (void *)&block[row].start : block[row].starts);
-        ROLLED for (int64_t line = 0; line < part.lines; line++, part.ahead += LINE) __builtin_prefetch(part.ahead, 0, 2);
-        UNROLLED for (int step = 0; step < STEPS; step++) {
-            const Integers low = step_of(weights[0], step, in_nibbles), high = step_of(weights[1], step, in_nibbles);
+        ROLLED for (int line = 0; line < part.lines; line++, part.ahead += LINE) __builtin_prefetch(part.ahead, 0, 2);
+        ROLLED for (int which = 0; which < sums_a_block; which++) {
+            Integers sums[GROUP][2];
             UNROLLED for (int row = 0; row < rows; row++) {
-                const Integers codes = repeated(block[row].codes + 4 * step);
-                add_byte_products(&sums[row][0], low, codes);
-                add_byte_products(&sums[row][1], high, codes);
+                const Measure *measure = &block[row].measures[which];
+                sums[row][0] = sums[row][1] = repeated(HAS_VNNI ? (void *)&measure->start : measure->run_starts);
             }
-        }
-        UNROLLED for (int half = 0; half < 2; half++) {
-            const Floats factor = in_nibbles ? load_bytes(factors[half] + index * PANEL) : all(1);
-            if (in_nibbles) __builtin_prefetch(factors[half] + (index + 2 * job->blocks) * PANEL, 0, 2);
-            UNROLLED for (int row = 0; row < rows; row++)
-                totals[row][half] = fused(byte_sums(sums[row][half]) * factor, all(block[row].scale), totals[row][half]);
-            weights[half] += STEPS * LINE >> in_nibbles;
+            UNROLLED for (int step = 0; step < steps; step++) {
+                const Integers low = take(weights[0], step, in_nibbles), high = take(weights[1], step, in_nibbles);
+                UNROLLED for (int row = 0; row < rows; row++) {
+                    const Integers codes = repeated(block[row].codes + 4 * (which * steps + step));
+                    add_byte_products(&sums[row][0], low, codes);
+                    add_byte_products(&sums[row][1], high, codes);
+                }
+            }
+            UNROLLED for (int half = 0; half < 2; half++) {
+                const Floats factor = in_nibbles ? load_bytes(factors[half]) : all(1);
+                UNROLLED for (int row = 0; row < rows; row++) {
+                    const Floats scale = all(block[row].measures[which].scale);
+                    totals[row][half] = fused(byte_sums(sums[row][half]) * factor, scale, totals[row][half]);
+                }
+                weights[half] += steps * LINE / sums_a_block;
+                if (in_nibbles) __builtin_prefetch((factors[half] += PANEL) + 4 * job->blocks * PANEL, 0, 2);
+            }
         }
     }
     UNROLLED for (int half = 0; half < 2; half++) {
@@ -100,8 +107,9 @@ INLINE int multiply_some(const Job *job, Part part, int64_t rows, bool in_nibble
     case 3: return multiply(job, part, 3, in_nibbles), 3;
     case 4: return multiply(job, part, 4, in_nibbles), 4;
     case 5: return multiply(job, part, 5, in_nibbles), 5;
-    default: return rows < GROUP ? (multiply(job, part, 6, in_nibbles), 6) : (multiply(job, part, GROUP, in_nibbles), GROUP);
     }
+    if (GROUP > 6 && rows < GROUP) return multiply(job, part, 6, in_nibbles), 6;
+    return multiply(job, part, GROUP, in_nibbles), GROUP;
 }
 
 static void multiply_band(void *shared, size_t task) {
@@ -132,7 +140,7 @@ static const char *run(Call *call, Prelude prelude) {
     job.panel_bytes = job.blocks * STEPS * LINE / (factors.data ? 2 : 1);
     const int64_t panels = pieces(job.outputs, PANEL);
     if (!job.inputs || (prelude.kind == GATE && x.width % 2) || (bias.data && bias.count != job.outputs) ||
-        weights.count != panels * job.panel_bytes || (factors.data && factors.count != panels * job.blocks * PANEL))
+        weights.count != panels * job.panel_bytes || (factors.data && factors.count != panels * job.blocks * 2 * PANEL))
         return "a linear layer's weights do not fit its input";
     job.outputs_a_task = pieces(TASK_WEIGHTS, job.panel_bytes * ACROSS / PANEL) * ACROSS;
     x.shape[x.rank - 1] = job.outputs;

@@ -12,8 +12,8 @@ from tests.support.sites import error
 
 TOLERANCE = 0.02  # each side is rounded to about a 27th of its usual size, which makes 0.015
 EPSILON = 0.5
-# The best sixteen even levels lose 0.107 of normal weights; a step for each block must do better.
-NIBBLE_TOLERANCE = 0.1
+# The largest of 32 normal weights is about 2.35. With that at code 8, plain rounding loses 2.35 / 8 / sqrt(12) = 0.085.
+NIBBLE_TOLERANCE = 0.09
 each_precision = pytest.mark.parametrize("precision", ["int8", "int4"])
 
 
@@ -51,7 +51,7 @@ def test_the_error_is_that_of_rounding(compiled):
 
 def test_in_nibbles_a_block_of_small_weights_keeps_its_digits(compiled):
     x, matrix = normal(0, 1, 50, 256), normal(1, 100, 256)
-    x[..., :64], matrix[:, :64] = 0, 8 * matrix[:, :64]
+    x[..., :32], matrix[:, :32] = 0, 8 * matrix[:, :32]
     assert error(layer(compiled, matrix, precision="int4")(x), x @ matrix.T) < NIBBLE_TOLERANCE
 
 
@@ -64,6 +64,13 @@ def test_no_sum_overflows_when_an_input_is_the_image_of_its_weights(compiled, fi
     matrix = (signs * np.isin(np.arange(128) % 64, in_one_run)).astype(np.float32) @ back
     x = np.stack([matrix, -matrix])
     assert_close(layer(compiled, matrix)(x), x, matrix)
+
+
+def test_in_nibbles_no_sum_overflows_when_every_code_is_the_greatest(compiled):
+    matrix = np.ones((2, 128), np.float32)
+    matrix[1, ::32] = -8 / 7  # which takes the lowest code, and leaves the rest the highest
+    x = np.stack([matrix, -matrix])
+    assert_close(layer(compiled, matrix, precision="int4")(x), x, matrix)
 
 
 @pytest.mark.parametrize("size", [1e-9, 1e9])
@@ -89,11 +96,13 @@ def test_zeros_give_the_bias(compiled, precision):
     assert (layer(compiled, zeros, bias, precision=precision)(normal(1, 1, 3, 70)) == bias).all()
 
 
+@each_precision
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
-def test_a_value_that_is_not_finite_shows_in_its_own_row_alone(compiled, fault):
+def test_a_value_that_is_not_finite_shows_in_its_own_row_alone(compiled, precision, fault):
     x = normal(0, 1, 3, 100)
     x[0, 1, 70] = fault
-    assert np.isfinite(layer(compiled, normal(1, 20, 100))(x)).sum(axis=-1).tolist() == [[20, 0, 20]]
+    found = layer(compiled, normal(1, 20, 100), precision=precision)(x)
+    assert np.isfinite(found).sum(axis=-1).tolist() == [[20, 0, 20]]
 
 
 @each_precision
@@ -145,8 +154,8 @@ def test_what_is_done_to_a_row_first(compiled, name, mean, spread):
     [
         ("Linear", 40, ()),
         ("Linear", 16, (None, normal(0, 15))),
-        ("Linear", 16, (np.ones(32, np.int8),)),
-        ("Linear", 32, (np.ones(63, np.int8),)),
+        ("Linear", 16, (np.ones(64, np.int8),)),
+        ("Linear", 32, (np.ones(127, np.int8),)),
         ("GatedLinear", 16, ()),
         ("NormLinear", 16, ()),
         ("NormLinear", 16, (None, None, np.array(1, np.float32), normal(0, 127))),
