@@ -34,7 +34,7 @@ def product(shape: tuple[int, int, int], kind: str, threads: int) -> Trial:
     node, constants = helper.make_node(kind, ["x", "w"], ["y"]), {"w": w}
     if kind == OURS:
         constants = dict(zip(("w", "scales"), quantise.by_run(w.T), strict=True))
-        node = helper.make_node(kind, ["x", *constants], ["y", "scratch"], domain=kernels.DOMAIN)
+        node = helper.make_node(kind, ["x", *constants], ["y"], domain=kernels.DOMAIN)
         opsets.append(helper.make_opsetid(kernels.DOMAIN, 1))
         options.register_custom_ops_library(str(kernels.chosen_library()))
     tensors = [numpy_helper.from_array(array, name) for name, array in constants.items()]

@@ -42,8 +42,8 @@ class Value:
         return [Value(self.graph, name, self.width, self.dtype) for name in names]
 
     def kernel(self, kind: str, *others: "Operand", width: int) -> "Value":
-        """Apply one of the operators in kernels/. Its second result is its working memory."""
-        return replace(self.ops(kind, 2, *others, domain=kernels.DOMAIN)[0], width=width)
+        """Apply one of the operators in kernels/."""
+        return self.op(kind, *others, domain=kernels.DOMAIN, width=width)
 
     def __add__(self, other: "Term") -> "Value":
         return self.op("Add", self._alike(other))

@@ -208,7 +208,7 @@ const char *attention(Call *call) {
     const int64_t all_heads = qkv.shape[0] * job.heads, shape[] = {qkv.shape[0], job.positions, qkv.width / 3};
     job.y = output(call, 0, shape, 3).data;
     const int64_t tasks = all_heads * pieces(job.positions, QUERIES_A_TASK);
-    job.packed = scratch(call, 1, all_heads * job.head_bytes + tasks * sizeof(Desk));
+    job.packed = scratch(call, all_heads * job.head_bytes + tasks * sizeof(Desk));
     if (!job.y || !job.packed) return "out of memory";
     job.desks = (Desk *)(job.packed + all_heads * job.head_bytes);
     share_out(call, pack_head, &job, all_heads);

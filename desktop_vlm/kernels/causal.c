@@ -2,7 +2,7 @@
 //
 // Inputs: queries, keys and values side by side, [batch, new, width]; the cache's keys and its values, each
 // [batch, heads, capacity, size]; each sequence's last position, with what is new; rotary cosines and sines, if any.
-// Results: what was attended, working memory, and the keys and values, which should be bound to the inputs' memory.
+// Results: what was attended, and the keys and values, which should be bound to the inputs' memory.
 // Sums run in an order that depends on positions alone, so how a text is cut up or batched changes no bit.
 #include "operator.h"
 #include "vectors.h"
@@ -174,8 +174,8 @@ const char *causal_attention(Call *call) {
         if (job.last[sequence] >= room || job.last[sequence] < job.new - 1) return "the positions do not fit the cache";
     job.sharing = qkv.width / (job.heads * job.size) - 2;
     const Tensor y = output(call, 0, (int64_t[]){batch, job.new, job.heads * job.sharing * job.size}, 3);
-    job.y = y.data, job.queries = scratch(call, 1, y.count * sizeof(float));
-    job.keys = in_place(call, 2, keys), job.values = in_place(call, 3, values);
+    job.y = y.data, job.queries = scratch(call, y.count * sizeof(float));
+    job.keys = in_place(call, 1, keys), job.values = in_place(call, 2, values);
     if (!job.y || !job.queries || !job.keys || !job.values) return "out of memory";
     share_out(call, take_in, &job, batch * job.new);
     share_out(call, attend, &job, batch * job.heads * pieces(job.sharing, GROUP) * pieces(job.new, NEIGHBOURS));

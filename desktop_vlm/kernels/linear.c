@@ -145,7 +145,7 @@ static const char *run(Call *call, Prelude prelude) {
     job.outputs_a_task = pieces(TASK_WEIGHTS, job.panel_bytes * ACROSS / PANEL) * ACROSS;
     x.shape[x.rank - 1] = job.outputs;
     job.y = output(call, 0, x.shape, x.rank).data;
-    job.bytes = scratch(call, 1, job.groups * job.blocks * GROUP * sizeof(Block));
+    job.bytes = scratch(call, job.groups * job.blocks * GROUP * sizeof(Block));
     if (!job.y || !job.bytes) return "out of memory";
     share_out(call, convert_group, &job, job.groups);
     share_out(call, multiply_band, &job, pieces(job.groups, BAND) * pieces(job.outputs, job.outputs_a_task));

@@ -23,9 +23,8 @@ typedef struct {
 
 Tensor input(Call *call, size_t index);
 Tensor output(Call *call, size_t index, const int64_t *shape, size_t rank);
-// The library links to nothing, so it has no allocator. Working memory is a result that the graph leaves unused.
-// It starts on a line of the cache.
-void *scratch(Call *call, size_t index, int64_t bytes);
+// Working memory, or null: one piece a call, which starts on a line of the cache and lasts until the call ends.
+void *scratch(Call *call, int64_t bytes);
 // Runs task(job, 0) to task(job, count - 1) on the runtime's threads.
 void share_out(Call *call, void (*task)(void *job, size_t index), void *job, int64_t count);
 

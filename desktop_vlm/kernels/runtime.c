@@ -10,6 +10,8 @@ typedef struct Status Status;
 typedef struct Value Value;
 typedef struct Shape Shape;
 typedef struct Domain Domain;
+typedef struct Memory Memory;
+typedef struct Allocator Allocator;
 typedef struct Row Row;
 
 // Places in OrtApi, and what is at each.
@@ -22,11 +24,16 @@ typedef struct Row Row;
 #define get_rank FUNCTION(61, Status *, Shape *, size_t *)
 #define get_lengths FUNCTION(62, Status *, Shape *, int64_t *, size_t)
 #define get_shape FUNCTION(65, Status *, Value *, Shape **)
+#define allocate FUNCTION(75, Status *, Allocator *, size_t, void **)
+#define give_back FUNCTION(76, Status *, Allocator *, void *)
 #define count_inputs FUNCTION(88, Status *, void *, size_t *)
 #define get_input FUNCTION(90, Status *, void *, size_t, Value **)
 #define get_output FUNCTION(91, Status *, void *, size_t, const int64_t *, size_t, Value **)
 #define free_status FUNCTION(93, void, Status *)
 #define free_shape FUNCTION(99, void, Shape *)
+#define free_allocator FUNCTION(132, void, Allocator *)
+#define get_memory FUNCTION(194, Status *, Value *, Memory **)
+#define get_allocator FUNCTION(253, Status *, void *, Memory *, Allocator **)
 #define parallel_for FUNCTION(274, Status *, void *, void (*)(void *, size_t), size_t, size_t, void *)
 
 static void (*const *table)(void);
@@ -34,6 +41,8 @@ static void (*const *table)(void);
 struct Call {
     void *context;
     Status *fault; // the first
+    Allocator *allocator;
+    void *scratch;
 };
 
 static int succeeds(Call *call, Status *status) {
@@ -70,9 +79,14 @@ Tensor output(Call *call, size_t index, const int64_t *shape, size_t rank) {
     return describe(call, value);
 }
 
-void *scratch(Call *call, size_t index, int64_t bytes) {
-    const uintptr_t start = (uintptr_t)output(call, index, (int64_t[]){bytes + 63}, 1).data;
-    return (void *)((start + 63) / 64 * 64);
+// Not a result that the graph leaves unused: the runtime would keep each of those to the end of the run.
+void *scratch(Call *call, int64_t bytes) {
+    Value *first;
+    Memory *memory;
+    if (succeeds(call, get_input(call->context, 0, &first)) && succeeds(call, get_memory(first, &memory)) &&
+        succeeds(call, get_allocator(call->context, memory, &call->allocator)))
+        succeeds(call, allocate(call->allocator, bytes + 63, &call->scratch));
+    return (void *)(((uintptr_t)call->scratch + 63) / 64 * 64);
 }
 
 void share_out(Call *call, void (*task)(void *, size_t), void *job, int64_t count) {
@@ -125,8 +139,10 @@ static Status *create(const Row *row, const void *, const void *, const Row **ke
 }
 
 static Status *compute(const Row *row, void *context) {
-    Call call = {context, 0};
+    Call call = {.context = context};
     const char *complaint = row->run(&call);
+    if (call.scratch) succeeds(&call, give_back(call.allocator, call.scratch));
+    if (call.allocator) free_allocator(call.allocator);
     return call.fault || !complaint ? call.fault : new_status(FAILURE, complaint);
 }
 
@@ -136,12 +152,12 @@ static Status *compute(const Row *row, void *context) {
      .output_need = usual, .input_memory = usual, .create = create, .compute = compute}
 
 static const Row ROWS[] = {
-    {METHODS, "Linear", linear, {F32, U8, F32, I8, F32}, {F32, U8}},
-    {METHODS, "NormLinear", norm_linear, {F32, U8, F32, I8, F32, F32, F32, F32}, {F32, U8}},
-    {METHODS, "GeluLinear", gelu_linear, {F32, U8, F32, I8, F32}, {F32, U8}},
-    {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, I8, F32}, {F32, U8}},
-    {METHODS, "Attention", attention, {F32, I32}, {F32, U8}},
-    {METHODS, "CausalAttention", causal_attention, {F32, F32, F32, I32, F32, F32}, {F32, U8, F32, F32}},
+    {METHODS, "Linear", linear, {F32, U8, F32, I8, F32}, {F32}},
+    {METHODS, "NormLinear", norm_linear, {F32, U8, F32, I8, F32, F32, F32, F32}, {F32}},
+    {METHODS, "GeluLinear", gelu_linear, {F32, U8, F32, I8, F32}, {F32}},
+    {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, I8, F32}, {F32}},
+    {METHODS, "Attention", attention, {F32, I32}, {F32}},
+    {METHODS, "CausalAttention", causal_attention, {F32, F32, F32, I32, F32, F32}, {F32, F32, F32}},
 };
 
 typedef struct {

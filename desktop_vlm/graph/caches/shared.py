@@ -28,7 +28,7 @@ class _Fused(Form):
     def attend(self, qkv: Value, bias: Floats | None = None) -> Value:
         heads, cache = self.heads, (self._slots.past(), self._slots.past(), self._ends)
         if self._is_ours:
-            attended, _, keys, values = qkv.ops("CausalAttention", 4, *cache, *self._tables, domain=kernels.DOMAIN)
+            attended, keys, values = qkv.ops("CausalAttention", 3, *cache, *self._tables, domain=kernels.DOMAIN)
         else:
             operands = (None, None, *cache, self._total, *self._tables)
             settings = {"num_heads": heads.query, "kv_num_heads": heads.key_value, "do_rotary": int(bool(self._tables))}
