@@ -94,7 +94,8 @@ def _is_the_systems(entry: Entry) -> bool:
     is_pythons = sys.base_prefix not in ("/usr", "/usr/local") and Path(source).is_relative_to(sys.base_prefix)
     is_a_wheels = "site-packages" in Path(source).parts
     is_carried = name.startswith("libpython") or contents.CARRIED.fullmatch(name)
-    return kind == "BINARY" and not (is_a_wheels or is_pythons or is_carried)
+    is_ours = Path(source).is_relative_to(kernels.FOLDER)
+    return kind == "BINARY" and not (is_a_wheels or is_pythons or is_carried or is_ours)
 
 
 def _has_target(link: str, target: str, names: Iterable[str]) -> bool:
