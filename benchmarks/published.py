@@ -16,7 +16,6 @@ import numpy as np
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph import linear
 from desktop_vlm.graph.builder import Graph, Value
-from desktop_vlm.graph.layers import Norm
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Floats
 
@@ -80,8 +79,8 @@ class _Recorder(Checkpoint):
         return np.zeros((shape[0], 0) if is_large else shape, np.float32)[rows or slice(None)]
 
 
-def _no_product(x: Value | Norm, matrix: Floats, bias: Floats | None, **_: bool) -> Value:
-    return (x.value() if isinstance(x, Norm) else x).op("Identity", width=len(matrix))
+def _no_product(x: linear.Source, matrix: Floats, bias: Floats | None, **_: bool) -> Value:
+    return (x if isinstance(x, Value) else x.value()).op("Identity", width=len(matrix))
 
 
 def weights_of(folder: Path, names: Iterable[str] = ()) -> dict[str, tuple[int, ...]]:
