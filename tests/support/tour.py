@@ -1,5 +1,6 @@
 """Every screen and dialog of the window, one after another."""
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.engine.bugs import Bug
@@ -24,8 +25,10 @@ def tour(qtbot, window, model, folder, visit):
     def see(name, shown=window):
         shown.activateWindow()
         until(shown.isActiveWindow)
-        for _ in range(3):  # each layout that changes asks the one around it to
+        for _ in range(3):
             QApplication.processEvents()
+        for _ in range(6):  # a text may have come just now, and each layout that changes asks the one around it to
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         visit(name, shown)
 
     def press(keys):
