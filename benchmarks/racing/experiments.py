@@ -97,12 +97,15 @@ class Experiments:
                 self._note("start", name, contender.start(picture))
 
     def flat(self, count: int) -> None:
-        """Our peak memory after `count` different pictures, over that after the first fifth of them."""
+        """Our peak memory after `count` different pictures, over that after the first fifth of them.
+
+        Each fifth has photos at all angles, since one that is turned far can pass for a page, and take more tiles.
+        """
         ours = {name: each for name, each in self._contenders.items() if isinstance(each, Ours)}
         for name, contender in ours.items():
             with closing(contender.open("auto", 8, "reading")) as session, tempfile.TemporaryDirectory() as folder:
                 peaks, file = [], Path(folder) / "picture.jpg"
-                for place in range(count):
+                for place in sorted(range(count), key=lambda place: place % 5):
                     lap, which = divmod(place, len(self._pictures))
                     with Image.open(self._pictures[which]) as image:
                         image.rotate(lap).save(file)
