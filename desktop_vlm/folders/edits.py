@@ -8,6 +8,7 @@ from typing import Literal
 
 from desktop_vlm.errors import Error
 from desktop_vlm.folders.captions import merge_keywords, split_keywords
+from desktop_vlm.history.splices import Splice
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 
@@ -35,6 +36,7 @@ class Edit:
     before: str = ""  # the file's text, for a preview
     after: str = ""
     is_fault: bool = False  # as opposed to a file that is kept on purpose
+    splices: tuple[Splice, ...] = ()  # which make `data` of the old file, where that is too large to keep a copy of
 
 
 def decode(data: bytes, legacy: str = "cp1252", keep_damage: bool = False) -> str:
