@@ -30,8 +30,8 @@ static void convert_group(void *shared, size_t group) {
     const Job *job = shared;
     const int64_t width = job->inputs * (job->prelude.kind == GATE ? 2 : 1);
     Block *blocks = job->bytes + group * job->blocks * GROUP;
-    for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++)
-        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks++, GROUP);
+    for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++, blocks++)
+        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks, GROUP);
 }
 
 INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
@@ -86,7 +86,10 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
                     totals[row][half] = fused(byte_sums(sums[row][half]) * factor, scale, totals[row][half]);
                 }
                 weights[half] += steps * LINE / sums_a_block;
-                if (in_nibbles) __builtin_prefetch((factors[half] += PANEL) + 4 * job->blocks * PANEL, 0, 2);
+                if (in_nibbles) {
+                    factors[half] += PANEL;
+                    __builtin_prefetch(factors[half] + 4 * job->blocks * PANEL, 0, 2);
+                }
             }
         }
     }
