@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
-from desktop_vlm.pictures.loader import SUFFIXES, has_picture_signature
+from desktop_vlm.pictures.formats import SUFFIXES, has_picture_signature
 from desktop_vlm.wording import whole_characters
 
 Found = tuple[Path, PictureError | None]

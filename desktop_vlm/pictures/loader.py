@@ -5,11 +5,9 @@ import io
 import os
 import re
 import time
-import warnings
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from PIL import ExifTags, Image, TiffImagePlugin
 
@@ -17,23 +15,15 @@ from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
 from desktop_vlm.pictures import raw, tiff
 from desktop_vlm.pictures.colour import scale_transparent_colour, to_srgb
+from desktop_vlm.pictures.formats import MAX_PIXELS, PILLOW_FORMATS, format_of, set_up_pillow
 from desktop_vlm.wording import whole_characters
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image
 
-MAX_PIXELS = 250_000_000
 # No model uses more than this along a side, so a picture of twice that or more is reduced as it is read.
 USEFUL_SIDE = 4096
 
 _BRIEFLY_COPIED = 16_000_000  # pixels
-
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
-SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic"),
-    *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff"),
-    *raw.SUFFIXES,
-)
-_BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -55,6 +45,15 @@ class Picture:
     full_size: tuple[int, int]
     key: str  # a digest of the pixels
     read_s: float = field(compare=False)
+    notices: tuple[str, ...] = ()  # on what of the file was not read; they name no file
+    pages: int = 1  # of a TIFF, whose first page this is
+
+
+class _Decoded(NamedTuple):
+    image: Image.Image
+    full_size: tuple[int, int]
+    notices: tuple[str, ...] = ()
+    pages: int = 1
 
 
 def open_image(source: Source) -> Image.Image:
@@ -67,12 +66,12 @@ def read_picture(source: Source | Picture, name: str | None = None, is_whole: bo
         return source
     start = time.perf_counter()
     name = name or _name_of(source)
-    image, full_size = _read(source, name, None if is_whole else USEFUL_SIDE)
+    image, full_size, notices, pages = _read(source, name, None if is_whole else USEFUL_SIDE)
     digest = hashlib.sha256(repr(image.size).encode())
     rows = max(1, 2**20 // image.width)
     for top in range(0, image.height, rows):  # all at once would need the picture's memory twice more
         digest.update(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes())
-    return Picture(name, image, full_size, digest.hexdigest(), time.perf_counter() - start)
+    return Picture(name, image, full_size, digest.hexdigest(), time.perf_counter() - start, notices, pages)
 
 
 def thumbnail(source: Source, side: int = 256) -> Image.Image:
@@ -84,7 +83,7 @@ def thumbnail(source: Source, side: int = 256) -> Image.Image:
 
 def holds_up_threads(source: str | bytes) -> bool:
     """Pillow copies a whole WebP or AVIF picture without letting other threads run: 0.13 s for 50 megapixels."""
-    _set_up_pillow()
+    set_up_pillow()
     if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113  (a pipe can be read only once)
         return False
     try:
@@ -94,22 +93,13 @@ def holds_up_threads(source: str | bytes) -> bool:
         return False
 
 
-def has_picture_signature(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            head = file.read(32)
-        return raw.has_signature(head) or _signature(head) is not None
-    except OSError:
-        return False
-
-
 def _name_of(source: Source) -> str:
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return whole_characters(name) if isinstance(name, str | os.PathLike) else tr("The picture")
 
 
-def _read(source: Source, name: str, side: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    _set_up_pillow()
+def _read(source: Source, name: str, side: int | None) -> _Decoded:
+    set_up_pillow()
     if isinstance(source, Image.Image):
         return _decode(source, name, side, ours=False)
     if isinstance(source, bytes | bytearray | memoryview):
@@ -150,38 +140,13 @@ def _open_file(path: Path, name: str) -> IO[bytes]:
         ) from error
 
 
-@cache
-def _set_up_pillow() -> None:
-    import pi_heif
-
-    # Both libraries have limits of their own that lie below a 200-megapixel photo. Ours is checked in `_decode`.
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-    pi_heif.options.DISABLE_SECURITY_LIMITS = True
-    if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    # Pillow warns of size and of damaged metadata; the first we refuse ourselves, and the second does no harm.
-    warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")
-    Image.init()
-
-
-def _signature(head: bytes) -> str | None:
-    _set_up_pillow()
-    for name in _FORMATS:
-        accept = Image.OPEN[name][1]
-        if accept and accept(head) is True:
-            # A BMP's signature is just "BM", with which a text may begin too.
-            is_text = name == "BMP" and int.from_bytes(head[14:18], "little") not in _BMP_HEADER_SIZES
-            return None if is_text else name
-    return None
-
-
 def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Image:
     """Read the header alone, or of a raw file its preview."""
     head = None
     try:
         file.seek(0)
         head = file.read(32)
-        image = raw.preview(file, path, MAX_PIXELS) if raw.is_raw(file) else Image.open(file, formats=_FORMATS)
+        image = raw.preview(file, path, MAX_PIXELS) if raw.is_raw(file) else Image.open(file, formats=PILLOW_FORMATS)
     except raw.UnknownCamera:
         raise PictureError(
             tr(
@@ -198,7 +163,7 @@ def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Imag
             ) from error
         if not head:
             raise PictureError(tr("{name} is empty (0 bytes). Save or copy it again.", name=name)) from None
-        if raw.has_signature(head) or _signature(head):
+        if raw.has_signature(head) or format_of(head):
             raise _damaged(name) from error
         raise PictureError(
             tr(
@@ -212,13 +177,14 @@ def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Imag
     return image
 
 
-def _decode(image: Image.Image, name: str, side: int | None, ours: bool = True) -> tuple[Image.Image, tuple[int, int]]:
+def _decode(image: Image.Image, name: str, side: int | None, ours: bool = True) -> _Decoded:
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise _too_large(name, width, height)
     if not width or not height:
         raise PictureError(tr("{name} is empty: it has no pixels.", name=name))
     try:
+        pages = len(tiff.pages(image.fp)) or 1 if ours and isinstance(image, TiffImagePlugin.TiffImageFile) else 1
         if side and ours and (factor := max(image.size) // side) > 1:
             image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
         drafted = image.size != (width, height)
@@ -241,7 +207,8 @@ def _decode(image: Image.Image, name: str, side: int | None, ours: bool = True) 
         raise _damaged(name) from error
     result.info = {}  # the orientation and profile are spent, and must not be applied twice
     on_its_side = turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8])
-    return result, (height, width) if on_its_side else (width, height)
+    notices = (tr("Only page 1 of {count} was read.", count=pages),) if pages > 1 else ()
+    return _Decoded(result, (height, width) if on_its_side else (width, height), notices, pages)
 
 
 def _orientation(image: Image.Image) -> Image.Transpose | None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr, trn
-from desktop_vlm.pictures.loader import SUFFIXES
+from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui import intake, offers, prompts
 from desktop_vlm.ui.capture.camera import Camera, front_window

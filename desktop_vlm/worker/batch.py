@@ -27,6 +27,7 @@ class Batch:
     def __init__(self, supervisor: Callable[[], Supervisor]) -> None:
         self._supervisor = supervisor
         self._drafts: dict[int, Draft] = {}
+        self._notices: dict[int, tuple[str, ...]] = {}  # of each ticket's picture
         self.has_failed = False
 
     def has_room(self, questions: int) -> bool:
@@ -47,6 +48,7 @@ class Batch:
             ask = Ask([turn], 0, detail, sampling.seeded(), images={} if tickets else {picture.key: picture.image})
             join = Join(next(_TICKETS), ask, is_first=not self._drafts)
             self._drafts[join.ticket] = Draft(question, 0 if tickets else picture.read_s)
+            self._notices[join.ticket] = picture.notices
             tickets.append(join.ticket)
             self._send(join, cancel)
         return tickets
@@ -55,7 +57,7 @@ class Batch:
         """By ticket."""
         if self._is_waiting:
             self._send(Flush(), cancel)
-        return {ticket: self._answer(draft) for ticket, draft in self._drafts.items() if draft.is_whole}
+        return {ticket: self._answer(ticket) for ticket, draft in self._drafts.items() if draft.is_whole}
 
     @property
     def _is_waiting(self) -> bool:
@@ -77,7 +79,7 @@ class Batch:
                 tell_of(error)
             self.has_failed = True
 
-    def _answer(self, draft: Draft) -> Answer:
-        supervisor = self._supervisor()
-        notices = [*supervisor.take_notices(), *shrunk_print(draft.plan)]
+    def _answer(self, ticket: int) -> Answer:
+        supervisor, draft = self._supervisor(), self._drafts[ticket]
+        notices = [*supervisor.take_notices(), *self._notices[ticket], *shrunk_print(draft.plan)]
         return draft.answer(supervisor.chooser.bundle.name, supervisor.standing.device, notices)

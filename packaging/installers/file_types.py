@@ -1,8 +1,8 @@
 """What "Open with" offers the app for."""
 
-from desktop_vlm.pictures import loader
+from desktop_vlm.pictures import formats
 
-SUFFIXES = tuple(dict.fromkeys([*loader.SUFFIXES, ".pdf"]))
+SUFFIXES = tuple(dict.fromkeys([*formats.SUFFIXES, ".pdf"]))
 
 _CAMERAS = (
     *("canon-cr2", "canon-cr3", "nikon-nef", "nikon-nrw", "sony-arw", "adobe-dng", "fuji-raf", "olympus-orf"),

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from desktop_vlm.errors import PictureError
-from desktop_vlm.pictures.loader import has_picture_signature, open_image, read_picture, thumbnail
+from desktop_vlm.pictures.formats import has_picture_signature
+from desktop_vlm.pictures.loader import open_image, read_picture, thumbnail
 from tests.pictures import raws
 from tests.pictures.drawings import STORED, save, scene, shows
 
