@@ -8,26 +8,37 @@ from string import Formatter
 
 _INHERITED = "_DESKTOP_VLM_CATALOGUE"
 _NESTED = ("cause", "colour", "cure", "error", "fault", "otherwise")  # fields that hold another message, not a name
+_PROSE = ("message", "prompt", "text")  # fields that keep their lines, and so never hold a name
 _TELLING = 12  # characters besides its fields that a message needs, to be recognised in stored text
 _SEAM = re.compile(r"(\n| \(.*\)$)", re.MULTILINE)
 _ENTRY = re.compile(r'^(msg\w+)(?:\[\d+\])?((?:\s*"(?:[^"\\\n]|\\.)*")+)|^#,.*\b(fuzzy)\b', re.MULTILINE)
+# Controls, what some readers take for a line break, and the marks that reorder the text after them.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _Key = tuple[str, ...]  # the English text, and its plural if it has one
 
 
 def tr(text: str, /, **fields: object) -> str:
-    """`text` is a literal and a whole sentence or label, so that it can be extracted. `{name}` takes a field."""
-    return _catalogue.fill((text,), fields)
+    """`text` is a literal and a whole sentence or label, so that it can be extracted. `{name}` takes a field.
+
+    Fields are kept to one line, so that no file name can pass for a message of its own. See `_PROSE` for the others.
+    """
+    return _catalogue.fill((text,), _on_one_line(fields))
 
 
 def trn(one: str, many: str, count: int, /, **fields: object) -> str:
     """As `tr`, for text that depends on a number, which is the field `count`."""
-    return _catalogue.fill((one, many), fields | {"count": count}, count)
+    return _catalogue.fill((one, many), _on_one_line(fields) | {"count": count}, count)
 
 
 def for_later(text: str, /, **fields: object) -> str:
     """Extracted as for `tr`, but left in English: for text that is stored, or made before the language is known."""
-    return text.format(**fields)
+    return text.format(**_on_one_line(fields))
+
+
+def escaped(text: str) -> str:
+    """With its control characters spelled as Python spells them. Backslashes stay, since Windows paths have them."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def translated(text: str) -> str:
@@ -54,6 +65,14 @@ def speak(file: str | os.PathLike[str] | None) -> bool:
 
 def speak_as_parent() -> None:
     speak(os.environ.get(_INHERITED))
+
+
+def _on_one_line(fields: Mapping[str, object]) -> dict[str, object]:
+    result = dict(fields)
+    for name, value in fields.items():
+        if name not in _PROSE and _CONTROL.search(text := str(value)):
+            result[name] = escaped(text.replace("\n", " ") if name in _NESTED else text)
+    return result
 
 
 class _Catalogue(Formatter):

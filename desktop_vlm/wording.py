@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import reduce
 
-from desktop_vlm.language import tr
+from desktop_vlm.language import escaped, tr
 
 
 def size(count: float) -> str:
@@ -29,3 +29,8 @@ def one_line(text: str) -> str:
 def whole_characters(text: str | os.PathLike[str]) -> str:
     """Replace lone surrogates, which is how Python carries the bytes of a name or argument that are not UTF-8."""
     return os.fspath(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def shown(name: str | os.PathLike[str]) -> str:
+    """A file's name on one line, with line breaks and other control characters spelled as escapes such as `\\n`."""
+    return escaped(whole_characters(name))

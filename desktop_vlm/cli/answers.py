@@ -55,7 +55,11 @@ def _read(name: str) -> Picture:
 def read_piped(argument: str) -> Picture:
     if not sys.stdin or sys.stdin.isatty():
         raise UsageError(f"{argument} is -, but nothing is piped in. Pipe a picture in, or name a file.")
-    return read_picture(sys.stdin.buffer.read(), "Standard input")
+    try:
+        content = sys.stdin.buffer.read()
+    except OSError as error:
+        raise PictureError(f"Standard input cannot be read ({error.strerror}). Pipe a picture in.") from error
+    return read_picture(content, "Standard input")
 
 
 @contextmanager

@@ -1,22 +1,43 @@
 """Commands and their options."""
 
 import argparse
+import io
+import os
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from difflib import get_close_matches
-from pathlib import Path
-from typing import get_args
+from typing import NoReturn, get_args
 
 from desktop_vlm.cli import answers, caption, devices, jobs, models, window
+from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.version import VERSION
+from desktop_vlm.wording import shown
 from desktop_vlm.worker.chooser import DEVICE_NAMES, PRECISIONS
 
 _MODEL_HELP = "a catalogue name, a hub id or a folder"
 
 
-def parse(arguments: Sequence[str]) -> argparse.Namespace:
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(shown(message))  # it quotes arguments, which may be names of files
+
+
+def parse(arguments: Sequence[str], terminal: Terminal) -> argparse.Namespace:
+    """Help and complaints go through the terminal, since argparse would ignore a failure to print them."""
+    printed, complaint = io.StringIO(), io.StringIO()
+    try:
+        with redirect_stdout(printed), redirect_stderr(complaint):
+            return _parse(arguments)
+    finally:
+        for line in complaint.getvalue().splitlines():
+            terminal.tell(line)
+        terminal.write(printed.getvalue())
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     """A first word that is no command is a picture for the window."""
     commands = {"ask": _ask, "caption": _caption, "models": models.add_arguments, "devices": _devices, **jobs.COMMANDS}
     if arguments and arguments[0] in commands:
@@ -27,7 +48,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _parser("desktop-vlm")
     _window(parser)
     options = parser.parse_intermixed_args(arguments)
-    if options.paths and options.paths[0].isalpha() and not Path(word := options.paths[0]).exists():
+    if options.paths and options.paths[0].isalpha() and not os.path.exists(word := options.paths[0]):  # noqa: PTH110
         guess = get_close_matches(word, commands, 1)
         parser.error(f"“{word}” is neither a command nor a file." + (f" Did you mean {guess[0]}?" if guess else ""))
     return options
@@ -35,7 +56,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def _parser(name: str) -> argparse.ArgumentParser:
     # Abbreviations would become promises that the next new option breaks.
-    return argparse.ArgumentParser(name, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
+    return _Parser(name, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
 
 
 def _window(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from desktop_vlm.models import access, archive, importing, inventory, packing, s
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
-from desktop_vlm.wording import size
+from desktop_vlm.wording import shown, size
 from desktop_vlm.worker.checks import REFERENCE
 from desktop_vlm.worker.chooser import PRECISIONS
 
@@ -74,7 +74,9 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
         else:
             rows.append((holding.place.name, holding.state, "", "", "", ""))
     terminal.write_table(rows)
-    terminal.tell("".join(f"\n{kind.value}: {kind.sentence}" for kind in Verified))
+    terminal.tell("")
+    for kind in Verified:
+        terminal.tell(f"{kind.value}: {kind.sentence}")
     return 0
 
 
@@ -128,7 +130,7 @@ def move(options: Namespace, terminal: Terminal) -> int:
         folder = storage.move_storage(Path(options.folder or paths.home()), Cancel(), terminal.progress)
         terminal.tell(f"Models are now kept in {folder}")
     else:
-        terminal.write(f"{paths.storage()}\n")
+        terminal.write(f"{shown(paths.storage())}\n")
     return 0
 
 
@@ -144,9 +146,11 @@ def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "
 
 
 def _read_secret(prompt: str) -> str:
+    if sys.stdin is None:
+        return ""
     try:
         return (
             getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.buffer.readline(8192).decode(errors="replace")
         )
-    except (EOFError, UnicodeError):
+    except (EOFError, OSError, UnicodeError):
         return ""

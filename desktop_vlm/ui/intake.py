@@ -20,7 +20,7 @@ from desktop_vlm.ui.looking.pixels import to_qt as to_qt
 from desktop_vlm.ui.offers import Arrival as Arrival
 from desktop_vlm.ui.offers import Unsaved
 from desktop_vlm.ui.offers import arrivals as arrivals
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import shown
 from desktop_vlm.worker import apart
 
 MAX_AT_ONCE = 32
@@ -72,13 +72,13 @@ def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[PictureError]]
                 most=MAX_AT_ONCE,
             )
         )
-    shown = []
+    pictures = []
     for source in sources:
         try:
-            shown.append(_read(source))
+            pictures.append(_read(source))
         except PictureError as error:
             faults.append(error)
-    return shown, faults
+    return pictures, faults
 
 
 def shown_of(picture: Picture) -> Shown:
@@ -101,8 +101,9 @@ def _read(item: Arrival) -> Shown:
         return shown_page(item)
     name = tr("Pasted picture")
     if isinstance(item, str):
-        name = whole_characters(item if "://" in item else Path(item).name)  # a link is refused by its name
+        name = item if "://" in item else Path(item).name  # a link is refused by its name
     name, content = (item.name, item.content) if isinstance(item, Unsaved) else (name, item)
+    name = shown(name)
     source = from_qt(content) if isinstance(content, QImage) else content
     if isinstance(source, str | bytes) and pdf.is_pdf(source):
         return shown_page(pdf.Document(name, source))
