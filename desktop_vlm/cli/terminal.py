@@ -92,7 +92,8 @@ class Terminal:
                     self._shown = len(line)
             elif progress.stage in _LOGGED_STAGES:
                 stage, when = self._logged
-                if progress.stage != stage or time.monotonic() - when > _LOG_EVERY_S:
+                is_pause = progress.stage == "retry" and progress.note  # nothing more is said until it is over
+                if progress.stage != stage or is_pause or time.monotonic() - when > _LOG_EVERY_S:
                     _put_message(line + "\n")
                     self._logged = (progress.stage, time.monotonic())
 

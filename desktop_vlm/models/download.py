@@ -19,7 +19,7 @@ from desktop_vlm.files import require_space, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
 from desktop_vlm.models.bundle import GRAPH_SHARE, MANIFEST, UNKNOWN_REVISION, File, Manifest
-from desktop_vlm.models.hub_faults import Interrupted, Unreachable
+from desktop_vlm.models.hub_faults import Interrupted, RateLimited, Unreachable
 from desktop_vlm.progress import Progress, Report
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ T = TypeVar("T")
 # Seconds before each further try. The count starts again whenever a try gets further than any before it.
 BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)
 _TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should hear so at once
+# The hub counts requests over five minutes. Of a longer wait than one such period, the person is told at once.
+_LONGEST_RATE_LIMIT_S = 300
 _REPORT_EVERY_S = 0.05
 _LONGEST_DOCUMENT = 64_000_000  # of an index or a config, which are read into memory
 
@@ -278,17 +280,25 @@ class Download:
             )
 
     def _persist(self, attempt: Callable[[], T]) -> T:
-        failures = 0
+        failures, limited_s = 0, 0.0
         while True:
             furthest = self._furthest
             try:
                 return attempt()
             except Interrupted as fault:
-                failures = 1 if self._furthest > furthest else failures + 1
+                if self._furthest > furthest:
+                    failures, limited_s = 0, 0.0
+                failures += 1
+                if isinstance(fault, RateLimited):
+                    if fault.wait > _LONGEST_RATE_LIMIT_S - limited_s:
+                        raise
+                    limited_s += fault.wait
                 offline = isinstance(fault, Unreachable) and not self._connected
                 if failures > (_TRIES_WHEN_OFFLINE - 1 if offline else len(BACK_OFF)):
                     raise
-                self._report(Progress("retry"))
+                until = time.strftime("%H:%M:%S", time.localtime(time.time() + fault.wait))
+                note = tr("the hub asks for a pause until {time}", time=until) if fault.wait else ""
+                self._report(Progress("retry", note=note))
                 self._cancel.sleep(max(BACK_OFF[failures - 1], fault.wait))
 
     def _measure(self, file: File) -> File:

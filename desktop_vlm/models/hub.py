@@ -81,7 +81,7 @@ def describe(listing: Manifest, names: Sequence[str], cancel: Cancel) -> list[Fi
             found = huggingface_hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
             yield File(name, found.size or None, checksums.from_etag(found.etag))
 
-    return list(_off_thread(ask, listing.hub_id, cancel))
+    return list(_off_thread(ask, listing.hub_id, cancel, is_listed=True))
 
 
 def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:
@@ -105,7 +105,7 @@ def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[
                 return
         yield from chunks(0)  # what we hold is longer than the file
 
-    return _off_thread(chunks, manifest.hub_id, cancel)
+    return _off_thread(chunks, manifest.hub_id, cancel, is_listed=True)
 
 
 def _inspect(hub_id: str, revision: str | None = None) -> tuple[dict[str, Any], Manifest]:
@@ -144,7 +144,9 @@ def _url(hub_id: str, revision: str, name: str) -> str:
     return huggingface_hub.hf_hub_url(hub_id, name, revision=revision, endpoint=endpoint())
 
 
-def _off_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel) -> Iterator[T]:
+def _off_thread(
+    produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, is_listed: bool = False
+) -> Iterator[T]:
     """Wait on the network in a thread that touches no file, so that a cancel need not wait for a silent server."""
     items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=64)
     abandoned = threading.Event()
@@ -175,7 +177,7 @@ def _off_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel)
                 return
             if isinstance(item, Exception):
                 huggingface_hub.close_session()  # the next try reads the proxy settings afresh
-                raise explain(item, hub_id, endpoint()) from item
+                raise explain(item, hub_id, endpoint(), is_listed) from item
             yield item[0]
     finally:
         abandoned.set()

@@ -1,14 +1,22 @@
 """What to tell a person when the hub cannot be used, and whether trying again may help."""
 
 import ssl
+import time
 import urllib.request
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
 import httpx2
 from huggingface_hub import constants, errors
+from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from desktop_vlm.errors import AccessRefused, DownloadError, Error, Refusal
-from desktop_vlm.language import tr
+from desktop_vlm.language import tr, trn
 from desktop_vlm.models import access
+from desktop_vlm.models.catalogue import find_entry
+
+_LONGEST_RETRY_AFTER_S = 60  # a failing server only guesses when it will be back
+_PUBLIC_HUB = "huggingface.co"
 
 
 class Interrupted(DownloadError):
@@ -23,9 +31,15 @@ class Unreachable(Interrupted):
     """No connection could be made."""
 
 
-def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
-    host = _host(endpoint)
-    proxy = _proxy_for(endpoint)
+class RateLimited(Interrupted):
+    """The hub will serve nothing more until `wait` is over."""
+
+
+def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = False) -> Error:
+    """`is_listed` says that the request was for a file which the hub has listed, so that the model does exist."""
+    storage = _redirected_to(error, endpoint) if is_listed else None
+    host = _host(storage or endpoint)
+    proxy = _proxy_for(storage or endpoint)
     response = getattr(error, "response", None)
     status = getattr(response, "status_code", 0)
     if isinstance(error, Error):
@@ -37,17 +51,22 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
                 hub_id=hub_id,
             )
         )
+    if response is not None and (status in (408, 429) or status >= 500):
+        return _busy(response, host)
+    if storage and status not in (0, 407) and not isinstance(error, errors.GatedRepoError):
+        return Interrupted(  # the hub signs a new address for each try
+            tr(
+                "The hub has {hub_id}, but its file server, {host}, did not send a file (HTTP {status}). Try again "
+                "later; if this network filters addresses, have that one allowed.",
+                hub_id=hub_id,
+                host=host,
+                status=status,
+            )
+        )
     if reason := _refusal(error):
         return _access_refused(reason, hub_id)
     if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
-        return DownloadError(
-            tr(
-                "{hub_id} was not found on {host}. Check its spelling; if it is private, save an access token (on "
-                "the Models page, or with `desktop-vlm models token`) or set HF_TOKEN.",
-                hub_id=hub_id,
-                host=host,
-            )
-        )
+        return _not_found(error, hub_id, host, is_listed)
     if _is_untrusted(error):
         return DownloadError(
             tr(
@@ -66,6 +85,14 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
         )
         cure = tr("Check its address and password in HTTPS_PROXY or the system's proxy settings.")
         return Unreachable(f"{cause} {cure}")
+    if no_connection and storage:
+        return Unreachable(
+            tr(
+                "The hub answers, but its file server, {host}, cannot be reached. Try again later; if this network "
+                "filters addresses, have that one allowed.",
+                host=host,
+            )
+        )
     if no_connection:
         return Unreachable(
             tr(
@@ -74,26 +101,11 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
                 host=host,
             )
         )
-    if status in (401, 403):
-        return DownloadError(
-            tr(
-                "{host} refused access to {hub_id} (HTTP {status}). Check HF_TOKEN, or unset it.",
-                host=host,
-                hub_id=hub_id,
-                status=status,
-            )
-        )
-    if response is not None and (status in (408, 429) or status >= 500):
-        asked = response.headers.get("Retry-After", "")
-        wait = min(int(asked), 60) if asked.isdecimal() else 0
-        return Interrupted(
-            tr(
-                "{host} is busy or failing (HTTP {status}). Try again later; the download resumes.",
-                host=host,
-                status=status,
-            ),
-            wait,
-        )
+    if response is not None and status in (401, 403):
+        cause = tr("{host} refused access to {hub_id} (HTTP {status}).", host=host, hub_id=hub_id, status=status)
+        if "Authorization" in response.request.headers:
+            return DownloadError(f"{cause} " + tr("Check the access token, or try without it."))
+        return DownloadError(f"{cause} " + tr("This network may block it; try another, or try again later."))
     if isinstance(error, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
         return DownloadError(tr("HF_ENDPOINT is not a web address. Correct it, or unset it."))
     if isinstance(error, httpx2.TransportError):
@@ -108,6 +120,66 @@ def explain(error: Exception, hub_id: str, endpoint: str) -> Error:
             host=host,
             cause=cause,
         )
+    )
+
+
+def _redirected_to(error: Exception, endpoint: str) -> str | None:
+    """The address that failed, if it is not the hub's own. Large files come from a CDN."""
+    with suppress(AttributeError, RuntimeError, httpx2.InvalidURL):  # not every fault has a request
+        url = (getattr(error, "response", None) or error).request.url  # type: ignore[union-attr]
+        if url.netloc != httpx2.URL(endpoint).netloc:
+            return f"{url.scheme}://{url.netloc.decode()}"
+    return None
+
+
+def _not_found(error: Exception, hub_id: str, host: str, is_listed: bool) -> DownloadError:
+    """Only a name that the person typed can be misspelt or private."""
+    is_mirror = host != _PUBLIC_HUB
+    cure = tr("Try again later, or choose another model.")
+    if isinstance(error, errors.RevisionNotFoundError) and not is_listed:
+        cause = tr("{host} no longer has the version of {hub_id} that is installed.", host=host, hub_id=hub_id)
+        return DownloadError(f"{cause} " + tr("Remove the model, and get it again."))
+    if is_listed:
+        cause = tr("{host} lists {hub_id}, but does not send all of its files.", host=host, hub_id=hub_id)
+    elif find_entry(hub_id):
+        cause = tr("{host} does not offer {hub_id} at present.", host=host, hub_id=hub_id)
+    else:
+        cause = tr("{hub_id} was not found on {host}.", hub_id=hub_id, host=host)
+        cure = tr(
+            "Check its spelling; if it is private, save an access token (on the Models page, or with `desktop-vlm "
+            "models token`) or set HF_TOKEN."
+        )
+    mirror = tr("That address comes from HF_ENDPOINT: check it, or unset it to use the public hub.")
+    return DownloadError(" ".join([cause, *[mirror] * is_mirror, cure]))
+
+
+def _busy(response: httpx2.Response, host: str) -> Interrupted:
+    limit = parse_ratelimit_headers(response.headers)  # every response has them, whatever its fault
+    asked = _retry_after(response.headers.get("Retry-After", ""))
+    if response.status_code == 429 and limit and not limit.remaining:
+        wait = max(limit.reset_in_seconds, asked)
+        cause = tr("{host} has had too many requests from this network or account.", host=host)
+        return RateLimited(f"{cause} {_when(wait)}", wait)
+    cause = tr("{host} is busy or failing (HTTP {status}).", host=host, status=response.status_code)
+    return Interrupted(f"{cause} {_when(asked)}", min(asked, _LONGEST_RETRY_AFTER_S))
+
+
+def _retry_after(header: str) -> int:
+    """It holds seconds, or a date."""
+    with suppress(ValueError, OverflowError):
+        return max(
+            0, int(header) if header.isdecimal() else round(parsedate_to_datetime(header).timestamp() - time.time())
+        )
+    return 0
+
+
+def _when(seconds: int) -> str:
+    if not seconds:
+        return tr("Try again later; the download resumes.")
+    return trn(
+        "Try again in {count:,} minute; the download resumes.",
+        "Try again in {count:,} minutes; the download resumes.",
+        -(-seconds // 60),
     )
 
 

@@ -80,6 +80,7 @@ class Hub:
         self.storage = None  # another Hub, to which requests for weights are redirected
         self.refusal = None  # a status for every request, proxy requests included
         self.retry_after = None  # sent with each failing status
+        self.rate_limit = None  # likewise, as the RateLimit header
         self.write_token = "hf_may_write"
         self.private = set()
         self.cards = {}  # by repository, the metadata of its model card
@@ -157,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.fault == "drop":
             return
         if isinstance(self.fault, int):
-            self._send(self.fault, {"Retry-After": hub.retry_after})
+            self._send(self.fault, {"Retry-After": hub.retry_after, "RateLimit": hub.rate_limit})
         elif self.fault == "page":
             self._send(200, {"Content-Type": "text/html"}, b"<html>Sign in to use this network</html>")
         elif files is None:
