@@ -1,5 +1,6 @@
 """Expected faults. Each message names the cause and what to do, and is shown to people as it is."""
 
+from types import UnionType
 from typing import Literal
 
 from desktop_vlm.language import tr
@@ -65,3 +66,10 @@ class Cancelled(Error):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(message or tr("Stopped."))
+
+
+def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """For the arguments of the public functions. `wanted` says `kind` in words."""
+    if not isinstance(value, kind):
+        found = "None" if value is None else type(value).__name__
+        raise UsageError(tr("{name} must be {wanted}, not {found}.", name=name, wanted=wanted, found=found))

@@ -28,7 +28,7 @@ def one_line(text: str) -> str:
 
 def whole_characters(text: str | os.PathLike[str]) -> str:
     """Replace lone surrogates, which is how Python carries the bytes of a name or argument that are not UTF-8."""
-    return os.fspath(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return os.fsdecode(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def shown(name: str | os.PathLike[str]) -> str:

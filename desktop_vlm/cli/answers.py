@@ -14,7 +14,7 @@ from desktop_vlm.errors import Error, PictureError, UsageError
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.wording import whole_characters
 from desktop_vlm.worker.answer import CUT_SHORT, Answer
-from desktop_vlm.worker.chat import Chat, clean_question
+from desktop_vlm.worker.chat import Chat, clean_question, require_few_enough
 from desktop_vlm.worker.child import head_start
 from desktop_vlm.worker.model import Model, load
 
@@ -23,6 +23,7 @@ from desktop_vlm.worker.model import Model, load
 def ask(options: Namespace, terminal: Terminal) -> int:
     questions = [clean_question(question) for question in options.questions]
     sampling = sampling_of(options)
+    require_few_enough(1 + len(options.also))
     pictures = []
     for name in (options.image, *options.also):
         try:
@@ -90,10 +91,10 @@ def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: 
         terminal.write_json(json_fields(image, answer))
     else:
         terminal.write("\n")
-        if answer.stop in CUT_SHORT:
-            terminal.tell(CUT_SHORT[answer.stop])
-        if answer.is_doubtful:
-            terminal.tell("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
+    if answer.stop in CUT_SHORT:
+        terminal.tell(CUT_SHORT[answer.stop])
+    if answer.is_doubtful and not options.json:
+        terminal.tell("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
     for notice in answer.notices:
         terminal.tell(notice)
 

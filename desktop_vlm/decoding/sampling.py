@@ -43,9 +43,12 @@ class Sampling:
             ("no_repeat_ngram", Integral, 0, math.inf, tr("a whole number of 0 (no limit) or more")),
         ):
             value = getattr(self, name)
+            if name == "seed" and value is None:
+                continue
             is_number: bool = isinstance(value, kind)
-            if (name, value) != ("seed", None) and not (is_number and low <= value <= high):
+            if not (is_number and low <= value <= high):
                 raise UsageError(tr("{name} must be {wanted}, not {value!r}.", name=name, wanted=wanted, value=value))
+            object.__setattr__(self, name, int(value) if isinstance(value, Integral) else float(value))  # for NumPy
         if self.beams > 1 and self.temperature > 0:
             raise UsageError(tr("beams cannot be used with a temperature. Leave one of them out."))
         object.__setattr__(self, "choices", _clean_choices(self.choices))
@@ -78,7 +81,7 @@ class Sampling:
 
 
 def _clean_choices(choices: object) -> tuple[str, ...]:
-    if not choices:
+    if choices is None or (isinstance(choices, list | tuple) and not choices):
         return ()
     if not isinstance(choices, list | tuple) or not all(isinstance(each, str) and each.strip() for each in choices):
         raise UsageError(

@@ -1,5 +1,6 @@
 """A conversation about one or more pictures."""
 
+import weakref
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
@@ -8,7 +9,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import Ask, Token, Turn
-from desktop_vlm.errors import Cancelled, UsageError
+from desktop_vlm.errors import Cancelled, UsageError, require_type
 from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr, trn
 from desktop_vlm.pictures.content import blank_colour
@@ -19,6 +20,8 @@ from desktop_vlm.worker.draft import Draft, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 
 Pictures = Source | Picture | list[Source | Picture] | tuple[Source | Picture, ...]
+
+MAX_AT_ONCE = 32  # pictures with one question. Each is held decoded: 36 MB for a photo of 12 megapixels.
 
 
 class Chat:
@@ -31,9 +34,11 @@ class Chat:
         self._pictures: dict[str, Picture] = {}
         self._waiting: list[Picture] = []  # shown with the next question
         self._turns: list[Turn] = []
+        self._turn_pictures: list[Sequence[Picture]] = []  # those that came with each turn
         self._answers: list[Answer] = []
         self._forgotten = 0
-        self._streaming: Cancel | None = None
+        self._is_answering = False
+        self._unanswered: tuple[weakref.ref[Cancel], ...] = ()  # replaced whole, since other threads read it
 
     @property
     def answers(self) -> tuple[Answer, ...]:
@@ -47,7 +52,7 @@ class Chat:
 
     @detail.setter
     def detail(self, detail: Detail) -> None:
-        if detail not in get_args(Detail):
+        if not isinstance(detail, str) or detail not in get_args(Detail):
             names = ", ".join(get_args(Detail))
             raise UsageError(
                 tr("{option} must be one of {names}, not {value!r}.", option="detail", names=names, value=detail)
@@ -61,7 +66,9 @@ class Chat:
 
     def add(self, *pictures: Pictures) -> None:
         """Show more pictures with the next question. The model starts on them at once."""
-        added = [read_picture(source) for source in _flatten(pictures)]
+        sources = _flatten(pictures)
+        require_few_enough(len(self._waiting) + len(sources))
+        added = [read_picture(source) for source in sources]
         self._waiting += added
         self._hold(added)
         if added:
@@ -90,20 +97,26 @@ class Chat:
         whole_sentences: bool = False,
     ) -> Generator[str, None, None]:
         """The answer in pieces. When they end, or the loop is left, the whole of it is in `answers[-1]`."""
+        require_type("whole_sentences", whole_sentences, int, tr("True or False"))
         rest = (beams, length_penalty, repetition_penalty, no_repeat_ngram, choices, whole_sentences)
         return self._stream(question, Sampling(max_tokens, temperature, top_p, top_k, seed, *rest), Cancel())
 
     def stop(self) -> None:
-        """End the answer being written, keeping what there is of it, and stop looking at pictures."""
-        if streaming := self._streaming:
-            streaming.set()
+        """End the answer that has been asked for, keeping what there is of it, and stop looking at pictures.
+
+        A question counts from the call of `stream` or `ask`. One that is asked later is not affected.
+        """
+        for reference in self._unanswered:
+            if cancel := reference():
+                cancel.set()
         self._supervisor.stop_reading_ahead(self)
 
     def undo(self) -> Answer:
         """Take back the last question and its answer, so that it can be asked again. Its pictures stay."""
-        if not self._turns or self._streaming:
+        if not self._turns or self._is_answering:
             raise UsageError(tr("There is no finished question to take back."))
-        self._waiting[:0] = [replace(self._pictures[key], read_s=0) for key in self._turns.pop().pictures]
+        self._turns.pop()
+        self._waiting[:0] = [replace(picture, read_s=0) for picture in self._turn_pictures.pop()]
         self._forgotten = min(self._forgotten, len(self._turns))
         return self._answers.pop()
 
@@ -125,37 +138,41 @@ class Chat:
         question = clean_question(question)
         if not self._pictures:
             raise UsageError(tr("There is no picture to ask about. Add one first."))
+        self._unanswered = (*(each for each in self._unanswered if each()), weakref.ref(cancel))
         return self._pieces(question, sampling.seeded(), cancel)
 
     def _pieces(self, question: str, sampling: Sampling, cancel: Cancel) -> Generator[str, None, None]:
-        if self._streaming:
+        if self._is_answering:
             raise UsageError(tr("This chat is still answering. Read that answer to its end, or close it, first."))
         turn = self._next_turn(with_choices(question, sampling.choices))
         draft = Draft(question, sum(picture.read_s for picture in self._waiting))
-        if colour := self._blank_colour():
+        colour = self._blank_colour()
+        if colour and not sampling.choices and not cancel.is_set:
             text = draft.take_blank(colour)
             self._keep(turn, draft)
             yield text
             return
         ask = self._ask(turn, sampling)
         images = {key: picture.image for key, picture in self._pictures.items()}
-        self._streaming = cancel
+        self._is_answering = True
         events = self._supervisor.answer(self, ask, images, cancel)
         try:
+            cancel.check()
             for event in events:
                 draft.take(event)
                 if isinstance(event, Token) and event.text:
                     yield event.text
         except Cancelled:
-            self.stop()
+            self._supervisor.stop_reading_ahead(self)
         except (GeneratorExit, KeyboardInterrupt):
-            self.stop()
-            self._keep(turn, draft)
+            self._supervisor.stop_reading_ahead(self)
+            self._keep(turn, draft, is_guess=bool(colour))
             raise
         finally:
             events.close()
-            self._streaming = None
-        self._keep(turn, draft)
+            self._is_answering = False
+            self._unanswered = tuple(each for each in self._unanswered if each() is not cancel)
+        self._keep(turn, draft, is_guess=bool(colour))
 
     def _next_turn(self, question: str | None) -> Turn:
         return Turn([picture.key for picture in self._waiting], question)
@@ -165,22 +182,59 @@ class Chat:
         colours = [self._blanks[key] for key in [picture.key for picture in self._waiting] or self._pictures]
         return colours[-1] if all(colours) else None
 
-    def _keep(self, turn: Turn, draft: Draft) -> None:
+    def _keep(self, turn: Turn, draft: Draft, is_guess: bool = False) -> None:
+        """`is_guess` is for a choice that the model had to make about blank pictures."""
         plan, notices = draft.plan, self._supervisor.take_notices()
         if plan.forgotten > self._forgotten:
             notices.append(_outgrown(plan.forgotten, plan.pictures_forgotten))
             self._forgotten = plan.forgotten
+        pictures = self._waiting[: len(turn.pictures)]
+        new = [*self._unseen(), *pictures]
+        notices += _of_pictures(new, is_one_of_several=max(len(new), len(self._pictures)) > 1)
         notices += shrunk_print(plan, self._cure_for_shrunk_print())
-        if plan.tiles and (blank := [each.name for each in self._waiting if self._blanks[each.key]]):
-            notices.append(tr("{name} is blank, so anything that is said of it is invented.", name=blank[0]))
         answer = draft.answer(self._supervisor.chooser.bundle.name, self._supervisor.standing.device, notices)
-        self._can_look_closer = plan.can_look_closer
+        if is_guess and answer.text:
+            guess = tr("The picture is blank, so this choice is a guess.")
+            answer = replace(answer, stop="blank", confidence=0.0, is_doubtful=True, notices=(*notices, guess))
+        elif plan.tiles and not is_guess:
+            blank = dict.fromkeys(each.name for each in new if self._blanks[each.key])
+            invented = [tr("{name} is blank, so anything that is said of it is invented.", name=name) for name in blank]
+            answer = replace(answer, notices=(*notices, *invented))
+        self._can_look_closer = plan.can_look_closer and not is_guess
         self._turns.append(replace(turn, answer=answer.text))
+        self._turn_pictures.append(pictures)
         self._answers.append(answer)
-        del self._waiting[: len(turn.pictures)]
+        del self._waiting[: len(pictures)]
+
+    def _unseen(self) -> list[Picture]:
+        """The pictures of the latest questions, if those were stopped before their first word."""
+        unseen: list[Picture] = []
+        for turn, pictures in zip(self._turns, self._turn_pictures, strict=True):
+            unseen = [] if turn.answer else [*unseen, *pictures]
+        return unseen
 
     def _cure_for_shrunk_print(self) -> str:
         return ""  # the usual one
+
+
+def require_few_enough(count: int) -> None:
+    """Called before any picture is decoded."""
+    if count > MAX_AT_ONCE:
+        raise UsageError(
+            tr(
+                "That is {count:,} pictures, and a conversation takes {most} at once. Choose fewer.",
+                count=count,
+                most=MAX_AT_ONCE,
+            )
+        )
+
+
+def _of_pictures(pictures: Sequence[Picture], is_one_of_several: bool) -> list[str]:
+    return [
+        tr("For the picture {name}: {cause}", name=picture.name, cause=notice) if is_one_of_several else notice
+        for picture in pictures
+        for notice in picture.notices
+    ]
 
 
 def _outgrown(questions: int, pictures: int) -> str:
@@ -195,7 +249,8 @@ def _outgrown(questions: int, pictures: int) -> str:
 
 
 def clean_question(question: str) -> str:
-    if not isinstance(question, str) or not question.strip():
+    require_type("question", question, str, tr("text"))
+    if not question.strip():
         raise UsageError(tr("The question is empty. Type what you want to know about the picture."))
     return whole_characters(question).replace("\r\n", "\n").strip()
 

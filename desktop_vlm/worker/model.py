@@ -1,10 +1,14 @@
 """Loading a model."""
 
+import os
+from types import NoneType
 from typing import Self
 
 from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import require_type
 from desktop_vlm.families.family import Detail
+from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import vet_fit
@@ -63,7 +67,14 @@ def load(
     `cache=False` keeps pictures' features off the disk. `progress` is called with a `Progress` during slow work,
     sometimes from another thread.
     """
-    supervisor = start(model, device, precision, cache, progress or unreported, Cancel())
+    name = model.__fspath__() if isinstance(model, os.PathLike) else model
+    require_type("model", name, str, tr("a catalogue name, a hub id or a folder"))
+    require_type("device", device, str, tr("text"))
+    require_type("precision", precision, str, tr("text"))
+    require_type("cache", cache, int, tr("True or False"))
+    if not callable(progress):
+        require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
+    supervisor = start(model, device, precision, cache, unreported if progress is None else progress, Cancel())
     try:
         supervisor.settle(Cancel())
     except BaseException:

@@ -48,6 +48,7 @@ class RetoldChat(Chat):
         if len(turns) < self._forgotten or turns[: self._forgotten] != self._turns[: self._forgotten]:
             self._forgotten = 0
         self._turns, self._answers, self._pictures = turns, [], {}
+        self._turn_pictures = [told.pictures for told in past.turns]
         self._waiting = [replace(picture, read_s=0) for picture in past.waiting]  # they were read before it was asked
         self._hold([*(picture for told in past.turns for picture in told.pictures), *past.waiting])
         self.detail, self._is_private = past.detail, past.is_private
