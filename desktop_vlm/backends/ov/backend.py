@@ -67,9 +67,11 @@ def _compile(model: Any, unit: str, folder: Path, target: Target) -> Any:
 
 def _settings(unit: str, exact: bool) -> dict[str, object]:
     settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
+    if exact or unit == "CPU":
+        # Left alone, a CPU computes in bf16 if it can, which is eight times coarser than f16, and on Arm in f16.
+        settings.update(INFERENCE_PRECISION_HINT="f32")
     if exact:
-        # Left alone, OpenVINO computes in 16 bits where it can, and quantises the cache and the activations.
-        settings.update(INFERENCE_PRECISION_HINT="f32", KV_CACHE_PRECISION="f32", DYNAMIC_QUANTIZATION_GROUP_SIZE=0)
+        settings.update(KV_CACHE_PRECISION="f32", DYNAMIC_QUANTIZATION_GROUP_SIZE=0)  # or both would be quantised
     elif unit != "NPU":
         settings.update(KV_CACHE_PRECISION="f16")  # in 8 bits, each rewind would round it again
     return settings

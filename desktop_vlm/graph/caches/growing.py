@@ -14,6 +14,7 @@ class Growing(Form):
         shared, size = heads.key_value, heads.size
         self._slots = Slots(graph, ["rows", shared, "past", size], ["batch", shared, "total", size])
         self._beams = graph.input("beam_idx", ["batch"], np.int32)
+        self._batched: dict[str, Value] = {}
 
     def attend(self, qkv: Value, bias: Floats | None = None) -> Value:
         query, *new = self.split(qkv)
@@ -24,8 +25,16 @@ class Growing(Form):
         if self.heads.cap:  # which the fused form lacks
             attended = self.attend_plainly(query, keys, values, bias)
         else:
-            attended = query.op("Attention", self._repeat(keys), self._repeat(values), self.mask(bias))
+            mask = self._for_each_sequence(self.mask(bias))
+            attended = query.op("Attention", self._repeat(keys), self._repeat(values), mask)
         return join_heads(attended, self.heads.query)
+
+    def _for_each_sequence(self, mask: Value) -> Value:
+        """OpenVINO's oneDNN kernel, which reads prompts in bf16, does not broadcast a mask: it reads past its end."""
+        if mask.name not in self._batched:
+            shape = self._beams.op("Shape").op("Concat", np.ones(3, np.int64), axis=0)
+            self._batched[mask.name] = mask.op("Expand", shape)
+        return self._batched[mask.name]
 
     def _repeat(self, x: Value) -> Value:
         """A copy of each head for each query in its group. Spelt just so, it is fused away and nothing is copied."""
