@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.messages import Ask, Speed, Trial, Turn
+from desktop_vlm.engine.tape import finite, stacked
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.family import Feature, Position
 from desktop_vlm.files import storing, write_whole
@@ -22,12 +23,14 @@ from desktop_vlm.progress import Progress
 _QUESTION = "Describe this picture."
 _ANSWER = " The picture shows a red circle and a blue square on a green field, under a pale sky."
 _STEPS = 16
+_BATCH_SIZE, _BATCH_TOKENS = 3, 5  # sequences, and tokens in each
 
 # docs/devices.md has the figures of healthy devices, which lie well inside these limits.
 _LEAST_SIMILARITY = 0.95  # mean cosine of a tile's features
 _MOST_DIVERGENCE = {"int4": 1.0}  # mean Kullback–Leibler divergence of the next-token odds, in nats
 _USUAL_DIVERGENCE = 0.1
 _ONE_TOKEN_SLACK = 3  # a single token strays further than a mean does
+_BATCH_DIVERGENCE = 0.1  # of any one sequence in a batch, from the same device's result for that sequence alone
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
         sample, speed = take_sample(engine, known, cancel, emit)
         if known:
             _judge(sample, known, engine.precision)
+    if not trial.is_reference and not batch_divergence(engine, sample.features, cancel, emit) <= _BATCH_DIVERGENCE:
+        raise DeviceError(tr("it gave wrong results for several sequences at once"))
     if trial.is_reference and trial.known_answer:
         np.savez(file := io.BytesIO(), features=sample.features, logits=sample.logits)
         with storing(trial.known_answer.parent):
@@ -70,13 +75,61 @@ def compare(sample: Sample, known: Sample) -> tuple[float, float]:
     lengths = np.linalg.norm(sample.features, axis=-1), np.linalg.norm(known.features, axis=-1)
     # Over the greater length, so that features of the right direction and the wrong size fail too.
     similarity = (sample.features * known.features).sum(axis=-1) / np.maximum(*lengths) ** 2
-    found, expected = (x - np.logaddexp.reduce(x, axis=-1, keepdims=True) for x in (sample.logits, known.logits))
-    return float(similarity.mean()), float((np.exp(expected) * (expected - found)).sum(axis=-1).mean())
+    return float(similarity.mean()), float(_divergences(sample.logits, known.logits).mean())
+
+
+def _divergences(logits: Floats, right_logits: Floats) -> Floats:
+    found, expected = (x - np.logaddexp.reduce(x, axis=-1, keepdims=True) for x in (logits, right_logits))
+    return np.asarray((np.exp(expected) * (expected - found)).sum(axis=-1))
+
+
+def batch_divergence(engine: Engine, features: Floats, cancel: Cancel, emit: Emit) -> float:
+    """Of the worst sequence in a batch from the same one alone, which leaves out the rounding of the weights.
+
+    Runtimes have one kernel for an empty cache and another for a step, so both are tried.
+    """
+    answer = engine.vocabulary.encode(_ANSWER)
+    texts = [answer[row * _BATCH_TOKENS :][:_BATCH_TOKENS] for row in range(_BATCH_SIZE)]
+    together, alone = _as_beams(engine, texts, features, cancel)
+    emit(Progress("check"))
+    if "reader" not in engine.family.parts:  # a text encoder reads one prompt at a time
+        together.append(_as_prompts(engine, texts, cancel))
+        alone += [_as_prompts(engine, [text], cancel) for text in texts]
+    return float(_divergences(np.concatenate(together), np.concatenate(alone)).max())
+
+
+def _as_beams(
+    engine: Engine, texts: Sequence[Sequence[int]], features: Floats, cancel: Cancel
+) -> tuple[list[Floats], list[Floats]]:
+    """The logits after each text as an answer: from beams that change places at every step, and from each alone."""
+    prompt, rows, tape = _prompt(engine), range(len(texts)), engine.tape
+    _read_on(engine, 0, prompt, features, cancel)
+    order, parents = list(rows), [0] * len(texts)
+    for place in range(_BATCH_TOKENS):
+        order = [*order[1:], order[0]]
+        together = tape.step(parents, [texts[row][place] for row in order], cancel)
+        parents = [*rows[1:], 0]
+    tape.drop_beams()
+    alone = [_read_on(engine, len(prompt), texts[row], features, cancel) for row in order]
+    tape.rewind(0)
+    return [together], alone
+
+
+def _as_prompts(engine: Engine, texts: Sequence[Sequence[int]], cancel: Cancel) -> Floats:
+    networks = engine.networks
+    embeddings, beside = stacked(engine.family, texts, [list(map(networks.embed, text)) for text in texts])
+    logits = networks.decoder.extend(embeddings, cancel, beside)
+    networks.decoder.rewind(0)
+    return finite(logits)
+
+
+def _prompt(engine: Engine) -> list[Position]:
+    return engine.prompts.make(Ask([Turn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
 
 
 def _look(engine: Engine, cancel: Cancel) -> tuple[list[Position], Floats]:
     """The prompt, and its picture's features."""
-    prompt = engine.prompts.make(Ask([Turn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
+    prompt = _prompt(engine)
     return prompt, engine.encode(next(each.tile for each in prompt if isinstance(each, Feature)), cancel)
 
 

@@ -61,6 +61,14 @@ def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
 
 
+@pytest.mark.parametrize("choice", [GPU, Choice("openvino", "int4")], ids=lambda choice: choice.device)
+@pytest.mark.parametrize("fault", ["wrong batch of prompts", "wrong batch of beams"])
+def test_a_device_that_is_wrong_only_in_a_batch_fails_its_check(rig, tiny, choice, fault):
+    rig.set(faults={"GPU": fault, "CPU": fault}, delays={})
+    verdict = Chooser(store.get(tiny, Cancel()), "auto", "auto").check(choice, Cancel(), unreported)
+    assert (verdict.fault, verdict.speed) == ("it gave wrong results for several sequences at once", None)
+
+
 def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(rig, tiny):
     assert check_gpu(tiny).speed
     rig.set(faults={"GPU": "wrong decoder"}, delays={})

@@ -45,6 +45,7 @@ def rig():
             runs[self.unit] += 1
             self.fault = misbehave(self.unit, runs[self.unit])
             self.half = "encoder" if "pixel_values" in inputs else "decoder"
+            self.kind = "beams" if inputs.get("positions", [0])[0] else "prompts"
             self.real.start_async(inputs)
 
         def get_output_tensor(self, index):
@@ -53,6 +54,8 @@ def rig():
                 tensor.data[..., 7] = float("nan")
             if self.fault == f"wrong {self.half}":
                 tensor.data[..., ::3] *= -1
+            if self.fault == f"wrong batch of {self.kind}":
+                tensor.data[1:, ..., ::3] *= -1  # the first sequence is right, and so is any that comes alone
             return tensor
 
     class Compiled:
