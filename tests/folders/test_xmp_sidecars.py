@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 
 from desktop_vlm.folders import edits, xmp
 from desktop_vlm.folders.xmp import Fields
-from tests.folders.spellings import SAVED
 
 RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
 DC = 'xmlns:dc="http://purl.org/dc/elements/1.1/"'
@@ -81,18 +81,62 @@ def test_comments_and_wrappers_survive():
     assert "<!-- inside -->" in text and "<![CDATA[a < b]]>" in text
 
 
-@pytest.mark.parametrize("saved", SAVED)
-@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16"])
-def test_a_file_is_read_however_it_was_saved_and_whatever_it_declares(saved, encoding):
-    old = SAVED[saved](f'<?xml version="1.0" encoding="{encoding}"?>\n{LIBRARY}')
+def declaring(encoding, text=LIBRARY):
+    return f'<?xml version="1.0" encoding="{encoding}"?>\n{text}'
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        *(declaring("UTF-8").encode(codec) for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")),
+        *(declaring("UTF-16").encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        declaring("windows-1252").encode("utf-8-sig"),
+        *(declaring("UTF-8").replace("\n", end).encode() for end in ("\r\n", "\r")),
+        *(f"\n{declaring('UTF-8')}{end}".encode() for end in ("\n\n", "\x1a", "\0\0")),
+    ],
+    ids=lambda old: "",
+)
+def test_unicode_is_read_however_it_was_saved(old):
     assert xmp.read(old) == Fields("Mine.", "", ("Zoë", "Paris, France"))
     clean = xmp.edit(LIBRARY.encode(), NEW).data
     assert xmp.edit(old, NEW).data == b'<?xml version="1.0" encoding="UTF-8"?>\n' + clean
 
 
-def test_a_declared_legacy_encoding_is_believed():
-    old = '<?xml version="1.0" encoding="ISO-8859-2"?>' + holding("<dc:subject>Łódź</dc:subject>")
-    assert xmp.read(old.encode("iso-8859-2")).keywords == ("Łódź",)
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("ISO-8859-2", "Łódź"), ("windows-1250", "żółte słońce"), ("windows-1251", "Красный дом")]
+)
+def test_a_declared_code_page_is_believed_and_kept(encoding, text):
+    old = declaring(encoding, holding(f"<dc:description>{text}</dc:description>")).encode(encoding)
+    assert xmp.read(old).description == text
+    new = xmp.edit(old, NEW, "append").data
+    assert text.encode(encoding) in new
+    assert ElementTree.fromstring(new).find(".//{*}description//{*}li").text == f"{text}, {NEW.description}"
+
+
+@pytest.mark.parametrize("declared", ["ISO-8859-1", "windows-1252"])
+@pytest.mark.parametrize(("encoding", "text"), [("utf-8", "Zoë, voilà"), ("cp1251", "Красный дом")])
+def test_under_a_false_declaration_the_text_is_still_whole_in_its_true_encoding(declared, encoding, text):
+    data = declaring(declared, holding(f"<dc:description>{text}</dc:description>")).encode(encoding)
+    for words in ("L’été.", "Ещё"):
+        data = xmp.edit(data, Fields(words), "append").data
+    assert ElementTree.fromstring(data.decode(encoding)).find(".//{*}li").text == f"{text}, L’été. Ещё"
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        holding("<dc:description>żółte słońce</dc:description>").encode("cp1250"),
+        declaring("UTF-8", holding("<dc:title>Красный дом</dc:title>")).encode("cp1251"),
+        declaring("UTF-8").encode("cp1252"),
+        declaring("UTF-16").encode(),
+        declaring("no-such-encoding").encode(),
+    ],
+    ids=lambda old: "",
+)
+def test_an_encoding_is_never_guessed(old):
+    edit = xmp.edit(old, NEW, "replace")
+    assert edit.data is None and edit.is_fault
+    assert edit.reason("a.xmp").startswith("a.xmp is not in the encoding") and "Save it as UTF-8" in edit.reason("")
 
 
 def test_loose_forms_are_understood(exiftool):
@@ -135,7 +179,7 @@ def test_text_stays_text(exiftool):
         ("<html/>", "not XMP"),
         ('<!-- c --><!DOCTYPE r [<!ENTITY a "b">]>' + holding("<dc:title>&a;</dc:title>"), "has a DTD"),
         ('<?xml version="1.0"?>\n<!DOCTYPE r SYSTEM "r.dtd">' + holding(""), "has a DTD"),
-        ('\ufeff\ufeff<!DOCTYPE r [<!ENTITY a "b">]>' + holding(""), "has a DTD"),
+        ('\ufeff<!DOCTYPE r [<!ENTITY a "b">]>' + holding(""), "has a DTD"),
         (holding("<dc:description><b>Mine</b></dc:description>"), "not XMP's"),
     ],
 )

@@ -1,0 +1,106 @@
+"""Our description and keywords into a picture file, by changing its XMP packet and nothing else."""
+
+import io
+import struct
+from collections.abc import Callable
+from dataclasses import replace
+
+from desktop_vlm.folders import xmp
+from desktop_vlm.folders import xmp_properties as properties
+from desktop_vlm.folders.captions import merge_keywords
+from desktop_vlm.folders.edits import Edit, Existing, SidecarError
+from desktop_vlm.folders.embedded import formats, jpeg, png, reading, tiff, webp
+from desktop_vlm.folders.embedded.blocks import Blocks, Damaged, refusal, signed, split_packet
+from desktop_vlm.folders.xmp_packet import EMPTY, is_blank, parse
+from desktop_vlm.folders.xmp_properties import Property
+from desktop_vlm.history.splices import Splice, apply
+from desktop_vlm.language import tr
+
+_Write = Callable[[bytes, bytes], list[Splice]]  # of a file and its new packet
+
+_NEW_PACKET = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'.encode() + EMPTY + b'<?xpacket end="w"?>'
+_REMOTE_MANIFEST = Property("dcterms", "http://purl.org/dc/terms/", "provenance")  # of C2PA
+_NOT_WORDS = b"\0\t\n\r "
+
+
+def edit(data: bytes, new: xmp.Fields, existing: Existing = "skip") -> Edit:
+    """As `xmp.edit`, but of a whole picture file. `Edit.splices` make the new file of the old."""
+    try:
+        return _edit(data, new, existing)
+    except SidecarError as error:
+        return Edit(None, error.reason, is_fault=True)
+    except (Damaged, struct.error):
+        return Edit(None, refusal(_damaged).reason, is_fault=True)
+
+
+def _edit(data: bytes, new: xmp.Fields, existing: Existing) -> Edit:
+    write, found = _writer(data), formats.find(io.BytesIO(data))
+    inside = reading.combined(found)
+    before = xmp.read(inside)
+    packet, rest = (_NEW_PACKET, b"") if is_blank(found.xmp) else split_packet(found.xmp)
+    try:
+        rdf = parse(packet).rdf
+        own, is_signed = xmp.fields_of(rdf), properties.values(rdf, _REMOTE_MANIFEST)
+    except SidecarError:
+        raise refusal(_damaged_xmp) from None
+    edited = xmp.edit(packet, new, existing, inside)
+    if edited.data and own.keywords and merge_keywords(own.keywords, new.keywords) != own.keywords:
+        # Once XMP is the newer, programs copy its keywords over IPTC's. So it takes those that only IPTC has.
+        others = merge_keywords(own.keywords, before.keywords)[len(own.keywords) :]
+        edited = xmp.edit(packet, replace(new, keywords=(*others, *new.keywords)), existing, inside)
+    if edited.is_fault:
+        raise refusal(_damaged_xmp)
+    if not edited.data:
+        return replace(edited, before=str(before), after=str(before))
+    if is_signed:
+        raise signed()
+    _require_one_place(found, own, xmp.read(edited.data))
+    packet = edited.data.rstrip() + rest * bool(rest.strip(_NOT_WORDS))
+    splices = tuple(write(data, packet))
+    result = apply(data, splices)
+    return Edit(result, None, str(before), str(_verified(result, packet, found, write)), splices=splices)
+
+
+def _writer(data: bytes) -> _Write:
+    if data.startswith(jpeg.SIGNATURE):
+        return jpeg.write
+    if data.startswith(png.SIGNATURE):
+        return png.write
+    if webp.has_signature(data):
+        return webp.write
+    if data.startswith(tiff.SIGNATURES) and not tiff.is_makers_raw(data):
+        return tiff.write
+    raise refusal(
+        lambda file: tr("{file} cannot be written into: only JPEG, TIFF, DNG, PNG and WebP files can.", file=file)
+    )
+
+
+def _require_one_place(found: Blocks, old: xmp.Fields, new: xmp.Fields) -> None:
+    """A field that a second packet has too would then say two things, and programs differ on which they show."""
+    for other in map(xmp.fields_of, reading.parsed(found.other_xmp)):
+        if any(getattr(other, name) and getattr(old, name) != getattr(new, name) for name in vars(other)):
+            raise refusal(
+                lambda file: tr(
+                    "{file} keeps its description or keywords in extended XMP or a second packet, "
+                    "which cannot be changed.",
+                    file=file,
+                )
+            )
+
+
+def _verified(result: bytes, packet: bytes, old: Blocks, write: _Write) -> xmp.Fields:
+    """The new file is read afresh: its structure must be sound, its packet ours, and its other metadata as it was."""
+    found = formats.find(io.BytesIO(result))
+    is_settled = all(result[each.start : each.end] == each.data for each in write(result, packet))
+    is_ours = b"".join(found.xmp.split()) == b"".join(packet.split())
+    if not is_settled or not is_ours or replace(found, xmp=old.xmp) != old:
+        raise Damaged
+    return xmp.read(reading.combined(found))
+
+
+def _damaged(file: object) -> str:
+    return tr("{file} is cut off, damaged or oddly built, so writing into it could spoil it.", file=file)
+
+
+def _damaged_xmp(file: object) -> str:
+    return tr("{file} holds XMP that cannot be read, which would be lost.", file=file)
