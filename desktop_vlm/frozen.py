@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 ENGINE_FLAG = "--desktop_vlm.engine.serve"  # makes the program the model's process: it has no `python -c`
+PDF_FLAG = "--desktop_vlm.ui.looking.pdf_process"  # likewise, the process that draws a page
 PORTABLE_MARK = "portable.txt"
 LICENCES = "third-party-licences.txt"
 HEADING_RULE = "═" * 80  # under each part's name in that file
@@ -18,8 +19,12 @@ def program_folder() -> Path | None:
 
 
 def engine_command() -> list[str]:
+    return command(ENGINE_FLAG)
+
+
+def command(flag: str) -> list[str]:
     """Always the console program: Windows shows a busy pointer until a windowed one opens a window."""
-    return [str(Path(sys.executable).with_stem("desktop-vlm")), ENGINE_FLAG]
+    return [str(Path(sys.executable).with_stem("desktop-vlm")), flag]
 
 
 def portable_home() -> Path | None:

@@ -6,17 +6,27 @@ from collections.abc import Sequence
 from desktop_vlm.cli.arguments import parse
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import DeviceError, Error, UsageError
+from desktop_vlm.frozen import PDF_FLAG
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments == [PDF_FLAG]:
+        from desktop_vlm.ui.looking import pdf_process
+
+        pdf_process.main()
+        return 0
     terminal = Terminal()
     try:
-        options = parse(sys.argv[1:] if arguments is None else arguments, terminal)
+        options = parse(arguments, terminal)
         return int(options.run(options, terminal))
     except Error as error:
         for line in str(error).split("\n") if isinstance(error, DeviceError) else [str(error)]:  # one for each device
             terminal.tell(line)
         return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        terminal.tell("There is not enough memory. Close other programs, or raise the limit on this one.")
+        return 1
     except KeyboardInterrupt:
         terminal.tell("Stopped.")
         return 130

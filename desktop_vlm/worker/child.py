@@ -23,7 +23,7 @@ from desktop_vlm.progress import Progress, Report
 
 # A plain subprocess rather than multiprocessing, which would import the caller's script again.
 # It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from desktop_vlm.engine.serve import main; main()"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main()"
 _POLL_S = 0.05
 _SILENCE_S = 120.0  # a working child reports after every tile and token; DESKTOP_VLM_PATIENCE_S overrides this
 _LOADING_FACTOR = 5  # a GPU or NPU may compile for minutes without a word
@@ -101,9 +101,14 @@ class Child:
         self._sentence: DeviceError | None = None
         self._process = process = _spares.pop() if _spares else _spawn()
         self._overhearing = threading.Thread(target=self._overhear, args=[process.stderr], daemon=True)
-        self._overhearing.start()
-        threading.Thread(target=self._write, args=[process.stdin], daemon=True).start()
-        threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
+        try:
+            self._overhearing.start()
+            threading.Thread(target=self._write, args=[process.stdin], daemon=True).start()
+            threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
+        except RuntimeError as error:  # under a limit on memory or threads
+            self._outbox.put(None)
+            self.kill()
+            raise _not_started(error) from error
 
     @property
     def patience(self) -> float:
@@ -214,9 +219,14 @@ def head_start() -> Iterator[None]:
 def _command() -> list[str]:
     if frozen.program_folder():
         return frozen.engine_command()
+    return python_command("desktop_vlm.engine.serve")
+
+
+def python_command(module: str) -> list[str]:
+    """Runs the `main` of one of our modules."""
     here = str(Path(__file__).parents[2])
     search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
-    return [sys.executable, "-P", "-c", _START, *search, here]
+    return [sys.executable, "-P", "-c", _START.format(module=module), *search, here]
 
 
 def _spawn() -> "subprocess.Popen[bytes]":
@@ -231,6 +241,8 @@ def _spawn() -> "subprocess.Popen[bytes]":
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
-        raise DeviceError(
-            tr("The model's process could not be started ({error}). Close other programs.", error=error)
-        ) from error
+        raise _not_started(error) from error
+
+
+def _not_started(error: Exception) -> DeviceError:
+    return DeviceError(tr("The model's process could not be started ({error}). Close other programs.", error=error))

@@ -1,13 +1,17 @@
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from desktop_vlm import frozen
 from desktop_vlm.ui.looking import attention, pdf
 from desktop_vlm.ui.offers import Unsaved
 from tests.support import pdfs, pictures
+from tests.support.processes import COMMAND
 
 SLIP = (600, 100)  # points: a page that is quick to draw
 
@@ -126,3 +130,38 @@ def test_any_damage_gives_a_page_or_a_message(qapp, tmp_path, seed):
         assert pdf.read_page(pdf.Document("a.pdf", bytes(content)), 2)[0].name == "a.pdf, page 2"
     except pdf.PictureError as error:
         assert "damaged" in str(error)
+
+
+UNDER_A_LIMIT = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (8 * 10**9, 8 * 10**9))
+from PySide6.QtWidgets import QApplication
+from desktop_vlm.ui import intake
+app = QApplication(["test", "-platform", "offscreen"])
+shown, faults = intake.read_all(sys.argv[1:])
+print(*(each.picture.name for each in shown), *faults, sep="\\n")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce this limit")
+def test_under_a_limit_on_address_space_a_pdf_is_refused_and_a_picture_still_opens(tmp_path):
+    files = pdfs.write(tmp_path / "a.pdf", 1, SLIP), pictures.saved(pictures.noise(), tmp_path / "b.png")
+    result = subprocess.run([sys.executable, "-c", UNDER_A_LIMIT, *files], capture_output=True, text=True, check=True)
+    opened, fault = result.stdout.splitlines()
+    assert opened == "b.png"
+    assert fault.startswith("a.pdf cannot be drawn") and "(ulimit -v) is 8.00 GB" in fault
+
+
+def test_a_page_that_takes_too_long_is_given_up_and_the_window_goes_on(bench, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(pdf, "_PATIENCE_S", 0.001)
+        assert not bench.open(pdfs.write(tmp_path / "slow.pdf", 1, drawing="0 0 595 842 re f " * 5000))
+    (fault,) = bench.faults
+    assert fault.startswith("Page 1 of slow.pdf cannot be drawn")
+    assert is_page(bench.open(pdfs.write(tmp_path / "a.pdf", 1, SLIP))[0], 1)
+
+
+def test_the_frozen_program_draws_by_running_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(frozen, "program_folder", lambda: tmp_path)
+    monkeypatch.setattr(frozen, "command", lambda flag: [*COMMAND, flag])
+    assert is_page(pdf.read_page(pdf.Document("a.pdf", pdfs.write(tmp_path / "a.pdf", 2, SLIP)), 2)[0], 2)
