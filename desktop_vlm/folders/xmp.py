@@ -61,7 +61,9 @@ def could_hide(old: bytes | None, new: Fields) -> bool:
     return any(ours and not theirs for ours, theirs in pairs)
 
 
-def edit(old: bytes | None, new: Fields, existing: Existing = "skip", inside: bytes | None = None) -> Edit:
+def edit(
+    old: bytes | None, new: Fields, existing: Existing = "skip", inside: bytes | None = None, trigger: str = ""
+) -> Edit:
     """`existing` governs the two texts, each on its own. Keywords are only ever added.
 
     `inside` is the picture's own packet, which a sidecar hides. A new sidecar starts from it, and in an old one it
@@ -74,8 +76,8 @@ def edit(old: bytes | None, new: Fields, existing: Existing = "skip", inside: by
         own, hidden = fields_of(rdf), fields_of(theirs)
         before = Fields(own.description or hidden.description, own.alt or hidden.alt, own.keywords or hidden.keywords)
         after = Fields(
-            combine(before.description, new.description, existing),
-            combine(before.alt, new.alt, existing),
+            combine(before.description, new.description, existing, trigger=trigger),
+            combine(before.alt, new.alt, existing, trigger=trigger),
             merge_keywords(before.keywords, new.keywords),
         )
         for prop, was, text in (DESCRIPTION, before.description, after.description), (ALT, before.alt, after.alt):

@@ -23,6 +23,8 @@ _DECLARATION = '<?xml version="1.0" encoding="{}"?>\n'
 _FILLER = b"\0\x1a\t\n\r "  # around a packet: white space, C's terminator and DOS's end of file
 _MARKS = re.compile(rb"\A(?:\xef\xbb\xbf|(?:\0\0)?\xfe\xff|\xff\xfe)*")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_MARKUP = re.compile(rb"""<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>|(<(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>)""", re.DOTALL)
+_QUOTED = re.compile(rb"""'[^']*'|"[^"]*\"""")
 _FALSE_UTF16 = re.compile(rb"<\?xml[^>]*utf-(?:16|32)", re.IGNORECASE)  # which lxml reports as bad syntax
 _ENCODING_ERRORS = (etree.ErrorTypes.ERR_INVALID_ENCODING, etree.ErrorTypes.ERR_UNSUPPORTED_ENCODING)
 
@@ -75,6 +77,8 @@ def parse(data: bytes | None) -> Packet:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False, huge_tree=True)
     try:
         root = etree.fromstring(source, parser)
+        if b"\0" not in source and (escaped := _MARKUP.sub(_with_line_breaks_escaped, source)) != source:
+            root = etree.fromstring(escaped, parser)
     except etree.XMLSyntaxError as error:
         if error.code in _ENCODING_ERRORS or _FALSE_UTF16.match(source):
             raise _wrong_encoding() from None
@@ -87,6 +91,15 @@ def parse(data: bytes | None) -> Packet:
     if (rdf := next(root.iter(f"{RDF}RDF"), None)) is None:
         raise left_alone(lambda file: tr("{file} is XML, but not XMP.", file=file))
     return Packet(rdf, source)
+
+
+def _with_line_breaks_escaped(markup: re.Match[bytes]) -> bytes:
+    """exiftool writes line breaks and tabs into attributes as they are, and XML would read them as spaces."""
+
+    def escaped(value: re.Match[bytes]) -> bytes:
+        return re.sub(rb"\r\n?|\n", b"&#xA;", value[0]).replace(b"\t", b"&#x9;")
+
+    return _QUOTED.sub(escaped, markup[0]) if markup[1] else markup[0]
 
 
 def left_alone(cause: Reason) -> SidecarError:

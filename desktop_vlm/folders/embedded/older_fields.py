@@ -46,14 +46,18 @@ _WINDOWS = {
     tiff.XP_KEYWORDS: xmp.KEYWORDS,
 }
 # EXIF has no mark for a description that the camera or a program filled in, so these are known by their text.
-_MAKERS = "olympus|sony|samsung|minolta|konica|sanyo|kodak|pentax|ricoh|casio|fujifilm|nikon|canon|leica|hp|ge|benq|dji"
-_CAMERA_WORDS = {"digital", "still", "camera", "dsc", "csc", "pictures", "techwin"}
+_CAMERA_WORDS = {
+    *("digital", "still", "camera", "dsc", "csc", "pictures", "techwin"),
+    *("olympus", "sony", "samsung", "minolta", "konica", "sanyo", "kodak", "pentax", "ricoh", "casio", "benq"),
+}
 _BOILERPLATE = re.compile(
     r"default|untitled|Exif_JPEG_\w+|DCIM[\\/].*|<.*>|LEAD Technologies.*|Created with (The )?GIMP"
     r"|ImageJ=.*|\{\s*\"shape\".*\}"  # the layout of a scientific TIFF
     r"|(?-i:_?cuva|[bs]dr|cof|dav|dig|fbt|hdr|[mpr]de|nfd|nor|ozedf|oznor|ptr|qrf|rbt|rhdr|rpt|smart|vivi)",  # Huawei
     re.IGNORECASE | re.DOTALL,
 )
+
+_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]|\xff{4}")  # memory that a camera never filled in
 
 _Text = str | None  # None if its encoding is not known
 
@@ -115,7 +119,8 @@ def _iptc(found: Blocks) -> Iterator[tuple[Property, list[_Text]]]:
 
 def _exif(found: Blocks) -> Iterator[tuple[Property, list[_Text]]]:
     for tag, prop in _EXIF.items():
-        text = _decoded(found.tags.get(tag, b"").partition(b"\0")[0], "utf-8")
+        value = found.tags.get(tag, b"").partition(b"\0")[0]
+        text = "" if _BINARY.search(value) else _decoded(value, "utf-8")
         if prop != xmp.DESCRIPTION or not _is_boilerplate(text, found):
             yield prop, [text]
     for tag, prop in _WINDOWS.items():
@@ -123,7 +128,7 @@ def _exif(found: Blocks) -> Iterator[tuple[Property, list[_Text]]]:
         text = _decoded(value[: len(value) // 2 * 2], "utf-16-le")
         yield prop, [*text.split(";")] if text and prop.array != "Alt" else [text]
     # Windows keeps a title in EXIF's description too, where it can be in a code page.
-    if _decoded(found.tags.get(tiff.DESCRIPTION, b""), "utf-8") is None:
+    if _decoded(found.tags.get(tiff.DESCRIPTION, b"").partition(b"\0")[0], "utf-8") is None:
         yield xmp.DESCRIPTION, [_decoded(found.tags.get(tiff.XP_TITLE, b""), "utf-16-le")]
 
 
@@ -144,8 +149,8 @@ def _is_boilerplate(text: _Text, found: Blocks) -> bool:
     if text is None:
         return False
     camera = b" ".join(found.tags.get(tag, b"") for tag in (tiff.MAKE, tiff.MODEL)).decode("ascii", "ignore")
-    words = set(re.findall(r"\w+", text.casefold())) - set(re.findall(r"\w+", camera.casefold()))
-    is_camera = text.isascii() and words <= _CAMERA_WORDS | set(_MAKERS.split("|"))
+    words, names = (set(re.findall(r"\w+", each.casefold())) for each in (text, camera))
+    is_camera = words <= names | _CAMERA_WORDS and (text.isupper() or bool(words & names))
     return is_camera or bool(_BOILERPLATE.fullmatch(text.strip()))
 
 

@@ -20,20 +20,19 @@ _Write = Callable[[bytes, bytes], list[Splice]]  # of a file and its new packet
 
 _NEW_PACKET = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'.encode() + EMPTY + b'<?xpacket end="w"?>'
 _REMOTE_MANIFEST = Property("dcterms", "http://purl.org/dc/terms/", "provenance")  # of C2PA
-_NOT_WORDS = b"\0\t\n\r "
 
 
-def edit(data: bytes, new: xmp.Fields, existing: Existing = "skip") -> Edit:
+def edit(data: bytes, new: xmp.Fields, existing: Existing = "skip", trigger: str = "") -> Edit:
     """As `xmp.edit`, but of a whole picture file. `Edit.splices` make the new file of the old."""
     try:
-        return _edit(data, new, existing)
+        return _edit(data, new, existing, trigger)
     except SidecarError as error:
         return Edit(None, error.reason, is_fault=True)
     except (Damaged, struct.error):
         return Edit(None, refusal(_damaged).reason, is_fault=True)
 
 
-def _edit(data: bytes, new: xmp.Fields, existing: Existing) -> Edit:
+def _edit(data: bytes, new: xmp.Fields, existing: Existing, trigger: str) -> Edit:
     write, found = _writer(data), formats.find(io.BytesIO(data))
     inside = reading.combined(found)
     before = xmp.read(inside)
@@ -43,11 +42,11 @@ def _edit(data: bytes, new: xmp.Fields, existing: Existing) -> Edit:
         own, is_signed = xmp.fields_of(rdf), properties.values(rdf, _REMOTE_MANIFEST)
     except SidecarError:
         raise refusal(_damaged_xmp) from None
-    edited = xmp.edit(packet, new, existing, inside)
+    edited = xmp.edit(packet, new, existing, inside, trigger)
     if edited.data and own.keywords and merge_keywords(own.keywords, new.keywords) != own.keywords:
         # Once XMP is the newer, programs copy its keywords over IPTC's. So it takes those that only IPTC has.
         others = merge_keywords(own.keywords, before.keywords)[len(own.keywords) :]
-        edited = xmp.edit(packet, replace(new, keywords=(*others, *new.keywords)), existing, inside)
+        edited = xmp.edit(packet, replace(new, keywords=(*others, *new.keywords)), existing, inside, trigger)
     if edited.is_fault:
         raise refusal(_damaged_xmp)
     if not edited.data:
@@ -55,7 +54,7 @@ def _edit(data: bytes, new: xmp.Fields, existing: Existing) -> Edit:
     if is_signed:
         raise signed()
     _require_one_place(found, own, xmp.read(edited.data))
-    packet = edited.data.rstrip() + rest * bool(rest.strip(_NOT_WORDS))
+    packet = edited.data.rstrip() + (b"" if is_blank(rest) else rest)
     splices = tuple(write(data, packet))
     result = apply(data, splices)
     return Edit(result, None, str(before), str(_verified(result, packet, found, write)), splices=splices)
