@@ -9,27 +9,42 @@ from pathlib import Path
 from PIL import Image
 
 from desktop_vlm.pictures import raw
+from desktop_vlm.pictures.decoded import MAX_PIXELS
 
-MAX_PIXELS = 250_000_000
 HEAD_BYTES = 1024  # enough to tell any format by
 
-PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
+_PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")  # Pillow's own tests tell these
 SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic"),
-    *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff"),
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".heic"),
+    *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".jxl"),
+    *(".psd", ".psb", ".svg", ".svgz", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".jph", ".tga", ".ico", ".icns"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".qoi", ".dds", ".sgi", ".ras"),
     *raw.SUFFIXES,
 )
+_BY_SUFFIX = {".tga": "TGA", ".svg": "SVG", ".svgz": "SVG"}  # which need have no signature
 _BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
+
+_PNM_NUMBER = rb"(?:\s|#[^\r\n]*+)++\d++"
+# Stricter than Pillow's tests, which many a text would pass.
+_SIGNATURES = {
+    "JXL": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
+    "PSD": rb"8BPS\0[\x01\x02]",
+    "SVG": rb"(\xef\xbb\xbf)?(\s|<\?[^>]*>|<!--.*?-->)*+(<svg[\s>]|<!DOCTYPE\s+svg\s)",
+    "JPEG2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  \r\n\x87\n",
+    "ICO": rb"\0\0\x01\0[^\0]\0...[\0\xff][\0\x01]\0[\0\x01\x04\x08\x10\x18\x20]\0",
+    "ICNS": rb"icns\0",
+    "PPM": rb"P[123](%s){2}(?:[\s\d]|#[^\r\n]*+)++\Z|P4(%s){2}\s.*[^\s -~]|P[56](%s){3}\s" % ((_PNM_NUMBER,) * 3),
+    "PCX": rb"\x0a[\0\x02\x03\x05]\x01[\x01\x02\x04\x08]",
+    "QOI": rb"qoif\0",
+    "DDS": rb"DDS \x7c\0\0\0",
+    "SGI": rb"\x01\xda[\0\x01][\x01\x02]\0[\x01\x02\x03]",
+    "SUN": rb"\x59\xa6\x6a\x95",
+}
 
 # Each format's suffixes, and its signature if it has one of its own.
 _UNREAD: dict[str, tuple[str, bytes | None]] = {
-    "JPEG XL": (".jxl", None),
-    "PSD": (".psd", None),
-    "JPEG 2000": (".jp2", None),
-    "TGA": (".tga", None),
     # Pages and drawings
     "PDF": (".pdf", rb"%PDF-"),
-    "SVG": (".svg .svgz", rb"(\xef\xbb\xbf)?(\s|<\?[^>]*>|<!--(?:(?!-->).)*-->|<!DOCTYPE\s+svg[^>]*>)*<svg[\s>]"),
     "EPS": (".eps .epsf .epsi", rb"%!PS-Adobe-\S+ EPSF|\xc5\xd0\xd3\xc6"),
     "PostScript": (".ps", rb"%!PS"),
     "Illustrator": (".ai", None),
@@ -42,7 +57,6 @@ _UNREAD: dict[str, tuple[str, bytes | None]] = {
     "CGM": (".cgm", None),
     "Comic book archive": (".cbz .cbr .cb7", None),
     # Editors' own files
-    "PSB": (".psb", rb"8BPS\0\x02"),
     "XCF": (".xcf", rb"gimp xcf "),
     "Krita": (".kra .krz", rb"PK\x03\x04.{26}mimetypeapplication/x-krita"),
     "OpenRaster": (".ora", rb"PK\x03\x04.{26}mimetypeimage/openraster"),
@@ -79,7 +93,6 @@ _UNREAD: dict[str, tuple[str, bytes | None]] = {
     "IFF": (".iff .ilbm .lbm", rb"FORM....(ILBM|PBM )"),
     "Photo CD": (".pcd", None),
     "FlashPix": (".fpx", None),
-    "ICNS": (".icns", rb"icns\0"),
     "CUR": (".cur .ani", None),
     "XBM": (".xbm", None),
     "XPM": (".xpm", rb"/\* XPM \*/"),
@@ -106,30 +119,32 @@ def has_picture_signature(path: Path) -> bool:
 
 
 def unread_format(path: Path, may_open: bool = True) -> str | None:
-    """The name of a format of pictures or pages that is not read. If `may_open`, the content outranks the suffix."""
+    """The name of a format of pictures or pages that is not read. It is opened only if `may_open`."""
     head = _head(path) if may_open else b""
-    if raw.has_signature(head) or format_of(head):
-        return None
+    if path.suffix.lower() in SUFFIXES or raw.has_signature(head) or format_of(head):
+        return None  # the loader reads it, or says why it cannot
     return unread_format_of(head, path.suffix)
 
 
 def unread_format_of(head: bytes, suffix: str) -> str | None:
+    """For a file that is not of a format that is read."""
     by_content = (
         name for name, (_, signature) in _UNREAD.items() if signature and re.match(signature, head, re.DOTALL)
     )
     return next(by_content, _UNREAD_SUFFIXES.get(suffix.lower()))
 
 
-def format_of(head: bytes) -> str | None:
-    """Pillow's name for the format, if it is one that is read."""
+def format_of(head: bytes, suffix: str = "") -> str | None:
+    """The name of a format that is read; Pillow's, if it is Pillow that reads it."""
     set_up_pillow()
-    for name in PILLOW_FORMATS:
+    for name in _PHOTO_FORMATS:
         accept = Image.OPEN[name][1]
         if accept and accept(head) is True:
             # A BMP's signature is just "BM", with which a text may begin too.
             is_text = name == "BMP" and int.from_bytes(head[14:18], "little") not in _BMP_HEADER_SIZES
             return None if is_text else name
-    return None
+    by_content = (name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL))
+    return next(by_content, _BY_SUFFIX.get(suffix.lower()))
 
 
 @cache

@@ -5,17 +5,21 @@ import io
 import os
 import re
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, cast
 
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import Image
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
-from desktop_vlm.pictures import raw, tiff
-from desktop_vlm.pictures.colour import scale_transparent_colour, to_srgb
-from desktop_vlm.pictures.formats import MAX_PIXELS, PILLOW_FORMATS, format_of, set_up_pillow
+from desktop_vlm.pictures import raw, sidecar
+from desktop_vlm.pictures.colour import to_srgb
+from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, turned
+from desktop_vlm.pictures.formats import HEAD_BYTES, format_of, set_up_pillow, unread_format_of
 from desktop_vlm.wording import whole_characters
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image
@@ -24,16 +28,7 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | I
 USEFUL_SIDE = 4096
 
 _BRIEFLY_COPIED = 16_000_000  # pixels
-
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_BRIEFLY_DECODED = 500_000  # pixels of JPEG 2000
 
 
 @dataclass(frozen=True)
@@ -49,16 +44,9 @@ class Picture:
     pages: int = 1  # of a TIFF, whose first page this is
 
 
-class _Decoded(NamedTuple):
-    image: Image.Image
-    full_size: tuple[int, int]
-    notices: tuple[str, ...] = ()
-    pages: int = 1
-
-
 def open_image(source: Source) -> Image.Image:
-    """Read a picture as the model sees it: upright, 8-bit sRGB, opaque. Of several frames, take the first."""
-    return _read(source, _name_of(source), side=None)[0]
+    """Read a picture as the model sees it: upright, 8-bit sRGB, opaque. Of several frames or pages, one."""
+    return _read(source, _name_of(source), side=None).image
 
 
 def read_picture(source: Source | Picture, name: str | None = None, is_whole: bool = False) -> Picture:
@@ -66,31 +54,44 @@ def read_picture(source: Source | Picture, name: str | None = None, is_whole: bo
         return source
     start = time.perf_counter()
     name = name or _name_of(source)
-    image, full_size, notices, pages = _read(source, name, None if is_whole else USEFUL_SIDE)
+    decoded = _read(source, name, None if is_whole else USEFUL_SIDE)
+    image, full_size = decoded.image, decoded.full_size or decoded.image.size
     digest = hashlib.sha256(repr(image.size).encode())
     rows = max(1, 2**20 // image.width)
     for top in range(0, image.height, rows):  # all at once would need the picture's memory twice more
         digest.update(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes())
-    return Picture(name, image, full_size, digest.hexdigest(), time.perf_counter() - start, notices, pages)
+    return Picture(
+        name, image, full_size, digest.hexdigest(), time.perf_counter() - start, decoded.notices, decoded.pages
+    )
 
 
 def thumbnail(source: Source, side: int = 256) -> Image.Image:
     """The picture as `open_image` reads it, fitted into a square. A JPEG is decoded at down to an eighth."""
-    image = _read(source, _name_of(source), side)[0]
+    image = _read(source, _name_of(source), side).image
     image.thumbnail((side, side), Image.Resampling.BICUBIC)
     return image
 
 
 def holds_up_threads(source: str | bytes) -> bool:
-    """Pillow copies a whole WebP or AVIF picture without letting other threads run: 0.13 s for 50 megapixels."""
-    set_up_pillow()
+    """Pillow copies a whole WebP or AVIF picture without letting other threads run: 0.13 s for 50 megapixels.
+
+    Nor do they run while JPEG 2000 is decoded or an SVG is drawn, which can take seconds.
+    """
     if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113  (a pipe can be read only once)
         return False
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=("WEBP", "AVIF")) as image:
-            return _BRIEFLY_COPIED < image.width * image.height <= MAX_PIXELS
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            if format_of(file.read(HEAD_BYTES), _suffix(source)) == "SVG":
+                return True
+            image = Image.open(file, formats=("WEBP", "AVIF", "JPEG2000"))
+            least = _BRIEFLY_DECODED if image.format == "JPEG2000" else _BRIEFLY_COPIED
+            return least < image.width * image.height <= MAX_PIXELS
     except Exception:  # another format; or a fault, which reading it will explain
         return False
+
+
+def _suffix(name: object) -> str:
+    return Path(name).suffix if isinstance(name, str | os.PathLike) else ""
 
 
 def _name_of(source: Source) -> str:
@@ -98,17 +99,21 @@ def _name_of(source: Source) -> str:
     return whole_characters(name) if isinstance(name, str | os.PathLike) else tr("The picture")
 
 
-def _read(source: Source, name: str, side: int | None) -> _Decoded:
+def _read(source: Source, name: str, side: int | None) -> Decoded:
+    # Here, as the window starts without NumPy.
+    from desktop_vlm.pictures import pillow
+
     set_up_pillow()
     if isinstance(source, Image.Image):
-        return _decode(source, name, side, ours=False)
+        if not source.width or not source.height:
+            raise PictureError(tr("{name} is empty: it has no pixels.", name=name))
+        with _explained(name):
+            return _finished(pillow.of_image(source), side)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _decode(_identify(io.BytesIO(source), name), name, side)
+        return _read_file(io.BytesIO(source), name, side)
     if isinstance(source, str | os.PathLike):
         with _open_file(Path(source), name) as file:
-            if file.seekable():
-                return _decode(_identify(file, name, os.fspath(source)), name, side)
-            return _read(file, name, side)
+            return _read_file(file, name, side, Path(source)) if file.seekable() else _read(file, name, side)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise UsageError(
             tr("A picture is a path, bytes, a binary file or a PIL image, not {name}.", name=type(source).__name__)
@@ -117,7 +122,7 @@ def _read(source: Source, name: str, side: int | None) -> _Decoded:
         seekable = source if hasattr(source, "seekable") and source.seekable() else io.BytesIO(source.read())
     except (OSError, ValueError) as error:
         raise PictureError(tr("{name} cannot be read ({error}). Open it again.", name=name, error=error)) from error
-    return _decode(_identify(seekable, name), name, side)
+    return _read_file(seekable, name, side)
 
 
 def _open_file(path: Path, name: str) -> IO[bytes]:
@@ -140,13 +145,64 @@ def _open_file(path: Path, name: str) -> IO[bytes]:
         ) from error
 
 
-def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Image:
-    """Read the header alone, or of a raw file its preview."""
-    head = None
+def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None = None) -> Decoded:
     try:
         file.seek(0)
-        head = file.read(32)
-        image = raw.preview(file, path, MAX_PIXELS) if raw.is_raw(file) else Image.open(file, formats=PILLOW_FORMATS)
+        head = file.read(HEAD_BYTES)
+    except Exception as error:
+        raise PictureError(
+            tr("{name} cannot be read ({error}). Copy it, or open it again.", name=name, error=error)
+        ) from error
+    if not head:
+        raise PictureError(tr("{name} is empty (0 bytes). Save or copy it again.", name=name))
+    suffix = _suffix(path or name)
+    with _explained(name):
+        kind = "RAW" if raw.is_raw(file) else format_of(head, suffix)
+        if kind is None:
+            raise _not_read(name, unread_format_of(head, suffix))
+        try:
+            decoded = _decode(file, kind, side, path)
+        except NotImplementedError:  # as Pillow says of a rare kind of DDS
+            raise _not_read(name, None) from None
+        stated = sidecar.orientation(path) if path else None
+        if stated and not (stated == 1 and decoded.is_turn_hidden):
+            decoded = replace(decoded, orientation=stated)
+        return _finished(decoded, side)
+
+
+def _decode(file: IO[bytes], kind: str, side: int | None, path: Path | None) -> Decoded:
+    """Each library is loaded only for its own format. Damage raises anything."""
+    from desktop_vlm.pictures import pillow
+
+    if kind == "RAW":
+        preview, applied = raw.preview(file, os.fspath(path) if path else None, MAX_PIXELS)
+        decoded = pillow.load(preview, side)
+        return decoded if applied == 1 else replace(decoded, orientation=applied, applied=applied)
+    if kind in ("JXL", "PSD", "SVG"):
+        return cast(Decoded, import_module(f"desktop_vlm.pictures.{kind.lower()}").read(file))
+    return pillow.read(file, ("AVIF", "HEIF") if kind == "AVIF" else (kind,), side)  # these two share a signature
+
+
+def _finished(decoded: Decoded, side: int | None) -> Decoded:
+    """In sRGB, reduced towards `side`, and upright."""
+    width, height = decoded.full_size or decoded.image.size
+    image = to_srgb(decoded.image)
+    if side and (factor := max(image.size) // side) > 1:
+        image = image.reduce(factor)
+    image = turned(image, decoded.applied, decoded.orientation)
+    if image is decoded.image:
+        image = image.copy()  # a plain image, free of the file and of the caller's later changes
+    image.info = {}  # the orientation and profile are spent, and must not be applied twice
+    on_its_side = (decoded.applied > 4) != (decoded.orientation > 4)
+    return replace(decoded, image=image, full_size=(height, width) if on_its_side else (width, height))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PictureError:
+        raise
     except raw.UnknownCamera:
         raise PictureError(
             tr(
@@ -154,68 +210,40 @@ def _identify(file: IO[bytes], name: str, path: str | None = None) -> Image.Imag
                 name=name,
             )
         ) from None
-    except Image.DecompressionBombError:
-        raise _too_large(name) from None
-    except Exception as error:  # decoders raise all kinds on bad bytes
-        if head is None:
-            raise PictureError(
-                tr("{name} cannot be read ({error}). Copy it, or open it again.", name=name, error=error)
-            ) from error
-        if not head:
-            raise PictureError(tr("{name} is empty (0 bytes). Save or copy it again.", name=name)) from None
-        if raw.has_signature(head) or format_of(head):
-            raise _damaged(name) from error
+    except NoMergedPicture:
         raise PictureError(
             tr(
-                "{name} is not a picture that can be read. Save it as JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF.",
+                "{name} holds only layers. Save it with “Maximize compatibility” switched on, or export it as a PNG.",
                 name=name,
             )
         ) from None
-    if isinstance(image, TiffImagePlugin.TiffImageFile) and tiff.has_lost_tags(image):
-        raise _damaged(name)
-    scale_transparent_colour(image)
-    return image
-
-
-def _decode(image: Image.Image, name: str, side: int | None, ours: bool = True) -> _Decoded:
-    width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise _too_large(name, width, height)
-    if not width or not height:
-        raise PictureError(tr("{name} is empty: it has no pixels.", name=name))
-    try:
-        pages = len(tiff.pages(image.fp)) or 1 if ours and isinstance(image, TiffImagePlugin.TiffImageFile) else 1
-        if side and ours and (factor := max(image.size) // side) > 1:
-            image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
-        drafted = image.size != (width, height)
-        image.load()
-        if not drafted:
-            width, height = image.size  # some formats turn themselves upright as they load
-        turn = _orientation(image)
-        result = to_srgb(image)
-        if side and (factor := max(result.size) // side) > 1:
-            result = result.reduce(factor)
-        if turn is not None:
-            result = result.transpose(turn)
-        if result is image:
-            result = image.copy()  # a plain image, free of the file and of the caller's later changes
+    except TooLarge as error:
+        raise _too_large(name, *error.args) from None
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
     except MemoryError:
         raise PictureError(
             tr("{name} does not fit in memory. Close other programs, or save a smaller copy.", name=name)
         ) from None
-    except Exception as error:
-        raise _damaged(name) from error
-    result.info = {}  # the orientation and profile are spent, and must not be applied twice
-    on_its_side = turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8])
-    notices = (tr("Only page 1 of {count} was read.", count=pages),) if pages > 1 else ()
-    return _Decoded(result, (height, width) if on_its_side else (width, height), notices, pages)
+    except Exception as error:  # decoders raise all kinds on bad bytes
+        raise PictureError(tr("{name} is cut off or damaged. Copy or download it again.", name=name)) from error
 
 
-def _orientation(image: Image.Image) -> Image.Transpose | None:
-    try:
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # damaged metadata is no reason to refuse good pixels
-        return None
+def _not_read(name: str, kind: str | None) -> PictureError:
+    if kind:
+        return PictureError(
+            tr(
+                "{name} is not a picture that can be read: its format is {kind}. Export it as a PNG or JPEG.",
+                name=name,
+                kind=kind,
+            )
+        )
+    return PictureError(
+        tr(
+            "{name} is not a picture that can be read. Save it as JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF.",
+            name=name,
+        )
+    )
 
 
 def _too_large(name: str, width: int = 0, height: int = 0) -> PictureError:
@@ -234,7 +262,3 @@ def _too_large(name: str, width: int = 0, height: int = 0) -> PictureError:
             limit=limit,
         )
     )
-
-
-def _damaged(name: str) -> PictureError:
-    return PictureError(tr("{name} is cut off or damaged. Copy or download it again.", name=name))

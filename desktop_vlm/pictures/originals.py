@@ -9,6 +9,7 @@ from typing import Protocol
 from PIL import Image
 
 from desktop_vlm.errors import PictureError
+from desktop_vlm.pictures import sidecar
 from desktop_vlm.pictures.loader import USEFUL_SIDE, Picture, open_image, read_picture
 
 Source = str | bytes | Image.Image
@@ -75,12 +76,12 @@ class Photo:
         with self._lock:
             self._whole = self._forgetting = None
 
-    def _stamp_now(self) -> tuple[int, int] | None:
-        """A file that has been saved over holds another picture than the one on show."""
+    def _stamp_now(self) -> tuple[int, int, int | None] | None:
+        """A file that has been saved over, or turned in its sidecar, holds another picture than the one on show."""
         if isinstance(self._source, str):
             with suppress(OSError):
                 status = Path(self._source).stat()
-                return status.st_size, status.st_mtime_ns
+                return status.st_size, status.st_mtime_ns, sidecar.orientation(Path(self._source))
         return None
 
 

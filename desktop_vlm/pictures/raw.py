@@ -65,9 +65,10 @@ def _holds_sensor_data(tags: ImageFileDirectory_v2) -> bool:
     return is_packed or tags.get(_Tag.PhotometricInterpretation) in _SENSOR_DATA
 
 
-def preview(file: IO[bytes], path: str | None, max_pixels: int) -> Image.Image:
+def preview(file: IO[bytes], path: str | None, max_pixels: int) -> tuple[Image.Image, int]:
     """The largest preview, with the raw file's orientation in its EXIF. Without one, the photo at half its size.
 
+    The number is the orientation that the pixels have been given already, if any.
     With a `path`, the file is read only as far as the preview. Damage raises anything.
     """
     import rawpy
@@ -80,16 +81,16 @@ def preview(file: IO[bytes], path: str | None, max_pixels: int) -> Image.Image:
         raise UnknownCamera from None
     with photo:
         sizes, image = photo.sizes, _embedded(photo, file)
+        orientation = _ORIENTATIONS.get(sizes.flip, 1)
         if image is None or max(image.size) < min(_USEFUL_PREVIEW, max(sizes.width, sizes.height) // 2):
             if sizes.raw_width * sizes.raw_height > max_pixels:
                 raise Image.DecompressionBombError
             if sizes.raw_width * sizes.raw_height > _MOST_PIXELS_A_BYTE * length:  # LibRaw would make up the rest
                 raise EOFError
-            return Image.fromarray(photo.postprocess(half_size=True, use_camera_wb=True).squeeze())  # upright
-    orientation = _ORIENTATIONS.get(sizes.flip, 1)
+            return Image.fromarray(photo.postprocess(half_size=True, use_camera_wb=True).squeeze()), orientation
     is_turned_already = orientation > 4 and image.height > image.width and sizes.width > sizes.height
     image.getexif()[_Tag.Orientation] = 1 if is_turned_already else orientation
-    return image
+    return image, orientation if is_turned_already else 1
 
 
 def _embedded(photo: "rawpy.RawPy", file: IO[bytes]) -> Image.Image | None:

@@ -27,6 +27,7 @@ _QT = ("LGPL-3.0-only", "https://download.qt.io/official_releases/QtForPython/")
 _AMENDED = {
     "pi-heif": ("BSD-3-Clause; libheif and libde265: LGPL-3.0", "https://github.com/bigcat88/pillow_heif"),
     "rawpy": ("MIT; LibRaw: LGPL-2.1", "https://github.com/letmaik/rawpy"),
+    "resvg-py": ("MIT", "https://github.com/baseplate-admin/resvg-py"),
     "pyinstaller": ("its launcher, which may be part of any program", "https://github.com/pyinstaller/pyinstaller"),
     "tokenizers": ("Apache-2.0", "https://github.com/huggingface/tokenizers"),
     **dict.fromkeys(("pyside6-essentials", "pyside6-addons", "pyside6-pdf", "shiboken6"), _QT),

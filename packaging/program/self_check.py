@@ -105,18 +105,26 @@ def qt() -> str:
 
 
 def pictures() -> str:
+    import imagecodecs
+    import numpy as np
     import pi_heif
     import rawpy
     from PIL import Image, features
 
-    formats = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+    formats = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "JPEG2000")
     for name in formats:
         Image.new("RGB", (32, 32)).save(file := io.BytesIO(), name)
         desktop_vlm.open_image(file.getvalue())
+    dark = np.zeros((32, 32, 3), np.uint16)  # for which each of these is decoded by imagecodecs
+    desktop_vlm.open_image(bytes(imagecodecs.jpegxl_encode(dark)))
+    desktop_vlm.open_image(bytes(imagecodecs.jpeg2k_encode(dark)))
+    desktop_vlm.open_image(bytes(imagecodecs.png_encode(dark)))
+    desktop_vlm.open_image(bytes(imagecodecs.tiff_encode(dark)))
+    desktop_vlm.open_image(b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 1"/>')
     _require(bool(features.check("littlecms2")), "colour management")
     _require(bool(pi_heif.libheif_info()["decoders"]), "a decoder for HEIC")
     _require(bool(rawpy.libraw_version), "LibRaw")
-    return f"{', '.join(formats)}, HEIC, RAW"
+    return f"{', '.join(formats)}, JPEG XL, SVG, HEIC, RAW"
 
 
 def certificates() -> str:

@@ -78,10 +78,11 @@ def shows(image, pixels, tolerance=4):
     return found.shape == pixels.shape and np.abs(found - pixels).mean() < tolerance
 
 
-def png(width, height, depth, colour_type, rows, key=None):
+def png(width, height, depth, colour_type, rows, key=None, cicp=None):
     """Written from the specification, for kinds that Pillow does not write."""
     chunks = [
         (b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)),
+        *([(b"cICP", bytes(cicp))] if cicp else []),
         *([(b"tRNS", key)] if key else []),
         (b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows))),
         (b"IEND", b""),

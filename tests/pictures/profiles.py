@@ -27,8 +27,9 @@ def in_srgb(linear, primaries):
     return srgb_levels(linear @ (np.linalg.inv(SRGB) @ primaries).T)
 
 
-def rgb(primaries, gamma):
+def rgb(primaries, gamma, cicp=None):
     tags = {f"{channel}XYZ": _xyz(column) for channel, column in zip("rgb", primaries.T, strict=True)}
+    tags |= {"cicp": b"cicp" + bytes(4) + bytes(cicp)} if cicp else {}
     return _profile(b"mntr", b"RGB ", b"XYZ ", tags | {f"{channel}TRC": _curve(gamma) for channel in "rgb"})
 
 

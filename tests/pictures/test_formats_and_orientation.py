@@ -44,7 +44,7 @@ def test_senseless_metadata_leaves_the_pixels_as_they_are(tags):
 
 
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "TIFF", "AVIF", "MPO"])
-def test_of_several_frames_the_first_is_taken(format):
+def test_of_frames_with_equal_detail_the_first_is_taken(format):
     file = save(scene(), format, save_all=True, append_images=[as_stored(3)], quality=95 if format != "TIFF" else None)
     assert shows(open_image(file), scene(), tolerance=8)
 

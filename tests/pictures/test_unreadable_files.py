@@ -35,10 +35,10 @@ def whole(kind):
         (b"%PDF-1.7\n", "is not a picture"),
         (b"BMW service history, 2019 to 2024\n", "is not a picture"),
         (b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom", "is not a picture"),
-        (save(scene(), "PPM"), "is not a picture"),
+        (b"P1 2024 10 notes of the meeting\n", "is not a picture"),
         (save(scene(), "EPS"), "is not a picture"),  # which Pillow would hand to Ghostscript
     ],
-    ids=["empty", "html", "pdf", "text", "video", "ppm", "eps"],
+    ids=["empty", "html", "pdf", "text", "video", "not pbm", "eps"],
 )
 def test_other_files_are_named_with_the_cause(tmp_path, content, cause):
     (path := tmp_path / "holiday.jpg").write_bytes(content)
@@ -83,7 +83,7 @@ def test_paths_that_lead_to_no_file_are_named_with_the_cause(tmp_path):
     assert refusal(tmp_path).startswith(f"{tmp_path} is a folder")
     assert "name is empty" in refusal("")
     for name in ("x" * 5000, "a\0b"):
-        assert refusal(name).startswith(name)
+        assert refusal(name).startswith(name.replace("\0", "\\x00"))
 
 
 @pytest.mark.parametrize("link", ["https://example.invalid/a.png", Path("http://example.invalid/a.png")])
