@@ -2,6 +2,8 @@
 
 import json
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -72,6 +74,14 @@ def features() -> Path:
     return cache() / "features"
 
 
+def logs() -> Path:
+    return home() / "logs"
+
+
+def settings() -> Path:
+    return home() / "settings.json"
+
+
 def lock(key: str) -> Path:
     """Held while the model with this key, or its graphs, are changed."""
     return home() / "locks" / f"{key}.lock"
@@ -80,6 +90,32 @@ def lock(key: str) -> Path:
 def packages(device: str) -> Path:
     """Where pip puts a runtime that only this device uses."""
     return home() / "runtimes" / device
+
+
+def make_private(folder: Path) -> None:
+    """Make a folder that only its owner can list or enter, or make one so that is there."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    _restrict(folder)
+
+
+def restrict_personal_files() -> None:
+    """For what an earlier version, or a copy from a backup, left open to other users. Quick, and never fails."""
+    places = [logs(), settings(), settings().with_suffix(".damaged")]
+    with suppress(StorageError):
+        places.append(features())
+    for place in places:
+        _restrict(place)
+
+
+def _restrict(path: Path) -> None:
+    """A folder's mode changes last, so one that is private needs no look inside. Some disks keep no modes."""
+    with suppress(OSError):
+        mode = path.stat().st_mode
+        if os.name == "posix" and mode & 0o077:  # on Windows the user's own folders are closed to others
+            for inner in path.iterdir() if stat.S_ISDIR(mode) else ():
+                if not inner.is_symlink():
+                    _restrict(inner)
+            path.chmod(mode & 0o700)
 
 
 def asset(name: str) -> Path:

@@ -1,6 +1,7 @@
 """What the window remembers between runs."""
 
 import contextlib
+import json
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from desktop_vlm import paths
-from desktop_vlm.files import read_json, write_json
+from desktop_vlm.files import read_json, write_whole
 
 FORMAT = 1
 
@@ -110,14 +111,15 @@ def _write(file: Path) -> None:
     with contextlib.suppress(OSError):
         if (stored := _stored(file)) is None:
             file.replace(file.with_suffix(".damaged"))
-        write_json(file, {"format": FORMAT, **(stored or {}), **changes})
+        document = json.dumps({"format": FORMAT, **(stored or {}), **changes}, indent=2)
+        write_whole(file, f"{document}\n".encode(), private=True)  # it names the folder of the last picture
         with _noting:
             if _unwritten[file] is changes:
                 del _unwritten[file]
 
 
 def _file() -> Path:
-    return paths.home() / "settings.json"
+    return paths.settings()
 
 
 def _stored(file: Path) -> dict[str, Any] | None:

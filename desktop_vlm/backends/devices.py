@@ -29,13 +29,18 @@ class Site:
     def probe(self) -> Hardware:
         return self._backend().probe(self.unit)
 
-    def open_encoder(self, folder: Path) -> Encoder:
-        return self._backend().open_encoder(self.unit, folder, self.target)
+    @property
+    def keeps_compiled(self) -> bool:
+        """Whether its runtime can store what it compiles."""
+        return self.runtime == "ov"
 
-    def open_decoder(self, folder: Path) -> Decoder:
-        return self._backend().open_decoder(self.unit, folder, self.target)
+    def open_encoder(self, folder: Path, compiled: Path | None = None) -> Encoder:
+        return self._backend().open_encoder(self.unit, folder, self.target, compiled)
 
-    def open_program(self, file: Path, exact: bool, compiled: Path) -> Program:
+    def open_decoder(self, folder: Path, compiled: Path | None = None) -> Decoder:
+        return self._backend().open_decoder(self.unit, folder, self.target, compiled)
+
+    def open_program(self, file: Path, exact: bool, compiled: Path | None = None) -> Program:
         return self._backend().open_program(self.unit, file, exact, compiled)
 
     def _backend(self) -> Backend:

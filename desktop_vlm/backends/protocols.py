@@ -110,14 +110,17 @@ class Hardware:
 
 
 class Backend(Protocol):
-    """A module that runs graphs on `unit`, which is its own name for a processor. A graph is given by its folder."""
+    """A module that runs graphs on `unit`, which is its own name for a processor. A graph is given by its folder.
+
+    What the runtime compiles may be kept in the folder `compiled`, and taken from there.
+    """
 
     def probe(self, unit: str) -> Hardware:
         """Raises `DeviceError` with what is lacking."""
 
-    def open_encoder(self, unit: str, folder: Path, target: Target) -> Encoder: ...
+    def open_encoder(self, unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder: ...
 
-    def open_decoder(self, unit: str, folder: Path, target: Target) -> Decoder: ...
+    def open_decoder(self, unit: str, folder: Path, target: Target, compiled: Path | None) -> Decoder: ...
 
-    def open_program(self, unit: str, file: Path, exact: bool, compiled: Path) -> Program:
-        """With `exact`, nothing is rounded for speed. What the runtime compiles may be kept in `compiled`."""
+    def open_program(self, unit: str, file: Path, exact: bool, compiled: Path | None) -> Program:
+        """With `exact`, nothing is rounded for speed."""

@@ -34,7 +34,6 @@ class Engine:
         bundle, device = load.bundle, DEVICES[load.device]
         self.family = family = open_family(bundle.settings)
         self._device, self.precision = load.device, load.precision
-        device.probe()  # before the time goes into graphs
         vocabulary = cache(partial(Vocabulary, bundle.settings / "tokenizer.json", [x.name for x in family.controls]))
         self.networks = open_networks(bundle, family, device, load.precision, cancel, emit, meanwhile=vocabulary)
         self.vocabulary = vocabulary()

@@ -1,6 +1,7 @@
 """Opening the graphs of an export, and finding out what its exporter did with them."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from desktop_vlm.backends.devices import Device
 from desktop_vlm.backends.exported import ExportedDecoder, ExportedEncoder, ExportedTable
 from desktop_vlm.backends.protocols import Decoder, Encoder, Program
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Family, Habits
 from desktop_vlm.graph.builder import PRODUCER
@@ -24,7 +26,10 @@ Opened = tuple[Mapping[str, Encoder], Callable[[int], Floats], Decoder]
 _LEAST_WHEN_SCALED = 0.5
 
 
-def open_export(export: Export, family: Family, device: Device, compiled: Path, cancel: Cancel) -> Opened:
+def open_export(
+    export: Export, family: Family, device: Device, compiled: CompiledModels, place: Path, cancel: Cancel
+) -> Opened:
+    """What a runtime compiles is kept under `place`."""
     is_ours = export.form == ONNX and read_outline(export.graph("decoder")).producer_name == PRODUCER
     habits = Habits() if is_ours else family.exports
     if habits is None or (habits.scale != 1 and export.form != ONNX):
@@ -38,7 +43,9 @@ def open_export(export: Export, family: Family, device: Device, compiled: Path, 
 
     def load(part: str) -> Program:
         cancel.check()
-        return device.site_for_export(part).open_program(export.graph(part), export.precision == "f32", compiled)
+        site = device.site_for_export(part)
+        opener = partial(site.open_program, export.graph(part), export.precision == "f32")
+        return compiled.open(part, site, place, opener)
 
     table = ExportedTable(load("embed"))
     table.factor, picture_factor = _factors(export, habits.scale, table)

@@ -3,14 +3,14 @@
 import contextlib
 import hashlib
 import os
-import zlib
 from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
 
+from desktop_vlm import paths
 from desktop_vlm.engine.feature_files import tile_key
-from desktop_vlm.files import write_whole
+from desktop_vlm.engine.integrity import read_checked, write_checked
 from desktop_vlm.graph.weights import Floats
 
 DISK_BYTES = 256_000_000
@@ -37,8 +37,8 @@ class FeatureCache:
         self._remember(key, features)
         if self._folder and not self.is_private:
             with contextlib.suppress(OSError):  # a full or read-only disk only makes the next time slower
-                data = features.tobytes()
-                write_whole(self._path(self._folder, key), _check(data) + data, durable=False)
+                paths.make_private(self._folder)  # the files' names tell which pictures were opened
+                write_checked(self._path(self._folder, key), features.tobytes(), durable=False, private=True)
                 self._trim(self._folder)
 
     def _remember(self, key: str, features: Floats) -> None:
@@ -51,10 +51,9 @@ class FeatureCache:
         if self._folder and not self.is_private:
             with contextlib.suppress(OSError):
                 path = self._path(self._folder, key)
-                stored = path.read_bytes()
-                if stored[4:] and stored[:4] == _check(stored[4:]):
+                if stored := read_checked(path):
                     os.utime(path)
-                    return np.frombuffer(stored[4:], np.float32).reshape(tokens, -1)
+                    return np.frombuffer(stored, np.float32).reshape(tokens, -1)
         return None
 
     def _path(self, folder: Path, key: str) -> Path:
@@ -67,7 +66,3 @@ class FeatureCache:
             used += status.st_size
             if used > self._limit:
                 path.unlink(missing_ok=True)
-
-
-def _check(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4)

@@ -3,6 +3,9 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,25 +14,30 @@ from typing import get_args
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine import feature_files
+from desktop_vlm.engine.integrity import RECEIPT, Receipt
 from desktop_vlm.families.family import Family, Part
-from desktop_vlm.files import locked, read_json, storing, write_json, write_whole
+from desktop_vlm.files import locked, storing, write_whole
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Weights
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.version import VERSION
 
-_RECEIPT = "built.json"  # written last
+# Raise this when graphs, features or verdicts that users have must not be trusted. An installed program has no
+# source files to tell that by.
+_FORMAT = 2
 _SOURCE = "source"  # the folder of the model that a cache belongs to
 
 
 @cache
 def recipe() -> str:
-    """Changes with the code that writes graphs or checks them."""
+    """Changes with the code that writes graphs, runs them or checks them."""
     package = Path(__file__).parents[1]
-    sources = [path for layer in ("graph", "networks", "families") for path in sorted((package / layer).rglob("*.py"))]
-    digest = hashlib.sha256(VERSION.encode())
-    for path in [*sources, package / "backends" / "devices.py", package / "engine" / "trial.py"]:
+    layers = ("graph", "networks", "families", "backends")
+    sources = [path for layer in layers for path in sorted((package / layer).rglob("*.py"))]
+    digest = hashlib.sha256(f"{VERSION} {_FORMAT}".encode())
+    for path in [*sources, package / "engine" / "trial.py"]:
         digest.update(path.read_bytes() if path.exists() else b"")
     return digest.hexdigest()
 
@@ -56,22 +64,40 @@ def graph_folders(bundle: Bundle, sites: tuple[Site, Site]) -> list[Path]:
 
 
 def built_graphs(bundle: Bundle) -> set[Path]:
-    return {receipt.parent for receipt in (bundle.cache / edition(bundle)).glob(f"*/{_RECEIPT}")}
+    return {receipt.parent for receipt in (bundle.cache / edition(bundle)).glob(f"*/{RECEIPT}")}
 
 
 def known_answer_file(bundle: Bundle) -> Path:
-    return bundle.cache / edition(bundle) / "checks" / "known-answer.npz"
+    return bundle.cache / edition(bundle) / "checks" / "known-answer"
 
 
-def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], cancel: Cancel, report: Report) -> None:
-    def missing() -> list[Part]:
-        return [part for part, target in targets.items() if not _is_whole(graph_folder(bundle, part, target))]
+def ensure_graphs(
+    bundle: Bundle,
+    family: Family,
+    targets: Mapping[Part, Target],
+    cancel: Cancel,
+    report: Report,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> dict[Part, str]:
+    """Returns each part's build. `meanwhile` runs while the files are verified, and before anything is built."""
+    folders = {part: graph_folder(bundle, part, target) for part, target in targets.items()}
 
-    if not missing():
-        return
+    def intact() -> dict[Part, str]:
+        receipts = {part: Receipt.verified(folder, cancel) for part, folder in folders.items()}
+        return {part: receipt.build for part, receipt in receipts.items() if receipt}
+
+    with ThreadPoolExecutor(1) as pool:
+        verifying = pool.submit(intact)
+        meanwhile()
+    if len(builds := verifying.result()) == len(targets):
+        return builds
     with storing(paths.cache()), locked(paths.lock(bundle.key), cancel, report):
         _clear_outdated(bundle)
-        parts, done = missing(), 0
+        builds, done = intact(), 0
+        parts = [part for part in targets if part not in builds]
+        if any((folders[part] / RECEIPT).exists() for part in parts):  # damaged, rather than never built
+            with suppress(OSError):  # any that stay are never read, as they are named by the old build
+                feature_files.forget(None)
 
         def on_read(values: int) -> None:
             nonlocal done
@@ -84,19 +110,20 @@ def ensure_graphs(bundle: Bundle, family: Family, targets: dict[Part, Target], c
         unread = family.embedding_table(Weights(checkpoint)).name if checkpoint.size(lambda x: "lm_head" in x) else ""
         total = checkpoint.size(lambda name: family.part_of(name) in parts and name != unread)
         for part in parts:
-            _build(graph_folder(bundle, part, targets[part]), family, part, targets[part], checkpoint)
+            builds[part] = _build(folders[part], family, part, targets[part], checkpoint, cancel).build
+    return builds
 
 
 def discard(folder: Path) -> None:
     """The receipt goes first, so that what cannot be deleted yet (on Windows, a file in use) is not trusted."""
     try:
-        (folder / _RECEIPT).unlink(missing_ok=True)
+        (folder / RECEIPT).unlink(missing_ok=True)
     except OSError:
         return
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint) -> None:
+def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel) -> Receipt:
     from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph  # with NumPy, which the window starts without
 
     discard(folder)
@@ -107,25 +134,10 @@ def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint:
             family.build(part, graph, checkpoint)
             checkpoint.require_all_used(lambda name: family.part_of(name) == part)
             graph.save(folder / GRAPH_FILE)
-        write_json(folder / _RECEIPT, _state(folder))
+        return Receipt.write(folder, (GRAPH_FILE, WEIGHTS_FILE), cancel)
     except BaseException:
         discard(folder)
         raise
-
-
-def _state(folder: Path) -> dict[str, object]:
-    from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE
-
-    graph = hashlib.sha256((folder / GRAPH_FILE).read_bytes()).hexdigest()
-    weights = (folder / WEIGHTS_FILE).stat()
-    return {"graph": graph, "weights": [weights.st_size, weights.st_mtime_ns]}
-
-
-def _is_whole(folder: Path) -> bool:
-    try:
-        return read_json(folder / _RECEIPT) == _state(folder)
-    except (OSError, ValueError):
-        return False
 
 
 def _clear_outdated(bundle: Bundle) -> None:

@@ -4,17 +4,22 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 from desktop_vlm.backends.devices import Device
 from desktop_vlm.backends.encoder_decoder import EncoderDecoder
 from desktop_vlm.backends.protocols import Decoder, Encoder
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.exported import open_export
 from desktop_vlm.engine.graphs import edition, ensure_graphs, graph_folder, site_of
-from desktop_vlm.families.family import Family
+from desktop_vlm.families.family import Family, Part
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Weights
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,27 +49,40 @@ def open_networks(
     meanwhile: Callable[[], object],
 ) -> Networks:
     """`meanwhile` is other work, that may be done while the decoder opens."""
+    compiled = CompiledModels(bundle.key, cancel, report)
     if bundle.export:
+        device.probe()
         report(Progress("load"))
-        compiled = bundle.cache / edition(bundle) / "compiled"
-        opened = open_export(bundle.export, family, device, compiled, cancel)
-        return _join(family, *opened, f"{device.name} {compiled.parts[-3:]}")
+        place = bundle.cache / edition(bundle) / "compiled"
+        opened = open_export(bundle.export, family, device, compiled, place, cancel)
+        return _join(family, *opened, f"{device.name} {place.parts[-3:]} {_of_features(compiled.builds)}")
     sites = {part: site_of(part, device.precisions[precision]) for part in family.parts}
-    ensure_graphs(bundle, family, {part: site.target for part, site in sites.items()}, cancel, report)
+    # The probe imports the runtime, which is one core's work, and fails before any time goes into building.
+    targets = {part: site.target for part, site in sites.items()}
+    builds = ensure_graphs(bundle, family, targets, cancel, report, meanwhile=device.probe)
     report(Progress("load"))
-    folders = {part: graph_folder(bundle, part, site.target) for part, site in sites.items()}
+
+    def open_part(part: Part, opener: Callable[[Path, Path | None], T]) -> T:
+        folder = graph_folder(bundle, part, targets[part])  # compiled models lie in it, and so are cleared with it
+        return compiled.open(part, sites[part], folder / "compiled", partial(opener, folder))
+
     with ThreadPoolExecutor(1) as pool:
         # Opening is one core's work. A driver is given one thing at a time, though.
-        open_decoder = partial(sites["decoder"].open_decoder, folders["decoder"])
+        open_decoder = partial(open_part, "decoder", sites["decoder"].open_decoder)
         opening = None if device.accelerator else pool.submit(open_decoder)
         plain: dict[str, Encoder] = {
-            part: site.open_encoder(folders[part]) for part, site in sites.items() if part != "decoder"
+            part: open_part(part, site.open_encoder) for part, site in sites.items() if part != "decoder"
         }
         meanwhile()
     decoder = opening.result() if opening else open_decoder()
     checkpoint = Checkpoint(bundle.weights)
     embed = checkpoint.table(family.embedding_table(Weights(checkpoint)))
-    return _join(family, plain, embed, decoder, f"{device.name} {folders['encoder'].parts[-3:]}")
+    return _join(family, plain, embed, decoder, f"{device.name} {_of_features(builds)} {_of_features(compiled.builds)}")
+
+
+def _of_features(builds: Mapping[Part, str] | Mapping[str, str]) -> list[str]:
+    """The builds of the parts that compute features."""
+    return sorted(build for part, build in builds.items() if part in ("encoder", "bridge"))
 
 
 def _join(

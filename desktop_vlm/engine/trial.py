@@ -11,11 +11,12 @@ from PIL import Image, ImageDraw
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.engine import Emit, Engine
+from desktop_vlm.engine.integrity import read_checked, write_checked
 from desktop_vlm.engine.messages import Ask, Speed, Trial, Turn
 from desktop_vlm.engine.tape import finite, stacked
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.family import Feature, Position
-from desktop_vlm.files import storing, write_whole
+from desktop_vlm.files import storing
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
@@ -50,7 +51,7 @@ def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
     if trial.is_reference and trial.known_answer:
         np.savez(file := io.BytesIO(), features=sample.features, logits=sample.logits)
         with storing(trial.known_answer.parent):
-            write_whole(trial.known_answer, file.getvalue())
+            write_checked(trial.known_answer, file.getvalue())
     emit(speed)
 
 
@@ -170,5 +171,7 @@ def _card() -> Image.Image:
 
 
 def _read(path: Path) -> Sample:
-    with np.load(path) as stored:
+    if not (data := read_checked(path)):
+        raise DeviceError(tr("the CPU's results, which it is checked against, could not be read"))
+    with np.load(io.BytesIO(data)) as stored:
         return Sample(stored["features"], stored["logits"])

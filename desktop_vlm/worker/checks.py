@@ -8,6 +8,7 @@ from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.integrity import read_checked
 from desktop_vlm.engine.messages import Load, Probe, Speed, Trial
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.language import tr
@@ -44,9 +45,9 @@ def examine(
         with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
             if (found := _find(child, choice.device, cancel)).fault:
                 return found
-            if choice != reference and not known.exists():
+            if choice != reference and not read_checked(known):
                 is_lasting = check_reference().is_lasting
-            is_comparable = choice == reference or known.exists()
+            is_comparable = choice == reference or bool(read_checked(known))
             if device.accelerator and not is_comparable:
                 why = tr("it cannot be checked, because the model does not run on the CPU")
                 return Verdict(found.hardware, why, is_lasting=is_lasting)

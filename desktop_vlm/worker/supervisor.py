@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from desktop_vlm import paths
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.bugs import tell_of
@@ -33,6 +34,7 @@ class _Running:
 
 class Supervisor:
     def __init__(self, chooser: Chooser, cache: bool, report: Report) -> None:
+        paths.restrict_personal_files()
         self.chooser = chooser
         self.choice = chooser.best_known()  # the device in use; None until one has passed its check
         self._cache, self._report = cache, report

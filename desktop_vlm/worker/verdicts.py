@@ -1,15 +1,17 @@
 """What is known of each device, kept until a driver, a runtime or the model changes."""
 
 import contextlib
+import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
 from desktop_vlm.backends import system
+from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.integrity import read_checked, write_checked
 from desktop_vlm.engine.messages import Speed
 from desktop_vlm.errors import DeviceError, OutOfMemory
-from desktop_vlm.files import read_json, write_json
 from desktop_vlm.language import english, translated
 from desktop_vlm.models.bundle import Bundle
 
@@ -36,7 +38,8 @@ class Verdicts:
     """A file for each, so that processes never undo one another's findings."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._folder = known_answer_file(bundle).parent  # which is new for each edition of the model's graphs
+        self._known_answer = known_answer_file(bundle)
+        self._folder = self._known_answer.parent  # which is new for each edition of the model's graphs
         self._unsaved: dict[Choice, Verdict] = {}
 
     @cached_property
@@ -46,12 +49,15 @@ class Verdicts:
     def get(self, choice: Choice) -> Verdict | None:
         if choice in self._unsaved:
             return self._unsaved[choice]
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            stored = read_json(self._file(choice))
-            if stored["conditions"] == self._conditions:
-                speed = stored["speed"] and Speed(**stored["speed"])
-                return Verdict(translated(stored["hardware"]), translated(stored["fault"]), speed)
-        return None
+        if not (data := read_checked(self._file(choice))):
+            return None
+        stored = json.loads(data)
+        if stored["conditions"] != self._conditions:
+            return None
+        speed = stored["speed"] and Speed(**stored["speed"])
+        if speed and DEVICES[choice.device].accelerator and not read_checked(self._known_answer):
+            return None  # it is held to that at every load
+        return Verdict(translated(stored["hardware"]), translated(stored["fault"]), speed)
 
     def put(self, choice: Choice, verdict: Verdict) -> None:
         """One that cannot be saved holds for this process."""
@@ -60,8 +66,8 @@ class Verdicts:
             facts = asdict(verdict) | {"hardware": english(verdict.hardware), "fault": english(verdict.fault)}
             del facts["is_lasting"]
             with contextlib.suppress(OSError):
-                write_json(self._file(choice), {"conditions": self._conditions, **facts})
+                write_checked(self._file(choice), json.dumps({"conditions": self._conditions, **facts}).encode())
                 del self._unsaved[choice]
 
     def _file(self, choice: Choice) -> Path:
-        return self._folder / f"{choice.device.replace(':', '-')}-{choice.precision}.json"
+        return self._folder / f"{choice.device.replace(':', '-')}-{choice.precision}"

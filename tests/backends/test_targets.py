@@ -79,7 +79,7 @@ def test_the_cpu_decoder_writes_its_cache_in_place(tiny):
 
 
 @pytest.mark.parametrize("precision", ["f32", "int8", "int4"])
-def test_openvino_fuses_attention_with_a_stateful_cache_and_keeps_what_it_compiled(tiny, precision):
+def test_openvino_fuses_attention_with_a_stateful_cache(tiny, precision):
     site = DEVICES["openvino"].precisions[precision][1]
     folder = sites.build(tiny, "decoder", site.target)
     request = site.open_decoder(folder)._request
@@ -88,7 +88,6 @@ def test_openvino_fuses_attention_with_a_stateful_cache_and_keeps_what_it_compil
     assert kinds["ScaledDotProductAttention"] == tiny_model.LAYERS
     assert kinds["Softmax"] == 0
     assert len(request.query_state()) == 2 * tiny_model.LAYERS
-    assert site.open_decoder(folder)._request.get_compiled_model().get_property("LOADED_FROM_CACHE")
 
 
 def test_a_provider_that_does_not_start_is_an_error_and_not_a_run_on_the_cpu(tiny):

@@ -24,5 +24,5 @@ def test_the_oldest_go_when_the_limit_is_reached(tmp_path):
     for key in "abc":
         for file in tmp_path.iterdir():
             os.utime(file, (0, file.stat().st_mtime - 10))
-        FeatureCache("one", tmp_path, limit=120).put(key, FEATURES)
+        FeatureCache("one", tmp_path, limit=150).put(key, FEATURES)
     assert [FeatureCache("one", tmp_path).get(key, 3) is not None for key in "abc"] == [False, True, True]

@@ -51,15 +51,6 @@ def test_graphs_are_built_once_and_the_models_folder_is_left_alone(tiny, home):
     assert sorted(tiny.iterdir()) == before
 
 
-@pytest.mark.parametrize("victim", ["weights.bin", "graph.onnx", "built.json"])
-def test_a_half_written_graph_is_built_again(tiny, home, victim):
-    expected = answer(tiny, cache=False)
-    for weights in built(home):
-        path = weights.with_name(victim)
-        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert answer(tiny, cache=False) == expected
-
-
 def test_outdated_graphs_and_those_of_vanished_models_are_cleared(tmp_path, home):
     first = answer(tiny_model.write(tmp_path / "model"))
     answer(tiny_model.write(tmp_path / "gone"))

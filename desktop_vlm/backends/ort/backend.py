@@ -19,14 +19,14 @@ def probe(unit: str) -> Hardware:
     return PROVIDERS[unit].probe()
 
 
-def open_encoder(unit: str, folder: Path, target: Target) -> Encoder:
+def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder:
     return OrtEncoder(Session(PROVIDERS[unit], folder, target))
 
 
-def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
+def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Decoder:
     session = Session(PROVIDERS[unit], folder, target)
     return FlexibleDecoder(session) if is_flexible(session) else _DECODERS[target.cache](session)
 
 
-def open_program(unit: str, file: Path, exact: bool, compiled: Path) -> Program:
+def open_program(unit: str, file: Path, exact: bool, compiled: Path | None) -> Program:
     return OrtProgram(PROVIDERS[unit], file)

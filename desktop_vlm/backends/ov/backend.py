@@ -23,25 +23,24 @@ def probe(unit: str) -> Hardware:
 
 
 @loading()
-def open_encoder(unit: str, folder: Path, target: Target) -> Encoder:
-    return OvEncoder(_compile(_core().read_model(folder / GRAPH_FILE), unit, folder, target))
+def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder:
+    return OvEncoder(_compile(_core().read_model(folder / GRAPH_FILE), unit, target.linear == "float", compiled))
 
 
 @loading()
-def open_decoder(unit: str, folder: Path, target: Target) -> Decoder:
+def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Decoder:
     model = _core().read_model(folder / GRAPH_FILE)
     pasts = [name for port in model.inputs for name in port.names if name.startswith("past.")]
     _make_stateful(model, pasts)
     facts = {name: fact.astype(str) for name, fact in model.get_rt_info(["framework"]).astype(dict).items()}
-    return StatefulDecoder(_compile(model, unit, folder, target), Reach.of(facts))
+    return StatefulDecoder(_compile(model, unit, target.linear == "float", compiled), Reach.of(facts))
 
 
 @loading()
-def open_program(unit: str, file: Path, exact: bool, compiled: Path) -> Program:
+def open_program(unit: str, file: Path, exact: bool, compiled: Path | None) -> Program:
     model = _core().read_model(file)
     # Compiling for the CPU is quick, and keeping the result would store the weights twice.
-    kept = {} if unit == "CPU" else {"CACHE_DIR": str(compiled)}
-    return OvProgram(_core().compile_model(model, _device(unit), _settings(unit, exact) | kept), file.name)
+    return OvProgram(_compile(model, unit, exact, None if unit == "CPU" else compiled), file.name)
 
 
 def _make_stateful(model: Any, pasts: list[str]) -> None:
@@ -59,10 +58,9 @@ def _make_stateful(model: Any, pasts: list[str]) -> None:
     model.validate_nodes_and_infer_types()
 
 
-def _compile(model: Any, unit: str, folder: Path, target: Target) -> Any:
-    # Compiled models are kept beside their graph, and so are cleared with it.
-    settings = _settings(unit, exact=target.linear == "float") | {"CACHE_DIR": str(folder / "compiled")}
-    return _core().compile_model(model, _device(unit), settings)
+def _compile(model: Any, unit: str, exact: bool, compiled: Path | None) -> Any:
+    kept = {"CACHE_DIR": str(compiled)} if compiled else {}
+    return _core().compile_model(model, _device(unit), _settings(unit, exact) | kept)
 
 
 def _settings(unit: str, exact: bool) -> dict[str, object]:
