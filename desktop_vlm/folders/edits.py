@@ -1,6 +1,5 @@
 """What the sidecar formats share: old bytes go in, and new bytes or a reason to leave the file come out."""
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,58 +38,38 @@ class Edit:
     splices: tuple[Splice, ...] = ()  # which make `data` of the old file, where that is too large to keep a copy of
 
 
-def decode(data: bytes, legacy: str = "cp1252", keep_damage: bool = False) -> str:
-    """With `keep_damage`, bytes that spoil a UTF-8 file come through as lone surrogates, and are no fault."""
-    encoding = _encoding(data, legacy)
-    keep_damage &= encoding == "utf-8"
-    try:
-        text = data.decode(encoding, "surrogateescape" if keep_damage else "strict").lstrip("\ufeff").rstrip("\0\x1a")
-    except (UnicodeError, LookupError):
-        raise _not_text() from None
-    if "\0" in text and not keep_damage:
-        raise _not_text()
-    if encoding == "cp1252" and len(text.encode("ascii", "ignore")) + 4 < len(text) / 2:  # Cyrillic, Japanese...
-        raise _not_text()
-    return text
-
-
-def _encoding(data: bytes, legacy: str) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-32" if data.startswith(codecs.BOM_UTF32_LE) else "utf-16"
-    # In UTF-16, every other byte of alphabetic text is below 9, as no byte of other text is.
-    head = data[:4096].rstrip(b"\0")
-    even, odd = (sum(byte < 9 for byte in head[start::2]) for start in (0, 1))
-    if abs(even - odd) > len(head) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    # One whole accent shows UTF-8. Were a damaged file read as legacy text, writing it would garble all the others.
-    return "utf-8" if data.isascii() or not data.decode(errors="ignore").isascii() else legacy
-
-
-def _not_text() -> SidecarError:
-    return SidecarError(
-        lambda file: tr(
-            "{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or move it away.", file=file
-        )
-    )
-
-
 def plain(text: str) -> str:
     """Text that every format can hold: line feeds for line ends, and no control characters."""
     return _CONTROLS.sub("", re.sub("\r\n?|[\v\f]", "\n", whole_characters(text))).strip()
 
 
-def combine(old: str, new: str, existing: Existing, tags: bool = False) -> str:
-    """Appending what is there already changes nothing, so a repeated job does not repeat itself."""
+def combine(old: str, new: str, existing: Existing, tags: bool = False, trigger: str = "") -> str:
+    """Appending what is there already changes nothing, so a repeated job does not repeat itself.
+
+    A `trigger` that `new` begins with comes first in the whole, since trainers keep only the first tags in place.
+    """
     if not old or not new:
         return old or new
     if existing != "append":
         return new if existing == "replace" else old
+    trigger = ", ".join(split_keywords(trigger)) if tags else trigger.strip(" ,")
+    leading = re.compile(rf"{re.escape(trigger)} *(?:, *|\Z)")
+    if trigger and (found := leading.match(new)):
+        new = new[found.end() :]
+        if not leading.match(old):
+            for word in split_keywords(trigger) if tags else ():
+                old = re.sub(rf"(?:\A|,) *{re.escape(word)} *(?=,|\Z)", "", old)
+            old = f"{trigger}, {old.lstrip(', ')}".removesuffix(", ")
+    return _appended(old, new, tags) if new else old
+
+
+def _appended(old: str, new: str, tags: bool) -> str:
     if tags:
         known = merge_keywords(split_keywords(old))
         added = merge_keywords(known, split_keywords(new))[len(known) :]
         return ", ".join([old.rstrip(", "), *added]) if added else old
     # One line, since training tools read only a file's first line, or pick one at random.
-    if re.search(rf"(^|\n|[.,;:!?…。] ){re.escape(new)}($|\n|,| (?<=[.!?…。] ))", old):
+    if re.search(rf"(^|\n|[.,;:!?…。] ){re.escape(new)}($|[\r\n]|,| (?<=[.!?…。] ))", old):
         return old
     return f"{old} {new}" if old[-1] in ".,;:!?…。" else f"{old}, {new}"
 

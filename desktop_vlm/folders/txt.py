@@ -1,21 +1,35 @@
 """`.txt` sidecars, as training tools read them."""
 
-from desktop_vlm.folders.edits import Edit, Existing, SidecarError, combine, decode, plain, why_unchanged
+import re
+
+from desktop_vlm.folders.edits import Edit, Existing, SidecarError, combine, plain, why_unchanged
+from desktop_vlm.folders.text_files import PADDING, TextFile, as_utf8, is_unicode, not_text, not_unicode
 
 
 def read(data: bytes | None) -> str:
-    """Raises SidecarError. An absent file and a blank one are both ""."""
-    return plain(decode(data or b""))
+    """For showing. Raises SidecarError. An absent file and a blank one are both ""."""
+    return plain(_text(data))
 
 
-def edit(old: bytes | None, caption: str, existing: Existing = "skip", tags: bool = False) -> Edit:
+def edit(old: bytes | None, caption: str, existing: Existing = "skip", tags: bool = False, trigger: str = "") -> Edit:
     """The caption becomes one line: training tools read only the first, or take each line for another caption."""
     try:
-        before = read(old)
+        text = _text(old)
     except SidecarError as error:
         return Edit(None, error.reason, is_fault=True)
+    before = plain(text)
     caption = " ".join(filter(None, map(str.strip, plain(caption).splitlines())))
-    after = combine(before, caption, existing, tags)
-    if after == before:
+    after = combine(text, caption, existing, tags, trigger)
+    if after == text:
         return Edit(None, why_unchanged(before, caption, existing), before, before)
-    return Edit(after.encode(), None, before, after)
+    if not is_unicode(after) and not caption.isascii():
+        return Edit(None, not_unicode, is_fault=True)
+    return Edit(as_utf8(after), None, before, plain(after))
+
+
+def _text(data: bytes | None) -> str:
+    text = TextFile.read(data).text
+    text = text.rstrip(PADDING if is_unicode(text) else PADDING.replace("\0", ""))
+    if re.search("[\0-\x06]", text):  # a binary file, or UTF-16 without its mark
+        raise SidecarError(not_text)
+    return text.lstrip(PADDING) if plain(text) else ""

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desktop_vlm.folders import edits, metadata
-from tests.folders.spellings import SAVED
+from tests.folders.spellings import CODE_PAGES, SAVED, with_line_feeds
 
 OLD = '{"file_name": "été.jpg", "text": "Zoë", "n": 1}\n{"file_name": "b.jpg", "text": "Mine"}\n'
 
@@ -25,7 +25,7 @@ def test_a_new_file_has_a_row_for_each_picture():
 @pytest.mark.parametrize("saved", SAVED)
 def test_a_file_is_read_however_it_was_saved(saved):
     rewrite = metadata.edit(SAVED[saved](OLD), {"été.jpg": "New"}, "append")
-    assert rewrite.data == OLD.replace("Zoë", "Zoë, New").encode() and not rewrite.damaged_lines
+    assert with_line_feeds(rewrite.data) == OLD.replace("Zoë", "Zoë, New").encode() and not rewrite.damaged_lines
 
 
 def test_all_but_the_one_value_survives_to_the_letter():
@@ -35,8 +35,22 @@ def test_all_but_the_one_value_survives_to_the_letter():
 
 
 def test_a_row_without_the_column_gains_it():
-    data = metadata.edit(b'{"file_name": "a.jpg", "text": "T"} ', {"a.jpg": "A"}, column="prompt").data
-    assert rows(data) == [{"file_name": "a.jpg", "text": "T", "prompt": "A"}]
+    data = metadata.edit(b'{"file_name": "a.jpg", "prompt": "T"} ', {"a.jpg": "A"}).data
+    assert rows(data) == [{"file_name": "a.jpg", "prompt": "T", "text": "A"}]
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "cp1251", "cp1252"])
+def test_a_code_page_keeps_its_bytes_and_its_rows(encoding):
+    text = CODE_PAGES[encoding]
+    old = f'{{"file_name": "a.jpg", "text": "{text}"}}\r\n'.encode(encoding)
+    new = metadata.edit(old, {"a.jpg": "New", "b.jpg": "猫"}, "append").data
+    assert [json.loads(line) for line in new.decode(encoding).split("\r\n")[:-1]] == [
+        {"file_name": "a.jpg", "text": f"{text}, New"},
+        {"file_name": "b.jpg", "text": "猫"},
+    ]
+    assert metadata.edit(old, {"a.jpg": "猫"}, "append").rows["a.jpg"].is_fault
+    named = f'{{"file_name": "{text}.jpg", "text": "Mine"}}'.encode(encoding)
+    assert metadata.edit(named, {f"{text}.jpg": "New"}).data is None  # and no second row for it
 
 
 def test_existing_text_is_kept_unless_asked():
@@ -52,7 +66,7 @@ def test_damaged_lines_are_kept_and_counted():
     assert rewrite.damaged_lines == (3, 4, 5)
 
 
-@pytest.mark.parametrize("damage", [b'{"file_name": "c.jpg", "text": "caf\xc3', b'{"file_name": "\xe9"}', b"\0\0\0}"])
+@pytest.mark.parametrize("damage", [b'{"file_name": "c.jpg", "text": "caf\xc3', b"\0\0\0}"])
 def test_damaged_bytes_are_kept_and_garble_no_other_row(damage):
     rewrite = metadata.edit(OLD.encode() + damage, {"b.jpg": "New"}, "replace")
     assert rewrite.data == OLD.replace("Mine", "New").encode() + damage + b"\n" and rewrite.damaged_lines == (3,)

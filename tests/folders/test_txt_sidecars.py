@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desktop_vlm.folders import edits, txt
-from tests.folders.spellings import SAVED
+from tests.folders.spellings import CODE_PAGES, SAVED, with_line_feeds
 
 MODES = ["skip", "append", "replace"]
 
@@ -16,13 +16,48 @@ def test_a_new_caption_is_one_line_of_utf8_without_a_bom():
 def test_existing_text_is_read_however_it_was_saved(saved):
     old = SAVED[saved]("Zoë’s café,\n5 €")
     assert txt.read(old) == "Zoë’s café,\n5 €"
-    assert txt.edit(old, "A cup.", "append").data == "Zoë’s café,\n5 €, A cup.".encode()
+    assert with_line_feeds(txt.edit(old, "A cup.", "append").data) == "Zoë’s café,\n5 €, A cup.".encode()
 
 
 @pytest.mark.parametrize("text", ["“Open” all night", "猫 on a mat", "É", "кот"])
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_without_a_bom_may_begin_with_any_letter(text, encoding):
-    assert txt.read(text.encode(encoding)) == text
+def test_utf16_without_a_bom_is_left_alone(text, encoding):
+    edit = txt.edit(text.encode(encoding), "A cat.", "append")
+    assert edit.data is None and "Save it as UTF-8" in edit.reason("a.txt")
+
+
+@pytest.mark.parametrize(("encoding", "text"), CODE_PAGES.items())
+def test_a_code_page_keeps_its_bytes_or_is_left_alone(encoding, text):
+    old = f"{text}\r\n".encode(encoding)
+    assert txt.edit(old, "A cat.").reason == edits.kept
+    assert txt.edit(old, "A cat.", "append").data.decode(encoding) == f"{text}, A cat."
+    assert txt.edit(old, "ohwx, cat", "append", True, "ohwx").data.decode(encoding) == f"ohwx, {text}, cat"
+    assert txt.edit(old, "Ένα café.", "replace").data == "Ένα café.".encode()
+    refused = txt.edit(old, "Ένα café.", "append")
+    assert refused.data is None and refused.is_fault and "a.txt is not in UTF-8" in refused.reason("a.txt")
+
+
+def test_appending_keeps_line_ends_and_odd_characters():
+    old = "one\r\ntwo \x1b[1m\u00a0\ufeffthree".encode()
+    assert txt.edit(old, "four", "append").data == old + b", four"
+
+
+@pytest.mark.parametrize(
+    ("old", "caption", "trigger", "tags", "new"),
+    [
+        ("outdoors, blue_sky\n", "ohwx, house", "ohwx", True, "ohwx, outdoors, blue_sky, house"),
+        ("ohwx, outdoors", "ohwx, house", "ohwx", True, "ohwx, outdoors, house"),
+        ("outdoors, ohwx, sky", "ohwx, house", "ohwx", True, "ohwx, outdoors, sky, house"),
+        ("man, ohwx_v2", "ohwx, man, hat", "ohwx,man", True, "ohwx, man, ohwx_v2, hat"),
+        ("house", "ohwx, house", "ohwx", True, "ohwx, house"),
+        ("My cottage.", "ohwx, A house.", "ohwx", False, "ohwx, My cottage. A house."),
+        ("ohwx, My cottage.", "ohwx, A house.", "ohwx", False, "ohwx, My cottage. A house."),
+        ("Mine.", "Edited, without it.", "ohwx", False, "Mine. Edited, without it."),
+    ],
+)
+def test_the_trigger_comes_first_and_once(old, caption, trigger, tags, new):
+    assert txt.edit(old.encode(), caption, "append", tags, trigger).data == new.encode()
+    assert txt.edit(new.encode(), caption, "append", tags, trigger).data is None
 
 
 @pytest.mark.parametrize("old", [b"", b" \r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"\xff\xfe\r\0\n\0"])
@@ -50,17 +85,7 @@ def test_a_caption_is_not_taken_for_present_inside_another():
 
 
 @pytest.mark.parametrize("existing", MODES)
-@pytest.mark.parametrize(
-    "old",
-    [
-        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
-        b"\xff\xfea\0b",
-        b"\xef\xbb\xbfcaf\xe9",
-        b"a\x81\x8d",
-        "café é".encode()[:-1],
-        "Кошка спит на диване".encode("cp1251"),
-    ],
-)
+@pytest.mark.parametrize("old", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"\xff\xfea\0b", "cat".encode("utf-32")])
 def test_what_is_not_text_is_left_alone(old, existing):
     edit = txt.edit(old, "A cat.", existing)
     assert edit.data is None and edit.is_fault and "a.txt is not text" in edit.reason("a.txt")
