@@ -18,10 +18,11 @@ from pathlib import Path
 import psutil
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.folders import exporting, jobs, undoing, writing
+from desktop_vlm.folders import jobs, undoing, writing
 from desktop_vlm.folders.changes import Writing
 from desktop_vlm.folders.request import YES_NO, Question, Request
 from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.folders.tables import merging
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.sheet import Cell
 from desktop_vlm.history.views import View
@@ -70,7 +71,7 @@ def measure(count: int, place: str | None, with_writes: bool) -> dict[str, tuple
         step("search", lambda: sheet.ids(View("red1 sea")), 3)
         step("read a page of 100", lambda: sheet.rows(chance.sample(ids, 100)), 50)
         step("commit one edit", lambda: sheet.edit(chance.choice(ids), 0, "A heron."), 20)
-        step("export CSV", lambda: exporting.export(job, Path(top, "all.csv")))
+        step("export CSV", lambda: merging.export(job, Path(top, "all.csv")))
         if with_writes:
             step("write .txt and metadata", lambda: deque(writing.write(job, Writing(("txt", "jsonl")), cancel), 0))
             step("undo", lambda: undoing.undo(job, cancel))

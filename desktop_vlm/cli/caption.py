@@ -29,7 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--suffix", default="", metavar="TEXT", help="put this after each caption")
 
     add = parser.add_argument_group("what to write").add_argument
-    add("--write", action="append", default=[], choices=("txt", "xmp", "jsonl"), help="sidecars (repeatable)")
+    formats, about = ("txt", "xmp", "jsonl", "embedded"), "sidecars, or XMP inside the picture (repeatable)"
+    add("--write", action="append", default=[], choices=formats, help=about)
     add("--out", metavar="FILE", help="a .csv or .jsonl table of every answer")
     add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
     add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")

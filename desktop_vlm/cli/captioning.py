@@ -17,11 +17,11 @@ from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.changes import Format, Writing
-from desktop_vlm.folders.exporting import require_table_name
 from desktop_vlm.folders.request import Question, Request
 from desktop_vlm.folders.running import Event, read_row
 from desktop_vlm.folders.running import run as run_job
 from desktop_vlm.folders.scan import Shard
+from desktop_vlm.folders.tables.merging import require_table_name
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.sheet import Row
@@ -62,10 +62,11 @@ def run(options: Namespace, terminal: Terminal) -> int:
                 raise
             terminal.tell("Stopped. Repeat the command to go on from here.")
             raise SystemExit(130) from None
+        left_out = job.left_out()
         if not writing:  # it was stored only so that it could be resumed
             with suppress(Error):
                 job.forget()
-        return report.finish()
+        return report.finish(left_out)
 
 
 def _start_printing(

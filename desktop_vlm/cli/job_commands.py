@@ -8,13 +8,14 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.folders import jobs, undoing
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.wording import one_line, plural, whole_characters
+from desktop_vlm.history.journal import Standing
+from desktop_vlm.wording import one_line, plural, shown
 
 
 def undo(options: Namespace, terminal: Terminal) -> int:
     with Database(tell=terminal.tell) as database:
-        job = jobs.last_that_wrote(database) if options.job is None else jobs.get(database, options.job)
-        if not job or job.journal.is_empty():
+        job = undoing.next_to_undo(database) if options.job is None else jobs.get(database, options.job)
+        if not job or not (job.journal.paths() or job.journal.paths(Standing.LEFT)):
             terminal.tell("There is nothing to undo.")
             return 0
         undone = undoing.undo(job, Cancel())
@@ -29,11 +30,11 @@ def undo(options: Namespace, terminal: Terminal) -> int:
 def list_jobs(options: Namespace, terminal: Terminal) -> int:
     with Database(tell=terminal.tell) as database:
         if options.forget is not None:
-            jobs.get(database, options.forget).forget()
+            jobs.forget(database, options.forget)
         elif options.failed is not None:
             for row in jobs.get(database, options.failed).sheet.each():
                 if row.error:
-                    terminal.write(f"{row.error}\n")
+                    terminal.write(f"{shown(row.error)}\n")
         elif summaries := jobs.listed(database):
             heading = ("Job", "Started", "Done", "Skipped", "Failed", "Waiting", "Undo", "Pictures")
             terminal.write_table([heading, *map(_line, summaries)])
@@ -68,4 +69,4 @@ def _line(summary: jobs.Summary) -> tuple[str, ...]:
 
 def _where(job: jobs.Job) -> str:
     first, *others = job.request.paths
-    return whole_characters(first) + (f" and {len(others):,} more" if others else "")
+    return shown(first) + (f" and {len(others):,} more" if others else "")

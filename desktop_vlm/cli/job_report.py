@@ -7,12 +7,13 @@ from pathlib import Path
 from desktop_vlm.cli.answers import json_fields
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.pace import Pace
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.running import Answered, Begun, Event, Piece, Step
 from desktop_vlm.history.sheet import Row
 from desktop_vlm.progress import Progress
-from desktop_vlm.wording import plural
+from desktop_vlm.wording import plural, shown
 from desktop_vlm.worker.answer import CUT_SHORT
 
 
@@ -45,23 +46,26 @@ class JobReport:
             case Change():
                 self._changed(event)
 
-    def finish(self) -> int:
+    def finish(self, left_out: LeftOut) -> int:
         """Gives the exit status."""
         count = {name: len(ids) for name, ids in self._pictures.items()}
+        lines = []
         if self._writing:
             pictures, files = plural(count.get("answered", 0), "picture"), plural(len(self._written), "file")
             lines = [f"Answered {pictures} and wrote {files}."]
             for name, words in (
                 ("kept", "With text already, which was kept: {:,}. --existing append or replace changes that."),
                 ("doubtful", "Doubtful: {:,}. The window shows those first."),
+                ("cut off", "Cut off before their end: {:,}. Check them, or raise --max-tokens."),
                 ("failed", "Failed: {:,}."),
             ):
                 lines += [words.format(count[name])] if name in count else []
             if self._written:
                 lines.append("`desktop-vlm undo` takes the writes back.")
-            self._terminal.tell("\n".join(lines))
         elif self._is_several:
             self._terminal.write("")  # which clears the progress line
+        for line in (*lines, *left_out.sentences()):
+            self._terminal.tell(line)
         return int("failed" in count)
 
     def _answered(self, event: Answered) -> None:
@@ -69,16 +73,18 @@ class JobReport:
         self._pictures["answered"].add(row.id)
         if cell.is_doubtful:
             self._pictures["doubtful"].add(row.id)
+        if cell.is_cut_off:
+            self._pictures["cut off"].add(row.id)
         if self._is_json:
             self._terminal.write_json(self._fields(event))
         elif self._is_printing:
             self._terminal.write("\n" if self._is_streaming else f"{self._label(row, event.question)}{cell.text}\n")
             self._is_streaming = False
-            if event.answer and event.answer.stop in CUT_SHORT:
-                self._terminal.tell(CUT_SHORT[event.answer.stop])
             if cell.is_doubtful:
                 self._terminal.tell("The model is unsure of this.")
-        for notice in event.answer.notices if event.answer else ():
+        if cell.is_cut_off and (self._writing or self._is_printing):
+            self._terminal.tell(f"{row.name}: " * bool(self._writing) + CUT_SHORT[cell.stop])
+        for notice in event.answer.notices if event.answer else cell.details.get("notices", ()):
             if not self._writing:
                 self._terminal.tell(notice)
             elif notice not in self._told:  # with no answers beside them, thousands alike would only hide the faults
@@ -127,4 +133,4 @@ class JobReport:
     def _label(self, row: Row, question: int) -> str:
         questions = self._request.questions
         labels = [row.name] * self._is_several + [questions[question].text] * (len(questions) > 1)
-        return "".join(f"{label}: " for label in labels)
+        return "".join(f"{shown(label)}: " for label in labels)

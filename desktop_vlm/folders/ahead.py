@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import PictureError
-from desktop_vlm.folders import disk
+from desktop_vlm.folders import stamps
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.history.sheet import Row
+from desktop_vlm.history.sheet import Row, Stamp
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.batch import Batch
 
-Look = Callable[[Row], tuple[str, Picture]]  # a file's stamp, and its picture
+Look = Callable[[Row], tuple[Stamp, Picture]]  # a file's stamp, and its picture
 
 _GATHERING_S = 20.0  # after this a batch takes no more pictures, so that a slow computer still shows progress
 
@@ -31,28 +31,28 @@ class Ahead:
     def __init__(self, job: Job, waiting: Sequence[int], look: Look, pool: Executor) -> None:
         self._job, self._waiting, self._look, self._pool = job, waiting, look, pool
         self._places = {id: place for place, id in enumerate(waiting)}
-        self._reading: dict[int, Future[tuple[str, Picture]]] = {}  # one at most
+        self._reading: dict[int, Future[tuple[Stamp, Picture]]] = {}  # one at most
         self._read = self._tried = 0  # how many of those waiting have been begun, and offered to a batch
-        self._ready: dict[int, tuple[str, dict[int, Answer]]] = {}
+        self._ready: dict[int, tuple[Stamp, dict[int, Answer]]] = {}
 
     def __contains__(self, id: int) -> bool:
         return id in self._places
 
-    def picture(self, row: Row) -> tuple[str, Picture]:
+    def picture(self, row: Row) -> tuple[Stamp, Picture]:
         """As the file now stands. Starts on the next."""
         reading = self._reading.pop(row.id, None)
         stamp, picture = reading.result() if reading else self._look(row)
-        if reading and stamp != disk.stamp(row.path) and not row.path.is_fifo():  # changed since
+        if reading and stamp.status != stamps.status(row.path) and not row.path.is_fifo():  # changed since
             stamp, picture = self._look(row)
         if self._read <= (place := self._places[row.id] + 1) < len(self._waiting):
             following, self._read = self._row(place), place + 1
             self._reading = {following.id: self._pool.submit(self._look, following)}
         return stamp, picture
 
-    def answers(self, row: Row) -> tuple[str, list[Answer]] | None:
+    def answers(self, row: Row) -> tuple[Stamp, list[Answer]] | None:
         """The file's stamp and an answer to each open question, if they are ready and the file has not changed."""
-        stamp, answers = self._ready.pop(row.id, ("", {}))
-        if answers.keys() >= set(wanted := unanswered(row)) and stamp == disk.stamp(row.path):
+        stamp, answers = self._ready.pop(row.id, (Stamp(), {}))
+        if answers.keys() >= set(wanted := unanswered(row)) and stamp.status == stamps.status(row.path):
             return stamp, [answers[index] for index in wanted]
         return None
 
@@ -77,7 +77,7 @@ class Ahead:
                 self._ready[id] = stamp, {index: answers[ticket] for index, ticket in tickets.items()}
         return len(self._ready)
 
-    def _join(self, batch: Batch, row: Row, cancel: Cancel) -> tuple[str, dict[int, int]] | None:
+    def _join(self, batch: Batch, row: Row, cancel: Cancel) -> tuple[Stamp, dict[int, int]] | None:
         """The file's stamp, and a ticket for each open question."""
         request, wanted = self._job.request, unanswered(row)
         if wanted and row.name != "-" and os.path.isfile(row.path):  # noqa: PTH113  (a pipe cannot be read twice)

@@ -8,7 +8,7 @@ from desktop_vlm.folders.edits import Existing, Reason, kept
 from desktop_vlm.history.sheet import Row
 from desktop_vlm.wording import whole_characters
 
-Format = Literal["txt", "xmp", "jsonl"]
+Format = Literal["txt", "xmp", "embedded", "jsonl"]
 Outcome = Literal["new", "changed", "same", "kept", "failed"]
 
 
@@ -28,11 +28,12 @@ class Change:
     picture: int
     path: Path  # the picture's, if no file is its own
     outcome: Outcome
-    message: str = ""  # a whole sentence, if it is kept or failed
+    message: str = ""  # a whole sentence, if it is kept or failed, or written though it was cut off
     before: str = ""
     after: str = ""
     name: str = ""  # the picture's
     had_text: bool = False  # it is kept for no other reason than that, which is too common to tell of
+    is_of_whole_file: bool = False  # a fault that befalls every picture in the file
 
     @classmethod
     def of(cls, row: Row, path: Path, outcome: Outcome, message: str = "", before: str = "", after: str = "") -> Self:

@@ -20,19 +20,21 @@ from desktop_vlm.wording import size
 MOST_BYTES = 500_000_000  # the journal keeps a copy, and SQLite stops at twice this
 _LOCK = ".desktop-vlm.lock"
 _FULL = (errno.ENOSPC, errno.EDQUOT)
+_RECALLED = 0x1000 | 0x40000 | 0x400000  # Windows' FILE_ATTRIBUTE_OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS
+_DATALESS = 0x40000000  # macOS's SF_DATALESS
 
 
 class FileFault(Error):
     """One file cannot be written. Others may be."""
 
 
-def stamp(picture: Path) -> str:
-    """Changes when the file does. Empty if it is gone."""
+def is_placeholder(path: Path) -> bool:
+    """Whether a cloud drive holds its contents, and would download them if it were opened."""
     try:
-        status = picture.stat()
+        status = path.stat()
     except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns}"
+        return False
+    return bool(getattr(status, "st_file_attributes", 0) & _RECALLED or getattr(status, "st_flags", 0) & _DATALESS)
 
 
 def read(path: Path) -> Contents:

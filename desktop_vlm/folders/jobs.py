@@ -3,21 +3,26 @@
 import hashlib
 import os
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.files import locked_if_free, storing
+from desktop_vlm.folders.identity import Identities, Identity
+from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import Request, anchored
 from desktop_vlm.folders.scan import find_pictures
-from desktop_vlm.history.database import Database, elsewhere
+from desktop_vlm.history.database import Database, elsewhere, is_sound
 from desktop_vlm.history.journal import Journal
-from desktop_vlm.history.sheet import Sheet, State
+from desktop_vlm.history.sheet import Sheet, State, damaged_job, rebuild_search_index
 from desktop_vlm.language import tr
+from desktop_vlm.wording import whole_characters
 
 
 class JobBusy(Error):
@@ -31,6 +36,7 @@ class Summary:
     counts: dict[State, int]
     is_finished: bool
     can_undo: bool
+    left_out: LeftOut
 
     @property
     def total(self) -> int:
@@ -55,11 +61,10 @@ class Job:
 
     def summary(self) -> Summary:
         with self.database.reading() as sql:
-            found = sql.execute("SELECT created, finished FROM jobs WHERE id = ?", (self.id,)).fetchone()
-            if not found:
-                raise _unknown(self.id)
+            found = _stored(sql, self.id, "created, finished")
             counts = self.sheet.counts()
-            return Summary(self, found[0], counts, found[1] and not counts["waiting"], not self.journal.is_empty())
+            is_finished = found[1] and not counts["waiting"]
+            return Summary(self, found[0], counts, is_finished, not self.journal.is_empty(), self.left_out())
 
     def shards(self) -> list["Job"]:
         with self.database.reading() as sql:
@@ -68,7 +73,15 @@ class Job:
 
     def rescan(self, cancel: Cancel) -> None:
         """Take in pictures that have come since."""
-        self.sheet.add(_scan(self.request, cancel))
+        self._take(*_scan(self.request, cancel))
+
+    def left_out(self) -> LeftOut:
+        """What the last scan passed over, and the later pages of what has been read."""
+        with self.database.reading() as sql:
+            left_out = LeftOut.from_json(_stored(sql, self.id, "left_out")[0])
+            for row in self.sheet.of_several_pages():
+                left_out.add("pages", whole_characters(row.path.name), count=row.stamp.pages - 1)
+        return left_out
 
     def set_finished(self, is_finished: bool) -> None:
         with self.database.writing() as sql:
@@ -76,11 +89,17 @@ class Job:
 
     def forget(self) -> None:
         """Its answers and the means to undo it go. The files that it wrote stay."""
-        with self.held(), self.database.writing() as sql:
-            sql.execute("DELETE FROM jobs WHERE id = ?", (self.id,))
+        with self.held():
+            _erase(self.database, self.id)
         if self._lock:
             with suppress(OSError):
                 self._lock.unlink()
+
+    def _take(self, pictures: list[tuple[Path, str]], left_out: LeftOut) -> None:
+        with self.database.writing() as sql:
+            _stored(sql, self.id, "id")  # or damage would get a checksum of its own
+            sql.execute("UPDATE jobs SET left_out = ? WHERE id = ?", (left_out.to_json(), self.id))
+            self.sheet.add(pictures)
 
     @property
     def _lock(self) -> Path | None:
@@ -112,36 +131,56 @@ def resume_or_create(database: Database, request: Request, options: str, cancel:
 
 def get(database: Database, id: int) -> Job:
     with database.reading() as sql:
-        found = sql.execute("SELECT batch, token, request FROM jobs WHERE id = ?", (str(id),)).fetchone()
-    if not found:
-        raise _unknown(id)
+        found = _stored(sql, id, "batch, token, request")
     return Job(database, id, found[0], found[1], Request.from_json(found[2]))
 
 
-def listed(database: Database) -> list[Summary]:
+def forget(database: Database, id: int) -> None:
+    """By its number, so that a damaged job can go too."""
+    with database.reading() as sql:
+        is_damaged = sql.execute(f"SELECT 1 FROM jobs WHERE id = ? AND NOT {is_sound('jobs')}", (str(id),)).fetchone()
+    if is_damaged:
+        _erase(database, id)
+    else:
+        get(database, id).forget()
+
+
+def listed(database: Database, most: int = -1) -> list[Summary]:
     """Newest first."""
     with database.reading() as sql:
-        return [get(database, id).summary() for (id,) in sql.execute("SELECT id FROM jobs ORDER BY id DESC").fetchall()]
+        found = sql.execute(f"SELECT id, {is_sound('jobs')} FROM jobs ORDER BY id DESC LIMIT ?", (most,)).fetchall()
+        for id in (id for id, is_whole in found if not is_whole):
+            database.tell(str(damaged_job(id)))
+        return [get(database, id).summary() for id, is_whole in found if is_whole]
 
 
 def newest(database: Database) -> Summary | None:
-    with database.reading() as sql:
-        found = sql.execute("SELECT id FROM jobs ORDER BY id DESC LIMIT 1").fetchone()
-        return get(database, found[0]).summary() if found else None
+    return next(iter(listed(database, 1)), None)
 
 
-def last_that_wrote(database: Database) -> Job | None:
-    with database.reading() as sql:
-        found = sql.execute("SELECT job FROM writes WHERE NOT undone ORDER BY id DESC LIMIT 1").fetchone()
-        return get(database, found[0]) if found else None
+def _stored(sql: sqlite3.Connection, id: int, columns: str) -> list[Any]:
+    found = sql.execute(f"SELECT {is_sound('jobs')}, {columns} FROM jobs WHERE id = ?", (str(id),)).fetchone()
+    if not found:
+        raise UsageError(tr("There is no job {id}. `desktop-vlm jobs` lists those that there are.", id=id))
+    if not found[0]:
+        raise damaged_job(id)
+    return list(found[1:])
+
+
+def _erase(database: Database, id: int) -> None:
+    with database.writing() as sql:
+        Sheet(database, id, 0).drop_damaged()
+        sql.execute("DELETE FROM jobs WHERE id = ?", (id,))
+        rebuild_search_index(sql)
+    database.scrub()
 
 
 def _start(database: Database, request: Request, command: str, cancel: Cancel) -> Job:
-    pictures = _scan(request, cancel)  # slow on a network disk, so before the file is locked
+    found = _scan(request, cancel)  # slow on a network disk, so before the file is locked
     shard = str(request.shard or "")
     with database.writing() as sql:
-        same = "SELECT id, batch, shard, finished FROM jobs WHERE command = ? AND command != '' ORDER BY id"
-        earlier = sql.execute(same, (command,)).fetchall()
+        same = "SELECT id, batch, shard, finished FROM jobs WHERE command = ? AND command != ''"
+        earlier = sql.execute(f"{same} AND {is_sound('jobs')} ORDER BY id", (command,)).fetchall()
         if unfinished := [id for id, _, its, finished in earlier if its == shard and not finished]:
             id = unfinished[-1]
         else:
@@ -155,21 +194,18 @@ def _start(database: Database, request: Request, command: str, cancel: Cancel) -
                 batch = id
             sql.execute("UPDATE jobs SET batch = ? WHERE id = ?", (batch, id))
         job = replace(get(database, id), request=request)  # with the paths as they were typed
-        job.sheet.add(pictures)
+        job._take(*found)
     return job
 
 
-def _scan(request: Request, cancel: Cancel) -> list[tuple[Path, str]]:
+def _scan(request: Request, cancel: Cancel) -> tuple[list[tuple[Path, str]], LeftOut]:
     """A folder that yields nothing gets a row too, so that it is listed among the faults."""
-    found: dict[Path, str] = {}
+    found: dict[Identity, tuple[Path, str]] = {}
+    left_out, identities = LeftOut(), Identities()
     for given in request.paths:
         top = anchored(given)
-        for path, _ in find_pictures([given], request.recursive, request.shard):
+        for path, _ in find_pictures([given], request.recursive, request.shard, left_out):
             cancel.check()
-            name = os.fsencode(path).decode(errors="backslashreplace")
-            found.setdefault(top.joinpath(*path.parts[len(given.parts) :]), name)
-    return list(found.items())
-
-
-def _unknown(id: int) -> UsageError:
-    return UsageError(tr("There is no job {id}. `desktop-vlm jobs` lists those that there are.", id=id))
+            place = top.joinpath(*path.parts[len(given.parts) :])
+            found.setdefault(identities.of(place), (place, os.fsencode(path).decode(errors="backslashreplace")))
+    return list(found.values()), left_out

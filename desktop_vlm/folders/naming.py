@@ -3,21 +3,24 @@
 # ruff: noqa: PTH208
 
 import os
-import unicodedata
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from desktop_vlm.folders.scan import is_picture
+from desktop_vlm.folders.entries import is_picture
+from desktop_vlm.folders.identity import fold
 from desktop_vlm.language import tr
+from desktop_vlm.pictures import sidecar
+from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.pictures.raw import SUFFIXES as RAW_SUFFIXES
 from desktop_vlm.wording import whole_characters
 
 Habit = Literal["stem", "full"]  # a.xmp, as Lightroom has it; a.jpg.xmp, as darktable and digiKam do
 
 MAX_NAME_BYTES = 255
-# Not pictures to this app, but a photo library keeps an `a.xmp` for them.
-_OTHER_OWNERS = (".mov", ".mp4", ".m4v", ".avi", ".psd", ".psb", ".jxl", ".crw", ".x3f", ".3fr", ".iiq", ".mrw", ".raw")
+_COMMON = re.compile(r"\.(jpe?g|jpe|jfif|a?png|webp|hei[cf]|hif|avif|gif|bmp|tiff?)")
+_OTHER_OWNERS = (*sidecar.OTHER_OWNERS, ".psd", ".psb", ".jxl")  # which an `a.xmp` may be for, beside a JPEG
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,13 @@ class Names:
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
     def txt(self, picture: Path) -> Place:
-        """Training tools pair by stem alone, so rivals get nothing. They read no raw files, so a JPEG goes first."""
+        """Training tools pair by stem alone, so rivals get nothing. They read few formats, and those go first."""
         try:
             rivals = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
         except OSError as error:
             return _unlisted(picture, error)
-        if not _is_raw(picture):
-            rivals = [other for other in rivals if not _is_raw(other)]
+        if _is_common(picture):
+            rivals = [other for other in rivals if _is_common(other)]
         if rivals:
             return _shared(picture, rivals[0], f"{picture.stem}.txt")
         return _checked(picture, self._existing(picture, picture.stem, ".txt") or f"{picture.stem}.txt")
@@ -55,16 +58,18 @@ class Names:
             return _unlisted(picture, error)
         if _is_raw(picture):
             rivals = [other for other in rivals if _is_raw(other)]
+        elif _is_common(picture):
+            rivals = [other for other in rivals if _is_common(other) or _is_raw(other) or _is_other_owner(other)]
         # `a.jpg.xmp` is the full form of `a.jpg`, and so never the short form of `a.jpg.png`.
         inner = Path(picture.stem)
-        rivals += [other for other in self._xmp_owners(picture, inner.stem) if _fold(other.name) == _fold(inner.name)]
+        rivals += [other for other in self._xmp_owners(picture, inner.stem) if fold(other.name) == fold(inner.name)]
         stems = [picture.name] if rivals else [picture.stem, picture.name][:: 1 if self._habit == "stem" else -1]
         found = (name for stem in stems if (name := self._existing(picture, stem, ".xmp")))
         return _checked(picture, next(found, f"{stems[0]}.xmp"))
 
     def _xmp_owners(self, picture: Path, stem: str) -> list[Path]:
         others = self._namesakes(picture, stem)
-        return [other for other in others if other.suffix.lower() in _OTHER_OWNERS or is_picture(other)]
+        return [other for other in others if _is_other_owner(other) or is_picture(other)]
 
     def _namesakes(self, picture: Path, stem: str) -> list[Path]:
         """The other files of this stem, as a disk that is blind to case would see it."""
@@ -72,11 +77,11 @@ class Names:
         if folder not in self._folders:
             listing: dict[str, list[str]] = {}
             for name in sorted(os.listdir(folder)):
-                listing.setdefault(_fold(Path(name).stem), []).append(name)
+                listing.setdefault(fold(Path(name).stem), []).append(name)
             self._folders[folder] = listing
-        names = self._folders[folder].get(_fold(stem), [])
+        names = self._folders[folder].get(fold(stem), [])
         if picture.name not in names:  # it was typed in another case than the disk has it
-            return [folder / name for name in names if _fold(name) != _fold(picture.name)]
+            return [folder / name for name in names if fold(name) != fold(picture.name)]
         return [folder / name for name in names if name != picture.name]
 
     def _existing(self, picture: Path, stem: str, suffix: str) -> str | None:
@@ -95,17 +100,22 @@ def _same(one: Path, other: Path) -> bool:
         return False
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _is_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
 
 
+def _is_other_owner(path: Path) -> bool:
+    return path.suffix.lower() in _OTHER_OWNERS
+
+
+def _is_common(path: Path) -> bool:
+    """As opposed to a raw file, an editor's own, or another of which a folder tends to hold an export too."""
+    return path.suffix.lower() not in SUFFIXES or bool(_COMMON.fullmatch(path.suffix.lower()))
+
+
 def _checked(picture: Path, name: str) -> Place:
     path = whole_characters(picture)
-    if _fold(name) == _fold(picture.name):
+    if fold(name) == fold(picture.name):
         return Place(
             None, tr("{path} has the name that its sidecar would have. Give it a picture's extension.", path=path)
         )

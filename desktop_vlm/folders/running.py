@@ -9,7 +9,7 @@ from functools import partial
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import PictureError, StorageError
-from desktop_vlm.folders import disk
+from desktop_vlm.folders import stamps
 from desktop_vlm.folders.ahead import Ahead, unanswered
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.captions import compose, keywords
@@ -19,9 +19,9 @@ from desktop_vlm.folders.pace import Pace, Stopwatch
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import Writer
-from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.history.sheet import Cell, Row, Stamp
 from desktop_vlm.history.views import View
-from desktop_vlm.language import english
+from desktop_vlm.language import english, tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.worker.answer import Answer
 
@@ -109,20 +109,21 @@ def run(
         if writer:
             yield from writer.tables()
         # A job whose drive was pulled out, or whose files could not be written, is worth going on with.
-        is_owing = (writer and writer.is_owing) or not all(map(disk.stamp, job.request.paths))
+        is_owing = (writer and writer.is_owing) or not all(map(os.path.exists, job.request.paths))
         job.set_finished(not (is_owing and any(any(row.cells) for row in sheet.each())))
 
 
 def _take_stock(job: Job, cancel: Cancel) -> None:
     """Whatever is not answered as the file now stands goes back to waiting."""
+    if job.sheet.drop_damaged():
+        job.database.tell(tr("Some answers were damaged in the history, and are asked again."))
     for page in job.sheet.pages():
-        cancel.check()
         changed, waiting, done = [], [], []
         for row in page:
-            stamp = disk.stamp(row.path) if row.stamp else ""
+            cancel.check()
             if row.state == "failed" and os.path.isdir(row.path) and not _folder_fault(job.request, row):  # noqa: PTH112
                 job.sheet.remove(row.id)
-            elif stamp not in ("", row.stamp):
+            elif not stamps.is_current(job.sheet, row, is_thorough=True):
                 changed.append(row.id)
             elif all(row.cells) and row.state != "done":
                 done.append(row.id)
@@ -139,7 +140,7 @@ def _pass_over(job: Job, writer: Writer, writing: Writing) -> Iterator[Change]:
     rows = [row for row in job.sheet.each() if row.state == "waiting" and os.path.isfile(row.path)]  # noqa: PTH113
     fates = defaultdict(list)
     for change in writer.foresee(rows):
-        if change.outcome == "failed" and change.path == writing.table:
+        if change.is_of_whole_file and change.path == writing.table:
             raise StorageError(change.message)
         fates[change.picture].append(change)
     # Questions that no sidecar holds were asked for the sake of their answers.
@@ -154,10 +155,11 @@ def _pass_over(job: Job, writer: Writer, writing: Writing) -> Iterator[Change]:
         yield from (change for change in changes if change.outcome == "failed" or not is_asked)
 
 
-def _look(request: Request, row: Row, read: Read) -> tuple[str, Picture]:
+def _look(request: Request, row: Row, read: Read) -> tuple[Stamp, Picture]:
     if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (this one never raises)
         raise fault
-    return disk.stamp(row.path), read(row)
+    status, picture = stamps.status(row.path), read(row)
+    return Stamp(status, picture.key, picture.pages), picture
 
 
 def _folder_fault(request: Request, row: Row) -> PictureError | None:
@@ -180,7 +182,7 @@ def _answer(
         watch.lap()
 
 
-def _record(job: Job, row: Row, stamp: str, said: Iterable[str | Answer]) -> Iterator[Piece | Answered]:
+def _record(job: Job, row: Row, stamp: Stamp, said: Iterable[str | Answer]) -> Iterator[Piece | Answered]:
     request, open_ones = job.request, unanswered(row)
     for event in said:
         index = open_ones[0]

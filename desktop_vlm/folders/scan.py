@@ -1,6 +1,6 @@
 """Finding the pictures in folders, and sharing them out among machines."""
 
-# ruff: noqa: PTH110, PTH112, PTH113
+# ruff: noqa: PTH112
 
 import hashlib
 import os
@@ -8,17 +8,17 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from os.path import exists, isdir, isfile  # which, unlike Path's, never raise
+from os.path import isdir  # which, unlike Path's, never raises
 from pathlib import Path, PurePath
 
 from desktop_vlm.errors import PictureError, UsageError
+from desktop_vlm.folders import entries
+from desktop_vlm.folders.identity import fold
+from desktop_vlm.folders.left_out import LeftOut, Why
 from desktop_vlm.language import tr
-from desktop_vlm.pictures.formats import SUFFIXES, has_picture_signature
 from desktop_vlm.wording import whole_characters
 
 Found = tuple[Path, PictureError | None]
-
-_SIDECARS = (".txt", ".xmp", ".jsonl")  # as many as there are pictures, and not worth opening
 
 
 class NoPictures(PictureError):
@@ -51,7 +51,9 @@ class Shard:
         return int.from_bytes(digest[:8]) % self.count == self.index - 1
 
 
-def find_pictures(paths: Iterable[Path], recursive: bool = False, shard: Shard | None = None) -> Iterator[Found]:
+def find_pictures(
+    paths: Iterable[Path], recursive: bool = False, shard: Shard | None = None, left_out: LeftOut | None = None
+) -> Iterator[Found]:
     """Files as given, and each folder's pictures by name. A folder that yields nothing comes with the reason.
 
     Every shard hears of a folder's fault, as any of them may be missing pictures.
@@ -62,24 +64,21 @@ def find_pictures(paths: Iterable[Path], recursive: bool = False, shard: Shard |
                 yield path, None
             continue
         is_empty = True
-        for found, fault in _walk(path, recursive):
-            is_empty = False
-            if fault or not shard or shard.holds(found.relative_to(path)):
-                yield found, fault
+        for found, outcome in _walk(path, recursive):
+            is_ours = not shard or shard.holds(found.relative_to(path))
+            if not isinstance(outcome, tuple):
+                is_empty = False
+                if outcome or is_ours:
+                    yield found, outcome
+            elif left_out and is_ours:
+                left_out.add(outcome[0], whole_characters(found.relative_to(path)), outcome[1])
         if is_empty:
             shown = whole_characters(path)
             yield path, NoPictures(tr("{path} holds no pictures. Choose the folder that they are in.", path=shown))
 
 
-def is_picture(path: Path) -> bool:
-    """A broken link with a picture's name counts, so that it is reported rather than silently left out."""
-    suffix = path.suffix.lower()
-    if suffix in SUFFIXES:
-        return isfile(path) or not exists(path)
-    return suffix not in _SIDECARS and isfile(path) and has_picture_signature(path)
-
-
-def _walk(top: Path, recursive: bool) -> Iterator[Found]:
+def _walk(top: Path, recursive: bool) -> Iterator[tuple[Path, PictureError | tuple[Why, str] | None]]:
+    """Each picture with None, a folder with its fault, and what is left out with the reason."""
     waiting, seen = [top], set()
     while waiting:
         folder = waiting.pop()
@@ -87,20 +86,21 @@ def _walk(top: Path, recursive: bool) -> Iterator[Found]:
             continue
         seen.add(real)
         try:
-            entries = [path for path in folder.iterdir() if not _is_hidden(path)]
+            paths = sorted(folder.iterdir(), key=lambda path: (_portable(path.name), path.name))
         except OSError as error:
             fault = tr("{folder} cannot be read ({cause}). Check its permissions.", folder=folder, cause=error.strerror)
             yield folder, PictureError(whole_characters(fault))
             continue
-        entries.sort(key=lambda path: (_portable(path.name), path.name))
-        yield from ((path, None) for path in entries if is_picture(path))
-        if recursive:
-            waiting += filter(isdir, reversed(entries))
-
-
-def _is_hidden(path: Path) -> bool:
-    """With the folders that ZIP files, Windows and Synology's disks fill with companions, rubbish and thumbnails."""
-    return path.name.startswith(".") or path.name in ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
+        stems, inner = {fold(path.stem) for path in paths}, []
+        for path in paths:
+            if not isdir(path):
+                if entries.is_noteworthy(path):
+                    yield path, entries.why_not_taken(path, stems, folder != top)
+            elif why := entries.why_not_entered(path, recursive):
+                yield path, (why, "")
+            else:
+                inner.append(path)
+        waiting += reversed(inner)
 
 
 def _portable(name: str) -> str:

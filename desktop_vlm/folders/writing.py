@@ -4,6 +4,7 @@ Each file is worked out from what it held before this job first wrote it. So wri
 once, whether the second time follows a kill or an edit.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -13,18 +14,21 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
-from desktop_vlm.folders import disk, exporting, metadata, txt
-from desktop_vlm.folders.captions import split_keywords
+from desktop_vlm.folders import disk, metadata, stamps, txt
 from desktop_vlm.folders.changes import Change, Outcome, Writing
 from desktop_vlm.folders.disk import FileFault
 from desktop_vlm.folders.edits import Edit, SidecarError, plain
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.naming import Names, Place
 from desktop_vlm.folders.request import anchored
-from desktop_vlm.history.journal import Contents, rewind
-from desktop_vlm.history.sheet import Cell, Row
-from desktop_vlm.language import tr
+from desktop_vlm.folders.tables import merging
+from desktop_vlm.history import authorship
+from desktop_vlm.history.journal import Contents, DamagedEntry, rewind
+from desktop_vlm.history.sheet import Cell, Row, Sheet, Stamp
+from desktop_vlm.history.splices import Splice
+from desktop_vlm.language import tr, translated
 from desktop_vlm.wording import one_line, whole_characters
+from desktop_vlm.worker.answer import CUT_SHORT
 
 __all__ = ["Change", "Writer", "Writing", "preview", "write"]
 
@@ -45,8 +49,10 @@ def write(job: Job, writing: Writing, cancel: Cancel, ids: Sequence[int] | None 
 @dataclass(frozen=True)
 class _Put:
     path: Path
-    old: Contents
+    now: Contents
     new: bytes
+    old: Contents  # what undo leads back to
+    splices: Sequence[Splice] | None = None  # which make `new` of `old`, if the file is a picture
 
 
 class Writer:
@@ -64,7 +70,8 @@ class Writer:
 
     def everything(self, ids: Sequence[int] | None) -> Iterator[Change]:
         self.tidy()
-        for page in self._job.sheet.pages(ids, _AT_ONCE):
+        holds_pictures = "embedded" in self._writing.formats and not self._is_preview  # whole, in memory
+        for page in self._job.sheet.pages(ids, 1 if holds_pictures else _AT_ONCE):
             yield from self.sidecars(page)
         yield from self.tables(ids)
 
@@ -74,7 +81,7 @@ class Writer:
 
     def foresee(self, rows: Sequence[Row]) -> Iterator[Change]:
         """What would become of these pictures' answers, found before the model is troubled for them."""
-        rows = [replace(row, stamp="", cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
+        rows = [replace(row, stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
         trial = Writer(self._job, self._writing, self._cancel, is_preview=True, is_unattended=self._is_unattended)
         trial._names = self._names
         yield from trial.sidecars(rows)
@@ -82,7 +89,11 @@ class Writer:
 
     def sidecars(self, rows: Sequence[Row]) -> list[Change]:
         plans = [(row, *plan) for row in rows for plan in self._plan_sidecars(row)]
+        sheet = self._job.sheet
+        altered = [row for row, _, put in plans if put and put.path == row.path and stamps.is_current(sheet, row)]
         faults = self._put([put for _, _, put in plans if put], [row for row, change, _ in plans if change.is_write])
+        for row in (row for row in altered if row.stamp.status):  # by us, and not in its pixels
+            sheet.restamp(row.id, replace(row.stamp, status=stamps.status(row.path)))
         return [_unless_failed(change, faults) for _, change, _ in plans]
 
     def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
@@ -95,31 +106,32 @@ class Writer:
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, _Put | None]]:
         self._cancel.check()
         formats = [format for format in self._writing.formats if format != "jsonl" and row.cells[0]]
-        if formats and (refusal := _refusal(row)):
+        if formats and (refusal := _refusal(self._job.sheet, row)):
             yield refusal, None
             return
+        existing, trigger = self._writing.existing, self._job.request.trigger
         for format in formats:
             if format == "txt":
-                edit = partial(txt.edit, caption=_caption(row), existing=self._writing.existing, tags=self._is_tags)
+                edit = partial(txt.edit, caption=_caption(row), existing=existing, tags=self._is_tags, trigger=trigger)
                 yield self._plan(row, self._names.txt(row.path), edit, txt.read)
             else:
-                yield self._plan_xmp(row)
+                yield from self._plan_xmp(row, is_embedded=format == "embedded")
 
-    def _plan_xmp(self, row: Row) -> tuple[Change, _Put | None]:
-        from desktop_vlm.folders import xmp  # lxml is slow to import
+    def _plan_xmp(self, row: Row, is_embedded: bool) -> Iterator[tuple[Change, _Put | None]]:
+        from desktop_vlm.folders import xmp_writing
 
-        texts: dict[str, str] = {}
-        keywords: list[str] = []
-        for index, (question, cell) in enumerate(zip(self._questions, row.cells, strict=True)):
-            if not cell or cell.is_prose or cell.stop == "blank":
-                continue
-            if question.is_tags:
-                keywords += split_keywords(cell.text)
-            elif question.style or not index:
-                texts.setdefault("alt" if question.style == "alt" else "description", cell.text)
-        fields = xmp.Fields(texts.get("description", texts.get("alt", "")), texts.get("alt", ""), tuple(keywords))
-        edit = partial(xmp.edit, new=fields, existing=self._writing.existing)
-        return self._plan(row, self._names.xmp(row.path), edit, lambda data: str(xmp.read(data)))
+        request = self._job.request
+        what = xmp_writing.fields_of(request, row.cells), self._writing.existing, request.trigger
+        if not is_embedded:
+
+            def edit(old: bytes | None) -> Edit:
+                entries = self._journal.entries(row.path)
+                original = rewind(disk.read(row.path), entries).data if entries else None
+                return xmp_writing.edit_sidecar(row.path, original, *what, old)
+
+            yield self._plan(row, self._names.xmp(row.path), edit, xmp_writing.read_sidecar)
+        elif row.path.suffix.lower() in xmp_writing.EMBEDDING_SUFFIXES or "xmp" not in self._writing.formats:
+            yield self._plan(row, Place(row.path), partial(xmp_writing.edit_picture, *what), xmp_writing.read_picture)
 
     def _plan(
         self, row: Row, place: Place, edit: Callable[[bytes | None], Edit], read: Callable[[bytes | None], str]
@@ -130,26 +142,27 @@ class Writer:
             now = disk.read(path)
             entries = self._journal.entries(path) if now.data is not None else []
             base = rewind(now, entries)
-            if self._is_unattended and entries and base is now and now.data != entries[-1].old.data:
+            if self._is_unattended and entries and base is now and not entries[-1].began_with(now):
                 why = tr("{path} has been edited since it was written, and was kept.", path=path)
                 return Change.of(row, path, "kept", why), None
             edited = edit(base.data)
             if self._would_lose_own_words(row, edited):
                 edited = Edit(None, _own_words, edited.before, edited.before)
             new = edited.data or base.data or b""
-            if new == (now.data or b""):
+            if edited.is_fault or new == (now.data or b""):
                 return _unwritten(row, path, edited), None
             disk.require_writable(path)
             before = edited.before if base is now else read(now.data)
-            return Change.of(row, path, "changed" if before else "new", "", before, edited.after), _Put(path, now, new)
-        except FileFault as fault:
+            put = _Put(path, now, new, base, edited.splices) if path == row.path else _Put(path, now, new, now)
+            return _written(row, path, before, edited.after), None if self._is_preview else put
+        except (FileFault, DamagedEntry) as fault:
             self.is_owing = True
             return Change.of(row, path, "failed", str(fault)), None
 
     def _tables(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
         files = defaultdict(list)
         for row in rows if "jsonl" in self._writing.formats else ():
-            if row.cells[0] and not (refusal := _refusal(row)):
+            if row.cells[0] and not (refusal := _refusal(self._job.sheet, row)):
                 files[self._metadata_of(row.path.parent)].append(row)
             elif row.cells[0] and refusal and row.id in chosen:
                 yield refusal
@@ -173,13 +186,15 @@ class Writer:
                     disk.require_writable(path)
                 except FileFault as fault:
                     self.is_owing = True
-                    return [_unless_failed(change, {path: str(fault)}) for change in changes]
-                faults = self._put([_Put(path, now, new)], [row for row in rows if row.id in chosen])
+                    failed = (_unless_failed(change, {path: str(fault)}) for change in changes)
+                    return [replace(change, is_of_whole_file=change.outcome == "failed") for change in failed]
+                faults = self._put([_Put(path, now, new, now)], [row for row in rows if row.id in chosen])
                 return [_unless_failed(change, faults) for change in changes]
-        except (FileFault, SidecarError) as fault:
+        except (FileFault, SidecarError, DamagedEntry) as fault:
             self.is_owing = True
             message = fault.reason(path) if isinstance(fault, SidecarError) else str(fault)
-            return [Change.of(row, path, "failed", message) for row in rows if row.id in chosen]
+            failed = (Change.of(row, path, "failed", message) for row in rows if row.id in chosen)
+            return [replace(change, is_of_whole_file=True) for change in failed]
 
     def _merge_metadata(
         self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
@@ -197,14 +212,14 @@ class Writer:
             else:
                 named[name] = row
         captions = {name: _caption(row) for name, row in named.items()}
-        rewrite = metadata.edit(base, captions, self._writing.existing, self._is_tags)
+        rewrite = metadata.edit(base, captions, self._writing.existing, self._is_tags, self._job.request.trigger)
         changes = []
         for name, row in named.items():
             edited, before = rewrite.rows[name], texts.get(metadata.key(name), "")
             if edited.is_fault or edited.after == before:
                 changes.append(_unwritten(row, path, edited))
             else:
-                changes.append(Change.of(row, path, "changed" if before else "new", "", before, edited.after))
+                changes.append(_written(row, path, before, edited.after))
         if rewrite.data and rewrite.damaged_lines:
             line = rewrite.damaged_lines[0]
             damage = tr(
@@ -216,7 +231,7 @@ class Writer:
     def _merge_answers(
         self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
     ) -> tuple[bytes, list[Change]]:
-        new, changes = exporting.merge(self._job.request, path, base, rows, self._writing.existing)
+        new, changes = merging.merge(self._job, path, base, rows, self._writing.existing)
         return new, [replace(each, outcome="same") if each.is_write and new == now else each for each in changes]
 
     def _metadata_of(self, folder: Path) -> Path:
@@ -225,7 +240,7 @@ class Writer:
             chain = [folder, *folder.parents]
             within = chain[: max((depth for depth, each in enumerate(chain) if each in self._tops), default=0) + 1]
             files = [each / metadata.NAME for each in within]
-            self._metadata[folder] = next(filter(disk.stamp, files), files[-1])
+            self._metadata[folder] = next(filter(os.path.exists, files), files[-1])
         return self._metadata[folder]
 
     @property
@@ -238,7 +253,7 @@ class Writer:
         if row.cells[0] and row.cells[0].is_edited:
             return False
         before, after = _squeezed(edited.before), _squeezed(edited.after)
-        return any(words in before and words not in after for words in self._journal.own_words(row.path))
+        return any(words not in after for words in authorship.captions_in(self._job.database, row.path, before))
 
     def _put(self, puts: Sequence[_Put], rows: Iterable[Row]) -> dict[Path, str]:
         """Gives the faults."""
@@ -246,15 +261,15 @@ class Writer:
             return {}
         with self._job.database.writing():
             for put in puts:
-                self._journal.note(put.path, put.old, put.new)
+                self._journal.note(put.path, put.old, put.new, put.splices)
             for row in rows:
                 for cell in row.cells:
                     if cell and cell.is_edited and cell.text:
-                        self._journal.note_own_words(row.path, _squeezed(cell.text))
+                        authorship.note_caption(self._job.database, row.path, _squeezed(cell.text))
         faults: dict[Path, str] = {}
         for index, put in enumerate(puts):
             try:
-                disk.put(put.path, Contents(put.new), put.old, self._job.token)
+                disk.put(put.path, Contents(put.new), put.now, self._job.token)
             except FileFault as fault:
                 self.is_owing, faults[put.path] = True, str(fault)
                 self._journal.retract(put.path)
@@ -278,14 +293,14 @@ def _squeezed(text: str) -> str:
     return one_line(plain(text))
 
 
-def _refusal(row: Row) -> Change | None:
+def _refusal(sheet: Sheet, row: Row) -> Change | None:
     """Why nothing at all should be written for a picture."""
     outcome: Outcome = "failed"
-    if not (stamp := disk.stamp(row.path)):
+    if not os.path.exists(row.path):  # noqa: PTH110  (never raises)
         why = tr("{picture} is gone, so nothing was written for it.", picture=row.name)
     elif not row.cells[0] or row.cells[0].is_edited:
         return None
-    elif row.stamp not in ("", stamp):
+    elif not stamps.is_current(sheet, row):
         why = tr("{picture} has changed since it was captioned. Run the job again.", picture=row.name)
     elif row.cells[0].stop == "blank":
         outcome, why = "kept", tr("{picture} is blank, so it gets no caption.", picture=row.name)
@@ -294,20 +309,11 @@ def _refusal(row: Row) -> Change | None:
     else:
         return None
     return Change.of(row, row.path, outcome, why)
-    if row.stamp not in ("", stamp):
-        return Change.of(
-            row,
-            row.path,
-            "failed",
-            tr("{picture} has changed since it was captioned. Run the job again.", picture=row.name),
-        )
-    if row.cells[0].stop == "blank":
-        return Change.of(row, row.path, "kept", tr("{picture} is blank, so it gets no caption.", picture=row.name))
-    if row.cells[0].is_prose:
-        return Change.of(
-            row, row.path, "failed", tr("{picture} got sentences instead of tags. Try another model.", picture=row.name)
-        )
-    return None
+
+
+def _written(row: Row, path: Path, before: str, after: str) -> Change:
+    cut_off = (translated(CUT_SHORT[cell.stop]) for cell in row.cells if cell and cell.is_cut_off)
+    return Change.of(row, path, "changed" if before else "new", next(cut_off, ""), before, after)
 
 
 def _unwritten(row: Row, path: Path, edited: Edit) -> Change:

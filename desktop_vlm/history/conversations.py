@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from desktop_vlm import paths
 from desktop_vlm.engine import feature_files
 from desktop_vlm.errors import PictureError, StorageError
 from desktop_vlm.files import write_whole
 from desktop_vlm.history import copies
-from desktop_vlm.history.database import Database
+from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.history.record import Record, Seen
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
@@ -47,13 +48,15 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
     # An action's prompt is the same in every conversation, so its answer tells them apart better.
     title = (turns[0].reply.text if turns[0].style else "") or turns[0].question
     with _erasing(database) as sql:
+        paths.make_private(folder)  # the names in it are digests of pictures
         for key, (data, thumbnail) in new.items():
             write_whole(folder / key, data, private=True)
             sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (key, thumbnail))
         before = _keys(sql, record.token)
         sql.execute("DELETE FROM conversations WHERE token = ?", (record.token,))
         sql.execute(
-            "INSERT INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO conversations (token, created, changed, title, name, cover, words, record) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(record.token, record.created, time.time(), one_line(whole_characters(title))[:_TITLE]),
                 *(whole_characters(seen[0].name), seen[0].key, _folded("\n".join(words)), record.to_json()),
@@ -68,7 +71,9 @@ def find(database: Database, search: str = "", most: int = -1) -> list[Listed]:
     terms = _folded(search).split()[:_MOST_TERMS]
     with database.reading() as sql:
         rows = sql.execute(
-            "SELECT token, title, name, changed, coalesce((SELECT jpeg FROM thumbnails WHERE picture = cover), x'') "
+            # The list is not worth a checksum, but a damaged value must still be of its kind.
+            "SELECT CAST(token AS TEXT), '' || title, '' || name, max(0, min(CAST(changed AS REAL), 1e10)), "
+            "CAST(coalesce((SELECT jpeg FROM thumbnails WHERE picture = cover), '') AS BLOB) "
             f"FROM conversations WHERE 1 {' AND instr(words, ?)' * len(terms)} ORDER BY changed DESC LIMIT ?",
             (*terms, most),
         )
@@ -77,10 +82,13 @@ def find(database: Database, search: str = "", most: int = -1) -> list[Listed]:
 
 def read(database: Database, token: str) -> Record:
     with database.reading() as sql:
-        row = sql.execute("SELECT record, token, created FROM conversations WHERE token = ?", (token,)).fetchone()
+        query = f"SELECT record, token, created, {is_sound('conversations')} FROM conversations WHERE token = ?"
+        row = sql.execute(query, (token,)).fetchone()
     if not row:
         raise StorageError(tr("That conversation has been deleted."))
-    return Record.from_json(*row)
+    if not row[-1]:
+        raise StorageError(tr("That conversation is damaged in the history, and cannot be shown. Delete it."))
+    return Record.from_json(*row[:-1])
 
 
 def picture(database: Database, seen: Seen) -> Picture | None:
@@ -95,9 +103,12 @@ def picture(database: Database, seen: Seen) -> Picture | None:
 def delete(database: Database, token: str) -> None:
     """With the thumbnails, copies and features of those of its pictures that no other conversation has."""
     with _erasing(database) as sql:
-        keys = [*keys, *read(database, token).glimpsed] if (keys := _keys(sql, token)) else []
+        keys = _keys(sql, token)
+        with suppress(StorageError):
+            keys += read(database, token).glimpsed
         sql.execute("DELETE FROM conversations WHERE token = ?", (token,))
         _release(sql, _folder(database), keys)
+    database.scrub()
 
 
 def withdraw(database: Database, token: str) -> None:
@@ -122,6 +133,7 @@ def clear(database: Database) -> None:
         for path in _files(database):
             path.unlink(missing_ok=True)
         feature_files.forget(None)
+    database.scrub()
 
 
 def bytes_used(database: Database) -> int:
@@ -138,10 +150,9 @@ def bytes_used(database: Database) -> int:
 
 @contextmanager
 def _erasing(database: Database) -> Iterator[sqlite3.Connection]:
-    """A transaction that overwrites what it deletes. Files go before it commits, so none outlives its row."""
+    """A transaction in which files go before it commits, so that none outlives its row."""
     try:
         with database.writing() as sql:
-            sql.execute("PRAGMA secure_delete = ON")
             yield sql
     except OSError as error:
         raise StorageError(

@@ -14,18 +14,24 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import StorageError
 from desktop_vlm.files import locked, storing
-from desktop_vlm.history import migrations
+from desktop_vlm.history import checksums, migrations
 from desktop_vlm.language import tr
 from desktop_vlm.progress import unreported
 
 _APPLICATION = int.from_bytes(b"DVLM")
 _PATIENCE_S = 120
+_DEFINITION = checksums.of("type, tbl_name, sql")
 
 
-class _Foreign(sqlite3.DatabaseError):
-    """A sound database, but some other program's."""
+class Damage(sqlite3.DatabaseError):
+    """The file as a whole cannot be trusted, or is some other program's. Raising this has it set aside."""
 
-    sqlite_errorcode = sqlite3.SQLITE_NOTADB
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def is_sound(table: str) -> str:
+    """SQL for whether a row is as it was written."""
+    return f"(checksum IS {checksums.of(migrations.CHECKED[table])})"
 
 
 def elsewhere() -> str:
@@ -47,9 +53,9 @@ class Database:
     """
 
     def __init__(self, path: Path | None = None, tell: Callable[[str], None] = lambda _: None) -> None:
-        """`tell` hears of a damaged file that was set aside on opening."""
+        """`tell` hears of damage that was got round."""
         self.path: Path | None = path or default_path()
-        self._tell = tell
+        self.tell = tell
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
@@ -66,6 +72,12 @@ class Database:
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """All or nothing, and on the disk when the block ends. Blocks may nest; the outermost commits."""
         return self._transaction("BEGIN IMMEDIATE")
+
+    def scrub(self) -> None:
+        """Rewrite the file. Deleting overwrites a row, but not the copies left behind when rows moved between pages."""
+        with self._lock, suppress(sqlite3.OperationalError):  # no room for the copy; the deletion itself stands
+            if self._connection and not self._connection.in_transaction:
+                self._connection.execute("VACUUM")
 
     def close(self) -> None:
         with self._lock:
@@ -90,7 +102,7 @@ class Database:
                 connection.execute(begin)
                 with connection:
                     yield connection
-            except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            except sqlite3.ProgrammingError:
                 raise
             except sqlite3.DatabaseError as error:
                 self.close()
@@ -100,10 +112,10 @@ class Database:
     def _open(self) -> sqlite3.Connection:
         try:
             return self._connect()
-        except sqlite3.DatabaseError as error:
-            if not _is_damage(error):
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
+            if isinstance(error, sqlite3.DatabaseError) and not _is_damage(error):
                 raise
-        self._tell(self._set_aside())
+        self.tell(self._set_aside())
         return self._connect()
 
     def _connect(self) -> sqlite3.Connection:
@@ -116,17 +128,27 @@ class Database:
         connection = sqlite3.connect(
             self.path or ":memory:", _PATIENCE_S, isolation_level=None, check_same_thread=False
         )
+        connection.text_factory = lambda data: data.decode(errors="replace")  # damage is for checksums to find
         try:
-            is_current = self._format(connection) == len(migrations.MIGRATIONS)
+            checksums.define_functions(connection)
+            number = self._format(connection)
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA journal_mode = TRUNCATE")  # whose commit, unlike a deletion, is synced
             connection.execute("PRAGMA synchronous = FULL")
-            if not is_current:
+            connection.execute("PRAGMA secure_delete = ON")
+            if number < len(migrations.MIGRATIONS):
                 self._migrate(connection)
+            defined = f"SELECT name, {_DEFINITION} FROM sqlite_master"
+            if connection.execute(f"SELECT * FROM definitions EXCEPT {defined}").fetchone():
+                raise Damage
+            for table, columns in migrations.CHECKED.items():
+                checksums.maintain(connection, table, columns)
         except BaseException:
             connection.close()
             raise
         self._connection = connection
+        if 0 < number < len(migrations.MIGRATIONS):
+            self.scrub()
         return connection
 
     def _format(self, connection: sqlite3.Connection) -> int:
@@ -134,7 +156,7 @@ class Database:
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
         if tables and application != _APPLICATION:
-            raise _Foreign
+            raise Damage
         if number > len(migrations.MIGRATIONS):
             raise StorageError(
                 tr(
@@ -151,6 +173,8 @@ class Database:
             for migration in migrations.MIGRATIONS[self._format(connection) :]:  # another process may have been first
                 for statement in migration:
                     connection.execute(statement)
+            connection.execute("DELETE FROM definitions")
+            connection.execute(f"INSERT INTO definitions SELECT name, {_DEFINITION} FROM sqlite_master")
             connection.execute(f"PRAGMA application_id = {_APPLICATION}")
             connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
 
@@ -184,6 +208,12 @@ class Database:
                 "Another program has kept {path} locked for {seconds} seconds. Close it, and try again.",
                 path=self.path,
                 seconds=_PATIENCE_S,
+            )
+        if _code(error) in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH):
+            return tr(
+                "{path} may be damaged ({error}). Try again; if that fails too, move it away.",
+                path=self.path,
+                error=error,
             )
         return tr(
             "Cannot use {path} ({error}). See that its disk is writable and has room, or name another file in "

@@ -1,18 +1,35 @@
 """What each file held before a job wrote to it.
 
 An entry is made before its file is touched, and nothing records whether the write then happened: the file's bytes
-tell. So there is no moment at which a kill leaves the journal wrong.
+tell. So there is no moment at which a kill leaves the journal wrong. An entry goes only once its file is as it was.
 """
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 
-from desktop_vlm.history.database import Database
+from desktop_vlm.errors import Error, StorageError
+from desktop_vlm.history import splices
+from desktop_vlm.history.checksums import digest
+from desktop_vlm.history.database import Damage, Database, is_sound
+from desktop_vlm.language import tr, trn
 
-_OF_BATCH = "NOT undone AND job IN (SELECT id FROM jobs WHERE batch = ?)"
+_OF_BATCH = "job IN (SELECT id FROM jobs WHERE batch = ?)"
+_SHOWN = 5  # damaged entries, by name
+
+
+class Standing(IntEnum):
+    """An entry's column `undone`."""
+
+    PENDING = 0
+    LEFT = 2  # undo found the file edited or deleted. Should it come back as we wrote it, it can still be undone
+    DAMAGED = 3
+
+
+class DamagedEntry(Error):
+    """What one file held can no longer be told."""
 
 
 @dataclass(frozen=True)
@@ -25,18 +42,58 @@ class Contents:
 class Entry:
     old: Contents
     new_digest: bytes
+    old_digest: bytes | None = None  # if there is one, `old` holds only the splices that lead back from the new file
 
-
-def digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
+    def began_with(self, contents: Contents) -> bool:
+        if self.old_digest is None or contents.data is None:
+            return contents.data == self.old.data
+        return digest(contents.data) == self.old_digest
 
 
 def rewind(contents: Contents, entries: Sequence[Entry]) -> Contents:
     """A file without these writes, as far back as nobody else has changed it."""
     for entry in reversed(entries):
-        if contents.data is not None and digest(contents.data) == entry.new_digest:
+        if (new := contents.data) is not None and digest(new) == entry.new_digest:
             contents = entry.old
+            if entry.old_digest:
+                contents = Contents(splices.apply(new, splices.unpack(contents.data or b"")), contents.time)
     return contents
+
+
+def check(database: Database) -> None:
+    """Before an undo. Entries that are found damaged are set aside, with a StorageError that names their files."""
+    with database.writing() as sql:
+        if sql.execute("PRAGMA quick_check(writes)").fetchone() != ("ok",):
+            raise Damage
+        sql.execute("REINDEX writes")  # a damaged index would hide entries
+        query = f"SELECT id, job, CAST(path AS BLOB) FROM writes WHERE NOT {is_sound('writes')}"
+        damaged = sql.execute(query).fetchall()
+        sql.executemany(f"UPDATE writes SET undone = {Standing.DAMAGED} WHERE id = ? OR (job, path) = (?, ?)", damaged)
+    if damaged:
+        raise StorageError(
+            trn(
+                "The history is damaged where it kept the old contents of {count:,} file, which will be left as it is "
+                "now: {files}. Nothing has been changed. Undo again to take back the rest.",
+                "The history is damaged where it kept the old contents of {count:,} files, which will be left as they "
+                "are now: {files}. Nothing has been changed. Undo again to take back the rest.",
+                len(damaged),
+                files=", ".join(os.fsdecode(path or b"") for _, _, path in damaged[:_SHOWN]),
+            )
+        )
+
+
+def last_pending(database: Database) -> tuple[int, int]:
+    """The newest pending entry and its job, or zeros."""
+    with database.reading() as sql:
+        found = sql.execute("SELECT id, job FROM writes WHERE NOT undone ORDER BY id DESC LIMIT 1").fetchone()
+        return found or (0, 0)
+
+
+def left_since(database: Database, entry: int) -> list[tuple[int, Path, bytes]]:
+    """The job, path and new digest of each later entry that an undo has left. Newest first."""
+    with database.reading() as sql:
+        query = f"SELECT job, path, new_digest FROM writes WHERE undone = {Standing.LEFT} AND id > ? ORDER BY id DESC"
+        return [(job, Path(os.fsdecode(path)), new) for job, path, new in sql.execute(query, (entry,))]
 
 
 @dataclass(frozen=True)
@@ -45,11 +102,15 @@ class Journal:
     job: int
     batch: int
 
-    def note(self, path: Path, old: Contents, new: bytes) -> None:
+    def note(self, path: Path, old: Contents, new: bytes, change: Iterable[splices.Splice] | None = None) -> None:
+        """With the `change` that makes `new` of `old`, no copy of the file is kept."""
+        kept, old_digest = old.data, None
+        if change is not None and old.data is not None:
+            kept, old_digest = splices.pack(splices.invert(old.data, change)), digest(old.data)
         with self.database.writing() as sql:
             sql.execute(
-                "INSERT INTO writes (job, path, old, old_time, new_digest) VALUES (?, ?, ?, ?, ?)",
-                (self.job, os.fsencode(path), old.data, old.time, digest(new)),
+                "INSERT INTO writes (job, path, old, old_time, old_digest, new_digest) VALUES (?, ?, ?, ?, ?, ?)",
+                (self.job, os.fsencode(path), kept, old.time, old_digest, digest(new)),
             )
 
     def retract(self, path: Path) -> None:
@@ -58,22 +119,28 @@ class Journal:
             last = "SELECT max(id) FROM writes WHERE job = ? AND path = ?"
             sql.execute(f"DELETE FROM writes WHERE id = ({last})", (self.job, os.fsencode(path)))
 
-    def entries(self, path: Path, every_shard: bool = False) -> list[Entry]:
-        """Oldest first."""
+    def entries(self, path: Path, for_undo: bool = False) -> list[Entry]:
+        """Oldest first: this job's pending ones; or `for_undo`, those of all its shards, left ones too."""
+        whose = f"undone != {Standing.DAMAGED} AND {_OF_BATCH}" if for_undo else "NOT undone AND job = ?"
+        query = f"SELECT {is_sound('writes')}, old, old_time, new_digest, old_digest FROM writes WHERE {whose}"
         with self.database.reading() as sql:
-            whose, key = (_OF_BATCH, self.batch) if every_shard else ("NOT undone AND job = ?", self.job)
-            query = f"SELECT old, old_time, new_digest FROM writes WHERE {whose} AND path = ? ORDER BY id"
-            found = sql.execute(query, (key, os.fsencode(path)))
-            return [Entry(Contents(old, time), new_digest) for old, time, new_digest in found]
+            key = self.batch if for_undo else self.job
+            found = sql.execute(f"{query} AND path = ? ORDER BY id", (key, os.fsencode(path))).fetchall()
+        if not all(is_whole for is_whole, *_ in found):
+            raise DamagedEntry(
+                tr("{path} is left alone, as the history is damaged where it kept its old contents.", path=path)
+            )
+        return [Entry(Contents(old, time), *digests) for _, old, time, *digests in found]
 
-    def paths(self) -> list[Path]:
+    def paths(self, standing: Standing = Standing.PENDING) -> list[Path]:
+        query = f"SELECT DISTINCT CAST(path AS BLOB) FROM writes WHERE undone = ? AND {_OF_BATCH} ORDER BY path"
         with self.database.reading() as sql:
-            found = sql.execute(f"SELECT DISTINCT path FROM writes WHERE {_OF_BATCH} ORDER BY path", (self.batch,))
-            return [Path(os.fsdecode(path)) for (path,) in found]
+            return [Path(os.fsdecode(path)) for (path,) in sql.execute(query, (standing, self.batch)) if path]
 
     def is_empty(self) -> bool:
         with self.database.reading() as sql:
-            return not sql.execute(f"SELECT 1 FROM writes WHERE {_OF_BATCH} LIMIT 1", (self.batch,)).fetchone()
+            query = f"SELECT 1 FROM writes WHERE NOT undone AND {_OF_BATCH} LIMIT 1"
+            return not sql.execute(query, (self.batch,)).fetchone()
 
     def is_overlaid(self, path: Path) -> bool:
         """Whether a later job has written to the file too, and has not been undone."""
@@ -82,19 +149,18 @@ class Journal:
             last = sql.execute(f"{query} ORDER BY writes.id DESC LIMIT 1", (os.fsencode(path),)).fetchone()
             return bool(last and last[0] != self.batch)
 
-    def mark_undone(self, paths: Iterable[Path]) -> None:
+    def close(self, restored: Iterable[Path], left: Iterable[Path]) -> None:
+        which = f"undone != {Standing.DAMAGED} AND {_OF_BATCH} AND path = ?"
         with self.database.writing() as sql:
-            sql.executemany(
-                f"UPDATE writes SET undone = 1 WHERE {_OF_BATCH} AND path = ?",
-                ((self.batch, os.fsencode(path)) for path in paths),
-            )
+            for action, paths in (
+                ("DELETE FROM writes", restored),
+                (f"UPDATE writes SET undone = {Standing.LEFT}", left),
+            ):
+                sql.executemany(f"{action} WHERE {which}", ((self.batch, os.fsencode(path)) for path in paths))
 
-    def note_own_words(self, picture: Path, text: str) -> None:
-        with self.database.writing() as sql:
-            sql.execute("INSERT OR IGNORE INTO own_words VALUES (?, ?)", (os.fsencode(picture), text))
-
-    def own_words(self, picture: Path) -> list[str]:
-        """The captions for this picture that a person edited, in any job, and had written."""
+    def claims(self, table: Path) -> dict[str, Path]:
+        """For each name that jobs on this table were given, the first picture that it meant."""
+        wrote = f"SELECT job FROM writes WHERE path = ? AND undone != {Standing.DAMAGED}"
+        query = f"SELECT name, path FROM pictures WHERE job IN ({wrote}) AND {is_sound('pictures')} ORDER BY id DESC"
         with self.database.reading() as sql:
-            found = sql.execute("SELECT text FROM own_words WHERE picture = ?", (os.fsencode(picture),))
-            return [text for (text,) in found]
+            return {name: Path(os.fsdecode(path)) for name, path in sql.execute(query, (os.fsencode(table),))}

@@ -1,5 +1,7 @@
 """The file's format. Migration N takes it from format N - 1 to N. Add to the list; never change an entry."""
 
+from desktop_vlm.history import checksums
+
 _JOBS = (
     """CREATE TABLE jobs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -86,4 +88,31 @@ _CONVERSATIONS = (
     "CREATE TABLE thumbnails (picture TEXT PRIMARY KEY, jpeg BLOB NOT NULL)",
 )
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS)
+_CHECKED_IN_3 = {
+    "jobs": "token, batch, request, created, left_out",
+    "pictures": "job, path",
+    "answers": "picture, question, text, confidence, doubtful, stop, edited, details",
+    "writes": "job, path, old, old_time, old_digest, new_digest, undone",
+    "prompts": "name, text",
+    "conversations": "token, created, record",
+}
+_INTEGRITY = (
+    "ALTER TABLE jobs ADD COLUMN left_out TEXT NOT NULL DEFAULT '[]'",  # JSON
+    "ALTER TABLE pictures ADD COLUMN pixels TEXT NOT NULL DEFAULT ''",  # the key of what the model saw
+    "ALTER TABLE pictures ADD COLUMN pages INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE writes ADD COLUMN old_digest BLOB",  # if there is one, `old` holds splices and not the file
+    "DELETE FROM writes WHERE undone",  # from here on `undone` says why an entry is set aside: see journal.py
+    # These two outlive their jobs, and so hold digests and no words.
+    "CREATE TABLE own_captions (picture BLOB, length INTEGER, caption BLOB, PRIMARY KEY (picture, caption))",
+    "INSERT INTO own_captions SELECT digest(picture), length(text), digest(picture, CAST(text AS BLOB)) FROM own_words",
+    "DROP TABLE own_words",
+    "CREATE TABLE own_errors (error BLOB PRIMARY KEY)",  # that we wrote into tables, where people write notes too
+    "INSERT OR IGNORE INTO own_errors SELECT digest(CAST(error AS BLOB)) FROM pictures WHERE error != ''",
+    "INSERT INTO answer_words (answer_words) VALUES ('rebuild')",  # without the words of forgotten jobs
+    "CREATE TABLE definitions (name TEXT, checksum INTEGER)",  # of the entries of sqlite_master
+    *(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER" for table in _CHECKED_IN_3),
+    *(f"UPDATE {table} SET checksum = {checksums.of(columns)}" for table, columns in _CHECKED_IN_3.items()),
+)
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY)
+CHECKED = _CHECKED_IN_3  # the columns that each table's checksum covers in the present format

@@ -1,7 +1,7 @@
 """Prompts that a person has saved under a name."""
 
 from desktop_vlm.errors import UsageError
-from desktop_vlm.history.database import Database
+from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.language import tr
 from desktop_vlm.styles import STYLES
 from desktop_vlm.wording import one_line, whole_characters
@@ -9,7 +9,11 @@ from desktop_vlm.wording import one_line, whole_characters
 
 def saved(database: Database) -> dict[str, str]:
     with database.reading() as sql:
-        return dict(sql.execute("SELECT name, text FROM prompts ORDER BY name COLLATE NOCASE"))
+        query = f"SELECT CAST(name AS TEXT), text, {is_sound('prompts')} FROM prompts ORDER BY name COLLATE NOCASE"
+        found = sql.execute(query).fetchall()
+    for name in (name for name, _, is_whole in found if not is_whole):
+        database.tell(tr("The saved prompt “{name}” is damaged, and is left out. Save it again.", name=name))
+    return {name: text for name, text, is_whole in found if is_whole}
 
 
 def save(database: Database, name: str, text: str) -> None:
@@ -20,7 +24,7 @@ def save(database: Database, name: str, text: str) -> None:
     if name in STYLES:
         raise UsageError(tr("“{name}” is one of the app's own styles. Choose another name.", name=name))
     with database.writing() as sql:
-        sql.execute("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (name, text))
+        sql.execute("INSERT OR REPLACE INTO prompts (name, text) VALUES (?, ?)", (name, text))
 
 
 def remove(database: Database, name: str) -> None:

@@ -3,20 +3,24 @@
 import json
 import os
 import re
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from desktop_vlm.history.database import Database
+from desktop_vlm.decoding.search import Stop
+from desktop_vlm.errors import StorageError
+from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.history.views import View, select
-from desktop_vlm.language import english
+from desktop_vlm.language import english, for_later, tr
 from desktop_vlm.wording import whole_characters
 
 State = Literal["waiting", "done", "failed", "skipped"]  # skipped: its files had text already, so it was not asked
 
 _PAGE = 500
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_DAMAGED = for_later("An answer was damaged in the history. Run the job again to have it answered anew.")
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Cell:
     text: str
     confidence: float = 1.0
     is_doubtful: bool = False
-    stop: str = "end"
+    stop: Stop = "end"
     is_edited: bool = False
     details: Mapping[str, Any] = field(default_factory=dict)  # the rest of the answer's fields
 
@@ -32,6 +36,19 @@ class Cell:
     def is_prose(self) -> bool:
         """The model was asked for tags, and gave none."""
         return bool(self.details.get("prose")) and not self.is_edited
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.stop in ("length", "loop")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A picture's file as it was when the model saw it."""
+
+    status: str = ""  # what its disk tells of it; empty until it has been seen
+    pixels: str = ""  # the picture's key
+    pages: int = 1
 
 
 @dataclass(frozen=True)
@@ -41,7 +58,7 @@ class Row:
     name: str
     state: State
     error: str
-    stamp: str
+    stamp: Stamp
     cells: tuple[Cell | None, ...]  # one for each question
 
 
@@ -69,19 +86,26 @@ class Sheet:
         listed = json.dumps(list(ids))
         with self.database.reading() as sql:
             pictures = sql.execute(
-                f"SELECT id, path, name, state, error, stamp FROM pictures WHERE id {_AMONG} AND +job = ?",
+                f"SELECT {is_sound('pictures')}, id, path, '' || name, state, '' || error, '' || stamp, pixels, "
+                f"0 + pages FROM pictures WHERE id {_AMONG} AND +job = ?",
                 (listed, self.job),
             ).fetchall()
             answers = sql.execute(
-                "SELECT picture, question, text, confidence, doubtful, stop, edited, details "
+                f"SELECT {is_sound('answers')}, picture, question, text, confidence, doubtful, stop, edited, details "
                 f"FROM answers WHERE picture {_AMONG} AND question < ?",
                 (listed, self.width),
             ).fetchall()
-        for id, question, text, confidence, doubtful, stop, edited, details in answers:
-            cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), json.loads(details))
+        errors = {}
+        for is_whole, id, question, text, confidence, doubtful, stop, edited, details in answers:
+            if is_whole and id in cells:
+                cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), json.loads(details))
+            else:
+                errors[id] = _DAMAGED
+        if not all(is_whole and id in cells and None not in rest for is_whole, id, *rest in pictures):
+            raise damaged_job(self.job)
         rows = {
-            id: Row(id, Path(os.fsdecode(path)), name, state, error, stamp, tuple(cells[id]))
-            for id, path, name, state, error, stamp in pictures
+            id: Row(id, Path(os.fsdecode(path)), name, state, errors.get(id, error), Stamp(*stamp), tuple(cells[id]))
+            for _, id, path, name, state, error, *stamp in pictures
         }
         return [rows[id] for id in ids if id in rows]
 
@@ -107,7 +131,7 @@ class Sheet:
                 ((self.job, os.fsencode(path), name, place) for place, (path, name) in enumerate(pictures)),
             )
 
-    def record(self, picture: int, question: int, cell: Cell, stamp: str = "") -> None:
+    def record(self, picture: int, question: int, cell: Cell, stamp: Stamp | None = None) -> None:
         """Keep the model's answer, unless there is one already: a person may have typed it meanwhile."""
         values = (*_values(cell), json.dumps(cell.details))
         with self.database.writing() as sql:
@@ -117,10 +141,28 @@ class Sheet:
                 (picture, question, *values),
             )
             sql.execute(
-                "UPDATE pictures SET stamp = ?1, error = '', state = "
-                "iif((SELECT count(*) FROM answers WHERE picture = ?2) = ?3, 'done', 'waiting') WHERE id = ?2",
-                (stamp, picture, self.width),
+                "UPDATE pictures SET error = '', state = "
+                "iif((SELECT count(*) FROM answers WHERE picture = ?1) = ?2, 'done', 'waiting') WHERE id = ?1",
+                (picture, self.width),
             )
+            self.restamp(picture, stamp or Stamp())
+
+    def restamp(self, picture: int, stamp: Stamp) -> None:
+        self._update([picture], "stamp = ?, pixels = ?, pages = ?", stamp.status, stamp.pixels, stamp.pages)
+
+    def of_several_pages(self) -> list[Row]:
+        with self.database.reading() as sql:
+            found = sql.execute("SELECT id FROM pictures WHERE job = ? AND pages > 1 ORDER BY place", (self.job,))
+            return self.rows([id for (id,) in found])
+
+    def drop_damaged(self) -> bool:
+        """Gives whether any answer was."""
+        own = f"FROM answers WHERE picture IN (SELECT id FROM pictures WHERE job = ?) AND NOT {is_sound('answers')}"
+        with self.database.writing() as sql:
+            if found := sql.execute(f"SELECT 1 {own}", (self.job,)).fetchone():
+                rebuild_search_index(sql)  # which can forget a text only as it knows it
+                sql.execute(f"DELETE {own}", (self.job,))
+        return bool(found)
 
     def mark(self, ids: Sequence[int], state: State, error: str = "") -> None:
         self._update(ids, "state = ?, error = ?", state, whole_characters(english(error)))
@@ -133,7 +175,7 @@ class Sheet:
         """Drop the model's answers about these pictures. A person's stay."""
         with self.database.writing() as sql:
             sql.execute(f"DELETE FROM answers WHERE picture {_AMONG} AND NOT edited", (json.dumps(list(ids)),))
-            self._update(ids, "state = 'waiting', error = '', stamp = ''")
+            self._update(ids, "state = 'waiting', error = '', stamp = '', pixels = '', pages = 1")
 
     def edit(self, picture: int, question: int, text: str) -> None:
         """A person's own words, which no answer will replace."""
@@ -141,7 +183,8 @@ class Sheet:
             sql.execute(
                 "INSERT INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
                 "SELECT id, ?, ?, 1, 0, 'end', 1, '{}' FROM pictures WHERE id = ? ON CONFLICT (picture, question) "
-                "DO UPDATE SET text = excluded.text, confidence = 1, doubtful = 0, stop = 'end', edited = 1",
+                "DO UPDATE SET text = excluded.text, confidence = 1, doubtful = 0, stop = 'end', edited = 1, "
+                f"details = iif({is_sound('answers')}, details, '{{}}')",
                 (question, _typed(text), picture),
             )
 
@@ -194,6 +237,17 @@ class Sheet:
         if ids:
             with self.database.writing() as sql:
                 sql.execute(f"UPDATE pictures SET {assignments} WHERE id {_AMONG}", (*values, json.dumps(list(ids))))
+
+
+def rebuild_search_index(sql: sqlite3.Connection) -> None:
+    """Until then the index holds the words of deleted answers, marked as deleted."""
+    sql.execute("INSERT INTO answer_words (answer_words) VALUES ('rebuild')")
+
+
+def damaged_job(id: int) -> StorageError:
+    return StorageError(
+        tr("Job {id} is damaged in the history. Drop it with `desktop-vlm jobs --forget {id}`, and run it anew.", id=id)
+    )
 
 
 def _values(cell: Cell) -> tuple[str, float, bool, str, bool]:

@@ -11,6 +11,7 @@ Only = Literal["all", "waiting", "done", "failed", "skipped", "doubtful", "edite
 # The index knows words by the spaces between them, which Thai, Lao, Burmese, Khmer, Japanese and Chinese lack.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _MOST_TERMS = 64
+_DOUBTFUL = "(doubtful OR stop IN ('length', 'loop'))"
 _OWN = "FROM answers WHERE picture = pictures.id"
 
 
@@ -28,7 +29,7 @@ def select(job: int, view: View) -> tuple[str, list[object]]:
     conditions = ["job = ?"]
     values: list[object] = [job]
     if view.only in ("doubtful", "edited"):
-        conditions.append(f"EXISTS (SELECT 1 {_OWN} AND {view.only})")
+        conditions.append(f"EXISTS (SELECT 1 {_OWN} AND {_DOUBTFUL if view.only == 'doubtful' else 'edited'})")
     elif view.only != "all":
         conditions.append("state = ?")
         values.append(view.only)
@@ -52,7 +53,7 @@ def _order(view: View) -> str:
     if view.sort == "name":
         return f"place {direction}"
     if view.sort == "doubt":
-        return f"(SELECT min(confidence - doubtful + edited) {_OWN}) {direction} NULLS LAST, place"
+        return f"(SELECT min(confidence - {_DOUBTFUL} + edited) {_OWN}) {direction} NULLS LAST, place"
     # Counts are sorted as numbers, 9 before 10, and ahead of words.
     key = "iif(text GLOB '[0-9]*', printf('%020.4f', text), '') || text"
     return f"(SELECT {key} {_OWN} AND question = {int(view.sort)}) COLLATE NOCASE {direction} NULLS LAST, place"

@@ -1,6 +1,7 @@
 """`caption`, `undo`, `jobs` and `prompts`."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
+from tests.support import pictures
 from tests.support.folder_jobs import Parrot, fill, snapshot
 from tests.support.processes import cli
 
@@ -77,6 +79,38 @@ def test_writing_prints_nothing_and_undo_names_an_edited_file(call, tmp_path):
 def test_a_failure_is_a_row_of_the_table(call, tmp_path):
     assert "wrote 1 file" in call("caption", "nowhere.png", "--out", "all.jsonl", status=1).err
     assert "does not exist" in json.loads((tmp_path / "photos/all.jsonl").read_text())["error"]
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--write", "txt"], ["--out", "t.csv"]])
+def test_every_job_ends_by_counting_what_it_left_out(call, options):
+    pages = [pictures.noise(seed) for seed in range(3)]
+    pages[0].save("scan.tif", save_all=True, append_images=pages[1:])
+    for name in ("bill.pdf", "letter.pdf"):
+        pages[0].save(name)
+    first, second = call("caption", ".", *options).err.splitlines()[-2:]
+    assert first.startswith("Left out 2 PDF files") and first.endswith(": bill.pdf, letter.pdf")
+    assert second.startswith("Left out 2 later pages") and second.endswith(": scan.tif")
+
+
+def test_an_answer_that_was_cut_off_is_named_and_counted(call, parrot):
+    parrot.endings = {"a": {"stop": "length"}, "c": {"stop": "loop"}}
+    told = call("caption", ".", "--write", "txt").err
+    assert "a.png: The answer was cut off at" in told and "c.png: The answer was cut off because" in told
+    assert "Cut off before their end: 2." in told and "b.png" not in told
+
+
+@pytest.mark.skipif(os.name != "posix", reason="other systems refuse such names")
+def test_a_line_break_in_a_name_forges_no_line(call, parrot):
+    parrot.wording = "A cat."
+    fill(Path(), "x\nforged.png")
+    Path("y\nforged.png").touch()
+    Path("z\nforged.pdf").touch()
+    results = [call("caption", ".", status=1), call("caption", ".", "--write", "txt", status=1)]
+    Path("x\nforged.txt").write_text("Edited.")
+    results += [call("jobs", "--failed", "2"), call("undo")]
+    for result in results:
+        assert "\\nforged" in result.out + result.err
+        assert not any(line.startswith("forged") for line in (result.out + result.err).splitlines())
 
 
 def test_a_saved_prompt_is_a_style(call):

@@ -1,13 +1,17 @@
 import errno
+import json
 import os
 import sys
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from desktop_vlm.errors import UsageError
+from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.scan import Shard, find_pictures
+from tests.support import pictures
 
 
 def draw(folder, *names):
@@ -100,9 +104,68 @@ def test_an_unreadable_folder_is_reported_and_the_rest_go_on(tmp_path, monkeypat
     assert rest == (tmp_path / "open" / "b.png", None)
 
 
-def test_what_archives_and_file_servers_leave_behind_is_skipped(tmp_path):
-    draw(tmp_path, "a.png", "__MACOSX/a.png", "@eaDir/a.png/SYNOPHOTO_THUMB_M.jpg", "$RECYCLE.BIN/b.png")
-    assert found(tmp_path, recursive=True) == ["a.png"]
+def left_out(folder, recursive=True):
+    counted = LeftOut()
+    list(find_pictures([folder], recursive, left_out=counted))
+    return {(group["why"], group["format"]): group["names"] for group in json.loads(counted.to_json())}
+
+
+def test_what_archives_and_file_servers_leave_behind_is_skipped_and_counted(tmp_path):
+    folders = ["#recycle", "#snapshot", "$Recycle.Bin", ".@__thumb", "@Recently-Snapshot", "@Recycle", "@eaDir"]
+    folders += ["Catalog Previews.lrdata", "RECYCLER", "__MACOSX", "~snapshot"]
+    kept = ["#1 favourites/a.png", "@home/a.png", "recycle/a.png", "snapshots/a.png"]
+    draw(tmp_path, "a.png", *kept, *(f"{name}/inner/b.png" for name in folders))
+    assert found(tmp_path, recursive=True) == ["a.png", *kept]
+    assert left_out(tmp_path) == {("system", ""): folders}
+
+
+def test_all_else_that_is_passed_over_is_counted_but_for_companions(tmp_path):
+    draw(tmp_path, "a.png", ".b.png", "inner/c.png")
+    for name in ("bill.pdf", "clip.mov", "layers.xcf", ".d.jpg.icloud", "a.txt", "a.xmp", "._a.png", "Thumbs.db"):
+        (tmp_path / name).write_text("x")
+    (tmp_path / "scan").write_text("%PDF-1.7")
+    assert left_out(tmp_path, recursive=False) == {
+        ("format", "PDF"): ["bill.pdf", "scan"],
+        ("format", "XCF"): ["layers.xcf"],
+        ("hidden", ""): [".b.png"],
+        ("cloud", ""): [".d.jpg.icloud"],
+        ("subfolder", ""): ["inner"],
+        ("other", ""): ["clip.mov"],
+    }
+
+
+def test_masks_are_left_out_and_photos_of_masks_are_not(tmp_path):
+    mask = Image.new("L", (640, 480))
+    ImageDraw.Draw(mask).ellipse((100, 100, 400, 400), 255)
+    masks = ["a-masklabel.png", "a.jpg.mask.png", "a_mask.png", "masks/a.png"]
+    photos = ["a.jpg", "face.jpg", "face_mask.jpg", "masks/venice.jpg"]
+    (tmp_path / "masks").mkdir()
+    for name in (*masks, "lone_mask.png"):
+        mask.save(tmp_path / name)
+    for name in photos:
+        pictures.noise().convert("L" if "face" in name else "RGB").save(tmp_path / name)
+    assert sorted(found(tmp_path, recursive=True)) == sorted([*photos, "lone_mask.png"])
+    assert left_out(tmp_path) == {("mask", ""): masks}
+    assert found(tmp_path / "masks") == ["a.png", "venice.jpg"]
+
+
+@pytest.mark.parametrize("mark", [{"st_file_attributes": 0x400020}, {"st_flags": 0x40000000}, {"st_blocks": 0}])
+def test_no_cloud_placeholder_is_opened(tmp_path, monkeypatch, mark):
+    draw(tmp_path, "here.png", "here")
+    for name in ("far.png", "far", "far.mp4", "far.pdf", "far.docx", "here.mkv"):
+        (tmp_path / name).write_bytes(b"x" * 5000)
+    stat, open_file, opened = Path.stat, Path.open, []
+
+    def marked(path, **options):
+        status = stat(path, **options)
+        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**fields | mark) if path.stem == "far" else status
+
+    monkeypatch.setattr(Path, "stat", marked)
+    monkeypatch.setattr(Path, "open", lambda path, *rest: opened.append(path.name) or open_file(path, *rest))
+    is_sure = "st_blocks" not in mark  # some network disks say that of every file
+    assert left_out(tmp_path)["cloud", ""] == ["far", "far.png"][: 1 + is_sure]
+    assert opened == ["here"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems hold only Unicode names")

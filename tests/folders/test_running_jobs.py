@@ -13,6 +13,7 @@ from desktop_vlm.folders import asking, jobs, running
 from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.pace import Pace
 from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.writing import preview
 from desktop_vlm.history.database import Database
 from desktop_vlm.worker.model import load
 from tests.support import pictures
@@ -68,6 +69,27 @@ def test_files_that_vanish_or_change_midway_are_listed_and_tried_again(database,
     run(job, Writing(), parrot := Parrot())
     assert [name for name, _ in parrot.asked] == ["b", "c"]
     assert len(list(folder.glob("*.txt"))) == 4
+
+
+def test_a_picture_replaced_by_one_of_equal_size_and_time_is_asked_again(database, tmp_path):
+    folder = fill(tmp_path / "photos", "a.bmp", "b.bmp", "c.bmp")
+    run(job := job_of(database, folder))
+    old = (folder / "a.bmp").stat()
+    pictures.noise(9, (8, 8)).save(folder / "a.bmp")
+    os.utime(folder / "a.bmp", ns=(old.st_atime_ns, old.st_mtime_ns))
+    os.utime(folder / "b.bmp", (1, 1))  # the same picture still
+    assert (folder / "a.bmp").stat().st_size == old.st_size
+    assert [change.outcome for change in preview(job, Writing(), Cancel())] == ["failed", "new", "new"]
+    run(job, None, parrot := Parrot())
+    assert parrot.asked == [("a", "short")]
+
+
+def test_a_picture_reached_twice_is_asked_once(database, folder, tmp_path):
+    (tmp_path / "album").mkdir()
+    (tmp_path / "album/linked").symlink_to(folder)
+    request = Request((tmp_path / "album", folder, folder / "../photos/a.png"), TWO[:1], recursive=True)
+    run(jobs.create(database, request, Cancel()), None, parrot := Parrot())
+    assert [name for name, _ in parrot.asked] == list("abcd")
 
 
 def test_a_drive_that_is_pulled_out_leaves_the_job_to_be_resumed(database, folder, tmp_path):

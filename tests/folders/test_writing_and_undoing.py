@@ -13,11 +13,12 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import StorageError
-from desktop_vlm.folders import exporting, jobs, writing
+from desktop_vlm.folders import jobs, writing
 from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.request import YES_NO, Question, Request
 from desktop_vlm.folders.scan import Shard
-from desktop_vlm.folders.undoing import undo
+from desktop_vlm.folders.tables import merging
+from desktop_vlm.folders.undoing import next_to_undo, undo
 from desktop_vlm.history.database import Database
 from tests.support.folder_jobs import OLD_XMP, Parrot, fill, job_of, run, snapshot
 
@@ -50,7 +51,7 @@ def rows(file):
 
 @pytest.mark.parametrize(
     ("existing", "text"),
-    [("skip", b"Caf\xe9"), ("append", "Café, A photo of a.".encode()), ("replace", b"A photo of a.")],
+    [("skip", b"Caf\xe9"), ("append", b"Caf\xe9, A photo of a."), ("replace", b"A photo of a.")],
 )
 def test_the_preview_is_what_is_written_and_undo_takes_it_back(job, folder, existing, text):
     before, time = snapshot(folder), (folder / "a.txt").stat().st_mtime_ns
@@ -61,7 +62,7 @@ def test_the_preview_is_what_is_written_and_undo_takes_it_back(job, folder, exis
     assert not any(change.is_write for change in write(job, ALL, existing))
     assert undo(job, Cancel()).restored == 6 + (existing != "skip")
     assert (snapshot(folder), (folder / "a.txt").stat().st_mtime_ns) == (before, time)
-    assert jobs.last_that_wrote(job.database) is None
+    assert next_to_undo(job.database) is None
 
 
 def test_writing_again_after_an_edit_takes_the_place_of_the_jobs_own_text(job, folder):
@@ -70,7 +71,7 @@ def test_writing_again_after_an_edit_takes_the_place_of_the_jobs_own_text(job, f
     job.sheet.edit(a, 0, "A heron.")
     job.sheet.edit(b, 0, "")
     write(job, ALL, "append", ids=[a, b])
-    assert [(folder / name).read_text("utf-8") for name in ("a.txt", "b.txt")] == ["Café, A heron.", ""]
+    assert [(folder / name).read_text("cp1252") for name in ("a.txt", "b.txt")] == ["Café, A heron.", ""]
     assert [row["text"] for row in rows(folder / "metadata.jsonl")] == ["A heron.", "A photo of c."]
     assert "photo" not in (folder / "a.xmp").read_text()
     undo(job, Cancel())
@@ -113,9 +114,51 @@ def test_jobs_are_undone_in_either_order_and_wait_for_a_missing_folder(job, fold
     folder.rename(tmp_path / "away")
     assert "is not there" in undo(later, Cancel()).failed[0]
     (tmp_path / "away").rename(folder)
-    while last := jobs.last_that_wrote(database):
+    while last := next_to_undo(database):
         assert undo(last, Cancel()).restored == 3
     assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize("stays", ["nothing", "a mount point", "another folder"])
+def test_undo_gives_up_nothing_while_the_folder_is_away(job, folder, database, tmp_path, stays):
+    before = snapshot(folder)
+    write(job, ALL, "replace")
+    folder.rename(tmp_path / "away")
+    if stays != "nothing":
+        folder.mkdir()
+    if stays == "another folder":
+        fill(folder, "other.png")
+    for _ in range(2):
+        undone = undo(next_to_undo(database), Cancel())
+        assert (undone.restored, len(undone.failed)) == (0, 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    (tmp_path / "away").rename(folder)
+    undo(next_to_undo(database), Cancel())
+    assert (snapshot(folder), next_to_undo(database)) == (before, None)
+
+
+def test_files_that_were_moved_or_edited_are_undone_once_they_are_back(job, folder, database, tmp_path):
+    before = snapshot(folder)
+    write(job, ("txt",), "replace")
+    moved = ("a.png", "a.txt", "b.png", "b.txt")
+    for name in moved:
+        (folder / name).rename(tmp_path / name)
+    (folder / "c.txt").write_text("Another card's caption.")
+    assert len(undo(job, Cancel()).left) == 2
+    assert next_to_undo(database) is None
+    for name in moved:
+        (tmp_path / name).rename(folder / name)
+    (folder / "c.txt").write_text("A photo of c.")
+    assert undo(next_to_undo(database), Cancel()).restored == 3
+    assert snapshot(folder) == before
+
+
+def test_a_trigger_comes_first_in_every_format(database, folder):
+    (folder / "metadata.jsonl").write_text('{"file_name": "a.png", "text": "Mine"}')
+    (table := folder / "t.csv").write_text("image,short\na.png,Mine\n")
+    run(job_of(database, folder, trigger="ohwx"), Writing(("txt", "jsonl"), "append", table=table))
+    assert (folder / "a.txt").read_text("cp1252") == "ohwx, Café, A photo of a."
+    assert rows(folder / "metadata.jsonl")[0]["text"] == rows(table)[0]["short"] == "ohwx, Mine, A photo of a."
 
 
 @on_posix
@@ -159,13 +202,13 @@ def test_shards_that_write_at_once_lose_no_rows(tmp_path, suffix, histories):
     assert snapshot(folder).keys() - before.keys() == {"metadata.jsonl", table.name}
     if histories == 1:
         with Database(tmp_path / "history 0") as database:
-            undo(jobs.last_that_wrote(database), Cancel())
+            undo(next_to_undo(database), Cancel())
         assert snapshot(folder) == before
 
 
 def test_a_table_gains_new_pictures_and_keeps_what_a_person_added(database, folder, monkeypatch):
     monkeypatch.chdir(folder)
-    (table := folder / "all.csv").write_bytes(b"image,short,notes\r\na.png,Caf\xe9,-5\r\ngone.png,'=1,keep\r\n")
+    (table := folder / "all.csv").write_bytes(b"image,short,notes\r\na.png,Caf\xc3\xa9,-5\r\ngone.png,'=1,keep\r\n")
     run(job_of(database, Path()), Writing((), table=table), parrot := Parrot())
     assert [name for name, _ in parrot.asked] == ["b", "c"]
     assert [(row["image"], row["short"], row["notes"]) for row in rows(table)] == [
@@ -189,7 +232,7 @@ def test_an_export_has_the_chosen_rows_in_their_order(database, folder, tmp_path
     run(job := job_of(database, folder, Question.asked("error"), Question.asked("A cat?", YES_NO)))
     a, _, c = job.sheet.ids()
     job.sheet.edit(c, 0, "=SUM(1)")
-    exporting.export(job, tmp_path / "out.csv", [c, a])
+    merging.export(job, tmp_path / "out.csv", [c, a])
     assert [(row["error (2)"], row["A cat?"], row["error"]) for row in rows(tmp_path / "out.csv")] == [
         ("'=SUM(1)", "yes", ""),
         ("A photo of a.", "yes", ""),

@@ -11,7 +11,7 @@ import pytest
 
 from desktop_vlm.errors import StorageError, UsageError
 from desktop_vlm.folders import jobs
-from desktop_vlm.history import migrations, prompts
+from desktop_vlm.history import authorship, conversations, journal, migrations, prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.views import View
 
@@ -40,6 +40,20 @@ def test_format_1_still_opens(tmp_path):
         [row] = job.sheet.rows(job.sheet.ids(View("heron")))
         assert (row.path.name, row.cells[0].text, row.cells[0].is_edited) == ("b.png", "A grey héron.", True)
         assert job.journal.entries(Path("/photos/a.txt"))[0].old.data == b"mine"
+        assert prompts.saved(database) == {"birds": "Name the bird."}
+
+
+def test_format_3_still_opens(tmp_path):
+    tamper(tmp_path / "old.sqlite", SAMPLE.with_name("history-3.sql").read_text("utf-8"))
+    with Database(tmp_path / "old.sqlite", pytest.fail) as database:
+        [summary] = jobs.listed(database)
+        assert [row.cells[0].text for row in summary.job.sheet.rows([1, 2])] == ["ohwx, A photo of a.", "A grey héron."]
+        assert summary.left_out.count == 3  # a PDF, and two later pages
+        journal.check(database)
+        entries = summary.job.journal.entries(Path("/photos/a.png"))
+        assert journal.rewind(journal.Contents(b"head xmp pixels"), entries).data == b"head pixels"
+        assert authorship.captions_in(database, Path("/photos/b.png"), "A grey héron.")
+        assert conversations.read(database, "0123456789abcdef").turns[0].reply.text == "A grey héron."
         assert prompts.saved(database) == {"birds": "Name the bird."}
 
 

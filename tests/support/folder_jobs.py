@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
@@ -22,6 +23,7 @@ class Parrot:
 
     def __init__(self, before=lambda name: None, wording="A photo of {}."):
         self.before, self.wording, self.asked = before, wording, []
+        self.endings = {}  # for a name, the fields in which its answers differ from the usual
 
     def batch(self):
         return None
@@ -35,7 +37,8 @@ class Parrot:
             text = f"{name}, thing" if question.is_tags else self.wording.format(name)
             text = (question.sampling.choices or [text])[0]
             yield text
-            yield Answer(question.text, text, "end", 0.5, "parrot", "cpu", 1, 9, 5, 0.1, 9.0, (), (), (), 0)
+            answer = Answer(question.text, text, "end", 0.5, "parrot", "cpu", 1, 9, 5, 0.1, 9.0, (), (), (), 0)
+            yield replace(answer, **self.endings.get(name, {}))
 
 
 def fill(folder, *names):

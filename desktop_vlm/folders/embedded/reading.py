@@ -27,13 +27,13 @@ _WORDS = (xmp.DESCRIPTION, xmp.ALT, xmp.KEYWORDS, *xmp.TREES)
 _NAMES_WORDS = re.compile(rb"\w:(?:%b)\b" % "|".join(prop.name for prop in _WORDS).encode())
 
 
-def read(picture: Path) -> bytes | None:
-    """A packet to start a sidecar from, or None if the picture holds nothing.
+def read(picture: Path, data: bytes | None = None) -> bytes | None:
+    """A packet to start a sidecar from, or None if the picture holds nothing. `data` stands in for the file.
 
     Raises SidecarError if a sidecar would hide words that cannot be carried over. Its reason names the picture.
     """
     try:
-        with picture.open("rb") as file:
+        with picture.open("rb") if data is None else io.BytesIO(data) as file:
             return combined(formats.find(file))
     except SidecarError as error:
         reason = error.reason

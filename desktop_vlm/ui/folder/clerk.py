@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
-from desktop_vlm.folders.exporting import export
 from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.folders.tables.merging import export
 from desktop_vlm.folders.undoing import Undone, undo
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui import prompts
@@ -58,9 +58,7 @@ class Clerk(QObject):
             restored = trn("{count:,} file put back as before.", "{count:,} files put back as before.", undone.restored)
             if lines := [line.replace(folder, "") for line in (*undone.failed, *undone.left)]:
                 self.told.emit(" ".join([restored, tr("Some were left alone.")]))
-                report = dialogs.Report(self._page, tr("Some files were left alone"), restored, lines)
-                report.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-                report.open()
+                dialogs.Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
             else:
                 self.told.emit(restored)
 

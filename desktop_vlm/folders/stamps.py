@@ -1,0 +1,58 @@
+"""Whether a picture is still the one that the model saw."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from desktop_vlm.errors import PictureError
+from desktop_vlm.folders.disk import is_placeholder
+from desktop_vlm.history.sheet import Row, Sheet
+from desktop_vlm.pictures import sidecar
+from desktop_vlm.pictures.loader import read_picture
+
+_NO_CHANGE_TIME = "?"
+
+
+def status(picture: Path) -> str:
+    """Empty if it is gone. A copy can keep a file's size and modification time, but not its change time."""
+    try:
+        found = picture.stat()
+    except (OSError, ValueError):
+        return ""
+    changed = _change_time(picture, found) or _NO_CHANGE_TIME
+    return f"{found.st_size} {found.st_mtime_ns} {changed} {found.st_ino} {sidecar.orientation(picture)}"
+
+
+def is_current(sheet: Sheet, row: Row, is_thorough: bool = False) -> bool:
+    """Where the status differs, the pixels decide. If `is_thorough`, they do on disks without change times too."""
+    old, now = row.stamp, status(row.path)
+    if not old.status or not now or (now == old.status and not (is_thorough and _NO_CHANGE_TIME in now)):
+        return True
+    if not old.pixels or not row.path.is_file() or is_placeholder(row.path):  # history 2 has no more than these two
+        return now.split()[:2] == old.status.split()[:2]
+    try:
+        if read_picture(row.path).key != old.pixels:
+            return False
+    except PictureError:
+        return False
+    if now != old.status:
+        sheet.restamp(row.id, replace(old, status=now))
+    return True
+
+
+def _change_time(path: Path, found: os.stat_result) -> int:
+    if sys.platform != "win32":
+        return found.st_ctime_ns
+    import ctypes
+    import msvcrt
+
+    times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO, whose fourth field it is. `st_ctime` is the time of creation
+    try:
+        if path.is_file() and not is_placeholder(path):
+            with path.open("rb") as file:
+                handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+                ctypes.windll.kernel32.GetFileInformationByHandleEx(handle, 0, times, ctypes.sizeof(times))
+    except OSError:
+        return 0
+    return int(times[3])

@@ -1,0 +1,202 @@
+"""Putting a job's answers into a table. Rows and cells that we did not write stay as they are."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from desktop_vlm.errors import UsageError
+from desktop_vlm.folders import disk
+from desktop_vlm.folders.changes import Change, Outcome
+from desktop_vlm.folders.edits import Existing, combine, kept, plain
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.tables import review
+from desktop_vlm.folders.tables.csv_table import CsvTable
+from desktop_vlm.folders.tables.jsonl_table import JsonlTable
+from desktop_vlm.folders.tables.picture_rows import PictureRows
+from desktop_vlm.folders.tables.table import IMAGE, Table, Value
+from desktop_vlm.folders.text_files import not_unicode
+from desktop_vlm.history import authorship
+from desktop_vlm.history.journal import Contents
+from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.language import tr
+
+ERROR, REVIEW, CONFIDENCE, DOUBTFUL = "error", "review", " (confidence)", " (doubtful)"
+_FORMATS: dict[str, Callable[[bytes | None, Sequence[str]], Table]] = {".csv": CsvTable, ".jsonl": JsonlTable}
+_FIGURE = re.compile(r"\s*(?:[01]?[.,]?\d*(?:e-\d+)?|[\d.,]+ ?%|yes|no|true|false)\s*", re.IGNORECASE)
+
+
+def require_table_name(file: Path) -> None:
+    if file.suffix.lower() not in _FORMATS:
+        raise UsageError(tr("A table's name must end in .csv or .jsonl, and {file} does not.", file=file.name))
+
+
+def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
+    """Takes the place of the file, if there is one."""
+    require_table_name(file)
+    file = file.resolve()
+    disk.require_writable(file)
+    merger = _Merger(job.request, file, None, "replace", {}, lambda _: False)
+    for row in job.sheet.each(ids):
+        merger.add(row)
+    # The job may be writing sidecars meanwhile, so this draft needs a name of its own.
+    disk.put(file, Contents(merger.table.to_bytes()), disk.read(file), f"{job.token}-table")
+
+
+def merge(
+    job: Job, file: Path, old: bytes | None, rows: Iterable[Row], existing: Existing
+) -> tuple[bytes, list[Change]]:
+    """The table with these rows in it. Raises SidecarError if it cannot be understood."""
+    is_our_error = partial(authorship.is_our_error, job.database)
+    merger = _Merger(job.request, file, old, existing, job.journal.claims(file), is_our_error)
+    changes = [change for row in rows if row.error or any(row.cells) for change in merger.merge(row)]
+    if old and not any(change.is_write for change in changes):
+        return old, changes
+    authorship.note_errors(job.database, merger.errors)
+    # Shards make the same file in whichever order they finish.
+    return merger.table.to_bytes(keep_sorted=bool(job.request.shard)), changes
+
+
+@dataclass(frozen=True)
+class _Columns:
+    answers: list[str]
+    review: str
+
+    @classmethod
+    def of(cls, request: Request) -> "_Columns":
+        """No two differ in case alone. A question that is called "review" keeps that name."""
+        names: list[str] = []
+        for wanted in (IMAGE, ERROR, *(question.heading for question in request.questions), REVIEW):
+            name, count = wanted, 1
+            while name.casefold() in map(str.casefold, names):
+                name = f"{wanted} ({(count := count + 1)})"
+            names.append(name)
+        return cls(names[2:-1], names[-1])
+
+    @property
+    def all(self) -> list[str]:
+        figures = (answer + figure for figure in (CONFIDENCE, DOUBTFUL) for answer in self.answers)
+        return [IMAGE, *self.answers, *figures, self.review, ERROR]
+
+
+class _Merger:
+    def __init__(
+        self,
+        request: Request,
+        file: Path,
+        old: bytes | None,
+        existing: Existing,
+        claims: Mapping[str, Path],
+        is_our_error: Callable[[str], bool],
+    ) -> None:
+        self._request, self._file, self._existing, self._is_our_error = request, file, existing, is_our_error
+        self._columns = _Columns.of(request)
+        self.errors: set[str] = set()  # as they stand in the table
+        self.table = _FORMATS[file.suffix.lower()](old, self._columns.all)
+        self._pictures = PictureRows(self.table, file.parent, claims)
+
+    def merge(self, row: Row) -> list[Change]:
+        numbers = self._pictures.of(row)
+        texts = {column: cell.text for column, cell in zip(self._columns.answers, row.cells, strict=True) if cell}
+        if not numbers:
+            texts[IMAGE] = self._pictures.name(row)
+        places: Sequence[int | None] = numbers or [None]
+        if not all(self.table.can_hold(place, *each) for place in places for each in texts.items()):
+            is_kept = self._existing == "skip" and all(self._old(n, column) for n in numbers for column in texts)
+            if not (numbers and is_kept):
+                return [Change.of(row, self._file, "failed", not_unicode(self._file))]
+        if not numbers:
+            self.add(row)
+            return [Change.of(row, self._file, "new")]
+        outcomes = [outcome for number in numbers for outcome in self._update(number, row)]
+        changes = []
+        if "failed" in outcomes:
+            why = tr(
+                "{file} has a formula or the like for {picture}, which cannot be added to, and was kept.",
+                file=self._file,
+                picture=row.name,
+            )
+            changes.append(Change.of(row, self._file, "kept", why))
+        outcome = next(each for each in _BY_WEIGHT if each in outcomes or each == "same")
+        change = Change.of_kept(row, self._file, kept) if outcome == "kept" else Change.of(row, self._file, outcome)
+        return [*changes, change]
+
+    def add(self, row: Row) -> None:
+        values: dict[str, Value] = {IMAGE: self._pictures.name(row), ERROR: self._error(row) or None}
+        notes = {}
+        for column, cell in zip(self._columns.answers, row.cells, strict=True):
+            notes[column] = review.reasons(row, cell)
+            if cell:
+                values |= {column: self._safe(cell.text), **_figures(column, cell)}
+        self.table.add(values | {self._columns.review: self._safe(review.to_text(notes)) or None})
+
+    def _update(self, number: int, row: Row) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        notes = {}
+        for index, (column, cell) in enumerate(zip(self._columns.answers, row.cells, strict=True)):
+            if cell:
+                outcomes.append(self._update_answer(number, index, cell))
+            if outcomes[-1] in ("new", "changed") if cell else not self._old(number, column):
+                notes[column] = review.reasons(row, cell)
+        old, new = self.table.get(number, ERROR), self._error(row)
+        if old != new and (not old.strip() or self._is_our_error(old) or self._is_our_error(_unguarded(old))):
+            self.table.set(number, ERROR, new or None)
+            outcomes.append("new")
+        if notes:
+            self._update_review(number, notes)
+        return outcomes
+
+    def _update_answer(self, number: int, index: int, cell: Cell) -> Outcome:
+        column, question = self._columns.answers[index], self._request.questions[index]
+        old, new = self._old(number, column), self._safe(cell.text)
+        if not new or plain(old) in (new, plain(cell.text)):
+            return "same"
+        if self._existing == "append" and not self.table.is_text(number, column):
+            return "failed"
+        trigger = "" if index else self._safe(self._request.trigger)
+        if (text := combine(old, new, self._existing, question.is_tags, trigger)) == old:
+            return "kept" if self._existing == "skip" else "same"
+        self.table.set(number, column, text)
+        for name, value in _figures(column, cell).items():
+            if _FIGURE.fullmatch(self.table.get(number, name)):
+                self.table.set(number, name, value)
+        return "changed" if old else "new"
+
+    def _update_review(self, number: int, notes: Mapping[str, str]) -> None:
+        """Notes on other columns stay. Where a person has written in the cell, ours go into a second column."""
+        for column in (self._columns.review, f"{REVIEW} (more)"):
+            old = self.table.get(number, column)
+            if (known := review.from_text(_unguarded(old.strip()))) is not None:
+                ours = {plain(name): why for name, why in notes.items()}
+                if (new := self._safe(review.to_text(known | ours))) != old.strip():
+                    self.table.set(number, column, new or None)
+                return
+
+    def _old(self, number: int, column: str) -> str:
+        text = self.table.get(number, column)
+        return text.strip(" \t\r\n") if plain(text) else ""
+
+    def _error(self, row: Row) -> str:
+        error = self._safe(row.error)
+        if not self.table.can_hold(None, ERROR, error):
+            error = error.encode("ascii", "backslashreplace").decode()
+        self.errors |= {error} - {""}
+        return error
+
+    def _safe(self, text: str) -> str:
+        return self.table.safe(plain(text))
+
+
+_BY_WEIGHT: tuple[Outcome, ...] = ("changed", "new", "kept", "same")
+
+
+def _figures(column: str, cell: Cell) -> dict[str, Value]:
+    confidence = None if cell.is_edited else round(float(cell.confidence), 4)
+    return {column + CONFIDENCE: confidence, column + DOUBTFUL: cell.is_doubtful or cell.is_cut_off}
+
+
+def _unguarded(text: str) -> str:
+    """A cell without the marks that keep it from being a formula."""
+    return re.sub(r"'(?=[=+\-@＝＋－＠])", "", text)  # noqa: RUF001
