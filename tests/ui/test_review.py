@@ -198,6 +198,40 @@ def test_files_are_shown_before_they_are_written_and_undo_names_what_it_left(qtb
     QApplication.activeModalWidget().close()
 
 
+def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qtbot, open_window, job):
+    (folder,) = job.request.paths
+    (folder / "vet.pdf").write_bytes(b"%PDF-1.7")
+    job.rescan(Cancel())
+    job.sheet.record(job.sheet.ids()[-1], 0, Cell("A horse and a", stop="length"))
+    window = open_review(qtbot, open_window)
+    review = window.folders.review
+    review.finder.only.choose(("doubtful", ()))
+    listed(qtbot, review, ["b.png", "d.png"])
+    assert review.listing.row(1).cells[0].badge == "Cut off"
+
+    qtbot.waitUntil(lambda: review.left_out_button.text() == "1 left out")
+    click(qtbot, review.left_out_button)
+    report = dialog_of(qtbot)
+    assert report.lines.toPlainText().endswith("(export it as JPEG or PNG): vet.pdf")
+    report.close()
+
+    click(qtbot, review.buttons["write"])
+    dialog = dialog_of(qtbot)
+    assert not dialog.formats["embedded"].isChecked()
+    click(qtbot, dialog.formats["txt"])
+    click(qtbot, dialog.formats["embedded"])
+    qtbot.waitUntil(dialog.write_button.isEnabled)
+    assert dialog.changes.model().index(4, 0).data() == "New (cut off)"
+    click(qtbot, dialog.write_button)
+    qtbot.waitUntil(lambda: dialog.heading.text() == "What was written")
+    assert b"A catalogue." in (folder / "c.jpg").read_bytes()
+    click(qtbot, dialog.close_button)
+
+    window.show_folders([folder])
+    qtbot.waitUntil(lambda: window.folders.setup.left_out.isVisibleTo(window.folders.setup))
+    assert window.folders.setup.left_out.text().startswith("Left out 1 PDF file")
+
+
 def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_window, job, monkeypatch):
     def is_painted():
         place = grid.visualRect(grid.currentIndex())

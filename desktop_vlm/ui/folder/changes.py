@@ -112,6 +112,8 @@ class _Lines(QAbstractTableModel):
         if role == Qt.ItemDataRole.DisplayRole:
             outcome = OUTCOMES[line.outcome]
             what = tr("{outcome} (your edit)", outcome=outcome) if line.is_edited else outcome
+            if line.message and line.outcome in ("new", "changed"):
+                what = tr("{outcome} (cut off)", outcome=outcome)
             return one_line((what, line.file, line.text)[index.column()][:300])
         if role == Qt.ItemDataRole.ForegroundRole and index.column() == 0:
             colours = Colours.of(QGuiApplication.palette())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QPlainTextEdit, QWidget
 
 from desktop_vlm.language import tr, trn
@@ -31,6 +32,10 @@ class Report(QDialog):
         self.close_button.setDefault(True)
         self.close_button.setFocus()
         fit_screen(self, self.fontMetrics().averageCharWidth() * 96, self.fontMetrics().height() * 21)
+
+    def open_once(self) -> None:
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.open()
 
 
 def agrees_to_lose(parent: QWidget, edits: Sequence[str]) -> bool:

@@ -18,19 +18,25 @@ from desktop_vlm.history.views import View
 from desktop_vlm.language import tr, translated
 from desktop_vlm.ui.folder.names import folder_of, title_of_question
 from desktop_vlm.ui.tasks import Lane, T
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import shown
 
 MOST_ROWS = 1024
 _PAGE = 64  # rows read at once
 _LAST_WORDS_S = 3
-_BADGES = {"doubtful": tr("Doubtful"), "edited": tr("Edited"), "failed": tr("Failed"), "blank": tr("Blank")}
+_BADGES = {
+    "doubtful": tr("Doubtful"),
+    "edited": tr("Edited"),
+    "failed": tr("Failed"),
+    "blank": tr("Blank"),
+    "cut": tr("Cut off"),
+}
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
     note: str = ""  # why there is no text
-    state: Literal["", "doubtful", "edited", "failed", "blank"] = ""
+    state: Literal["", "doubtful", "cut", "edited", "failed", "blank"] = ""
 
     @property
     def badge(self) -> str:
@@ -235,7 +241,7 @@ def _edited(text: str) -> Cell:
 def _shown(row: sheet.Row, folder: str) -> Row:
     def cell_of(cell: sheet.Cell | None) -> Cell:
         if cell is None and row.error:
-            error = translated(row.error.replace(whole_characters(row.path), name).replace(row.name, name))
+            error = translated(row.error.replace(shown(row.path), name).replace(shown(row.name), name))
             return Cell("", error, "failed")
         if cell is None:
             return Cell("", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…"))
@@ -243,7 +249,9 @@ def _shown(row: sheet.Row, folder: str) -> Row:
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit
             return Cell("", translated(cell.text), "blank")
-        return Cell(cell.text, tr("No answer"), "doubtful" if cell.is_doubtful else "")
+        return Cell(
+            cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else ""
+        )
 
-    name = whole_characters(str(row.path).removeprefix(folder + os.sep))
+    name = shown(str(row.path).removeprefix(folder + os.sep))
     return Row(row.id, row.path, name, tuple(map(cell_of, row.cells)))

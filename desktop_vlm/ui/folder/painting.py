@@ -61,7 +61,7 @@ def badge(painter: QPainter, line: QRect, cell: Cell, colours: Colours) -> QRect
     """At the right of `line`. Gives what is left of that."""
     if not cell.state:
         return line
-    marked = {"edited": colours.accent, "doubtful": colours.doubt, "failed": colours.alarm}
+    marked = {"edited": colours.accent, "doubtful": colours.doubt, "cut": colours.doubt, "failed": colours.alarm}
     text, colour = cell.badge, marked.get(cell.state, colours.quiet)
     place = QRect(0, 0, painter.fontMetrics().horizontalAdvance(text) + 14, painter.fontMetrics().height() + 2)
     place.moveCenter(line.center())

@@ -4,11 +4,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.pace import Pace
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.access.announcer import announce
 from desktop_vlm.ui.access.shortcuts import note_keys, shortcut
-from desktop_vlm.ui.folder import editor
+from desktop_vlm.ui.folder import dialogs, editor
 from desktop_vlm.ui.folder.controls import frame, line
 from desktop_vlm.ui.folder.finder import Finder
 from desktop_vlm.ui.folder.grid import Grid
@@ -34,7 +35,7 @@ class Review(QFrame):
         self.listing, self.thumbnails = Listing(self), Thumbnails(self)
         self.grid, self.table = Grid(self.listing, self.thumbnails), Table(self.listing, self.thumbnails)
         self.finder, self.replacer = Finder(self.listing), Replacer(self.listing)
-        self._total = 0
+        self._total, self._left_out = 0, LeftOut()
         actions = {
             "jobs": (tr("←  Jobs"), ""),
             "export": (tr("Export table…"), ""),
@@ -52,6 +53,9 @@ class Review(QFrame):
         self.table_button = button(tr("Table"), lambda: self.show_sheet(self.table))
         self.replace_button = button(tr("Replace…"), self.replacer.begin)
         self.failures_button = button("", self._show_failures, "quiet")
+        self.left_out_button = button("", self._show_left_out, "quiet")
+        self.left_out_button.setAccessibleDescription(tr("Lists what the job did not take, and why"))
+        self.left_out_button.hide()
         self.refresh_button = button(tr("Take in new answers (F5)"), self.refresh, "quiet")
         self.title, self.progress, self._bar = line("heading"), label(wrap=False), Bar()
         self.shown, self._keys = label("", "quiet", wrap=False), line("quiet")
@@ -103,6 +107,9 @@ class Review(QFrame):
         self.failures_button.setText(trn("{count:,} failed", "{count:,} failed", failed))
         self.failures_button.setAccessibleDescription(tr("Lists those pictures, each with its cause"))
         self.failures_button.setVisible(bool(failed))
+        self._left_out = summary.left_out
+        self.left_out_button.setText(trn("{count:,} left out", "{count:,} left out", self._left_out.count))
+        self.left_out_button.setVisible(bool(self._left_out.count))
         self._show_count()
 
     def show_pace(self, pace: Pace | None) -> None:
@@ -139,8 +146,8 @@ class Review(QFrame):
         self._bar.setFixedWidth(120)
         self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._keys.setText(_KEYS)
-        below = row(self.shown, self.refresh_button, self._keys, spacing=12)
-        below.setStretch(2, 1)
+        below = row(self.shown, self.left_out_button, self.refresh_button, self._keys, spacing=12)
+        below.setStretch(3, 1)
         work = row(self.progress, self._bar, self.failures_button, None, resume, pause, spacing=12)
         top.insertLayout(2, work)
         header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
@@ -154,7 +161,7 @@ class Review(QFrame):
         order_tabs(
             *(jobs, self.failures_button, resume, pause, export, undo, write, self.grid_button, self.table_button),
             *(*self.finder.controls(), self.replace_button, *self.replacer.controls()),
-            *(self.grid, self.table, self.refresh_button),
+            *(self.grid, self.table, self.left_out_button, self.refresh_button),
         )
 
     def _connect(self) -> None:
@@ -210,6 +217,10 @@ class Review(QFrame):
         self.finder.search.clear()
         self.finder.only.choose(("failed", ()))
         self.show_sheet(self.table)
+
+    def _show_left_out(self) -> None:
+        text = tr("These are in the folder, and have no answers in this job.")
+        dialogs.Report(self, tr("What was left out"), text, [*self._left_out.sentences(most_names=100)]).open_once()
 
     def _sort_by(self, section: int) -> None:
         sort = section - 1 if section else "name"

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.families.family import Detail
+from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
@@ -44,6 +45,7 @@ class Setup(QFrame):
         self.back_button = button(tr("←  Back"), self.back_requested.emit)
         self.back_button.setAccessibleName(tr("Back"))
         self.name, self.where, self.count = line("name"), line("quiet"), label()
+        self.left_out = label("", "quiet")
         self.choose_button = button(tr("Choose a folder…"), self.choice_requested.emit)
         self.subfolders = Tick(tr("Include subfolders"))
         self.styles, self.questions, self.recent = StylePicker(database, lane), Questions(), Recent()
@@ -95,7 +97,7 @@ class Setup(QFrame):
         affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
         about = label(tr("Each is put to every picture, and gives a column of a table."), "quiet")
         sections = (
-            frame("card", column(top, below, margin=14)),
+            frame("card", column(top, below, self.left_out, margin=14)),
             column(label(tr("Caption"), "name"), self.styles, affixes),
             column(label(tr("Questions"), "name"), about, self.questions),
         )
@@ -131,11 +133,11 @@ class Setup(QFrame):
     def _count(self) -> None:
         self._counting.set()
         self._counting = cancel = Cancel()
-        paths, recursive = self.paths, self.subfolders.isChecked()
+        paths, recursive, left_out = self.paths, self.subfolders.isChecked(), LeftOut()
 
         def work() -> tuple[int, list[str], str]:
             count, few, faults = 0, [], []
-            for path, fault in find_pictures(paths, recursive):
+            for path, fault in find_pictures(paths, recursive, left_out=left_out):
                 cancel.check()
                 count += not fault
                 if fault:
@@ -149,12 +151,15 @@ class Setup(QFrame):
                 count, self._few, fault = found
                 none = tr("No pictures here.") if recursive else tr("No pictures here. They may be in subfolders.")
                 self.count.setText(trn("{count:,} picture", "{count:,} pictures", count) if count else fault or none)
-                announce(self, self.count.text())
+                self.left_out.setText("\n".join(left_out.sentences()))
+                self.left_out.setVisible(bool(left_out.count))
+                announce(self, " ".join(filter(None, (self.count.text(), *left_out.sentences(most_names=1)))))
                 self.talk_button.setVisible(0 < count <= MAX_AT_ONCE)
                 self.start_button.setEnabled(count > 0)
 
         self.count.setText(tr("Counting pictures…") if paths else "")
         self.talk_button.hide()
+        self.left_out.hide()
         self.start_button.setEnabled(bool(paths))
         if paths:
             self._counter.run(work, done, lambda error: None if cancel.is_set else self.say(error))

@@ -20,7 +20,16 @@ from desktop_vlm.ui.folder.names import folder_of
 from desktop_vlm.ui.tasks import Lane
 from desktop_vlm.ui.widgets import Bar, button, column, fit_screen, label, row, set_role
 
-_FORMATS = {"txt": tr("Text files (.txt)"), "xmp": tr("XMP sidecars"), "jsonl": "metadata.jsonl"}
+_FORMATS = {
+    "txt": tr("Text files (.txt)"),
+    "xmp": tr("XMP sidecars"),
+    "embedded": tr("Inside the pictures"),
+    "jsonl": "metadata.jsonl",
+}
+_UNTOUCHED = tr("No picture is changed, and Undo takes all of this back.")
+_EMBEDDED = tr(
+    "Lightroom reads a JPEG's keywords only from inside it. Pixels stay as they are, and Undo takes it back."
+)
 _EXISTING = [(tr("Keep it"), "skip"), (tr("Append to it"), "append"), (tr("Replace it"), "replace")]
 _XMP_NAMES = [(tr("As the folder has them"), "auto"), ("a.xmp", "short"), ("a.jpg.xmp", "long")]
 _TOLD_EVERY = 50  # files
@@ -61,13 +70,12 @@ class WriteDialog(QDialog):
             "{count:,} pictures still waiting will be left out.",
             waiting,
         )
-        about = label(
-            tr("Pictures are never changed, and Undo takes all of this back.") + f" {unasked}" * bool(waiting), "quiet"
-        )
+        self._unasked = f" {unasked}" * bool(waiting)
+        self._about = label("", "quiet")
         self._bar.setFixedWidth(160)
         last = row(self.summary, self._bar, self.close_button, self.write_button)
         last.setStretch(0, 1)
-        parts = (column(self.heading, about, spacing=4), self._options, self.changes, self.detail, last)
+        parts = (column(self.heading, self._about, spacing=4), self._options, self.changes, self.detail, last)
         self.setLayout(column(*parts, margin=20, spacing=12))
         self.only_shown.setVisible(shown is not None)
         self.close_button.setDefault(True)
@@ -90,6 +98,7 @@ class WriteDialog(QDialog):
             self._show(tally, is_done=False)
             self.write_button.setEnabled(bool(tally.counts["new"] or tally.counts["changed"]))
 
+        self._about.setText((_EMBEDDED if self.formats["embedded"].isChecked() else _UNTOUCHED) + self._unasked)
         self.xmp_names.setEnabled(self.formats["xmp"].isChecked())
         self.replace_edits.setEnabled(self.existing.value == "replace")
         self._work(preview, show)
