@@ -1,6 +1,7 @@
 """Starting Qt and the window. The rest of `ui` is imported only once the language has been chosen."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -29,11 +30,14 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
     from desktop_vlm.ui import prompts
     from desktop_vlm.ui.caret import Caret
     from desktop_vlm.ui.crashes import Crashes
+    from desktop_vlm.ui.garbage import GarbageCollector
     from desktop_vlm.ui.theme import apply_theme
     from desktop_vlm.ui.widgets import icon
 
+    os.environ.setdefault("QT_FORCE_STDERR_LOGGING", "1")  # and never to the system's log, which would keep names
+    app = QApplication(sys.argv[:1])  # first, so that Qt can still print why it cannot start
+    GarbageCollector(app)
     with closing(Crashes()) as crashes:
-        app = QApplication(sys.argv[:1])
         app.setApplicationName(TITLE)
         app.setApplicationVersion(VERSION)
         app.setWindowIcon(icon())

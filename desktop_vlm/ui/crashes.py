@@ -5,26 +5,25 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from types import TracebackType
-from typing import Any
 
 from PySide6 import QtCore, QtGui, QtWidgets
-from PySide6.QtCore import QMessageLogContext, QObject, Qt, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtCore import QObject, Qt, Signal
 
 from desktop_vlm.engine import bugs
 from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.language import tr
+from desktop_vlm.ui import qt_messages
 from desktop_vlm.ui.crash_dialog import CrashDialog
 from desktop_vlm.ui.log import LastWords, Log
 
 _PEACE_S = 60  # for which an error that has been dismissed does not come back; closing the dialog may cause it again
-_QT_LEVELS = {QtMsgType.QtWarningMsg: "warning", QtMsgType.QtCriticalMsg: "error", QtMsgType.QtFatalMsg: "fatal error"}
 _NO_VOICE = "text-to-speech"  # Qt calls the lack of one critical, and the window explains it in its own words
 
 
 class Crashes(QObject):
-    """Made before the QApplication, so as to hear why that cannot start. Its hooks stay until `close`."""
+    """Its hooks stay until `close`."""
 
     _met = Signal(object)  # Bug
 
@@ -36,7 +35,9 @@ class Crashes(QObject):
         self._met.connect(self._show, Qt.ConnectionType.QueuedConnection)
         self._old_hooks = sys.excepthook, threading.excepthook, sys.unraisablehook
         sys.excepthook, threading.excepthook, sys.unraisablehook = self._uncaught, self._in_thread, self._unraisable
-        self._old_handler: Any = qInstallMessageHandler(self._from_qt)
+        self._listening = ExitStack()
+        if not _is_watched():  # a terminal shows Qt's messages whole
+            self._listening.enter_context(qt_messages.intercepted(self._from_qt))
         bugs.listeners.append(self._in_child)
 
     def tell_of_last_run(self) -> None:
@@ -52,7 +53,7 @@ class Crashes(QObject):
 
     def close(self) -> None:
         bugs.listeners.remove(self._in_child)
-        qInstallMessageHandler(self._old_handler)
+        self._listening.close()
         sys.excepthook, threading.excepthook, sys.unraisablehook = self._old_hooks
         self._last_words.close()
 
@@ -74,16 +75,12 @@ class Crashes(QObject):
         if is_ours:
             self._met.emit(bug)
 
-    def _from_qt(self, kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
-        """Qt's messages quote files and text, so only the method that speaks, and our call to it, are kept."""
-        if _is_watched() or kind == QtMsgType.QtFatalMsg or not QtGui.QGuiApplication.instance():
-            _print(message)
-        if level := _QT_LEVELS.get(kind):
-            heading = f"Qt {level} ({context.category or 'default'}) {_speaker(message)}".strip()
-            calls = list(traceback.walk_stack(sys._getframe()))[:0:-1]  # outermost first, and without this one
-            self._log.write(trace := "\n".join([heading, *bugs.places(calls)]))
-            if kind == QtMsgType.QtCriticalMsg and _NO_VOICE not in message:
-                self._met.emit(Bug(trace, message))
+    def _from_qt(self, level: str, category: str, message: str) -> None:
+        """Qt's messages quote files and text, so only the method that speaks is kept."""
+        if level in ("warning", "critical"):
+            self._log.write(heading := f"Qt {level} ({category}) {_speaker(message)}".strip())
+            if level == "critical" and _NO_VOICE not in message:
+                self._met.emit(Bug(heading, message))
 
     def _record(self, where: str, bug: Bug) -> Bug:
         self._log.write(where + bug.trace)

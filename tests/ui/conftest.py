@@ -1,5 +1,6 @@
 """A real window, on a virtual screen where there is Xvfb."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -18,6 +19,25 @@ def qapp_args():
     with server.stdout:
         os.environ.update(DISPLAY=f":{int(server.stdout.readline())}", QT_QPA_PLATFORM="xcb")
     yield ["desktop-vlm"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def garbage_on_the_ui_thread(qapp):
+    """As in the app. Closed windows are garbage, and freeing one on a worker thread can hang the next."""
+    import shiboken6
+
+    from desktop_vlm.ui.garbage import GarbageCollector
+
+    collector = GarbageCollector(qapp)
+    yield
+    shiboken6.delete(collector)
+    gc.collect()
+    gc.enable()
+
+
+def pytest_itemcollected(item):
+    """pytest-qt hears Qt with a handler in Python, which can deadlock: see ui/qt_messages.py."""
+    item.add_marker(pytest.mark.no_qt_log)
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import html
 import sys
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Q_ARG, QLocale, QLoggingCategory, QMetaObject, QObject, Qt, QThread, Signal, Slot
+from PySide6.QtCore import Q_ARG, QLocale, QMetaObject, QObject, Qt, QThread, Signal, Slot
 
 from desktop_vlm.language import tr
 
@@ -105,9 +105,6 @@ class _Engine(QObject):
             self.thread().quit()
 
     def _open(self) -> "QTextToSpeech | None":
-        # The library warns as it loads, holding the loader's lock. Our message handler would then give up the GIL,
-        # perhaps to a thread that wants that lock for an import of its own, and the process would hang for good.
-        QLoggingCategory.setFilterRules("qt.multimedia.*=false")
         try:
             from PySide6.QtTextToSpeech import QTextToSpeech
         except ImportError:  # one of the system's libraries is missing

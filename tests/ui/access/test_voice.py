@@ -15,7 +15,7 @@ def voice(qapp):
     voice.close()
 
 
-def test_text_is_spoken_as_it_is_and_can_be_stopped_or_replaced(qtbot, qtlog, speech, voice):
+def test_text_is_spoken_as_it_is_and_can_be_stopped_or_replaced(qtbot, speech, voice):
     def is_synthesising():
         return any(child.name() == "sleep" and child.status() != "zombie" for child in psutil.Process().children(True))
 
@@ -24,7 +24,6 @@ def test_text_is_spoken_as_it_is_and_can_be_stopped_or_replaced(qtbot, qtlog, sp
     assert voice.is_speaking
     qtbot.waitUntil(lambda: not voice.is_speaking, timeout=PATIENCE)
     assert (speech.said(), voice.fault) == ([text], "")
-    assert not qtlog.records  # a message while the library loads can deadlock with another thread's import
 
     voice.say("forever")
     qtbot.waitUntil(is_synthesising, timeout=PATIENCE)
