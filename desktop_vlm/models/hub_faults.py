@@ -141,10 +141,9 @@ def _not_found(error: Exception, hub_id: str, host: str, is_listed: bool) -> Dow
         return DownloadError(f"{cause} " + tr("Remove the model, and get it again."))
     if is_listed:
         cause = tr("{host} lists {hub_id}, but does not send all of its files.", host=host, hub_id=hub_id)
-    elif find_entry(hub_id):
-        cause = tr("{host} does not offer {hub_id} at present.", host=host, hub_id=hub_id)
     else:
         cause = tr("{hub_id} was not found on {host}.", hub_id=hub_id, host=host)
+    if not is_listed and not find_entry(hub_id):
         cure = tr(
             "Check its spelling; if it is private, save an access token (on the Models page, or with `desktop-vlm "
             "models token`) or set HF_TOKEN."

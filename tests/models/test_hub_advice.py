@@ -33,7 +33,7 @@ def advice(model=REPO):
 def test_a_catalogue_model_that_a_mirror_lacks_blames_the_mirror(hub, status):
     hub.refusal = status
     message = advice("smolvlm-500m")
-    assert f"{hub.host} does not offer HuggingFaceTB/SmolVLM-500M-Instruct" in message
+    assert f"HuggingFaceTB/SmolVLM-500M-Instruct was not found on {hub.host}" in message
     assert "HF_ENDPOINT" in message
 
 
