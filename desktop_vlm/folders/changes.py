@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from desktop_vlm.folders.edits import Existing, Reason, kept
 from desktop_vlm.history.sheet import Row
+from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 
 Format = Literal["txt", "xmp", "embedded", "jsonl"]
@@ -42,6 +43,11 @@ class Change:
     @classmethod
     def of_kept(cls, row: Row, path: Path, reason: Reason, text: str = "") -> Self:
         return cls(row.id, path, "kept", whole_characters(reason(path)), text, text, row.name, reason is kept)
+
+    @classmethod
+    def of_damage(cls, row: Row, path: Path, line: int) -> Self:
+        why = tr("{path} has lines that are not rows, which were kept: the first is {line}.", path=path, line=line)
+        return cls.of(row, path, "kept", why)
 
     @property
     def is_write(self) -> bool:

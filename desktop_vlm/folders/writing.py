@@ -221,11 +221,7 @@ class Writer:
             else:
                 changes.append(_written(row, path, before, edited.after))
         if rewrite.data and rewrite.damaged_lines:
-            line = rewrite.damaged_lines[0]
-            damage = tr(
-                "{path} has lines that are not rows, which were kept: the first is {line}.", path=path, line=line
-            )
-            spared.append(Change.of(rows[0], path, "kept", damage))
+            spared.append(Change.of_damage(rows[0], path, rewrite.damaged_lines[0]))
         return rewrite.data or base or b"", changes + spared
 
     def _merge_answers(

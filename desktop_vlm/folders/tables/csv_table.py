@@ -33,6 +33,8 @@ class _Record:
 
 
 class CsvTable:
+    damaged_lines: Sequence[int] = ()
+
     def __init__(self, data: bytes | None, columns: Sequence[str]) -> None:
         """Raises SidecarError."""
         self._file = TextFile.read(data)

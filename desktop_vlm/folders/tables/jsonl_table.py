@@ -11,6 +11,7 @@ class JsonlTable:
     def __init__(self, data: bytes | None, columns: Sequence[str]) -> None:
         """Raises SidecarError."""
         self._lines, self._columns = JsonLines(data, IMAGE), columns
+        self.damaged_lines: Sequence[int] = self._lines.damaged_lines
         names = [row[IMAGE] for row in self._lines.rows.values()]
         self._has_unread_names = not all(map(is_unicode, names))
         self._is_sorted = is_sorted(names) and list(self._lines.rows) == list(range(len(names)))
@@ -39,6 +40,6 @@ class JsonlTable:
         return self._lines.add({**dict.fromkeys(self._columns), **values})
 
     def to_bytes(self, keep_sorted: bool = False) -> bytes:
-        is_sorting = keep_sorted and self._is_sorted and not self._lines.damaged_lines
+        is_sorting = keep_sorted and self._is_sorted and not self.damaged_lines
         order = sorted(self.rows(), key=lambda row: self.get(row, IMAGE)) if is_sorting else None
         return self._lines.file.like(self._lines.text(order))

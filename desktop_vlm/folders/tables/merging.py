@@ -1,7 +1,7 @@
 """Putting a job's answers into a table. Rows and cells that we did not write stay as they are."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -46,7 +46,7 @@ def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
 
 
 def merge(
-    job: Job, file: Path, old: bytes | None, rows: Iterable[Row], existing: Existing
+    job: Job, file: Path, old: bytes | None, rows: Sequence[Row], existing: Existing
 ) -> tuple[bytes, list[Change]]:
     """The table with these rows in it. Raises SidecarError if it cannot be understood."""
     is_our_error = partial(authorship.is_our_error, job.database)
@@ -54,6 +54,7 @@ def merge(
     changes = [change for row in rows if row.error or any(row.cells) for change in merger.merge(row)]
     if old and not any(change.is_write for change in changes):
         return old, changes
+    changes += [Change.of_damage(rows[0], file, line) for line in merger.table.damaged_lines[:1] if rows]
     authorship.note_errors(job.database, merger.errors)
     # Shards make the same file in whichever order they finish.
     return merger.table.to_bytes(keep_sorted=bool(job.request.shard)), changes

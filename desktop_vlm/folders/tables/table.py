@@ -1,7 +1,7 @@
 """What the two formats of table have in common."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 IMAGE = "image"
@@ -11,6 +11,8 @@ Value = str | float | bool | None
 
 class Table(Protocol):
     """Rows are known by number. A cell that is not set keeps its bytes."""
+
+    damaged_lines: Sequence[int]  # counted from 1. They are no rows, and stay as they are
 
     def rows(self) -> Iterable[int]: ...
 
