@@ -24,7 +24,7 @@ _USUAL_PATTERN = "%{if-category}%{category}: %{endif}%{message}"  # not translat
 @contextmanager
 def intercepted(listener: Listener) -> Iterator[None]:
     """Qt's messages quote files and text, so they are kept off standard error. Only with glibc are they heard."""
-    old_handler: Any = qInstallMessageHandler(None)  # type: ignore[arg-type]
+    old_handler: Any = qInstallMessageHandler(None)
     try:
         with _piped(listener) if platform.libc_ver()[0] == "glibc" else _silenced():
             yield
