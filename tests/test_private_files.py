@@ -1,15 +1,20 @@
 """Nothing that comes of a person's pictures or words can be read by another user of the computer."""
 
+import errno
 import os
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import desktop_vlm
 from desktop_vlm import paths, settings
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import integrity
 from desktop_vlm.engine.features import FeatureCache
+from desktop_vlm.models import storage
+from desktop_vlm.progress import unreported
 from tests.support import pictures
 from tests.support.processes import cli
 
@@ -73,3 +78,29 @@ def test_what_an_earlier_version_left_open_is_closed_even_by_a_run_that_keeps_no
     link.unlink()
     assert not open_to_others(home)
     assert stat.S_IMODE(own.stat().st_mode) == 0o644
+
+
+@pytest.mark.parametrize("can_link", [True, False], ids=["same disk", "another disk"])
+def test_features_are_private_during_and_after_a_move(tiny, home, tmp_path, monkeypatch, can_link):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "another disk")
+
+    def watched(source, copy, *arguments):
+        assert any(not folder.stat().st_mode & 0o077 for folder in copy.parents if drive in folder.parents)
+        copy_file(source, copy, *arguments)
+
+    use(tiny)
+    drive, copy_file = tmp_path / "drive", storage._copy_file
+    monkeypatch.setattr(storage, "_copy_file", watched)
+    if not can_link:
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+    storage.move_storage(drive, Cancel(), unreported)
+    assert any((drive / "cache" / "features").iterdir())
+    assert not open_to_others(drive)
+
+
+def test_any_command_closes_what_was_left_open(home):
+    (home / "cache" / "features").mkdir(parents=True)
+    (home / "cache" / "features" / "0123-4567").touch()
+    cli("models", "list")
+    assert not open_to_others(home)

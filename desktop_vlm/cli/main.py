@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+from desktop_vlm import paths
 from desktop_vlm.cli.arguments import parse
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import DeviceError, Error, UsageError
@@ -19,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     terminal = Terminal()
     try:
         options = parse(arguments, terminal)
+        paths.restrict_personal_files()
         return int(options.run(options, terminal))
     except Error as error:
         for line in str(error).split("\n") if isinstance(error, DeviceError) else [str(error)]:  # one for each device

@@ -55,8 +55,9 @@ def settings_folder(folder: Path) -> Path:
     gathered = paths.cache() / "settings" / hashlib.sha256(repr(state).encode()).hexdigest()[:16]
     with storing(paths.cache()):
         for file in files:
-            if not (gathered / file.name).exists():
-                write_whole(gathered / file.name, file.read_bytes())
+            copy, content = gathered / file.name, file.read_bytes()
+            if not copy.exists() or copy.read_bytes() != content:
+                write_whole(copy, content)
     return gathered
 
 

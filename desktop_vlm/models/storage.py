@@ -108,6 +108,7 @@ def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: R
     shutil.rmtree(staging, ignore_errors=True)
     _record(old, [staging])
     try:
+        paths.make_private(staging)  # features pass through it
         unlinked = []
         for unit in units:
             (staging / unit).mkdir(parents=True)
@@ -127,6 +128,8 @@ def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: R
         for note in staging.glob("cache/graphs/*/source"):
             if (old / "models" / note.parent.name).is_dir():
                 write_whole(note, bytes(new / "models" / note.parent.name))
+        for features in staging.glob("cache/features"):
+            paths.make_private(features)
         cancel.check()
         for unit in units:
             (new / unit).parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, QUrl, qVersion
 from PySide6.QtGui import QDesktopServices, QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from desktop_vlm import paths
 from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.language import tr
 from desktop_vlm.ui import log, prompts
@@ -73,7 +74,7 @@ def show_log(parent: QWidget) -> None:
     """In the system's file manager; or, where there is none, say where it is."""
     folder = log.folder()
     with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
+        paths.make_private(folder)
     if not QDesktopServices.openUrl(QUrl.fromLocalFile(folder)):
         text = tr("No file manager could be opened. The log is in {folder}", folder=whole_characters(folder))
         if prompts.confirm(parent, tr("The log"), text, tr("Copy the path")):

@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from contextlib import suppress
+from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -21,7 +22,7 @@ _FRAME = re.compile(r'^  File ".*?((?:desktop_vlm[\w/\\]*)?\w+)\.py", line (\d+)
 
 
 def folder() -> Path:
-    return paths.home() / "logs"
+    return paths.logs()
 
 
 def files() -> list[Path]:
@@ -35,6 +36,10 @@ def setting() -> str:
 
 
 class _Handler(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        Path(self.baseFilename).touch(0o600)
+        return super()._open()
+
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk must not make a second error of the first."""
 
@@ -53,7 +58,7 @@ class Log:
             if entry in self._written:
                 return
             self._written[entry] = now
-            folder().mkdir(parents=True, exist_ok=True)
+            paths.make_private(folder())
             handler = _Handler(folder() / _NAME, "a", FILE_BYTES, FILES - 1, "utf-8", errors="replace")
             handler.emit(logging.makeLogRecord({"msg": f"{time.strftime('%Y-%m-%d %H:%M:%S')} {setting()}\n{entry}\n"}))
             handler.close()
@@ -66,7 +71,8 @@ class LastWords:
         self.of_last_run = ""
         self._file = None
         with suppress(OSError):
-            folder().mkdir(parents=True, exist_ok=True)
+            paths.make_private(folder())
+            (folder() / _LAST_WORDS).touch(0o600)
             self._file = (folder() / _LAST_WORDS).open("a+", encoding="utf-8", errors="replace")
             self._file.seek(0)
             self.of_last_run = _without_paths(self._file.read(FILE_BYTES))

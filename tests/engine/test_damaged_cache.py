@@ -152,3 +152,15 @@ def test_an_installed_program_does_not_trust_verdicts_from_before_the_check_of_b
         chooser(tiny).verdicts.put(GPU, Verdict("Old Graphics", "a fault"))
         assert GPU not in chooser(tiny).unchecked()
     assert GPU in chooser(tiny).unchecked()
+
+
+def test_settings_that_were_gathered_from_two_folders_are_copied_again(tmp_path, home):
+    model = write_model("smolvlm", tmp_path / "model")
+    (model / "config").mkdir()
+    (model / "tokenizer.json").rename(model / "config" / "tokenizer.json")
+    copies = {path: path.read_bytes() for path in store.get(model, Cancel()).settings.iterdir()}
+    assert copies and set(copies) <= set(cached(home))
+    for path in copies:
+        damage(path, "flipped bit")
+    assert is_right(start(model))
+    assert {path: path.read_bytes() for path in copies} == copies
