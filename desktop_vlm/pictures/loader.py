@@ -114,13 +114,13 @@ def _read(source: Source, name: str, side: int | None) -> Decoded:
     if isinstance(source, str | os.PathLike):
         with _open_file(Path(source), name) as file:
             return _read_file(file, name, side, Path(source)) if file.seekable() else _read(file, name, side)
-    if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+    if not callable(getattr(source, "read", None)) or isinstance(source, io.TextIOBase):
         raise UsageError(
             tr("A picture is a path, bytes, a binary file or a PIL image, not {name}.", name=type(source).__name__)
         )
     try:
         seekable = source if hasattr(source, "seekable") and source.seekable() else io.BytesIO(source.read())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise PictureError(tr("{name} cannot be read ({error}). Open it again.", name=name, error=error)) from error
     return _read_file(seekable, name, side)
 

@@ -22,9 +22,9 @@ from desktop_vlm.ui.offers import Unsaved
 from desktop_vlm.ui.offers import arrivals as arrivals
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import apart
-from desktop_vlm.worker.chat import MAX_AT_ONCE as MAX_AT_ONCE
 from desktop_vlm.worker.chat import require_few_enough
 
+MAX_AT_ONCE = 32
 _PREVIEW_SIDE, THUMBNAIL_SIDE = 2560, 128
 
 
@@ -65,7 +65,7 @@ def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[PictureError]]
                 faults.append(PictureError(str(fault))) if fault else sources.append(str(path))
         else:
             sources.append(item)
-    require_few_enough(len(sources))
+    require_few_enough(len(sources), MAX_AT_ONCE)
     pictures = []
     for source in sources:
         try:

@@ -21,7 +21,7 @@ from desktop_vlm.worker.supervisor import Supervisor
 
 Pictures = Source | Picture | list[Source | Picture] | tuple[Source | Picture, ...]
 
-MAX_AT_ONCE = 32  # pictures with one question. Each is held decoded: 36 MB for a photo of 12 megapixels.
+_MOST_PICTURES = 120  # with one question: what the default model's context holds at low detail
 
 
 class Chat:
@@ -217,14 +217,14 @@ class Chat:
         return ""  # the usual one
 
 
-def require_few_enough(count: int) -> None:
+def require_few_enough(count: int, most: int = _MOST_PICTURES) -> None:
     """Called before any picture is decoded."""
-    if count > MAX_AT_ONCE:
+    if count > most:
         raise UsageError(
             tr(
                 "That is {count:,} pictures, and a conversation takes {most} at once. Choose fewer.",
                 count=count,
-                most=MAX_AT_ONCE,
+                most=most,
             )
         )
 

@@ -29,11 +29,11 @@ def pages(path, first):
 
 
 def test_pictures_are_counted_before_any_is_read(model):
-    unreadable = [b"not a picture"] * 11
-    with pytest.raises(UsageError, match=r"33 pictures.*32 at once"):
+    unreadable = [b"not a picture"] * 41
+    with pytest.raises(UsageError, match=r"123 pictures.*120 at once"):
         model.chat(unreadable, *unreadable, tuple(unreadable))
-    chat = model.chat([BLANK] * 32)
-    with pytest.raises(UsageError, match="33 pictures"):
+    chat = model.chat([BLANK] * 120)
+    with pytest.raises(UsageError, match="121 pictures"):
         chat.add(b"not a picture")
     chat.ask("What?")
     chat.add(BLANK)  # the next question may bring its own
