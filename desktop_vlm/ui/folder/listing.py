@@ -249,9 +249,7 @@ def _shown(row: sheet.Row, folder: str) -> Row:
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit
             return Cell("", translated(cell.text), "blank")
-        return Cell(
-            cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else ""
-        )
+        return Cell(cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else "")
 
     name = shown(str(row.path).removeprefix(folder + os.sep))
     return Row(row.id, row.path, name, tuple(map(cell_of, row.cells)))
