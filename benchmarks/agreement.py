@@ -9,7 +9,7 @@ from common import bundle_from_arguments, open_engine
 
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.trial import Sample, compare, take_sample
+from desktop_vlm.engine.device_check import Sample, compare, take_sample
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.models.bundle import Bundle
 

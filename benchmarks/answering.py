@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import workshop
+import setup
 from helper import start_reference
 from scoring.tasks import Task
 
@@ -16,7 +16,7 @@ import desktop_vlm
 
 Replies = dict[str, dict[str, Any]]  # by task id
 Answerer = Callable[[Path, list[Task]], list[dict[str, Any]]]
-FOLDER = workshop.CACHE / "answers-1"
+FOLDER = setup.CACHE / "answers-1"
 _KEPT = (
     "text",
     "stop",
@@ -32,7 +32,7 @@ _KEPT = (
 
 def kept(label: str, tasks: list[Task]) -> Replies:
     """A label's replies to these very prompts."""
-    replies = workshop.read_json(_file(label), {"replies": {}})["replies"]
+    replies = setup.read_json(_file(label), {"replies": {}})["replies"]
     return {task.id: replies[_key(task)] for task in tasks if _key(task) in replies}
 
 
@@ -61,14 +61,14 @@ def collect(pictures: Mapping[Path, list[Task]], *runs: Run) -> None:
                     answerers[run.label] = stack.enter_context(run.answerer)
                 new = answerers[run.label](picture, tasks)
                 replies.update(zip(map(_key, tasks), new, strict=True))
-                workshop.write_json(_file(run.label), documents[run.label])
+                setup.write_json(_file(run.label), documents[run.label])
                 texts = [each["text"] for each in new]
                 print(f"{place}/{len(pictures)} {run.label} {picture.name}: {texts}", file=sys.stderr)
 
 
 @contextmanager
 def reference(python: Path | None) -> Iterator[Answerer]:
-    with closing(start_reference(workshop.reference_python(python), workshop.weights())) as helper:
+    with closing(start_reference(setup.reference_python(python), setup.weights())) as helper:
         yield lambda picture, tasks: helper.call(
             picture=picture, prompts=[(task.prompt, task.max_tokens) for task in tasks], split=True
         )
@@ -92,7 +92,7 @@ def ours(model: str, device: str, precision: str, detail: Any) -> Iterator[Answe
 
 
 def _document(run: Run) -> Any:
-    document = workshop.read_json(_file(run.label), {"settings": run.settings, "replies": {}})
+    document = setup.read_json(_file(run.label), {"settings": run.settings, "replies": {}})
     if document["settings"] != run.settings:
         sys.exit(f"“{run.label}” holds answers made with {document['settings']}. Give another --label, or --fresh.")
     return document

@@ -26,11 +26,11 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.request import Question, Request
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.sheet import Cell
+from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.ui.folder.write_dialog import WriteDialog
-from desktop_vlm.ui.window import Window
+from desktop_vlm.ui.folders.write_dialog import WriteDialog
+from desktop_vlm.ui.window.main_window import Window
 
 SIZES = (5_000, 50_000)
 FRAMES, JUMPS = 200, 30

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
-from driving import Script, ask, drive, is_ready, scratch
 from PIL import Image
+from window_driver import Script, ask, drive, is_ready, scratch
 
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.ui.caret import BLINKING_MS
+from desktop_vlm.ui.system.caret import BLINKING_MS
 
 if TYPE_CHECKING:
-    from desktop_vlm.ui.window import Window
+    from desktop_vlm.ui.window.main_window import Window
 
 _SETTLING_S = BLINKING_MS / 1000 + 1
 

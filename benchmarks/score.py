@@ -12,7 +12,7 @@ import re
 import sys
 
 import answering
-import workshop
+import setup
 from scoring.report import report
 from scoring.tasks import CAPTION_PROMPT, HALVES, by_picture, halves, read_tasks
 
@@ -29,7 +29,7 @@ def label(text: str) -> str:
 
 def parse() -> argparse.Namespace:
     shared = argparse.ArgumentParser(add_help=False)
-    workshop.add_options(shared)
+    setup.add_options(shared)
     add = shared.add_argument
     add("--half", choices=HALVES, help="only this half of the pictures")
     add("--kind", action="append", help="only photo, presence, chart, text or caption (repeatable)")
@@ -40,7 +40,7 @@ def parse() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser(REFERENCE, parents=[shared], help="get the reference's answers")
     add = commands.add_parser("ours", parents=[shared], help="get our answers, then report").add_argument
-    add("--model", default=workshop.MODEL)
+    add("--model", default=setup.MODEL)
     add("--device", default="cpu")
     add("--precision", default="auto")
     add("--detail", nargs="+", default=["auto"], help="the first is reported")
@@ -74,7 +74,7 @@ def main() -> None:
     if options.command == REFERENCE:
         name = REFERENCE
         answerer = answering.reference(options.reference_python)
-        answering.collect(pictures, answering.Run(name, {"model": workshop.HUB_ID}, answerer))
+        answering.collect(pictures, answering.Run(name, {"model": setup.HUB_ID}, answerer))
     elif options.command == "ours":
         if options.label and options.detail[1:]:
             sys.exit("--label names one run. Leave it out, or give one --detail.")

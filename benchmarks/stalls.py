@@ -13,14 +13,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from driving import Script, ask, drive, is_ready, scratch
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog
+from window_driver import Script, ask, drive, is_ready, scratch
 
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 
 if TYPE_CHECKING:
-    from desktop_vlm.ui.window import Window
+    from desktop_vlm.ui.window.main_window import Window
 
 LIMIT_MS, BEAT_MS = 100, 5
 PHOTO = (8160, 6120)  # a phone's 50 megapixels

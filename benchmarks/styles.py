@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import answering
-import workshop
+import setup
 from scoring.cider import Cider
 from scoring.tasks import CAPTION, HALVES, Task, by_picture, halves, read_tasks
 
@@ -83,7 +83,7 @@ def run(entries: Sequence[tuple[Contest, str]], tasks: list[Task]) -> list[float
         [replace(task, prompt=prompt, max_tokens=contest.tokens) for task in pictures_of(tasks, contest.kind)]
         for contest, prompt in entries
     ]
-    settings = {"model": workshop.MODEL, "device": "cpu", "precision": "auto", "detail": "auto"}
+    settings = {"model": setup.MODEL, "device": "cpu", "precision": "auto", "detail": "auto"}
     run = answering.Run(LABEL, settings, answering.ours(**settings))
     answering.collect(by_picture([task for its in asked for task in its]), run)
     scores = []
@@ -97,7 +97,7 @@ def run(entries: Sequence[tuple[Contest, str]], tasks: list[Task]) -> list[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    workshop.add_options(parser)
+    setup.add_options(parser)
     tasks = read_tasks(parser.parse_args().data)
     half_of, every = halves(tasks), contests(Cider([task.labels for task in tasks if task.kind == CAPTION]))
     tuning, held_out = ([task for task in tasks if half_of[task.picture] == half] for half in HALVES)

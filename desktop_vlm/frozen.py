@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 ENGINE_FLAG = "--desktop_vlm.engine.serve"  # makes the program the model's process: it has no `python -c`
-PDF_FLAG = "--desktop_vlm.ui.looking.pdf_process"  # likewise, the process that draws a page
+PDF_FLAG = "--desktop_vlm.ui.viewer.pdf_process"  # likewise, the process that draws a page
 PORTABLE_MARK = "portable.txt"
 LICENCES = "third-party-licences.txt"
 HEADING_RULE = "═" * 80  # under each part's name in that file

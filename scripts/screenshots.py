@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.ui.folder.write_dialog import WriteDialog
+from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.settings.dialog import SettingsDialog
-from desktop_vlm.ui.window import Window
+from desktop_vlm.ui.window.main_window import Window
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

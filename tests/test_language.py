@@ -17,10 +17,10 @@ from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import english, tr, translated, trn
 from desktop_vlm.models import store
-from desktop_vlm.worker import checks
-from desktop_vlm.worker.chooser import Chooser
+from desktop_vlm.worker import device_checks
+from desktop_vlm.worker.device_check_cache import Verdict
+from desktop_vlm.worker.device_selection import Chooser
 from desktop_vlm.worker.survey import survey
-from desktop_vlm.worker.verdicts import Verdict
 from tests.support import pseudo
 from tests.support.folder_jobs import fill, job_of
 from tests.support.messages import ROOT, messages
@@ -136,11 +136,11 @@ def test_stored_text_is_not_mistaken_for_a_short_message(file):
 
 
 def test_the_model_s_process_speaks_as_its_parent_does(whole):
-    plain = checks.probe("openvino:npu", Cancel()).fault
+    plain = device_checks.probe("openvino:npu", Cancel()).fault
     if not plain:
         pytest.skip("this computer has an NPU")
     language.speak(whole)
-    fault = checks.probe("openvino:npu", Cancel()).fault
+    fault = device_checks.probe("openvino:npu", Cancel()).fault
     assert fault != plain and english(fault) == plain
 
 
@@ -148,7 +148,7 @@ def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatc
     language.speak(whole)
     [(_, fault)] = find_pictures([tmp_path])
     assert isinstance(fault, NoPictures) and "holds no pictures" not in str(fault)
-    monkeypatch.setattr(checks, "probe", lambda device, cancel: Verdict(fault="it failed"))
+    monkeypatch.setattr(device_checks, "probe", lambda device, cancel: Verdict(fault="it failed"))
     states = {each.device: each for each in survey(Chooser(store.get(tiny, Cancel()), "auto", "f16"), Cancel())}
     assert states["cpu"].reason == f"{pseudo.pseudo('It does not run')} f16."  # which nothing can cure
     assert states["directml"].reason == f"It failed. {DEVICES['directml'].cure}"

@@ -14,7 +14,7 @@ from tests.support.messages import TEXTS_OF, called, calls, messages, nodes_of, 
 
 EXCUSE = "# not translated"
 # The command line; the log and crash reports, which are for developers; what speaks only to the system.
-ENGLISH = re.compile(r"cli/.*|ui/(log|crashes)\.py|ui/.*portal\.py|ui/access/hotkey/x11\.py")
+ENGLISH = re.compile(r"cli/.*|ui/system/(log|crashes)\.py|ui/.*portal\.py|ui/accessibility/hotkey/x11\.py")
 PHRASE = re.compile(r"[A-Za-z]{2}[,.:]? [A-Za-z{]|\} [a-z]{2}")
 LABEL = re.compile(r"\W*&?[A-Z][a-z&]+\W*")
 KEY = r"(\w+\+)*(Ctrl|Shift|Alt|Meta|F\d+|Return|Enter|Esc|Space|Tab|Del|Home|End|Up|Down|Left|Right|Pg\w+|\{\}|\S)"

@@ -15,7 +15,7 @@ from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.version import VERSION
 from desktop_vlm.wording import shown
-from desktop_vlm.worker.chooser import DEVICE_NAMES, PRECISIONS
+from desktop_vlm.worker.device_selection import DEVICE_NAMES, PRECISIONS
 
 _MODEL_HELP = "a catalogue name, a hub id or a folder"
 

@@ -24,7 +24,7 @@ from desktop_vlm.folders.scan import Shard
 from desktop_vlm.folders.tables.merging import require_table_name
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.sheet import Row
+from desktop_vlm.history.job_results import Row
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import whole_characters

@@ -11,7 +11,7 @@ from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.pace import Pace
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.running import Answered, Begun, Event, Piece, Step
-from desktop_vlm.history.sheet import Row
+from desktop_vlm.history.job_results import Row
 from desktop_vlm.progress import Progress
 from desktop_vlm.wording import plural, shown
 from desktop_vlm.worker.answer import CUT_SHORT

@@ -13,7 +13,7 @@ from desktop_vlm.frozen import PDF_FLAG
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == [PDF_FLAG]:
-        from desktop_vlm.ui.looking import pdf_process
+        from desktop_vlm.ui.viewer import pdf_process
 
         pdf_process.main()
         return 0

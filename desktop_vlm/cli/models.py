@@ -17,8 +17,8 @@ from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import shown, size
-from desktop_vlm.worker.checks import REFERENCE
-from desktop_vlm.worker.chooser import PRECISIONS
+from desktop_vlm.worker.device_checks import REFERENCE
+from desktop_vlm.worker.device_selection import PRECISIONS
 
 Action = Callable[[Namespace, Terminal], int]
 

@@ -14,7 +14,7 @@ _QT_LIBRARIES = "On Linux, install Qt's system libraries: docs/install.md lists 
 def run(options: Namespace, terminal: Terminal) -> int:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise Error("There is no screen to open the window on. Use `desktop-vlm ask` or `desktop-vlm caption`.")
-    from desktop_vlm.ui.instance import Instance
+    from desktop_vlm.ui.system.instance import Instance
 
     with closing(Instance()) as instance:
         if options.model:  # which the running window may not have: this launch gets its own
@@ -22,7 +22,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
         elif instance.hand_over(options.paths):
             return 0
         try:
-            from desktop_vlm.ui.app import run_window  # the other commands need no Qt
+            from desktop_vlm.ui.window.app import run_window  # the other commands need no Qt
         except ImportError as error:
             raise Error(f"The window cannot open ({error}). {_QT_LIBRARIES}") from error
         return run_window(options.paths, options.model, instance)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.decoder_state import finite, stacked
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.messages import Ask, Event, Planned, Said, Token
-from desktop_vlm.engine.tape import finite, stacked
 from desktop_vlm.families.family import Position
 from desktop_vlm.graph.weights import Floats
 

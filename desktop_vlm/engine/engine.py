@@ -9,16 +9,16 @@ from desktop_vlm import paths
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import Choices
-from desktop_vlm.decoding.guesses import pays_to_guess, stock_phrases
 from desktop_vlm.decoding.loop import Step, generate
+from desktop_vlm.decoding.speculative import pays_to_guess, stock_phrases
 from desktop_vlm.decoding.vocabulary import Vocabulary
+from desktop_vlm.engine.decoder_state import Tape, finite
 from desktop_vlm.engine.features import FeatureCache
-from desktop_vlm.engine.guessing import Guesser
 from desktop_vlm.engine.messages import Ask, Event, Load, Planned, Token, Working
 from desktop_vlm.engine.networks import open_networks
+from desktop_vlm.engine.output_stream import Scribe
 from desktop_vlm.engine.prompts import Prompts
-from desktop_vlm.engine.scribe import Scribe
-from desktop_vlm.engine.tape import Tape, finite
+from desktop_vlm.engine.speculative import Guesser
 from desktop_vlm.families.family import Feature, Position, Tile
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph.weights import Floats

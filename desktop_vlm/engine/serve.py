@@ -13,6 +13,7 @@ from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.batch import Batch
 from desktop_vlm.engine.bugs import carrying
+from desktop_vlm.engine.device_check import glance, run_trial
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.graphs import known_answer_file
 from desktop_vlm.engine.messages import (
@@ -29,7 +30,6 @@ from desktop_vlm.engine.messages import (
     receive,
     send,
 )
-from desktop_vlm.engine.trial import glance, run_trial
 from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import read_picture

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import ends
+from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Control,
     Detail,
@@ -18,8 +18,8 @@ from desktop_vlm.families.family import (
     Tile,
     since_newest_picture,
 )
+from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
 from desktop_vlm.families.intents import intent
-from desktop_vlm.families.pixels import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
@@ -56,12 +56,16 @@ class Blip2(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w, vision = Weights(checkpoint), self._vision
         if part == "encoder":
-            ends.write_features(vision(ends.square_pixels(graph, vision.side), w / "vision_model"), vision.positions)
+            graph_io.write_features(
+                vision(graph_io.square_pixels(graph, vision.side), w / "vision_model"), vision.positions
+            )
         elif part == "bridge":
             patches = graph.input("patches", [1, vision.positions, vision.width])
             queries = graph.constant(w.array("query_tokens", 1, self._queries, self._qformer.width))
             gathered = self._qformer(queries, patches, w / "qformer")
-            ends.write_features(linear(gathered, (w / "language_projection", self._width), bias=True), self._queries)
+            graph_io.write_features(
+                linear(gathered, (w / "language_projection", self._width), bias=True), self._queries
+            )
         else:
             self._build_language(part, graph, w)
 
@@ -102,7 +106,7 @@ class Blip2Opt(Blip2):
     def _build_language(self, part: Part, graph: Graph, w: Weights) -> None:
         body = w / _LANGUAGE / "model.decoder"
         head = output_head(w / _LANGUAGE / "lm_head", body / "embed_tokens", self._is_tied)
-        ends.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, body, head))
+        graph_io.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, body, head))
 
     def _framed(self, text: str) -> list[Piece]:
         return [_MARK, text]
@@ -127,7 +131,7 @@ class Blip2T5(Blip2):
         if part == "reader":
             self._text.encode(graph, w / _LANGUAGE)
         else:
-            ends.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, w / _LANGUAGE))
+            graph_io.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, w / _LANGUAGE))
 
     def _framed(self, text: str) -> list[Piece]:
         return [text, _MARK]

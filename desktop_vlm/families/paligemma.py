@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import ends
+from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Box,
     Control,
@@ -23,8 +23,8 @@ from desktop_vlm.families.family import (
     Tile,
     since_newest_picture,
 )
+from desktop_vlm.families.image_processor import Developer, preprocessing
 from desktop_vlm.families.intents import Intent, intent, things_to_find
-from desktop_vlm.families.pixels import Developer, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
@@ -82,13 +82,13 @@ class PaliGemma(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            patches = self._vision(ends.square_pixels(graph, self._vision.side), w.either(*_TOWER))
+            patches = self._vision(graph_io.square_pixels(graph, self._vision.side), w.either(*_TOWER))
             features = linear(patches, (w.either(*_PROJECTOR), self._text.width), bias=True, delicate=True)
-            ends.write_features(features, self._tile_tokens)
+            graph_io.write_features(features, self._tile_tokens)
         else:
             language = w.either(*_LANGUAGE)
             head = output_head(w.either(*_HEAD), language / "embed_tokens", self._is_tied)
-            ends.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
+            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
     def embedding_table(self, w: Weights) -> Table:
         """Text is scaled, and the picture's features are not."""

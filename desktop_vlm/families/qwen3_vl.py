@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import ends
+from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Part, Piece, Pixels, Position, Tile
-from desktop_vlm.families.pixels import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
+from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Table, Weights
 from desktop_vlm.networks.blocks import output_head
@@ -52,12 +52,12 @@ class Qwen3VL(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            ends.write_features(self._vision(graph, w.either(*_TOWER)), "tokens")
+            graph_io.write_features(self._vision(graph, w.either(*_TOWER)), "tokens")
         else:
             language = w.either(*_LANGUAGE)
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
             network = partial(self._text, w=language, head=head, depth=len(self._vision.deep_layers))
-            ends.write_decoder(graph, checkpoint, self.embedding_table(w), network)
+            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), network)
 
     def embedding_table(self, w: Weights) -> Table:
         return (w.either(*_LANGUAGE) / "embed_tokens").table(self._text.vocabulary, self._text.width)

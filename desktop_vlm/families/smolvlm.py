@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import ends
+from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import Control, Detail, Exchange, Family, Habits, Part, Piece, Pixels, Tile
-from desktop_vlm.families.pixels import Developer, preprocessing
+from desktop_vlm.families.image_processor import Developer, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
@@ -65,13 +65,13 @@ class SmolVLM(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            patches = self._vision(ends.square_pixels(graph, self._vision.side), w / "model.vision_model")
+            patches = self._vision(graph_io.square_pixels(graph, self._vision.side), w / "model.vision_model")
             projection = (w / "model.connector.modality_projection.proj", self._text.width)
-            ends.write_features(linear(self._pixel_shuffle(patches), projection), self._tile_tokens)
+            graph_io.write_features(linear(self._pixel_shuffle(patches), projection), self._tile_tokens)
         else:
             language = w / "model.text_model"
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
-            ends.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
+            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
     def embedding_table(self, w: Weights) -> Table:
         return (w / "model.text_model.embed_tokens").table(self._text.vocabulary, self._text.width)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from desktop_vlm.folders.edits import Existing, Reason, kept
-from desktop_vlm.history.sheet import Row
+from desktop_vlm.history.job_results import Row
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 

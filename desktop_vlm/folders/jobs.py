@@ -19,8 +19,8 @@ from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import Request, anchored
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.history.database import Database, elsewhere, is_sound
+from desktop_vlm.history.job_results import Sheet, State, damaged_job, rebuild_search_index
 from desktop_vlm.history.journal import Journal
-from desktop_vlm.history.sheet import Sheet, State, damaged_job, rebuild_search_index
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 

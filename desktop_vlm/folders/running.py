@@ -10,16 +10,16 @@ from functools import partial
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import PictureError, StorageError
 from desktop_vlm.folders import stamps
-from desktop_vlm.folders.ahead import Ahead, unanswered
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.captions import compose, keywords
 from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.pace import Pace, Stopwatch
+from desktop_vlm.folders.prefetch import Ahead, unanswered
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import Writer
-from desktop_vlm.history.sheet import Cell, Row, Stamp
+from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.history.views import View
 from desktop_vlm.language import english, tr
 from desktop_vlm.pictures.loader import Picture, read_picture

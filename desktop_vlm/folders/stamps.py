@@ -7,7 +7,7 @@ from pathlib import Path
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.disk import is_placeholder
-from desktop_vlm.history.sheet import Row, Sheet
+from desktop_vlm.history.job_results import Row, Sheet
 from desktop_vlm.pictures import sidecar
 from desktop_vlm.pictures.loader import read_picture
 

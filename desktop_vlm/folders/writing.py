@@ -23,8 +23,8 @@ from desktop_vlm.folders.naming import Names, Place
 from desktop_vlm.folders.request import anchored
 from desktop_vlm.folders.tables import merging
 from desktop_vlm.history import authorship
+from desktop_vlm.history.job_results import Cell, Row, Sheet, Stamp
 from desktop_vlm.history.journal import Contents, DamagedEntry, rewind
-from desktop_vlm.history.sheet import Cell, Row, Sheet, Stamp
 from desktop_vlm.history.splices import Splice
 from desktop_vlm.language import tr, translated
 from desktop_vlm.wording import one_line, whole_characters

@@ -7,7 +7,7 @@ from desktop_vlm.folders import embedded, xmp
 from desktop_vlm.folders.captions import split_keywords
 from desktop_vlm.folders.edits import Edit, Existing, SidecarError
 from desktop_vlm.folders.request import Request
-from desktop_vlm.history.sheet import Cell
+from desktop_vlm.history.job_results import Cell
 
 EMBEDDING_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".dng", ".png", ".webp")
 

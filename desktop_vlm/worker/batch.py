@@ -14,7 +14,7 @@ from desktop_vlm.families.family import Detail
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.draft import Draft, shrunk_print
+from desktop_vlm.worker.answer_builder import Draft, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 
 _SEATS = 8  # answers. More would gain little, and be more to wait for and to lose.

@@ -16,7 +16,7 @@ from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source, read_picture
 from desktop_vlm.wording import whole_characters
 from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.draft import Draft, shrunk_print
+from desktop_vlm.worker.answer_builder import Draft, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 
 Pictures = Source | Picture | list[Source | Picture] | tuple[Source | Picture, ...]

@@ -13,9 +13,9 @@ from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.progress import Report, unreported
-from desktop_vlm.worker import checks
+from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.chat import Chat, Pictures
-from desktop_vlm.worker.chooser import Chooser, candidates, cannot_use
+from desktop_vlm.worker.device_selection import Chooser, candidates, cannot_use
 from desktop_vlm.worker.supervisor import Supervisor
 
 
@@ -89,7 +89,7 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
 
     def vet(download: int) -> None:
         """Nobody should wait for a download that cannot then be used."""
-        if device not in ("auto", CPU.name) and (fault := checks.probe(device, cancel).fault):
+        if device not in ("auto", CPU.name) and (fault := device_checks.probe(device, cancel).fault):
             raise cannot_use(device, fault)
         vet_fit(download, first.precision, report, model)
 

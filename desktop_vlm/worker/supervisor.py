@@ -17,9 +17,9 @@ from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress, Report, unreported
 from desktop_vlm.worker.child import Child, Died, Job
-from desktop_vlm.worker.chooser import Chooser, cannot_use
+from desktop_vlm.worker.device_check_cache import Choice
+from desktop_vlm.worker.device_selection import Chooser, cannot_use
 from desktop_vlm.worker.idle import IdleWork
-from desktop_vlm.worker.verdicts import Choice
 
 _RESTARTS = 2  # for one question, where another device is not the better answer
 

@@ -6,9 +6,9 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Speed
 from desktop_vlm.language import tr
-from desktop_vlm.worker import checks
-from desktop_vlm.worker.chooser import Chooser
-from desktop_vlm.worker.verdicts import Verdict
+from desktop_vlm.worker import device_checks
+from desktop_vlm.worker.device_check_cache import Verdict
+from desktop_vlm.worker.device_selection import Chooser
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class DeviceState:
 def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
     """What is on record. A device that is not, or every one when there is no model, is only looked for."""
     choices = {choice.device: choice for choice in chooser.candidates} if chooser else {}
-    best = chooser.best_known() if chooser else checks.REFERENCE
+    best = chooser.best_known() if chooser else device_checks.REFERENCE
     states = []
     for name in DEVICES:
         choice = choices.get(name)
@@ -46,7 +46,7 @@ def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
         elif chooser and not choice:
             verdict = Verdict(fault=tr("it does not run {precision}", precision=chooser.precision))
         else:
-            verdict = (chooser and choice and chooser.verdicts.get(choice)) or checks.probe(name, cancel)
+            verdict = (chooser and choice and chooser.verdicts.get(choice)) or device_checks.probe(name, cancel)
         chosen = best is not None and best.device == name and not verdict.fault
         precision = choice.precision if choice else None
         is_suited = bool(choice or not chooser)

@@ -1,9 +1,9 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from benchmarks.racing.chart import chart
-from benchmarks.racing.contender import LLAMA, US
-from benchmarks.racing.table import shares, table
+from benchmarks.peers.chart import chart
+from benchmarks.peers.contender import LLAMA, US
+from benchmarks.peers.table import shares, table
 from benchmarks.scoring.report import report
 from benchmarks.scoring.tasks import HALVES, Task, by_picture, halves
 

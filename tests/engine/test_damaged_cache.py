@@ -18,8 +18,8 @@ from desktop_vlm.engine.engine import Engine
 from desktop_vlm.engine.messages import Load
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.chooser import Chooser
-from desktop_vlm.worker.verdicts import Choice, Verdict
+from desktop_vlm.worker.device_check_cache import Choice, Verdict
+from desktop_vlm.worker.device_selection import Chooser
 from tests.support import pictures
 from tests.support.engines import cases
 from tests.support.tiny_families import write_model

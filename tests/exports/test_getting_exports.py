@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DownloadError, ModelError
 from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.models import store
-from tests.exports.judging import first_error, start
+from tests.exports.comparing import first_error, start
 from tests.models.checkpoints import flip_last_bit, get
 from tests.support import exports, tiny_model
 from tests.support.hub import closed_port

@@ -7,7 +7,7 @@ import pytest
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DeviceError, ModelError
-from tests.exports.judging import first_error, require_as_transformers, start
+from tests.exports.comparing import first_error, require_as_transformers, start
 from tests.support import exports, tiny_families, tiny_model
 from tests.support.pictures import noise
 from tests.support.reference import FAMILIES, SAMPLED, TINY

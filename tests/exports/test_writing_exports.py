@@ -9,7 +9,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DownloadError, ModelError, StorageError, UsageError
 from desktop_vlm.models import exporting, publishing
 from desktop_vlm.progress import unreported
-from tests.exports.judging import first_error, require_as_transformers, start
+from tests.exports.comparing import first_error, require_as_transformers, start
 from tests.models.checkpoints import get
 from tests.support import tiny_families, tiny_model
 from tests.support.pictures import noise

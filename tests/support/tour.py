@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.errors import AccessRefused
 from desktop_vlm.progress import Progress
-from desktop_vlm.ui.about import Licences
-from desktop_vlm.ui.access.shortcuts import commands
-from desktop_vlm.ui.crash_dialog import CrashDialog
-from desktop_vlm.ui.folder.dialogs import Report
-from desktop_vlm.ui.gate_dialog import GateDialog
+from desktop_vlm.ui.accessibility.shortcuts import commands
+from desktop_vlm.ui.folders.job_dialogs import Report
+from desktop_vlm.ui.models.gate_dialog import GateDialog
+from desktop_vlm.ui.system.crash_dialog import CrashDialog
+from desktop_vlm.ui.window.about import Licences
 from tests.support import pdfs, pictures
 from tests.support.folder_window import when_asked
 from tests.support.window import PATIENCE

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 
 from desktop_vlm.cli.main import main
 from desktop_vlm.models import store
-from desktop_vlm.ui import app
+from desktop_vlm.ui.window import app
 from tests.support import pictures
 
 PROPERTIES = (

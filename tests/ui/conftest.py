@@ -26,7 +26,7 @@ def garbage_on_the_ui_thread(qapp):
     """As in the app. Closed windows are garbage, and freeing one on a worker thread can hang the next."""
     import shiboken6
 
-    from desktop_vlm.ui.garbage import GarbageCollector
+    from desktop_vlm.ui.system.garbage import GarbageCollector
 
     collector = GarbageCollector(qapp)
     yield
@@ -36,7 +36,7 @@ def garbage_on_the_ui_thread(qapp):
 
 
 def pytest_itemcollected(item):
-    """pytest-qt hears Qt with a handler in Python, which can deadlock: see ui/qt_messages.py."""
+    """pytest-qt hears Qt with a handler in Python, which can deadlock: see ui/system/qt_messages.py."""
     item.add_marker(pytest.mark.no_qt_log)
 
 
@@ -52,7 +52,7 @@ def apart_from_the_desktop(monkeypatch, tmp_path):
 @pytest.fixture
 def open_window(qtbot):
     from desktop_vlm.models import store
-    from desktop_vlm.ui.window import Window
+    from desktop_vlm.ui.window.main_window import Window
 
     def opener(model):
         window = Window(store.locate(model))

@@ -5,8 +5,8 @@ import sys
 from PySide6.QtWidgets import QPushButton
 
 from desktop_vlm.frozen import HEADING_RULE
-from desktop_vlm.ui import prompts
-from desktop_vlm.ui.about import About
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.window.about import About
 from tests.support.window import click
 
 
@@ -29,7 +29,7 @@ def test_an_installed_program_shows_its_licences_and_its_models_as_plain_text(qt
             dialog.parts.setCurrentRow(place)
             shown.append((dialog.parts.currentItem().text(), dialog.text.toPlainText()))
 
-    monkeypatch.setattr(prompts, "run", read)
+    monkeypatch.setattr(dialogs, "run", read)
     _about, found = buttons(qtbot)
     click(qtbot, found["&Licences…"])
     (tmp_path / "third-party-licences.txt").unlink()

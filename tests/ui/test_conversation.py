@@ -9,10 +9,10 @@ from PySide6.QtGui import QTextDocument
 import desktop_vlm
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.styles import STYLES
-from desktop_vlm.ui.folder.style_picker import PromptDialog
-from desktop_vlm.ui.intake import shown_of
-from desktop_vlm.ui.talk.reply import ReplyText
-from desktop_vlm.ui.talk.saved_prompts import SavedPrompts
+from desktop_vlm.ui.chat.reply import ReplyText
+from desktop_vlm.ui.chat.saved_prompts import SavedPrompts
+from desktop_vlm.ui.folders.style_picker import PromptDialog
+from desktop_vlm.ui.viewer.image_loading import shown_of
 from tests.support import pictures
 from tests.support.processes import engines
 from tests.support.window import PATIENCE, click, drop, finished, type_question

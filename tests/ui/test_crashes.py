@@ -18,10 +18,10 @@ import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.bugs import Bug
-from desktop_vlm.ui import log
-from desktop_vlm.ui.crash_dialog import CrashDialog, show_log
-from desktop_vlm.ui.crashes import Crashes
-from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.system import log
+from desktop_vlm.ui.system.crash_dialog import CrashDialog, show_log
+from desktop_vlm.ui.system.crashes import Crashes
+from desktop_vlm.ui.system.tasks import Lane
 from tests.support import pictures
 from tests.support.window import click
 

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QObject, Qt
 
-from desktop_vlm.ui.tasks import Lane
+from desktop_vlm.ui.system.tasks import Lane
 
 # Its initialiser runs under the loader's lock. It warns once the other thread is waiting for that lock.
 LIBRARY = r"""

@@ -4,8 +4,8 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from desktop_vlm.history.record import Turn
-from desktop_vlm.ui.talk.entries import Question
-from desktop_vlm.ui.talk.exchange import Exchange
+from desktop_vlm.ui.chat.conversation import Question
+from desktop_vlm.ui.chat.turn_view import Exchange
 from desktop_vlm.worker.answer import Answer
 from tests.support import pictures
 from tests.support.window import drop, finished, type_question

@@ -101,7 +101,7 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
                     child.suspend()
                 yield event
 
-    monkeypatch.setattr("desktop_vlm.ui.folder.runner.run", hold_the_model)
+    monkeypatch.setattr("desktop_vlm.ui.folders.job_runner.run", hold_the_model)
     click(qtbot, setup.start_button)
     qtbot.waitUntil(lambda: "of 60, " in review.progress.text() and bool(steps), timeout=PATIENCE)
     assert review.progress.text().endswith(" left")

@@ -12,7 +12,7 @@ from desktop_vlm.history import conversations
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
 from desktop_vlm.pictures.loader import read_picture
-from desktop_vlm.ui.intake import shown_of
+from desktop_vlm.ui.viewer.image_loading import shown_of
 from tests.support import pictures
 from tests.support.folder_window import when_asked
 from tests.support.processes import engines

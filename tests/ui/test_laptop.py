@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QTextEdit
 
 from desktop_vlm.folders.running import Step
 from desktop_vlm.settings import save_settings
-from desktop_vlm.ui import battery, caret, rest
+from desktop_vlm.ui.models import rest
+from desktop_vlm.ui.system import battery, caret
 from tests.support import pictures
 from tests.support.folder_window import set_up, stored
 from tests.support.processes import engines, is_gone

@@ -13,9 +13,9 @@ from desktop_vlm.models import importing, storage, store
 from desktop_vlm.models.catalogue import CATALOGUE
 from desktop_vlm.progress import unreported
 from desktop_vlm.settings import load_settings, save_settings
-from desktop_vlm.ui.app import find_storage
-from desktop_vlm.ui.assistant import remembered_place
-from desktop_vlm.ui.gate_dialog import GateDialog
+from desktop_vlm.ui.models.gate_dialog import GateDialog
+from desktop_vlm.ui.models.model_controller import remembered_place
+from desktop_vlm.ui.window.app import find_storage
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
 from tests.support.folder_window import when_asked

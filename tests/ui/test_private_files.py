@@ -3,7 +3,7 @@
 from unittest.mock import Mock
 
 from desktop_vlm import settings
-from desktop_vlm.ui import log
+from desktop_vlm.ui.system import log
 from tests.support import pictures
 from tests.support.window import drop, finished, type_question
 from tests.test_private_files import open_to_others, pytestmark, usual_umask  # noqa: F401  (a mark and a fixture)

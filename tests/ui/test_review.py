@@ -9,8 +9,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.request import YES_NO, Question, Request
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.sheet import Cell
-from desktop_vlm.ui.folder import listing, thumbnails
+from desktop_vlm.history.job_results import Cell
+from desktop_vlm.ui.folders import results_model, thumbnails
 from tests.support import pictures
 from tests.support.folder_window import answer_dialog, dialog_of, listed, stored, when_asked
 from tests.support.window import click
@@ -243,7 +243,7 @@ def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_w
     read, real = [], thumbnails.thumbnail
     monkeypatch.setattr(thumbnails, "thumbnail", lambda path, side: (read.append(path), real(path, side))[1])
     monkeypatch.setattr(thumbnails, "MOST_BYTES", 1 << 20)
-    monkeypatch.setattr(listing, "MOST_ROWS", 200)
+    monkeypatch.setattr(results_model, "MOST_ROWS", 200)
     review = open_review(qtbot, open_window).folders.review
     grid = review.grid
     for position in range(0, 20_000, 2000):

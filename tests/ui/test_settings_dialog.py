@@ -8,8 +8,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.history import conversations
 from desktop_vlm.models import store
 from desktop_vlm.settings import Settings, load_settings, save_settings
-from desktop_vlm.ui import log
 from desktop_vlm.ui.settings.dialog import SettingsDialog
+from desktop_vlm.ui.system import log
 from desktop_vlm.wording import size
 from tests.support import pictures
 from tests.support.folder_window import answer_dialog

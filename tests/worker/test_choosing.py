@@ -9,9 +9,9 @@ from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker import checks, idle
+from desktop_vlm.worker import device_checks, idle
 from desktop_vlm.worker.child import Child
-from desktop_vlm.worker.chooser import Chooser
+from desktop_vlm.worker.device_selection import Chooser
 from desktop_vlm.worker.survey import survey
 from tests.support import pictures, tiny_model
 from tests.support.processes import engines, wait_for
@@ -64,7 +64,7 @@ def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, mo
         return job
 
     monkeypatch.setattr(Child, "submit", watched)
-    assert chooser(tiny).check(checks.REFERENCE, Cancel(), unreported).speed
+    assert chooser(tiny).check(device_checks.REFERENCE, Cancel(), unreported).speed
     only = asked[0][0]
     assert asked == [(only, "Probe", 600), (only, "Load", 600), (only, "Trial", 120)]
 

@@ -8,8 +8,8 @@ import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.chooser import Chooser
-from desktop_vlm.worker.verdicts import Choice
+from desktop_vlm.worker.device_check_cache import Choice
+from desktop_vlm.worker.device_selection import Chooser
 from tests.support import pictures
 from tests.support.processes import engines
 

@@ -19,8 +19,8 @@ from desktop_vlm.folders.tables.picture_rows import PictureRows
 from desktop_vlm.folders.tables.table import IMAGE, Table, Value
 from desktop_vlm.folders.text_files import not_unicode
 from desktop_vlm.history import authorship
+from desktop_vlm.history.job_results import Cell, Row
 from desktop_vlm.history.journal import Contents
-from desktop_vlm.history.sheet import Cell, Row
 from desktop_vlm.language import tr
 
 ERROR, REVIEW, CONFIDENCE, DOUBTFUL = "error", "review", " (confidence)", " (doubtful)"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from desktop_vlm.folders.identity import Identities, Identity
 from desktop_vlm.folders.tables.table import IMAGE, Table
-from desktop_vlm.history.sheet import Row
+from desktop_vlm.history.job_results import Row
 
 
 class PictureRows:

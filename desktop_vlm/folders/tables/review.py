@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from desktop_vlm.history.sheet import Cell, Row
+from desktop_vlm.history.job_results import Cell, Row
 
 _CUT_OFF = {"length": "cut off at the length limit", "loop": "cut off as the model began to repeat itself"}
 _UNSURE, _PROSE, _BLANK = "the model is unsure", "sentences instead of tags", "the picture is blank"

@@ -10,9 +10,9 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
-from desktop_vlm.ui.access.announcer import announce
-from desktop_vlm.ui.assistant import Assistant
-from desktop_vlm.ui.widgets import Bar, button, column, label, row
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.widgets.basic import Bar, button, column, label, row
 from desktop_vlm.worker.survey import DeviceState
 
 

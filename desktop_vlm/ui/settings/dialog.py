@@ -7,19 +7,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.access.access import Access
-from desktop_vlm.ui.assistant import Assistant
-from desktop_vlm.ui.folder.desk import Desk
-from desktop_vlm.ui.library import Library
-from desktop_vlm.ui.manager import Manager
-from desktop_vlm.ui.preferences import Preferences
+from desktop_vlm.ui.accessibility.controller import Access
+from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.folders.folder_controller import Desk
+from desktop_vlm.ui.models.model_actions import Manager
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.settings.devices import DevicesPage
 from desktop_vlm.ui.settings.form import W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
+from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.settings.storage import StoragePage
-from desktop_vlm.ui.talk.recorder import Recorder
-from desktop_vlm.ui.tasks import Lane
-from desktop_vlm.ui.widgets import button, column, fit_screen, order_tabs, row
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
 
 
 class Host(Protocol):

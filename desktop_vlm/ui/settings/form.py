@@ -8,9 +8,9 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSizePolicy, QWidget
 
 from desktop_vlm.settings import RANGES, Settings
-from desktop_vlm.ui.folder.controls import Menu, Tick
-from desktop_vlm.ui.preferences import Preferences
-from desktop_vlm.ui.widgets import label, row, set_role
+from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.widgets.basic import label, row, set_role
+from desktop_vlm.ui.widgets.controls import Menu, Tick
 
 W = TypeVar("W", bound=QWidget)
 

@@ -9,15 +9,15 @@ from desktop_vlm.language import tr, trn
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import Place
 from desktop_vlm.settings import Settings
-from desktop_vlm.ui.access.hotkey.holder import Hotkey
-from desktop_vlm.ui.access.keys_field import KeysField
-from desktop_vlm.ui.access.voice import Voice
-from desktop_vlm.ui.assistant import Assistant
-from desktop_vlm.ui.folder.controls import Menu
-from desktop_vlm.ui.library import Library, Shelf
-from desktop_vlm.ui.preferences import Preferences
+from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
+from desktop_vlm.ui.accessibility.keys_field import KeysField
+from desktop_vlm.ui.accessibility.voice import Voice
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library, Shelf
 from desktop_vlm.ui.settings.form import Form
-from desktop_vlm.ui.widgets import button
+from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.widgets.basic import button
+from desktop_vlm.ui.widgets.controls import Menu
 
 _SETTLE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
 _REST_MINUTES = (1, 5, 10, 30, 60)

@@ -18,13 +18,14 @@ from desktop_vlm.models import store
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Progress, Report
-from desktop_vlm.ui import log, prompts
-from desktop_vlm.ui.access.announcer import announce
-from desktop_vlm.ui.library import Shelf
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.models.model_library import Shelf
 from desktop_vlm.ui.settings import usage
 from desktop_vlm.ui.settings.form import Form
-from desktop_vlm.ui.tasks import Lane
-from desktop_vlm.ui.widgets import button, column, label, row, set_role
+from desktop_vlm.ui.system import log
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.widgets.basic import button, column, label, row, set_role
 from desktop_vlm.wording import size, whole_characters
 
 if TYPE_CHECKING:
@@ -173,12 +174,12 @@ class StoragePage(QWidget):
             self._say(Error(tr("Something else is being done to the models. Wait for it to end, or cancel it.")))
         elif not spare:
             self._say(tr("There is no other model to remove. The one in use can be removed in File ▸ Models."))
-        elif prompts.confirm(self, tr("Remove the models that are not in use?"), f"{names}\n\n{text}", tr("Remove")):
+        elif dialogs.confirm(self, tr("Remove the models that are not in use?"), f"{names}\n\n{text}", tr("Remove")):
             library.run(Progress("remove"), work, finished)
 
     def _delete_history(self) -> None:
         text = tr("This cannot be undone. Your own picture files, saved prompts and folder jobs stay.")
-        if prompts.confirm(self, tr("Delete every conversation?"), text, tr("Delete")):
+        if dialogs.confirm(self, tr("Delete every conversation?"), text, tr("Delete")):
             self._host.recorder.clear(partial(self._cleared_elsewhere, "history", None))
 
     def _cleared_elsewhere(self, name: str, error: Error | None) -> None:

@@ -9,7 +9,7 @@ from desktop_vlm import paths
 from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.graphs import discard
 from desktop_vlm.files import locked_if_free, storing
-from desktop_vlm.ui import log
+from desktop_vlm.ui.system import log
 
 _CHECKS = "checks"  # what is known of each device: tiny, and minutes of work to learn again
 

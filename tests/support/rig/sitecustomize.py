@@ -1,4 +1,4 @@
-"""Loaded by each inference process of a test that uses the `rig` fixture: see tests/support/rigging.py."""
+"""Loaded by each inference process of a test that uses the `rig` fixture: see tests/support/fault_injection.py."""
 
 import json
 import os

@@ -1,0 +1,1 @@
+"""Timing us against llama.cpp and transformers. `compare_peers.py` is the command."""

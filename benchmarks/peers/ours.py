@@ -1,0 +1,81 @@
+"""The app as a contender, through its Python interface and its command line alone."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import setup
+from helper import Helper
+
+from .contender import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output
+
+OLD_RUNTIME = "1.24.4"
+_COMMAND = (sys.executable, "-m", "desktop_vlm")
+_ONE_TILE = ("--model", setup.MODEL, "--device", "cpu", "--precision", "int8", "--detail", "low", "--no-cache")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    helper: Helper
+    detail: Detail
+
+    def warm_up(self, picture: Path) -> None:
+        self.helper.call(do="answer", picture=picture, detail="low", prompt=PROMPT, tokens=2)
+
+    def answer(self, picture: Path, tokens: int) -> Reply:
+        return Reply(*self.helper.call(do="answer", picture=picture, detail=self.detail, prompt=PROMPT, tokens=tokens))
+
+    def follow_up(self) -> float:
+        return float(self.helper.call(do="ask", prompt=FOLLOW_UP))
+
+    def typed(self, picture: Path) -> float:
+        """Seconds to the first token of a question that comes once the picture has been read."""
+        self.helper.call(do="show", picture=picture, detail=self.detail)
+        return float(self.helper.call(do="ask", prompt=PROMPT))
+
+    def peak_bytes(self) -> int:
+        return max(peak_bytes(child.pid) for child in psutil.Process(self.helper.process.pid).children(recursive=True))
+
+    def close(self) -> None:
+        self.helper.close()
+
+
+@dataclass(frozen=True)
+class Ours:
+    environment: Mapping[str, str]
+
+    @classmethod
+    def set_up(cls, old_runtime: bool) -> "Ours":
+        """Each runtime has a home of its own, so that neither meets the other's graphs, nor the user's settings."""
+        environment = {**os.environ, "DESKTOP_VLM_HOME": str(setup.CACHE / ("home-old" if old_runtime else "home"))}
+        search = [str(setup.HERE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+        if old_runtime:
+            wheel = f"onnxruntime=={OLD_RUNTIME}"
+            search.insert(0, str(setup.packages(f"onnxruntime-{OLD_RUNTIME}", sys.executable, wheel)))
+        return cls(environment | {"PYTHONPATH": os.pathsep.join(search)})
+
+    def prepare(self, bits: int) -> str:
+        """Get the model and build its graphs, which no row is meant to time. Returns ONNX Runtime's version."""
+        with closing(self.open("low", bits, "reading")) as loaded:
+            return str(loaded.helper.call(do="runtime"))
+
+    def open(self, detail: Detail, bits: int, goal: str) -> Loaded:
+        command = [sys.executable, str(setup.HERE / "resident.py"), setup.MODEL, f"int{bits}"]
+        return Loaded(Helper(command, self.environment), detail)
+
+    def start(self, picture: Path) -> float:
+        return seconds_to_output([*_COMMAND, "ask", picture, PROMPT, *_ONE_TILE, "--max-tokens", "4"], self.environment)
+
+    def caption(self, pictures: Sequence[Path], tokens: int) -> int:
+        asking = ("--ask", PROMPT, "--max-tokens", str(tokens), "--json")
+        command = [*_COMMAND, "caption", str(pictures[0].parent), *_ONE_TILE, *asking]
+        done = subprocess.run(command, env=self.environment, capture_output=True)
+        if done.returncode or len(lines := done.stdout.splitlines()) != len(pictures):
+            sys.exit(f"desktop-vlm caption did not caption every picture:\n{done.stderr.decode(errors='replace')}")
+        return sum(json.loads(line)["new_tokens"] for line in lines)

@@ -1,1 +1,0 @@
-"""Timing us against llama.cpp and transformers. `peers.py` is the command."""

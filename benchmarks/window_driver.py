@@ -1,0 +1,79 @@
+"""Driving the real window, started as the app starts it, with the home's models but none of its settings or history."""
+
+import os
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+from unittest import mock
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from desktop_vlm import settings
+from desktop_vlm.ui.window import app
+
+if TYPE_CHECKING:
+    from desktop_vlm.ui.window.main_window import Window
+
+# A script yields a condition to wait for, or seconds in which nothing at all is to run on its behalf.
+Script = Iterator[Callable[[], object] | float]
+_GLANCE_MS = 20
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["DESKTOP_VLM_HISTORY"] = str(Path(name, "history.sqlite"))
+        with mock.patch.object(settings, "_file", lambda: Path(name, "settings.json")):
+            settings.save_settings(hotkey="")
+            yield Path(name)
+
+
+def drive(model: str, script: "Callable[[Window], Script]") -> None:
+    real_open = app._open
+
+    def open_and_follow(*arguments: Any) -> object:
+        try:
+            window = cast("Window", real_open(*arguments))
+        except Exception:  # for which the app would open a dialog, and wait
+            sys.exit(traceback.format_exc())
+        if not window.assistant.is_wanted:
+            sys.exit(f"Get the model first: desktop-vlm models get {model}")
+        window.assistant.failed.connect(lambda error: print(error, file=sys.stderr))
+        window.assistant.failed.connect(lambda _: QApplication.exit(1))
+        _follow(window, script(window), lambda: True)
+        return window
+
+    with mock.patch.object(app, "_open", open_and_follow):
+        if status := app.run_window([], model):
+            sys.exit(status)
+
+
+def is_ready(window: "Window") -> bool:
+    talk = window.conversation
+    return not (window.assistant.lane.is_busy or talk.opening or talk.dialogue.is_busy)
+
+
+def ask(window: "Window", question: str) -> Script:
+    window.conversation.box.setPlainText(question)
+    window.conversation.ask_button.click()
+    yield lambda: is_ready(window)
+    if fault := window.conversation.dialogue.talk.questions[-1].turn.reply.fault:
+        raise RuntimeError(fault)
+
+
+def _follow(window: "Window", script: Script, awaited: Callable[[], object] | float) -> None:
+    def go_on() -> None:
+        try:
+            step = awaited if callable(awaited) and not awaited() else next(script, None)
+        except Exception:
+            traceback.print_exc()
+            QApplication.exit(1)
+        else:
+            window.close() if step is None else _follow(window, script, step)
+
+    QTimer.singleShot(_GLANCE_MS if callable(awaited) else round(1000 * awaited), go_on)

@@ -1,0 +1,33 @@
+"""Checking a guess at the next few tokens within one step.
+
+The loop still chooses every token from the model's own logits. A right guess only means that those are ready.
+"""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.speculative import Phrase, Phrases
+from desktop_vlm.engine.decoder_state import Tape
+from desktop_vlm.graph.weights import Floats
+
+
+class Guesser:
+    """Guesses that are never reached stay on the tape, until the next question rewinds it."""
+
+    def __init__(self, tape: Tape, stock: Mapping[Phrase, Phrase], context: int, cancel: Cancel) -> None:
+        self._tape, self._context, self._cancel = tape, context, cancel
+        self._phrases = Phrases((each for each in tape.held if isinstance(each, int)), stock)
+        self._ahead: deque[tuple[int, Floats]] = deque()  # guesses that the tape holds, and the logits after each
+
+    def step(self, _: Sequence[int], tokens: Sequence[int]) -> Floats:
+        (token,) = tokens
+        self._phrases.add(token)
+        if self._ahead and self._ahead[0][0] == token:
+            return self._ahead.popleft()[1][None]
+        length = len(self._tape.held) - len(self._ahead)
+        self._tape.rewind(length)
+        guess = self._phrases.guess()[: self._context - length - 1]
+        logits = self._tape.step_through([token, *guess], self._cancel)
+        self._ahead = deque(zip(guess, logits[1:], strict=True))
+        return logits[:1]

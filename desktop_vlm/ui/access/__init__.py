@@ -1,1 +1,0 @@
-"""Using the window without sight or a mouse."""

@@ -1,0 +1,1 @@
+"""Use without sight or a mouse."""

@@ -1,0 +1,128 @@
+"""Everything that the window does for someone who cannot see it, put together."""
+
+import sys
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QAccessible, QTextCursor
+from PySide6.QtWidgets import QMainWindow
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.answer_reader import Narrator
+from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
+from desktop_vlm.ui.accessibility.keys_dialog import KeysDialog
+from desktop_vlm.ui.accessibility.old_orca import OldOrca
+from desktop_vlm.ui.accessibility.parts import go_to_next_part
+from desktop_vlm.ui.accessibility.shortcuts import Key, all_keys
+from desktop_vlm.ui.accessibility.status_announcer import News
+from desktop_vlm.ui.accessibility.window_describer import Front
+from desktop_vlm.ui.chat.chat_panel import Conversation
+from desktop_vlm.ui.folders.job_runner import Runner
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.window.menus import Menus
+
+
+class Access(QObject):
+    failed = Signal(str)
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        menus: Menus,
+        preferences: Preferences,
+        assistant: Assistant,
+        conversation: Conversation,
+        opener: Opener,
+        library: Library,
+        runner: Runner,
+    ) -> None:
+        super().__init__(window)
+        self._window, self._preferences, self._conversation = window, preferences, conversation
+        self._narrator, self.hotkey = Narrator(window), Hotkey(self)
+        self._old_orca = OldOrca(window) if sys.platform == "linux" else None
+        self.voice = self._narrator.voice
+        self._news = News(window, assistant, opener, library, runner)
+        self._front = Front(window, self._narrator, assistant, conversation, opener)
+        self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
+        self._add_menus(menus)
+        self._narrator.failed.connect(self.failed)
+        conversation.asked.connect(self._asked)
+        conversation.finished.connect(self._finished)
+        self.hotkey.pressed.connect(self._front.describe)
+        self.hotkey.changed.connect(self._tell_of_hotkey)
+        preferences.watch("hotkey", self.hotkey.hold)
+        if self.hotkey.fault:  # the stored keys will not do, and nobody is listening yet
+            QTimer.singleShot(0, self, self._tell_of_hotkey)
+
+    def show_keys(self) -> None:
+        everywhere = Key(tr("In any program"), tr("Describe the window in front"), self.hotkey.keys)
+        keys = [everywhere] * bool(self.hotkey.keys) + all_keys(self._window)
+        KeysDialog(self._window, keys, self.hotkey.fault).open()
+
+    def stop_reading(self) -> None:
+        self._narrator.stop()
+
+    def close(self) -> None:
+        self.hotkey.release()
+        self.voice.close()
+        if self._old_orca:
+            self._old_orca.close()
+
+    def _add_menus(self, menus: Menus) -> None:
+        add = menus.add
+        add("speech", tr("&Read the answer aloud"), "Ctrl+Shift+R", partial(self._repeat, aloud=True))
+        add("speech", tr("&Stop reading"), "F8", self.stop_reading)
+        always = add("speech", tr("Read &every answer aloud"), "F9", self._switch_voice)
+        always.setCheckable(True)
+        self._preferences.watch("speaks", always.setChecked)
+        menus.separate("speech")
+        add("speech", tr("&Announce the answer again"), "Ctrl+Shift+A", partial(self._repeat, aloud=False))
+        add("speech", tr("&Go to the last answer"), "F7", self._go_to_answer)
+        add("help", tr("&Keyboard shortcuts"), "F1", self.show_keys)
+        add("help", tr("Go to the &next part of the window"), "F6", partial(go_to_next_part, self._window))
+        add("help", tr("Go to the &previous part"), "Shift+F6", partial(go_to_next_part, self._window, backwards=True))
+
+    def _asked(self) -> None:
+        if not self._front.is_awaited and not self._is_next_waiting:
+            self.stop_reading()
+            self._news.asked()
+
+    def _finished(self, text: str) -> None:
+        self._is_next_waiting = self._conversation.is_answering
+        done = [each for each in self._conversation.dialogue.talk.questions if each.state == "done"]
+        if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
+            text = tr("Stopped.")
+        is_from_afar = self._front.is_answered() and self._narrator.is_behind
+        self._narrator.say(text, aloud=is_from_afar or self._preferences.current.speaks)
+
+    def _repeat(self, aloud: bool) -> None:
+        self.stop_reading()
+        self._narrator.say(self._conversation.last_spoken() or tr("There is no answer yet."), aloud)
+
+    def _go_to_answer(self) -> None:
+        transcript = self._conversation.transcript
+        transcript.finish_building()
+        if replies := [each.reply for each in transcript.exchanges if each.reply.isVisible()]:
+            replies[-1].setFocus(Qt.FocusReason.ShortcutFocusReason)
+            replies[-1].moveCursor(QTextCursor.MoveOperation.Start)
+            transcript.ensureWidgetVisible(replies[-1], 0, 0)
+        else:
+            announce(self._window, tr("There is no answer on this page."))
+
+    def _switch_voice(self) -> None:
+        self._preferences.change(speaks=not self._preferences.current.speaks)
+        if self._preferences.current.speaks:
+            self._narrator.say(tr("Answers will be read aloud."), aloud=True)
+        else:
+            self.stop_reading()
+            announce(self._window, tr("Answers will not be read aloud."))
+
+    def _tell_of_hotkey(self) -> None:
+        """A desktop with no such shortcuts is not news at every start, but for someone who would miss them."""
+        would_miss = QAccessible.isActive() or self._preferences.current.speaks
+        if self.hotkey.fault and (self.hotkey.outcome != "unavailable" or would_miss):
+            self.failed.emit(self.hotkey.fault)

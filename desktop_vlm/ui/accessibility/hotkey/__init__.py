@@ -1,0 +1,1 @@
+"""A shortcut that works in every program."""

@@ -1,0 +1,99 @@
+"""What a screen reader is told of work in the background. The banner and the dialogs speak for themselves."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from desktop_vlm.errors import AccessRefused, Cancelled, Error
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.running import Begun, Step
+from desktop_vlm.language import tr, trn
+from desktop_vlm.models.inventory import title_of
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.pacer import Pacer
+from desktop_vlm.ui.folders.job_runner import Runner
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.opener import Opener
+
+
+class News(QObject):
+    def __init__(self, window: QWidget, assistant: Assistant, opener: Opener, library: Library, runner: Runner) -> None:
+        super().__init__(window)
+        self._assistant, self._tell = assistant, partial(announce, window)
+        self._model, self._storage, self._job = (Pacer(self, self._tell) for _ in range(3))
+        self._downloads: dict[str, Pacer] = {}  # by key
+        assistant.progressed.connect(self._model_progressed)
+        assistant.idle.connect(self._model_rested)
+        assistant.missing.connect(self._model_missed)
+        for ending in (assistant.answered, assistant.failed):
+            ending.connect(self._model.end)
+        assistant.wrote.connect(self._thinking)
+        opener.opened.connect(self._opened)
+        library.getting.connect(self._getting)
+        library.got.connect(self._got)
+        library.working.connect(self._worked)
+        runner.started.connect(self._job_started)
+        runner.stepped.connect(self._job_stepped)
+        runner.ended.connect(self._job_ended)
+
+    def asked(self) -> None:
+        self._model.end()
+        self._thinking()
+
+    def _thinking(self) -> None:
+        self._model.note(tr("Thinking…"), "answer")
+
+    def _model_progressed(self, progress: Progress) -> None:
+        is_reading_ahead = progress.stage in ("encode", "read") and not self._assistant.is_answering
+        if progress.stage != "fit" and not is_reading_ahead:  # the banner tells of the fit
+            self._model.follow(progress)
+
+    def _model_rested(self) -> None:
+        if not self._assistant.is_answering and self._model.end():
+            self._tell(tr("The model is ready."))
+
+    def _model_missed(self, error: Error | None) -> None:
+        self._model.end()
+        if error:
+            self._tell(str(error), urgent=True)
+
+    def _opened(self, pictures: Sequence[Shown], afresh: bool) -> None:
+        if pictures and not pictures[-1].continues:  # the stage tells of another page or a region
+            count, name = len(pictures), pictures[0].picture.name
+            opened = trn("Opened {name}.", "Opened {count} pictures.", count, name=name)
+            self._tell(opened if afresh else trn("Added {name}.", "Added {count} pictures.", count, name=name))
+
+    def _getting(self, place: Place, progress: Progress) -> None:
+        if place.key not in self._downloads:
+            self._downloads[place.key] = Pacer(self, self._tell)
+        self._downloads[place.key].follow(progress)
+
+    def _got(self, place: Place, error: Error | None) -> None:
+        if pacer := self._downloads.get(place.key):
+            pacer.end()
+        if error is None:
+            self._tell(tr("{model} is on this computer.", model=title_of(place)))
+        elif isinstance(error, Cancelled):
+            self._tell(tr("Paused. What has arrived is kept."))
+        elif not isinstance(error, AccessRefused):  # for which a dialog opens
+            self._tell(str(error), urgent=True)
+
+    def _worked(self, progress: Progress | None) -> None:
+        self._storage.follow(progress) if progress else self._storage.end()
+
+    def _job_started(self) -> None:
+        self._tell(tr("The folder job has started."))
+
+    def _job_stepped(self, _: Job, event: Begun | Step) -> None:
+        self._job.note(tr("Folder job: {pace}", pace=event.pace), "job", event.pace.done, event.pace.total)
+
+    def _job_ended(self, _: Job, error: Error | None, is_finished: bool) -> None:
+        self._job.end()
+        if not error:
+            self._tell(tr("The folder job is finished.") if is_finished else tr("The folder job is paused."))

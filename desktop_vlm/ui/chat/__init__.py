@@ -1,0 +1,1 @@
+"""The conversation: asking, its transcript and its history."""

@@ -1,0 +1,164 @@
+"""The conversation side of the window: the transcript, and the means of asking."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtWidgets import QFrame
+
+from desktop_vlm.language import tr
+from desktop_vlm.styles import DEFAULT_STYLE
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.chat.chat_controller import Dialogue
+from desktop_vlm.ui.chat.composer import Composer
+from desktop_vlm.ui.chat.conversation import Question
+from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.chat.saved_prompts import SavedPrompts
+from desktop_vlm.ui.chat.transcript import Transcript
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.widgets.basic import column, order_tabs
+
+_NARROWEST = 40  # characters
+
+
+class Conversation(QFrame):
+    asked = Signal()
+    finished = Signal(str)  # all that is to be said of an answer
+
+    def __init__(self, dialogue: Dialogue, recorder: Recorder, in_view: Callable[[], Sequence[Shown]]) -> None:
+        """One-click actions are about the pictures that `in_view` gives."""
+        super().__init__()
+        self.setObjectName("conversation")
+        self.dialogue, self._recorder, self._in_view = dialogue, recorder, in_view
+        self.opening = 0  # batches of pictures still being read, which the next question must wait for
+        self._once_opened: list[Callable[[], None]] = []
+        self.transcript, self.composer = Transcript(dialogue), Composer()
+        self.box, self.describe_button = self.composer.box, self.composer.buttons[DEFAULT_STYLE]
+        self.ask_button, self.stop_button = self.composer.ask_button, self.composer.stop_button
+        self.page = column(self.transcript, self.composer, spacing=0)
+        self.page.setStretch(0, 1)
+        self.setLayout(self.page)
+        order_tabs(self.transcript, *self.composer.controls())
+
+        self.box.submitted.connect(self._submit)
+        self.box.textChanged.connect(self._typed)
+        self.composer.action_chosen.connect(self.act)
+        self.composer.prompt_chosen.connect(self.ask_saved)
+        self.composer.prompts_requested.connect(self.show_prompts)
+        self.composer.stop_requested.connect(dialogue.stop)
+        self.transcript.requested.connect(self._serve)
+        dialogue.changed.connect(self._refresh)
+        dialogue.began.connect(partial(self.composer.end_editing, keep_text=True))
+        dialogue.added.connect(self._added)
+        dialogue.asked.connect(lambda _: self.asked.emit())
+        dialogue.answered.connect(lambda question: self.finished.emit(self._spoken(question)))
+        recorder.prompts_changed.connect(lambda: self.composer.show_prompts(recorder.prompts))
+        self._refresh()
+
+    def minimumSizeHint(self) -> QSize:
+        """Its rows wrap, and would go on doing so down to a button a line."""
+        return super().minimumSizeHint().expandedTo(QSize(self.fontMetrics().averageCharWidth() * _NARROWEST, 0))
+
+    @property
+    def is_answering(self) -> bool:
+        return self.dialogue.is_busy
+
+    def expect_pictures(self) -> None:
+        self.opening += 1
+        self._refresh()
+
+    def end_opening(self, has_opened: bool) -> None:
+        """What was asked meanwhile was meant for those pictures, so without them it is not asked."""
+        self.opening -= 1
+        if not has_opened:
+            self._once_opened.clear()
+        while self._once_opened and not self.opening:
+            self._once_opened.pop(0)()
+        self._refresh()
+
+    def describe(self) -> None:
+        self.act(DEFAULT_STYLE)
+
+    def act(self, style: str) -> None:
+        self._when_possible(lambda: self.dialogue.act(style, [shown.picture.key for shown in self._in_view()]))
+
+    def ask_saved(self, place: int) -> None:
+        if texts := list(self._recorder.prompts.values())[place:]:
+            self._when_possible(partial(self.dialogue.ask, texts[0]))
+
+    def show_prompts(self) -> None:
+        dialog = SavedPrompts(self, self._recorder, self.box.toPlainText().strip(), self.dialogue.talk.is_whole)
+        dialog.chosen.connect(lambda text: self._when_possible(partial(self.dialogue.ask, text)))
+        dialog.open()
+
+    def edit_last(self) -> None:
+        if questions := [each for each in self.dialogue.talk.questions if each.state != "answering"]:
+            self._serve("edit", questions[-1])
+
+    def escape(self) -> None:
+        self.composer.end_editing() if self.composer.editing else self.dialogue.stop()
+
+    def copy_answer(self) -> None:
+        self.transcript.finish_building()
+        if answered := [each for each in self.transcript.exchanges if each.question.turn.reply.text]:
+            answered[-1].copy.click()
+
+    def last_spoken(self) -> str:
+        done = [question for question in self.dialogue.talk.questions if question.state == "done"]
+        return self._spoken(done[-1]) if done else ""
+
+    def _spoken(self, question: Question) -> str:
+        self.transcript.finish_building()
+        return exchange.spoken() if (exchange := self.transcript.exchange_of(question)) else ""
+
+    def _when_possible(self, ask: Callable[[], None]) -> None:
+        if self.opening:
+            self._once_opened.append(partial(self._when_possible, ask))
+        elif self.dialogue.talk.is_whole:
+            ask()
+            self.box.setFocus()
+        else:
+            announce(self, tr("Open a picture first."))
+
+    def _submit(self) -> None:
+        def ask() -> None:
+            if not (text := self.box.toPlainText().strip()):
+                return
+            if (old := self.composer.editing) and old in self.dialogue.talk.lines:
+                self.composer.end_editing()
+                self.dialogue.edit(old, text)
+            else:
+                self.composer.end_editing(keep_text=True)
+                self.box.clear()
+                self.dialogue.ask(text)
+
+        self._when_possible(ask)
+
+    def _serve(self, what: str, question: Question) -> None:
+        dialogue = self.dialogue
+        self.box.setFocus()  # the button is about to go
+        if what == "withdraw":
+            dialogue.withdraw(question)
+        elif what != "edit":
+            dialogue.ask_again() if what == "again" else dialogue.look_closer()
+        elif question.state == "waiting" or question is dialogue.last:
+            self.composer.begin_editing(question, tr("Editing: this takes the question's place."))
+        elif dialogue.talk.is_private:
+            self.composer.begin_editing(question, tr("Editing: all that follows the question is dropped."))
+        elif dialogue.talk.is_whole:
+            self.composer.begin_editing(
+                question, tr("Editing: it goes on as a new conversation. This one stays in History.")
+            )
+
+    def _added(self, line: object) -> None:
+        if isinstance(line, Question) and sum(each.state != "done" for each in self.dialogue.talk.questions) > 1:
+            announce(self, tr("The question waits its turn."))
+
+    def _typed(self) -> None:
+        if self.box.toPlainText():
+            self.dialogue.prepare()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        is_whole = self.dialogue.talk.is_whole
+        self.composer.show_state(is_whole, is_whole and not self.opening, self.dialogue.is_busy)

@@ -1,0 +1,145 @@
+"""Where a question is put: the one-click actions, the box and its buttons."""
+
+from functools import partial
+from itertools import islice
+
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.shortcuts import note_keys
+from desktop_vlm.ui.chat.conversation import Question
+from desktop_vlm.ui.viewer.image_loading import arrivals
+from desktop_vlm.ui.widgets.basic import Text, button, column, label, row
+from desktop_vlm.ui.widgets.flow_layout import Flow
+
+PROMPTS_IN_REACH = 4  # saved prompts with a button and a key of their own
+_LONGEST_NAME = 20  # average characters of one that its button shows
+
+
+class QuestionBox(Text):
+    submitted = Signal()
+    pictures_pasted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(tr("Your question"), most_lines=7)
+        self.setReadOnly(False)
+        note_keys(self, {"Return": tr("Ask"), "Shift+Return": tr("Start a new line")})
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not shifted:
+            self.submitted.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasImage() or super().canInsertFromMimeData(source)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        # Office programs put a picture of copied text beside the text itself.
+        is_text = bool(source.text().strip()) and not source.hasUrls() and "://" not in source.text()
+        if not is_text and (pictures := arrivals(source)):
+            self.pictures_pasted.emit(pictures)
+        else:
+            super().insertFromMimeData(source)
+
+    def put(self, text: str) -> None:
+        self.setPlainText(text)
+        self.moveCursor(QTextCursor.MoveOperation.End)
+
+
+class Composer(QWidget):
+    action_chosen = Signal(str)  # a style
+    prompt_chosen = Signal(int)  # its place among the saved ones
+    prompts_requested = Signal()
+    stop_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.editing: Question | None = None
+        self._draft = ""  # what the box held before a question was put in it to be edited
+        titles = {
+            "short": (tr("Describe"), tr("Describe")),
+            "detailed": (tr("In detail"), tr("Describe in detail")),
+            "alt": (tr("Alt text"), tr("Alt text")),
+            "text": (tr("Read text"), tr("Read text")),
+            "tags": (tr("Tags"), tr("Tags")),
+        }
+        self.buttons: dict[str, QPushButton] = {}
+        for style, (title, name) in titles.items():
+            self.buttons[style] = button(title, partial(self.action_chosen.emit, style), "chip")
+            self.buttons[style].setAccessibleName(name)
+        self.saved = [button("", partial(self.prompt_chosen.emit, place), "chip") for place in range(PROMPTS_IN_REACH)]
+        self.prompts_button = button(tr("Prompts…"), self.prompts_requested.emit, "quiet")
+        self.prompts_button.setAccessibleName(tr("Saved prompts"))
+        self._editing_note = label("", "quiet")
+        self.cancel_button = button(tr("Cancel"), self.end_editing, "quiet")
+        self.cancel_button.setAccessibleName(tr("Cancel editing"))
+        self.box = QuestionBox()
+        self.ask_button = button(tr("Ask"), self.box.submitted.emit, "primary")
+        self.stop_button = button(tr("Stop"), self.stop_requested.emit)
+        notice, line = row(self._editing_note, self.cancel_button), row(self.box, self.stop_button, self.ask_button)
+        notice.setStretch(0, 1)
+        for each in (self.stop_button, self.ask_button):
+            line.setAlignment(each, Qt.AlignmentFlag.AlignBottom)
+        frame, actions = QFrame(), QWidget()
+        frame.setObjectName("composer")
+        frame.setLayout(column(notice, line, margin=10, spacing=4))
+        actions.setLayout(Flow(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
+        layout = column(actions, frame)
+        layout.setContentsMargins(18, 6, 18, 18)
+        self.setLayout(layout)
+        self.show_prompts({})
+        self._show_editing("")
+
+    def controls(self) -> list[QWidget]:
+        actions = [*self.buttons.values(), *self.saved, self.prompts_button]
+        return [*actions, self.cancel_button, self.box, self.stop_button, self.ask_button]
+
+    def show_prompts(self, prompts: dict[str, str]) -> None:
+        names, metrics = list(islice(prompts, PROMPTS_IN_REACH)), self.fontMetrics()
+        for place, each in enumerate(self.saved):
+            name = names[place] if place < len(names) else ""
+            short = metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_NAME * metrics.averageCharWidth())
+            each.setText(short.replace("&", "&&"))
+            each.setAccessibleName(name)
+            each.setVisible(bool(name))
+
+    def show_state(self, has_picture: bool, can_ask: bool, is_busy: bool) -> None:
+        has_text = bool(self.box.toPlainText().strip())
+        if is_busy:
+            hint = tr("Ask another; it waits its turn…")
+        else:
+            hint = tr("Ask about the picture…") if has_picture else tr("Open a picture, then ask…")
+        self.box.setPlaceholderText(hint)
+        for each in (*self.buttons.values(), *self.saved):
+            each.setEnabled(can_ask)
+        if self.stop_button.hasFocus() and not is_busy:
+            self.box.setFocus()
+        self.ask_button.setEnabled(can_ask and has_text)
+        self.ask_button.setVisible(has_text or not is_busy)
+        self.stop_button.setVisible(is_busy)
+
+    def begin_editing(self, question: Question, note: str) -> None:
+        if not self.editing:
+            self._draft = self.box.toPlainText()
+        self.editing = question
+        self._show_editing(note)
+        self.box.put(question.turn.question)
+        self.box.setFocus()
+
+    def end_editing(self, keep_text: bool = False) -> None:
+        if self.editing:
+            self.editing = None
+            self.box.setFocus()
+            self._show_editing("")
+            if not keep_text:
+                self.box.put(self._draft)
+
+    def _show_editing(self, note: str) -> None:
+        self._editing_note.setText(note)
+        self.box.setAccessibleDescription(note)
+        for each in (self._editing_note, self.cancel_button):
+            each.setVisible(bool(note))

@@ -1,0 +1,158 @@
+"""A conversation as the window holds it, with its pictures' pixels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.families.family import Detail
+from desktop_vlm.history.record import Entry, Pictures, Record, Reply, Restart, Seen, Turn
+from desktop_vlm.language import english, for_later
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.worker.answer import CUT_SHORT, Answer
+from desktop_vlm.worker.retold import Past, Told
+
+
+@dataclass(eq=False)
+class Question:
+    turn: Turn
+    state: Literal["waiting", "answering", "done"] = "waiting"
+    is_varied: bool = False  # sampled, since greedy decoding would only repeat the answer that it replaces
+    is_closer: bool = False
+    can_look_closer: bool = False
+    answer: Answer | None = None
+    cancel: Cancel = field(default_factory=Cancel)
+
+    def amend(self, **changes: str) -> None:
+        self.turn = replace(self.turn, reply=replace(self.turn.reply, **changes))  # type: ignore[arg-type]
+
+    def take(self, answer: Answer) -> None:
+        ending = CUT_SHORT.get(answer.stop, "" if answer.text else for_later("The model gave no answer."))
+        reply = Reply(
+            text=answer.text,
+            stop=answer.stop,
+            notices=tuple(filter(None, (*map(english, answer.notices), ending))),
+            confidence=answer.confidence,
+            is_doubtful=answer.is_doubtful,
+            doubtful_spans=answer.doubtful_spans,
+            boxes=answer.boxes,
+            model=answer.model,
+            device=answer.device,
+            first_token_s=answer.first_token_s,
+            tokens_per_s=answer.tokens_per_s,
+        )
+        self.answer, self.turn = answer, replace(self.turn, reply=reply)
+
+
+Line = Pictures | Question | Restart
+
+
+@dataclass(eq=False)
+class Talk:
+    head: Record = field(default_factory=Record)  # all of its record but the entries
+    lines: list[Line] = field(default_factory=list)
+    shown: dict[str, Shown] = field(default_factory=dict)  # by key
+    is_private: bool = False  # once set, it stays so
+
+    @classmethod
+    def of(cls, record: Record, shown: Mapping[str, Shown]) -> "Talk":
+        lines = [Question(entry, "done") if isinstance(entry, Turn) else entry for entry in record.entries]
+        return cls(replace(record, entries=()), lines, dict(shown))
+
+    @property
+    def record(self) -> Record:
+        entries: list[Entry] = [line.turn if isinstance(line, Question) else line for line in self.lines]
+        return replace(self.head, entries=tuple(entries))
+
+    @property
+    def questions(self) -> list[Question]:
+        return [line for line in self.lines if isinstance(line, Question)]
+
+    @property
+    def pictures(self) -> dict[str, Picture]:
+        return {key: shown.picture for key, shown in self.shown.items()}
+
+    @property
+    def seen(self) -> list[Seen]:
+        return _seen_in(self.lines)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has pictures, and the pixels of them all."""
+        seen = self.seen
+        return bool(seen) and all(each.key in self.shown for each in seen)
+
+    @property
+    def in_play(self) -> list[Line]:
+        """Since the last page or region, if there has been one."""
+        return _since_alone(self.lines)
+
+    @property
+    def staged(self) -> list[Shown]:
+        return [self.shown[seen.key] for seen in _seen_in(self.in_play) if seen.key in self.shown]
+
+    def drop_glimpses(self) -> list[Line]:
+        """Take out the pictures that have come since the last question."""
+        dropped: list[Line] = []
+        while self.lines and isinstance(self.lines[-1], Pictures):
+            dropped.append(self.lines.pop())
+        kept = {seen.key for seen in self.seen}
+        self.head = replace(self.head, glimpsed=tuple(sorted({*self.head.glimpsed, *self.shown} - kept)))
+        self.shown = {key: shown for key, shown in self.shown.items() if key in kept}
+        return dropped
+
+    def add(self, pictures: Sequence[Shown], is_alone: bool = False) -> Pictures:
+        self.shown |= {shown.picture.key: shown for shown in pictures}
+        seen = tuple(Seen(each.picture.key, each.picture.name, each.picture.full_size) for each in pictures)
+        self.lines.append(line := Pictures(seen, is_alone))
+        return line
+
+    def up_to(self, question: Question) -> "Talk":
+        """A new conversation that begins as this one did."""
+        branch = Talk(Record(detail=self.head.detail), self.lines[: self.lines.index(question)], {}, self.is_private)
+        branch.shown = {seen.key: self.shown[seen.key] for seen in branch.seen}
+        return branch
+
+    def past(self, question: Question | None, detail: Detail) -> Past:
+        """What the model is to see before this question, or before the next."""
+        turns: list[Told] = []
+        waiting: list[Picture] = []
+        for line in (lines := _since_alone(self.lines[: self.lines.index(question) if question else None])):
+            if isinstance(line, Pictures):
+                waiting += [self.shown[seen.key].picture for seen in line.seen]
+            elif isinstance(line, Restart):
+                turns, waiting = [], [*(picture for told in turns for picture in told.pictures), *waiting]
+            elif line.turn.reply.text:
+                turns.append(Told(waiting, line.turn.question, line.turn.reply.text))
+                waiting = []
+        if question and question.turn.about:
+            # Shown its earlier answers, a small model repeats them, where an action is after something else.
+            turns, waiting = [], [self.shown[key].picture for key in question.turn.about]
+        thread = f"{self.head.token} {lines[0]}"
+        return Past(thread, turns, waiting, self.head.detail or detail, self.is_private)
+
+    def singled_out(self, question: Question) -> list[str]:
+        """The names of the pictures that an action was about, if there were others."""
+        lines = _since_alone(self.lines[: self.lines.index(question)])
+        names = {seen.key: seen.name for seen in _seen_in(lines)}
+        about = [name for key, name in names.items() if key in question.turn.about]
+        return about if len(about) < len(names) else []
+
+    def last_model(self) -> str:
+        """Of the answers that the model is shown, if there are any."""
+        for line in reversed(self.in_play):
+            if isinstance(line, Restart):
+                break
+            if isinstance(line, Question) and line.turn.reply.model:
+                return line.turn.reply.model
+        return ""
+
+
+def _seen_in(lines: list[Line]) -> list[Seen]:
+    return [seen for line in lines if isinstance(line, Pictures) for seen in line.seen]
+
+
+def _since_alone(lines: list[Line]) -> list[Line]:
+    starts = [index for index, line in enumerate(lines) if isinstance(line, Pictures) and line.is_alone]
+    return lines[max(starts, default=0) :]

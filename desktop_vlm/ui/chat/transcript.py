@@ -1,0 +1,144 @@
+"""A conversation's pictures, questions and answers, one under another."""
+
+import time
+from collections import deque
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from desktop_vlm.history.record import Pictures
+from desktop_vlm.language import tr, trn
+from desktop_vlm.ui.chat.chat_controller import Dialogue
+from desktop_vlm.ui.chat.conversation import Line, Question
+from desktop_vlm.ui.chat.turn_view import Exchange
+from desktop_vlm.ui.widgets.basic import column, label, order_tabs, row
+
+_BUILDING_S = 0.015  # at a stretch, so that a long conversation opens without holding up the window
+_THUMBNAIL = 36
+
+
+class Transcript(QScrollArea):
+    requested = Signal(str, object)  # as Exchange's
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        super().__init__()
+        self.setObjectName("transcript")
+        self.setAccessibleName(tr("Conversation"))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # as a stop of its own it has nothing to say
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._dialogue = dialogue
+        self.exchanges: list[Exchange] = []
+        self._unbuilt: deque[Line] = deque()
+        self._builder = QTimer(self, singleShot=True, interval=0)
+        self._builder.timeout.connect(self._build)
+        # Follow the answer as it grows, unless the person has scrolled up to read.
+        self._following = True
+        self.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self.verticalScrollBar().rangeChanged.connect(self._grew)
+        dialogue.began.connect(self._begin)
+        dialogue.added.connect(self._add)
+        dialogue.replaced.connect(self._replace)
+        dialogue.asked.connect(self._update)
+        dialogue.wrote.connect(self._write)
+        dialogue.answered.connect(self._update)
+        dialogue.changed.connect(self._offer)
+        self._begin()
+
+    def exchange_of(self, question: Question) -> Exchange | None:
+        return next((each for each in reversed(self.exchanges) if each.question is question), None)
+
+    def finish_building(self) -> None:
+        while self._unbuilt:
+            self._build()
+
+    def _begin(self) -> None:
+        self.exchanges, self._unbuilt, self._following = [], deque(self._dialogue.talk.lines), True
+        self._built: dict[int, tuple[Line, QWidget]] = {}  # by identity, since one picture may be shown twice
+        self._turns = column(None, margin=18, spacing=14)
+        if not self._unbuilt:
+            self._turns.addWidget(
+                label(tr("Answers appear here.\nEverything stays on this computer."), "quiet", centred=True)
+            )
+            self._turns.addStretch(1)
+        turns = QWidget()
+        turns.setObjectName("turns")
+        turns.setLayout(self._turns)
+        if old := self.takeWidget():
+            old.deleteLater()  # one of its own buttons may have brought us here
+        self.setWidget(turns)
+        self._build()
+
+    def _add(self, line: Line) -> None:
+        self._following = True
+        self._unbuilt.append(line)
+        self._build()
+
+    def _build(self) -> None:
+        end = time.monotonic() + _BUILDING_S
+        while self._unbuilt and time.monotonic() < end:
+            widget = self._widget(line := self._unbuilt.popleft())
+            self._built[id(line)] = line, widget
+            self._turns.insertWidget(self._turns.count() - 1, widget)
+            if isinstance(widget, Exchange):
+                order_tabs(self.exchanges[-1].controls()[-1] if self.exchanges else self, *widget.controls())
+                widget.requested.connect(self.requested)
+                self.exchanges.append(widget)
+        self._offer()
+        if self._unbuilt:
+            self._builder.start()
+
+    def _widget(self, line: Line) -> QWidget:
+        talk = self._dialogue.talk
+        if isinstance(line, Question):
+            about = ", ".join(talk.singled_out(line))
+            return Exchange(line, about and tr("About {names}", names=about))
+        if not isinstance(line, Pictures):
+            return label(str(line), "quiet", centred=True)
+        thumbnail, first = label(wrap=False), line.seen[0]
+        if shown := talk.shown.get(first.key):
+            pixmap = QPixmap.fromImage(shown.thumbnail)
+            pixmap.setDevicePixelRatio(pixmap.width() / _THUMBNAIL)
+            thumbnail.setPixmap(pixmap)
+        text = first.name
+        if more := len(line.seen) - 1:
+            text = trn("{name} and {count} more", "{name} and {count} more", more, name=text)
+        heading = row(
+            thumbnail, label(text if line.is_alone or line is talk.lines[0] else tr("Added {name}", name=text), "quiet")
+        )
+        heading.setStretch(1, 1)
+        marker = QWidget()
+        marker.setLayout(heading)
+        return marker
+
+    def _replace(self, old: Line, new: Question | None) -> None:
+        if not (built := self._built.pop(id(old), None)):
+            self._unbuilt = deque(filter(None, (new if line is old else line for line in self._unbuilt)))
+        elif new and isinstance(widget := built[1], Exchange):
+            self._built[id(new)] = new, widget
+            widget.show_question(new)
+        else:
+            self.exchanges = [each for each in self.exchanges if each is not built[1]]
+            built[1].hide()
+            built[1].deleteLater()
+
+    def _update(self, question: Question) -> None:
+        if exchange := self.exchange_of(question):
+            exchange.show_question(question)
+
+    def _write(self, question: Question, piece: str) -> None:
+        if exchange := self.exchange_of(question):
+            exchange.write(piece)
+
+    def _offer(self) -> None:
+        last, can_ask = self._dialogue.last, self._dialogue.talk.is_whole
+        for exchange in self.exchanges:
+            exchange.offer(exchange.question is last, can_ask)
+
+    def _scrolled(self, value: int) -> None:
+        self._following = value >= self.verticalScrollBar().maximum() - 4
+
+    def _grew(self, _: int, bottom: int) -> None:
+        if self._following:
+            self.verticalScrollBar().setValue(bottom)

@@ -1,1 +1,0 @@
-"""Captioning and questioning a folder, and reviewing what comes of it."""

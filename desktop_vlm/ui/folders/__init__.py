@@ -1,0 +1,1 @@
+"""Folder jobs: setting one up, reviewing its answers and writing them."""

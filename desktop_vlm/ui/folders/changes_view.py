@@ -1,0 +1,127 @@
+"""A list of what writing would do, or did, to each file."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from desktop_vlm.folders.writing import Change
+from desktop_vlm.language import tr
+from desktop_vlm.ui.folders.results_view import Index
+from desktop_vlm.ui.widgets.theme import Colours
+from desktop_vlm.wording import one_line, whole_characters
+
+# What needs a person's attention comes first.
+OUTCOMES = {
+    "failed": tr("Cannot write"),
+    "changed": tr("Change"),
+    "kept": tr("Keep"),
+    "new": tr("New"),
+    "same": tr("Up to date"),
+}
+_HEADINGS = (tr("What"), tr("File"), tr("Text, or why not"))
+_TOP = QModelIndex()
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    outcome: str
+    file: str
+    message: str
+    before: str
+    after: str
+    is_edited: bool  # by the person, in this job
+
+    @property
+    def text(self) -> str:
+        return self.after if self.outcome in ("new", "changed") else self.message or self.after
+
+
+@dataclass(frozen=True)
+class Tally:
+    lines: list[Line]
+    counts: Counter[str]
+
+    @classmethod
+    def of(cls, changes: Iterable[Change], folder: str, edited: set[int]) -> "Tally":
+        """For a worker thread. Paths are shown from `folder`."""
+
+        def short(text: object) -> str:
+            return whole_characters(str(text).replace(folder + os.sep, "")).replace(shown, "")
+
+        shown = whole_characters(folder + os.sep)
+        sorted_out: dict[str, list[Line]] = {outcome: [] for outcome in OUTCOMES}
+        for each in changes:
+            is_edited = each.is_write and each.picture in edited
+            line = Line(each.outcome, short(each.path), short(each.message), each.before, each.after, is_edited)
+            sorted_out[each.outcome].append(line)
+        counts = Counter({outcome: len(lines) for outcome, lines in sorted_out.items()})
+        return cls([line for lines in sorted_out.values() for line in lines], counts)
+
+
+class Changes(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("changes")
+        self.setAccessibleName(tr("What happens to each file"))
+        self.lines: list[Line] = []
+        self._model = _Lines(self)
+        self.setModel(self._model)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.verticalHeader().hide()
+        self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setSectionsClickable(False)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.setColumnWidth(0, self.fontMetrics().averageCharWidth() * 22)
+        self.setColumnWidth(1, self.fontMetrics().averageCharWidth() * 32)
+
+    def show_lines(self, lines: list[Line]) -> None:
+        self._model.beginResetModel()
+        self.lines = lines
+        self._model.endResetModel()
+        self.selectRow(0)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt's would visit every row."""
+
+
+class _Lines(QAbstractTableModel):
+    def __init__(self, view: Changes) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self._view.lines)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(_HEADINGS)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | QColor | None:
+        line = self._view.lines[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            outcome = OUTCOMES[line.outcome]
+            what = tr("{outcome} (your edit)", outcome=outcome) if line.is_edited else outcome
+            if line.message and line.outcome in ("new", "changed"):
+                what = tr("{outcome} (cut off)", outcome=outcome)
+            return one_line((what, line.file, line.text)[index.column()][:300])
+        if role == Qt.ItemDataRole.ForegroundRole and index.column() == 0:
+            colours = Colours.of(QGuiApplication.palette())
+            return {"failed": colours.alarm, "changed": colours.doubt, "new": colours.good}.get(line.outcome)
+        return None
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
+        is_asked = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
+        return _HEADINGS[section] if is_asked else None

@@ -1,0 +1,96 @@
+"""Pictures as cards, each with one caption."""
+
+from PySide6.QtCore import QModelIndex, QRect, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.folders import painting
+from desktop_vlm.ui.folders.results_model import Listing
+from desktop_vlm.ui.folders.results_view import Index, Sheet
+from desktop_vlm.ui.folders.thumbnails import Thumbnails
+
+_NARROWEST, _PICTURE_HEIGHT, _GAP, _PADDING = 236, 140, 6, 9  # px
+_LINES = 4
+
+
+class Grid(Sheet):
+    _across = 1
+    column = 0  # the one whose text the cards show
+
+    def __init__(self, listing: Listing, thumbnails: Thumbnails) -> None:
+        super().__init__(listing, thumbnails)
+        self.setObjectName("grid")
+        self.setAccessibleName(tr("Pictures and their captions"))
+        self.setAccessibleDescription(tr("Arrow keys move, and Enter edits."))
+        self.horizontalHeader().hide()
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+
+    def show_column(self, column: int) -> None:
+        self.column = max(column, 0)
+        self.viewport().update()
+
+    def shape(self) -> tuple[int, int]:
+        return -(-len(self.listing.pictures) // self._across), self._across
+
+    def locate(self, index: Index) -> tuple[int, int]:
+        return index.row() * self._across + index.column(), self.column
+
+    def cell_of(self, position: int, column: int) -> QModelIndex:
+        return self.cells.index(*divmod(position, self._across))
+
+    def describe(self, index: Index) -> str:
+        if not (row := self.listing.row(self.locate(index)[0])):
+            return ""
+        cell = row.cells[self.column]
+        return ". ".join(filter(None, (row.name, cell.badge, cell.text or cell.note)))
+
+    def editor_place(self, cell: QRect) -> QRect:
+        return self._parts(cell)[3].adjusted(-5, -4, 5, 5)
+
+    def paint_cell(self, painter: QPainter, place: QRect, index: Index) -> None:
+        position, colours = self.locate(index)[0], self.colours
+        if position >= len(self.listing.pictures):
+            return
+        card, picture, name, caption = self._parts(place)
+        painting.box(painter, card, colours.base, colours.line)
+        if index == self.currentIndex():
+            painting.ring(painter, card, colours.accent if self.hasFocus() or self.editor.subject else colours.faint)
+        row = self.listing.row(position)
+        painting.picture(painter, picture, self.thumbnails.get(row.path) if row else None, colours)
+        if row:
+            cell = row.cells[self.column]
+            name = painting.badge(painter, name, cell, colours)
+            painter.setPen(colours.quiet)
+            shortened = painter.fontMetrics().elidedText(row.name, Qt.TextElideMode.ElideMiddle, name.width())
+            painter.drawText(name, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, shortened)
+            painting.words(painter, caption, *painting.text_of(cell, colours))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        position, width = self.position, self.viewport().width()
+        across = max(1, width // _NARROWEST)
+        self.horizontalHeader().setDefaultSectionSize(width // across)
+        text = (_LINES + 1) * self.fontMetrics().lineSpacing()
+        self.verticalHeader().setDefaultSectionSize(_PICTURE_HEIGHT + text + 2 * (_GAP + _PADDING) + 14)
+        self.thumbnails.side = round(256 * self.devicePixelRatioF())
+        if across != self._across:
+            self._across = across
+            self.reshape(position)
+        self.updateGeometries()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Left and Right run on from row to row, as in a line of text."""
+        steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: self._across}
+        if step := steps.get(event.key()):
+            self.go_to(self.position + step)
+        else:
+            super().keyPressEvent(event)
+
+    def _parts(self, cell: QRect) -> tuple[QRect, QRect, QRect, QRect]:
+        """The card, and in it the picture, its name and its caption."""
+        card = cell.adjusted(_GAP, 2 * _GAP, -_GAP, 0)
+        inner = card.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
+        picture = QRect(inner.left(), inner.top(), inner.width(), _PICTURE_HEIGHT)
+        name = QRect(inner.left(), picture.bottom() + 8, inner.width(), self.fontMetrics().lineSpacing())
+        return card, picture, name, inner.adjusted(0, name.bottom() + 7 - inner.top(), 0, 0)

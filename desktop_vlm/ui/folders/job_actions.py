@@ -1,0 +1,109 @@
+"""What a job does to the disk: writing, undoing, exporting and forgetting. Each asks first."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error
+from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.folders.tables.merging import export
+from desktop_vlm.folders.undoing import Undone, undo
+from desktop_vlm.language import tr, trn
+from desktop_vlm.ui.folders import job_dialogs
+from desktop_vlm.ui.folders.job_runner import Runner
+from desktop_vlm.ui.folders.results_model import Listing
+from desktop_vlm.ui.folders.titles import folder_of, title_of_paths
+from desktop_vlm.ui.folders.write_dialog import WriteDialog
+from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.wording import whole_characters
+
+
+class Clerk(QObject):
+    told = Signal(str)
+    failed = Signal(object)  # Error
+    changed = Signal()  # a job's summary may have
+    forgot = Signal(object)  # Job
+
+    def __init__(self, listing: Listing, runner: Runner, page: QWidget) -> None:
+        super().__init__(page)
+        self._listing, self._runner, self._page = listing, runner, page
+        self._lane, self._closing = Lane(self), Cancel()
+
+    def write(self, job: Job) -> None:
+        """The job waits meanwhile, so that what is written is what was shown."""
+
+        def show_dialog(summary: Summary) -> None:
+            go_on, pictures = self._runner.interrupt(), self._listing.pictures
+            shown = pictures if self._listing.is_filtered else None
+            dialog = WriteDialog(self._page, job, shown, summary.counts["waiting"], self._runner.lane)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.finished.connect(lambda: self.changed.emit())
+            dialog.finished.connect(lambda: go_on())
+            dialog.open()
+
+        self._listing.after_saving(job.summary, show_dialog)
+
+    def undo(self, job: Job) -> None:
+        def work() -> tuple[Undone, str]:
+            return undo(job, self._closing), whole_characters(os.path.realpath(folder_of(job)) + os.sep)
+
+        def done(outcome: tuple[Undone, str]) -> None:
+            undone, folder = outcome
+            restored = trn("{count:,} file put back as before.", "{count:,} files put back as before.", undone.restored)
+            if lines := [line.replace(folder, "") for line in (*undone.failed, *undone.left)]:
+                self.told.emit(" ".join([restored, tr("Some were left alone.")]))
+                job_dialogs.Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
+            else:
+                self.told.emit(restored)
+
+        text = tr(
+            "Files that it made are deleted, and files that it changed get their old contents back. A file that has "
+            "been edited since is left alone. The captions stay here, and can be written again."
+        )
+        if dialogs.confirm(self._page, tr("Undo all that this job wrote?"), text, tr("Undo writes")):
+            self.told.emit(tr("Undoing…"))
+            self._between_answers(work, done)
+
+    def export(self, job: Job) -> None:
+        def choose(found: tuple[Path, list[int]]) -> None:
+            folder, pictures = found
+            title = trn("Export the {count:,} row on show", "Export the {count:,} rows on show", len(pictures))
+            if file := job_dialogs.choose_table(self._page, title, folder):
+                news = trn(
+                    "Exported {count:,} row to {file}",
+                    "Exported {count:,} rows to {file}",
+                    len(pictures),
+                    file=whole_characters(file),
+                )
+                self._lane.run(partial(export, job, file, pictures), lambda _: self.told.emit(news), self.failed.emit)
+
+        view = self._listing.view
+        self._listing.after_saving(lambda: (folder_of(job), job.sheet.ids(view)), choose)
+
+    def forget(self, job: Job) -> None:
+        text = tr(
+            "Its answers and your edits are deleted from the app, and its writes can no longer be undone. "
+            "No file in the folder is touched."
+        )
+        heading = tr("Forget the job on {folder}?", folder=title_of_paths(job.request.paths))
+        if dialogs.confirm(self._page, heading, text, tr("Forget")):
+            self._lane.run(job.forget, lambda _: self.forgot.emit(job), self.failed.emit)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._lane.close()
+
+    def _between_answers(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
+        def finish(outcome: T | Error) -> None:
+            self.changed.emit()
+            self.failed.emit(outcome) if isinstance(outcome, Error) else done(outcome)
+
+        go_on = self._runner.interrupt()
+        self._runner.lane.run(work, finish, finish)
+        go_on()

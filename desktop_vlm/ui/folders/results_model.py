@@ -1,0 +1,255 @@
+"""A job's pictures in the order on show. Only their ids are held; rows are read as they come into sight."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from desktop_vlm.errors import Error
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.history import job_results
+from desktop_vlm.history.views import View
+from desktop_vlm.language import tr, translated
+from desktop_vlm.ui.folders.titles import folder_of, title_of_question
+from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.wording import shown
+
+MOST_ROWS = 1024
+_PAGE = 64  # rows read at once
+_LAST_WORDS_S = 3
+_BADGES = {
+    "doubtful": tr("Doubtful"),
+    "edited": tr("Edited"),
+    "failed": tr("Failed"),
+    "blank": tr("Blank"),
+    "cut": tr("Cut off"),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""  # why there is no text
+    state: Literal["", "doubtful", "cut", "edited", "failed", "blank"] = ""
+
+    @property
+    def badge(self) -> str:
+        return _BADGES.get(self.state, "")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: int
+    path: Path
+    name: str
+    cells: tuple[Cell, ...]
+
+
+class Listing(QObject):
+    reordered = Signal(object)  # the former ids after a refresh; None after a change of job or view
+    updated = Signal()  # rows have arrived or changed
+    outdated = Signal(bool)  # whether answers have come that a refresh could sort or filter differently
+    failed = Signal(object)  # Error
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.job: Job | None = None
+        self.view = View()
+        self.pictures: list[int] = []
+        self.titles: list[str] = []
+        self.choices: list[tuple[str, ...]] = []
+        self.rows: OrderedDict[int, Row] = OrderedDict()  # the least recently shown first
+        self.unsaved: dict[tuple[Job, int, int], str] = {}  # edits that are not on the disk yet
+        self._lane = Lane(self)  # one for reads and edits, so that a read never misses an earlier edit
+        self._stale: set[int] = set()
+        self._wanted: list[int] = []  # positions
+        self._is_reading = self._is_held = False
+        self._query = 0
+        self._due: bool | None = None  # a refresh that waits for an edit to end, and whether it is of a new view
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.view.search or self.view.equal or self.view.only != "all")
+
+    def open(self, job: Job | None) -> None:
+        questions = job.request.questions if job else ()
+        self.job, self.view, self.pictures = job, View(), []
+        self.titles = [title_of_question(question) for question in questions]
+        self.choices = [tuple(question.sampling.choices) for question in questions]
+        self.rows.clear()
+        self._stale.clear()
+        self.reordered.emit(None)
+        self._list(is_new=True)
+
+    def show(self, view: View) -> None:
+        if view != self.view:
+            self.view = view
+            self._list(is_new=True)
+
+    def refresh(self) -> None:
+        self.reread()
+        self._list(is_new=False)
+
+    def reread(self) -> None:
+        self._stale = set(self.rows)
+        self.updated.emit()
+
+    def hold(self, is_held: bool) -> None:
+        """No picture moves while one is being edited."""
+        self._is_held = is_held
+        if not is_held and self._due is not None:
+            self._list(self._due)
+
+    def touch(self, picture: int) -> None:
+        """An answer about it has been stored. Nothing is re-sorted, or cards would move under the person's eyes."""
+
+        def mark(_: None) -> None:
+            if picture in self.rows:
+                self._stale.add(picture)
+                self.updated.emit()
+
+        self._lane.run(lambda: None, mark, self.failed.emit)  # behind any read that began before it
+        self.outdated.emit(replace(self.view, descending=False) != View())
+
+    def row(self, position: int) -> Row | None:
+        """None until it has been read."""
+        if not (self.job and 0 <= position < len(self.pictures)):
+            return None
+        picture = self.pictures[position]
+        if picture not in self.rows or picture in self._stale:
+            self._wanted = [*self._wanted[-_PAGE:], position]
+            QTimer.singleShot(0, self, self._read)
+        if not (row := self.rows.get(picture)):
+            return None
+        self.rows.move_to_end(picture)
+        if not self.unsaved:
+            return row
+        typed = (self.unsaved.get((self.job, picture, column)) for column in range(len(row.cells)))
+        cells = (cell if text is None else _edited(text) for cell, text in zip(row.cells, typed, strict=True))
+        return replace(row, cells=tuple(cells))
+
+    def edit(self, picture: int, column: int, text: str) -> None:
+        if self.job:
+            self.unsaved[self.job, picture, column] = text
+            self._save()
+
+    def after_saving(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
+        """For work that must not miss an edit. It is not done unless all are saved."""
+        self._save()
+        self._lane.run(work, lambda result: None if self.unsaved else done(result), self.failed.emit)
+
+    def flush(self) -> bool:
+        """Before closing: wait a moment for edits to reach the disk, and tell whether they have."""
+        edits, is_saved, is_over = dict(self.unsaved), threading.Event(), threading.Event()
+
+        def work() -> None:
+            try:
+                _store(edits)
+                is_saved.set()
+            finally:
+                is_over.set()
+
+        if edits:
+            self._lane.run(work, lambda _: None, self.failed.emit)
+            is_over.wait(_LAST_WORDS_S)
+        return not edits or is_saved.is_set()
+
+    def close(self) -> None:
+        self._lane.close()
+
+    def _save(self) -> None:
+        """With any earlier edits that could not be saved."""
+        edits = dict(self.unsaved)
+
+        def saved(_: None) -> None:
+            for (job, picture, column), text in edits.items():
+                if job == self.job and (row := self.rows.get(picture)):
+                    cells = (*row.cells[:column], _edited(text), *row.cells[column + 1 :])
+                    self.rows[picture] = replace(row, cells=cells)
+                if self.unsaved.get((job, picture, column)) == text:
+                    del self.unsaved[job, picture, column]
+
+        def failed(error: Error) -> None:
+            self.failed.emit(
+                Error(tr("Your edit is not saved yet, and is kept here to be tried again. {error}", error=error))
+            )
+
+        self._lane.run(partial(_store, edits), saved, failed)
+        self.updated.emit()
+
+    def _list(self, is_new: bool) -> None:
+        self._query += 1
+        self._due = is_new = is_new or bool(self._due)
+        query, job, view = self._query, self.job, self.view
+
+        def work() -> list[int]:
+            return job.sheet.ids(view) if job and query == self._query else []  # typing overtakes a search
+
+        def done(pictures: list[int]) -> None:
+            if query == self._query and not self._is_held:
+                former, self.pictures, self._due = self.pictures, pictures, None
+                self.reordered.emit(None if is_new else former)
+                self.outdated.emit(False)
+
+        self._lane.run(work, done, self.failed.emit)
+
+    def _read(self) -> None:
+        if self._is_reading or not self._wanted or not (job := self.job):
+            return
+        pages, self._wanted = {position // _PAGE * _PAGE for position in self._wanted}, []
+        near = (picture for start in pages for picture in self.pictures[start : start + _PAGE])
+        missing = [picture for picture in near if picture not in self.rows or picture in self._stale]
+        self._is_reading = True
+        self._stale.difference_update(missing)
+
+        def work() -> list[Row]:
+            folder = os.path.realpath(folder_of(job))
+            found = {row.id: _shown(row, folder) for row in job.sheet.rows(missing)}
+            gone = (Cell("", tr("This job has been forgotten")),) * len(job.request.questions)  # by another process
+            return [found.get(picture) or Row(picture, Path(), "", gone) for picture in missing]
+
+        def done(rows: list[Row]) -> None:
+            self._is_reading = False
+            if job == self.job:
+                self.rows.update((row.id, row) for row in rows)
+                while len(self.rows) > MOST_ROWS:
+                    self._stale.discard(self.rows.popitem(last=False)[0])
+            self.updated.emit()
+
+        def failed(error: Error) -> None:
+            self._is_reading = False
+            self.failed.emit(error)
+
+        self._lane.run(work, done, failed)
+
+
+def _store(edits: dict[tuple[Job, int, int], str]) -> None:
+    for (job, picture, column), text in edits.items():
+        job.sheet.edit(picture, column, text)
+
+
+def _edited(text: str) -> Cell:
+    return Cell(text, tr("Left empty"), "edited")
+
+
+def _shown(row: job_results.Row, folder: str) -> Row:
+    def cell_of(cell: job_results.Cell | None) -> Cell:
+        if cell is None and row.error:
+            error = translated(row.error.replace(shown(row.path), name).replace(shown(row.name), name))
+            return Cell("", error, "failed")
+        if cell is None:
+            return Cell("", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…"))
+        if cell.is_edited:
+            return _edited(cell.text)
+        if cell.stop == "blank":  # a remark, and no caption to edit
+            return Cell("", translated(cell.text), "blank")
+        return Cell(cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else "")
+
+    name = shown(str(row.path).removeprefix(folder + os.sep))
+    return Row(row.id, row.path, name, tuple(map(cell_of, row.cells)))

@@ -1,0 +1,235 @@
+"""What the grid and the table share: cells that are only painted, a current picture, and editing in place.
+
+Both are table views, which alone among Qt's views never visit an item that is off the screen.
+"""
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from desktop_vlm.ui.folders.caption_editor import Editor
+from desktop_vlm.ui.folders.results_model import Listing
+from desktop_vlm.ui.folders.thumbnails import Thumbnails
+from desktop_vlm.ui.widgets.theme import Colours
+
+Index = QModelIndex | QPersistentModelIndex
+_TOP = QModelIndex()
+_READABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_EDIT_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
+_REPAINT_MS = 30  # thumbnails that arrive together are painted together
+
+
+class Sheet(QTableView):
+    """A `position` counts the listed pictures; a `column` counts the job's captions and questions."""
+
+    editing = Signal(bool)
+    look_requested = Signal(object)  # a picture's Path
+
+    def __init__(self, listing: Listing, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self.listing, self.thumbnails = listing, thumbnails
+        self.colours = Colours.of(QGuiApplication.palette())
+        self.empty_text = ""
+        self.cells = _Cells(self)
+        self.editor = Editor(self.viewport())
+        self._editing_next = False
+        self._repaint = QTimer(self, singleShot=True, interval=_REPAINT_MS)
+        self.setModel(self.cells)
+        self.setItemDelegate(_Painter(self))
+        self.setFrameShape(QTableView.Shape.NoFrame)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().hide()
+
+        self.doubleClicked.connect(lambda: self.edit_current())
+        self.editor.saved.connect(listing.edit)
+        self.editor.textChanged.connect(self._place_editor)
+        self.editor.ended.connect(self._edit_ended)
+        self.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self._repaint.timeout.connect(self.viewport().update)
+        thumbnails.arrived.connect(self._repaint_soon)
+        listing.updated.connect(self._updated)
+        listing.reordered.connect(self._reordered)
+
+    def shape(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def locate(self, index: Index) -> tuple[int, int]:
+        """The position and column that a cell shows."""
+        raise NotImplementedError
+
+    def cell_of(self, position: int, column: int) -> QModelIndex:
+        raise NotImplementedError
+
+    def describe(self, index: Index) -> str:
+        """A cell in words, for screen readers."""
+        raise NotImplementedError
+
+    def paint_cell(self, painter: QPainter, place: QRect, index: Index) -> None:
+        raise NotImplementedError
+
+    def editor_place(self, cell: QRect) -> QRect:
+        raise NotImplementedError
+
+    def heading(self, section: int) -> str:
+        return ""
+
+    @property
+    def position(self) -> int:
+        return self.locate(self.currentIndex())[0] if self.currentIndex().isValid() else 0
+
+    def go_to(self, position: int, column: int | None = None) -> None:
+        if count := len(self.listing.pictures):
+            column = self.locate(self.currentIndex())[1] if column is None else column
+            self.setCurrentIndex(self.cell_of(max(0, min(position, count - 1)), column))
+
+    def edit_current(self) -> None:
+        position, column = self.locate(self.currentIndex())
+        if column < 0:
+            self.go_to(position, column := 0)
+        row = self.listing.row(position)
+        self._editing_next = row is None and 0 <= position < len(self.listing.pictures)  # once it has been read
+        if row and not self.editor.subject:
+            self.scrollTo(self.currentIndex())
+            self.listing.hold(True)
+            self.editor.begin(row.id, column, row.cells[column].text, f"{self.listing.titles[column]}: {row.name}")
+            bar, below = self.verticalScrollBar(), self._editor_wish().bottom() - self.viewport().rect().bottom()
+            bar.setValue(bar.value() + max(0, below))
+            self._place_editor()
+            self.editor.ensureCursorVisible()
+            self.editing.emit(True)
+
+    def reshape(self, position: int) -> None:
+        column, scrolled = self.locate(self.currentIndex())[1], self.verticalScrollBar().value()
+        self.cells.reshape(*self.shape())
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(scrolled)
+        self.go_to(position, column)
+        self.updateGeometries()
+        self.viewport().update()
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        self.verticalScrollBar().setSingleStep(self.fontMetrics().height() * 2)
+        if hasattr(self, "editor"):  # Qt calls this while the view is being made
+            self._place_editor()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _EDIT_KEYS:
+            self.edit_current()
+        elif event.key() == Qt.Key.Key_Space:
+            if row := self.listing.row(self.position):
+                self.look_requested.emit(row.path)
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            position, column = self.locate(self.currentIndex())
+            if row := self.listing.row(position):
+                QGuiApplication.clipboard().setText(row.cells[column].text if column >= 0 else row.name)
+        elif event.matches(QKeySequence.StandardKey.MoveToStartOfDocument) or event.key() == Qt.Key.Key_Home:
+            self.go_to(0)
+        elif event.matches(QKeySequence.StandardKey.MoveToEndOfDocument) or event.key() == Qt.Key.Key_End:
+            self.go_to(len(self.listing.pictures))
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt's would visit every cell."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.colours = Colours.of(QGuiApplication.palette())
+        super().paintEvent(event)
+        if not self.listing.pictures:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(self.colours.quiet)
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
+
+    def _editor_wish(self) -> QRect:
+        place = self.editor_place(self.visualRect(self.currentIndex()))
+        place.setHeight(max(place.height(), self.editor.height_at(place.width())))
+        return place
+
+    def _place_editor(self) -> None:
+        """A long text grows downwards, or upwards where the screen ends."""
+        if self.editor.subject:
+            place, bottom = self._editor_wish(), self.viewport().rect().bottom()
+            if place.top() < bottom < place.bottom():
+                place.moveBottom(bottom)
+            self.editor.setGeometry(place)
+
+    def _scrolled(self) -> None:
+        self._place_editor()
+        self.thumbnails.forget_wishes()
+        self._repaint_soon()
+
+    def _repaint_soon(self) -> None:
+        if not self._repaint.isActive():
+            self._repaint.start()
+
+    def _updated(self) -> None:
+        self.viewport().update()
+        if self._editing_next and self.hasFocus():
+            self.edit_current()
+
+    def _reordered(self, former: list[int] | None) -> None:
+        """After a mere refresh the current picture stays so; a new search or order starts from the top."""
+        position = self.position if former else 0
+        if former and position < len(former) and former[position] in self.listing.pictures:
+            position = self.listing.pictures.index(former[position])
+        self._editing_next = False
+        self.reshape(position)
+        if former is None:
+            self.scrollToTop()
+
+    def _edit_ended(self, step: int) -> None:
+        self.editing.emit(False)
+        if step and 0 <= self.position + step < len(self.listing.pictures):
+            self.go_to(self.position + step)
+            self.edit_current()
+        self.listing.hold(self.editor.subject is not None)
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(sheet)
+        self._sheet, self._rows, self._columns = sheet, 0, 0
+
+    def reshape(self, rows: int, columns: int) -> None:
+        if (rows, columns) != (self._rows, self._columns):
+            self.beginResetModel()
+            self._rows, self._columns = rows, columns
+            self.endResetModel()
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return self._rows
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return self._columns
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        is_filled = self._sheet.locate(index)[0] < len(self._sheet.listing.pictures)
+        return _READABLE if is_filled else Qt.ItemFlag.NoItemFlags
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        return self._sheet.describe(index) if role == Qt.ItemDataRole.AccessibleTextRole else None
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
+        is_asked = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
+        return self._sheet.heading(section) if is_asked else None
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(sheet)
+        self._sheet = sheet
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        painter.save()
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        self._sheet.paint_cell(painter, option.rect, index)
+        painter.restore()

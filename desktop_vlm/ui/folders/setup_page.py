@@ -1,0 +1,165 @@
+"""The page on which a job is set up, beside the earlier ones."""
+
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Error, UsageError
+from desktop_vlm.families.family import Detail
+from desktop_vlm.folders.left_out import LeftOut
+from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.scan import NoPictures, find_pictures
+from desktop_vlm.history.database import Database
+from desktop_vlm.language import tr, trn
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.shortcuts import shortcut
+from desktop_vlm.ui.folders.questions import Questions
+from desktop_vlm.ui.folders.recent_jobs import Recent
+from desktop_vlm.ui.folders.style_picker import StylePicker
+from desktop_vlm.ui.folders.titles import title_of_paths
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer.image_loading import MAX_AT_ONCE
+from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, set_role
+from desktop_vlm.ui.widgets.controls import Menu, Tick, caption, field, frame, line
+from desktop_vlm.wording import whole_characters
+
+_DETAILS = [(tr("Automatic"), "auto"), (tr("Low: quickest"), "low"), (tr("High: slowest"), "high")]
+
+
+class Setup(QFrame):
+    back_requested = Signal()
+    choice_requested = Signal()
+    start_requested = Signal()
+    talk_requested = Signal(object)  # the paths of a few pictures
+
+    def __init__(self, database: Database, lane: Lane) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self.setAccessibleName(tr("Caption a folder"))
+        self.paths: tuple[Path, ...] = ()
+        self._few: list[str] = []
+        self._counter, self._counting = Lane(self), Cancel()
+        self.back_button = button(tr("←  Back"), self.back_requested.emit)
+        self.back_button.setAccessibleName(tr("Back"))
+        self.name, self.where, self.count = line("name"), line("quiet"), label()
+        self.left_out = label("", "quiet")
+        self.choose_button = button(tr("Choose a folder…"), self.choice_requested.emit)
+        self.subfolders = Tick(tr("Include subfolders"))
+        self.styles, self.questions, self.recent = StylePicker(database, lane), Questions(), Recent()
+        self.trigger, self.prefix, self.suffix = field(tr("Trigger word")), field(tr("Prefix")), field(tr("Suffix"))
+        self.detail = Menu(tr("Detail"), _DETAILS, characters=11)
+        self.talk_button = button(tr("Talk about them instead"), lambda: self.talk_requested.emit(self._few), "quiet")
+        self.start_button = button(tr("Start"), self.start_requested.emit, "primary")
+        self.note = label()
+        self._lay_out()
+        self.subfolders.toggled.connect(self._count)
+        for part in (self.styles, self.questions, self.recent):
+            part.changed.connect(self._refresh)
+        shortcut(self, "Ctrl+Return", tr("Start"), self.start_button.click)
+        self.show_paths(())
+
+    def show_paths(self, paths: tuple[Path, ...]) -> None:
+        self.paths = paths
+        self.name.setText(title_of_paths(paths) if paths else tr("No folder yet"))
+        self.where.setText(
+            whole_characters(paths[0].absolute().parent) if paths else tr("Drop one here, or choose one.")
+        )
+        self._count()
+        self._refresh()
+
+    def request(self, model: str) -> Request:
+        if not (questions := (*self.styles.questions(), *self.questions.questions())):
+            raise UsageError(tr("There is nothing to do yet. Choose a caption style, or add a question."))
+        trigger, prefix, suffix = (each.text() * each.isEnabled() for each in (self.trigger, self.prefix, self.suffix))
+        detail = cast(Detail, self.detail.value)
+        return Request(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
+
+    def say(self, news: str | Error = "") -> None:
+        self.note.setText(str(news) or tr("Nothing is written into the folder until you have seen what would be."))
+        set_role(self.note, "fault" if isinstance(news, Error) else "quiet")
+        announce(self, str(news), urgent=isinstance(news, Error))
+
+    def shut(self) -> None:
+        self._counting.set()
+        self._counter.close()
+
+    def _lay_out(self) -> None:
+        title = label(tr("Caption a folder"), "heading", wrap=False)
+        header = frame("header", row(self.back_button, title, None, spacing=16), (18, 10))
+        top = row(column(self.name, self.where, spacing=2), self.choose_button)
+        top.setStretch(0, 1)
+        below = row(self.count, self.talk_button, self.subfolders, spacing=14)
+        below.setStretch(0, 1)
+        around = ((tr("&Trigger word"), self.trigger), (tr("P&refix"), self.prefix), (tr("S&uffix"), self.suffix))
+        affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
+        about = label(tr("Each is put to every picture, and gives a column of a table."), "quiet")
+        sections = (
+            frame("card", column(top, below, self.left_out, margin=14)),
+            column(label(tr("Caption"), "name"), self.styles, affixes),
+            column(label(tr("Questions"), "name"), about, self.questions),
+        )
+        form = frame("listing", column(*sections, None, margin=18, spacing=18))
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setObjectName("listing")
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setWidget(form)
+        # Follow the questions as they grow.
+        scroller.verticalScrollBar().rangeChanged.connect(
+            lambda _, end: scroller.verticalScrollBar().setValue(end) if self.questions.has_focus else None
+        )
+        last = row(self.note, caption(tr("&Detail"), self.detail), self.detail, self.start_button, spacing=12)
+        last.setStretch(0, 1)
+        left = column(scroller, frame("footer", last, (18, 10)), spacing=0)
+        body = row(left, frame("side", column(self.recent)), spacing=0)
+        body.setStretch(0, 2)
+        body.setStretch(1, 1)
+        page = column(header, body, spacing=0)
+        page.setStretch(1, 1)
+        self.setLayout(page)
+
+    def _refresh(self) -> None:
+        self.say()
+        for each in (self.trigger, self.prefix, self.suffix):
+            each.setEnabled(bool(self.styles.main.value))
+        order_tabs(
+            *(self.back_button, self.choose_button, self.talk_button, self.subfolders, *self.styles.controls()),
+            *(self.trigger, self.prefix, self.suffix, *self.questions.controls()),
+            *(self.detail, self.start_button, *self.recent.controls()),
+        )
+
+    def _count(self) -> None:
+        self._counting.set()
+        self._counting = cancel = Cancel()
+        paths, recursive, left_out = self.paths, self.subfolders.isChecked(), LeftOut()
+
+        def work() -> tuple[int, list[str], str]:
+            count, few, faults = 0, [], []
+            for path, fault in find_pictures(paths, recursive, left_out=left_out):
+                cancel.check()
+                count += not fault
+                if fault:
+                    faults.append(fault)
+                elif count <= MAX_AT_ONCE:
+                    few.append(str(path))
+            return count, few, next((str(fault) for fault in faults if not isinstance(fault, NoPictures)), "")
+
+        def done(found: tuple[int, list[str], str]) -> None:
+            if not cancel.is_set:
+                count, self._few, fault = found
+                none = tr("No pictures here.") if recursive else tr("No pictures here. They may be in subfolders.")
+                self.count.setText(trn("{count:,} picture", "{count:,} pictures", count) if count else fault or none)
+                self.left_out.setText("\n".join(left_out.sentences()))
+                self.left_out.setVisible(bool(left_out.count))
+                announce(self, " ".join(filter(None, (self.count.text(), *left_out.sentences(most_names=1)))))
+                self.talk_button.setVisible(0 < count <= MAX_AT_ONCE)
+                self.start_button.setEnabled(count > 0)
+
+        self.count.setText(tr("Counting pictures…") if paths else "")
+        self.talk_button.hide()
+        self.left_out.hide()
+        self.start_button.setEnabled(bool(paths))
+        if paths:
+            self._counter.run(work, done, lambda error: None if cancel.is_set else self.say(error))

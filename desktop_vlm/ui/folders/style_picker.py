@@ -1,0 +1,147 @@
+"""Choosing caption styles, and keeping prompts of one's own."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QPlainTextEdit, QWidget
+
+from desktop_vlm.errors import Error
+from desktop_vlm.folders.request import Question
+from desktop_vlm.history import prompts as saved_prompts
+from desktop_vlm.history.database import Database
+from desktop_vlm.language import tr
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.folders.titles import title_of_style
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
+from desktop_vlm.ui.widgets.controls import Menu, Tick, field
+from desktop_vlm.wording import one_line
+
+_ACROSS = 4
+_LONGEST_NAME = 24  # characters of it that a tick box shows
+
+
+class StylePicker(QWidget):
+    changed = Signal()
+    failed = Signal(object)  # Error
+
+    def __init__(self, database: Database, lane: Lane) -> None:
+        super().__init__()
+        self._database, self._lane = database, lane
+        self._saved: dict[str, str] = {}
+        self.main = Menu(tr("Caption style"), characters=18)
+        self.new_button = button(tr("New prompt…"), self._ask_for_prompt, "quiet")
+        self.delete_button = button(tr("Delete prompt…"), self._delete, "quiet")
+        self.also: dict[str, QCheckBox] = {}
+        self._prompt, self._ticks = label("", "quiet"), QGridLayout()
+        self._ticks.setHorizontalSpacing(18)
+        self._ticks.setColumnStretch(_ACROSS + 1, 1)
+        self._ticks.addWidget(label(tr("Also"), "quiet", wrap=False), 0, 0)
+        layout = column(row(self.main, self.new_button, self.delete_button, None), self._prompt)
+        layout.addLayout(self._ticks)
+        self.setLayout(layout)
+        self.main.currentIndexChanged.connect(self._show_choice)
+        self._fill({}, DEFAULT_STYLE)
+
+    def look(self) -> None:
+        self._lane.run(lambda: saved_prompts.saved(self._database), self._fill, self.failed.emit)
+
+    def questions(self) -> list[Question]:
+        """The main caption first."""
+        ticked = [name for name, box in self.also.items() if box.isChecked()]
+        return [self._question(name) for name in dict.fromkeys([str(self.main.value), *ticked]) if name]
+
+    def controls(self) -> list[QWidget]:
+        return [self.main, self.new_button, self.delete_button, *self.also.values()]
+
+    def _question(self, name: str) -> Question:
+        return Question.of_style(name) if name in STYLES else Question.of_prompt(name, self._saved[name])
+
+    def _fill(self, saved: dict[str, str], chosen: str | None = None) -> None:
+        chosen, names = str(self.main.value) if chosen is None else chosen, [*STYLES, *saved]
+        ticked = {name for name, box in self.also.items() if box.isChecked()}
+        self._saved = saved
+        for box in self.also.values():
+            box.hide()
+            box.deleteLater()
+        self.also = {name: Tick(title_of_style(name)[:_LONGEST_NAME], name in ticked) for name in names}
+        for box in self.also.values():
+            box.setParent(self)
+        self.main.fill([*((title_of_style(name), name) for name in names), (tr("None: only ask questions"), "")])
+        self.main.choose(chosen if chosen in (*names, "") else DEFAULT_STYLE)
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        chosen = str(self.main.value)
+        prompt = one_line(self._question(chosen).text) if chosen else ""
+        prompt = prompt[:300] + "…" * (len(prompt) > 300)
+        self._prompt.setText(tr("The model is asked: “{prompt}”", prompt=prompt))
+        self._prompt.setVisible(bool(chosen))
+        self.delete_button.setVisible(chosen in self._saved)
+        for box in self.also.values():
+            self._ticks.removeWidget(box)
+        for number, box in enumerate(box for name, box in self.also.items() if name != chosen):
+            self._ticks.addWidget(box, number // _ACROSS, 1 + number % _ACROSS)
+            box.show()
+        if chosen:
+            self.also[chosen].hide()
+            self.also[chosen].setChecked(False)
+        self.changed.emit()
+
+    def _ask_for_prompt(self) -> None:
+        def save(name: str, text: str) -> None:
+            self._change(lambda: saved_prompts.save(self._database, name, text), name, dialog.complain, dialog.accept)
+
+        dialog = PromptDialog(self, lambda name: name in self._saved, save)
+        dialog.open()
+
+    def _delete(self) -> None:
+        name = str(self.main.value)
+        heading = tr("Delete the prompt “{name}”?", name=name)
+        if dialogs.confirm(self, heading, tr("Jobs that used it keep their answers."), tr("Delete")):
+            self._change(lambda: saved_prompts.remove(self._database, name), None, self.failed.emit, self.main.setFocus)
+
+    def _change(
+        self, change: Callable[[], None], chosen: str | None, failed: Callable[[Error], None], then: Callable[[], None]
+    ) -> None:
+        def work() -> dict[str, str]:
+            change()
+            return saved_prompts.saved(self._database)
+
+        def done(saved: dict[str, str]) -> None:
+            self._fill(saved, chosen)
+            then()
+
+        self._lane.run(work, done, failed)
+
+
+class PromptDialog(QDialog):
+    def __init__(self, parent: QWidget, is_taken: Callable[[str], bool], save: Callable[[str, str], None]) -> None:
+        super().__init__(parent)
+        self._is_taken, self._save = is_taken, save
+        self.setObjectName("settings")
+        self.setWindowTitle(tr("New prompt"))
+        self.name, self.fault = field(tr("Name"), tr("Name")), label("", "fault")
+        self.text = QPlainTextEdit(placeholderText=tr("Describe the clothes in this picture."), tabChangesFocus=True)
+        self.text.setAccessibleName(tr("Prompt"))
+        self.save_button = button(tr("Save"), self._submit, "primary")
+        self.save_button.setDefault(True)
+        about = label(tr("It is offered beside the styles from now on, here and on the command line."), "quiet")
+        buttons = row(None, button(tr("Cancel"), self.reject), self.save_button)
+        parts = (label(tr("Save a prompt"), "heading"), about, self.name, self.text, self.fault, buttons)
+        self.setLayout(column(*parts, margin=22, spacing=12))
+        self.fault.hide()
+        fit_screen(self, self.fontMetrics().averageCharWidth() * 76, self.fontMetrics().height() * 18)
+
+    def complain(self, error: Error) -> None:
+        self.fault.setText(str(error))
+        self.fault.show()
+        announce(self, str(error), urgent=True)
+
+    def _submit(self) -> None:
+        if self._is_taken(name := one_line(self.name.text())):
+            self.complain(Error(tr("A prompt of that name is saved already. Choose another name, or delete it.")))
+        else:
+            self._save(name, self.text.toPlainText())

@@ -1,0 +1,196 @@
+"""Shows what would be written, and then writes it."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, cast
+
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.writing import Change, Writing, preview, write
+from desktop_vlm.history.views import View
+from desktop_vlm.language import tr, trn
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.folders.changes_view import Changes, Tally
+from desktop_vlm.ui.folders.titles import folder_of
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.widgets.basic import Bar, button, column, fit_screen, label, row, set_role
+from desktop_vlm.ui.widgets.controls import Menu, Tick, caption
+
+_FORMATS = {
+    "txt": tr("Text files (.txt)"),
+    "xmp": tr("XMP sidecars"),
+    "embedded": tr("Inside the pictures"),
+    "jsonl": "metadata.jsonl",
+}
+_UNTOUCHED = tr("No picture is changed, and Undo takes all of this back.")
+_EMBEDDED = tr(
+    "Lightroom reads a JPEG's keywords only from inside it. Pixels stay as they are, and Undo takes it back."
+)
+_EXISTING = [(tr("Keep it"), "skip"), (tr("Append to it"), "append"), (tr("Replace it"), "replace")]
+_XMP_NAMES = [(tr("As the folder has them"), "auto"), ("a.xmp", "short"), ("a.jpg.xmp", "long")]
+_TOLD_EVERY = 50  # files
+
+
+class WriteDialog(QDialog):
+    def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, lane: Lane) -> None:
+        """`shown` are the pictures that a search or filter has left. `lane` is the one that runs jobs."""
+        super().__init__(parent)
+        self.setObjectName("settings")
+        self.setWindowTitle(tr("Write files"))
+        self._job, self._shown, self._lane = job, shown, lane
+        self._cancel, self._is_writing = Cancel(), False
+        self.formats = {name: Tick(text, name == "txt") for name, text in _FORMATS.items()}
+        self.existing = Menu(tr("Where a file has text already"), _EXISTING, characters=11)
+        self.xmp_names = Menu(tr("XMP names"), _XMP_NAMES, characters=18)
+        self.replace_edits = Tick(tr("Even captions that were edited in an earlier job"))
+        self.only_shown = Tick(
+            trn("Only the {count:,} picture on show", "Only the {count:,} pictures on show", len(shown or ()))
+        )
+        self.changes, self.summary, self._bar = Changes(), label(), Bar()
+        self.detail = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.detail.setAccessibleName(tr("The chosen file, before and after"))
+        self.detail.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 14)
+        self.heading = label(tr("What will be written"), "heading")
+        self.close_button = button(tr("Cancel"), self.reject)
+        self.write_button = button(tr("Write"), self._write, "primary")
+        self._options = QWidget()
+        names, existing = caption(tr("XMP &names"), self.xmp_names), caption(tr("&Existing text"), self.existing)
+        self._options.setLayout(
+            column(
+                row(*self.formats.values(), None, names, self.xmp_names, spacing=14),
+                row(existing, self.existing, self.replace_edits, None, self.only_shown),
+            )
+        )
+        unasked = trn(
+            "{count:,} picture still waiting will be left out.",
+            "{count:,} pictures still waiting will be left out.",
+            waiting,
+        )
+        self._unasked = f" {unasked}" * bool(waiting)
+        self._about = label("", "quiet")
+        self._bar.setFixedWidth(160)
+        last = row(self.summary, self._bar, self.close_button, self.write_button)
+        last.setStretch(0, 1)
+        parts = (column(self.heading, self._about, spacing=4), self._options, self.changes, self.detail, last)
+        self.setLayout(column(*parts, margin=20, spacing=12))
+        self.only_shown.setVisible(shown is not None)
+        self.close_button.setDefault(True)
+        fit_screen(self, self.fontMetrics().averageCharWidth() * 128, self.fontMetrics().height() * 33)
+        for box in (*self.formats.values(), self.replace_edits, self.only_shown):
+            box.toggled.connect(self._preview)
+        for menu in (self.existing, self.xmp_names):
+            menu.currentIndexChanged.connect(self._preview)
+        self.changes.selectionModel().currentRowChanged.connect(lambda now: self._show_detail(now.row()))
+        self._preview()
+
+    def reject(self) -> None:
+        """While files are being written this only stops that, so that the person sees how far it got."""
+        self._cancel.set()
+        if not self._is_writing:
+            super().reject()
+
+    def _preview(self) -> None:
+        def show(tally: Tally) -> None:
+            self._show(tally, is_done=False)
+            self.write_button.setEnabled(bool(tally.counts["new"] or tally.counts["changed"]))
+
+        self._about.setText((_EMBEDDED if self.formats["embedded"].isChecked() else _UNTOUCHED) + self._unasked)
+        self.xmp_names.setEnabled(self.formats["xmp"].isChecked())
+        self.replace_edits.setEnabled(self.existing.value == "replace")
+        self._work(preview, show)
+
+    def _write(self) -> None:
+        def show(tally: Tally) -> None:
+            self.heading.setText(
+                tr("What was written before you stopped") if self._cancel.is_set else tr("What was written")
+            )
+            self._show(tally, is_done=True)
+
+        self._is_writing = True
+        self._options.setEnabled(False)
+        self.close_button.setText(tr("Stop"))
+        self.close_button.setFocus()
+        self.write_button.hide()
+        self._work(write, show)
+
+    def _work(self, act: Callable[..., Iterator[Change]], show: Callable[[Tally], None]) -> None:
+        self._cancel.set()
+        self._cancel = cancel = Cancel()
+        formats = tuple(name for name, box in self.formats.items() if box.isChecked())
+        replace_edits = self.replace_edits.isEnabled() and self.replace_edits.isChecked()
+        options = cast(Any, (formats, self.existing.value, self.xmp_names.value, replace_edits))
+        job, ids, is_writing = self._job, self._shown if self.only_shown.isChecked() else None, self._is_writing
+
+        def tell(count: int) -> None:
+            if not cancel.is_set:  # as it is once the dialog has gone
+                self.summary.setText(
+                    tr("Writing files: {count:,}…", count=count)
+                    if is_writing
+                    else tr("Looking at files: {count:,}…", count=count)
+                )
+
+        def changes() -> Iterator[Change]:
+            try:
+                for count, change in enumerate(act(job, Writing(*options), cancel, ids) if formats else (), 1):
+                    if not count % _TOLD_EVERY:
+                        self._lane.post(partial(tell, count))
+                    yield change
+            except Cancelled:
+                return
+
+        def work() -> Tally:
+            rows = job.sheet.each(job.sheet.ids(View(only="edited")))
+            edited = {row.id for row in rows if row.cells[0] and row.cells[0].is_edited}
+            return Tally.of(changes(), os.path.realpath(folder_of(job)), edited)
+
+        def finish(outcome: Tally | Error) -> None:
+            if cancel.is_set and not is_writing:
+                return
+            self._is_writing = False
+            self._bar.hide()
+            self.close_button.setText(tr("Close") if is_writing else tr("Cancel"))
+            set_role(self.summary, "fault" if isinstance(outcome, Error) else "")
+            self.summary.setText(str(outcome)) if isinstance(outcome, Error) else show(outcome)
+            announce(self, self.summary.text(), urgent=isinstance(outcome, Error))
+
+        self.write_button.setEnabled(False)
+        self.summary.setText(tr("Writing files…") if is_writing else tr("Looking at files…"))
+        self._bar.setMaximum(0)
+        self._bar.show()
+        self._lane.run(work, finish, finish)
+
+    def _show(self, tally: Tally, is_done: bool) -> None:
+        self.detail.clear()
+        self.changes.show_lines(tally.lines)
+        parts = [words for outcome, words in _counted(tally, is_done).items() if tally.counts[outcome]]
+        is_chosen = any(box.isChecked() for box in self.formats.values())
+        self.summary.setText(
+            "  ·  ".join(parts) or (tr("There is nothing to write.") if is_chosen else tr("Tick a kind of file."))
+        )
+
+    def _show_detail(self, number: int) -> None:
+        if number >= 0:
+            line = self.changes.lines[number]
+            after = line.after if line.outcome in ("new", "changed") else ""
+            before = tr("Before: {text}", text=line.before) if after else tr("It says: {text}", text=line.before)
+            parts = (line.message, line.before and before, after and tr("After: {text}", text=after))
+            self.detail.setPlainText("\n".join(filter(None, parts)))
+
+
+def _counted(tally: Tally, is_done: bool) -> dict[str, str]:
+    count = tally.counts
+    words = {
+        "new": trn("{count:,} new", "{count:,} new", count["new"]),
+        "changed": trn("{count:,} to change", "{count:,} to change", count["changed"]),
+        "kept": trn("{count:,} kept", "{count:,} kept", count["kept"]),
+        "same": trn("{count:,} up to date", "{count:,} up to date", count["same"]),
+        "failed": trn("{count:,} cannot be written", "{count:,} cannot be written", count["failed"]),
+    }
+    if is_done:
+        words["changed"] = trn("{count:,} changed", "{count:,} changed", count["changed"])
+        words["failed"] = trn("{count:,} could not be written", "{count:,} could not be written", count["failed"])
+    return words

@@ -1,1 +1,0 @@
-"""Looking closely: zoom, regions, pages, and two pictures side by side."""

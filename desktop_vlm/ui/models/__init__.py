@@ -1,0 +1,1 @@
+"""The loaded model, the Models page and the first run."""

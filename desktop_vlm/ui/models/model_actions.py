@@ -1,0 +1,204 @@
+"""What the buttons of the Models page and the first-run screen do: ask, then set the work going."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import AccessRefused, Error, ModelError
+from desktop_vlm.language import tr
+from desktop_vlm.models import importing, inventory, packing, storage, store
+from desktop_vlm.models.inventory import title_of
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.settings import load_settings, save_settings_soon
+from desktop_vlm.ui.models.gate_dialog import GateDialog
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library, is_fault, name_of
+from desktop_vlm.ui.system.tasks import T
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.wording import whole_characters
+
+
+class Manager(QObject):
+    told = Signal(str)  # good news
+    failed = Signal(object)  # Error
+    added = Signal(object)  # the Place of a model that has just come onto the list
+    left = Signal()  # the person is done with the Models page
+
+    def __init__(self, library: Library, assistant: Assistant, window: QWidget) -> None:
+        super().__init__(window)
+        self._library, self._assistant, self._window = library, assistant, window
+        library.got.connect(self._got)
+        library.working.connect(self._make_way)
+
+    def act(self, action: str, place: Place | None = None) -> None:
+        for_one: dict[str, Callable[[Place], None]] = {
+            "get": self._library.get,
+            "pause": self._library.pause,
+            "use": self.use,
+            "export": self._export,
+            "remove": self._remove,
+        }
+        for_all: dict[str, Callable[[], None]] = {
+            "back": self.left.emit,
+            "add_hub_id": self._add_hub_id,
+            "add_folder": self._add_folder,
+            "import": self._choose_import,
+            "move": self._choose_storage,
+            "move_back": lambda: self._move(paths.home()),
+            "token": lambda: GateDialog(self._window).open(),
+        }
+        if action in ("back", "pause", "token") or self._is_free():
+            for_one[action](place) if place else for_all[action]()
+
+    def use(self, place: Place) -> None:
+        if place != self._assistant.place or not self._assistant.is_wanted:
+            save_settings_soon(model=name_of(place))
+            self._assistant.load(place)
+        self.left.emit()
+
+    def import_file(self, path: Path, replacing: Place | None = None) -> None:
+        def work(cancel: Cancel, report: Report) -> Place:
+            return importing.import_model(path, cancel, report, replace=replacing is not None)
+
+        def done(place: Place) -> None:
+            self.told.emit(tr("{model} was imported.", model=title_of(place)))
+            if not self._assistant.is_wanted:  # the first run, where nothing else could be meant
+                self._library.pause(self._assistant.place)
+                self.use(place)
+            elif place.key != self._assistant.place.key:
+                self.added.emit(place)
+
+        def failed(error: Error) -> None:
+            if not isinstance(error, importing.AnotherIsInstalled):
+                self.failed.emit(error)
+                return
+            text = tr(
+                "{file} holds a different version from the one that is installed.", file=whole_characters(path.name)
+            )
+            if dialogs.confirm(self._window, tr("Replace {model}?", model=title_of(error.place)), text, tr("Replace")):
+                self.import_file(path, error.place)
+
+        if self._is_free():
+            self._run(Progress("import"), work, done, failed, unloading=self._is_loaded(replacing))
+
+    def _make_way(self, progress: Progress | None) -> None:
+        if progress and progress.stage == "wait":  # perhaps for a download of ours, which could take an hour
+            self._library.pause()
+
+    def _got(self, place: Place, error: Error | None) -> None:
+        if isinstance(error, AccessRefused):
+            gate = GateDialog(self._window, place, error)
+            gate.accepted.connect(partial(self._library.get, place))
+            gate.open()
+        elif error is None and place.key == self._assistant.place.key and not self._assistant.is_wanted:
+            self._assistant.load(place)
+
+    def _add_hub_id(self) -> None:
+        def find(cancel: Cancel, report: Report) -> Place:
+            if place := inventory.hub_place(typed):
+                return place
+            raise ModelError(
+                tr("That is not a hub id. One has the form owner/name, as at the top of the model's page.")
+            )
+
+        def found(place: Place) -> None:
+            self._list(place)
+            self._library.get(place)
+
+        if typed := dialogs.ask_hub_id(self._window):
+            self._run(Progress("verify"), find, found)
+
+    def _add_folder(self) -> None:
+        def check(folder: Path, cancel: Cancel, report: Report) -> Place:
+            store.get(folder, cancel, report)
+            return store.locate(folder)
+
+        if folder := dialogs.choose_folder(self._window, tr("Choose a model's folder")):
+            self._run(Progress("verify"), partial(check, folder), self._list)
+
+    def _list(self, place: Place) -> None:
+        self._library.set_listed(place, True)
+        self.added.emit(place)
+
+    def _choose_import(self) -> None:
+        if path := dialogs.choose_model_file(self._window):
+            self.import_file(path)
+
+    def _export(self, place: Place) -> None:
+        if path := dialogs.choose_export(
+            self._window, place.name.rpartition("/")[2] if place.hub_id else place.folder.name
+        ):
+            news = tr(
+                "Exported to {file}. Drop that file on Desktop VLM on another computer.", file=whole_characters(path)
+            )
+            self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(news))
+
+    def _remove(self, place: Place) -> None:
+        def work(cancel: Cancel, report: Report) -> None:
+            if place.hub_id:
+                store.remove(place.name, report)
+
+        def done(_: None) -> None:
+            self._library.set_listed(place, False)
+            if load_settings().model == name_of(place):
+                save_settings_soon(model="")
+
+        deleted = tr(
+            "Its files are deleted from this computer. To use it again, you will have to download or import it."
+        )
+        text = (
+            deleted if place.hub_id else tr("It is only taken off this list. The folder is yours, and stays as it is.")
+        )
+        if dialogs.confirm(self._window, tr("Remove {model}?", model=title_of(place)), text, tr("Remove")):
+            self._run(Progress("remove"), work, done, unloading=self._is_loaded(place))
+
+    def _choose_storage(self) -> None:
+        if folder := dialogs.choose_folder(self._window, tr("Choose where to keep the models")):
+            self._move(folder)
+
+    def _move(self, folder: Path) -> None:
+        def done(new: Path) -> None:
+            self.told.emit(tr("Models are now kept in {folder}", folder=whole_characters(new)))
+
+        self._library.pause()
+        self._run(Progress("move"), partial(storage.move_storage, folder), done, unloading=True)
+
+    def _run(
+        self,
+        first: Progress,
+        work: Callable[[Cancel, Report], T],
+        done: Callable[[T], None],
+        failed: Callable[[Error], None] | None = None,
+        unloading: bool = False,
+    ) -> None:
+        """With `unloading`, the model lets go of its files first, and is loaded again afterwards if it can be."""
+        unloaded = self._assistant.unload() if unloading else None
+
+        def job(cancel: Cancel, report: Report) -> T:
+            while unloaded and not unloaded.wait(0.05):
+                cancel.check()
+            return work(cancel, report)
+
+        def finished(outcome: T | Error) -> None:
+            if not isinstance(outcome, Error):
+                done(outcome)
+            if unloading and not self._assistant.is_wanted:
+                self._assistant.load_again(keep=first.stage != "remove" or isinstance(outcome, Error))
+            if isinstance(outcome, Error) and is_fault(outcome):
+                (failed or self.failed.emit)(outcome)
+
+        self._library.run(first, job, finished)
+
+    def _is_loaded(self, place: Place | None) -> bool:
+        return place is not None and place.key == self._assistant.place.key
+
+    def _is_free(self) -> bool:
+        if self._library.is_working:
+            self.failed.emit(Error(tr("Something else is being done to the models. Wait for it to end, or cancel it.")))
+        return not self._library.is_working

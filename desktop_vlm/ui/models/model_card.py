@@ -1,0 +1,134 @@
+"""One model on the Models page."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame
+
+from desktop_vlm.errors import AccessRefused, Error
+from desktop_vlm.language import tr
+from desktop_vlm.models.catalogue import Verified
+from desktop_vlm.models.fit import Fit
+from desktop_vlm.models.inventory import Holding, title_of
+from desktop_vlm.models.packing import OWN
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.models.model_library import is_fault
+from desktop_vlm.ui.widgets.basic import Bar, button, column, label, row, set_role
+from desktop_vlm.wording import size, whole_characters
+from desktop_vlm.worker.device_checks import REFERENCE
+
+_BUTTON_WIDTH = 14  # characters
+
+
+class ModelCard(QFrame):
+    requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the Place
+
+    def __init__(self, holding: Holding) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._holding, self._in_use, self._action = holding, False, "get"
+        self._progress: Progress | None = None
+        self._title = title_of(holding.place)
+        self.setAccessibleName(self._title)
+        heading = label(self._title, "name", wrap=False)
+        heading.setMinimumWidth(1)
+        self.badge = label("", "badge", wrap=False)
+        self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
+        self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), Bar()
+        self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.fault.hide()
+        self.main_button = button("", lambda: self._request(self._action))
+        self.main_button.setMinimumWidth(self.fontMetrics().averageCharWidth() * _BUTTON_WIDTH)
+        self.export_button = button(tr("Export…"), lambda: self._request("export"), "quiet")
+        self.remove_button = button(tr("Remove…"), lambda: self._request("remove"), "quiet")
+        self.export_button.setAccessibleName(tr("Export {model}", model=self._title))
+        self.remove_button.setAccessibleName(tr("Remove {model}", model=self._title))
+        words = column(row(heading, self.badge, None), self.summary, self.facts, self.verified, spacing=3)
+        top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6)
+        top.setStretch(0, 1)
+        layout = column(top, self._bar, self.status, self.fault, spacing=6)
+        layout.setContentsMargins(18, 12, 18, 12)
+        self.setLayout(layout)
+
+    def show_holding(self, holding: Holding, in_use: bool) -> None:
+        self._holding, self._in_use = holding, in_use
+        place, entry = holding.place, holding.entry
+        if entry:
+            gated = tr("{licence} licence (needs a free account)", licence=entry.licence)
+            licence = gated if entry.is_gated else tr("{licence} licence", licence=entry.licence)
+            facts = [tr("{size} download", size=size(entry.size)), licence, _fit(entry.parameters)]
+            summary, verified = entry.summary, entry.verified.sentence
+        else:
+            is_imported = place.name.startswith(f"{OWN}/")
+            source = (
+                tr("Imported from a file, as {name}", name=place.name)
+                if is_imported
+                else tr("From Hugging Face; its page gives its licence.")
+            )
+            summary = (
+                source if place.hub_id else tr("A folder of your own: {folder}", folder=whole_characters(place.folder))
+            )
+            facts, verified = (
+                [tr("{size} on this computer", size=size(holding.held))] * bool(holding.held),
+                tr("Not tested with this app."),
+            )
+        self.summary.setText(summary)
+        self.facts.setText("  ·  ".join(facts))
+        self.facts.setVisible(bool(facts))
+        self.verified.setText(verified)
+        set_role(self.verified, "good" if entry and entry.verified is Verified.REAL else "quiet")
+        self.main_button.setAccessibleDescription(f"{summary} {', '.join(facts)}. {verified}")
+        if holding.state == "installed":
+            self.fault.hide()
+        self._refresh()
+
+    def show_progress(self, progress: Progress) -> None:
+        self._progress = progress
+        self.fault.hide()
+        self._refresh()
+
+    def show_stopped(self, error: Error | None) -> None:
+        self._progress = None
+        self.fault.setText(error.cause if isinstance(error, AccessRefused) else str(error))
+        self.fault.setVisible(is_fault(error))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        holding, progress = self._holding, self._progress
+        is_here = holding.state == "installed" and not progress
+        if progress:
+            self._action, text, status = "pause", tr("Pause"), str(progress)
+            self._bar.show_progress(progress)
+        elif is_here:
+            self._action, text, status = "use", tr("Open") if self._in_use else tr("Use"), ""
+        elif holding.state == "incomplete":
+            self._action, text, status = (
+                "get",
+                tr("Resume"),
+                tr("Paused. {size} is here, and is kept.", size=size(holding.held)),
+            )
+        else:
+            is_newer = holding.state == "needs a newer app"
+            self._action, text, status = "get", tr("Get"), tr("It was stored by a newer Desktop VLM.") * is_newer
+        self._bar.setVisible(progress is not None)
+        self.status.setText(status)
+        self.status.setVisible(bool(status))
+        self.badge.setText(tr("In use") if self._in_use else tr("Installed"))
+        set_role(self.badge, "chosen" if self._in_use else "badge")
+        self.badge.setVisible(is_here)
+        self.main_button.setText(text)
+        self.main_button.setAccessibleName(tr("{action} {model}", action=text, model=self._title))
+        set_role(self.main_button, "primary" if is_here and not self._in_use else "")
+        self.export_button.setVisible(is_here)
+        self.remove_button.setVisible(not progress and (holding.state != "not installed" or not holding.entry))
+
+    def _request(self, action: str) -> None:
+        self.requested.emit(action, self._holding.place)
+
+
+def _fit(parameters: int) -> str:
+    fit = Fit.of(parameters, REFERENCE.precision)
+    needed = size(fit.needed)
+    if fit.is_easy:
+        return tr("Fits: about {needed} of memory", needed=needed)
+    if fit.is_possible:
+        return tr("A tight fit: about {needed} of memory, {free} free", needed=needed, free=size(fit.free))
+    return tr("Too large for this computer: about {needed} of memory", needed=needed)

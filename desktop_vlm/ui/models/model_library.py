@@ -1,0 +1,137 @@
+"""Getting, removing, carrying and moving models, off the UI thread. Its methods and signals are the UI thread's."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.models import inventory, storage, store
+from desktop_vlm.models.fit import vet_fit
+from desktop_vlm.models.inventory import Holding
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.settings import load_settings, save_settings_soon
+from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.worker.device_checks import REFERENCE
+
+_LAST_WORDS_S = 3  # how long a cancelled job has to delete its draft when the window closes
+
+
+@dataclass(frozen=True)
+class Shelf:
+    holdings: list[Holding]
+    folder: Path
+    free: int | None
+    is_moved: bool
+
+
+def name_of(place: Place) -> str:
+    """What finds this model again, from any current folder."""
+    return place.name if place.hub_id else str(place.folder)
+
+
+class Library(QObject):
+    listed = Signal(object)  # Shelf or Error
+    getting = Signal(object, object)  # Place, Progress
+    got = Signal(object, object)  # Place, and an Error or None
+    working = Signal(object)  # the job's Progress, or None once it is over
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._looking, self._jobs = Lane(self), Lane(self)
+        self._downloads: dict[str, tuple[Lane, Cancel]] = {}  # by key
+        self._job: Cancel | None = None
+        self._at_work = threading.Lock()
+        self._jobs.run(storage.tidy, lambda _: None, lambda _: None)
+
+    @property
+    def is_working(self) -> bool:
+        return self._job is not None
+
+    def is_getting(self, place: Place) -> bool:
+        return place.key in self._downloads
+
+    def look(self) -> None:
+        def work() -> Shelf:
+            folder, free = paths.storage(), None
+            with suppress(OSError):
+                free = shutil.disk_usage(folder).free
+            return Shelf(inventory.holdings(load_settings().added), folder, free, folder != paths.home())
+
+        self._looking.run(work, self.listed.emit, self.listed.emit)
+
+    def get(self, place: Place) -> None:
+        """Download a model, or check and repair one that is here. Several can be got at once."""
+        if self.is_getting(place):
+            return
+        lane, cancel = self._downloads[place.key] = Lane(self), Cancel()
+
+        def report(progress: Progress) -> None:
+            lane.post(partial(self.getting.emit, place, progress))
+
+        def work() -> None:
+            vet = partial(vet_fit, precision=REFERENCE.precision, report=report, model=place.name)
+            store.get(name_of(place), cancel, report, verify=True, vet=vet)
+
+        def finish(error: Error | None) -> None:
+            del self._downloads[place.key]
+            lane.close()
+            lane.deleteLater()
+            self.got.emit(place, error)
+            self.look()
+
+        self.getting.emit(place, Progress("connect"))
+        lane.run(work, finish, finish)
+
+    def pause(self, place: Place | None = None) -> None:
+        """One download, or all."""
+        for key, (_, cancel) in self._downloads.items():
+            if place is None or key == place.key:
+                cancel.set()
+
+    def set_listed(self, place: Place, is_listed: bool) -> None:
+        """Keep a hub id or a folder on the page, or take it off."""
+        others = [name for name in load_settings().added if name.lower() != name_of(place).lower()]
+        save_settings_soon(added=others + [name_of(place)] * (is_listed and not inventory.entry_of(place)))
+        self.look()
+
+    def run(self, first: Progress, work: Callable[[Cancel, Report], T], finished: Callable[[T | Error], None]) -> None:
+        """One job at a time: an import, an export, a removal or a move."""
+        self._job = cancel = Cancel()
+
+        def job() -> T:
+            with self._at_work:
+                return work(cancel, lambda progress: self._jobs.post(partial(self.working.emit, progress)))
+
+        def finish(outcome: T | Error) -> None:
+            self._job = None
+            self.working.emit(None)
+            finished(outcome)
+            self.look()
+
+        self.working.emit(first)
+        self._jobs.run(job, finish, finish)
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.set()
+
+    def close(self) -> None:
+        self.pause()
+        self.cancel()
+        for lane in (self._looking, self._jobs, *(lane for lane, _ in self._downloads.values())):
+            lane.close()
+        if self._at_work.acquire(timeout=_LAST_WORDS_S):
+            self._at_work.release()
+
+
+def is_fault(outcome: object) -> bool:
+    return isinstance(outcome, Error) and not isinstance(outcome, Cancelled)

@@ -1,0 +1,163 @@
+"""The Models page: what is offered, what is here, and where it is kept."""
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
+
+from desktop_vlm.errors import Error, StorageMissing
+from desktop_vlm.language import tr
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.accessibility.shortcuts import plain, shortcut
+from desktop_vlm.ui.models.model_card import ModelCard
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library, Shelf
+from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row
+from desktop_vlm.ui.widgets.theme import SCROLL_BAR
+from desktop_vlm.wording import size, whole_characters
+
+_WIDEST = 140  # characters
+_AT_ONCE = 3  # cards
+
+
+class ModelsPage(QFrame):
+    requested = Signal(str, object)  # an action's name, and the Place that it is for or None
+
+    def __init__(self, library: Library, assistant: Assistant) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self._assistant = assistant
+        self.cards: dict[str, ModelCard] = {}  # by key
+        self._news: dict[str, Progress | Error | None] = {}  # of downloads whose cards are not here yet
+        self._sought = ""
+        self._shelf: Shelf | None = None
+        self._builder = QTimer(self, singleShot=True, interval=0)
+        self._builder.timeout.connect(self._show_cards)
+        self._unshown: Shelf | Error | None = None
+        names = {
+            "back": tr("←  Back"),
+            "add_hub_id": tr("Add from the hub…"),
+            "add_folder": tr("Add a folder…"),
+            "import": tr("Import a file…"),
+            "move": tr("Move…"),
+            "move_back": tr("Move back"),
+            "token": tr("Access token…"),
+        }
+        self.buttons = {
+            action: button(text, lambda action=action: self.requested.emit(action, None))  # type: ignore[misc]
+            for action, text in names.items()
+        }
+        back, add_hub_id, add_folder, import_file, move, move_back, token = self.buttons.values()
+        back.setAccessibleName(tr("Back"))
+        move.setAccessibleName(tr("Move the storage folder"))
+        move_back.setAccessibleName(tr("Move the models back to the app's own folder"))
+        move_back.hide()
+        self.where = label("", "quiet")
+
+        self._list = column(None, spacing=10)
+        listing = QWidget()
+        listing.setObjectName("listing")
+        listing.setLayout(self._centred(self._list, 16))
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setObjectName("listing")
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus of its buttons
+        self._scroller.setWidget(listing)
+        self._scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self._scroller.setViewportMargins(SCROLL_BAR, 0, 0, 0)  # as on the right, to keep the cards under the header
+        header, footer = QFrame(), QFrame()
+        header.setAccessibleName(tr("Models"))  # not the page, all of whose labels Orca would then read on entering
+        footer.setObjectName("footer")
+        title = label(tr("Models"), "heading", wrap=False)
+        title.setIndent(8)
+        header.setLayout(self._centred(row(back, title, None, add_hub_id, add_folder, import_file), 12))
+        below = row(self.where, move, move_back, token)
+        below.setStretch(0, 1)
+        footer.setLayout(self._centred(below, 10))
+        page = column(header, self._scroller, footer, spacing=0)
+        page.setStretch(1, 1)
+        self.setLayout(page)
+
+        for keys, each in (("Alt+U", add_hub_id), ("Alt+D", add_folder), ("Alt+M", move), ("Alt+T", token)):
+            shortcut(header, keys, each.accessibleName() or plain(each.text()), each.click)
+        library.listed.connect(self._show)
+        library.getting.connect(self._tell_card)
+        library.got.connect(self._tell_card)
+
+    def seek(self, place: Place) -> None:
+        """Go to this model's card when the list next arrives."""
+        self._sought = place.key
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._unshown:
+            self._show(self._unshown)
+
+    def _centred(self, layout: QBoxLayout, above: int) -> QBoxLayout:
+        middle = QWidget()
+        middle.setLayout(layout)
+        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * _WIDEST)
+        line = row(None, middle, None, spacing=0)
+        line.setStretch(1, 1000)
+        line.setContentsMargins(20, above, 20, above)
+        return line
+
+    def _show(self, shelf: Shelf | Error) -> None:
+        # Filling the cards sends a screen reader some hundreds of events, which can wait until they are wanted.
+        self._unshown = None if self.isVisible() else shelf
+        if self._unshown:
+            return
+        if isinstance(shelf, Error):
+            self.where.setText(shelf.cause if isinstance(shelf, StorageMissing) else str(shelf))
+            self.buttons["move_back"].show()
+            self._scroller.setEnabled(False)
+            return
+        self._scroller.setEnabled(True)
+        free = [] if shelf.free is None else [tr("{size} free", size=size(shelf.free))]
+        self.where.setText("  ·  ".join([tr("Kept in {folder}", folder=whole_characters(shelf.folder)), *free]))
+        self.buttons["move"].setAccessibleDescription(self.where.text())
+        self.buttons["move_back"].setVisible(shelf.is_moved)
+        self._shelf = shelf
+        self._show_cards()
+
+    def _show_cards(self) -> None:
+        """A few new ones at a time: making them all would hold up the window."""
+        if not (shelf := self._shelf):
+            return
+        keys = [holding.place.key for holding in shelf.holdings]
+        most = len(set(keys) & set(self.cards)) + _AT_ONCE
+        for key in set(self.cards) - set(keys):
+            self.cards[key].hide()
+            self.cards.pop(key).deleteLater()
+        for holding in shelf.holdings:
+            key = holding.place.key
+            if key not in self.cards:
+                if len(self.cards) >= most:
+                    self._builder.start()
+                    return
+                self.cards[key] = ModelCard(holding)
+                self.cards[key].requested.connect(self.requested)
+                # A person's own models come first. A card never moves, so that it stays under the pointer.
+                self._list.insertWidget(self._list.count() - 1 if holding.entry else 0, self.cards[key])
+                self.cards[key].show()
+            self.cards[key].show_holding(holding, key == self._assistant.place.key)
+            if key in self._news:
+                self._tell_card(holding.place, self._news.pop(key))
+        self._order_tabs()
+        if card := self.cards.get(self._sought):
+            self._sought = ""
+            card.main_button.setFocus()
+            QTimer.singleShot(0, card, lambda: self._scroller.ensureWidgetVisible(card))  # once it is laid out
+
+    def _order_tabs(self) -> None:
+        cards = sorted(self.cards.values(), key=self._list.indexOf)
+        listed = [each for card in cards for each in (card.export_button, card.remove_button, card.main_button)]
+        around = [*self.buttons.values()]
+        order_tabs(*around[:4], *listed, *around[4:])
+
+    def _tell_card(self, place: Place, news: Progress | Error | None) -> None:
+        if not (card := self.cards.get(place.key)):
+            self._news[place.key] = news
+        elif isinstance(news, Progress):
+            card.show_progress(news)
+        else:
+            card.show_stopped(news)

@@ -1,0 +1,114 @@
+"""The first run: what will be downloaded, one button, then progress."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame
+
+from desktop_vlm.errors import AccessRefused, Cancelled, Error
+from desktop_vlm.language import tr, trn
+from desktop_vlm.models.fit import Fit
+from desktop_vlm.models.inventory import entry_of, title_of
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.widgets.basic import Bar, button, column, label, logo, row
+from desktop_vlm.wording import size
+from desktop_vlm.worker.device_checks import REFERENCE
+
+_LINES_WITH_LOGO = 32  # with large text, the words need its room
+
+
+class Welcome(QFrame):
+    requested = Signal(str, object)  # an action's name, and the Place that it is for or None
+    models_requested = Signal()
+
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.setObjectName("welcome")
+        self._lines = [label("", role) for role in ("heading", "", "", "", "quiet")]
+        card = QFrame()
+        card.setObjectName("card")
+        card.setLayout(column(*self._lines, margin=18, spacing=6))
+        self.button = button("", self._press, "primary")
+        self.models_button = button(tr("Choose another model"), self.models_requested.emit, "quiet")
+        self.import_button = button(tr("Import a model file…"), lambda: self.requested.emit("import", None), "quiet")
+        self._bar, self.status, self.fault = Bar(), label("", "quiet", centred=True), label("", "fault", centred=True)
+        middle, self._logo = QFrame(), logo(96)
+        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * 76)
+        promise = tr("One download, and it all works offline. Your pictures never leave this computer.")
+        middle.setLayout(
+            column(
+                self._logo,
+                label(tr("Ask about any picture"), "title", centred=True),
+                label(promise, "quiet", centred=True),
+                card,
+                row(None, self.button, None),
+                row(None, self.models_button, self.import_button, None),
+                self._bar,
+                self.status,
+                self.fault,
+                spacing=14,
+            )
+        )
+        around = row(None, middle, None, margin=12)
+        around.setStretch(1, 1000)
+        self.setLayout(column(None, around, None))
+        self.setAccessibleName(tr("Welcome"))
+        self.setAccessibleDescription(tr("F1 lists the keyboard shortcuts."))
+        self.offer(place)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._logo.setVisible(self.window().height() > _LINES_WITH_LOGO * self.fontMetrics().height())
+        super().resizeEvent(event)
+
+    def offer(self, place: Place) -> None:
+        self._place, self._running = place, False
+        entry = entry_of(place)
+        texts = (
+            title_of(place),
+            entry.summary if entry else "",
+            tr("{size} download  ·  {licence} licence", size=size(entry.size), licence=entry.licence)
+            if entry
+            else tr("See its page for its licence"),
+            str(Fit.of(entry.parameters, REFERENCE.precision)) if entry else "",
+            tr("From Hugging Face: {name}", name=place.hub_id) if place.hub_id else tr("A folder of your own"),
+        )
+        for line, text in zip(self._lines, texts, strict=True):
+            line.setText(text)
+            line.setVisible(bool(text))
+        self.button.setAccessibleDescription("\n".join(filter(None, texts)))  # labels cannot be reached by Tab
+        begun = place.hub_id and any(place.folder.rglob("*.part"))
+        self.button.setText(tr("Resume download") if begun else tr("Download and start"))
+        self._bar.hide()
+        self.status.clear()
+        self.fault.hide()
+
+    def show_progress(self, place: Place, progress: Progress) -> None:
+        if place.key == self._place.key:
+            self._running = True
+            self.button.setText(tr("Pause"))
+            self.fault.hide()
+            self._bar.show_progress(progress)
+            self.status.setText(str(progress))
+
+    def show_waiting(self, pictures: int) -> None:
+        self.status.setText(
+            trn(
+                "{count} picture will open once the model is here.",
+                "{count} pictures will open once the model is here.",
+                pictures,
+            )
+        )
+
+    def show_stopped(self, place: Place, error: Error | None) -> None:
+        if place.key != self._place.key or error is None:
+            return
+        self._running = False
+        paused = isinstance(error, Cancelled)
+        self.button.setText(tr("Resume download") if paused else tr("Try again"))
+        self._bar.hide()
+        self.status.setText(tr("Paused. What has arrived is kept.") if paused else "")
+        self.fault.setText(error.cause if isinstance(error, AccessRefused) else str(error))
+        self.fault.setVisible(not paused)
+
+    def _press(self) -> None:
+        self.requested.emit("pause" if self._running else "get", self._place)

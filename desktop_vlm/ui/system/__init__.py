@@ -1,0 +1,1 @@
+"""Threads, the log, crashes, and what the operating system sends."""

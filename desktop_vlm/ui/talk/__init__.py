@@ -1,1 +1,0 @@
-"""The parts of a conversation, and of its history."""

@@ -1,0 +1,1 @@
+"""The pictures on show: opening, zooming, regions and PDF pages."""

@@ -1,0 +1,130 @@
+"""Drawing a picture as sharply as its original allows, and the boxes that a model found in it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
+
+from desktop_vlm.pictures.originals import Area, Original, Size
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.pixels import to_qt
+from desktop_vlm.ui.viewer.viewport import Sight, edges, within
+
+if TYPE_CHECKING:
+    from desktop_vlm.families.family import Box
+
+# Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
+_MARKS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
+
+
+@dataclass(frozen=True)
+class _Patch:
+    area: Area  # of the original
+    size: Size  # in the screen's own pixels, or the original's where those are fewer
+
+
+class Canvas:
+    """The preview at once, and over it the part in sight from the original, as soon as a worker has cut that."""
+
+    def __init__(self, shown: Shown, lane: Lane, repaint: Callable[[], None]) -> None:
+        self._preview, self._original, self._lane, self._repaint = shown.preview, shown.original, lane, repaint
+        self._scaled: tuple[tuple[QRect, QSize], QImage] | None = None
+        self._wanted: _Patch | None = None
+        self._cut: tuple[_Patch, QImage] | None = None
+        self.is_sharpening = False
+
+    def paint(self, painter: QPainter, sight: Sight, ratio: float) -> None:
+        place, preview = sight.place, self._preview
+        size = (preview.width(), preview.height())
+        area = _around(sight.seen, size)
+        source, target = QRect(area[0], area[1], area[2] - area[0], area[3] - area[1]), _placed(place, area, size)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        if place.width() * ratio < preview.width():  # a painter would skip pixels, and thin strokes with them
+            target = _snapped(target, ratio)
+            key = (source, (target.size() * ratio).toSize().expandedTo(QSize(1, 1)))
+            if not self._scaled or self._scaled[0] != key:
+                part = preview if source == preview.rect() else preview.copy(source)
+                self._scaled = key, part.scaled(key[1], mode=Qt.TransformationMode.SmoothTransformation)
+            painter.drawImage(target, self._scaled[1])
+        else:
+            painter.drawImage(target, preview, QRectF(source))
+        self._wanted = self._patch(sight, ratio)
+        if self._wanted and self._cut:
+            painter.drawImage(_snapped(_placed(place, self._cut[0].area, self._original.size), ratio), self._cut[1])
+        self._sharpen()
+
+    def _patch(self, sight: Sight, ratio: float) -> _Patch | None:
+        """None while the preview has all the pixels that the screen can show."""
+        (width, _), drawn = self._original.size, sight.place.width() * ratio
+        if min(width, drawn) <= self._preview.width():
+            return None
+        left, top, right, bottom = area = _around(sight.seen, self._original.size)
+        scale = min(1, drawn / width)
+        return _Patch(area, (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))))
+
+    def _sharpen(self) -> None:
+        """One cut at a time: those that a drag passes meanwhile are never made."""
+        if not (patch := self._wanted) or self.is_sharpening or (self._cut and self._cut[0] == patch):
+            return
+
+        def done(image: QImage) -> None:
+            self._cut, self.is_sharpening = (patch, image), False
+            self._repaint()
+
+        self.is_sharpening = True
+        original: Original = self._original
+        # After a fault the preview stays, and asking about a region tells the cause.
+        self._lane.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
+
+
+def paint_boxes(painter: QPainter, place: QRectF, room: QRectF, boxes: Sequence["Box"]) -> None:
+    labels, metrics = list(dict.fromkeys(box.label for box in boxes)), painter.fontMetrics()
+    marks = [
+        (box.label, within(place, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))), colour)
+        for box in boxes
+        for colour in [QColor(_MARKS[labels.index(box.label) % len(_MARKS)])]
+    ]
+    for _, frame, colour in marks:
+        for pen in (QPen(QColor("black"), 4), QPen(colour, 2)):
+            painter.setPen(pen)
+            painter.drawRect(frame)
+    painter.setPen(QColor("black"))
+    taken: list[QRectF] = []
+    for label, frame, colour in marks:
+        if label and frame.adjusted(-1, -1, 1, 1).intersects(room):
+            text = metrics.elidedText(label, Qt.TextElideMode.ElideRight, int(room.width() / 2))
+            tag = QRectF(0, 0, metrics.horizontalAdvance(text) + metrics.height() / 2, metrics.height() + 2)
+            tag.moveTo(max(0, min(frame.left() - 1, room.right() - tag.width())), max(0, frame.top() - tag.height()))
+            while any(map(tag.intersects, taken)) and tag.bottom() < room.bottom() - tag.height():
+                tag.translate(0, tag.height() + 1)
+            taken.append(tag)
+            painter.fillRect(tag, colour)
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextSingleLine, text)
+
+
+def _around(seen: QRectF, size: Size) -> Area:
+    """The pixels that are in sight, even partly."""
+    (left, top, right, bottom), (width, height) = edges(seen), size
+    left, top = min(int(left * width), width - 1), min(int(top * height), height - 1)
+    return (
+        left,
+        top,
+        min(width, max(left + 1, math.ceil(right * width))),
+        min(height, max(top + 1, math.ceil(bottom * height))),
+    )
+
+
+def _placed(place: QRectF, area: Area, size: Size) -> QRectF:
+    return within(
+        place, QRectF(QPointF(area[0] / size[0], area[1] / size[1]), QPointF(area[2] / size[0], area[3] / size[1]))
+    )
+
+
+def _snapped(target: QRectF, ratio: float) -> QRectF:
+    """To the screen's own pixels: what is drawn between them is blurred."""
+    corner, size = (target.topLeft() * ratio).toPoint(), (target.size() * ratio).toSize()
+    return QRectF(QPointF(corner) / ratio, QSizeF(size) / ratio)

@@ -1,0 +1,105 @@
+"""From a drop, a paste or a path to pictures that are ready to show."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PIL import ImageOps
+from PySide6.QtGui import QImage
+
+from desktop_vlm.errors import PictureError
+from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.language import tr
+from desktop_vlm.models import archive
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pictures.originals import Original, Photo
+from desktop_vlm.ui.viewer import pdf
+from desktop_vlm.ui.viewer.mime_data import Arrival as Arrival
+from desktop_vlm.ui.viewer.mime_data import Unsaved
+from desktop_vlm.ui.viewer.mime_data import arrivals as arrivals
+from desktop_vlm.ui.viewer.pixels import from_qt
+from desktop_vlm.ui.viewer.pixels import to_qt as to_qt
+from desktop_vlm.wording import shown
+from desktop_vlm.worker import decode_subprocess
+from desktop_vlm.worker.chat import require_few_enough
+
+MAX_AT_ONCE = 32
+_PREVIEW_SIDE, THUMBNAIL_SIDE = 2560, 128
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The preview is made from the very pixels that the model gets."""
+
+    picture: Picture
+    preview: QImage
+    thumbnail: QImage
+    original: Original
+    continues: bool = False  # it is another page or a region of what is on the stage, or the whole of that again
+
+    @property
+    def page(self) -> pdf.Page | None:
+        return self.original if isinstance(self.original, pdf.Page) else None
+
+
+def model_files(items: Sequence[Arrival]) -> list[str]:
+    """For a worker thread. A file with a model's suffix counts even if it is damaged, so that the message fits."""
+    files = [item for item in items if isinstance(item, str)]
+    return [file for file in files if file.lower().endswith(archive.SUFFIX) or archive.is_archive(Path(file))]
+
+
+def job_paths(items: Sequence[Arrival]) -> list[Path]:
+    """For a worker thread. A folder is work for a job, and so are more files than a conversation takes."""
+    paths = [Path(os.path.abspath(item)) for item in items if isinstance(item, str)]  # noqa: PTH100  ("." has no name)
+    return paths if len(paths) > MAX_AT_ONCE or any(map(os.path.isdir, paths)) else []
+
+
+def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[PictureError]]:
+    """For a worker thread: the pictures that could be read, and a fault for each that could not."""
+    sources: list[Arrival] = []
+    faults: list[PictureError] = []
+    for item in items:
+        if isinstance(item, str) and os.path.isdir(item):  # noqa: PTH112  (this one never raises)
+            for path, fault in find_pictures([Path(item)]):
+                faults.append(PictureError(str(fault))) if fault else sources.append(str(path))
+        else:
+            sources.append(item)
+    require_few_enough(len(sources), MAX_AT_ONCE)
+    pictures = []
+    for source in sources:
+        try:
+            pictures.append(_read(source))
+        except PictureError as error:
+            faults.append(error)
+    return pictures, faults
+
+
+def shown_of(picture: Picture) -> Shown:
+    """For a worker thread."""
+    preview = picture.image
+    if (shrink := max(preview.size) / _PREVIEW_SIDE) > 1:
+        size = (max(1, round(preview.width / shrink)), max(1, round(preview.height / shrink)))
+        preview = preview.resize(size, reducing_gap=2)
+    return Shown(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)), Photo(picture))
+
+
+def shown_page(document: pdf.Document, number: int = 1) -> Shown:
+    """For a worker thread."""
+    picture, page = pdf.read_page(document, number)
+    return replace(shown_of(picture), original=page)
+
+
+def _read(item: Arrival) -> Shown:
+    if isinstance(item, pdf.Document):
+        return shown_page(item)
+    name = tr("Pasted picture")
+    if isinstance(item, str):
+        name = item if "://" in item else Path(item).name  # a link is refused by its name
+    name, content = (item.name, item.content) if isinstance(item, Unsaved) else (name, item)
+    name = shown(name)
+    source = from_qt(content) if isinstance(content, QImage) else content
+    if isinstance(source, str | bytes) and pdf.is_pdf(source):
+        return shown_page(pdf.Document(name, source))
+    picture = decode_subprocess.read(source, name)
+    return replace(shown_of(picture), original=Photo(picture, source, decode_subprocess.read_whole))

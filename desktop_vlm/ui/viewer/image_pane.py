@@ -1,0 +1,95 @@
+"""A picture with its name and, for a PDF, its page."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractSpinBox, QLabel, QPushButton, QSizePolicy, QSpinBox, QWidget
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer.image_view import Viewer
+from desktop_vlm.ui.viewer.spot import Spot
+from desktop_vlm.ui.widgets.basic import button, column, label, row
+
+
+def sign_button(sign: str, name: str, act: Callable[[], object]) -> QPushButton:
+    widget = button(sign, act)
+    widget.setAccessibleName(name)
+    widget.setToolTip(name)
+    return widget
+
+
+class _Name(QLabel):
+    """One line, shortened in the middle where it does not fit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", "quiet")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+
+
+class Pane(QWidget):
+    turned = Signal(int)  # to this page
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self.viewer, self.name = Viewer(lane), _Name()
+        self.number = QSpinBox(minimum=1)
+        self.number.setKeyboardTracking(False)
+        self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.number.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
+        self.number.setAccessibleName(tr("Page"))
+        self.back = sign_button("\u2039", tr("Previous page"), lambda: self.turn(-1))
+        self.forward = sign_button("\u203a", tr("Next page"), lambda: self.turn(1))
+        self._count = label(role="quiet", wrap=False)
+        self.pager = QWidget()
+        self.pager.setLayout(row(self.back, self.number, self._count, self.forward, spacing=6))
+        self.pager.hide()
+        heading = row(self.name, self.pager)
+        heading.setStretch(0, 1)
+        page = column(heading, self.viewer)
+        page.setStretch(1, 1)
+        self.setLayout(page)
+        self.number.valueChanged.connect(self.turned)
+        self.viewer.turned.connect(self.turn)
+
+    def show_spot(self, spot: Spot | None) -> None:
+        self.viewer.show_spot(spot)
+        self.setVisible(spot is not None)
+        page = spot.whole.page if spot else None
+        self.pager.setVisible(page is not None and page.count > 1)
+        self.number.blockSignals(True)
+        self.number.setMaximum(page.count if page else 1)
+        if spot and page:
+            if (number := spot.page or page.number) != self.number.value():  # or what is being typed would be lost
+                self.number.setValue(number)
+            self._count.setText(tr("of {count:,}", count=page.count))
+            self.name.setText(page.document.name)
+        elif spot:
+            picture, (width, height) = spot.whole.picture, spot.whole.picture.full_size
+            self.name.setText(tr("{name}  ·  {width:,} × {height:,}", name=picture.name, width=width, height=height))
+        self.number.blockSignals(False)
+
+    def stand_beside(self, other: "Pane", is_in_hand: bool) -> None:
+        """Both pictures start at one height, and the name in bold is the one that the buttons act on."""
+        self.name.setMinimumHeight(other.pager.sizeHint().height() if other.pager.isVisibleTo(other) else 0)
+        font = QFont()  # all else is inherited
+        font.setBold(is_in_hand and not other.isHidden())
+        self.name.setFont(font)
+
+    def turn(self, by: int) -> None:
+        self.number.setValue(self.number.value() + by)

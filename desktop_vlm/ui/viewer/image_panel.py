@@ -1,0 +1,297 @@
+"""The picture side of the window."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence, QPixmap
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayout, QWidget
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.shortcuts import native
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_pane import Pane, sign_button
+from desktop_vlm.ui.viewer.image_view import STEP, Viewer
+from desktop_vlm.ui.viewer.spot import Spot
+from desktop_vlm.ui.viewer.viewport import WHOLE, edges, within
+from desktop_vlm.ui.widgets.basic import button, column, label, logo, row, untinted
+from desktop_vlm.ui.widgets.flow_layout import Flow
+from desktop_vlm.ui.window.menus import Menus
+
+if TYPE_CHECKING:
+    from desktop_vlm.families.family import Box
+
+_THUMBNAIL = 48
+
+
+class Stage(QFrame):
+    open_requested = Signal()
+    add_requested = Signal()
+    capture_requested = Signal()
+    folder_requested = Signal()
+    question_wanted = Signal()  # the keyboard should go to the question
+    looked_elsewhere = Signal(bool)  # a spot's page or region has been changed; whether it was the page
+
+    def __init__(self, menus: Menus) -> None:
+        super().__init__()
+        self.setObjectName("stage")
+        self.pictures: list[Shown] = []  # those that the model has
+        self.spots: list[Spot] = []  # those that the person has, which are the same until a box is drawn
+        self._newest: tuple[Spot, Shown, QRectF] | None = None  # where the model's last picture is, in which whole
+        self._recent: list[Spot] = []  # the one in hand comes last
+        self._is_paired = True
+        self._sharpening = Lane(self)
+        self.panes = (Pane(self._sharpening), Pane(self._sharpening))
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self._drop_zone())
+        self._pages.addWidget(self._workbench())
+        layout = column(margin=16)
+        layout.addLayout(self._pages)
+        self.setLayout(layout)
+        self._add_actions(menus)
+        for pane in self.panes:
+            pane.turned.connect(partial(self._turn, pane.viewer))
+            pane.viewer.chosen.connect(partial(self._choose, pane.viewer))
+            pane.viewer.finished.connect(self.question_wanted)
+            pane.viewer.used.connect(partial(self._follow, pane.viewer))
+            pane.viewer.resized.connect(self._refresh_tools)
+        self.refresh()
+
+    @property
+    def pane(self) -> Pane:
+        """The one that the buttons and shortcuts act on."""
+        return self.panes[bool(self._recent) and self.panes[1].viewer.spot is self._recent[-1]]
+
+    @property
+    def preview(self) -> Viewer:
+        return self.pane.viewer
+
+    def in_view(self) -> list[Shown]:
+        """Of the model's pictures, the one on show, or the two side by side, or else the regions."""
+        seen = [(spot.part or spot.whole).picture for spot in self._on_show()]
+        return [shown for shown in self.pictures if shown.picture in seen] or self.pictures[-2:]
+
+    def show_pictures(self, pictures: Sequence[Shown], afresh: bool) -> None:
+        if not pictures:
+            return
+        self.pictures = [*pictures] if afresh else [*self.pictures, *pictures]
+        last = pictures[-1].picture
+        homes = [spot for spot in self.spots if (spot.part or spot.whole).picture is last]
+        if not (pictures[-1].continues and homes):
+            homes = [Spot(shown) for shown in pictures]
+            self.spots = homes if afresh else self.spots + homes
+            # The first two of a batch are on show, or else a single new one and the one that was in hand.
+            self._recent = [*([] if afresh else self._recent), *reversed(homes)]
+            self._is_paired = True
+        self._newest = (homes[-1], homes[-1].whole, homes[-1].area or WHOLE)
+        self.show_boxes(())
+
+    def show_boxes(self, boxes: Sequence["Box"]) -> None:
+        """Draw what an answer found, over the newest picture, which is the one that such models look at."""
+        for spot in self.spots:
+            spot.boxes = ()
+        if boxes and self._newest and self._newest[0].whole is self._newest[1]:  # or its page has been turned since
+            spot, _, area = self._newest
+            for box in boxes:
+                left, top, right, bottom = edges(
+                    within(area, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
+                )
+                spot.boxes += (replace(box, left=left, top=top, right=right, bottom=bottom),)
+            if spot not in self._on_show():
+                self._take(spot)
+        self.refresh()
+
+    def clear(self) -> None:
+        """Back to the drop zone."""
+        self.pictures, self.spots, self._recent, self._newest = [], [], [], None
+        self.refresh()
+
+    def shut(self) -> None:
+        self._sharpening.close()
+
+    def refresh(self) -> None:
+        asked = [shown.picture for shown in self.pictures]
+        has_box = any(spot.area is not None for spot in self.spots)
+        for pane, spot in zip(self.panes, [*self._on_show(), None, None], strict=False):
+            pane.viewer.is_left_out = has_box and spot is not None and spot.whole.picture not in asked
+            pane.show_spot(spot)
+        self._fill_strip()
+        self._pages.setCurrentIndex(1 if self.spots else 0)
+        self._refresh_tools()
+
+    def _drop_zone(self) -> QWidget:
+        self.folder_button = button(tr("Caption a folder…"), self.folder_requested.emit)
+        self.capture_button = button(tr("Capture the screen…"), self.capture_requested.emit)
+        zone = QFrame()
+        zone.setObjectName("dropZone")
+        paste = native(QKeySequence(QKeySequence.StandardKey.Paste))
+        opening = button(tr("Open a picture…"), self.open_requested.emit, "primary")
+        zone.setLayout(
+            column(
+                None,
+                logo(72),
+                label(tr("Drop a picture, a PDF or a folder here"), "heading", centred=True),
+                label(tr("or paste a picture with {keys}", keys=paste), "quiet", centred=True),
+                row(None, column(opening, self.capture_button, self.folder_button), None),
+                None,
+                margin=16,
+                spacing=12,
+            )
+        )
+        return zone
+
+    def _workbench(self) -> QWidget:
+        self.hint = label("", "quiet")
+        self.strip = strip = QListWidget()
+        strip.setObjectName("strip")
+        strip.setAccessibleName(tr("Pictures in this conversation"))
+        strip.setFlow(QListWidget.Flow.LeftToRight)
+        strip.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
+        strip.setFixedHeight(_THUMBNAIL + 22)
+        strip.currentRowChanged.connect(self._select)
+        self._listed: list[Shown] = []
+        self.out_button = sign_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
+        self.in_button = sign_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
+        self.zoom_button = sign_button("", tr("Fit, or show at full size"), self._toggle_fit)
+        zoom = QWidget()
+        zoom.setLayout(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
+        self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
+        self.box_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click must not end the box that it cancels
+        self.pair_button.setCheckable(True)
+        self.add_button = button(tr("Add…"), self.add_requested.emit)
+        self.add_button.setAccessibleName(tr("Add a picture to the conversation"))
+        self.add_button.setToolTip(tr("Put another picture beside this one, and ask about both"))
+        files = QWidget()
+        files.setLayout(row(self.add_button, button(tr("Open…"), self.open_requested.emit)))
+        tools = QWidget()
+        tools.setLayout(Flow(zoom, self.box_button, self.pair_button, None, files, spacing=8))
+        pair = row(*self.panes, spacing=12)
+        for index in (0, 1):
+            pair.setStretch(index, 1)
+        page = column(pair, self.hint, strip, tools)
+        page.setStretch(0, 1)
+        bench = QWidget()
+        bench.setLayout(page)
+        return bench
+
+    def _add_actions(self, menus: Menus) -> None:
+        def add(text: str, keys: str, act: Callable[[], object]) -> QAction:
+            return menus.add("picture", text, keys, lambda: act() if self.isVisible() else None)
+
+        self._actions = [
+            add(tr("Zoom &in"), "Ctrl++ Ctrl+=", self.in_button.click),
+            add(tr("Zoom &out"), "Ctrl+-", self.out_button.click),
+            add(tr("&Fit, or full size"), "Ctrl+0", self._toggle_fit),
+            add(tr("&Go to the picture"), "Ctrl+I", lambda: self.preview.setFocus(Qt.FocusReason.ShortcutFocusReason)),
+            add(tr("Select a &region"), "Ctrl+B", self._start_box),
+            add(tr("Ask about the &whole picture"), "Ctrl+Shift+B", self._drop_boxes),
+            add(tr("Side &by side"), "Ctrl+U", self._toggle_pair),
+        ]
+        self._page_actions = [
+            add(tr("&Previous page"), "Ctrl+PgUp Alt+PgUp", lambda: self._paged().turn(-1)),
+            add(tr("&Next page"), "Ctrl+PgDown Alt+PgDown", lambda: self._paged().turn(1)),
+            add(tr("Go &to page"), "Ctrl+T", self._ask_page),
+        ]
+        menus.separate("picture")
+
+    def _on_show(self) -> list[Spot]:
+        return sorted(self._recent[-2 if self._is_paired else -1 :], key=self.spots.index)
+
+    def _take(self, spot: Spot) -> None:
+        self._recent = [*(other for other in self._recent if other is not spot), spot]
+
+    def _fill_strip(self) -> None:
+        wholes, strip = [spot.whole for spot in self.spots], self.strip
+        strip.blockSignals(True)
+        if list(map(id, wholes)) != list(map(id, self._listed)):
+            self._listed = wholes
+            strip.clear()
+            for shown in wholes:
+                item = QListWidgetItem(untinted(QPixmap.fromImage(shown.thumbnail)), "", strip)
+                item.setSizeHint(QSize(_THUMBNAIL + 10, _THUMBNAIL + 8))
+                item.setData(Qt.ItemDataRole.AccessibleTextRole, shown.picture.name)
+        strip.setCurrentRow(self.spots.index(self._recent[-1]) if self._recent else -1)
+        strip.blockSignals(False)
+        strip.setVisible(len(wholes) > len(self._on_show()))
+
+    def _refresh_tools(self) -> None:
+        viewer, boxed = self.preview, sum(spot.area is not None for spot in self.spots)
+        if viewer.is_boxing:
+            hint = tr("Drag a box, or use the arrows and Shift, then Enter.")
+        elif boxed:
+            hint = tr("Questions are about the box alone.") if boxed == 1 else tr("Questions are about the boxes.")
+        elif viewer.sight.can_pan:
+            hint = tr("Drag to move. Shift and drag to ask about a region.")
+        else:
+            hint = tr("Drag a box to ask about a region.")
+        self.hint.setText(hint)
+        for pane, other in (self.panes, self.panes[::-1]):
+            pane.stand_beside(other, pane is self.pane)
+        self.box_button.setText(tr("Whole picture") if boxed or viewer.is_boxing else tr("Select region"))
+        self.zoom_button.setText(tr("{percent}%", percent=viewer.percent))
+        self.pair_button.setVisible(len(self.spots) > 1)
+        self.pair_button.setChecked(self._is_paired)
+        for action in self._actions:
+            action.setEnabled(bool(self.spots))
+        for action in self._page_actions:
+            action.setEnabled(not self._paged().pager.isHidden())
+
+    def _follow(self, viewer: Viewer) -> None:
+        if viewer.spot in self.spots:
+            self._take(viewer.spot)
+            self._fill_strip()
+        self._refresh_tools()
+
+    def _select(self, index: int) -> None:
+        if index >= 0:
+            self._take(self.spots[index])
+            self.refresh()
+
+    def _paged(self) -> Pane:
+        return next((pane for pane in (self.pane, *self.panes) if not pane.pager.isHidden()), self.pane)
+
+    def _ask_page(self) -> None:
+        self._paged().number.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self._paged().number.selectAll()
+
+    def _turn(self, viewer: Viewer, number: int) -> None:
+        if viewer.spot:
+            viewer.spot.page = number
+            self.looked_elsewhere.emit(True)
+
+    def _choose(self, viewer: Viewer, area: QRectF | None) -> None:
+        if viewer.spot and area != viewer.spot.area:
+            viewer.spot.choose(area)
+            self.looked_elsewhere.emit(False)
+            self.refresh()
+
+    def _start_box(self) -> None:
+        self.preview.start_box()
+        announce(self, self.hint.text())
+
+    def _drop_boxes(self) -> None:
+        if self.preview.is_boxing:
+            self.preview.end_box(is_kept=False)
+        if boxed := [spot for spot in self.spots if spot.area is not None]:
+            for spot in boxed:
+                spot.choose(None)
+            self.looked_elsewhere.emit(False)
+            self.refresh()
+
+    def _toggle_box(self) -> None:
+        has_box = self.preview.is_boxing or any(spot.area is not None for spot in self.spots)
+        self._drop_boxes() if has_box else self._start_box()
+
+    def _toggle_fit(self) -> None:
+        self.preview.toggle_fit()
+
+    def _toggle_pair(self) -> None:
+        if len(self.spots) < 2:
+            self.add_requested.emit()
+        else:
+            self._is_paired = not self._is_paired
+            self.refresh()

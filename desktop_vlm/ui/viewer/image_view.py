@@ -1,0 +1,280 @@
+"""A picture that can be zoomed, moved and boxed, by mouse, touchpad, touch or keyboard."""
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QFocusEvent,
+    QImage,
+    QInputDevice,
+    QKeyEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QGestureEvent, QLabel, QPinchGesture, QSizePolicy
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.shortcuts import note_keys
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, Marquee
+from desktop_vlm.ui.viewer.spot import Spot
+from desktop_vlm.ui.viewer.viewport import Sight
+from desktop_vlm.ui.widgets.theme import Colours
+
+STEP = 2**0.5  # of the zoom, for a key or a button
+_NOTCH = 1.25  # and for a wheel
+_PAN = 0.15  # of the room, for an arrow key
+_Key, _Held, _Why = Qt.Key, Qt.KeyboardModifier, Qt.FocusReason
+_BY_HAND = (_Why.MouseFocusReason, _Why.TabFocusReason, _Why.BacktabFocusReason, _Why.ShortcutFocusReason)
+
+
+class Viewer(QLabel):
+    """A label that holds a pixmap, never drawn, because screen readers know that as a graphic."""
+
+    chosen = Signal(object)  # a QRectF in shares of the picture, or None for all of it
+    finished = Signal()  # with Enter or the mouse, so that a question comes next
+    turned = Signal(int)  # by so many pages
+    used = Signal()  # the person has zoomed it, worked on its box or given it the focus
+    resized = Signal()
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self._lane = lane
+        self.spot: Spot | None = None
+        self.canvas: Canvas | None = None
+        self._shown: Shown | None = None
+        self.sight, self.marquee = Sight(QSizeF(1, 1)), Marquee()
+        self.is_boxing = False  # the arrows steer a box that is not yet asked about
+        self.is_left_out = False  # questions are about a region of another picture
+        self._panned_from: QPointF | None = None
+        self._has_ring = False
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setPixmap(QPixmap(1, 1))
+        self.setAccessibleName(tr("Picture"))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.grabGesture(Qt.GestureType.PinchGesture)
+        note_keys(
+            self,
+            {
+                "+ -": tr("Zoom in or out"),
+                "Left Right Up Down": tr("Move the view, or the box being made"),
+                "Shift+Left Shift+Right Shift+Up Shift+Down": tr("Resize the box"),
+                "Ctrl+Left Ctrl+Right Ctrl+Up Ctrl+Down": tr("Move the box a little"),
+                "Return": tr("Ask about the box"),
+                "Esc": tr("Take the box away"),
+                "PgUp PgDown": tr("Turn the page"),
+            },
+        )
+
+    @property
+    def image(self) -> QImage:
+        return self._shown.preview if self._shown else QImage()
+
+    @property
+    def percent(self) -> int:
+        """At 100, a pixel of the picture is one of the screen's own."""
+        return max(1, round(100 * self.sight.zoom * self.devicePixelRatioF()))
+
+    def show_spot(self, spot: Spot | None) -> None:
+        shown = spot.whole if spot else None
+        if shown is not self._shown:
+            size = QSizeF(*shown.picture.full_size) if shown else QSizeF(1, 1)
+            if spot is self.spot and size == self.sight.picture:  # another page: read on from its top, as large
+                self.sight.centre = QPointF(self.sight.centre.x(), 0)
+            else:
+                self.sight = Sight(size, self._room())
+            self.canvas = Canvas(shown, self._lane, self.update) if shown else None
+            self.marquee, self.is_boxing = Marquee(), False
+            self.setAccessibleName(tr("Picture: {name}", name=shown.picture.name) if shown else tr("Picture"))
+        self.spot, self._shown = spot, shown
+        if not self.is_boxing and not self.marquee.is_dragged:
+            self.marquee.area = spot.area if spot else None
+        self.update()
+
+    def zoom_to(self, zoom: float | None, anchor: QPointF | None = None) -> None:
+        self.sight.zoom_to(zoom, anchor)
+        self._changed()
+
+    def zoom_by(self, factor: float) -> None:
+        """Towards the box, if there is one in sight."""
+        area = self.marquee.area
+        is_aimed = area is not None and self.sight.seen.intersects(area)
+        self.zoom_to(self.sight.zoom * factor)
+        if area is not None and is_aimed:
+            self.sight.reveal(area)
+        self._tell_zoom()
+
+    def toggle_fit(self, anchor: QPointF | None = None) -> None:
+        """A picture that is at full size already when it is fitted grows to twice that."""
+        full, fit = 1 / self.devicePixelRatioF(), self.sight.fit
+        self.zoom_to(None if self.sight.zoom > fit else full if full > fit else 2 * fit, anchor)
+        self._tell_zoom()
+
+    def start_box(self) -> None:
+        self.is_boxing = True
+        if self.marquee.area is None:
+            self.marquee.start_in(self.sight.seen)
+        self.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self._changed()
+
+    def end_box(self, is_kept: bool) -> None:
+        self.is_boxing = False
+        self.marquee.release()
+        if not is_kept:
+            self.marquee.area = None
+        self.chosen.emit(self.marquee.area)
+        self._changed()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(3, 3) * self.fontMetrics().height()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            self.zoom_to(self.sight.zoom * (1 + event.value()), event.position())
+        elif isinstance(event, QGestureEvent) and (pinch := event.gesture(Qt.GestureType.PinchGesture)):
+            assert isinstance(pinch, QPinchGesture)
+            self._let_go()  # the first finger came as a mouse
+            if pinch.changeFlags() & QPinchGesture.ChangeFlag.ScaleFactorChanged:
+                self.zoom_to(self.sight.zoom * pinch.scaleFactor(), self.mapFromGlobal(pinch.centerPoint()))
+        elif event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and self._is_escape(event):
+            pass  # ours, before the window's Stop
+        else:
+            return super().event(event)
+        event.accept()
+        return True
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if key in ARROWS and (self.is_boxing or event.modifiers() & _Held.ShiftModifier):
+            self.is_boxing = self.marquee.steer(event, self.sight.seen)
+            self.sight.reveal(self.marquee.area or QRectF())
+            announce(self, self.marquee.in_words(), urgent=True)
+            self._changed()
+        elif key in ARROWS:
+            self._pan(QPointF(ARROWS[key][0] * self.width(), ARROWS[key][1] * self.height()) * -_PAN)
+        elif key in (_Key.Key_Plus, _Key.Key_Equal, _Key.Key_Minus):
+            self.zoom_by(1 / STEP if key == _Key.Key_Minus else STEP)
+        elif key in (_Key.Key_PageUp, _Key.Key_PageDown):
+            self.turned.emit(-1 if key == _Key.Key_PageUp else 1)
+        elif self._is_escape(event):
+            self.end_box(is_kept=False)
+        elif key in (_Key.Key_Return, _Key.Key_Enter):
+            self.end_box(is_kept=True)
+            self.finished.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """A wheel zooms. Two fingers on a touchpad move the picture, and their pinch may come as Ctrl and a wheel."""
+        is_pad = event.deviceType() == QInputDevice.DeviceType.TouchPad or event.phase() != Qt.ScrollPhase.NoScrollPhase
+        turn, pixels = event.angleDelta(), event.pixelDelta()
+        if event.modifiers() & _Held.ControlModifier or (turn.y() and not is_pad):
+            self.zoom_to(self.sight.zoom * _NOTCH ** (turn.y() / 120), event.position())
+        else:
+            self._pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self._would_box(event):
+            self.marquee.press(self.sight.place, event.position(), anew=self._would_start(event))
+        else:
+            self._panned_from = event.position()
+        self._point(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.marquee.is_dragged:
+            self.marquee.drag(self.sight.place, event.position())
+            self.update()
+        elif self._panned_from is not None:
+            self._pan(event.position() - self._panned_from)
+            self._panned_from = event.position()
+        else:
+            self._point(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._panned_from = None
+        if self.marquee.release():
+            self.end_box(is_kept=True)
+            self.finished.emit()
+        self._point(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.toggle_fit(event.position())
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._has_ring = event.reason() != Qt.FocusReason.MouseFocusReason
+        self._changed() if event.reason() in _BY_HAND else self.update()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        """A box that is left on show is the one that is asked about."""
+        if self.is_boxing and event.reason() in _BY_HAND:
+            self.end_box(is_kept=True)
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.sight.room = self._room()
+        self.resized.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self.canvas or not self.spot:
+            return
+        place, room = self.sight.place, QRectF(self.rect())
+        with QPainter(self) as painter:
+            self.canvas.paint(painter, self.sight, self.devicePixelRatioF())
+            if self.is_left_out and self.marquee.area is None:
+                painter.fillRect(place.intersected(room), SHADE)
+            self.marquee.paint(painter, place, room, is_settled=not self.is_boxing)
+            paint_boxes(painter, place, room, self.spot.boxes)
+            if self.hasFocus() and self._has_ring:
+                painter.setPen(QPen(Colours.of(self.palette()).accent, 2))
+                painter.drawRect(room.adjusted(1, 1, -1, -1))
+
+    def _tell_zoom(self) -> None:
+        announce(self, tr("Zoom {percent}%", percent=self.percent))
+
+    def _room(self) -> QSizeF:
+        return QSizeF(self.size().expandedTo(QSize(1, 1)))
+
+    def _is_escape(self, event: QKeyEvent) -> bool:
+        return event.key() == _Key.Key_Escape and self.marquee.area is not None
+
+    def _would_start(self, event: QMouseEvent) -> bool:
+        """A new box, even inside the one that is there."""
+        is_proposed = self.is_boxing and self.spot is not None and self.spot.area is None
+        return is_proposed or bool(event.modifiers() & _Held.ShiftModifier)
+
+    def _would_box(self, event: QMouseEvent) -> bool:
+        """A drag draws a box, unless there is more of the picture to pull into sight."""
+        is_asked = self.is_boxing or self._would_start(event)
+        return is_asked or not self.sight.can_pan or self.marquee.is_under(self.sight.place, event.position())
+
+    def _point(self, event: QMouseEvent) -> None:
+        if self._panned_from is not None:
+            self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        elif not self._would_box(event):
+            self.setCursor(Qt.CursorShape.OpenHandCursor)
+        elif self._would_start(event):
+            self.setCursor(Qt.CursorShape.CrossCursor)
+        else:
+            self.setCursor(self.marquee.cursor(self.sight.place, event.position()))
+
+    def _let_go(self) -> None:
+        self._panned_from = None
+        if self.marquee.release():
+            self.marquee.area = self.spot.area if self.spot else None
+
+    def _pan(self, by: QPointF) -> None:
+        self.sight.pan(by)
+        self.update()
+
+    def _changed(self) -> None:
+        self.update()
+        self.used.emit()

@@ -1,0 +1,162 @@
+"""Every way that a picture gets into the window."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QObject, Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+
+from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.language import tr, trn
+from desktop_vlm.pictures.formats import SUFFIXES
+from desktop_vlm.settings import load_settings, save_settings_soon
+from desktop_vlm.ui.capture.screenshot import Camera, front_window
+from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.viewer import image_loading, mime_data, pdf
+from desktop_vlm.ui.viewer.drop_overlay import Veil
+from desktop_vlm.ui.viewer.image_panel import Stage
+from desktop_vlm.ui.viewer.region_selection import Attention
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.window.menus import Menus
+
+_FAULTS_SHOWN = 3
+_Read = tuple[list[image_loading.Shown], Sequence[Error]]
+
+
+class Opener(QObject):
+    began = Signal()  # each is followed by one `opened`
+    opened = Signal(object, bool)  # a list of `Shown`, perhaps empty; whether they start a new conversation
+    folders_arrived = Signal(object)  # paths for a job
+    model_arrived = Signal(object)  # the Path of a model file
+    failed = Signal(str)
+
+    def __init__(self, window: QWidget, menus: Menus, stage: Stage) -> None:
+        super().__init__(window)
+        self._window, self._stage = window, stage
+        self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
+        self.camera, self._attention = Camera(window), Attention(self, stage, self._reading)
+        self.veil = Veil(stage)
+        menus.add("file", tr("&Open…"), "Ctrl+O", self.choose)
+        menus.add("file", tr("&Add to conversation…"), "Ctrl+Shift+O", partial(self.choose, add=True))
+        menus.add("file", tr("&Paste picture"), "Ctrl+V", self.paste)
+        menus.add("file", tr("Paste &into conversation"), "Ctrl+Shift+V", partial(self.paste, add=True))
+        menus.add("picture", tr("&Capture part of the screen"), "Ctrl+G", partial(self.camera.capture, region=True))
+        menus.add(
+            "picture", tr("Capture the whole &screen"), "Ctrl+Shift+G", partial(self.camera.capture, region=False)
+        )
+        stage.open_requested.connect(self.choose)
+        stage.add_requested.connect(partial(self.choose, add=True))
+        stage.capture_requested.connect(partial(self.camera.capture, region=True))
+        self.camera.taken.connect(lambda shot: self.open([shot]))
+        self.camera.failed.connect(self.failed)
+        self._attention.began.connect(self.began)
+        self._attention.settled.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
+        self._attention.failed.connect(self.failed)
+
+    def open(self, items: Sequence[image_loading.Arrival], add: bool = False) -> None:
+        """Start a conversation about them, or with `add` show them in the present one.
+
+        A model file is imported, and a folder is offered as a job.
+        """
+        if items:
+            self._run(self._reading, partial(self._read, items, add), add)
+
+    def capture_front(self, done: Callable[[], None]) -> None:
+        """Open a picture of the window in front, which stays there. `done` is called only if that succeeds."""
+        self._run(self.camera.lane, lambda: image_loading.read_all([front_window()]), add=False, done=done)
+
+    def choose(self, add: bool = False) -> None:
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in (*SUFFIXES, pdf.SUFFIX))
+        dialog = QFileDialog(self._window, tr("Add pictures") if add else tr("Open pictures"), load_settings().folder)
+        dialog.setNameFilters([tr("Pictures and PDFs ({patterns})", patterns=patterns), tr("All files (*)")])
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
+        if dialogs.run(dialog) and (files := dialog.selectedFiles()):
+            if not load_settings().is_private:
+                save_settings_soon(folder=str(Path(files[0]).parent))
+            self.open(files, add)
+
+    def paste(self, add: bool = False) -> None:
+        nothing = tr("There is no picture on the clipboard. Copy one, or its file, and paste again.")
+        self._take(QGuiApplication.clipboard().mimeData() or QMimeData(), add, nothing)
+
+    def drag(self, event: QDragEnterEvent) -> None:
+        if mime_data.may_hold_pictures(event.mimeData()):
+            _accept_as_copy(event)
+            self.veil.cover(can_add=bool(self._stage.pictures))
+
+    def drop(self, event: QDropEvent) -> None:
+        _accept_as_copy(event)
+        self.veil.lift()
+        nothing = tr("There is no picture in what was dropped. Copy the picture itself and paste it here.")
+        self._take(event.mimeData(), self.veil.adds(event), nothing)
+
+    def close(self) -> None:
+        self._reading.close()
+        self.camera.close()
+        self._stage.shut()
+
+    def _take(self, data: QMimeData, add: bool, nothing: str) -> None:
+        if items := mime_data.arrivals(data):
+            self.open(items, add)
+        elif mime_data.is_link(data):
+            self.failed.emit(
+                tr("That is a link, and links are never fetched. Copy the picture itself and paste it here.")
+            )
+        else:
+            self.failed.emit(nothing)
+
+    def _run(self, lane: Lane, read: Callable[[], _Read], add: bool, done: Callable[[], None] | None = None) -> None:
+        self.began.emit()
+        opened = partial(self._opened, add=add, done=done)
+        lane.run(read, opened, lambda error: opened(([], [] if isinstance(error, Cancelled) else [error])))
+
+    def _read(self, items: Sequence[image_loading.Arrival], add: bool) -> _Read:
+        """On the reading thread."""
+        if not add and (paths := image_loading.job_paths(items)):
+            self._reading.post(partial(self.folders_arrived.emit, paths))
+            return [], []
+        models = image_loading.model_files(items)
+        if models:
+            self._reading.post(partial(self.model_arrived.emit, Path(models[0])))
+        shown, faults = image_loading.read_all(
+            [item for item in items if not (isinstance(item, str) and item in models)]
+        )
+        too_many = Error(tr("Models are imported one at a time. Drop the next when this one is done."))
+        return shown, [*faults, *[too_many] * (len(models) > 1)]
+
+    def _opened(self, result: _Read, add: bool, done: Callable[[], None] | None) -> None:
+        pictures, errors = result
+        self.opened.emit(pictures, not (add and self._stage.pictures))
+        if pictures and done:
+            done()
+        faults, unlocked = [], []
+        for error in errors:
+            if isinstance(error, pdf.Locked) and (password := self._ask_password(error.document)):
+                unlocked.append(replace(error.document, password=password))
+            else:
+                faults.append(str(error))
+        self.open(unlocked, add or bool(pictures))
+        if (more := len(faults) - _FAULTS_SHOWN) > 0:
+            faults[_FAULTS_SHOWN:] = [trn("…and {count:,} more.", "…and {count:,} more.", more)]
+        if faults:
+            self.failed.emit("\n".join(faults))
+
+    def _ask_password(self, document: pdf.Document) -> str:
+        field = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        field.setAccessibleName(tr("Password"))
+        if document.password:
+            text = tr("That password does not open {name}. Try again.", name=document.name)
+        else:
+            text = tr("Type the password of {name}. It is not saved.", name=document.name)
+        prompt = dialogs.Prompt(self._window, tr("This PDF is locked"), text, tr("Open"), field=field)
+        return field.text() if dialogs.run(prompt) else ""
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    """Never as a move, after which the sender would delete the file."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()

@@ -1,0 +1,1 @@
+"""Controls, dialogs and the theme that all screens share."""

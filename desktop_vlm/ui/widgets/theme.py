@@ -1,0 +1,204 @@
+"""The look of the window, worked out from a palette: the system's, or our light, dark or high-contrast one."""
+
+from functools import cache
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+from desktop_vlm import paths
+from desktop_vlm.settings import CHOICES
+from desktop_vlm.ui.widgets.colours import BLUE, blend, palette_of
+from desktop_vlm.ui.widgets.colours import Colours as Colours
+
+SCROLL_BAR = 10  # px
+
+
+def apply_theme(name: str) -> None:
+    """Restyle every window and dialog, now and whenever the system's colours, contrast or font change."""
+    _keeper().choose(name if name in CHOICES["theme"] else "system")
+
+
+class _Keeper(QWidget):
+    """Never shown. Qt tells only widgets that the application's palette or font has changed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = "system"
+        self._hints = QGuiApplication.styleHints()
+        self._hints.accessibility().contrastPreferenceChanged.connect(self._restyle)
+
+    def choose(self, name: str) -> None:
+        if name != self.name:
+            self.name, schemes = name, Qt.ColorScheme
+            scheme = {"system": schemes.Unknown, "light": schemes.Light}.get(name, schemes.Dark)
+            self._hints.setColorScheme(scheme)  # for title bars and native dialogs
+            QApplication.setPalette(palette_of(name))
+        self._restyle()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.ApplicationPaletteChange, QEvent.Type.ApplicationFontChange):
+            self._restyle()
+        return super().event(event)
+
+    def _restyle(self) -> None:
+        app = QApplication.instance()
+        sheet = style_sheet(QGuiApplication.palette(), max(QGuiApplication.font().pointSizeF(), 9))
+        if isinstance(app, QApplication) and sheet != app.styleSheet():
+            app.setStyleSheet(sheet)
+
+
+@cache
+def _keeper() -> _Keeper:
+    return _Keeper()
+
+
+def _url(asset: str) -> str:
+    return 'url("{}")'.format(paths.asset(asset).as_posix().replace('"', '\\"'))
+
+
+def style_sheet(palette: QPalette, points: float) -> str:
+    """Whatever has the focus gets an edge of 2 px, taken out of its padding so that nothing moves."""
+    colours = Colours.of(palette)
+    base, text, accent = colours.base.name(), colours.text.name(), colours.accent.name()
+    line, quiet, faint = colours.line.name(), colours.quiet.name(), colours.faint.name()
+    tint, wash = colours.tint(colours.accent).name(), colours.wash.name()
+    backdrop = blend(colours.window, QColor("black"), 0.12 if colours.is_dark else 0.02).name()
+    off = blend(colours.base, colours.text, 0.45).name()  # what is disabled
+    edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
+    picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
+    em = 2 * round(points * 0.75)  # px, for marks that grow with the text
+    fields = "#settings QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, Menu, QAbstractSpinBox"
+    lists = "#changes, #earlier, #settings QListView"
+    return (
+        f"""
+        #welcome, #page, #conversation, #transcript, #turns, #settings, #listing, #history {{
+            background: {base}; border: none; }}
+        #stage, #strip, #grid {{ background: {backdrop}; border: none; }}
+        #strip {{ outline: none; }}
+        #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
+        #strip::item:selected {{ border-color: {faint}; background: transparent; }}
+        #strip::item:focus {{ border: 3px solid {accent}; }}
+        #dropZone {{ border: 2px dashed {faint}; border-radius: 16px; }}
+        #card {{ border: 1px solid {line}; border-radius: 12px; }}
+        QScrollBar {{ background: transparent; }}
+        QScrollBar:vertical {{ width: {SCROLL_BAR}px; }}
+        QScrollBar:horizontal {{ height: {SCROLL_BAR}px; }}
+        QScrollBar::handle {{ background: {faint}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
+        QScrollBar::handle:vertical {{ min-height: 32px; }}
+        QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+        QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+        QSplitter::handle {{ background: {line}; }}
+        QStatusBar {{ border-top: 1px solid {line}; }}
+        QStatusBar::item {{ border: none; }}
+        QRadioButton {{ font-weight: 600; outline: none; border: 2px solid transparent; border-radius: 6px; }}
+        QRadioButton::indicator {{ width: {em}px; height: {em}px; border: 1px solid {quiet};
+            border-radius: {em // 2 + 1}px; }}
+        QRadioButton::indicator:checked {{ width: {em - 8}px; height: {em - 8}px; border: 5px solid {accent}; }}
+        QRadioButton::indicator:disabled {{ border-color: {line}; }}
+        QRadioButton:focus {{ border-color: {text}; }}
+        QLabel {{ color: {text}; }}
+        QLabel[role="title"] {{ font-size: {points * 2:.0f}pt; font-weight: 600; }}
+        QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}
+        QLabel[role="quiet"] {{ color: {quiet}; }}
+        QLabel[role="fault"] {{ color: {colours.alarm.name()}; }}
+        QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
+        QLabel[role="good"] {{ color: {colours.good.name()}; }}
+        QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
+        QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 8px; padding: 0 4px; }}
+        QLabel[role="badge"] {{ background: {wash}; }}
+        QLabel[role="chosen"], QLabel[role="step"] {{ background: {tint}; color: {accent}; font-weight: 600; }}
+        QLabel[role="step"] {{ border-radius: 12px; }}
+        #banner {{ background: {tint}; border: none; border-bottom: 1px solid {edge}; }}
+        #banner[role="fault"] {{ background: {colours.tint(colours.alarm).name()}; }}
+        #page QScrollArea#listing {{ border-top: 1px solid {line}; }}
+        #footer {{ border-top: 1px solid {line}; }}
+        #tools {{ border-bottom: 1px solid {line}; }}
+        #side {{ border-left: 1px solid {line}; }}
+        {fields} {{ background: {base}; color: {text}; placeholder-text-color: {quiet};
+            border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
+        {_each(fields, ":focus")} {{ border: 2px solid {accent}; padding: 5px 7px; }}
+        {_each(fields, ":disabled")}, Tick:disabled {{ color: {off}; border-color: {line}; }}
+        #settings QAbstractSpinBox QLineEdit, #settings QAbstractSpinBox QLineEdit:focus {{ border: none; padding: 0; }}
+        QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ width: 0; border: none; }}
+        QPlainTextEdit[readOnly="true"] {{
+            qproperty-textInteractionFlags: "TextSelectableByMouse|TextSelectableByKeyboard"; }}
+        #editor, #editor:focus {{ border: 2px solid {accent}; border-radius: 6px; padding: 0; }}
+        Menu {{ combobox-popup: 0; }}
+        Menu::drop-down {{ border: none; width: {em + 10}px; }}
+        Menu::down-arrow {{ image: {_url("chevron.svg")}; width: {em - 2}px; height: {em - 2}px; }}
+        Tick {{ color: {text}; spacing: 7px; outline: none; border: 2px solid transparent; border-radius: 6px;
+            padding: 1px 2px; }}
+        Tick:focus {{ border-color: {text}; }}
+        Tick:disabled {{ border-color: transparent; }}
+        Tick::indicator {{ width: {em}px; height: {em}px; border: 1px solid {quiet}; border-radius: 4px; }}
+        Tick::indicator:checked {{ background: {BLUE}; border-color: {accent}; image: {_url("tick.svg")}; }}
+        Tick::indicator:disabled {{ border-color: {line}; }}
+        Tick::indicator:checked:disabled {{ background: {off}; }}
+        #table, {lists} {{ background: {base}; color: {text}; outline: none; }}
+        {lists} {{ border: 1px solid {faint}; padding: 1px; }}
+        {_each(lists, ":focus")} {{ border: 2px solid {accent}; padding: 0; }}
+        {_each(lists, "::item:selected")} {{ {picked} }}
+        #earlier {{ border-color: transparent; }}
+        #earlier:focus {{ border-color: {accent}; border-radius: 8px; }}
+        #earlier::item {{ padding: 5px; border-radius: 8px; }}
+        #changes::item {{ padding: 4px 0; }}
+        QTabWidget::pane {{ border: none; border-top: 1px solid {line}; }}
+        QTabBar {{ outline: none; }}
+        QTabBar::tab {{ color: {text}; border: 2px solid transparent; border-radius: 8px; padding: 5px 10px;
+            margin: 0 2px 6px 0; }}
+        QTabBar::tab:selected {{ {picked} }}
+        QTabBar::tab:selected:focus {{ border-color: {text}; }}
+        Menu QAbstractItemView, #settings Menu QListView {{ background: {base}; color: {text};
+            border: 1px solid {faint}; padding: 0; outline: none; }}
+        Menu QAbstractItemView::item {{ padding: 5px 6px; }}
+        Menu QAbstractItemView::item:selected {{ {picked} }}
+        #grid, #table {{ selection-background-color: transparent; }}
+        #grid {{ padding-left: 10px; }}
+        #grid, #table, #transcript {{ border: 2px solid transparent; }}
+        #grid:focus, #table:focus, #transcript:focus {{ border-color: {accent}; }}
+        #table QHeaderView, #changes QHeaderView {{ background: {base}; }}
+        #table QHeaderView::section, #changes QHeaderView::section {{
+            background: {blend(colours.base, colours.text, 0.04).name()}; color: {text}; font-weight: 600;
+            border: none; border-bottom: 1px solid {line}; padding: 6px 3px; }}
+        #table QHeaderView::section {{ border-right: 1px solid {line}; padding: 6px 10px; }}
+        QTextEdit {{ background: transparent; color: {text}; placeholder-text-color: {quiet}; border: none;
+            font-size: {points * 1.1:.0f}pt; }}
+        QTextEdit[readOnly="true"] {{ border: 2px solid transparent; border-radius: 6px; }}
+        QTextEdit[readOnly="true"]:focus {{ border-color: {accent}; }}
+        #asked {{ background: {tint}; border: 1px solid {edge}; border-radius: 12px; }}
+        #composer {{ border: 1px solid {faint}; border-radius: 12px; }}
+        QPushButton {{ background: {base}; color: {text}; outline: none;
+            border: 1px solid {line}; border-radius: 8px; padding: 6px 14px; }}
+        QPushButton:hover {{ background: {tint}; }}
+        QPushButton:checked {{ background: {tint}; color: {accent}; border-color: {accent}; }}
+        QPushButton:focus {{ border: 2px solid {text}; padding: 5px 13px; }}
+        QPushButton[role="quiet"] {{ background: transparent; color: {accent}; border: 2px solid transparent;
+            padding: 2px 7px; }}
+        QPushButton[role="quiet"]:hover, QPushButton[role="quiet"]:checked {{ background: {tint}; }}
+        QPushButton[role="quiet"]:focus {{ border-color: {text}; }}
+        QPushButton[role="chip"] {{ padding: 3px 10px; border-radius: 11px; }}
+        QPushButton[role="chip"]:focus {{ padding: 2px 9px; }}
+        QPushButton[role="primary"] {{ background: {accent}; color: {base}; font-weight: 600;
+            border: none; margin: 2px; padding: 7px 17px; }}
+        QPushButton[role="primary"]:focus {{ border: 2px solid {text}; border-radius: 10px; margin: 0; }}
+        QPushButton:disabled, QPushButton[role="quiet"]:disabled {{ color: {off}; }}
+        QPushButton[role="primary"]:disabled {{ background: {wash}; color: {off}; }}
+        QProgressBar {{ background: {wash if colours.is_strong else line}; border: none; border-radius: 3px;
+            min-height: 6px; max-height: 6px; }}
+        QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+    """
+        + colours.is_strong
+        * f"""
+        QMenu, QToolTip {{ background: {base}; color: {text}; border: 1px solid {text}; }}
+        QMenu::item:selected, QMenuBar::item:selected {{ {picked} }}
+        QPushButton:checked {{ text-decoration: underline; }}
+        QPushButton:enabled:focus, QPushButton[role]:enabled:focus {{ background: {text}; color: {base}; }}
+        QTabBar::tab:selected:focus {{ background: {text}; }}
+        QMenu::item:disabled {{ color: {off}; }}
+    """
+    )
+
+
+def _each(selectors: str, state: str) -> str:
+    return ", ".join(selector + state for selector in selectors.split(", "))

@@ -1,0 +1,110 @@
+"""Starting Qt and the window. The rest of `ui` is imported only once the language has been chosen."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+from PySide6.QtWidgets import QApplication
+
+from desktop_vlm import paths
+from desktop_vlm.errors import Error, StorageError, StorageMissing
+from desktop_vlm.language import tr
+from desktop_vlm.settings import load_settings
+from desktop_vlm.ui.system.instance import Instance
+from desktop_vlm.ui.system.translation import take_language, translate_qt
+from desktop_vlm.version import TITLE, VERSION
+
+# Many calls into Qt let go of Python's lock, and a busy thread then keeps it for this long. At Python's own 5 ms, a
+# slot that makes a few dozen calls would stall the window.
+_SWITCH_S = 0.0002
+
+
+def run_window(pictures: Sequence[str], model: str | None, instance: Instance | None = None) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would sit on Ctrl+C; the child ends with us
+    sys.setswitchinterval(_SWITCH_S)
+    locale = take_language()
+
+    from desktop_vlm.ui.system.caret import Caret
+    from desktop_vlm.ui.system.crashes import Crashes
+    from desktop_vlm.ui.system.garbage import GarbageCollector
+    from desktop_vlm.ui.widgets import dialogs
+    from desktop_vlm.ui.widgets.basic import icon
+    from desktop_vlm.ui.widgets.theme import apply_theme
+
+    os.environ.setdefault("QT_FORCE_STDERR_LOGGING", "1")  # and never to the system's log, which would keep names
+    app = QApplication(sys.argv[:1])  # first, so that Qt can still print why it cannot start
+    GarbageCollector(app)
+    with closing(Crashes()) as crashes:
+        app.setApplicationName(TITLE)
+        app.setApplicationVersion(VERSION)
+        app.setWindowIcon(icon())
+        translate_qt(app, locale)
+        apply_theme(load_settings().theme)
+        Caret(app)
+        try:
+            if not find_storage():
+                return 1
+            window = _open(pictures, model, instance)
+        except Error as error:
+            if sys.stderr:
+                raise
+            prompt = dialogs.Prompt(None, tr("Desktop VLM could not start"), str(error))  # there is no terminal to tell
+            prompt.cancel.setText(tr("Quit"))
+            prompt.exec()
+            return 1
+        except Exception as error:
+            crashes.give_up(error)
+            return 1
+        crashes.tell_of_last_run()
+        gc.freeze()  # a full collection stops every thread, and would go through all that has been imported
+        status = app.exec()
+        del window
+        return status
+
+
+def _open(pictures: Sequence[str], model: str | None, instance: Instance | None) -> object:
+    from desktop_vlm.models import store
+    from desktop_vlm.ui.models.model_controller import remembered_place
+    from desktop_vlm.ui.system.file_open_events import Reception
+    from desktop_vlm.ui.system.tasks import HeadStart
+    from desktop_vlm.ui.window.main_window import Window
+
+    place = store.locate(model) if model else remembered_place()
+    head_start = HeadStart()
+    window = Window(place)
+    head_start.give_to(window)
+    window.show()
+    window.open_pictures(pictures)
+    Reception(window, window.open_pictures, instance)
+    return window
+
+
+def find_storage() -> bool:
+    """Ask what to do for as long as the storage folder is missing. False if the person gives up."""
+    from desktop_vlm.models import storage
+    from desktop_vlm.ui.widgets import dialogs
+
+    fault = ""
+    while True:
+        try:
+            paths.storage()
+            return True
+        except StorageMissing as missing:
+            lines = [fault, missing.cause, tr("Or go on without it. Nothing there is deleted.")]
+        answers = tr("Go on without"), tr("Find the folder…"), tr("Try again")
+        prompt = dialogs.Prompt(None, tr("The models cannot be found"), "\n\n".join(filter(None, lines)), *answers)
+        prompt.cancel.setText(tr("Quit"))
+        prompt.answers[-1].setFocus()
+        if not (answer := prompt.exec()):
+            return False
+        folder = paths.home() if answer == 1 else None
+        if answer == 2:
+            folder = dialogs.choose_folder(None, tr("Find the models"))
+        try:
+            if folder:
+                storage.point_to(folder)
+        except StorageError as error:
+            fault = str(error)

@@ -1,0 +1,282 @@
+"""The main window: puts the screens together, and routes pictures to them."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QWidget
+
+from desktop_vlm.errors import DeviceError, Error, StorageMissing
+from desktop_vlm.folders.jobs import Summary
+from desktop_vlm.language import tr
+from desktop_vlm.models.store import Place
+from desktop_vlm.progress import Progress
+from desktop_vlm.settings import save_settings
+from desktop_vlm.ui.accessibility.controller import Access
+from desktop_vlm.ui.folders.folder_controller import Desk
+from desktop_vlm.ui.folders.titles import standing, title_of_paths
+from desktop_vlm.ui.models.model_actions import Manager
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.models.models_page import ModelsPage
+from desktop_vlm.ui.models.rest import Rest
+from desktop_vlm.ui.models.welcome_page import Welcome
+from desktop_vlm.ui.settings.dialog import SettingsDialog
+from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.system.crash_dialog import show_log
+from desktop_vlm.ui.viewer import image_loading
+from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.widgets.basic import column, fit_screen, icon
+from desktop_vlm.ui.widgets.screens import Screens
+from desktop_vlm.ui.widgets.theme import apply_theme
+from desktop_vlm.ui.window.about import show_about
+from desktop_vlm.ui.window.banners import Banner, JobStrip
+from desktop_vlm.ui.window.menus import Menus
+from desktop_vlm.ui.window.status_bar import Status
+from desktop_vlm.ui.window.workspace import Workspace
+from desktop_vlm.version import TITLE
+
+
+class Window(QMainWindow):
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.setWindowTitle(TITLE)
+        self.setWindowIcon(icon())
+        self.setAcceptDrops(True)
+        self.preferences = Preferences(self)
+        self.preferences.watch("theme", apply_theme)
+        self.menus = Menus(self.menuBar())
+        self.assistant = Assistant(place, self.preferences, self)
+        self.welcome, self.workspace = Welcome(place), Workspace(self.assistant, self.preferences, self.menus)
+        self.stage, self.conversation = self.workspace.stage, self.workspace.conversation
+        self.recorder = self.workspace.recorder
+        self.opener = Opener(self, self.menus, self.stage)
+        self.status = Status(self.assistant, self.show_models, self._return_to_job)
+        self.library, self.folders = Library(self), Desk(self.assistant)
+        Rest(self.assistant, self.folders.runner)
+        self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
+        self.manager, self.models = (
+            Manager(self.library, self.assistant, self),
+            ModelsPage(self.library, self.assistant),
+        )
+        self._banner, self.job = Banner(), JobStrip(self.library.cancel)
+        self.complaint, self.offer_button = self._banner.text, self._banner.action_button
+        self.access = Access(
+            self,
+            self.menus,
+            self.preferences,
+            self.assistant,
+            self.conversation,
+            self.opener,
+            self.library,
+            self.folders.runner,
+        )
+        self._lay_out()
+        self._add_menus()
+        self._connect()
+        metrics = self.fontMetrics()
+        fit_screen(self, max(1120, metrics.averageCharWidth() * 140), max(680, metrics.height() * 34))
+        self.restoreGeometry(QByteArray.fromBase64(self.preferences.current.geometry.encode(errors="replace")))
+        if place.is_installed:
+            self.assistant.load(place)
+        self._leave_models()
+        self.folders.look_for_unfinished()
+        if self.preferences.fault:
+            self._complain(self.preferences.fault)
+
+    def show_models(self, sought: Place | None = None) -> None:
+        if sought:
+            self.models.seek(sought)
+        if self.folders.isVisible():
+            self._next_screen = self.folders
+        self.library.look()
+        self._show(self.models)
+
+    def show_folders(self, paths: Sequence[Path] | None = None) -> None:
+        """The page that sets up a job. On the first run, a folder waits for the model."""
+        self.folders.show_setup(paths)
+        if paths and not self.assistant.is_wanted:
+            self._next_screen = self.folders
+            self.welcome.status.setText(tr("The folder will open once the model is here."))
+            self._show(self.welcome)
+        else:
+            self._show(self.folders)
+
+    def open_pictures(self, items: Sequence[image_loading.Arrival], add: bool = False) -> None:
+        self.opener.open(items, add)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.opener.drag(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.opener.drop(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.folders.may_close():
+            event.ignore()
+            return
+        self.folders.shut()
+        self.access.close()
+        self.opener.close()
+        self.assistant.close()
+        self.library.close()
+        self.workspace.shut()
+        save_settings(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
+        super().closeEvent(event)
+
+    def _lay_out(self) -> None:
+        self._screens = Screens(self.welcome, self.workspace, self.models, self.folders)
+        page = column(self._banner, self.job, self._screens, spacing=0)
+        page.setStretch(2, 1)
+        centre = QWidget()
+        centre.setLayout(page)
+        self.setCentralWidget(centre)
+        self.setStatusBar(self.status)
+
+    def _add_menus(self) -> None:
+        add = self.menus.add
+        self.menus.separate("file")
+        add("file", tr("Caption a &folder…"), "Ctrl+Shift+F", self._choose_folder)
+        add("file", tr("Folder &jobs"), "Ctrl+J", self.show_folders)
+        self.menus.separate("file")
+        add("file", tr("&Models…"), "Ctrl+L", self.show_models)
+        add("file", tr("Impor&t a model…"), "Ctrl+Shift+L", partial(self.manager.act, "import"))
+        add("file", tr("&Settings…"), "Ctrl+,", self._show_settings)
+        add("file", tr("&Quit"), "Ctrl+Q", self.close)
+        self.menus.separate("answer")
+        add("answer", tr("&Stop"), "Esc", self._escape)
+        add("help", tr("Show the &log"), "Ctrl+F1", partial(show_log, self))
+        add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
+
+    def _connect(self) -> None:
+        self.welcome.requested.connect(self.manager.act)
+        self.welcome.models_requested.connect(self.show_models)
+        self.models.requested.connect(self.manager.act)
+        self.library.getting.connect(self.welcome.show_progress)
+        self.library.got.connect(self.welcome.show_stopped)
+        self.library.working.connect(self._show_job)
+        self.manager.told.connect(self._banner.say)
+        self.manager.failed.connect(self._complain)
+        self.manager.added.connect(self.show_models)
+        self.manager.left.connect(self._leave_models)
+        self.assistant.progressed.connect(self._warn_of_memory)
+        self.assistant.loaded.connect(self._show_loaded)
+        self.assistant.missing.connect(self._show_missing)
+        self.assistant.failed.connect(self._complain)
+        self.workspace.told.connect(self._banner.say)
+        self.workspace.failed.connect(self._complain)
+        self.access.failed.connect(self._complain)
+        self.opener.began.connect(self._opening)
+        self.opener.opened.connect(self._opened)
+        self.opener.folders_arrived.connect(self.show_folders)
+        self.opener.model_arrived.connect(self.manager.import_file)
+        self.opener.failed.connect(self._complain)
+        self.stage.folder_requested.connect(self._choose_folder)
+        self.conversation.box.pictures_pasted.connect(self.open_pictures)
+        self.folders.setup.choice_requested.connect(self._choose_folder)
+        self.folders.left.connect(self._show_home)
+        self.folders.told.connect(self._banner.say)
+        self.folders.failed.connect(self._complain)
+        self.folders.moved.connect(self._banner.hide)
+        self.folders.found_unfinished.connect(self._offer_to_resume)
+        self.folders.progressed.connect(self._show_folder_progress)
+        self.folders.setup.talk_requested.connect(self.open_pictures)
+        self.folders.review.talk_requested.connect(self.open_pictures)
+
+    def _show(self, screen: QWidget) -> None:
+        self._screens.show_page(screen)
+        self.status.setVisible(screen is self.workspace)
+        first: dict[QWidget, QWidget] = {self.welcome: self.welcome.button, self.models: self.models.buttons["back"]}
+        self.folders.take_focus() if screen is self.folders else first.get(screen, self.conversation.box).setFocus()
+
+    def _leave_models(self) -> None:
+        if self._next_screen and self.assistant.is_wanted:
+            self._show(self._next_screen)
+            self._next_screen = None
+        else:
+            self._show_home()
+
+    def _show_home(self) -> None:
+        self._show(self.workspace if self.assistant.is_wanted else self.welcome)
+
+    def _show_loaded(self) -> None:
+        self.library.look()
+        if self._screens.current is self.welcome:
+            self._leave_models()
+
+    def _show_missing(self, error: Error | None) -> None:
+        self.welcome.offer(self.assistant.place)
+        self.welcome.show_stopped(self.assistant.place, error)
+        self.library.look()
+        if not self.models.isVisible():
+            self._show(self.welcome)
+
+    def _show_job(self, progress: Progress | None) -> None:
+        if progress and self.job.isHidden():
+            self._banner.hide()
+        self.job.show_progress(progress)
+
+    def _escape(self) -> None:
+        self.access.stop_reading()
+        if self.folders.isVisible():
+            self.folders.escape()
+        else:
+            self._leave_models() if self.models.isVisible() else self.conversation.escape()
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self, tr("Choose a folder of pictures")):
+            self.show_folders([folder])
+
+    def _return_to_job(self) -> None:
+        self.folders.show_current()
+        self._show(self.folders)
+
+    def _offer_to_resume(self, summary: Summary) -> None:
+        def resume() -> None:
+            self._show(self.folders)
+            self.folders.resume(summary.job)
+
+        if self._banner.isHidden():
+            name = title_of_paths(summary.job.request.paths)
+            self._banner.offer(
+                tr("The job on {name} is not finished. {standing}.", name=name, standing=standing(summary)),
+                tr("Resume"),
+                resume,
+            )
+
+    def _show_folder_progress(self, text: str) -> None:
+        self.status.is_model_shared = self.folders.runner.job is not None
+        self.status.show_job(text)
+        if not self.assistant.is_answering and not self.conversation.opening:
+            self.status.say("")
+
+    def _opening(self) -> None:
+        self._banner.hide()
+        self.conversation.expect_pictures()
+        self.status.say(tr("Opening…"))
+
+    def _opened(self, pictures: list[image_loading.Shown], afresh: bool) -> None:
+        self.status.say(str(Progress("encode")) if pictures else "")
+        if pictures:
+            self._next_screen = None
+            if self.models.isVisible() or self.folders.isVisible():
+                self._show_home()
+            self.workspace.show_pictures(pictures, afresh)
+            self.welcome.show_waiting(len(self.stage.pictures))
+        self.conversation.end_opening(bool(pictures))
+
+    def _complain(self, fault: str | Error) -> None:
+        text = str(fault.cause if isinstance(fault, StorageMissing) else fault)
+        if isinstance(fault, DeviceError):
+            text = tr("{fault} Or choose another device in File ▸ Settings.", fault=text)
+        self._banner.say(text, is_fault=True)
+
+    def _warn_of_memory(self, progress: Progress) -> None:
+        if progress.stage == "fit" and self._screens.current is not self.welcome:
+            self._complain(str(progress))
+
+    def _show_settings(self) -> None:
+        SettingsDialog(self, self).open()

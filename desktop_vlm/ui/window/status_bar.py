@@ -1,0 +1,88 @@
+"""The status bar: what the model is doing, and where it runs."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStatusBar
+
+from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.language import tr
+from desktop_vlm.models.inventory import title_of
+from desktop_vlm.progress import Progress
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.widgets.basic import Bar, button, label
+
+_RESTING = tr("Model resting until it is needed")
+
+
+class Status(QStatusBar):
+    def __init__(self, assistant: Assistant, show_models: Callable[[], None], show_job: Callable[[], None]) -> None:
+        super().__init__()
+        self._assistant = assistant
+        self._standing = ""
+        self.is_model_shared = False  # with a job, whose pictures are no news here
+        self.doing, self.where, self._bar = label("", "quiet", wrap=False), label("", "quiet", wrap=False), Bar()
+        self._bar.setFixedWidth(20 * self.fontMetrics().averageCharWidth())
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(10, 2, 10, 2)
+        self.addWidget(self.doing)
+        self.addWidget(self._bar)
+        self.job_button = button("", show_job, "quiet")
+        self.job_button.setAccessibleDescription(tr("Shows this job"))
+        self.addPermanentWidget(self.job_button)
+        self.job_button.hide()
+        self.addPermanentWidget(self.where)
+        self.models_button = button(tr("Models"), show_models, "quiet")
+        self.addPermanentWidget(self.models_button)
+        assistant.changed.connect(self._forget)
+        assistant.progressed.connect(self._show_progress)
+        assistant.wrote.connect(lambda _: self.say(tr("Writing…")))
+        assistant.answered.connect(lambda _: self.say(""))
+        assistant.failed.connect(lambda _: self.say(""))
+        assistant.idle.connect(self._show_ready)
+        assistant.rested.connect(self._show_rest)
+        assistant.lane.busy.connect(self._follow_work)
+        self.say("")
+
+    def say(self, text: str) -> None:
+        self.doing.setText(text or self._standing)
+        self._bar.hide()
+        parts = [title_of(self._assistant.place)[-40:]]
+        if choice := self._assistant.choice:
+            parts.append(f"{DEVICES[choice.device].label}, {choice.precision}")
+        self.where.setText("  ·  ".join(parts))
+
+    def show_job(self, text: str) -> None:
+        metrics = self.fontMetrics()
+        fitted = metrics.elidedText(text, Qt.TextElideMode.ElideLeft, 46 * metrics.averageCharWidth())
+        self.job_button.setText(fitted.replace("&", "&&"))
+        self.job_button.setVisible(bool(text))
+
+    def _forget(self) -> None:
+        self._standing = ""
+        self.say("")
+
+    def _show_ready(self) -> None:
+        self._standing = tr("Ready")
+        self.say("")
+
+    def _show_rest(self) -> None:
+        self._standing = _RESTING
+        self.say("")
+
+    def _follow_work(self, is_busy: bool) -> None:
+        if not is_busy:
+            self._bar.hide()  # however the work ended: a bar without a total is drawn again and again
+
+    def _show_progress(self, progress: Progress) -> None:
+        if self._standing == _RESTING:
+            self._standing = tr("Ready")
+        if not (self._assistant.lane.is_busy or self.is_model_shared):
+            return  # a move to a faster device in a lull, whose end nobody would tell
+        if progress.stage == "fit":  # a sentence for the banner
+            return
+        if self.is_model_shared and progress.stage in ("encode", "read") and not self._assistant.is_answering:
+            return
+        self.say(str(progress))
+        if progress.stage != "read" or progress.done:  # a short question would only make it flicker
+            self._bar.show_progress(progress)

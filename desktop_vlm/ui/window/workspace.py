@@ -1,0 +1,234 @@
+"""The main screen: the pictures, the conversation about them, and the history."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QSplitter
+
+from desktop_vlm.errors import Error
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.shortcuts import shortcut
+from desktop_vlm.ui.chat.chat_controller import Dialogue
+from desktop_vlm.ui.chat.chat_panel import Conversation
+from desktop_vlm.ui.chat.composer import PROMPTS_IN_REACH
+from desktop_vlm.ui.chat.conversation import Question, Talk
+from desktop_vlm.ui.chat.export_dialog import choose_export
+from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.chat.history_list import History
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_panel import Stage
+from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs
+from desktop_vlm.ui.widgets.flow_layout import Flow
+from desktop_vlm.ui.window.menus import Menus, Name
+from desktop_vlm.wording import whole_characters
+
+
+class Workspace(QSplitter):
+    told = Signal(str)
+    failed = Signal(object)  # Error
+
+    def __init__(self, assistant: Assistant, preferences: Preferences, menus: Menus) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=1)
+        self._preferences, self._menus = preferences, menus
+        self._actions: list[tuple[QAction, Callable[[], object]]] = []  # each with when it can be used
+        self._sought = ""  # the token of the conversation that is being fetched
+        self._export_folder = Path.home()
+        self.recorder = Recorder(self)
+        self.dialogue = Dialogue(assistant, self.recorder, preferences, self)
+        self.stage = Stage(menus)
+        self.conversation = Conversation(self.dialogue, self.recorder, self.stage.in_view)
+        self.history = History(self.recorder, preferences)
+        self._lay_out()
+        self._add_actions()
+        self.stage.question_wanted.connect(self.conversation.box.setFocus)
+        self.recorder.failed.connect(self.failed)
+        self.history.open_requested.connect(self.open_conversation)
+        self.dialogue.began.connect(self._began)
+        self.dialogue.changed.connect(self._refresh)
+        self.dialogue.asked.connect(lambda _: self.stage.show_boxes(()))
+        self.dialogue.answered.connect(self._show_boxes)
+        preferences.watch("shows_history", self._show_history)
+        preferences.watch("is_private", self._show_private)
+
+    def show_pictures(self, pictures: Sequence[Shown], afresh: bool) -> None:
+        self._sought, afresh = "", afresh or not self.dialogue.talk.is_whole
+        self.stage.show_pictures(pictures, afresh)
+        if pictures[0].continues:
+            self.dialogue.turn_to(pictures)
+        else:
+            self.dialogue.show(pictures, afresh)
+            self.conversation.box.setFocus()
+
+    def open_conversation(self, token: str) -> None:
+        def done(talk: Talk | Error) -> None:
+            if self._sought != token:
+                return
+            if isinstance(talk, Error):
+                self.failed.emit(talk)
+                return
+            self.dialogue.begin(talk)
+            announce(self, tr("Opened the conversation about {name}", name=talk.seen[0].name))
+            if not talk.is_whole:
+                lost = tr("The copy of a picture in this conversation is gone, so it can be read but not continued.")
+                self.failed.emit(Error(lost))
+
+        self._sought = token
+        if token != self.dialogue.talk.head.token:
+            self.recorder.open(token, done)
+
+    def new_conversation(self) -> None:
+        self._sought = ""
+        self.dialogue.begin(Talk())
+        self.conversation.box.setFocus()
+
+    def export(self) -> None:
+        talk = self.dialogue.talk
+        if file := choose_export(self.window(), self._export_folder, talk.seen[0].name):
+            self._export_folder = file.parent
+            news = tr("Exported the conversation to {file}", file=whole_characters(file))
+            self.recorder.export(talk, file, partial(self.told.emit, news))
+
+    def shut(self) -> None:
+        self.dialogue.close()
+        self.recorder.close()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.recorder.look_for_prompts()  # the folder page and the command line save them too
+        self._refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        self.private_badge = label(tr("Private: not kept"), "chosen", wrap=False)
+        self.new_button = button(tr("New"), self.new_conversation, "quiet")
+        self.new_button.setAccessibleName(tr("New conversation"))
+        self.export_button = button(tr("Export…"), self.export, "quiet")
+        self.history_button = button(tr("History"), self._toggle_history, "quiet")
+        self.history_button.setCheckable(True)
+        buttons = (self.new_button, self.export_button, self.history_button)
+        tools, flow = QFrame(), QFrame()
+        tools.setObjectName("tools")
+        flow.setLayout(Flow(self.private_badge, None, *buttons))
+        tools.setLayout(column(flow, margin=6))
+        self.conversation.page.insertWidget(0, tools)
+        for part in (self.stage, self.conversation, self.history):
+            self.addWidget(part)
+        order_tabs(self.conversation.ask_button, *buttons)
+
+    def _add_actions(self) -> None:
+        def add(menu: Name, text: str, keys: str, act: Callable[[], object], when: Callable[[], object]) -> QAction:
+            self._actions.append((action := self._menus.add(menu, text, keys, act), when))
+            return action
+
+        def always() -> bool:
+            return True
+
+        def has_picture() -> bool:
+            return dialogue.talk.is_whole or conversation.opening > 0
+
+        def has_question() -> bool:
+            return bool(dialogue.talk.questions)
+
+        conversation, dialogue = self.conversation, self.dialogue
+        for style, text, keys in (
+            ("short", tr("&Describe"), "Ctrl+D Ctrl+1"),
+            ("detailed", tr("Describe &in detail"), "Ctrl+2"),
+            ("alt", tr("&Alt text"), "Ctrl+3"),
+            ("text", tr("&Read the text"), "Ctrl+4"),
+            ("tags", tr("&Tags"), "Ctrl+5"),
+        ):
+            add("answer", text, keys, partial(conversation.act, style), always)
+        add("answer", tr("Saved &prompts…"), "Ctrl+Shift+P", conversation.show_prompts, always)
+        for place in range(PROMPTS_IN_REACH):
+            name = tr("Ask saved prompt {number}", number=place + 1)
+            shortcut(conversation.transcript, f"Ctrl+{place + 6}", name, partial(conversation.ask_saved, place))
+        self._menus.separate("answer")
+        add("answer", tr("Ask a&gain"), "Ctrl+R", dialogue.ask_again, lambda: dialogue.last)
+        add(
+            "answer",
+            tr("&Look closer"),
+            "Ctrl+K",
+            dialogue.look_closer,
+            lambda: dialogue.last and dialogue.last.can_look_closer,
+        )
+        add(
+            "answer",
+            tr("&Edit the last question"),
+            "Ctrl+E",
+            conversation.edit_last,
+            lambda: has_picture() and has_question(),
+        )
+        add("answer", tr("&Copy answer"), "Ctrl+Shift+C", conversation.copy_answer, has_question)
+        add("history", tr("&New conversation"), "Ctrl+N", self.new_conversation, always)
+        add("history", tr("&Export this conversation…"), "Ctrl+S", self.export, has_question)
+        add(
+            "history",
+            tr("&Delete this conversation…"),
+            "Ctrl+Shift+D",
+            self._delete,
+            lambda: has_question() and not dialogue.talk.is_private,
+        )
+        self._menus.separate("history")
+        self._history_action = add("history", tr("Show &history"), "Ctrl+H", self._toggle_history, always)
+        add("history", tr("&Search history"), "Ctrl+F", self._search, always)
+        self._private_action = self._menus.add("history", tr("&Private mode"), "Ctrl+Shift+N", self._toggle_private)
+        for action in (self._history_action, self._private_action):
+            action.setCheckable(True)
+
+    def _refresh(self) -> None:
+        """The folder pages have keys of their own, and Qt serves neither of two that clash."""
+        for action, when in self._actions:
+            action.setEnabled(self.isVisible() and bool(when()))
+        talk = self.dialogue.talk
+        self.private_badge.setVisible(talk.is_private)
+        self.new_button.setEnabled(bool(talk.lines))
+        self.export_button.setEnabled(bool(talk.questions))
+
+    def _began(self) -> None:
+        talk = self.dialogue.talk
+        shown = talk.staged
+        if [each.picture.key for each in shown] != [each.picture.key for each in self.stage.pictures]:
+            self.stage.show_pictures(shown, True) if shown else self.stage.clear()
+        self.stage.show_boxes(())
+        if talk.questions:
+            self._show_boxes(talk.questions[-1])
+        self.history.mark(talk.head.token)
+
+    def _show_boxes(self, question: Question) -> None:
+        if question in self.dialogue.talk.in_play:
+            self.stage.show_boxes(question.turn.reply.boxes)
+
+    def _delete(self) -> None:
+        self.history.delete(self.dialogue.talk.head.token)
+
+    def _search(self) -> None:
+        self._preferences.change(shows_history=True)
+        self.history.search.setFocus()
+        self.history.search.selectAll()
+
+    def _toggle_history(self) -> None:
+        self._preferences.change(shows_history=(is_shown := self.history.isHidden()))
+        (self.history.search if is_shown else self.conversation.box).setFocus()
+
+    def _show_history(self, is_shown: bool) -> None:
+        self.history.setVisible(is_shown)
+        self.history_button.setChecked(is_shown)
+        self._history_action.setChecked(is_shown)
+        self.setSizes([3700, 4100, 2200] if is_shown else [5600, 4400, 0])
+
+    def _toggle_private(self) -> None:
+        self._preferences.change(is_private=(is_private := not self._preferences.current.is_private))
+        announce(self, tr("Private mode is on") if is_private else tr("Private mode is off for new conversations"))
+
+    def _show_private(self, is_private: bool) -> None:
+        self._private_action.setChecked(is_private)
+        self._refresh()

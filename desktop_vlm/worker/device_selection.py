@@ -1,0 +1,160 @@
+"""Which device runs a model."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from desktop_vlm.backends.devices import CPU, DEVICES
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
+from desktop_vlm.errors import DeviceError, UsageError
+from desktop_vlm.graph.weights import Checkpoint
+from desktop_vlm.language import tr
+from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.models.exports import Export
+from desktop_vlm.models.fit import Fit
+from desktop_vlm.progress import Progress, Report
+from desktop_vlm.wording import either
+from desktop_vlm.worker import device_checks
+from desktop_vlm.worker.device_check_cache import Choice, Verdict, Verdicts
+
+DEVICE_NAMES = ("auto", *DEVICES)
+PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
+
+_MARGIN = 0.9  # a rival must take less than this share of the CPU's time, so that noise does not move the choice
+
+
+def _require_known(device: str, precision: str) -> None:
+    for option, value, allowed in (("device", device, DEVICE_NAMES), ("precision", precision, PRECISIONS)):
+        if value not in allowed:
+            raise UsageError(
+                tr(
+                    "{option} must be one of {names}, not {value!r}.",
+                    option=option,
+                    names=", ".join(allowed),
+                    value=value,
+                )
+            )
+
+
+def candidates(device: str, precision: str) -> list[Choice]:
+    """What these options allow, the CPU first."""
+    _require_known(device, precision)
+    devices = list(DEVICES.values()) if device == "auto" else [DEVICES[device]]
+    if choices := [Choice(each.name, runs) for each in devices if (runs := each.precision(precision))]:
+        return choices
+    raise DeviceError(
+        tr(
+            "The {device} does not run {precision}. Use {names}.",
+            device=devices[0].label,
+            precision=precision,
+            names=either(devices[0].precisions),
+        )
+    )
+
+
+def _candidates_for(export: Export, device: str) -> list[Choice]:
+    """An export has the one precision on every device that takes its kind of graph."""
+    able = [name for name, row in DEVICES.items() if row.runs_exports(export.form)]
+    if device not in ("auto", *able):
+        raise DeviceError(
+            tr("The {device} does not run this export. Use {names}.", device=DEVICES[device].label, names=either(able))
+        )
+    return [Choice(name, export.precision) for name in able if device in ("auto", name)]
+
+
+def cannot_use(device: str, fault: object) -> DeviceError:
+    row = DEVICES[device]
+    return DeviceError(tr("The {device} cannot be used: {fault}. {cure}", device=row.label, fault=fault, cure=row.cure))
+
+
+class Chooser:
+    """The CPU is trusted as it is; any other device only once it has passed the known-answer check."""
+
+    def __init__(self, bundle: Bundle, device: str, precision: str, verdicts: Verdicts | None = None) -> None:
+        self.bundle, self.device, self.precision = bundle, device, precision
+        self.verdicts = verdicts or Verdicts(bundle)
+        self._set_aside: set[Choice] = set()
+        if export := bundle.export:
+            _require_known(device, precision)
+            self.candidates, self._reference = _candidates_for(export, device), _candidates_for(export, "auto")[0]
+            self._parameters = export.parameters
+        else:
+            self.candidates, self._reference = candidates(device, precision), device_checks.REFERENCE
+            self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
+
+    def for_device(self, device: str) -> "Chooser":
+        """One that knows all that this one does, including what is not on disk."""
+        return Chooser(self.bundle, device, self.precision, self.verdicts)
+
+    def fit(self, choice: Choice) -> Fit:
+        return Fit.of(self._parameters, choice.precision)
+
+    def best_known(self) -> Choice | None:
+        """The fastest that may be used without any further check."""
+        seconds = {}
+        for choice in self._remaining():
+            verdict = self.verdicts.get(choice)
+            if verdict and verdict.speed:
+                seconds[choice] = verdict.speed.question_s * (_MARGIN if choice.device == CPU.name else 1)
+            elif choice.device == CPU.name:
+                seconds[choice] = float("inf") if verdict else 0  # a last resort; or not timed, and so not beaten
+        return min(seconds, key=seconds.__getitem__, default=None)
+
+    def choose(self, cancel: Cancel, report: Report) -> Choice:
+        if best := self.best_known():
+            return best
+        for choice in self._remaining():
+            # A device asked for by name gets another chance, as the person may have applied the cure.
+            if (self.device != "auto" or not self.verdicts.get(choice)) and self.check(choice, cancel, report).speed:
+                return choice
+        faults = self._faults()
+        self._set_aside.clear()  # the next question starts afresh
+        raise DeviceError("\n".join(faults))
+
+    def set_aside(self, choice: Choice, fault: DeviceError) -> None:
+        """For good, unless memory was to blame or it is the CPU, on which all else rests."""
+        self._set_aside.add(choice)
+        verdict = (self.verdicts.get(choice) or Verdict()).failing(fault)
+        self.verdicts.put(choice, replace(verdict, is_lasting=False) if choice.device == CPU.name else verdict)
+
+    def check(self, choice: Choice, cancel: Cancel, report: Report) -> Verdict:
+        report(Progress("check", note=DEVICES[choice.device].label))
+        check_reference = partial(self.check, self._reference, cancel, report)
+        verdict = device_checks.examine(self.bundle, choice, check_reference, cancel, report, self._reference)
+        self.verdicts.put(choice, verdict)
+        self._set_aside.discard(choice)
+        return verdict
+
+    def unchecked(self) -> list[Choice]:
+        """Those without a verdict that there is memory enough to check."""
+        return [choice for choice in self.candidates if not self.verdicts.get(choice) and self.fit(choice).is_easy]
+
+    def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
+        """Try each device that has no verdict, or with `again` every one, and delete the losers' new graphs."""
+        before = built_graphs(self.bundle)
+        try:
+            for choice in self.candidates if again else self.unchecked():
+                self.check(choice, cancel, report)
+        finally:
+            best = self.best_known() or self._reference
+            losers = {folder for choice in self.candidates for folder in self._graphs(choice)}
+            for folder in losers - before - self._graphs(best) - self._graphs(self._reference):
+                discard(folder)
+
+    def _faults(self) -> list[str]:
+        """A line for the first candidate, and for each other that this computer has."""
+        lines = []
+        for choice in self.candidates:
+            verdict = self.verdicts.get(choice) or Verdict()
+            if choice == self.candidates[0] or (verdict.fault and (verdict.hardware or choice in self._set_aside)):
+                lines.append(str(cannot_use(choice.device, verdict.fault)))
+        return lines
+
+    def _graphs(self, choice: Choice) -> set[Path]:
+        if self.bundle.export:
+            return set()
+        return set(graph_folders(self.bundle, DEVICES[choice.device].precisions[choice.precision]))
+
+    def _remaining(self) -> list[Choice]:
+        return [choice for choice in self.candidates if choice not in self._set_aside]

@@ -1,0 +1,73 @@
+"""Guesses save steps, and change an answer only at a near-tie."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import Sampling, log_softmax
+from desktop_vlm.decoding.speculative import Phrases, stock_phrases
+from desktop_vlm.engine.messages import Ask, Token, Turn
+from desktop_vlm.engine.speculative import Guesser
+from tests.support import pictures, sites
+from tests.support.engines import open_engine
+from tests.support.tiny_families import write_model
+
+ASK = Ask([Turn(["disc"], "What is it?")], 0, "low", images={"disc": pictures.disc()})
+
+
+@pytest.mark.parametrize(
+    ("tokens", "guess"),
+    [
+        ([], []),
+        ([1, 2, 3, 2], []),
+        ([1, 2, 3, 4, 1, 2], [3]),
+        ([1, 2, 3, 4, 5, 6, 2, 3, 7, 1, 2, 3], [4, 5]),  # the longer match, not the later one
+        ([1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 2, 3, 4, 5], [6, 7, 8, 9]),
+        ([7, 7, 7], [7]),
+    ],
+)
+def test_the_guess_is_what_followed_before(tokens, guess):
+    assert Phrases(tokens, {}).guess() == guess
+
+
+@pytest.mark.parametrize(
+    ("text", "guess"),
+    [("It appears", " to "), ("It appears to", " be"), ("Appears", ""), ("A side on its side on", " its")],
+)
+def test_a_stock_phrase_is_guessed_in_any_vocabulary_unless_the_text_has_a_longer_match(text, guess):
+    stock = stock_phrases(lambda text: list(text.encode()))
+    assert bytes(Phrases(text.encode(), stock).guess()).decode() == guess
+
+
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl"])
+def test_right_and_wrong_guesses_give_the_logits_of_single_steps(tmp_path, name):
+    engine = open_engine(write_model(name, tmp_path / name))
+    text = [40, 41, 42, 43, 44, 45, 46, 47, 48, 49] * 2 + [40, 41, 42, 50, 40, 41, 51, 45, 46, 47, 48, 49, 52]
+    engine.take_in(ASK, Cancel(), lambda _: None)
+    expected = [engine.tape.step([0], [token], Cancel()) for token in text]
+    context = len(engine.tape.held)
+    engine.take_in(ASK, Cancel(), lambda _: None)
+    guesser, found, lengths = Guesser(engine.tape, {}, context, Cancel()), [], []
+    for token in text:
+        found.append(guesser.step([0], [token]))
+        lengths.append(len(engine.tape.held))
+    assert max(map(sites.error, found, expected)) < 1e-4
+    assert len(set(lengths)) < len(text) - 8
+    assert max(lengths) == context
+
+
+def test_real_weights_at_8_bits_stray_only_at_a_near_tie(real, monkeypatch):
+    engine, events, runs = open_engine(real, precision="int8"), [], []
+    question = 'Repeat this twice: "The quick brown fox jumps over the lazy dog near the river bank."'
+    ask = replace(ASK, turns=[Turn(["disc"], question)], sampling=Sampling(32))
+    through = engine.tape.step_through
+    monkeypatch.setattr(engine.tape, "step_through", lambda *given: runs.append(given) or through(*given))
+    engine.answer(ask, Cancel(), events.append)
+    tokens = [event.token for event in events if isinstance(event, Token)]
+    assert len(runs) < 0.7 * len(tokens)
+    logits = [engine.take_in(ask, Cancel(), lambda _: None)]
+    logits += [engine.tape.step([0], [token], Cancel()) for token in tokens[:-1]]
+    odds = np.stack([log_softmax(each[0]) for each in logits])
+    assert (odds.max(axis=1) - odds[range(len(tokens)), tokens]).max() < 0.3

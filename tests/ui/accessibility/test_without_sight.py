@@ -1,0 +1,193 @@
+"""The real app in a process of its own, worked by real key presses and known only through AT-SPI."""
+
+import os
+import re
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from desktop_vlm.settings import save_settings
+from desktop_vlm.ui.system import log
+from tests.support import desktop, pdfs, pictures, screen_reader
+from tests.support.processes import COMMAND, wait_for
+
+pytestmark = pytest.mark.skipif(not os.access(screen_reader.LAUNCHER, os.X_OK), reason="needs at-spi2-core")
+CARELESS = """
+from itertools import count
+from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
+from desktop_vlm.ui.access.announcer import announce
+from desktop_vlm.ui.access.old_orca import OldOrca
+from desktop_vlm.ui.widgets import row
+app, window, painted = QApplication([]), QWidget(windowTitle="Careless"), QWidget(accessibleName="Map")
+painted.setFocusPolicy(QLineEdit().focusPolicy())
+named, old, numbers = QPushButton("Named"), OldOrca(window), count(1)
+named.clicked.connect(lambda: announce(window, f"News {next(numbers)}"))
+window.setLayout(row(named, QPushButton("+"), QLineEdit(), painted))
+window.show()
+app.exec()
+"""
+
+
+class Person:
+    def __init__(self, reader, display):
+        self.reader, self._display, self.faults = reader, display, []
+
+    def press(self, keys, reaching=None):
+        desktop.press(keys, self._display)
+        if reaching:
+            self.reach(reaching)
+
+    def type(self, text):
+        desktop.xdotool("type", "--delay", 0, text, display=self._display)
+
+    def enter(self, text):
+        self.type(text)
+        self.press("Return")
+
+    def reach(self, name):
+        def check():
+            seen[:] = [node := self.reader.focus()]
+            return node and "focused" in node.states and re.match(name, node.name) and node
+
+        seen = []
+        try:
+            return wait_for(check)
+        except AssertionError:
+            pytest.fail(f"The focus is on {seen[0]}, not on {name}")
+
+    def tab_to(self, name):
+        for _ in range(40):
+            if re.match(name, (here := self.reach("")).name):
+                return here
+            self.press("Tab")
+            wait_for(lambda: self.reach("").address != here.address)
+        pytest.fail(f"Tab does not lead to {name}")
+
+    def hear(self, words):
+        return wait_for(lambda: next((each for each in self.reader.heard() if words in each), None))
+
+    def inspect(self, landmark):
+        """Read all of the window that has the keyboard, once it holds something of that name."""
+
+        def read():
+            active = [window for window in self.reader.windows() if "active" in window.states]
+            nodes = [node for window in active for node in self.reader.read(window)]
+            return any(re.match(landmark, node.name) for node in nodes) and nodes
+
+        nodes = wait_for(read)
+        self.faults += [node.fault for node in nodes if node.fault]
+        return nodes
+
+    def look_into(self, keys, landmark):
+        here = self.reach("")
+        self.press(keys)
+        self.inspect(landmark)
+        self.press("Escape", re.escape(here.name))
+
+
+@contextmanager
+def person_using(*command, **reading):
+    with desktop.screen() as display, screen_reader.reading(display, **reading) as (reader, env):
+        env = {**os.environ, **env, "QT_QPA_PLATFORM": "xcb", "QT_QPA_PLATFORMTHEME": ""}
+        with desktop.running("openbox", env=env), desktop.running(*command, env=env):
+            yield Person(reader, display)
+
+
+def test_unnamed_controls_are_found_and_a_reader_as_old_as_orca_43_is_given_notifications():
+    events = ("object:state-changed:focused", "object:state-changed:showing")
+    with person_using(sys.executable, "-c", CARELESS, events=events) as person:
+        person.reach("Named")
+        person.press("space " * 12)
+        (news,) = (node for node in person.inspect("News 12") if node.name == "News 12")
+        assert news.above[-1] == "notification"
+    assert person.faults == [
+        "a push button with no name, in Careless",
+        "a text with no name, in Careless",
+        "Map has no role",
+    ]
+
+
+def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, tmp_path):
+    hub.add("HuggingFaceTB/SmolVLM-500M-Instruct")
+    hold = hub.hold()
+    save_settings(max_tokens=24, device="cpu")
+    (folder := tmp_path / "photos").mkdir()
+    picture = pictures.saved(pictures.noise(), folder / "quay.png")
+    pdfs.write(tmp_path / "pages.pdf")
+    log.folder().mkdir()
+    (log.folder() / "crash.txt").write_text("Fatal Python error: Aborted\n")  # for the dialog that tells of it
+    with person_using(*COMMAND, "--model", "smolvlm-500m") as person:
+        person.inspect("Copy details")
+        person.press("Escape", "Download and start")
+        person.inspect("Welcome")
+        person.press("Return")
+        person.hear("Downloading: ")
+        hold.release()
+        person.reach("Your question")
+        person.inspect("Open a picture")
+
+        person.press("ctrl+o", "File name")
+        person.enter(picture)
+        person.hear("Opened quay.png")
+        person.reach("Your question")
+        person.enter("What is it?")
+        announcement = person.hear("Doubtful answer")
+        person.press("F7")
+        answer = person.reader.text(person.reach("Answer$")).strip()
+        assert len(answer) > 10
+        assert announcement.startswith(answer)
+        person.inspect("Copy answer")
+
+        person.press("ctrl+s", "File name")
+        person.enter(tmp_path / "said.md")
+        person.hear("Exported the conversation")
+        exported = (tmp_path / "said.md").read_text("utf-8")
+        assert "What is it?" in exported
+        assert answer in re.sub(r"\\(.)", r"\1", exported)
+        assert "notification" not in [node.role for node in person.inspect("Dismiss")]
+        assert [each for each in person.reader.heard() if each.strip() in answer or answer[:8] in each] == [
+            announcement
+        ]
+
+        person.press("ctrl+f", "Search the history")
+        person.inspect("Private mode")
+        person.look_into("ctrl+shift+d", "Delete this conversation")
+        person.look_into("ctrl+shift+p", "Saved prompts")
+        person.look_into("F1", "Describe the window in front")
+        person.look_into("shift+F1", "About")
+        person.press("ctrl+comma")
+        for page in ("Temperature", "Check devices", "System-wide shortcut", "Rest the model", "Private mode"):
+            person.inspect(page)
+            person.press("ctrl+Tab")
+        person.press("Escape", "Search the history")
+        person.press("ctrl+o", "File name")
+        person.enter(tmp_path / "pages.pdf")
+        person.hear("Opened pages.pdf")
+        person.reach("Your question")
+        person.inspect("Next page")
+        person.look_into("ctrl+g", "Capture the screen$")
+
+        person.press("ctrl+l", "Back")
+        person.inspect("Get SmolVLM 256M")
+        person.look_into("alt+t", "Open the tokens page")
+        person.look_into("alt+u", "Hub id")
+
+        person.press("ctrl+shift+f", "Directory")
+        person.enter(folder)
+        person.inspect("1 picture")
+        person.tab_to("New prompt")
+        person.look_into("Return", "Save a prompt")
+        person.tab_to("Add a question")
+        person.press("Return", "Question")
+        person.type("Is it red?")
+        person.inspect("Remove")
+        person.press("ctrl+Return")
+        person.hear("The folder job is finished")
+        person.inspect("Finished 1 picture")
+        person.press("ctrl+2 ctrl+h", "Find")
+        person.inspect("Table of answers")
+        person.look_into("ctrl+s", "1 new")
+        person.press("ctrl+j")
+        person.inspect("Review")
+    assert not person.faults, set(person.faults)

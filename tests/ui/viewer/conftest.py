@@ -1,0 +1,102 @@
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMainWindow
+
+from desktop_vlm.ui.viewer import region_selection
+from desktop_vlm.ui.viewer.image_panel import Stage
+from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.window.menus import Menus
+from tests.support import desktop
+from tests.support.window import PATIENCE
+
+
+class Bench(QMainWindow):
+    """The stage and the opener, with a list in the place of the model."""
+
+    def __init__(self, qtbot):
+        super().__init__()
+        self.qtbot, self.given, self.faults, self.pending = qtbot, [], [], 0
+        menus = Menus(self.menuBar())
+        self.stage = Stage(menus)
+        self.opener = Opener(self, menus, self.stage)
+        self.setCentralWidget(self.stage)
+        self.opener.began.connect(self._began)
+        self.opener.opened.connect(self._opened)
+        self.opener.failed.connect(self.faults.append)
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settled(self):
+        """What the model has, once nothing is on its way to it."""
+        self.until(lambda: not self.pending)
+        return [shown.picture for shown in self.stage.pictures]
+
+    def open(self, *items, add=False):
+        self.opener.open(items, add)
+        return self.settled()
+
+    def keys(self, *names):
+        for name in names:
+            self.qtbot.keySequence(self.focusWidget() or self, name)
+
+    def point(self, x, y, viewer=None):
+        """Where this pixel of the picture is in the viewer."""
+        sight = (viewer or self.stage.preview).sight
+        return (sight.place.topLeft() + QPoint(x, y).toPointF() * sight.zoom).toPoint()
+
+    def drag(self, start, end, widget=None, keys=Qt.NoModifier):
+        widget = widget or self.stage.preview
+        self.qtbot.mousePress(widget, Qt.LeftButton, keys, start)
+        self.qtbot.mouseMove(widget, end)
+        self.qtbot.mouseRelease(widget, Qt.LeftButton, keys, end)
+
+    def sharp(self):
+        """The viewer as it is drawn, once it has all the detail that there is."""
+        viewer = self.stage.preview
+        self.until(lambda: viewer.grab() and not viewer.canvas.is_sharpening)
+        return viewer.grab().toImage()
+
+    def closeEvent(self, event):
+        self.opener.close()
+
+    def _began(self):
+        self.pending += 1
+
+    def _opened(self, pictures, afresh):
+        self.pending -= 1
+        if pictures:
+            self.given.append(pictures)
+            self.stage.show_pictures(pictures, afresh)
+
+
+@pytest.fixture
+def bench(qtbot, monkeypatch):
+    monkeypatch.setattr(region_selection, "_SETTLE_MS", 0)
+    bench = Bench(qtbot)
+    qtbot.addWidget(bench)
+    bench.setGeometry(0, 0, 832, 640)
+    with qtbot.waitActive(bench):
+        bench.show()
+        bench.activateWindow()
+    return bench
+
+
+@pytest.fixture
+def sender():
+    """Starts another program, whose window is at 1250, 700 and 120 by 80 large."""
+    desktop.need("xdotool", "Xvfb")
+    with ExitStack() as stack:
+
+        def start(kind, file):
+            command = (sys.executable, Path(desktop.__file__).with_name("sender.py"), kind, file)
+            process = stack.enter_context(desktop.running(*command, stdout=subprocess.PIPE, text=True))
+            assert process.stdout.readline() == "shown\n"
+            return process
+
+        yield start
