@@ -24,8 +24,7 @@ from desktop_vlm.folders.request import YES_NO, Question, Request
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.tables import merging
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.job_results import Cell
-from desktop_vlm.history.views import View
+from desktop_vlm.history.job_results import Cell, View
 
 WORDS = [f"{start}{end}" for start in ("red", "old", "wet", "big", "sea") for end in range(400)]
 

@@ -14,7 +14,7 @@ from PIL import Image
 from window_driver import Script, ask, drive, is_ready, scratch
 
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.ui.system.caret import BLINKING_MS
+from desktop_vlm.ui.window.app import BLINKING_MS
 
 if TYPE_CHECKING:
     from desktop_vlm.ui.window.main_window import Window

@@ -19,8 +19,7 @@ from desktop_vlm.language import english, tr, translated, trn
 from desktop_vlm.models import store
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import Verdict
-from desktop_vlm.worker.device_selection import Chooser
-from desktop_vlm.worker.survey import survey
+from desktop_vlm.worker.device_selection import Chooser, survey
 from tests.support import pseudo
 from tests.support.folder_jobs import fill, job_of
 from tests.support.messages import ROOT, messages

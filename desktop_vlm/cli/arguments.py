@@ -3,19 +3,42 @@
 import argparse
 import io
 import os
+import sys
+from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import NoReturn, get_args
 
-from desktop_vlm.cli import answers, caption, devices, jobs, models, window
+from desktop_vlm.cli import answers, devices, jobs, models
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.errors import Error
 from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.version import VERSION
 from desktop_vlm.wording import shown
 from desktop_vlm.worker.device_selection import DEVICE_NAMES, PRECISIONS
+
+_QT_LIBRARIES = "On Linux, install Qt's system libraries: docs/install.md lists them."
+
+
+def _open_window(options: Namespace, terminal: Terminal) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise Error("There is no screen to open the window on. Use `desktop-vlm ask` or `desktop-vlm caption`.")
+    from desktop_vlm.ui.system.instance import Instance
+
+    with closing(Instance()) as instance:
+        if options.model:  # which the running window may not have: this launch gets its own
+            instance.claim()
+        elif instance.hand_over(options.paths):
+            return 0
+        try:
+            from desktop_vlm.ui.window.app import run_window  # the other commands need no Qt
+        except ImportError as error:
+            raise Error(f"The window cannot open ({error}). {_QT_LIBRARIES}") from error
+        return run_window(options.paths, options.model, instance)
+
 
 _MODEL_HELP = "a catalogue name, a hub id or a folder"
 
@@ -72,7 +95,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="pictures, or a folder, to open")
     parser.add_argument("--model", help=_MODEL_HELP)
     parser.add_argument("--version", action="version", version=f"Desktop VLM {VERSION}")
-    parser.set_defaults(run=window.run)
+    parser.set_defaults(run=_open_window)
 
 
 def _ask(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +108,7 @@ def _ask(parser: argparse.ArgumentParser) -> None:
 
 
 def _caption(parser: argparse.ArgumentParser) -> None:
-    caption.add_arguments(parser)
+    jobs.add_caption_arguments(parser)
     _answer_options(parser)
 
 

@@ -7,8 +7,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import CATALOGUE
-from desktop_vlm.worker.device_selection import Chooser
-from desktop_vlm.worker.survey import DeviceState, survey
+from desktop_vlm.worker.device_selection import Chooser, DeviceState, survey
 
 
 def run(options: Namespace, terminal: Terminal) -> int:

@@ -8,9 +8,8 @@ from desktop_vlm.cli.answers import json_fields
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.pace import Pace
 from desktop_vlm.folders.request import Request
-from desktop_vlm.folders.running import Answered, Begun, Event, Piece, Step
+from desktop_vlm.folders.running import Answered, Begun, Event, Pace, Piece, Step
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.progress import Progress
 from desktop_vlm.wording import plural, shown

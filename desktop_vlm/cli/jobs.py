@@ -1,10 +1,49 @@
-"""The options of `undo`, `jobs` and `prompts`."""
+"""The options of `caption`, `undo`, `jobs` and `prompts`."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 
 from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.styles import DEFAULT_STYLE, STYLES
+from desktop_vlm.worker.child import head_start
+
+
+def add_caption_arguments(parser: ArgumentParser) -> None:
+    parser.description = (
+        "Caption pictures, or folders of them. Prints, unless told to write.\n"
+        "Repeating a command that was interrupted resumes it, and `desktop-vlm undo` takes back its writes."
+    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
+    parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
+    parser.add_argument("--shard", metavar="K/N", help="take only part K of N, split the same way on every machine")
+
+    add = parser.add_argument_group("what to ask (each of the first four may be repeated)").add_argument
+    styles = f"{', '.join(STYLES)} or a saved prompt's name (default: {DEFAULT_STYLE})"
+    add("--style", action="append", default=[], metavar="STYLE", help=styles)
+    question = partial(add, action="append", dest="ask", default=[])
+    question("--ask", metavar="QUESTION", help="ask this of each picture")
+    question("--yes-no", type=lambda text: [text, "yes,no"], metavar="QUESTION", help="answered by yes or no")
+    question("--choose", nargs=2, metavar=("QUESTION", "A,B,C"), help="answered by one of the choices")
+    add("--trigger", default="", metavar="WORD", help="put this, and a comma, first in each caption")
+    add("--prefix", default="", metavar="TEXT", help="put this before each caption")
+    add("--suffix", default="", metavar="TEXT", help="put this after each caption")
+
+    add = parser.add_argument_group("what to write").add_argument
+    formats, about = ("txt", "xmp", "jsonl", "embedded"), "sidecars, or XMP inside the picture (repeatable)"
+    add("--write", action="append", default=[], choices=formats, help=about)
+    add("--out", metavar="FILE", help="a .csv or .jsonl table of every answer")
+    add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
+    add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")
+    add("--xmp-names", choices=("short", "long"), default="short", help="new files are a.xmp (default) or a.jpg.xmp")
+    parser.set_defaults(run=_caption)
+
+
+@head_start()
+def _caption(options: Namespace, terminal: Terminal) -> int:
+    from desktop_vlm.cli import captioning  # other commands start sooner without it
+
+    return captioning.run(options, terminal)
 
 
 def _run(name: str, options: Namespace, terminal: Terminal) -> int:

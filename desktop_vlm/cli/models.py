@@ -9,16 +9,57 @@ from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.cli import publishing
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError, UsageError
-from desktop_vlm.models import access, archive, importing, inventory, packing, storage, store
+from desktop_vlm.models import access, archive, exporting, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import shown, size
 from desktop_vlm.worker.device_checks import REFERENCE
 from desktop_vlm.worker.device_selection import PRECISIONS
+
+
+def _add_publishing_arguments(export_parser: ArgumentParser, publish_parser: ArgumentParser) -> None:
+    for parser in (export_parser, publish_parser):
+        parser.add_argument(
+            "--precision",
+            action="append",
+            choices=exporting.PRECISIONS,
+            help="of the ONNX graphs (default: f32); repeat it for several variants",
+        )
+    publish_parser.add_argument("--private", action="store_true", help="if the repository is new, make it private")
+    publish_parser.add_argument(
+        "--licence", "--license", metavar="ID", help="the hub's name for it, such as mit (default: the model's own)"
+    )
+
+
+def export_onnx(options: Namespace, terminal: Terminal) -> int:
+    folder = Path(options.destination).expanduser()
+    exporting.require_empty(folder)  # before any download
+    bundle = store.get(options.name, Cancel(), terminal.progress)
+    exporting.export(bundle, folder, options.precision or ["f32"], Cancel(), terminal.progress)
+    terminal.tell(f"Wrote {bundle.name} to {folder}. Give that folder to --model to run it.")
+    return 0
+
+
+def publish(options: Namespace, terminal: Terminal) -> int:
+    from desktop_vlm.models import publishing  # the hub's client is slow to import
+
+    published = publishing.publish(
+        options.name,
+        options.hub_id,
+        options.precision or (),
+        Cancel(),
+        terminal.progress,
+        licence=options.licence,
+        private=options.private,
+    )
+    terminal.tell(f"Published at {published.address}. `--model {options.hub_id}` runs it.")
+    if not published.licence:
+        terminal.tell("Its card names no licence, as none was found. Publish it again with --licence to give one.")
+    return 0
+
 
 Action = Callable[[Namespace, Terminal], int]
 
@@ -46,10 +87,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     exporter.add_argument("destination", metavar="FILE", help=f"such as model{archive.SUFFIX}; with --onnx, a folder")
     exporter.add_argument("--onnx", action="store_true", help="write ONNX graphs that plain ONNX Runtime runs")
 
-    publisher = add("publish", publishing.publish, "upload a model's ONNX graphs to the hub, with a model card")
+    publisher = add("publish", publish, "upload a model's ONNX graphs to the hub, with a model card")
     publisher.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
     publisher.add_argument("hub_id", metavar="HUB_ID", help="the repository to write to")
-    publishing.add_arguments(exporter, publisher)
+    _add_publishing_arguments(exporter, publisher)
 
     importer = add("import", import_file, "install a model from an exported file, offline")
     importer.add_argument("file", metavar="FILE")
@@ -95,7 +136,7 @@ def remove(options: Namespace, terminal: Terminal) -> int:
 
 def export(options: Namespace, terminal: Terminal) -> int:
     if options.onnx:
-        return publishing.export_onnx(options, terminal)
+        return export_onnx(options, terminal)
     if options.precision:
         raise UsageError("--precision goes with --onnx. A model file holds the model as it was published.")
     place, path = store.locate(options.name), Path(options.destination)

@@ -1,15 +1,16 @@
 """A bundle's graphs, opened on a device and joined up."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from desktop_vlm.backends.devices import Device
-from desktop_vlm.backends.encoder_decoder import EncoderDecoder
-from desktop_vlm.backends.protocols import Decoder, Encoder
+from desktop_vlm.backends.protocols import NOTHING, Beside, Decoder, Encoder
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.exported import open_export
@@ -18,6 +19,34 @@ from desktop_vlm.families.family import Family, Part
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Weights
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
+
+
+class EncoderDecoder:
+    """What is read first, one sequence, goes to the reader. The decoder then begins with the embedding `start`."""
+
+    def __init__(self, reader: Encoder, decoder: Decoder, start: Floats) -> None:
+        self._reader, self._decoder, self._start = reader, decoder, start
+        self._memory = NOTHING
+        self._prompt = 0
+
+    @property
+    def length(self) -> int:
+        return self._decoder.length and self._prompt + self._decoder.length - 1
+
+    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+        if not self.length:
+            self._prompt = embeddings.shape[1]
+            inputs = {"embeddings": embeddings, "positions": np.arange(self._prompt, dtype=np.int32)}
+            self._memory = Beside(whole={"memory": self._reader.encode(inputs, cancel)})
+            embeddings = self._start[None, None]
+        return self._decoder.extend(embeddings, cancel, self._memory)
+
+    def rewind(self, length: int) -> None:
+        self._decoder.rewind(max(0, length - self._prompt + 1))
+
+    def reorder(self, rows: Sequence[int]) -> None:
+        self._decoder.reorder(rows)
+
 
 T = TypeVar("T")
 

@@ -3,17 +3,54 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
-from desktop_vlm.engine.context import fit, remembered
 from desktop_vlm.engine.feature_files import tile_key
 from desktop_vlm.engine.messages import Ask, PicturesNeeded, Turn
+from desktop_vlm.errors import Error
 from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Piece, Position, Tile
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.content import amount_of_print
+
+# Dropping a turn means reading all the others again, so drop enough to leave room for the next few questions.
+_REFILL = 0.75
+
+
+def remembered(turns: Sequence[Turn], forgotten: int) -> list[Turn]:
+    """The turns after the first `forgotten`. The newest pictures always stay: without them the model would invent."""
+    kept = list(turns[forgotten:])
+    if not any(turn.pictures for turn in kept):
+        newest = next((turn.pictures for turn in reversed(turns) if turn.pictures), ())
+        kept[0] = replace(kept[0], pictures=newest)
+    return kept
+
+
+def fit(
+    turns: Sequence[Turn], forgotten: int, length: Callable[[Sequence[Turn]], int], context: int, answer_tokens: int
+) -> int:
+    """How many leading turns to forget, so that the prompt leaves room for an answer."""
+    budget = context - min(answer_tokens, context // 4)
+    if length(remembered(turns, forgotten)) <= budget:
+        return forgotten
+    last = len(turns) - 1
+    for count in range(forgotten + 1, last):
+        if length(remembered(turns, count)) <= _REFILL * budget:
+            return count
+    if (needed := length(remembered(turns, last))) >= context:
+        raise Error(
+            tr(
+                "The question and its pictures take {needed:,} tokens, and this model holds {context:,}. Shorten the "
+                "question, or use fewer pictures or a lower detail.",
+                needed=needed,
+                context=context,
+            )
+        )
+    return last
+
 
 _SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
 _LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.disk import is_placeholder
-from desktop_vlm.folders.identity import fold
 from desktop_vlm.folders.left_out import Why
+from desktop_vlm.folders.stamps import fold
 from desktop_vlm.pictures.formats import SUFFIXES, has_picture_signature, unread_format
 from desktop_vlm.pictures.loader import thumbnail
 

@@ -14,10 +14,10 @@ from typing import Any
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.files import locked_if_free, storing
-from desktop_vlm.folders.identity import Identities, Identity
 from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import Request, anchored
 from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.folders.stamps import Identities, Identity
 from desktop_vlm.history.database import Database, elsewhere, is_sound
 from desktop_vlm.history.job_results import Sheet, State, damaged_job, rebuild_search_index
 from desktop_vlm.history.journal import Journal

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from desktop_vlm.folders.entries import is_picture
-from desktop_vlm.folders.identity import fold
+from desktop_vlm.folders.stamps import fold
 from desktop_vlm.language import tr
 from desktop_vlm.pictures import sidecar
 from desktop_vlm.pictures.formats import SUFFIXES

@@ -13,8 +13,8 @@ from pathlib import Path, PurePath
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.folders import entries
-from desktop_vlm.folders.identity import fold
 from desktop_vlm.folders.left_out import LeftOut, Why
+from desktop_vlm.folders.stamps import fold
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 

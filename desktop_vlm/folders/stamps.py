@@ -1,7 +1,8 @@
-"""Whether a picture is still the one that the model saw."""
+"""Whether two paths are one picture, and whether a picture is still the one that the model saw."""
 
 import os
 import sys
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,38 @@ from desktop_vlm.folders.disk import is_placeholder
 from desktop_vlm.history.job_results import Row, Sheet
 from desktop_vlm.pictures import sidecar
 from desktop_vlm.pictures.loader import read_picture
+
+Identity = tuple[str, int | str]
+
+
+class Identities:
+    """Resolves each folder once, so make one for each pass."""
+
+    def __init__(self) -> None:
+        self._folders: dict[Path, str] = {}
+
+    def of(self, path: Path) -> Identity:
+        """A link to a file is a picture of its own, since it has sidecars of its own.
+
+        Names that differ in case or in how accents are encoded are one file on some disks and two on others, which
+        the file's number settles.
+        """
+        try:
+            if (folder := self._folders.get(path.parent)) is None:
+                folder = self._folders[path.parent] = os.path.realpath(path.parent)
+        except ValueError:  # a NUL
+            folder = str(path.parent)
+        whole = f"{folder}{os.sep}{path.name}"
+        try:
+            return fold(whole), os.lstat(whole).st_ino or whole
+        except (OSError, ValueError):
+            return fold(whole), whole
+
+
+def fold(name: str) -> str:
+    """As a disk that is blind to case sees it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
 
 _NO_CHANGE_TIME = "?"
 

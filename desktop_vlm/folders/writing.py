@@ -22,7 +22,7 @@ from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.naming import Names, Place
 from desktop_vlm.folders.request import anchored
 from desktop_vlm.folders.tables import merging
-from desktop_vlm.history import authorship
+from desktop_vlm.history import journal
 from desktop_vlm.history.job_results import Cell, Row, Sheet, Stamp
 from desktop_vlm.history.journal import Contents, DamagedEntry, rewind
 from desktop_vlm.history.splices import Splice
@@ -249,7 +249,7 @@ class Writer:
         if row.cells[0] and row.cells[0].is_edited:
             return False
         before, after = _squeezed(edited.before), _squeezed(edited.after)
-        return any(words not in after for words in authorship.captions_in(self._job.database, row.path, before))
+        return any(words not in after for words in journal.captions_in(self._job.database, row.path, before))
 
     def _put(self, puts: Sequence[_Put], rows: Iterable[Row]) -> dict[Path, str]:
         """Gives the faults."""
@@ -261,7 +261,7 @@ class Writer:
             for row in rows:
                 for cell in row.cells:
                     if cell and cell.is_edited and cell.text:
-                        authorship.note_caption(self._job.database, row.path, _squeezed(cell.text))
+                        journal.note_caption(self._job.database, row.path, _squeezed(cell.text))
         faults: dict[Path, str] = {}
         for index, put in enumerate(puts):
             try:

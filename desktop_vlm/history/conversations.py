@@ -1,23 +1,66 @@
 """Keeping, finding and deleting conversations."""
 
+import io
+import math
+import os
 import sqlite3
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from PIL import Image, ImageOps
 
 from desktop_vlm import paths
 from desktop_vlm.engine import feature_files
 from desktop_vlm.errors import PictureError, StorageError
 from desktop_vlm.files import write_whole
-from desktop_vlm.history import copies
 from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.history.record import Record, Seen
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.wording import one_line, whole_characters
+
+# Copies of conversations' pictures, so that a conversation outlives the file that it was about.
+THUMBNAIL_SIDE = 128
+_SMALL = 1_000_000  # pixels
+_FEW_COLOURS = 1 << 15
+
+
+def encode(image: Image.Image) -> tuple[bytes, str]:
+    """Its bytes and their format: exact for small pictures and for print, and a fine JPEG for a large photo."""
+    file = io.BytesIO()
+    if image.width * image.height <= _SMALL or _sample(image).getcolors(_FEW_COLOURS):
+        image.save(file, "PNG", compress_level=2, icc_profile=None)
+        return file.getvalue(), "png"
+    # Pillow lets other threads run only while it writes a JPEG to a descriptor, and a pipe keeps it off the disk.
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as outlet, ThreadPoolExecutor(1) as pool:
+        with os.fdopen(writing, "wb") as inlet:
+            data = pool.submit(outlet.read)
+            image.save(inlet, "JPEG", quality=92, subsampling=0, comment=b"", xmp=b"")
+        return data.result(), "jpeg"
+
+
+def thumbnail(picture: Picture) -> bytes:
+    file, image = io.BytesIO(), picture.image
+    reduced = image.reduce(max(1, min(image.size) // (2 * THUMBNAIL_SIDE)))
+    ImageOps.fit(reduced, (THUMBNAIL_SIDE, THUMBNAIL_SIDE)).save(file, "JPEG", quality=85, comment=b"", xmp=b"")
+    return file.getvalue()
+
+
+def _sample(image: Image.Image) -> Image.Image:
+    """Some of its pixels. Counting all of a large picture's colours would hold up every other thread."""
+    step = math.ceil(math.sqrt(image.width * image.height / (4 * _SMALL)))
+    return image.resize((max(1, image.width // step), max(1, image.height // step)), Image.Resampling.NEAREST)
+
+
+def folder_beside(history: Path) -> Path:
+    return history.with_name(f"{history.stem}-pictures")
+
 
 _TITLE = 120  # characters
 _MOST_TERMS = 32
@@ -38,11 +81,7 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
     with database.reading() as sql:
         known = {each.key for each in seen if _is_used(sql, each.key) and (folder / each.key).exists()}
     # Before the transaction, which a folder job would have to wait for.
-    new = {
-        key: (copies.encode(each.image)[0], copies.thumbnail(each))
-        for key, each in pictures.items()
-        if key not in known
-    }
+    new = {key: (encode(each.image)[0], thumbnail(each)) for key, each in pictures.items() if key not in known}
     turns = record.turns
     words = [*(each.name for each in seen), *(text for turn in turns for text in (turn.question, turn.reply.text))]
     # An action's prompt is the same in every conversation, so its answer tells them apart better.
@@ -182,7 +221,7 @@ def _keys(sql: sqlite3.Connection, token: str) -> list[str]:
 
 def _folder(database: Database) -> Path:
     assert database.path
-    return copies.folder_beside(database.path)
+    return folder_beside(database.path)
 
 
 def _files(database: Database) -> list[Path]:

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from desktop_vlm.errors import StorageError
 from desktop_vlm.files import write_whole
-from desktop_vlm.history import copies, markup
+from desktop_vlm.history import conversations, markup
 from desktop_vlm.history.record import Pictures, Record, Restart, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
@@ -64,7 +64,7 @@ def export(record: Record, pictures: Mapping[str, Picture], path: Path) -> None:
 def _encode(picture: Picture) -> tuple[bytes, str]:
     image = picture.image.copy()
     image.thumbnail((_SIDE, _SIDE))
-    return copies.encode(image)
+    return conversations.encode(image)
 
 
 def _title(record: Record) -> str:

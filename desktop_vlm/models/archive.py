@@ -14,7 +14,7 @@ from typing import IO
 from desktop_vlm.errors import ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models.bundle import MANIFEST, File, Manifest, new_digest
-from desktop_vlm.models.names import is_inside
+from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.wording import whole_characters
 
 FORMAT = 1

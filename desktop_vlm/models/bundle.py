@@ -10,8 +10,8 @@ from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json, write_json
 from desktop_vlm.language import tr
 from desktop_vlm.models import contents
+from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.models.exports import Export
-from desktop_vlm.models.names import is_inside
 
 MANIFEST = "bundle.json"
 FORMAT = 2  # may hold an export, and files in subfolders. What needs neither is still written as format 1.

@@ -13,7 +13,7 @@ from desktop_vlm.files import locked, locked_if_free, require_space, storing, sy
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive, checksums, contents, inventory
 from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
-from desktop_vlm.models.names import is_inside
+from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Report, Tally
 

@@ -1,12 +1,13 @@
 """Which device runs a model."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
+from desktop_vlm.engine.messages import Speed
 from desktop_vlm.errors import DeviceError, UsageError
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.language import tr
@@ -158,3 +159,46 @@ class Chooser:
 
     def _remaining(self) -> list[Choice]:
         return [choice for choice in self.candidates if choice not in self._set_aside]
+
+
+@dataclass(frozen=True)
+class DeviceState:
+    device: str
+    hardware: str
+    precision: str | None
+    fault: str
+    speed: Speed | None
+    chosen: bool
+    is_suited: bool = True  # to this model and precision. If not, nothing is wrong with it, so there is no cure
+
+    @property
+    def reason(self) -> str:
+        """Why it cannot be used, and the cure."""
+        cure = DEVICES[self.device].cure if self.is_suited else ""
+        return f"{self.fault[0].upper()}{self.fault[1:]}. {cure}".strip() if self.fault else ""
+
+    @property
+    def pace(self) -> str:
+        if not (speed := self.speed):
+            return ""
+        return tr("{seconds:.2f} s a tile, {rate:.0f} tokens/s", seconds=speed.tile_s, rate=speed.write_per_s)
+
+
+def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
+    """What is on record. A device that is not, or every one when there is no model, is only looked for."""
+    choices = {choice.device: choice for choice in chooser.candidates} if chooser else {}
+    best = chooser.best_known() if chooser else device_checks.REFERENCE
+    states = []
+    for name in DEVICES:
+        choice = choices.get(name)
+        if chooser and not choice and chooser.bundle.export:
+            verdict = Verdict(fault=tr("it does not run this export"))
+        elif chooser and not choice:
+            verdict = Verdict(fault=tr("it does not run {precision}", precision=chooser.precision))
+        else:
+            verdict = (chooser and choice and chooser.verdicts.get(choice)) or device_checks.probe(name, cancel)
+        chosen = best is not None and best.device == name and not verdict.fault
+        precision = choice.precision if choice else None
+        is_suited = bool(choice or not chooser)
+        states.append(DeviceState(name, verdict.hardware, precision, verdict.fault, verdict.speed, chosen, is_suited))
+    return states

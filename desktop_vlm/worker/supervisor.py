@@ -1,9 +1,10 @@
 """Keeping a child with the model loaded, on the best device that works, whatever happens to it."""
 
+import contextlib
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -19,7 +20,56 @@ from desktop_vlm.progress import Progress, Report, unreported
 from desktop_vlm.worker.child import Child, Died, Job
 from desktop_vlm.worker.device_check_cache import Choice
 from desktop_vlm.worker.device_selection import Chooser, cannot_use
-from desktop_vlm.worker.idle import IdleWork
+
+IDLE_S = 30.0
+
+
+class IdleWork:
+    """Calls a method on a thread once nothing has happened for a while, and cancels it when anything does."""
+
+    def __init__(self, method: Callable[[Cancel], None]) -> None:
+        self._method = weakref.WeakMethod(method)  # waiting must not keep a dropped model alive
+        self._cancel = Cancel()
+        self._lock = threading.RLock()  # a dropped stream may be closed by the garbage collector at any point
+        self._busy = 0
+        self._working: set[Cancel] = set()
+
+    @property
+    def is_held_off(self) -> bool:
+        return self._busy > 0
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether the method is running now, as opposed to waiting for its lull."""
+        return bool(self._working)
+
+    def cancel(self) -> None:
+        self._cancel.set()
+
+    @contextlib.contextmanager
+    def held_off(self) -> Iterator[None]:
+        with self._lock:
+            self._busy += 1
+            self.cancel()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+                if not self._busy:
+                    self._cancel = Cancel()
+                    threading.Thread(target=self._wait, args=[self._cancel], daemon=True).start()
+
+    def _wait(self, cancel: Cancel) -> None:
+        with contextlib.suppress(Error):  # nobody is waiting to hear, and it is tried again at the next lull
+            cancel.sleep(IDLE_S)
+            if method := self._method():
+                self._working.add(cancel)
+                try:
+                    method(cancel)
+                finally:
+                    self._working.discard(cancel)
+
 
 _RESTARTS = 2  # for one question, where another device is not the better answer
 

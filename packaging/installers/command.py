@@ -9,7 +9,8 @@ from desktop_vlm.errors import Error
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.wording import size
 from installers import linux, macos, windows
-from installers.common import ROOT, Build, BuildError
+from installers.common import ROOT, BuildError
+from installers.edition import Build
 
 SYSTEMS = {"linux": linux, "windows": windows, "macos": macos}
 LARGEST = 200_000_000  # an installer without a model

@@ -9,9 +9,10 @@ from email.utils import formatdate
 from pathlib import Path
 
 from desktop_vlm.frozen import LICENCES
-from installers import common, icons
-from installers.common import AUTHORS, IDENTIFIER, NAME, PACKAGING, SUMMARY, Build, filled, run, write
+from installers import common, edition, icons
+from installers.common import AUTHORS, IDENTIFIER, NAME, PACKAGING, SUMMARY, filled, run, write
 from installers.contents import CARRIED
+from installers.edition import Build
 from installers.file_types import MEDIA_TYPES
 from installers.licences import debian_package
 
@@ -20,7 +21,7 @@ _OPTIONAL = ("libqtexttospeech_speechd.so", "libqgtk3.so", "libopenvino_intel_gp
 
 
 def freeze(work: Path) -> None:
-    common.freeze(work)
+    edition.freeze(work)
     inside = work / NAME / "_internal"
     pythons = [*inside.glob("libpython*"), *inside.glob("python3*/lib-dynload/*.so")]
     run("strip", "--strip-unneeded", *pythons)

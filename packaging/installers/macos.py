@@ -8,7 +8,8 @@ from pathlib import Path
 
 from desktop_vlm.frozen import LICENCES
 from desktop_vlm.version import TITLE
-from installers.common import AUTHORS, PACKAGING, Build, freeze, run
+from installers.common import AUTHORS, PACKAGING, run
+from installers.edition import Build, freeze
 
 __all__ = ["freeze", "package"]
 

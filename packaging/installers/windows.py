@@ -7,21 +7,22 @@ import zipfile
 from pathlib import Path
 
 from desktop_vlm.version import TITLE
-from installers import common
-from installers.common import AUTHORS, NAME, PACKAGING, Build, run, write
+from installers import common, edition
+from installers.common import AUTHORS, NAME, PACKAGING, run, write
+from installers.edition import Build
 from installers.file_types import SUFFIXES
 
 
 def freeze(work: Path) -> None:
     if sys.platform == "win32":
-        common.freeze(work)
+        edition.freeze(work)
     else:
         from installers import wine
 
         python, prefix = wine.python(work / "tools"), wine.Prefix(work / "tools" / "prefix")
         prefix.create(work / "tools")
         libraries = wine.windows_path(python.parent / "Library" / "bin")
-        common.freeze(work, ["wine", python], {**prefix.env, "DISPLAY": "", "WINEPATH": libraries})
+        edition.freeze(work, ["wine", python], {**prefix.env, "DISPLAY": "", "WINEPATH": libraries})
     if signer := os.environ.get("DESKTOP_VLM_SIGN"):
         for program in (work / NAME).glob("*.exe"):
             run(signer, program)

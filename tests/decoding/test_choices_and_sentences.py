@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.loop import generate
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.decoding.sentences import whole_sentences
+from desktop_vlm.engine.output_stream import whole_sentences
 from desktop_vlm.errors import UsageError
 
 END = 256

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desktop_vlm.engine.context import fit, remembered
 from desktop_vlm.engine.messages import Turn
+from desktop_vlm.engine.prompts import fit, remembered
 from desktop_vlm.errors import Error
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.encoder_decoder import EncoderDecoder
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.loop import generate
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.decoding.vocabulary import Vocabulary
+from desktop_vlm.engine.networks import EncoderDecoder
 from desktop_vlm.families.graph_io import write_decoder
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 from desktop_vlm.graph.weights import Checkpoint, Weights

@@ -11,8 +11,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DeviceError
 from desktop_vlm.folders import asking, jobs, running
 from desktop_vlm.folders.changes import Change, Writing
-from desktop_vlm.folders.pace import Pace
 from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.running import Pace
 from desktop_vlm.folders.writing import preview
 from desktop_vlm.history.database import Database
 from desktop_vlm.worker.model import load

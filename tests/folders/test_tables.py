@@ -15,7 +15,7 @@ from desktop_vlm.folders.changes import Change, Writing
 from desktop_vlm.folders.request import YES_NO, Question
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.folders.tables.csv_table import CsvTable
-from desktop_vlm.folders.tables.jsonl_table import JsonlTable
+from desktop_vlm.folders.tables.table import JsonlTable
 from tests.support import pictures
 from tests.support.folder_jobs import Parrot, fill, job_of, run
 

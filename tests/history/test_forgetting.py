@@ -7,10 +7,10 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs, writing
 from desktop_vlm.folders.changes import Writing
-from desktop_vlm.history import authorship, conversations, prompts
+from desktop_vlm.history import conversations, journal, prompts
 from desktop_vlm.history.database import Database
+from desktop_vlm.history.job_results import View
 from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
-from desktop_vlm.history.views import View
 from desktop_vlm.pictures.loader import read_picture
 from tests.support import pictures
 from tests.support.folder_jobs import Parrot, fill, job_of, run
@@ -61,5 +61,5 @@ def test_an_older_history_loses_what_it_had_forgotten_and_still_spares_edits(hom
     assert b"heron" in everything_in(home)
     with Database() as database:
         assert (jobs.listed(database), prompts.saved(database)) == ([], {"birds": "Name the bird."})
-        assert authorship.captions_in(database, Path("/photos/b.png"), "Text: A grey héron. More") == ["A grey héron."]
+        assert journal.captions_in(database, Path("/photos/b.png"), "Text: A grey héron. More") == ["A grey héron."]
         assert b"heron" not in everything_in(home) and "héron".encode() not in everything_in(home)

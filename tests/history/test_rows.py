@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from desktop_vlm.folders.request import Question
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.job_results import Cell
-from desktop_vlm.history.views import View
+from desktop_vlm.history.job_results import Cell, View
 from tests.support.folder_jobs import fill, job_of
 
 ANSWERS = {

@@ -11,9 +11,9 @@ import pytest
 
 from desktop_vlm.errors import StorageError, UsageError
 from desktop_vlm.folders import jobs
-from desktop_vlm.history import authorship, conversations, journal, migrations, prompts
+from desktop_vlm.history import conversations, journal, migrations, prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.views import View
+from desktop_vlm.history.job_results import View
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "history-1.sql"
 
@@ -52,7 +52,7 @@ def test_format_3_still_opens(tmp_path):
         journal.check(database)
         entries = summary.job.journal.entries(Path("/photos/a.png"))
         assert journal.rewind(journal.Contents(b"head xmp pixels"), entries).data == b"head pixels"
-        assert authorship.captions_in(database, Path("/photos/b.png"), "A grey héron.")
+        assert journal.captions_in(database, Path("/photos/b.png"), "A grey héron.")
         assert conversations.read(database, "0123456789abcdef").turns[0].reply.text == "A grey héron."
         assert prompts.saved(database) == {"birds": "Name the bird."}
 

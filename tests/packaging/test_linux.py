@@ -8,7 +8,8 @@ import pytest
 
 from desktop_vlm.version import VERSION
 from installers import linux
-from installers.common import ROOT, Build, write
+from installers.common import ROOT, write
+from installers.edition import Build
 from tests.packaging.debian import Debian, output
 from tests.packaging.traps import EARLIER, Traps, check_upgrade
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from installers import contents, licences, macos
-from installers.common import ROOT, Build, BuildError, write
+from installers.common import ROOT, BuildError, write
+from installers.edition import Build
 
 
 def test_the_folder_does_not_shadow_the_library_of_its_name():

@@ -21,7 +21,8 @@ import trustme
 from desktop_vlm.frozen import ENGINE_FLAG
 from desktop_vlm.version import VERSION
 from installers.command import SYSTEMS
-from installers.common import PACKAGING, Build
+from installers.common import PACKAGING
+from installers.edition import Build
 from tests.conftest import REAL_MODEL
 from tests.support import pictures
 from tests.support.hub import Hub

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from desktop_vlm.ui.accessibility.parts import part_of
+from desktop_vlm.ui.accessibility.controller import part_of
 from desktop_vlm.ui.accessibility.shortcuts import commands
 
 ROOM = (1366, 720)  # of 1366 by 768, under a title bar

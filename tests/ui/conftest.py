@@ -26,7 +26,7 @@ def garbage_on_the_ui_thread(qapp):
     """As in the app. Closed windows are garbage, and freeing one on a worker thread can hang the next."""
     import shiboken6
 
-    from desktop_vlm.ui.system.garbage import GarbageCollector
+    from desktop_vlm.ui.window.app import GarbageCollector
 
     collector = GarbageCollector(qapp)
     yield

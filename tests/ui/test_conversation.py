@@ -9,8 +9,8 @@ from PySide6.QtGui import QTextDocument
 import desktop_vlm
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.styles import STYLES
-from desktop_vlm.ui.chat.reply import ReplyText
-from desktop_vlm.ui.chat.saved_prompts import SavedPrompts
+from desktop_vlm.ui.chat.composer import SavedPrompts
+from desktop_vlm.ui.chat.turn_view import ReplyText
 from desktop_vlm.ui.folders.style_picker import PromptDialog
 from desktop_vlm.ui.viewer.image_loading import shown_of
 from tests.support import pictures

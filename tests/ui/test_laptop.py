@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QTextEdit
 
 from desktop_vlm.folders.running import Step
 from desktop_vlm.settings import save_settings
-from desktop_vlm.ui.models import rest
-from desktop_vlm.ui.system import battery, caret
+from desktop_vlm.ui.folders import job_runner
+from desktop_vlm.ui.models import model_controller
+from desktop_vlm.ui.window import app
 from tests.support import pictures
 from tests.support.folder_window import set_up, stored
 from tests.support.processes import engines, is_gone
@@ -45,8 +46,8 @@ def test_the_window_appears_before_numpy_or_any_runtime_is_imported(qapp, tiny, 
 
 
 def test_the_cursor_stops_blinking_until_the_next_key(qapp, qtbot, monkeypatch):
-    monkeypatch.setattr(caret, "BLINKING_MS", 1)
-    usual, keeper = qapp.cursorFlashTime(), caret.Caret(qapp)
+    monkeypatch.setattr(app, "BLINKING_MS", 1)
+    usual, keeper = qapp.cursorFlashTime(), app.Caret(qapp)
     qtbot.addWidget(box := QTextEdit())
     with qtbot.waitActive(box):
         box.show()
@@ -69,7 +70,7 @@ def running_timers(window):
 def test_the_model_rests_and_returns_at_a_keystroke_with_the_conversation(
     qtbot, open_window, tiny, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(rest, "MINUTE_MS", 10)
+    monkeypatch.setattr(model_controller, "MINUTE_MS", 10)
     save_settings(rest_minutes=0, max_tokens=4, pauses_on_battery=True)
     window = open_window(tiny)
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
@@ -119,7 +120,7 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
     child = begin_job(qtbot, window, tmp_path / "photos", 2)
     qtbot.waitUntil(lambda: window.assistant.supervisor._idle.is_held_off)  # the job's question is with the child
 
-    monkeypatch.setattr(rest, "MINUTE_MS", 1)
+    monkeypatch.setattr(model_controller, "MINUTE_MS", 1)
     window.preferences.change(rest_minutes=1)  # which must wait for the job's end
     window.folders.left.emit()
     type_question(qtbot, window, "What?")
@@ -133,7 +134,7 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
 def test_a_job_pauses_on_battery_and_goes_on_when_plugged_in(qtbot, open_window, tiny, tmp_path, monkeypatch):
     supply = SimpleNamespace(power_plugged=False)
     monkeypatch.setattr(psutil, "sensors_battery", lambda: supply, raising=False)
-    monkeypatch.setattr(battery, "GLANCE_MS", 5)
+    monkeypatch.setattr(job_runner, "GLANCE_MS", 5)
     save_settings(pauses_on_battery=True)
     window = open_window(tiny)
     runner, review, steps = window.folders.runner, window.folders.review, []

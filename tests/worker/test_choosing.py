@@ -9,10 +9,9 @@ from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker import device_checks, idle
+from desktop_vlm.worker import device_checks, supervisor
 from desktop_vlm.worker.child import Child
-from desktop_vlm.worker.device_selection import Chooser
-from desktop_vlm.worker.survey import survey
+from desktop_vlm.worker.device_selection import Chooser, survey
 from tests.support import pictures, tiny_model
 from tests.support.processes import engines, wait_for
 
@@ -32,7 +31,7 @@ def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig,
         chat = model.chat(pictures.noise())
         first = chat.ask("One?", max_tokens=3)
         assert (first.device, len(chooser(tiny).unchecked())) == ("cpu", 4)
-        monkeypatch.setattr(idle, "IDLE_S", 0.1)
+        monkeypatch.setattr(supervisor, "IDLE_S", 0.1)
         chat.ask("Two?", max_tokens=3)
         wait_for(lambda: model.device == "openvino:gpu")
         third = chat.ask("Three?", max_tokens=3)
@@ -43,7 +42,7 @@ def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig,
 
 
 def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(rig, tiny, monkeypatch):
-    monkeypatch.setattr(idle, "IDLE_S", 0.5)
+    monkeypatch.setattr(supervisor, "IDLE_S", 0.5)
     with desktop_vlm.load(tiny) as model:
         (serving,) = engines()
         wait_for(lambda: len(engines()) == 2)

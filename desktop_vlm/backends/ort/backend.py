@@ -2,15 +2,50 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
 from desktop_vlm.backends.ort.flexible import FlexibleDecoder, is_flexible
-from desktop_vlm.backends.ort.program import OrtProgram
-from desktop_vlm.backends.ort.providers import PROVIDERS
-from desktop_vlm.backends.ort.session import OrtEncoder, Session
+from desktop_vlm.backends.ort.providers import PROVIDERS, Provider
+from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.ort.session import OrtEncoder, Session, cancellable, open_native
 from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder
-from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
+from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Port, Program
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.target import CacheForm, Target
+from desktop_vlm.graph.weights import Arrays
+
+
+class OrtProgram:
+    @loading()
+    def __init__(self, provider: Provider, file: Path) -> None:
+        options = ort.SessionOptions()
+        options.log_severity_level = 3  # others' graphs draw warnings that nobody here can act on
+        choice = provider.configure(options)
+        if provider.memory != "cpu":  # exporters leave arithmetic on shapes in a graph, which only the CPU does
+            options.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
+        self._session = open_native(provider, file, options, choice)
+        self.name = file.name
+        self.inputs = {node.name: _port(node) for node in self._session.get_inputs()}
+        self.outputs = [node.name for node in self._session.get_outputs()]
+
+    def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
+        with cancellable(cancel) as options:
+            return dict(zip(self.outputs, self._session.run(None, feeds, options), strict=True))
+
+    def cut_state(self, length: int) -> None:
+        """An ONNX graph has none."""
+
+
+def _port(node: Any) -> Port:
+    kind = node.type.removeprefix("tensor(").removesuffix(")")
+    shape = tuple(size if isinstance(size, int) else 0 for size in node.shape)
+    return Port(shape, np.dtype("float32" if kind == "float" else kind))
+
 
 _DECODERS: dict[CacheForm, Callable[[Session], Decoder]] = {"shared": SharedCacheDecoder, "fixed": FixedCacheDecoder}
 

@@ -7,8 +7,7 @@ from typing import Any
 from desktop_vlm.backends import system
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.feeds import Reach
-from desktop_vlm.backends.ov.program import OvProgram
-from desktop_vlm.backends.ov.requests import OvEncoder, StatefulDecoder
+from desktop_vlm.backends.ov.requests import OvEncoder, OvProgram, StatefulDecoder
 from desktop_vlm.backends.ov.runtime import ov, passes
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError

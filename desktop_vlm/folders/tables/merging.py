@@ -14,11 +14,10 @@ from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.request import Request
 from desktop_vlm.folders.tables import review
 from desktop_vlm.folders.tables.csv_table import CsvTable
-from desktop_vlm.folders.tables.jsonl_table import JsonlTable
 from desktop_vlm.folders.tables.picture_rows import PictureRows
-from desktop_vlm.folders.tables.table import IMAGE, Table, Value
+from desktop_vlm.folders.tables.table import IMAGE, JsonlTable, Table, Value
 from desktop_vlm.folders.text_files import not_unicode
-from desktop_vlm.history import authorship
+from desktop_vlm.history import journal
 from desktop_vlm.history.job_results import Cell, Row
 from desktop_vlm.history.journal import Contents
 from desktop_vlm.language import tr
@@ -49,13 +48,13 @@ def merge(
     job: Job, file: Path, old: bytes | None, rows: Sequence[Row], existing: Existing
 ) -> tuple[bytes, list[Change]]:
     """The table with these rows in it. Raises SidecarError if it cannot be understood."""
-    is_our_error = partial(authorship.is_our_error, job.database)
+    is_our_error = partial(journal.is_our_error, job.database)
     merger = _Merger(job.request, file, old, existing, job.journal.claims(file), is_our_error)
     changes = [change for row in rows if row.error or any(row.cells) for change in merger.merge(row)]
     if old and not any(change.is_write for change in changes):
         return old, changes
     changes += [Change.of_damage(rows[0], file, line) for line in merger.table.damaged_lines[:1] if rows]
-    authorship.note_errors(job.database, merger.errors)
+    journal.note_errors(job.database, merger.errors)
     # Shards make the same file in whichever order they finish.
     return merger.table.to_bytes(keep_sorted=bool(job.request.shard)), changes
 

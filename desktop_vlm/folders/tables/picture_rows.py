@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from desktop_vlm.folders.identity import Identities, Identity
+from desktop_vlm.folders.stamps import Identities, Identity
 from desktop_vlm.folders.tables.table import IMAGE, Table
 from desktop_vlm.history.job_results import Row
 

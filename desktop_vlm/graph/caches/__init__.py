@@ -8,10 +8,7 @@ from collections.abc import Callable
 from desktop_vlm.graph.attention import Heads
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.caches.common import Cache
-from desktop_vlm.graph.caches.fixed import Fixed
-from desktop_vlm.graph.caches.growing import Growing
-from desktop_vlm.graph.caches.portable import Portable
-from desktop_vlm.graph.caches.shared import shared
+from desktop_vlm.graph.caches.forms import Fixed, Growing, Portable, shared
 from desktop_vlm.graph.target import CacheForm
 
 __all__ = ["Cache", "open_cache"]

@@ -1,20 +1,19 @@
 """Everything that the window does for someone who cannot see it, put together."""
 
 import sys
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAccessible, QTextCursor
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.answer_reader import Narrator
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
-from desktop_vlm.ui.accessibility.keys_dialog import KeysDialog
 from desktop_vlm.ui.accessibility.old_orca import OldOrca
-from desktop_vlm.ui.accessibility.parts import go_to_next_part
-from desktop_vlm.ui.accessibility.shortcuts import Key, all_keys
+from desktop_vlm.ui.accessibility.shortcuts import Key, KeysDialog, all_keys
 from desktop_vlm.ui.accessibility.status_announcer import News
 from desktop_vlm.ui.accessibility.window_describer import Front
 from desktop_vlm.ui.chat.chat_panel import Conversation
@@ -24,6 +23,48 @@ from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.window.menus import Menus
+
+# F6: the next part of the window, without a Tab for each control on the way.
+# By the theme's names for them. Whatever lies in none of these is one more part.
+_PARTS = {
+    "banner",
+    "history",
+    "stage",
+    "transcript",
+    "composer",
+    "header",
+    "tools",
+    "listing",
+    "side",
+    "footer",
+    "grid",
+    "table",
+}
+
+
+def tab_stops(start: QWidget, backwards: bool = False) -> Iterator[QWidget]:
+    """Once round the window, in the order that Tab takes."""
+    widget: QWidget | None = start
+    while widget and (widget := widget.previousInFocusChain() if backwards else widget.nextInFocusChain()):
+        takes_tab = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
+        if takes_tab and widget.isVisible() and widget.isEnabled() and widget.window() is start.window():
+            yield widget
+        if widget is start:
+            return
+
+
+def go_to_next_part(window: QWidget, backwards: bool = False) -> None:
+    here = window.focusWidget() or window
+    others = [stop for stop in tab_stops(here, backwards) if part_of(stop) is not part_of(here)]
+    if others:
+        part = part_of(others[0])
+        next(stop for stop in tab_stops(here) if part_of(stop) is part).setFocus(Qt.FocusReason.TabFocusReason)
+
+
+def part_of(widget: QWidget | None) -> QWidget | None:
+    while widget and widget.objectName() not in _PARTS:
+        widget = widget.parentWidget()
+    return widget
 
 
 class Access(QObject):

@@ -1,9 +1,9 @@
 """What a screen reader is told of work in the background. The banner and the dialogs speak for themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.errors import AccessRefused, Cancelled, Error
@@ -14,12 +14,48 @@ from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.accessibility.pacer import Pacer
 from desktop_vlm.ui.folders.job_runner import Runner
 from desktop_vlm.ui.models.model_controller import Assistant
 from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.viewer.image_loading import Shown
 from desktop_vlm.ui.viewer.opener import Opener
+
+FIRST_MS = 1200  # work that is over sooner is never mentioned
+GAP_MS = 10_000
+_STEPS = 10
+
+
+class Pacer(QObject):
+    """Says the newest news of one piece of work, if a stage or a tenth has passed, and never twice within the gap."""
+
+    def __init__(self, parent: QObject, say: Callable[[str], object]) -> None:
+        super().__init__(parent)
+        self._say = say
+        self._text = ""
+        self._reached: Hashable = None
+        self._said: Hashable = None
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._speak)
+
+    def follow(self, progress: Progress) -> None:
+        self.note(str(progress), progress.stage, progress.done, progress.total)
+
+    def note(self, text: str, stage: str, done: int = 0, total: int = 0) -> None:
+        self._text, self._reached = text, (stage, _STEPS * done // total if total else 0)
+        if not self._timer.isActive() and self._reached != self._said:
+            self._timer.start(FIRST_MS)
+
+    def end(self) -> bool:
+        """Whether anything was said of it."""
+        said, self._reached, self._said = self._said, None, None
+        self._timer.stop()
+        return said is not None
+
+    def _speak(self) -> None:
+        if self._reached != self._said:
+            self._said = self._reached
+            self._timer.start(GAP_MS)
+            self._say(self._text)
 
 
 class News(QObject):

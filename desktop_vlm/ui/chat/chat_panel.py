@@ -10,10 +10,9 @@ from desktop_vlm.language import tr
 from desktop_vlm.styles import DEFAULT_STYLE
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.chat.chat_controller import Dialogue
-from desktop_vlm.ui.chat.composer import Composer
+from desktop_vlm.ui.chat.composer import Composer, SavedPrompts
 from desktop_vlm.ui.chat.conversation import Question
 from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.chat.saved_prompts import SavedPrompts
 from desktop_vlm.ui.chat.transcript import Transcript
 from desktop_vlm.ui.viewer.image_loading import Shown
 from desktop_vlm.ui.widgets.basic import column, order_tabs

@@ -1,10 +1,12 @@
 """The list of kept conversations, with a search."""
 
+import re
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QDate, QDateTime, QLocale, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPixmap, QShowEvent
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QFileDialog, QFrame, QListWidget, QListWidgetItem, QWidget
 
 from desktop_vlm.history.conversations import Listed
 from desktop_vlm.language import tr
@@ -15,6 +17,22 @@ from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, untinted
 from desktop_vlm.ui.widgets.controls import Tick, field
+
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*.]+')
+_LONGEST = 50  # characters, which even at four bytes each fit a file's name
+
+
+def choose_export(parent: QWidget, folder: Path, picture: str) -> Path | None:
+    suffixes = {tr("Web page") + " (*.html)": "html", "Markdown (*.md)": "md"}
+    dialog = QFileDialog(parent, tr("Export the conversation"), str(folder))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(list(suffixes))
+    dialog.setDefaultSuffix("html")
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes.get(chosen, "html")))
+    name = _UNSAFE.sub(" ", re.sub(r"\.\w{2,4}\b", "", picture))[:_LONGEST].strip()
+    dialog.selectFile(tr("About {name}", name=name) + ".html")
+    return dialogs.chosen(dialog)
+
 
 _PAGE = 25  # more are listed as the end comes into view
 _TYPING_MS = 150

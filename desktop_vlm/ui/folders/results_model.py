@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from desktop_vlm.errors import Error
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import job_results
-from desktop_vlm.history.views import View
+from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, translated
 from desktop_vlm.ui.folders.titles import folder_of, title_of_question
 from desktop_vlm.ui.system.tasks import Lane, T

@@ -4,19 +4,18 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QScrollArea
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.request import YES_NO, Question, Request
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
-from desktop_vlm.ui.folders.questions import Questions
 from desktop_vlm.ui.folders.recent_jobs import Recent
 from desktop_vlm.ui.folders.style_picker import StylePicker
 from desktop_vlm.ui.folders.titles import title_of_paths
@@ -25,6 +24,71 @@ from desktop_vlm.ui.viewer.image_loading import MAX_AT_ONCE
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, set_role
 from desktop_vlm.ui.widgets.controls import Menu, Tick, caption, field, frame, line
 from desktop_vlm.wording import whole_characters
+
+
+class QuestionRow(QWidget):
+    removed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = field(tr("Question"), tr("Is there a person in the picture?"))
+        kinds = [(tr("Any answer"), "free"), (tr("Yes or no"), "yes/no"), (tr("One of a list"), "list")]
+        self.kind = Menu(tr("Kind of answer"), kinds, characters=11)
+        self.choices = field(tr("Choices, with commas between them"), tr("Choices: indoors, outdoors, cannot tell"))
+        self.remove = button(tr("Remove"), self.removed.emit, "quiet")
+        self.remove.setAccessibleName(tr("Remove this question"))
+        self.setLayout(column(row(self.text, self.kind, self.remove), self.choices, spacing=6))
+        self.choices.hide()
+        self.kind.currentIndexChanged.connect(lambda: self.choices.setVisible(self.kind.value == "list"))
+
+    def question(self) -> Question:
+        choices: tuple[str, ...] = YES_NO if self.kind.value == "yes/no" else ()
+        if self.kind.value == "list":
+            choices = tuple(dict.fromkeys(filter(None, map(str.strip, self.choices.text().split(",")))))
+            if len(choices) < 2:
+                self.choices.setFocus()
+                raise UsageError(tr("A list needs two or more choices. Type them with commas between them."))
+        return Question.asked(self.text.text(), choices)
+
+
+class Questions(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[QuestionRow] = []
+        self.add_button = button(tr("Add a question"), self.add)
+        self._list = column(row(self.add_button, None))
+        self.setLayout(self._list)
+
+    @property
+    def has_focus(self) -> bool:
+        """Whether the last question has."""
+        return bool(self.rows) and self.rows[-1].isAncestorOf(self.window().focusWidget())
+
+    def add(self) -> None:
+        new = QuestionRow()
+        new.removed.connect(lambda: self._remove(new))
+        self._list.insertWidget(len(self.rows), new)
+        self.rows.append(new)
+        new.show()
+        new.text.setFocus()
+        self.changed.emit()
+
+    def questions(self) -> list[Question]:
+        return [each.question() for each in self.rows if each.text.text().strip()]
+
+    def controls(self) -> list[QWidget]:
+        inner = (control for each in self.rows for control in (each.text, each.kind, each.choices, each.remove))
+        return [*inner, self.add_button]
+
+    def _remove(self, old: QuestionRow) -> None:
+        self.add_button.setFocus()
+        self.rows.remove(old)
+        old.hide()
+        old.deleteLater()
+        self.changed.emit()
+
 
 _DETAILS = [(tr("Automatic"), "auto"), (tr("Low: quickest"), "low"), (tr("High: slowest"), "high")]
 

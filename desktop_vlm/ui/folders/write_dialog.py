@@ -11,7 +11,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.writing import Change, Writing, preview, write
-from desktop_vlm.history.views import View
+from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.changes_view import Changes, Tally

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
@@ -16,16 +16,16 @@ from desktop_vlm.models.inventory import holdings
 from desktop_vlm.models.store import Place, locate
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings_soon
+from desktop_vlm.ui.folders.job_runner import Runner
 from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import Lane, T
 from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.device_check_cache import Choice
-from desktop_vlm.worker.device_selection import DEVICE_NAMES
+from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, survey
 from desktop_vlm.worker.model import start
 from desktop_vlm.worker.retold import Past, RetoldChat
 from desktop_vlm.worker.supervisor import Supervisor
-from desktop_vlm.worker.survey import DeviceState, survey
 
 
 def remembered_place() -> Place:
@@ -246,3 +246,43 @@ class Assistant(QObject):
 
     def _report(self, progress: Progress) -> None:
         self.lane.post(partial(self.progressed.emit, progress))
+
+
+# Giving back the model's memory when it has not been used for a while. It returns by itself when it is needed.
+MINUTE_MS = 60_000
+
+
+class Rest(QObject):
+    """One timer, which runs only while there is a model to unload."""
+
+    def __init__(self, assistant: Assistant, runner: Runner) -> None:
+        super().__init__(assistant)
+        self._assistant, self._runner = assistant, runner
+        self._is_loaded = True
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._try_to_rest)
+        assistant.rested.connect(self._note_rest)
+        assistant.progressed.connect(self._note_use)  # whoever loads the model, a folder job too
+        assistant.lane.busy.connect(self._wait)
+        runner.ended.connect(self._wait)
+        assistant.preferences.watch("rest_minutes", lambda _: self._wait())
+
+    def _note_rest(self) -> None:
+        self._is_loaded = False
+        self._timer.stop()
+
+    def _note_use(self) -> None:
+        self._is_loaded = True
+        self._wait()
+
+    def _wait(self) -> None:
+        minutes = self._assistant.preferences.current.rest_minutes
+        if minutes and self._is_loaded and self._assistant.is_wanted:
+            self._timer.start(minutes * MINUTE_MS)
+        else:
+            self._timer.stop()
+
+    def _try_to_rest(self) -> None:
+        """The end of any work starts the wait again; so does a try that a check of the devices has refused."""
+        if not self._assistant.lane.is_busy and not self._runner.job:
+            self._assistant.rest()

@@ -13,7 +13,7 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.models.model_controller import Assistant
 from desktop_vlm.ui.widgets.basic import Bar, button, column, label, row
-from desktop_vlm.worker.survey import DeviceState
+from desktop_vlm.worker.device_selection import DeviceState
 
 
 class DeviceRow(QWidget):

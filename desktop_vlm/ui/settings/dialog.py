@@ -1,39 +1,17 @@
 """The dialog that holds the pages."""
 
 from functools import cached_property, partial
-from typing import Protocol
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.accessibility.controller import Access
-from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.folders.folder_controller import Desk
-from desktop_vlm.ui.models.model_actions import Manager
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.settings.devices import DevicesPage
-from desktop_vlm.ui.settings.form import W
+from desktop_vlm.ui.settings.form import Host, W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
-from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.settings.storage import StoragePage
 from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
-
-
-class Host(Protocol):
-    """The parts of the window that settings act on."""
-
-    preferences: Preferences
-    assistant: Assistant
-    access: Access
-    library: Library
-    manager: Manager
-    folders: Desk
-    recorder: Recorder
-
-    def show_models(self) -> None: ...
 
 
 class SettingsDialog(QDialog):

@@ -1,18 +1,38 @@
 """A page of settings, and controls that are bound to one setting each."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSizePolicy, QWidget
 
 from desktop_vlm.settings import RANGES, Settings
+from desktop_vlm.ui.accessibility.controller import Access
+from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.folders.folder_controller import Desk
+from desktop_vlm.ui.models.model_actions import Manager
+from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets.basic import label, row, set_role
 from desktop_vlm.ui.widgets.controls import Menu, Tick
 
 W = TypeVar("W", bound=QWidget)
+
+
+class Host(Protocol):
+    """The parts of the window that settings act on."""
+
+    preferences: Preferences
+    assistant: Assistant
+    access: Access
+    library: Library
+    manager: Manager
+    folders: Desk
+    recorder: Recorder
+
+    def show_models(self) -> None: ...
 
 
 class Number(QDoubleSpinBox):

@@ -1,9 +1,11 @@
 """The page on what is kept: private mode, and the space that each kind of thing takes."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
@@ -11,7 +13,10 @@ from PySide6.QtWidgets import QWidget
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.engine import feature_files
+from desktop_vlm.engine.graphs import discard
 from desktop_vlm.errors import Error
+from desktop_vlm.files import locked_if_free, storing
 from desktop_vlm.history import conversations
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
@@ -20,16 +25,52 @@ from desktop_vlm.models.store import Place
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.models.model_library import Shelf
-from desktop_vlm.ui.settings import usage
-from desktop_vlm.ui.settings.form import Form
+from desktop_vlm.ui.settings.form import Form, Host
 from desktop_vlm.ui.system import log
 from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, label, row, set_role
 from desktop_vlm.wording import size, whole_characters
 
-if TYPE_CHECKING:
-    from desktop_vlm.ui.settings.dialog import Host
+# What the app keeps on the disk, by kind: measuring it, and clearing what can be made again. For a worker thread.
+_CHECKS = "checks"  # what is known of each device: tiny, and minutes of work to learn again
+
+
+def bytes_in(places: Iterable[Path]) -> int:
+    """Links are not followed, as clearing does not follow them."""
+    total = 0
+    for place in places:
+        inside = (Path(folder, name) for folder, _, names in os.walk(place) for name in names)
+        for file in [place] if place.is_file() else inside:
+            with suppress(OSError):  # it may have gone since
+                total += file.lstat().st_size
+    return total
+
+
+def graphs() -> list[Path]:
+    return [folder for folder in (paths.cache() / "graphs").glob("*/*/*/") if folder.name != _CHECKS]
+
+
+def clear_graphs() -> None:
+    """Those that another process is building at this moment stay."""
+    folders = graphs()
+    with storing(paths.cache()):
+        for key in {folder.parents[1].name for folder in folders}:
+            with locked_if_free(paths.lock(key)) as is_ours:
+                for folder in folders:
+                    if is_ours and folder.parents[1].name == key:
+                        discard(folder)
+
+
+def clear_features() -> None:
+    with storing(paths.features()):
+        feature_files.forget(None)
+
+
+def clear_log() -> None:
+    for file in log.files():
+        with suppress(OSError):
+            file.unlink()
 
 
 @dataclass(frozen=True)
@@ -60,7 +101,7 @@ class KindRow(QWidget):
 
 
 class StoragePage(QWidget):
-    def __init__(self, host: "Host", lane: Lane) -> None:
+    def __init__(self, host: Host, lane: Lane) -> None:
         super().__init__()
         self._host, self._lane = host, lane
         self._spare: list[Place] = []
@@ -87,7 +128,7 @@ class StoragePage(QWidget):
                 tr("Downloaded or imported. The one in use stays."),
                 tr("Remove…"),
                 tr("Remove the models that are not in use"),
-                lambda: usage.bytes_in([paths.models()]),
+                lambda: bytes_in([paths.models()]),
                 self._remove_models,
             ),
             "graphs": _Kind(
@@ -95,7 +136,7 @@ class StoragePage(QWidget):
                 tr("Models as tuned for this computer. They are made again, offline, when needed."),
                 tr("Clear"),
                 tr("Clear the graphs"),
-                lambda: usage.bytes_in(usage.graphs()),
+                lambda: bytes_in(graphs()),
                 self._clear_graphs,
             ),
             "features": _Kind(
@@ -103,8 +144,8 @@ class StoragePage(QWidget):
                 tr("What the model saw in recent pictures, so that it need not look twice."),
                 tr("Clear"),
                 tr("Clear the picture features"),
-                lambda: usage.bytes_in([paths.features()]),
-                partial(self._clear, "features", usage.clear_features),
+                lambda: bytes_in([paths.features()]),
+                partial(self._clear, "features", clear_features),
             ),
             "history": _Kind(
                 tr("Conversation history"),
@@ -119,8 +160,8 @@ class StoragePage(QWidget):
                 tr("Where in the code unexpected errors happened."),
                 tr("Clear"),
                 tr("Clear the log"),
-                lambda: usage.bytes_in(log.files()),
-                partial(self._clear, "log", usage.clear_log),
+                lambda: bytes_in(log.files()),
+                partial(self._clear, "log", clear_log),
             ),
         }
 
@@ -144,7 +185,7 @@ class StoragePage(QWidget):
         def work() -> None:
             if assistant.supervisor and not assistant.supervisor.rest():
                 raise at_work
-            usage.clear_graphs()
+            clear_graphs()
 
         assistant, finished = self._host.assistant, partial(self._cleared_elsewhere, "graphs")
         at_work = Error(tr("The model is at work. Wait for it to finish, or pause its job, and try again."))

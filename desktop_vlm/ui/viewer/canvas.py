@@ -10,8 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from desktop_vlm.pictures.originals import Area, Original, Size
 from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.viewer.image_loading import Shown
-from desktop_vlm.ui.viewer.pixels import to_qt
+from desktop_vlm.ui.viewer.image_loading import Shown, to_qt
 from desktop_vlm.ui.viewer.viewport import Sight, edges, within
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QLabel, QPushButton, QSizePolicy
 from desktop_vlm.language import tr
 from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.viewer.image_view import Viewer
-from desktop_vlm.ui.viewer.spot import Spot
+from desktop_vlm.ui.viewer.viewport import Spot
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 
 

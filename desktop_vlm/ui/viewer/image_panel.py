@@ -16,10 +16,8 @@ from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.viewer.image_loading import Shown
 from desktop_vlm.ui.viewer.image_pane import Pane, sign_button
 from desktop_vlm.ui.viewer.image_view import STEP, Viewer
-from desktop_vlm.ui.viewer.spot import Spot
-from desktop_vlm.ui.viewer.viewport import WHOLE, edges, within
-from desktop_vlm.ui.widgets.basic import button, column, label, logo, row, untinted
-from desktop_vlm.ui.widgets.flow_layout import Flow
+from desktop_vlm.ui.viewer.viewport import WHOLE, Spot, edges, within
+from desktop_vlm.ui.widgets.basic import Flow, button, column, label, logo, row, untinted
 from desktop_vlm.ui.window.menus import Menus
 
 if TYPE_CHECKING:

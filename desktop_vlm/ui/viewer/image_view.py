@@ -24,8 +24,7 @@ from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
 from desktop_vlm.ui.viewer.image_loading import Shown
 from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, Marquee
-from desktop_vlm.ui.viewer.spot import Spot
-from desktop_vlm.ui.viewer.viewport import Sight
+from desktop_vlm.ui.viewer.viewport import Sight, Spot
 from desktop_vlm.ui.widgets.theme import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button

@@ -15,8 +15,7 @@ from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.system.tasks import Lane
 from desktop_vlm.ui.viewer.image_loading import Shown, shown_of, shown_page
 from desktop_vlm.ui.viewer.image_panel import Stage
-from desktop_vlm.ui.viewer.spot import Spot
-from desktop_vlm.ui.viewer.viewport import edges
+from desktop_vlm.ui.viewer.viewport import Spot, edges
 
 _SETTLE_MS = 500  # a page that is left sooner is never shown to the model
 

@@ -1,8 +1,14 @@
 """Which part of a picture is on show, and how large. Places in a picture are shares of its width and height."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
+
+from desktop_vlm.ui.viewer.image_loading import Shown
+
+if TYPE_CHECKING:
+    from desktop_vlm.families.family import Box
 
 WHOLE = QRectF(0, 0, 1, 1)
 _MOST_FIT = 4  # a small picture is enlarged, but not into a blur
@@ -87,3 +93,15 @@ def within(place: QRectF, shares: QRectF) -> QRectF:
 
 def edges(area: QRectF) -> tuple[float, float, float, float]:
     return area.left(), area.top(), area.right(), area.bottom()
+
+
+@dataclass(eq=False)
+class Spot:
+    whole: Shown
+    page: int | None = None  # the page turned to, until that has been drawn and is the `whole`
+    area: QRectF | None = None  # the chosen region, in shares of the whole
+    part: Shown | None = None  # that region, once it has been cut
+    boxes: tuple["Box", ...] = ()  # in shares of the whole
+
+    def choose(self, area: QRectF | None) -> None:
+        self.area, self.part = area, None

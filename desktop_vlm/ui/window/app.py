@@ -4,18 +4,106 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 
+from PySide6.QtCore import (
+    QAbstractEventDispatcher,
+    QCoreApplication,
+    QLibraryInfo,
+    QLocale,
+    QObject,
+    QTimer,
+    QTranslator,
+    Slot,
+)
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
-from desktop_vlm import paths
+from desktop_vlm import language, paths
 from desktop_vlm.errors import Error, StorageError, StorageMissing
 from desktop_vlm.language import tr
 from desktop_vlm.settings import load_settings
 from desktop_vlm.ui.system.instance import Instance
-from desktop_vlm.ui.system.translation import take_language, translate_qt
 from desktop_vlm.version import TITLE, VERSION
+
+# The text cursor stops blinking when nobody types. Qt's would wake the processor twice a second, all day.
+BLINKING_MS = 8000
+_THE_SYSTEMS = -1
+
+
+class Caret(QObject):
+    def __init__(self, app: QGuiApplication) -> None:
+        super().__init__(app)
+        self._timer = QTimer(self, singleShot=True, interval=BLINKING_MS)
+        self._timer.timeout.connect(self._hold_still)
+        app.focusObjectChanged.connect(self._blink)
+        app.inputMethod().cursorRectangleChanged.connect(self._blink)
+
+    def _blink(self) -> None:
+        self._timer.start()
+        QGuiApplication.styleHints().setCursorFlashTime(_THE_SYSTEMS)
+
+    def _hold_still(self) -> None:
+        QGuiApplication.styleHints().setCursorFlashTime(0)
+
+
+_NEW_OBJECTS = 2000  # between collections
+_EVERY_OLDER, _EVERY_FULL = 10, 200  # collections between those of the older generations, which take longer
+
+
+class GarbageCollector(QObject):
+    """Collects on the UI thread alone, when the event loop wakes. Make it there, before any other thread runs.
+
+    Python collects on whichever thread allocates. A QObject that dies on a worker thread holds one of Qt's connection
+    locks while PySide waits for the GIL; a UI thread that is making a widget holds the GIL and waits for that lock.
+    """
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._collections = 0
+        gc.disable()
+        QAbstractEventDispatcher.instance().awake.connect(self._collect)
+
+    @Slot()
+    def _collect(self) -> None:
+        if gc.get_count()[0] > _NEW_OBJECTS:
+            self._collections += 1
+            gc.collect((self._collections % _EVERY_OLDER == 0) + (self._collections % _EVERY_FULL == 0))
+
+
+def take_language() -> QLocale | None:
+    """The first of the system's languages that has a catalogue. None for English.
+
+    Call it before the rest of `ui` is imported, since constants there are translated as they are made.
+    """
+    for file in _catalogues():
+        if language.speak(file):
+            return QLocale(file.stem)
+    return None
+
+
+def translate_qt(app: QCoreApplication, locale: QLocale | None) -> None:
+    """Qt's own dialogs, menus and dates follow the window's language, so that no screen is in two."""
+    QLocale.setDefault(locale or QLocale(QLocale.Language.English, QLocale.system().territory()))
+    translator, folder = QTranslator(app), QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+    if locale and translator.load(locale, "qtbase", "_", folder):
+        app.installTranslator(translator)
+
+
+def _catalogues() -> Iterator[Path]:
+    asked = os.environ.get("DESKTOP_VLM_LANGUAGE", "")
+    if asked.endswith(".po"):
+        yield Path(asked)
+        return
+    # Qt lists each with its shorter forms: de-Latn-AT, de-AT, de.
+    for name in [asked, *QLocale(asked).uiLanguages()] if asked else QLocale.system().uiLanguages():
+        name = name.replace("-", "_")
+        yield paths.asset("translations") / f"{name}.po"
+        if name == "en":
+            return
+
 
 # Many calls into Qt let go of Python's lock, and a busy thread then keeps it for this long. At Python's own 5 ms, a
 # slot that makes a few dozen calls would stall the window.
@@ -27,9 +115,7 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
     sys.setswitchinterval(_SWITCH_S)
     locale = take_language()
 
-    from desktop_vlm.ui.system.caret import Caret
     from desktop_vlm.ui.system.crashes import Crashes
-    from desktop_vlm.ui.system.garbage import GarbageCollector
     from desktop_vlm.ui.widgets import dialogs
     from desktop_vlm.ui.widgets.basic import icon
     from desktop_vlm.ui.widgets.theme import apply_theme

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtCore import QByteArray, QEvent, QObject, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QMainWindow, QScrollArea, QWidget
 
 from desktop_vlm.errors import DeviceError, Error, StorageMissing
 from desktop_vlm.folders.jobs import Summary
@@ -18,10 +18,9 @@ from desktop_vlm.ui.accessibility.controller import Access
 from desktop_vlm.ui.folders.folder_controller import Desk
 from desktop_vlm.ui.folders.titles import standing, title_of_paths
 from desktop_vlm.ui.models.model_actions import Manager
-from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_controller import Assistant, Rest
 from desktop_vlm.ui.models.model_library import Library
 from desktop_vlm.ui.models.models_page import ModelsPage
-from desktop_vlm.ui.models.rest import Rest
 from desktop_vlm.ui.models.welcome_page import Welcome
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
@@ -30,7 +29,6 @@ from desktop_vlm.ui.viewer import image_loading
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import column, fit_screen, icon
-from desktop_vlm.ui.widgets.screens import Screens
 from desktop_vlm.ui.widgets.theme import apply_theme
 from desktop_vlm.ui.window.about import show_about
 from desktop_vlm.ui.window.banners import Banner, JobStrip
@@ -38,6 +36,48 @@ from desktop_vlm.ui.window.menus import Menus
 from desktop_vlm.ui.window.status_bar import Status
 from desktop_vlm.ui.window.workspace import Workspace
 from desktop_vlm.version import TITLE
+
+
+class Screens(QScrollArea):
+    """A QStackedWidget would make the window as large as its largest page needs, even past the edge of the screen.
+
+    Here only the page on show counts, and it scrolls if large text or a small screen leaves it no room.
+    """
+
+    def __init__(self, *pages: QWidget) -> None:
+        super().__init__()
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus
+        self.setMinimumSize(480, 260)
+        self._pages, self._holder, self._layout = pages, QWidget(), column(*pages, spacing=0)
+        self._holder.setLayout(self._layout)
+        self.setWidget(self._holder)
+        self.current = pages[0]
+        self.show_page(self.current)
+
+    def show_page(self, page: QWidget) -> None:
+        self.current = page
+        if (focused := self.focusWidget()) and not page.isAncestorOf(focused):
+            focused.clearFocus()  # or Qt would pass it on, and a screen reader name whatever got it
+        for other in sorted(self._pages, key=lambda other: other is page):
+            other.setVisible(other is page)
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+        super().resizeEvent(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and watched is self._holder:
+            self._fit()
+        return super().eventFilter(watched, event)
+
+    def _fit(self) -> None:
+        """Qt's own rule would give a page with wrapped text all the height that it would like, and always scroll."""
+        least, room = self._layout.totalMinimumSize(), self.viewport().size()
+        width = max(least.width(), room.width())
+        wrapped = self._layout.totalMinimumHeightForWidth(width) if isinstance(self.current.layout(), QBoxLayout) else 0
+        self._holder.resize(width, max(least.height(), room.height(), wrapped))  # other layouts know only their wish
 
 
 class Window(QMainWindow):

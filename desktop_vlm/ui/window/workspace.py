@@ -16,15 +16,13 @@ from desktop_vlm.ui.chat.chat_controller import Dialogue
 from desktop_vlm.ui.chat.chat_panel import Conversation
 from desktop_vlm.ui.chat.composer import PROMPTS_IN_REACH
 from desktop_vlm.ui.chat.conversation import Question, Talk
-from desktop_vlm.ui.chat.export_dialog import choose_export
 from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.chat.history_list import History
+from desktop_vlm.ui.chat.history_list import History, choose_export
 from desktop_vlm.ui.models.model_controller import Assistant
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.image_loading import Shown
 from desktop_vlm.ui.viewer.image_panel import Stage
-from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs
-from desktop_vlm.ui.widgets.flow_layout import Flow
+from desktop_vlm.ui.widgets.basic import Flow, button, column, label, order_tabs
 from desktop_vlm.ui.window.menus import Menus, Name
 from desktop_vlm.wording import whole_characters
 

@@ -18,7 +18,7 @@ from desktop_vlm.errors import UsageError
 from desktop_vlm.ui.accessibility.hotkey import mac, windows
 from desktop_vlm.ui.accessibility.hotkey.base import Chord
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
-from desktop_vlm.ui.accessibility.keys_field import KeysField
+from desktop_vlm.ui.settings.pages import KeysField
 from desktop_vlm.ui.widgets.basic import button, row
 from tests.support import desktop
 from tests.support.window import PATIENCE

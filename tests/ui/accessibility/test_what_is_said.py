@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
-from desktop_vlm.ui.accessibility import announcer, answer_reader, pacer
+from desktop_vlm.ui.accessibility import announcer, answer_reader, status_announcer
 from desktop_vlm.ui.viewer import opener
 from tests.support import desktop, pictures
 from tests.support.window import PATIENCE
@@ -131,10 +131,10 @@ def test_progress_is_told_by_stages_and_tenths_and_quick_work_not_at_all(qtbot, 
     def settle():
         qtbot.waitUntil(lambda: not paced._timer.isActive())
 
-    monkeypatch.setattr(pacer, "FIRST_MS", 0)
-    monkeypatch.setattr(pacer, "GAP_MS", 0)
+    monkeypatch.setattr(status_announcer, "FIRST_MS", 0)
+    monkeypatch.setattr(status_announcer, "GAP_MS", 0)
     said = []
-    paced = pacer.Pacer(owner := QObject(), said.append)
+    paced = status_announcer.Pacer(owner := QObject(), said.append)
     paced.follow(Progress("load"))
     assert not paced.end()
     for batch in ((1, 2, 3), (4, 9), (15, 37), (39,)):

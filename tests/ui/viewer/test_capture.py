@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.ui.capture import active_window, portal, screenshot
 from desktop_vlm.ui.capture.region_picker import Picker
-from desktop_vlm.ui.viewer.pixels import from_qt, to_qt
+from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from tests.support import desktop, pictures
 
 SENDER = (0x12, 0x34, 0x56)

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QFont, QNativeGestureEvent, QPointingDevice, Q
 from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.families.family import Box
+from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from desktop_vlm.ui.viewer.mime_data import Unsaved
-from desktop_vlm.ui.viewer.pixels import from_qt, to_qt
 from desktop_vlm.ui.viewer.viewport import Sight
 from tests.support import pdfs, pictures
 from tests.support.window import click, drop, finished, type_question
