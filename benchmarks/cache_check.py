@@ -17,14 +17,14 @@ SITE = """
 import json, os, sys
 
 if "desktop_vlm.engine.serve" in " ".join(sys.orig_argv):
-    from desktop_vlm.engine.integrity import RECEIPT, Receipt, read_checked
+    from desktop_vlm.engine.integrity import RECEIPT, ChecksumList, read_checked
 
     def unverified(folder, cancel):
         stored = read_checked(folder / RECEIPT)
-        return stored and Receipt(**json.loads(stored))
+        return stored and ChecksumList(**json.loads(stored))
 
     if os.environ["VERIFIED"] == "no":
-        Receipt.verified = unverified
+        ChecksumList.verified = unverified
 """
 
 

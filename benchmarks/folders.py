@@ -19,8 +19,8 @@ import psutil
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs, undoing, writing
-from desktop_vlm.folders.changes import Writing
-from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.changes import WriteOptions
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.tables import merging
 from desktop_vlm.history.database import Database
@@ -51,28 +51,30 @@ def measure(count: int, place: str | None, with_writes: bool) -> dict[str, tuple
     def answer_all() -> None:
         with database.writing():
             for id in ids:
-                sheet.record(id, 0, Cell(" ".join(chance.choices(WORDS, k=15)), chance.random()))
-                sheet.record(id, 1, Cell(chance.choice(YES_NO), chance.random()))
+                answers.record(id, 0, Cell(" ".join(chance.choices(WORDS, k=15)), chance.random()))
+                answers.record(id, 1, Cell(chance.choice(YES_NO), chance.random()))
 
     threading.Thread(target=watch, daemon=True).start()
     with tempfile.TemporaryDirectory(dir=place) as top, Database(Path(top, "history.sqlite")) as database:
         (folder := Path(top, "photos")).mkdir()
         for number in range(count):  # neither scanning nor writing opens a file with a picture's extension
             (folder / f"IMG_{number:06}.jpg").touch()
-        request = Request((folder,), (Question.of_style("short"), Question.asked("Is there a cat?", YES_NO)))
+        request = JobRequest((folder,), (Question.of_style("short"), Question.asked("Is there a cat?", YES_NO)))
         step("scan", lambda: deque(find_pictures([folder]), 0), 5)
         step("scan and store a job", lambda: jobs.create(database, request, cancel))
         job = jobs.get(database, 1)
-        sheet = job.sheet
-        ids = sheet.ids()
+        answers = job.results
+        ids = answers.ids()
         step("store two answers each", answer_all)
-        step("sort by doubt", lambda: sheet.ids(View(sort="doubt")), 3)
-        step("search", lambda: sheet.ids(View("red1 sea")), 3)
-        step("read a page of 100", lambda: sheet.rows(chance.sample(ids, 100)), 50)
-        step("commit one edit", lambda: sheet.edit(chance.choice(ids), 0, "A heron."), 20)
+        step("sort by doubt", lambda: answers.ids(View(sort="doubt")), 3)
+        step("search", lambda: answers.ids(View("red1 sea")), 3)
+        step("read a page of 100", lambda: answers.rows(chance.sample(ids, 100)), 50)
+        step("commit one edit", lambda: answers.edit(chance.choice(ids), 0, "A heron."), 20)
         step("export CSV", lambda: merging.export(job, Path(top, "all.csv")))
         if with_writes:
-            step("write .txt and metadata", lambda: deque(writing.write(job, Writing(("txt", "jsonl")), cancel), 0))
+            step(
+                "write .txt and metadata", lambda: deque(writing.write(job, WriteOptions(("txt", "jsonl")), cancel), 0)
+            )
             step("undo", lambda: undoing.undo(job, cancel))
     return results
 

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs
-from desktop_vlm.folders.request import Question, Request
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models import store
@@ -47,11 +47,11 @@ def make_job(home: Path, count: int) -> None:
         else:
             (folder / f"{number:06}.jpg").hardlink_to(folder / f"{number % 64:06}.jpg")
     with Database(home / "history.sqlite") as database:
-        job = jobs.create(database, Request((folder,), (Question.of_style("short"),)), Cancel())
+        job = jobs.create(database, JobRequest((folder,), (Question.of_style("short"),)), Cancel())
         with database.writing():
-            for id in job.sheet.ids():
+            for id in job.results.ids():
                 confidence = seeded.random()
-                job.sheet.record(id, 0, Cell(" ".join(seeded.choices(WORDS, k=30)), confidence, confidence < 0.2))
+                job.results.record(id, 0, Cell(" ".join(seeded.choices(WORDS, k=30)), confidence, confidence < 0.2))
 
 
 class Watch:
@@ -86,17 +86,17 @@ def measure() -> dict[str, tuple[float, float, float]]:
     window.resize(1366, 720)
     window.show()
     window.show_folders()
-    desk, review = window.folders, window.folders.review
-    grid, listing, results = review.grid, review.listing, {}
-    watch.until(lambda: bool(desk.setup.recent.cards))
+    folder_controller, review = window.folders, window.folders.review
+    grid, results_model, results = review.grid, review.results_model, {}
+    watch.until(lambda: bool(folder_controller.setup.recent.cards))
 
     def is_filled() -> bool:
         """Every card on screen has its caption and its thumbnail."""
         top, bottom = grid.rowAt(0), grid.rowAt(grid.viewport().height() - 1)
         across = grid.cells.columnCount()
-        end = min((bottom + 1) * across, len(listing.pictures)) if bottom >= 0 else len(listing.pictures)
-        rows = (listing.rows.get(picture) for picture in listing.pictures[top * across : end])
-        return bool(listing.pictures) and all(row and review.thumbnails.get(row.path) for row in rows)
+        end = min((bottom + 1) * across, len(results_model.pictures)) if bottom >= 0 else len(results_model.pictures)
+        rows = (results_model.rows.get(picture) for picture in results_model.pictures[top * across : end])
+        return bool(results_model.pictures) and all(row and review.thumbnails.get(row.path) for row in rows)
 
     def step(name: str, work: Callable[[], object], repeats: int = 1) -> None:
         watch.stall, start = 0.0, time.perf_counter()
@@ -105,25 +105,25 @@ def measure() -> dict[str, tuple[float, float, float]]:
         results[name] = ((time.perf_counter() - start) / repeats, watch.stall, watch.memory)
 
     def reorder(act: Callable[[], object]) -> None:
-        former = listing.pictures
-        watch.until(lambda: listing.pictures is not former and is_filled(), act)
+        former = results_model.pictures
+        watch.until(lambda: results_model.pictures is not former and is_filled(), act)
 
     def search() -> None:
-        review.finder.search.setText("boat")
-        review.finder.search.returnPressed.emit()
+        review.filter_bar.search.setText("boat")
+        review.filter_bar.search.returnPressed.emit()
 
     def is_previewed() -> bool:
         return isinstance(dialog := app.activeModalWidget(), WriteDialog) and dialog.write_button.isEnabled()
 
     bar, seeded = grid.verticalScrollBar(), random.Random(1)
-    step("Open the job", lambda: reorder(desk.setup.recent.cards[0].buttons["Review"].click))
+    step("Open the job", lambda: reorder(folder_controller.setup.recent.cards[0].buttons["Review"].click))
     step("Scroll a frame", lambda: watch.until(lambda: True, lambda: bar.setValue(bar.value() + 90)), FRAMES)
     step(
         "Jump anywhere",
-        lambda: watch.until(is_filled, lambda: grid.go_to(seeded.randrange(len(listing.pictures)))),
+        lambda: watch.until(is_filled, lambda: grid.go_to(seeded.randrange(len(results_model.pictures)))),
         JUMPS,
     )
-    step("Most doubtful first", lambda: reorder(lambda: review.finder.order.choose(("doubt", False))))
+    step("Most doubtful first", lambda: reorder(lambda: review.filter_bar.order.choose(("doubt", False))))
     step("Search", lambda: reorder(search))
     step("Preview the writes", lambda: watch.until(is_previewed, review.buttons["write"].click))
     return results

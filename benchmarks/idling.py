@@ -47,14 +47,14 @@ def script(folder: Path, seconds: float, window: "Window") -> Script:
     window.open_pictures([str(folder / "picture.png")])
     yield lambda: is_ready(window)
     yield from ask(window, "What is this?")
-    if supervisor := window.assistant.supervisor:
+    if supervisor := window.model_controller.supervisor:
         supervisor._idle.cancel()  # the check of new devices, which comes once for each model
     print(f"In {seconds:.0f} s:")
     window.activateWindow()
     window.conversation.box.setFocus()
     yield from watch("Loaded", seconds)
-    window.assistant.rest()
-    yield lambda: window.assistant.is_resting
+    window.model_controller.rest()
+    yield lambda: window.model_controller.is_resting
     yield from watch("Resting", seconds)
 
 

@@ -28,7 +28,7 @@ CONVERSATIONS, TURNS, LONG_TOKENS = 1000, 100, 400
 _MARKDOWN = "## Receipt\n\n- **Total:** 12.40\n- *Shop:* The corner\n\n| Item | Price |\n|---|---|\n| Tea | 2.10 |\n"
 
 
-class Pulse:
+class StallMeter:
     def __init__(self, blame_ms: int) -> None:
         self.longest: dict[str, float] = {}
         self._blame_ms, self._phase, self._last = blame_ms, "", 0.0
@@ -60,7 +60,7 @@ def prepare(folder: Path) -> None:
 
     from desktop_vlm.history import conversations
     from desktop_vlm.history.database import Database
-    from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
+    from desktop_vlm.history.record import Pictures, Record, Reply, StoredPicture, Turn
     from desktop_vlm.pictures.loader import read_picture
 
     random = np.random.default_rng()  # unseeded, so that no run finds the features of the one before
@@ -71,14 +71,17 @@ def prepare(folder: Path) -> None:
     Image.fromarray(np.asarray(small.resize(PHOTO)) | grain).save(folder / "photo.jpg", quality=92, exif=exif)
 
     picture = read_picture(small, "receipt.jpg")
-    shown, turn = Pictures((Seen(picture.key, picture.name, picture.full_size),)), Turn("Why?", Reply(_MARKDOWN, "end"))
+    shown, turn = (
+        Pictures((StoredPicture(picture.key, picture.name, picture.full_size),)),
+        Turn("Why?", Reply(_MARKDOWN, "end")),
+    )
     with Database() as database, database.writing():
         for _ in range(CONVERSATIONS):
             conversations.save(database, Record((shown, turn)), {picture.key: picture})
         conversations.save(database, Record((shown, *[turn] * TURNS), token="long"), {picture.key: picture})
 
 
-def script(pulse: Pulse, photo: Path, window: "Window") -> Script:
+def script(pulse: StallMeter, photo: Path, window: "Window") -> Script:
     def calm() -> Script:
         yield lambda: is_ready(window)
         yield 0.3  # for painting, and for what is saved afterwards
@@ -96,13 +99,13 @@ def script(pulse: Pulse, photo: Path, window: "Window") -> Script:
     pulse.begin(f"Long answers, {LONG_TOKENS} tokens in all")
     window.preferences.change(max_tokens=LONG_TOKENS, temperature=1.5)  # which keeps a small model talking
     pieces: list[str] = []
-    window.assistant.wrote.connect(pieces.append)
+    window.model_controller.wrote.connect(pieces.append)
     while len(pieces) < LONG_TOKENS * 0.9:
         window.preferences.change(max_tokens=LONG_TOKENS - len(pieces))
         yield from ask(window, "Describe it at great length, as a Markdown list.")
     yield from calm()
     pulse.begin("Resting, and waking with the photo")
-    window.assistant.rest()
+    window.model_controller.rest()
     yield from calm()
     talk.box.setPlainText("A")
     yield from calm()
@@ -133,7 +136,7 @@ def main() -> None:
     if options.prepare:
         prepare(options.prepare)
         return
-    pulse = Pulse(options.blame)
+    pulse = StallMeter(options.blame)
     with scratch() as folder:
         subprocess.run([sys.executable, __file__, "--prepare", folder], check=True)
         drive(options.model, partial(script, pulse, options.picture or folder / "photo.jpg"))

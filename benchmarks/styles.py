@@ -40,7 +40,7 @@ def fields_found(text: str, fields: Sequence[str]) -> float:
 
 
 @dataclass(frozen=True)
-class Contest:
+class PromptComparison:
     styles: str
     kind: str
     measure: str
@@ -49,7 +49,7 @@ class Contest:
     prompts: Sequence[str]
 
 
-def contests(cider: Cider) -> list[Contest]:
+def contests(cider: Cider) -> list[PromptComparison]:
     one_line = (
         "Describe this image in one sentence.",
         "Describe this image briefly.",
@@ -65,10 +65,10 @@ def contests(cider: Cider) -> list[Contest]:
     detailed = ("Describe this image in detail.", "Describe everything that you can see in this image.")
     text = ("Transcribe the text in this image.", "What text is written in this image?")
     return [
-        Contest("alt, short", CAPTION, "CIDEr-D", cider, 40, one_line),
-        Contest("tags", CAPTION, "F1 of words", tag_score, 32, tags),
-        Contest("detailed", CAPTION, "recall of words", recall, 80, detailed),
-        Contest("text", "text", "labelled fields found", fields_found, 160, text),
+        PromptComparison("alt, short", CAPTION, "CIDEr-D", cider, 40, one_line),
+        PromptComparison("tags", CAPTION, "F1 of words", tag_score, 32, tags),
+        PromptComparison("detailed", CAPTION, "recall of words", recall, 80, detailed),
+        PromptComparison("text", "text", "labelled fields found", fields_found, 160, text),
     ]
 
 
@@ -78,7 +78,7 @@ def pictures_of(tasks: list[Task], kind: str) -> list[Task]:
     return [replace(its[0], labels=tuple(x.labels[-1] for x in its)) if len(its) > 1 else its[0] for its in asked]
 
 
-def run(entries: Sequence[tuple[Contest, str]], tasks: list[Task]) -> list[float]:
+def run(entries: Sequence[tuple[PromptComparison, str]], tasks: list[Task]) -> list[float]:
     asked = [
         [replace(task, prompt=prompt, max_tokens=contest.tokens) for task in pictures_of(tasks, contest.kind)]
         for contest, prompt in entries

@@ -41,10 +41,10 @@ def drive(model: str, script: "Callable[[Window], Script]") -> None:
             window = cast("Window", real_open(*arguments))
         except Exception:  # for which the app would open a dialog, and wait
             sys.exit(traceback.format_exc())
-        if not window.assistant.is_wanted:
+        if not window.model_controller.is_wanted:
             sys.exit(f"Get the model first: desktop-vlm models get {model}")
-        window.assistant.failed.connect(lambda error: print(error, file=sys.stderr))
-        window.assistant.failed.connect(lambda _: QApplication.exit(1))
+        window.model_controller.failed.connect(lambda error: print(error, file=sys.stderr))
+        window.model_controller.failed.connect(lambda _: QApplication.exit(1))
         _follow(window, script(window), lambda: True)
         return window
 
@@ -55,14 +55,14 @@ def drive(model: str, script: "Callable[[Window], Script]") -> None:
 
 def is_ready(window: "Window") -> bool:
     talk = window.conversation
-    return not (window.assistant.lane.is_busy or talk.opening or talk.dialogue.is_busy)
+    return not (window.model_controller.task_queue.is_busy or talk.opening or talk.chat_controller.is_busy)
 
 
 def ask(window: "Window", question: str) -> Script:
     window.conversation.box.setPlainText(question)
     window.conversation.ask_button.click()
     yield lambda: is_ready(window)
-    if fault := window.conversation.dialogue.talk.questions[-1].turn.reply.fault:
+    if fault := window.conversation.chat_controller.talk.questions[-1].turn.reply.fault:
         raise RuntimeError(fault)
 
 

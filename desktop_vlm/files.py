@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -20,6 +21,13 @@ from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
 
 _PAUSES_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8) if sys.platform == "win32" else ()
+# What Windows reads as a separator, a drive, a stream or a device, and what it cannot store.
+_UNFIT = re.compile(r'[\x00-\x1f\\:*?"<>|\ud800-\udfff]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
+
+
+def is_inside(name: str) -> bool:
+    """Whether this is a relative path, with `/` between its parts, that stays within its folder on every system."""
+    return all(part and len(part) <= 200 and not _UNFIT.search(part) for part in name.split("/"))
 
 
 def replace(draft: Path, path: Path) -> None:

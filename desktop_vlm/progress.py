@@ -74,7 +74,7 @@ def unreported(progress: Progress) -> None:
     """The `Report` of a caller who does not care."""
 
 
-class Tally:
+class ProgressCounter:
     """Reports a stage that is counted in pieces."""
 
     def __init__(self, stage: Stage, total: int, report: Report) -> None:

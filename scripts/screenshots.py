@@ -29,7 +29,7 @@ def wait(until: Callable[[], bool]) -> None:
 
 
 @dataclass(frozen=True)
-class Studio:
+class Session:
     window: Window
     scratch: Path
     out: Path
@@ -56,87 +56,87 @@ class Studio:
         (widget or self.window).grab().save(str(self.out / f"{name}.png"))
 
 
-def models(studio: Studio) -> None:
-    window, scratch = studio.window, str(studio.scratch)
+def models(session: Session) -> None:
+    window, scratch = session.window, str(session.scratch)
     (where := window.models.where).clear()
     window.show_models()
     wait(lambda: scratch in where.text())
-    studio.save("models-page", before=lambda: where.setText(where.text().replace(scratch, "…")))  # a scratch folder
+    session.save("models-page", before=lambda: where.setText(where.text().replace(scratch, "…")))  # a scratch folder
     window.models.buttons["back"].click()
 
 
-def conversation(studio: Studio) -> None:
-    QImage(str(DOCS / "sample.svg")).save(str(file := studio.scratch / "lighthouse.png"))
-    studio.open(file)
-    studio.ask("", "What colours is the lighthouse?", "Is there a boat?")
-    studio.save("window")
+def conversation(session: Session) -> None:
+    QImage(str(DOCS / "sample.svg")).save(str(file := session.scratch / "lighthouse.png"))
+    session.open(file)
+    session.ask("", "What colours is the lighthouse?", "Is there a boat?")
+    session.save("window")
 
 
-def region(studio: Studio) -> None:
-    draw_timetable(file := studio.scratch / "Harbour.pdf")
-    studio.open(file)
-    studio.window.stage.preview.marquee.area = QRectF(0.07, 0.69, 0.86, 0.2)
-    studio.window.stage.preview.end_box(is_kept=True)
-    studio.settle()
-    studio.window.conversation.act("text")
-    wait(lambda: not studio.window.conversation.is_answering)
-    studio.save("region")
+def region(session: Session) -> None:
+    draw_timetable(file := session.scratch / "Harbour.pdf")
+    session.open(file)
+    session.window.image_panel.preview.selection_box.area = QRectF(0.07, 0.69, 0.86, 0.2)
+    session.window.image_panel.preview.end_box(is_kept=True)
+    session.settle()
+    session.window.conversation.act("text")
+    wait(lambda: not session.window.conversation.is_answering)
+    session.save("region")
 
 
-def pair(studio: Studio) -> None:
-    draw_into(drawings := studio.scratch / "Drawings")
-    studio.open(drawings / "car.png")
-    studio.open(drawings / "house.png", add=True)
-    studio.ask("What is in the first picture, and what is in the second?")
-    studio.save("pair")
+def pair(session: Session) -> None:
+    draw_into(drawings := session.scratch / "Drawings")
+    session.open(drawings / "car.png")
+    session.open(drawings / "house.png", add=True)
+    session.ask("What is in the first picture, and what is in the second?")
+    session.save("pair")
 
 
-def history(studio: Studio) -> None:
-    draw_into(drawings := studio.scratch / "Drawings")
+def history(session: Session) -> None:
+    draw_into(drawings := session.scratch / "Drawings")
     for name in ("balloons", "snowman", "sign"):
-        studio.open(drawings / f"{name}.png")
-        studio.ask("")
-    studio.ask("What colour is the sign?")
-    studio.window.preferences.change(shows_history=True, theme="dark")
-    studio.save("history")
-    studio.window.preferences.change(shows_history=False, theme="system")
+        session.open(drawings / f"{name}.png")
+        session.ask("")
+    session.ask("What colour is the sign?")
+    session.window.preferences.change(shows_history=True, theme="dark")
+    session.save("history")
+    session.window.preferences.change(shows_history=False, theme="system")
 
 
-def settings(studio: Studio) -> None:
-    dialog = SettingsDialog(studio.window, studio.window)
+def settings(session: Session) -> None:
+    dialog = SettingsDialog(session.window, session.window)
     dialog.show()
     dialog.show_page(dialog.devices)
     wait(lambda: dialog.devices.rows["cpu"].state.text().startswith("In use"))
     dialog.devices.check_button.click()
     wait(lambda: bool(dialog.devices.rows["cpu"].pace.text()))
     for row in dialog.devices.rows.values():  # a cure names the home, which here is a scratch folder
-        row.state.setText(row.state.text().replace(str(studio.scratch), "…"))
-    studio.save("settings", dialog)
+        row.state.setText(row.state.text().replace(str(session.scratch), "…"))
+    session.save("settings", dialog)
     dialog.close()
 
 
-def folder(studio: Studio) -> None:
-    setup, review, drawings = studio.window.folders.setup, studio.window.folders.review, studio.scratch / "Drawings"
+def folder(session: Session) -> None:
+    setup, review, drawings = session.window.folders.setup, session.window.folders.review, session.scratch / "Drawings"
     draw_into(drawings)
     (drawings / "apple.txt").write_text("A ripe apple.")
-    studio.window.show_folders([drawings])
+    session.window.show_folders([drawings])
     setup.styles.main.choose("alt")
     setup.questions.add()
     setup.questions.rows[0].text.setText("Is the sun shining?")
     setup.questions.rows[0].kind.choose("yes/no")
     setup.start_button.click()
     wait(lambda: review.progress.text().startswith("Finished"))
-    former = review.listing.pictures
-    review.finder.order.choose(("doubt", False))
-    wait(lambda: review.listing.pictures is not former)
+    former = review.results_model.pictures
+    review.filter_bar.order.choose(("doubt", False))
+    wait(lambda: review.results_model.pictures is not former)
     review.grid.go_to(1)
     review.grid.edit_current()
-    studio.save("review")
+    session.save("review")
     review.buttons["write"].click()
-    wait(lambda: studio.window.findChild(WriteDialog) is not None)
-    for dialog in studio.window.findChildren(WriteDialog):
+    wait(lambda: session.window.findChild(WriteDialog) is not None)
+    for dialog in session.window.findChildren(WriteDialog):
         wait(dialog.write_button.isEnabled)
-        studio.save("write", dialog)
+        session.save("write", dialog)
         dialog.reject()
 
 
@@ -149,15 +149,15 @@ def main(scratch: Path) -> None:
     os.environ["DESKTOP_VLM_HOME"] = str(scratch)
     os.environ.pop("DESKTOP_VLM_HISTORY", None)
     QApplication([])
-    studio = Studio(window := Window(store.locate(DEFAULT_MODEL)), scratch, options.out)
+    session = Session(window := Window(store.locate(DEFAULT_MODEL)), scratch, options.out)
     window.show()
     if not options.only:
-        studio.save("first-run")
+        session.save("first-run")
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")
     for name, scene in scenes.items():
         if name in (options.only or scenes):
-            scene(studio)
+            scene(session)
     window.close()
 
 

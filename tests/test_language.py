@@ -18,8 +18,8 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.language import english, tr, translated, trn
 from desktop_vlm.models import store
 from desktop_vlm.worker import device_checks
-from desktop_vlm.worker.device_check_cache import Verdict
-from desktop_vlm.worker.device_selection import Chooser, survey
+from desktop_vlm.worker.device_check_cache import DeviceCheckResult
+from desktop_vlm.worker.device_selection import DeviceSelector, survey
 from tests.support import pseudo
 from tests.support.folder_jobs import fill, job_of
 from tests.support.messages import ROOT, messages
@@ -147,17 +147,17 @@ def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatc
     language.speak(whole)
     [(_, fault)] = find_pictures([tmp_path])
     assert isinstance(fault, NoPictures) and "holds no pictures" not in str(fault)
-    monkeypatch.setattr(device_checks, "probe", lambda device, cancel: Verdict(fault="it failed"))
-    states = {each.device: each for each in survey(Chooser(store.get(tiny, Cancel()), "auto", "f16"), Cancel())}
+    monkeypatch.setattr(device_checks, "probe", lambda device, cancel: DeviceCheckResult(fault="it failed"))
+    states = {each.device: each for each in survey(DeviceSelector(store.get(tiny, Cancel()), "auto", "f16"), Cancel())}
     assert states["cpu"].reason == f"{pseudo.pseudo('It does not run')} f16."  # which nothing can cure
     assert states["directml"].reason == f"It failed. {DEVICES['directml'].cure}"
 
 
 def test_a_picture_s_fault_is_stored_in_english(whole, tmp_path):
-    sheet = job_of(Database.in_memory(), fill(tmp_path / "photos", "a.png"), Question.of_style("short")).sheet
+    results = job_of(Database.in_memory(), fill(tmp_path / "photos", "a.png"), Question.of_style("short")).results
     language.speak(whole)
-    sheet.mark(sheet.ids(), "failed", tr("{name} is cut off or damaged. Copy or download it again.", name="a.png"))
-    assert next(sheet.each()).error == "a.png is cut off or damaged. Copy or download it again."
+    results.mark(results.ids(), "failed", tr("{name} is cut off or damaged. Copy or download it again.", name="a.png"))
+    assert next(results.each()).error == "a.png is cut off or damaged. Copy or download it again."
 
 
 def test_the_command_line_stays_english_and_reads_no_catalogue(whole):

@@ -1,7 +1,6 @@
 """Nothing that comes of a person's pictures or words can be read by another user of the computer."""
 
 import errno
-import os
 import stat
 from pathlib import Path
 
@@ -16,25 +15,8 @@ from desktop_vlm.engine.features import FeatureCache
 from desktop_vlm.models import storage
 from desktop_vlm.progress import unreported
 from tests.support import pictures
+from tests.support.permissions import open_to_others, pytestmark, usual_umask  # noqa: F401  (a mark and a fixture)
 from tests.support.processes import cli
-
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="files have no modes here")
-
-# All else is taken to be personal, so that a new kind of file is private until it is listed here.
-IMPERSONAL = ("models", "cache/graphs", "cache/settings", "locks", "storage.json", paths.STORAGE_MARK)
-
-
-@pytest.fixture(autouse=True)
-def usual_umask():
-    before = os.umask(0o022)
-    yield
-    os.umask(before)
-
-
-def open_to_others(root):
-    found = {path.relative_to(root): stat.S_IMODE(path.stat().st_mode) for path in root.rglob("*")}
-    personal = (path for path in found if str(path) != "cache" and not any(map(path.is_relative_to, IMPERSONAL)))
-    return [str(path) for path in personal if found[path] & 0o077]
 
 
 def use(model, **options):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.backends.faults import running
-from desktop_vlm.backends.protocols import NOTHING, Beside, Program
+from desktop_vlm.backends.protocols import NOTHING, ExtraInputs, Program
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.graph.weights import Arrays, Floats
@@ -106,14 +106,14 @@ class ExportedDecoder:
         self.length = 0
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         batch, new, _ = embeddings.shape
         start = self.length
         # A prefix model's graph may let all of one run see one another, and fused attention refuses this of a batch.
         step = 1 if start and (self._prefix or batch > 1) else new
         try:
             for at in range(0, new, step):
-                results = self._step(embeddings[:, at : at + step], cancel, beside[np.s_[:, at : at + step]])
+                results = self._step(embeddings[:, at : at + step], cancel, extra_inputs[np.s_[:, at : at + step]])
         except BaseException:
             self.rewind(start)
             raise
@@ -137,7 +137,7 @@ class ExportedDecoder:
             self.rewind(0)
         return not np.allclose(seen[0], seen[1], rtol=1e-3, atol=1e-4)
 
-    def _step(self, embeddings: Floats, cancel: Cancel, beside: Beside) -> Arrays:
+    def _step(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs) -> Arrays:
         cancel.check()
         batch, new, _ = embeddings.shape
         start, unmoved = self.length, np.arange(batch)
@@ -150,7 +150,7 @@ class ExportedDecoder:
             "num_logits_to_keep": np.array(1),
             "beam_idx": rows,
             **{name: self._past(name, rows) for name in self._presents},
-            **beside.inputs,
+            **extra_inputs.inputs,
         }
         if not self._presents:
             if not start or start != self._stored:

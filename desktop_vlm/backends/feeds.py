@@ -9,14 +9,14 @@ from desktop_vlm.graph.weights import Arrays
 
 
 @dataclass(frozen=True)
-class Reach:
+class CachePosition:
     """What a position may attend to."""
 
     context: int
     prefix: bool
 
     @classmethod
-    def of(cls, facts: Mapping[str, str]) -> "Reach":
+    def of(cls, facts: Mapping[str, str]) -> "CachePosition":
         return cls(int(facts["context"]), facts["prefix"] == "1")
 
     def inputs(self, start: int, new: int, keys: int, padding: int = 0) -> Arrays:

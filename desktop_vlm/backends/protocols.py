@@ -12,7 +12,7 @@ from desktop_vlm.graph.weights import Arrays, Floats
 
 
 @dataclass(frozen=True)
-class Beside:
+class ExtraInputs:
     """What a decoder's graph takes beside the embeddings, by name."""
 
     each: Arrays = field(default_factory=dict)  # for each position: [batch, new, width]
@@ -22,11 +22,11 @@ class Beside:
     def inputs(self) -> Arrays:
         return {**self.each, **self.whole}
 
-    def __getitem__(self, place: tuple[slice, slice]) -> "Beside":
-        return Beside({name: array[place] for name, array in self.each.items()}, self.whole)
+    def __getitem__(self, place: tuple[slice, slice]) -> "ExtraInputs":
+        return ExtraInputs({name: array[place] for name, array in self.each.items()}, self.whole)
 
 
-NOTHING = Beside()
+NOTHING = ExtraInputs()
 
 
 class Encoder(Protocol):
@@ -41,7 +41,7 @@ class Decoder(Protocol):
     def length(self) -> int:
         """Positions in the cache. A cancelled `extend` leaves no more than it found, and may leave fewer."""
 
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         """Append [batch, new, width]; return the last position's logits, [batch, vocabulary].
 
         An empty cache takes any batch; after that only `reorder` changes it. A model with a prefix, or with a text
@@ -55,7 +55,7 @@ class Decoder(Protocol):
         """Make sequence i a copy of sequence rows[i]."""
 
 
-class Lanes(Protocol):
+class BatchCache(Protocol):
     """Sequences of different lengths that go on together, each with a cache of its own."""
 
     def add(self) -> None:
@@ -64,18 +64,18 @@ class Lanes(Protocol):
     def keep(self, rows: Sequence[int]) -> None:
         """Drop all but these, which are in rising order."""
 
-    def step(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def step(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         """Append [sequences, 1, width]; return the logits, [sequences, vocabulary]."""
 
 
 @runtime_checkable
-class Flexible(Protocol):
+class SpeculatingDecoder(Protocol):
     """What some decoders offer besides. Reading the weights is most of a step's time, and both of these share it."""
 
-    def extend_each(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend_each(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         """As `extend`, for one sequence; returns the logits of every new position, [new, vocabulary]."""
 
-    def lanes(self) -> Lanes: ...
+    def lanes(self) -> BatchCache: ...
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
         yield model
         # A command has no idle time in which to try devices, so it does that last, and only if there may be a gain.
         supervisor = model._supervisor
-        if options.device == "auto" and system.accelerators() and supervisor.chooser.unchecked():
+        if options.device == "auto" and system.accelerators() and supervisor.selector.unchecked():
             terminal.tell("Looking for a faster device, once. Ctrl+C skips this.")
             with suppress(KeyboardInterrupt, Error):
                 supervisor.check_devices(Cancel())

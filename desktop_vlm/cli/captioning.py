@@ -16,8 +16,8 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.asking import Asker
-from desktop_vlm.folders.changes import Format, Writing
-from desktop_vlm.folders.request import Question, Request
+from desktop_vlm.folders.changes import Format, WriteOptions
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.folders.running import Event, read_row
 from desktop_vlm.folders.running import run as run_job
 from desktop_vlm.folders.scan import Shard
@@ -33,7 +33,7 @@ from desktop_vlm.wording import whole_characters
 def run(options: Namespace, terminal: Terminal) -> int:
     writing = _writing(options)
     with Database(tell=terminal.tell) as database, ExitStack() as stack:
-        request = Request(
+        request = JobRequest(
             tuple(map(Path, options.paths)),
             _questions(options, database),
             options.recursive,
@@ -72,7 +72,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
 def _start_printing(
     start: Callable[[Database], tuple[jobs.Job, Iterator[Event]]],
     database: Database,
-    request: Request,
+    request: JobRequest,
     terminal: Terminal,
 ) -> tuple[jobs.Job, Iterator[Event]]:
     """Printing needs no history, so it does without for one picture, for a pipe, and when there is none to be had."""
@@ -108,7 +108,7 @@ def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
     return tuple(questions)
 
 
-def _writing(options: Namespace) -> Writing | None:
+def _writing(options: Namespace) -> WriteOptions | None:
     if options.replace_edits and options.existing != "replace":
         raise UsageError("--replace-edits needs --existing replace.")
     if options.out is None and not options.write:
@@ -123,4 +123,4 @@ def _writing(options: Namespace) -> Writing | None:
         if table.name.lower() == "metadata.jsonl" and "jsonl" in options.write:
             raise UsageError("--write jsonl keeps metadata.jsonl. Give --out another name.")
     formats = tuple(format for format in get_args(Format) if format in options.write)
-    return Writing(formats, options.existing, options.xmp_names, options.replace_edits, table)
+    return WriteOptions(formats, options.existing, options.xmp_names, options.replace_edits, table)

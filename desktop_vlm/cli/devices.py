@@ -7,7 +7,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import CATALOGUE
-from desktop_vlm.worker.device_selection import Chooser, DeviceState, survey
+from desktop_vlm.worker.device_selection import DeviceSelector, DeviceState, survey
 
 
 def run(options: Namespace, terminal: Terminal) -> int:
@@ -16,10 +16,10 @@ def run(options: Namespace, terminal: Terminal) -> int:
     model = next((name for name in names if store.locate(name).is_installed), None)
     if options.model and not model:
         raise ModelError(f"{options.model} is not installed. Run `desktop-vlm models get {options.model}` first.")
-    chooser = Chooser(store.get(model, Cancel()), "auto", options.precision) if model else None
-    if chooser:
-        chooser.check_all(Cancel(), terminal.progress, options.check)
-    states = survey(chooser, Cancel())
+    selector = DeviceSelector(store.get(model, Cancel()), "auto", options.precision) if model else None
+    if selector:
+        selector.check_all(Cancel(), terminal.progress, options.check)
+    states = survey(selector, Cancel())
     if options.json:
         for state in states:
             terminal.write_json(_fields(state, model))

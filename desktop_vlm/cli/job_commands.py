@@ -8,14 +8,14 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.folders import jobs, undoing
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.journal import Standing
+from desktop_vlm.history.journal import EntryState
 from desktop_vlm.wording import one_line, plural, shown
 
 
 def undo(options: Namespace, terminal: Terminal) -> int:
     with Database(tell=terminal.tell) as database:
         job = undoing.next_to_undo(database) if options.job is None else jobs.get(database, options.job)
-        if not job or not (job.journal.paths() or job.journal.paths(Standing.LEFT)):
+        if not job or not (job.journal.paths() or job.journal.paths(EntryState.LEFT)):
             terminal.tell("There is nothing to undo.")
             return 0
         undone = undoing.undo(job, Cancel())
@@ -32,7 +32,7 @@ def list_jobs(options: Namespace, terminal: Terminal) -> int:
         if options.forget is not None:
             jobs.forget(database, options.forget)
         elif options.failed is not None:
-            for row in jobs.get(database, options.failed).sheet.each():
+            for row in jobs.get(database, options.failed).results.each():
                 if row.error:
                     terminal.write(f"{shown(row.error)}\n")
         elif summaries := jobs.listed(database):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from desktop_vlm.cli.answers import json_fields
 from desktop_vlm.cli.terminal import Terminal
-from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.running import Answered, Begun, Event, Pace, Piece, Step
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.progress import Progress
@@ -17,7 +17,7 @@ from desktop_vlm.worker.answer import CUT_SHORT
 
 
 class JobReport:
-    def __init__(self, terminal: Terminal, request: Request, writing: Writing | None, is_json: bool) -> None:
+    def __init__(self, terminal: Terminal, request: JobRequest, writing: WriteOptions | None, is_json: bool) -> None:
         self._terminal, self._request, self._writing, self._is_json = terminal, request, writing, is_json
         self._is_printing = not writing and not is_json
         self._is_several = len(request.paths) > 1 or os.path.isdir(request.paths[0])  # noqa: PTH112  (never raises)

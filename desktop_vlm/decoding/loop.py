@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.decoding.search import Beams, Bias, Choice, Path, Search, Single, Stop
+from desktop_vlm.decoding.search import BeamSearch, Bias, ChosenToken, Hypothesis, Search, SingleSearch, Stop
 from desktop_vlm.graph.weights import Floats
 
 # Given the sequences that go on, as rows of the last logits, and a token for each: [those sequences, vocabulary].
@@ -22,7 +22,7 @@ def generate(
     room: int,
     begun: Sequence[int] = (),
     bias: Bias = lambda said, odds: 0.0,
-) -> Iterator[Choice]:
+) -> Iterator[ChosenToken]:
     """Continue from `logits`, [1, vocabulary]. With `begun`, the answer has at most `room` tokens.
 
     A token is given out as soon as it is certain, which with beams is when all that can still win agree on it.
@@ -35,8 +35,10 @@ def generate(
             return "length"
         return "loop" if is_looping(tokens) else None
 
-    search: Search = Beams(sampling, stop, bias, len(stops)) if sampling.beams > 1 else Single(sampling, stop, bias)
-    paths, given = [Path(tuple(begun))], 0
+    search: Search = (
+        BeamSearch(sampling, stop, bias, len(stops)) if sampling.beams > 1 else SingleSearch(sampling, stop, bias)
+    )
+    paths, given = [Hypothesis(tuple(begun))], 0
     while True:
         paths = search.advance(paths, logits)
         contenders = [*paths, *filter(None, [search.best])]

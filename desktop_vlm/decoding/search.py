@@ -14,22 +14,22 @@ Bias = Callable[[Sequence[int], Floats], Floats | float]  # given the answer so 
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenToken:
     token: int
     log_probability: float  # the model's own, before temperature and penalties
     stop: Stop | None  # set on the last
 
 
 @dataclass(frozen=True)
-class Path:
+class Hypothesis:
     tokens: tuple[int, ...]  # of the whole answer
-    choices: tuple[Choice, ...] = ()  # of those that this search made
+    choices: tuple[ChosenToken, ...] = ()  # of those that this search made
     score: float = 0.0
     parent: int = 0  # its place among the paths of the step before
 
-    def then(self, token: int, odds: Floats, stop: StopRule, score: float = 0.0, parent: int = 0) -> "Path":
+    def then(self, token: int, odds: Floats, stop: StopRule, score: float = 0.0, parent: int = 0) -> "Hypothesis":
         tokens = (*self.tokens, token)
-        return Path(tokens, (*self.choices, Choice(token, float(odds[token]), stop(tokens))), score, parent)
+        return Hypothesis(tokens, (*self.choices, ChosenToken(token, float(odds[token]), stop(tokens))), score, parent)
 
     @property
     def has_ended(self) -> bool:
@@ -37,20 +37,20 @@ class Path:
 
 
 class Search(Protocol):
-    best: Path | None  # of those that have ended
+    best: Hypothesis | None  # of those that have ended
 
-    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+    def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
         """The paths that go on, each a token longer. When there are none, `best` is the answer."""
 
 
-class Single:
+class SingleSearch:
     """Greedy or sampled."""
 
     def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias) -> None:
         self._sampling, self._stop, self._bias = sampling, stop, bias
-        self.best: Path | None = None
+        self.best: Hypothesis | None = None
 
-    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+    def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
         (path,) = paths
         bias = self._bias(path.tokens, odds := log_softmax(logits[0]))
         token = self._sampling.choose(self._sampling.without_repeats(logits[0] + bias, path.tokens), len(path.tokens))
@@ -59,16 +59,16 @@ class Single:
         return [] if self.best else [path]
 
 
-class Beams:
+class BeamSearch:
     """By the rules of transformers, so that the same settings give the same answers."""
 
     def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias, stop_tokens: int) -> None:
         self._sampling, self._stop, self._bias = sampling, stop, bias
         self._tried = sampling.beams * max(2, 1 + stop_tokens)  # enough to fill the beams though each may end
-        self._ended: list[Path] = []
-        self.best: Path | None = None
+        self._ended: list[Hypothesis] = []
+        self.best: Hypothesis | None = None
 
-    def advance(self, paths: Sequence[Path], logits: Floats) -> list[Path]:
+    def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
         width, odds = self._sampling.beams, [log_softmax(row) for row in logits]
         odds = [row + self._bias(path.tokens, row) for path, row in zip(paths, odds, strict=True)]
         fresh = (self._sampling.without_repeats(odds[row], path.tokens) for row, path in enumerate(paths))
@@ -86,5 +86,5 @@ class Beams:
             return []
         return going
 
-    def _merit(self, path: Path) -> float:
+    def _merit(self, path: Hypothesis) -> float:
         return float(path.score / len(path.choices) ** self._sampling.length_penalty)

@@ -22,7 +22,7 @@ _STOCK = (
 )
 
 
-def pays_to_guess(sampling: Sampling) -> bool:
+def is_worth_speculating(sampling: Sampling) -> bool:
     """Only greedy text that is free to repeat is foreseen often enough."""
     is_free = not sampling.choices and sampling.repetition_penalty <= 1 and not sampling.no_repeat_ngram
     return is_free and sampling.beams == 1 and sampling.temperature == 0
@@ -38,7 +38,7 @@ def stock_phrases(encode: Callable[[str], list[int]]) -> dict[Phrase, Phrase]:
     return stock
 
 
-class Phrases:
+class NgramTable:
     """A text's tokens, and where each of its short phrases last ended."""
 
     def __init__(self, tokens: Iterable[int], stock: Mapping[Phrase, Phrase]) -> None:

@@ -53,8 +53,8 @@ class Vocabulary:
             )
         return token
 
-    def writer(self) -> "Writer":
-        return Writer(self._tokenizer.decode_stream(skip_special_tokens=True))
+    def writer(self) -> "Detokenizer":
+        return Detokenizer(self._tokenizer.decode_stream(skip_special_tokens=True))
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(
@@ -62,7 +62,7 @@ class Vocabulary:
         ).ids
 
 
-class Writer:
+class Detokenizer:
     """Turns tokens into pieces of whole characters that add up to the answer, with no white space at either end."""
 
     def __init__(self, stream: tokenizers.DecodeStream) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.decoder_state import finite, stacked
 from desktop_vlm.engine.engine import Emit, Engine
-from desktop_vlm.engine.messages import Ask, Event, Planned, Said, Token
+from desktop_vlm.engine.messages import Ask, BatchEvent, Event, Planned, Token
 from desktop_vlm.families.family import Position
 from desktop_vlm.graph.weights import Floats
 
@@ -17,7 +17,7 @@ _USUAL_ANSWER = 128  # tokens
 
 
 @dataclass
-class _Member:
+class _Sequence:
     ticket: int
     held: list[Position]
     newest: int = field(init=False)  # the last of those, which is yet to be read
@@ -26,28 +26,28 @@ class _Member:
     tokens: Iterator[Token]
 
 
-class Batch:
+class BatchDecoder:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._members: list[_Member] = []
-        self._lanes = engine.tape.flexible.lanes() if engine.tape.flexible else None
+        self._members: list[_Sequence] = []
+        self._lanes = engine.decoder_state.flexible.lanes() if engine.decoder_state.flexible else None
 
     def join(self, ticket: int, ask: Ask, cancel: Cancel, emit: Emit) -> None:
         """An answer that could share a batch with no other like it is written at once."""
 
         def tell(event: Event) -> None:
-            emit(Said(ticket, event) if isinstance(event, Planned | Token) else event)
+            emit(BatchEvent(ticket, event) if isinstance(event, Planned | Token) else event)
 
         engine = self._engine
         logits = engine.take_in(ask, cancel, tell)
         assert logits is not None
-        needs = len(engine.tape.held) + min(ask.sampling.max_tokens, _USUAL_ANSWER)
+        needs = len(engine.decoder_state.held) + min(ask.sampling.max_tokens, _USUAL_ANSWER)
         if not self._lanes or ask.sampling.beams > 1 or 2 * needs > _POSITIONS:
             engine.write(ask, logits, cancel, tell)
             return
         later: list[Floats] = []
         tokens = engine.tokens(replace(ask, images={}), logits, lambda *_: later.pop())  # pixels need not wait too
-        member = _Member(ticket, list(engine.tape.held), needs, later, tokens)
+        member = _Sequence(ticket, list(engine.decoder_state.held), needs, later, tokens)
         if self._goes_on(member, 0.0, emit):
             if (len(self._members) + 1) * max(each.needs for each in (*self._members, member)) > _POSITIONS:
                 self.flush(cancel, emit)
@@ -59,8 +59,8 @@ class Batch:
         while self._lanes and (members := self._members):
             start = time.perf_counter()
             rows = [[embed(member.newest)] for member in members]
-            embeddings, beside = stacked(family, [member.held for member in members], rows)
-            for member, logits in zip(members, finite(self._lanes.step(embeddings, cancel, beside)), strict=True):
+            embeddings, extra_inputs = stacked(family, [member.held for member in members], rows)
+            for member, logits in zip(members, finite(self._lanes.step(embeddings, cancel, extra_inputs)), strict=True):
                 member.logits.append(logits[None])
             seconds = time.perf_counter() - start
             going = [row for row, member in enumerate(members) if self._goes_on(member, seconds, emit)]
@@ -69,9 +69,11 @@ class Batch:
                 self._members = [members[row] for row in going]
 
     @staticmethod
-    def _goes_on(member: _Member, seconds: float, emit: Emit) -> bool:
+    def _goes_on(member: _Sequence, seconds: float, emit: Emit) -> bool:
         token = next(member.tokens)
-        emit(Said(member.ticket, replace(token, seconds=seconds)))  # its own clock ran on while it waited for others
+        emit(
+            BatchEvent(member.ticket, replace(token, seconds=seconds))
+        )  # its own clock ran on while it waited for others
         member.newest = token.token
         member.held.append(token.token)
         return token.stop is None

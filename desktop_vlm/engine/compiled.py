@@ -9,7 +9,7 @@ from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
-from desktop_vlm.engine.integrity import RECEIPT, Receipt
+from desktop_vlm.engine.integrity import RECEIPT, ChecksumList
 from desktop_vlm.files import locked
 from desktop_vlm.progress import Report
 
@@ -38,13 +38,13 @@ class CompiledModels:
             opened = opener(folder)
             with suppress(OSError):  # without a receipt, it is only compiled again
                 if (names := _names(folder)) and not (receipt and names == set(receipt.checksums)):
-                    receipt = Receipt.write(folder, names, self._cancel)
+                    receipt = ChecksumList.write(folder, names, self._cancel)
             if receipt:
                 self.builds[part] = receipt.build
             return opened
 
-    def _delete_unverified(self, folder: Path) -> Receipt | None:
-        receipt = Receipt.verified(folder, self._cancel)
+    def _delete_unverified(self, folder: Path) -> ChecksumList | None:
+        receipt = ChecksumList.verified(folder, self._cancel)
         if not receipt and (folder / RECEIPT).exists():  # damaged, rather than never compiled
             (folder / RECEIPT).unlink()
             feature_files.forget(None)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from desktop_vlm.backends.protocols import Beside, Flexible
+from desktop_vlm.backends.protocols import ExtraInputs, SpeculatingDecoder
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.networks import Networks
 from desktop_vlm.errors import DeviceError
@@ -17,13 +17,13 @@ Look = Callable[[Feature], Floats]  # the features of its whole tile
 _CHUNK = 256  # positions read at once: bounds the runtime's scratch memory, and the work that a Stop throws away
 
 
-class Tape:
+class DecoderState:
     def __init__(self, family: Family, networks: Networks) -> None:
         self._family, self._decoder, self._embed = family, networks.decoder, networks.embed
         self._held: list[Position] = []  # by the first sequence in the decoder's cache
         self._sequences = 1
         self._parted_at: int | None = None  # where beams began to differ
-        self.flexible = self._decoder if isinstance(self._decoder, Flexible) else None
+        self.flexible = self._decoder if isinstance(self._decoder, SpeculatingDecoder) else None
 
     @property
     def held(self) -> Sequence[Position]:
@@ -81,21 +81,21 @@ class Tape:
         new: Sequence[Sequence[Position]],
         rows: Sequence[Sequence[Floats]],
         cancel: Cancel,
-        extend: Callable[[Floats, Cancel, Beside], Floats] | None = None,
+        extend: Callable[[Floats, Cancel, ExtraInputs], Floats] | None = None,
     ) -> Floats:
-        embeddings, beside = stacked(self._family, [[*self._held, *more] for more in new], rows)
-        logits = (extend or self._decoder.extend)(embeddings, cancel, beside)
+        embeddings, extra_inputs = stacked(self._family, [[*self._held, *more] for more in new], rows)
+        logits = (extend or self._decoder.extend)(embeddings, cancel, extra_inputs)
         self._held += new[0]
         return finite(logits)
 
 
 def stacked(
     family: Family, sequences: Sequence[Sequence[Position]], rows: Sequence[Sequence[Floats]]
-) -> tuple[Floats, Beside]:
+) -> tuple[Floats, ExtraInputs]:
     """A decoder's inputs for several sequences, given the rows of the last few positions of each."""
     each = [family.decoder_inputs(positions, its) for positions, its in zip(sequences, rows, strict=True)]
     inputs = {name: np.stack([one[name] for one in each]) for name in each[0]}
-    return inputs.pop("embeddings"), Beside(inputs)
+    return inputs.pop("embeddings"), ExtraInputs(inputs)
 
 
 def finite(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.decoder_state import finite, stacked
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.integrity import read_checked, write_checked
-from desktop_vlm.engine.messages import Ask, Speed, Trial, Turn
+from desktop_vlm.engine.messages import Ask, CheckDevice, PromptTurn, Speed
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.family import Feature, Position
 from desktop_vlm.files import storing
@@ -40,7 +40,7 @@ class Sample:
     logits: Floats  # [calls, vocabulary]
 
 
-def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
+def run_device_check(engine: Engine, trial: CheckDevice, cancel: Cancel, emit: Emit) -> None:
     known = _read(trial.known_answer) if trial.known_answer and not trial.is_reference else None
     for _ in range(2):  # the first round pays for compiling and warming up
         sample, speed = take_sample(engine, known, cancel, emit)
@@ -55,12 +55,12 @@ def run_trial(engine: Engine, trial: Trial, cancel: Cancel, emit: Emit) -> None:
     emit(speed)
 
 
-def glance(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
+def quick_check(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
     """At every load of an accelerator, in case it has gone wrong since its trial: the picture and the prompt alone."""
     known = _read(known_answer)
     prompt, features = _look(engine, cancel)
     sample = Sample(features, _read_on(engine, 0, prompt, known.features, cancel))
-    engine.tape.rewind(0)
+    engine.decoder_state.rewind(0)
     _judge(sample, Sample(known.features, known.logits[:1]), engine.precision, _ONE_TOKEN_SLACK)
 
 
@@ -103,29 +103,29 @@ def _as_beams(
     engine: Engine, texts: Sequence[Sequence[int]], features: Floats, cancel: Cancel
 ) -> tuple[list[Floats], list[Floats]]:
     """The logits after each text as an answer: from beams that change places at every step, and from each alone."""
-    prompt, rows, tape = _prompt(engine), range(len(texts)), engine.tape
+    prompt, rows, decoder_state = _prompt(engine), range(len(texts)), engine.decoder_state
     _read_on(engine, 0, prompt, features, cancel)
     order, parents = list(rows), [0] * len(texts)
     for place in range(_BATCH_TOKENS):
         order = [*order[1:], order[0]]
-        together = tape.step(parents, [texts[row][place] for row in order], cancel)
+        together = decoder_state.step(parents, [texts[row][place] for row in order], cancel)
         parents = [*rows[1:], 0]
-    tape.drop_beams()
+    decoder_state.drop_beams()
     alone = [_read_on(engine, len(prompt), texts[row], features, cancel) for row in order]
-    tape.rewind(0)
+    decoder_state.rewind(0)
     return [together], alone
 
 
 def _as_prompts(engine: Engine, texts: Sequence[Sequence[int]], cancel: Cancel) -> Floats:
     networks = engine.networks
-    embeddings, beside = stacked(engine.family, texts, [list(map(networks.embed, text)) for text in texts])
-    logits = networks.decoder.extend(embeddings, cancel, beside)
+    embeddings, extra_inputs = stacked(engine.family, texts, [list(map(networks.embed, text)) for text in texts])
+    logits = networks.decoder.extend(embeddings, cancel, extra_inputs)
     networks.decoder.rewind(0)
     return finite(logits)
 
 
 def _prompt(engine: Engine) -> list[Position]:
-    return engine.prompts.make(Ask([Turn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
+    return engine.prompts.make(Ask([PromptTurn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
 
 
 def _look(engine: Engine, cancel: Cancel) -> tuple[list[Position], Floats]:
@@ -135,8 +135,8 @@ def _look(engine: Engine, cancel: Cancel) -> tuple[list[Position], Floats]:
 
 
 def _read_on(engine: Engine, length: int, positions: Sequence[Position], features: Floats, cancel: Cancel) -> Floats:
-    engine.tape.rewind(length)
-    return engine.tape.read(positions, lambda _: features, cancel, lambda _: None)
+    engine.decoder_state.rewind(length)
+    return engine.decoder_state.read(positions, lambda _: features, cancel, lambda _: None)
 
 
 def take_sample(engine: Engine, known: Sample | None, cancel: Cancel, emit: Emit) -> tuple[Sample, Speed]:
@@ -152,11 +152,11 @@ def take_sample(engine: Engine, known: Sample | None, cancel: Cancel, emit: Emit
     lap()
     logits = [_read_on(engine, 0, prompt, seen, cancel)]
     lap()
-    logits += [engine.tape.step([0], [token], cancel) for token in answer]
+    logits += [engine.decoder_state.step([0], [token], cancel) for token in answer]
     lap()
     # Several tokens on top of a rewound past, as in a follow-up.
     logits += [_read_on(engine, len(prompt) + start, answer[start : start + 4], seen, cancel) for start in (2, 5, 8)]
-    engine.tape.rewind(0)
+    engine.decoder_state.rewind(0)
     tile_s, read_s, write_s = map(float, np.diff(clock))
     return Sample(features, np.concatenate(logits)), Speed(tile_s, len(prompt) / read_s, len(answer) / write_s)
 

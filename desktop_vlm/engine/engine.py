@@ -10,15 +10,15 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.loop import Step, generate
-from desktop_vlm.decoding.speculative import pays_to_guess, stock_phrases
+from desktop_vlm.decoding.speculative import is_worth_speculating, stock_phrases
 from desktop_vlm.decoding.vocabulary import Vocabulary
-from desktop_vlm.engine.decoder_state import Tape, finite
+from desktop_vlm.engine.decoder_state import DecoderState, finite
 from desktop_vlm.engine.features import FeatureCache
-from desktop_vlm.engine.messages import Ask, Event, Load, Planned, Token, Working
+from desktop_vlm.engine.messages import Ask, Event, Heartbeat, Load, Planned, Token
 from desktop_vlm.engine.networks import open_networks
-from desktop_vlm.engine.output_stream import Scribe
+from desktop_vlm.engine.output_stream import OutputStream
 from desktop_vlm.engine.prompts import Prompts
-from desktop_vlm.engine.speculative import Guesser
+from desktop_vlm.engine.speculative import SpeculativeDecoder
 from desktop_vlm.families.family import Feature, Position, Tile
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph.weights import Floats
@@ -40,7 +40,7 @@ class Engine:
         self._stops = {self.vocabulary.control(token.name) for token in family.stops}
         self._stock = stock_phrases(self.vocabulary.encode)
         self.prompts = Prompts(family, self.vocabulary)
-        self.tape = Tape(family, self.networks)
+        self.decoder_state = DecoderState(family, self.networks)
         self._features = FeatureCache(self.networks.edition, paths.features() if load.cache else None)
 
     def encode(self, tile: Tile, cancel: Cancel) -> Floats:
@@ -56,7 +56,7 @@ class Engine:
         prompt = self.prompts.make(ask)
         positions, is_asked = prompt.positions, ask.turns[-1].question is not None
         # A question's last position is read again if need be, for its logits.
-        reused = self.tape.rewind_to_shared_start(positions[:-1] if is_asked else positions, prompt.opening)
+        reused = self.decoder_state.rewind_to_shared_start(positions[:-1] if is_asked else positions, prompt.opening)
         tiles = [position for position in positions if isinstance(position, Feature) and position.row == 0]
         tokens = [self.family.placeholder if isinstance(position, Feature) else position for position in positions]
         lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.has_shrunk_print)
@@ -77,22 +77,24 @@ class Engine:
 
         def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
             if len(tokens) > 1:
-                emit(Working())  # beams may go a long way without agreeing on a token
-            return self.tape.step(parents, tokens, cancel)
+                emit(Heartbeat())  # beams may go a long way without agreeing on a token
+            return self.decoder_state.step(parents, tokens, cancel)
 
-        is_guessing = self.tape.flexible and pays_to_guess(ask.sampling)
-        guesser = Guesser(self.tape, self._stock, self.family.context, cancel) if is_guessing else None
-        for token in self.tokens(ask, logits, guesser.step if guesser else step):
+        is_guessing = self.decoder_state.flexible and is_worth_speculating(ask.sampling)
+        speculator = (
+            SpeculativeDecoder(self.decoder_state, self._stock, self.family.context, cancel) if is_guessing else None
+        )
+        for token in self.tokens(ask, logits, speculator.step if speculator else step):
             emit(token)
-        self.tape.drop_beams()
+        self.decoder_state.drop_beams()
 
     def tokens(self, ask: Ask, logits: Floats, step: Step) -> Iterator[Token]:
         """Without beams, `step` is called for a token only once that has been taken."""
-        sampling, room = ask.sampling, self.family.context - len(self.tape.held) + len(ask.begun)
+        sampling, room = ask.sampling, self.family.context - len(self.decoder_state.held) + len(ask.begun)
         choices = Choices(sampling.choices, self.vocabulary.encode, self._stops) if sampling.choices else None
-        scribe = Scribe(self.family, self.vocabulary.writer(), choices, sampling.whole_sentences)
+        output_stream = OutputStream(self.family, self.vocabulary.writer(), choices, sampling.whole_sentences)
         for token in ask.begun:
-            scribe.add(token, None)
+            output_stream.add(token, None)
         clock = [time.perf_counter()] * 2  # and then at the end of each step
 
         def timed(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
@@ -107,7 +109,7 @@ class Engine:
         else:
             chosen = generate(logits, timed, sampling, self._stops, room, ask.begun)
         for index, choice in enumerate(chosen):
-            written, text, boxes = scribe.add(choice.token, choice.stop)
+            written, text, boxes = output_stream.add(choice.token, choice.stop)
             seconds = clock[index + 1] - clock[index]
             yield Token(choice.token, choice.log_probability, written, text, choice.stop, seconds, boxes)
 
@@ -117,13 +119,13 @@ class Engine:
         def report(done: int) -> None:
             emit(Progress("encode" if has_tiles else "read", done, len(positions)))
             if self.family.reads_whole:
-                emit(Working(len(positions) / _USUAL_TOKENS))
+                emit(Heartbeat(len(positions) / _USUAL_TOKENS))
 
-        return self.tape.read(positions, partial(self._look, cancel=cancel, emit=emit), cancel, report)
+        return self.decoder_state.read(positions, partial(self._look, cancel=cancel, emit=emit), cancel, report)
 
     def _look(self, feature: Feature, cancel: Cancel, emit: Emit) -> Floats:
         features = self._features.get(feature.key, feature.tile.tokens)
         if features is None:
-            emit(Working((feature.tile.tokens / _USUAL_TOKENS) ** 2))
+            emit(Heartbeat((feature.tile.tokens / _USUAL_TOKENS) ** 2))
             self._features.put(feature.key, features := self.encode(feature.tile, cancel))
         return features

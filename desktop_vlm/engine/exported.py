@@ -12,7 +12,7 @@ from desktop_vlm.backends.protocols import Decoder, Encoder, Program
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.family import Family, Habits
+from desktop_vlm.families.family import ExportSpec, Family
 from desktop_vlm.graph.builder import PRODUCER
 from desktop_vlm.graph.outline import read_outline, with_scalars
 from desktop_vlm.graph.scaling import power_on_entry, power_on_exit
@@ -31,8 +31,8 @@ def open_export(
 ) -> Opened:
     """What a runtime compiles is kept under `place`."""
     is_ours = export.form == ONNX and read_outline(export.graph("decoder")).producer_name == PRODUCER
-    habits = Habits() if is_ours else family.exports
-    if habits is None or (habits.scale != 1 and export.form != ONNX):
+    export_spec = ExportSpec() if is_ours else family.exports
+    if export_spec is None or (export_spec.scale != 1 and export.form != ONNX):
         raise ModelError(
             tr(
                 "Of this architecture, exports such as the one in {folder} do not run here. Use the model that it "
@@ -48,9 +48,9 @@ def open_export(
         return compiled.open(part, site, place, opener)
 
     table = ExportedTable(load("embed"))
-    table.factor, picture_factor = _factors(export, habits.scale, table)
+    table.factor, picture_factor = _factors(export, export_spec.scale, table)
     has_prefix = family.reads_whole and "reader" not in family.parts
-    decoder = ExportedDecoder(load("decoder"), has_prefix, habits.first_position, habits.cache)
+    decoder = ExportedDecoder(load("decoder"), has_prefix, export_spec.first_position, export_spec.cache)
     if has_prefix and not is_ours and not decoder.sees_ahead(_some_rows(table), cancel):
         raise ModelError(
             tr(
@@ -60,7 +60,9 @@ def open_export(
             )
         )
     plain: dict[str, Encoder] = {
-        part: ExportedEncoder(load(part), habits.patches, picture_factor) for part in family.parts if part != "decoder"
+        part: ExportedEncoder(load(part), export_spec.patches, picture_factor)
+        for part in family.parts
+        if part != "decoder"
     }
     return plain, table, decoder
 

@@ -15,7 +15,7 @@ from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
-from desktop_vlm.engine.integrity import RECEIPT, Receipt
+from desktop_vlm.engine.integrity import RECEIPT, ChecksumList
 from desktop_vlm.families.family import Family, Part
 from desktop_vlm.files import locked, storing, write_whole
 from desktop_vlm.graph.target import Target
@@ -83,7 +83,7 @@ def ensure_graphs(
     folders = {part: graph_folder(bundle, part, target) for part, target in targets.items()}
 
     def intact() -> dict[Part, str]:
-        receipts = {part: Receipt.verified(folder, cancel) for part, folder in folders.items()}
+        receipts = {part: ChecksumList.verified(folder, cancel) for part, folder in folders.items()}
         return {part: receipt.build for part, receipt in receipts.items() if receipt}
 
     with ThreadPoolExecutor(1) as pool:
@@ -123,7 +123,9 @@ def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel) -> Receipt:
+def _build(
+    folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel
+) -> ChecksumList:
     from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph  # with NumPy, which the window starts without
 
     discard(folder)
@@ -134,7 +136,7 @@ def _build(folder: Path, family: Family, part: Part, target: Target, checkpoint:
             family.build(part, graph, checkpoint)
             checkpoint.require_all_used(lambda name: family.part_of(name) == part)
             graph.save(folder / GRAPH_FILE)
-        return Receipt.write(folder, (GRAPH_FILE, WEIGHTS_FILE), cancel)
+        return ChecksumList.write(folder, (GRAPH_FILE, WEIGHTS_FILE), cancel)
     except BaseException:
         discard(folder)
         raise

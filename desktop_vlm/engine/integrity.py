@@ -35,20 +35,20 @@ def read_checked(path: Path) -> bytes | None:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class ChecksumList:
     """The checksums of a folder's files, written once those are whole."""
 
     build: str  # random, so that what was computed with an earlier build, perhaps a damaged one, is told apart
     checksums: Mapping[str, str]  # by name
 
     @classmethod
-    def write(cls, folder: Path, names: Iterable[str], cancel: Cancel) -> "Receipt":
+    def write(cls, folder: Path, names: Iterable[str], cancel: Cancel) -> "ChecksumList":
         receipt = cls(secrets.token_hex(8), {name: _checksum(folder / name, cancel) for name in names})
         write_checked(folder / RECEIPT, json.dumps(asdict(receipt)).encode())
         return receipt
 
     @classmethod
-    def verified(cls, folder: Path, cancel: Cancel) -> "Receipt | None":
+    def verified(cls, folder: Path, cancel: Cancel) -> "ChecksumList | None":
         """The folder's receipt, if it has one and every file in that is as it was written."""
         if not (stored := read_checked(folder / RECEIPT)):
             return None

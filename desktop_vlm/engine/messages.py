@@ -22,7 +22,7 @@ from desktop_vlm.progress import Progress
 
 
 @dataclass(frozen=True)
-class Turn:
+class PromptTurn:
     pictures: Sequence[str]  # keys
     question: str | None
     answer: str | None = None
@@ -40,7 +40,7 @@ class Load:
 class Ask:
     """If the last turn has no question yet, its pictures are read into the cache and nothing is written."""
 
-    turns: Sequence[Turn]
+    turns: Sequence[PromptTurn]
     forgotten: int  # leading turns that were dropped before
     detail: Detail
     sampling: Sampling = field(default_factory=Sampling)
@@ -50,8 +50,8 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Join:
-    """Read a question, and put off writing its answer until that can be done with others'. Answered with `Said`s.
+class JoinBatch:
+    """Read a question, and put off writing its answer until that can be done with others'. Answered with `BatchEvent`s.
 
     Any answers that have been put off may come with it. One that the child has lost never comes.
     """
@@ -63,7 +63,7 @@ class Join:
 
 @dataclass(frozen=True)
 class Flush:
-    """Write the answers that were put off. Answered with `Said`s."""
+    """Write the answers that were put off. Answered with `BatchEvent`s."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckDevice:
     """Answered with the loaded model's `Speed`, if it gives the known answer. The reference writes that instead."""
 
     known_answer: Path | None
@@ -95,7 +95,7 @@ class Decode:
     is_whole: bool  # not reduced, however large
 
 
-Request = Load | Ask | Join | Flush | Probe | Trial | Decode
+Request = Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode
 
 
 @dataclass(frozen=True)
@@ -134,15 +134,15 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Said:
-    """Part of the answer to the `Join` with this ticket."""
+class BatchEvent:
+    """Part of the answer to the `JoinBatch` with this ticket."""
 
     ticket: int
     event: Planned | Token
 
 
 @dataclass(frozen=True)
-class Working:
+class Heartbeat:
     """A sign of life. The next may take this many times as long as usual."""
 
     effort: float = 1.0
@@ -160,7 +160,7 @@ class Failed:
     error: Error
 
 
-Event = Progress | Planned | Token | Said | Working | Hardware | Speed | Picture | Done | Failed
+Event = Progress | Planned | Token | BatchEvent | Heartbeat | Hardware | Speed | Picture | Done | Failed
 
 
 class PicturesNeeded(Error):

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from desktop_vlm.backends.devices import Device
-from desktop_vlm.backends.protocols import NOTHING, Beside, Decoder, Encoder
+from desktop_vlm.backends.protocols import NOTHING, Decoder, Encoder, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.exported import open_export
@@ -33,11 +33,11 @@ class EncoderDecoder:
     def length(self) -> int:
         return self._decoder.length and self._prompt + self._decoder.length - 1
 
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         if not self.length:
             self._prompt = embeddings.shape[1]
             inputs = {"embeddings": embeddings, "positions": np.arange(self._prompt, dtype=np.int32)}
-            self._memory = Beside(whole={"memory": self._reader.encode(inputs, cancel)})
+            self._memory = ExtraInputs(whole={"memory": self._reader.encode(inputs, cancel)})
             embeddings = self._start[None, None]
         return self._decoder.extend(embeddings, cancel, self._memory)
 
@@ -60,7 +60,7 @@ class Networks:
 
 
 @dataclass(frozen=True)
-class Bridged:
+class BridgedEncoder:
     encoder: Encoder
     bridge: Encoder
 
@@ -118,7 +118,7 @@ def _join(
     family: Family, plain: Mapping[str, Encoder], embed: Callable[[int], Floats], decoder: Decoder, name: str
 ) -> Networks:
     return Networks(
-        Bridged(plain["encoder"], plain["bridge"]) if "bridge" in plain else plain["encoder"],
+        BridgedEncoder(plain["encoder"], plain["bridge"]) if "bridge" in plain else plain["encoder"],
         embed,
         EncoderDecoder(plain["reader"], decoder, embed(family.start)) if "reader" in plain else decoder,
         name,

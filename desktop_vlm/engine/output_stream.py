@@ -4,8 +4,8 @@ import re
 
 from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.search import Stop
-from desktop_vlm.decoding.vocabulary import Writer
-from desktop_vlm.families.family import Box, Family, Reply
+from desktop_vlm.decoding.vocabulary import Detokenizer
+from desktop_vlm.families.family import Box, Family, ParsedAnswer
 
 # Not a full stop after an initial, a title or a list's number.
 _MARK = r"""(?:(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|Mt|vs))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?…])["'”’)\]*]*"""
@@ -20,8 +20,8 @@ def whole_sentences(text: str, is_cut: bool) -> str:
     return text[: max((end.end() for end in _END.finditer(text)), default=len(text))]
 
 
-class Scribe:
-    def __init__(self, family: Family, writer: Writer, choices: Choices | None, in_sentences: bool) -> None:
+class OutputStream:
+    def __init__(self, family: Family, writer: Detokenizer, choices: Choices | None, in_sentences: bool) -> None:
         self._family, self._writer, self._choices, self._in_sentences = family, writer, choices, in_sentences
         self._tokens: list[int] = []
         self._written = self._shown = ""
@@ -31,7 +31,7 @@ class Scribe:
         self._tokens.append(token)
         self._written += (piece := self._writer.add(token))
         if self._choices:
-            reply = Reply(self._choices.chosen(self._tokens))
+            reply = ParsedAnswer(self._choices.chosen(self._tokens))
         else:
             reply = self._family.reply(self._written, is_whole=stop is not None)
         text = whole_sentences(reply.text, stop is not None) if self._in_sentences and stop != "end" else reply.text

@@ -10,9 +10,9 @@ from PIL import Image
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.feature_files import tile_key
-from desktop_vlm.engine.messages import Ask, PicturesNeeded, Turn
+from desktop_vlm.engine.messages import Ask, PicturesNeeded, PromptTurn
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Piece, Position, Tile
+from desktop_vlm.families.family import Control, Detail, Family, Feature, Piece, Position, PromptExchange, Tile
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.content import amount_of_print
 
@@ -20,7 +20,7 @@ from desktop_vlm.pictures.content import amount_of_print
 _REFILL = 0.75
 
 
-def remembered(turns: Sequence[Turn], forgotten: int) -> list[Turn]:
+def remembered(turns: Sequence[PromptTurn], forgotten: int) -> list[PromptTurn]:
     """The turns after the first `forgotten`. The newest pictures always stay: without them the model would invent."""
     kept = list(turns[forgotten:])
     if not any(turn.pictures for turn in kept):
@@ -30,7 +30,11 @@ def remembered(turns: Sequence[Turn], forgotten: int) -> list[Turn]:
 
 
 def fit(
-    turns: Sequence[Turn], forgotten: int, length: Callable[[Sequence[Turn]], int], context: int, answer_tokens: int
+    turns: Sequence[PromptTurn],
+    forgotten: int,
+    length: Callable[[Sequence[PromptTurn]], int],
+    context: int,
+    answer_tokens: int,
 ) -> int:
     """How many leading turns to forget, so that the prompt leaves room for an answer."""
     budget = context - min(answer_tokens, context // 4)
@@ -84,7 +88,7 @@ class Prompts:
     def make(self, ask: Ask) -> Prompt:
         self._take_pictures(ask)
 
-        def length(turns: Sequence[Turn]) -> int:
+        def length(turns: Sequence[PromptTurn]) -> int:
             return len(self._positions(turns, ask.detail))
 
         forgotten = fit(ask.turns, ask.forgotten, length, self._family.context, ask.sampling.max_tokens)
@@ -125,12 +129,12 @@ class Prompts:
         key = tile_key(picture, hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest())
         return [Feature(key, row, tile) for row in range(tile.tokens)]
 
-    def _positions(self, turns: Sequence[Turn], detail: Detail) -> list[Position]:
+    def _positions(self, turns: Sequence[PromptTurn], detail: Detail) -> list[Position]:
         exchanges, pictures = [], []
         for turn in turns:
             pictures += [self._pictures[key, detail].pieces for key in turn.pictures]
             if turn.answer != "":  # a question stopped before its first word would teach the model to say nothing
-                exchanges.append(Exchange(pictures, turn.question, turn.answer))
+                exchanges.append(PromptExchange(pictures, turn.question, turn.answer))
                 pictures = []
         positions: list[Position] = []
         # Neighbouring text is encoded as one, since a token may span the join.

@@ -11,22 +11,22 @@ from desktop_vlm import language
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.batch import Batch
+from desktop_vlm.engine.batch import BatchDecoder
 from desktop_vlm.engine.bugs import carrying
-from desktop_vlm.engine.device_check import glance, run_trial
+from desktop_vlm.engine.device_check import quick_check, run_device_check
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.graphs import known_answer_file
 from desktop_vlm.engine.messages import (
+    CheckDevice,
     Decode,
     Done,
     Failed,
     Flush,
     Interrupt,
-    Join,
+    JoinBatch,
     Load,
     Probe,
     Request,
-    Trial,
     receive,
     send,
 )
@@ -35,13 +35,13 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import read_picture
 
 
-class Server:
+class RequestLoop:
     def __init__(self, requests: IO[bytes], events: IO[bytes]) -> None:
         self._requests, self._events = requests, events
         self._jobs: queue.SimpleQueue[tuple[int, Request]] = queue.SimpleQueue()
         self._cancels: dict[int, Cancel] = {}
         self._engine: Engine | None = None
-        self._batch: Batch | None = None
+        self._batch: BatchDecoder | None = None
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
@@ -76,7 +76,7 @@ class Server:
         if isinstance(request, Load):
             engine = Engine(request, cancel, emit)
             if DEVICES[request.device].accelerator:
-                glance(engine, known_answer_file(request.bundle), cancel)
+                quick_check(engine, known_answer_file(request.bundle), cancel)
             self._engine = engine
         elif isinstance(request, Probe):
             emit(DEVICES[request.device].probe())
@@ -84,12 +84,12 @@ class Server:
             emit(read_picture(request.source, request.name, request.is_whole))
         elif self._engine is None:
             raise Error(tr("The model is not loaded."))
-        elif isinstance(request, Trial):
-            run_trial(self._engine, request, cancel, emit)
-        elif isinstance(request, Join):
+        elif isinstance(request, CheckDevice):
+            run_device_check(self._engine, request, cancel, emit)
+        elif isinstance(request, JoinBatch):
             # It is held only between requests, so that a Stop or a fault gives its memory back.
             batch, self._batch = self._batch, None
-            batch = batch if batch and not request.is_first else Batch(self._engine)
+            batch = batch if batch and not request.is_first else BatchDecoder(self._engine)
             batch.join(request.ticket, request.ask, cancel, emit)
             self._batch = batch
         elif isinstance(request, Flush):
@@ -107,4 +107,4 @@ def main() -> None:
     requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    Server(requests, events).run()
+    RequestLoop(requests, events).run()

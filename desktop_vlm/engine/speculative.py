@@ -7,17 +7,19 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.decoding.speculative import Phrase, Phrases
-from desktop_vlm.engine.decoder_state import Tape
+from desktop_vlm.decoding.speculative import NgramTable, Phrase
+from desktop_vlm.engine.decoder_state import DecoderState
 from desktop_vlm.graph.weights import Floats
 
 
-class Guesser:
+class SpeculativeDecoder:
     """Guesses that are never reached stay on the tape, until the next question rewinds it."""
 
-    def __init__(self, tape: Tape, stock: Mapping[Phrase, Phrase], context: int, cancel: Cancel) -> None:
-        self._tape, self._context, self._cancel = tape, context, cancel
-        self._phrases = Phrases((each for each in tape.held if isinstance(each, int)), stock)
+    def __init__(
+        self, decoder_state: DecoderState, stock: Mapping[Phrase, Phrase], context: int, cancel: Cancel
+    ) -> None:
+        self._decoder_state, self._context, self._cancel = decoder_state, context, cancel
+        self._phrases = NgramTable((each for each in decoder_state.held if isinstance(each, int)), stock)
         self._ahead: deque[tuple[int, Floats]] = deque()  # guesses that the tape holds, and the logits after each
 
     def step(self, _: Sequence[int], tokens: Sequence[int]) -> Floats:
@@ -25,9 +27,9 @@ class Guesser:
         self._phrases.add(token)
         if self._ahead and self._ahead[0][0] == token:
             return self._ahead.popleft()[1][None]
-        length = len(self._tape.held) - len(self._ahead)
-        self._tape.rewind(length)
+        length = len(self._decoder_state.held) - len(self._ahead)
+        self._decoder_state.rewind(length)
         guess = self._phrases.guess()[: self._context - length - 1]
-        logits = self._tape.step_through([token, *guess], self._cancel)
+        logits = self._decoder_state.step_through([token, *guess], self._cancel)
         self._ahead = deque(zip(guess, logits[1:], strict=True))
         return logits[:1]

@@ -10,19 +10,19 @@ from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Control,
     Detail,
-    Exchange,
     Family,
     Part,
     Piece,
     Pixels,
+    PromptExchange,
     Tile,
     since_newest_picture,
 )
-from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
+from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.families.intents import intent
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.eva import Eva
@@ -44,7 +44,9 @@ class Blip2(Family):
         self._vision = Eva.from_config(config / "vision_config")
         self._qformer = QFormer.from_config(config / "qformer_config")
         self._queries, self._width = config.count("num_query_tokens", 32), width
-        self._developer = Developer.from_config(preprocessing(folder), Image.Resampling.BICUBIC, CLIP_MEAN, CLIP_SPREAD)
+        self._image_processor = ImageProcessor.from_config(
+            preprocessing(folder), Image.Resampling.BICUBIC, CLIP_MEAN, CLIP_SPREAD
+        )
         self.placeholder = config.index("image_token_index", 0)  # the first releases had no such token
         self.controls = [_MARK, Control("<image>")]
 
@@ -71,12 +73,12 @@ class Blip2(Family):
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         side = self._vision.side
-        return [Tile(np.asarray(self._developer.resize(picture, side, side)), self._queries)]
+        return [Tile(np.asarray(self._image_processor.resize(picture, side, side)), self._queries)]
 
     def encoder_inputs(self, tile: Pixels) -> Arrays:
-        return {"pixel_values": self._developer.values(tile)[None]}
+        return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]:
+    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
         """A caption is what it writes when asked nothing. A question follows the earlier ones, as its makers did it."""
         *earlier, last = exchanges = since_newest_picture(exchanges)
         tiles = [piece for picture in exchanges[0].pictures for piece in picture]
@@ -100,7 +102,7 @@ class Blip2Opt(Blip2):
         super().__init__(folder, self._text.width)
         self.context, self.stops = self._text.heads.context, [_NEW_LINE, _MARK]
 
-    def embedding_table(self, w: Weights) -> Table:
+    def embedding_table(self, w: Weights) -> EmbeddingTable:
         return (w / _LANGUAGE / "model.decoder.embed_tokens").table(self._text.vocabulary, self._text.width)
 
     def _build_language(self, part: Part, graph: Graph, w: Weights) -> None:
@@ -124,7 +126,7 @@ class Blip2T5(Blip2):
     def part_of(self, weight: str) -> Part:
         return "reader" if T5.is_encoders(weight.removeprefix(f"{_LANGUAGE}.")) else super().part_of(weight)
 
-    def embedding_table(self, w: Weights) -> Table:
+    def embedding_table(self, w: Weights) -> EmbeddingTable:
         return self._text.table(w / _LANGUAGE)
 
     def _build_language(self, part: Part, graph: Graph, w: Weights) -> None:

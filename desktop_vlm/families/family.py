@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from PIL import Image
 
 from desktop_vlm.graph.deferred import NDArray, np
-from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Table, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
 
 if TYPE_CHECKING:
     from desktop_vlm.graph.builder import Graph
@@ -53,7 +53,7 @@ Position = int | Feature  # what the decoder reads: a token, or a feature
 
 
 @dataclass(frozen=True)
-class Exchange:
+class PromptExchange:
     """A turn as a family sees it. The last has no answer, and no question while that is still being typed."""
 
     pictures: Sequence[Sequence[Piece]]
@@ -73,13 +73,13 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ParsedAnswer:
     text: str
     boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)
-class Habits:
+class ExportSpec:
     """What must be known to run the graphs that others export from a family."""
 
     cache: tuple[int, int] = (0, 0)  # heads and their size, for a decoder that leaves them open
@@ -98,13 +98,13 @@ class Family(Protocol):
     parts: Sequence[Part] = ("encoder", "decoder")
     reads_whole: bool = False  # whether each position of a prompt depends on all of it, so that none can be reused
     start: int = 0  # with a reader, the token that the decoder begins with
-    exports: Habits | None = None  # None if only our own exports of it run
+    exports: ExportSpec | None = None  # None if only our own exports of it run
 
     def part_of(self, weight: str) -> Part: ...
 
     def build(self, part: Part, graph: "Graph", checkpoint: Checkpoint) -> None: ...
 
-    def embedding_table(self, w: Weights) -> Table: ...
+    def embedding_table(self, w: Weights) -> EmbeddingTable: ...
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         """A picture as it stands in a prompt: tiles, and the markers between them."""
@@ -115,17 +115,17 @@ class Family(Protocol):
 
     def encoder_inputs(self, tile: Pixels) -> Arrays: ...
 
-    def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]: ...
+    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]: ...
 
     def decoder_inputs(self, positions: Sequence[Position], rows: Sequence[Floats]) -> Arrays:
         """`embeddings` and anything else, each [new, width], given the rows of the last few `positions`."""
         return {"embeddings": np.stack(rows)}
 
-    def reply(self, written: str, is_whole: bool) -> Reply:
+    def reply(self, written: str, is_whole: bool) -> ParsedAnswer:
         """What people are shown of what the model has written so far. It may only ever grow."""
-        return Reply(written)
+        return ParsedAnswer(written)
 
 
-def since_newest_picture(exchanges: Sequence[Exchange]) -> Sequence[Exchange]:
+def since_newest_picture(exchanges: Sequence[PromptExchange]) -> Sequence[PromptExchange]:
     """For a model that was trained on one picture at a time, and would mix it up with earlier ones."""
     return exchanges[max((index for index, each in enumerate(exchanges) if each.pictures), default=0) :]

@@ -25,7 +25,7 @@ def preprocessing(folder: Path) -> Config:
 
 
 @dataclass(frozen=True)
-class Developer:
+class ImageProcessor:
     mean: Floats
     spread: Floats
     resampling: Image.Resampling
@@ -33,7 +33,7 @@ class Developer:
     @classmethod
     def from_config(
         cls, config: Config, resampling: Image.Resampling, mean: Colours = _HALF, spread: Colours = _HALF
-    ) -> "Developer":
+    ) -> "ImageProcessor":
         config.require("do_rescale", True)
         if not config.flag("do_normalize", True):
             mean, spread = (0, 0, 0), (1, 1, 1)

@@ -13,21 +13,21 @@ from desktop_vlm.families.family import (
     Box,
     Control,
     Detail,
-    Exchange,
+    ExportSpec,
     Family,
-    Habits,
+    ParsedAnswer,
     Part,
     Piece,
     Pixels,
-    Reply,
+    PromptExchange,
     Tile,
     since_newest_picture,
 )
-from desktop_vlm.families.image_processor import Developer, preprocessing
+from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.families.intents import Intent, intent, things_to_find
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.gemma import Gemma
@@ -67,14 +67,14 @@ class PaliGemma(Family):
         self._vision = Siglip.from_config(config / "vision_config")
         self._text = Gemma.from_config(config / "text_config")
         self._is_tied = config.flag("tie_word_embeddings", True)
-        self._developer = Developer.from_config(preprocessing(folder), Image.Resampling.BICUBIC)
+        self._image_processor = ImageProcessor.from_config(preprocessing(folder), Image.Resampling.BICUBIC)
         self._tile_tokens = (self._vision.side // self._vision.patch) ** 2
         self.context = self._text.heads.context
         self.placeholder = config.index("image_token_index", 256000)
         self.controls = [_START, _END, Control("<image>"), Control("<start_of_turn>"), Control("<end_of_turn>")]
         self.stops = [_END]
         heads = self._text.heads
-        self.exports = Habits((heads.key_value, heads.size), scale=math.sqrt(self._text.width), first_position=1)
+        self.exports = ExportSpec((heads.key_value, heads.size), scale=math.sqrt(self._text.width), first_position=1)
 
     def part_of(self, weight: str) -> Part:
         return "encoder" if weight.startswith(_TOWER + _PROJECTOR) else "decoder"
@@ -90,32 +90,32 @@ class PaliGemma(Family):
             head = output_head(w.either(*_HEAD), language / "embed_tokens", self._is_tied)
             graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
-    def embedding_table(self, w: Weights) -> Table:
+    def embedding_table(self, w: Weights) -> EmbeddingTable:
         """Text is scaled, and the picture's features are not."""
         text = self._text
         return (w.either(*_LANGUAGE) / "embed_tokens").table(text.vocabulary, text.width, math.sqrt(text.width))
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         side = self._vision.side
-        return [Tile(np.asarray(self._developer.resize(picture, side, side)), self._tile_tokens)]
+        return [Tile(np.asarray(self._image_processor.resize(picture, side, side)), self._tile_tokens)]
 
     def encoder_inputs(self, tile: Pixels) -> Arrays:
-        return {"pixel_values": self._developer.values(tile)[None]}
+        return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]:
+    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
         """It was never trained on earlier turns, so each question is put on its own."""
         tiles = [piece for picture in since_newest_picture(exchanges)[0].pictures for piece in picture]
         question = exchanges[-1].question
         return tiles if question is None else [*tiles, _START, f"{task(question)}\n"]
 
-    def reply(self, written: str, is_whole: bool) -> Reply:
+    def reply(self, written: str, is_whole: bool) -> ParsedAnswer:
         """Coordinates become boxes, and words that say where each is."""
         before, mark, _ = written.partition("<loc")
         if not mark:
-            return Reply(written)
+            return ParsedAnswer(written)
         finished = written if is_whole else written.rpartition(";")[0]
         boxes = tuple(_box(found) for found in _FOUND.finditer(finished))
-        return Reply(before + "; ".join(map(_in_words, boxes)), boxes)
+        return ParsedAnswer(before + "; ".join(map(_in_words, boxes)), boxes)
 
 
 def task(question: str) -> str:

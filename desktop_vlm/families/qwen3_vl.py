@@ -9,10 +9,21 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, Detail, Exchange, Family, Feature, Part, Piece, Pixels, Position, Tile
-from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, Developer, preprocessing
+from desktop_vlm.families.family import (
+    Control,
+    Detail,
+    Family,
+    Feature,
+    Part,
+    Piece,
+    Pixels,
+    Position,
+    PromptExchange,
+    Tile,
+)
+from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
-from desktop_vlm.graph.weights import Arrays, Checkpoint, Floats, Table, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.qwen3 import Qwen3
@@ -36,7 +47,7 @@ class Qwen3VL(Family):
         self._step = self._vision.patch * self._vision.merge  # pixels along a token's side
 
         settings = preprocessing(folder)
-        self._developer = Developer.from_config(settings, Image.Resampling.BICUBIC, CLIP_MEAN, CLIP_SPREAD)
+        self._image_processor = ImageProcessor.from_config(settings, Image.Resampling.BICUBIC, CLIP_MEAN, CLIP_SPREAD)
         # Whatever their names, these are areas.
         self._least = settings.count("min_pixels", (settings / "size").count("shortest_edge", 65536))
         self._most = settings.count("max_pixels", (settings / "size").count("longest_edge", 16777216))
@@ -59,21 +70,21 @@ class Qwen3VL(Family):
             network = partial(self._text, w=language, head=head, depth=len(self._vision.deep_layers))
             graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), network)
 
-    def embedding_table(self, w: Weights) -> Table:
+    def embedding_table(self, w: Weights) -> EmbeddingTable:
         return (w.either(*_LANGUAGE) / "embed_tokens").table(self._text.vocabulary, self._text.width)
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
         across, down = self._grid(picture.size, detail)
-        pixels = np.asarray(self._developer.resize(picture, across * self._step, down * self._step))
+        pixels = np.asarray(self._image_processor.resize(picture, across * self._step, down * self._step))
         return [_OPEN, Tile(pixels, across * down), _CLOSE]
 
     def shows_more(self, size: tuple[int, int], detail: Detail) -> bool:
         return self._grid(size, detail) != self._grid(size, "high")
 
     def encoder_inputs(self, tile: Pixels) -> Arrays:
-        return self._vision.inputs(self._developer.values(tile))
+        return self._vision.inputs(self._image_processor.values(tile))
 
-    def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]:
+    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
         pieces: list[Piece] = []
         for exchange in exchanges:
             pieces += [_START, "user\n", *(piece for picture in exchange.pictures for piece in picture)]

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, Detail, Exchange, Family, Habits, Part, Piece, Pixels, Tile
-from desktop_vlm.families.image_processor import Developer, preprocessing
+from desktop_vlm.families.family import Control, Detail, ExportSpec, Family, Part, Piece, Pixels, PromptExchange, Tile
+from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Arrays, Checkpoint, Table, Weights
+from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.language import tr
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
@@ -49,13 +49,13 @@ class SmolVLM(Family):
         if self._longest > len(_MARKED) * self._vision.side:
             raise (settings / "size").fault("longest_edge", tr("at most {limit} tiles", limit=len(_MARKED)))
         self._splits = settings.flag("do_image_splitting", True)
-        self._developer = Developer.from_config(settings, Image.Resampling.LANCZOS)
+        self._image_processor = ImageProcessor.from_config(settings, Image.Resampling.LANCZOS)
 
         self.context = self._text.heads.context
         self.placeholder = config.index("image_token_id", 128257)
         self.stops = [_END]
         heads = self._text.heads
-        self.exports = Habits((heads.key_value, heads.size), patches=self._vision.side // self._vision.patch)
+        self.exports = ExportSpec((heads.key_value, heads.size), patches=self._vision.side // self._vision.patch)
         markers = (_marker(row, column) for row in _MARKED for column in _MARKED)
         self.controls = [_START, Control("<image>"), _AROUND, _WHOLE, _END, *markers]
 
@@ -73,11 +73,11 @@ class SmolVLM(Family):
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
             graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
-    def embedding_table(self, w: Weights) -> Table:
+    def embedding_table(self, w: Weights) -> EmbeddingTable:
         return (w / "model.text_model.embed_tokens").table(self._text.vocabulary, self._text.width)
 
     def split(self, picture: Image.Image, detail: Detail) -> list[Piece]:
-        side, resize = self._vision.side, self._developer.resize
+        side, resize = self._vision.side, self._image_processor.resize
         if detail == "high":
             # The publisher resizes twice, and each resizing leaves its trace in the pixels.
             picture = resize(picture, *_with_longest_edge(picture.size, self._longest))
@@ -100,9 +100,9 @@ class SmolVLM(Family):
         return self._splits and detail != "high"
 
     def encoder_inputs(self, tile: Pixels) -> Arrays:
-        return {"pixel_values": self._developer.values(tile)[None]}
+        return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[Exchange]) -> list[Piece]:
+    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
         pieces: list[Piece] = [_START]
         for exchange in exchanges:
             pieces.append("User:" if exchange.pictures else "User: ")

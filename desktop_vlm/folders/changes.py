@@ -14,7 +14,7 @@ Outcome = Literal["new", "changed", "same", "kept", "failed"]
 
 
 @dataclass(frozen=True)
-class Writing:
+class WriteOptions:
     formats: tuple[Format, ...] = ("txt",)
     existing: Existing = "skip"
     xmp_names: Literal["auto", "short", "long"] = "auto"  # of new files: a.xmp unless "long", which is a.jpg.xmp

@@ -15,11 +15,11 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.files import locked_if_free, storing
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import Request, anchored
+from desktop_vlm.folders.request import JobRequest, anchored
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.stamps import Identities, Identity
 from desktop_vlm.history.database import Database, elsewhere, is_sound
-from desktop_vlm.history.job_results import Sheet, State, damaged_job, rebuild_search_index
+from desktop_vlm.history.job_results import JobResults, State, damaged_job, rebuild_search_index
 from desktop_vlm.history.journal import Journal
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
@@ -49,11 +49,11 @@ class Job:
     id: int
     batch: int  # the shards of one run share it
     token: str
-    request: Request
+    request: JobRequest
 
     @property
-    def sheet(self) -> Sheet:
-        return Sheet(self.database, self.id, len(self.request.questions))
+    def results(self) -> JobResults:
+        return JobResults(self.database, self.id, len(self.request.questions))
 
     @property
     def journal(self) -> Journal:
@@ -62,7 +62,7 @@ class Job:
     def summary(self) -> Summary:
         with self.database.reading() as sql:
             found = _stored(sql, self.id, "created, finished")
-            counts = self.sheet.counts()
+            counts = self.results.counts()
             is_finished = found[1] and not counts["waiting"]
             return Summary(self, found[0], counts, is_finished, not self.journal.is_empty(), self.left_out())
 
@@ -79,7 +79,7 @@ class Job:
         """What the last scan passed over, and the later pages of what has been read."""
         with self.database.reading() as sql:
             left_out = LeftOut.from_json(_stored(sql, self.id, "left_out")[0])
-            for row in self.sheet.of_several_pages():
+            for row in self.results.of_several_pages():
                 left_out.add("pages", whole_characters(row.path.name), count=row.stamp.pages - 1)
         return left_out
 
@@ -99,7 +99,7 @@ class Job:
         with self.database.writing() as sql:
             _stored(sql, self.id, "id")  # or damage would get a checksum of its own
             sql.execute("UPDATE jobs SET left_out = ? WHERE id = ?", (left_out.to_json(), self.id))
-            self.sheet.add(pictures)
+            self.results.add(pictures)
 
     @property
     def _lock(self) -> Path | None:
@@ -119,11 +119,11 @@ class Job:
             yield
 
 
-def create(database: Database, request: Request, cancel: Cancel) -> Job:
+def create(database: Database, request: JobRequest, cancel: Cancel) -> Job:
     return _start(database, request, "", cancel)
 
 
-def resume_or_create(database: Database, request: Request, options: str, cancel: Cancel) -> Job:
+def resume_or_create(database: Database, request: JobRequest, options: str, cancel: Cancel) -> Job:
     """The unfinished job of the same command, if there is one. `options` is whatever else tells commands apart."""
     whole = replace(request, shard=None)
     return _start(database, request, hashlib.sha256(ascii((whole.to_json(), options)).encode()).hexdigest(), cancel)
@@ -132,7 +132,7 @@ def resume_or_create(database: Database, request: Request, options: str, cancel:
 def get(database: Database, id: int) -> Job:
     with database.reading() as sql:
         found = _stored(sql, id, "batch, token, request")
-    return Job(database, id, found[0], found[1], Request.from_json(found[2]))
+    return Job(database, id, found[0], found[1], JobRequest.from_json(found[2]))
 
 
 def forget(database: Database, id: int) -> None:
@@ -169,13 +169,13 @@ def _stored(sql: sqlite3.Connection, id: int, columns: str) -> list[Any]:
 
 def _erase(database: Database, id: int) -> None:
     with database.writing() as sql:
-        Sheet(database, id, 0).drop_damaged()
+        JobResults(database, id, 0).drop_damaged()
         sql.execute("DELETE FROM jobs WHERE id = ?", (id,))
         rebuild_search_index(sql)
     database.scrub()
 
 
-def _start(database: Database, request: Request, command: str, cancel: Cancel) -> Job:
+def _start(database: Database, request: JobRequest, command: str, cancel: Cancel) -> Job:
     found = _scan(request, cancel)  # slow on a network disk, so before the file is locked
     shard = str(request.shard or "")
     with database.writing() as sql:
@@ -198,7 +198,7 @@ def _start(database: Database, request: Request, command: str, cancel: Cancel) -
     return job
 
 
-def _scan(request: Request, cancel: Cancel) -> tuple[list[tuple[Path, str]], LeftOut]:
+def _scan(request: JobRequest, cancel: Cancel) -> tuple[list[tuple[Path, str]], LeftOut]:
     """A folder that yields nothing gets a row too, so that it is listed among the faults."""
     found: dict[Identity, tuple[Path, str]] = {}
     left_out, identities = LeftOut(), Identities()

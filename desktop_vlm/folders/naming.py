@@ -24,21 +24,21 @@ _OTHER_OWNERS = (*sidecar.OTHER_OWNERS, ".psd", ".psb", ".jxl")  # which an `a.x
 
 
 @dataclass(frozen=True)
-class Place:
+class SidecarPath:
     """If `path` is None, `reason` is a whole message that says why."""
 
     path: Path | None
     reason: str = ""
 
 
-class Names:
+class SidecarNames:
     """Lists each folder once, so make one for each run."""
 
     def __init__(self, habit: Habit = "stem") -> None:
         self._habit = habit
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
-    def txt(self, picture: Path) -> Place:
+    def txt(self, picture: Path) -> SidecarPath:
         """Training tools pair by stem alone, so rivals get nothing. They read few formats, and those go first."""
         try:
             rivals = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
@@ -50,7 +50,7 @@ class Names:
             return _shared(picture, rivals[0], f"{picture.stem}.txt")
         return _checked(picture, self._existing(picture, picture.stem, ".txt") or f"{picture.stem}.txt")
 
-    def xmp(self, picture: Path) -> Place:
+    def xmp(self, picture: Path) -> SidecarPath:
         """The one that exists, or else by habit. Of rivals, a raw file has `a.xmp` and the others their full names."""
         try:
             rivals = self._xmp_owners(picture, picture.stem)
@@ -113,14 +113,14 @@ def _is_common(path: Path) -> bool:
     return path.suffix.lower() not in SUFFIXES or bool(_COMMON.fullmatch(path.suffix.lower()))
 
 
-def _checked(picture: Path, name: str) -> Place:
+def _checked(picture: Path, name: str) -> SidecarPath:
     path = whole_characters(picture)
     if fold(name) == fold(picture.name):
-        return Place(
+        return SidecarPath(
             None, tr("{path} has the name that its sidecar would have. Give it a picture's extension.", path=path)
         )
     if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
-        return Place(
+        return SidecarPath(
             None,
             tr(
                 "{path} has too long a name for a sidecar ({limit} bytes at most). Shorten it.",
@@ -128,21 +128,21 @@ def _checked(picture: Path, name: str) -> Place:
                 limit=MAX_NAME_BYTES,
             ),
         )
-    return Place(picture.parent / name)
+    return SidecarPath(picture.parent / name)
 
 
-def _shared(picture: Path, rival: Path, name: str) -> Place:
+def _shared(picture: Path, rival: Path, name: str) -> SidecarPath:
     reason = tr(
         "{path} would share {name} with {rival}. Rename one of them.", path=picture, name=name, rival=rival.name
     )
-    return Place(None, whole_characters(reason))
+    return SidecarPath(None, whole_characters(reason))
 
 
-def _unlisted(picture: Path, error: OSError) -> Place:
+def _unlisted(picture: Path, error: OSError) -> SidecarPath:
     folder = whole_characters(picture.parent)
     reason = tr(
         "{folder} cannot be read ({cause}). Check that it is there, and its permissions.",
         folder=folder,
         cause=error.strerror,
     )
-    return Place(None, reason)
+    return SidecarPath(None, reason)

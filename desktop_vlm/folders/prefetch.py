@@ -25,7 +25,7 @@ def unanswered(row: Row) -> list[int]:
     return [index for index, cell in enumerate(row.cells) if not cell]
 
 
-class Ahead:
+class Prefetcher:
     """Nothing here is stored or told: a picture that could not be done ahead is simply done in its turn."""
 
     def __init__(self, job: Job, waiting: Sequence[int], look: Look, pool: Executor) -> None:
@@ -89,4 +89,4 @@ class Ahead:
         return None
 
     def _row(self, place: int) -> Row:
-        return self._job.sheet.rows([self._waiting[place]])[0]
+        return self._job.results.rows([self._waiting[place]])[0]

@@ -48,7 +48,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Request:
+class JobRequest:
     """The first question gives the caption: the text of `.txt` files, which gets the trigger, prefix and suffix."""
 
     paths: tuple[Path, ...]

@@ -13,12 +13,12 @@ from desktop_vlm.errors import PictureError, StorageError
 from desktop_vlm.folders import stamps
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.captions import compose, keywords
-from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.prefetch import Ahead, unanswered
-from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.prefetch import Prefetcher, unanswered
+from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.scan import find_pictures
-from desktop_vlm.folders.writing import Writer
+from desktop_vlm.folders.writing import JobWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp, View
 from desktop_vlm.language import english, tr
 from desktop_vlm.pictures.loader import Picture, read_picture
@@ -114,7 +114,7 @@ def run(
     job: Job,
     asker: Asker,
     cancel: Cancel,
-    writing: Writing | None = None,
+    writing: WriteOptions | None = None,
     *,
     read: Read = read_row,
     replay: bool = False,
@@ -122,67 +122,67 @@ def run(
     """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places."""
     with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool:
         job.set_finished(False)
-        sheet = job.sheet
-        writer = Writer(job, writing, cancel, is_unattended=True) if writing else None
+        results = job.results
+        writer = JobWriter(job, writing, cancel, is_unattended=True) if writing else None
         _take_stock(job, cancel)
         if writer and writing:
             writer.tidy()
             yield from _pass_over(job, writer, writing)
         with job.database.reading():
-            counts, everything, waiting = sheet.counts(), sheet.ids(), sheet.ids(View(only="waiting"))
+            counts, everything, waiting = results.counts(), results.ids(), results.ids(View(only="waiting"))
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
         yield Begun(pace, counts["done"])
-        ahead = Ahead(job, waiting, partial(_look, job.request, read=read), pool)
-        for row in sheet.each(everything):
+        prefetcher = Prefetcher(job, waiting, partial(_look, job.request, read=read), pool)
+        for row in results.each(everything):
             cancel.check()
             if replay:
                 yield from (Answered(row, index, cell, None) for index, cell in enumerate(row.cells) if cell)
-            if row.id in ahead:
+            if row.id in prefetcher:
                 # A lone picture gains nothing from a batch, and its answer is better seen as it is written.
-                if len(everything) > 1 and (answered := ahead.answer_from(row, asker, cancel)):
+                if len(everything) > 1 and (answered := prefetcher.answer_from(row, asker, cancel)):
                     watch.lap(answered)
                 try:
-                    yield from _answer(job, row.id, ahead, asker, watch, cancel)
+                    yield from _answer(job, row.id, prefetcher, asker, watch, cancel)
                 except PictureError as error:
-                    sheet.mark([row.id], "failed", str(error))
-                [row] = sheet.rows([row.id])
+                    results.mark([row.id], "failed", str(error))
+                [row] = results.rows([row.id])
                 pace = replace(pace, done=pace.done + 1, per_second=watch.per_second)
             if writer and row.state == "done":
                 yield from writer.sidecars([row])
-            if row.id in ahead:
+            if row.id in prefetcher:
                 yield Step(row, pace)
         if writer:
             yield from writer.tables()
         # A job whose drive was pulled out, or whose files could not be written, is worth going on with.
         is_owing = (writer and writer.is_owing) or not all(map(os.path.exists, job.request.paths))
-        job.set_finished(not (is_owing and any(any(row.cells) for row in sheet.each())))
+        job.set_finished(not (is_owing and any(any(row.cells) for row in results.each())))
 
 
 def _take_stock(job: Job, cancel: Cancel) -> None:
     """Whatever is not answered as the file now stands goes back to waiting."""
-    if job.sheet.drop_damaged():
+    if job.results.drop_damaged():
         job.database.tell(tr("Some answers were damaged in the history, and are asked again."))
-    for page in job.sheet.pages():
+    for page in job.results.pages():
         changed, waiting, done = [], [], []
         for row in page:
             cancel.check()
             if row.state == "failed" and os.path.isdir(row.path) and not _folder_fault(job.request, row):  # noqa: PTH112
-                job.sheet.remove(row.id)
-            elif not stamps.is_current(job.sheet, row, is_thorough=True):
+                job.results.remove(row.id)
+            elif not stamps.is_current(job.results, row, is_thorough=True):
                 changed.append(row.id)
             elif all(row.cells) and row.state != "done":
                 done.append(row.id)
             elif not all(row.cells) and row.state != "waiting":
                 waiting.append(row.id)
         with job.database.writing():
-            job.sheet.ask_again(changed)
-            job.sheet.mark(waiting, "waiting")
-            job.sheet.mark(done, "done")
+            job.results.ask_again(changed)
+            job.results.mark(waiting, "waiting")
+            job.results.mark(done, "done")
 
 
-def _pass_over(job: Job, writer: Writer, writing: Writing) -> Iterator[Change]:
+def _pass_over(job: Job, writer: JobWriter, writing: WriteOptions) -> Iterator[Change]:
     """Set aside the pictures whose answers would have nowhere to go, and tell of faults before any work is done."""
-    rows = [row for row in job.sheet.each() if row.state == "waiting" and os.path.isfile(row.path)]  # noqa: PTH113
+    rows = [row for row in job.results.each() if row.state == "waiting" and os.path.isfile(row.path)]  # noqa: PTH113
     fates = defaultdict(list)
     for change in writer.foresee(rows):
         if change.is_of_whole_file and change.path == writing.table:
@@ -194,34 +194,34 @@ def _pass_over(job: Job, writer: Writer, writing: Writing) -> Iterator[Change]:
         for id, changes in fates.items():
             if not is_wanted and not any(change.is_write for change in changes):
                 fault = next((change.message for change in changes if change.outcome == "failed"), "")
-                job.sheet.mark([id], "failed" if fault else "skipped", fault)
+                job.results.mark([id], "failed" if fault else "skipped", fault)
     for changes in fates.values():
         is_asked = is_wanted or any(change.is_write for change in changes)
         yield from (change for change in changes if change.outcome == "failed" or not is_asked)
 
 
-def _look(request: Request, row: Row, read: Read) -> tuple[Stamp, Picture]:
+def _look(request: JobRequest, row: Row, read: Read) -> tuple[Stamp, Picture]:
     if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (this one never raises)
         raise fault
     status, picture = stamps.status(row.path), read(row)
     return Stamp(status, picture.key, picture.pages), picture
 
 
-def _folder_fault(request: Request, row: Row) -> PictureError | None:
+def _folder_fault(request: JobRequest, row: Row) -> PictureError | None:
     return next((fault for path, fault in find_pictures([row.path], request.recursive) if path == row.path), None)
 
 
 def _answer(
-    job: Job, id: int, ahead: Ahead, asker: Asker, watch: Stopwatch, cancel: Cancel
+    job: Job, id: int, prefetcher: Prefetcher, asker: Asker, watch: Stopwatch, cancel: Cancel
 ) -> Iterator[Piece | Answered]:
-    [row] = job.sheet.rows([id])  # afresh, since a person may have filled some in
+    [row] = job.results.rows([id])  # afresh, since a person may have filled some in
     if not (open_ones := unanswered(row)):
-        job.sheet.mark([id], "done")
-    elif ready := ahead.answers(row):
+        job.results.mark([id], "done")
+    elif ready := prefetcher.answers(row):
         stamp, answers = ready
         yield from _record(job, row, stamp, (each for answer in answers for each in (answer.text, answer) if each))
     else:
-        stamp, picture = ahead.picture(row)
+        stamp, picture = prefetcher.picture(row)
         questions = [job.request.questions[index] for index in open_ones]
         yield from _record(job, row, stamp, asker.ask(picture, questions, job.request.detail, cancel))
         watch.lap()
@@ -233,17 +233,17 @@ def _record(job: Job, row: Row, stamp: Stamp, said: Iterable[str | Answer]) -> I
         index = open_ones[0]
         if isinstance(event, Answer):
             cell = _cell(request, open_ones.pop(0), event)
-            job.sheet.record(row.id, index, cell, stamp)
+            job.results.record(row.id, index, cell, stamp)
             yield Answered(row, index, cell, event)
         elif not request.questions[index].is_tags and not any(_additions(request, index)):
             yield Piece(row, index, event)
 
 
-def _additions(request: Request, index: int) -> Sequence[str]:
+def _additions(request: JobRequest, index: int) -> Sequence[str]:
     return () if index else (request.trigger, request.prefix, request.suffix)
 
 
-def _cell(request: Request, index: int, answer: Answer) -> Cell:
+def _cell(request: JobRequest, index: int, answer: Answer) -> Cell:
     text, is_tags = answer.text, request.questions[index].is_tags
     details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
     details["notices"] = [*map(english, answer.notices)]

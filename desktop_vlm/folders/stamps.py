@@ -8,7 +8,7 @@ from pathlib import Path
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.disk import is_placeholder
-from desktop_vlm.history.job_results import Row, Sheet
+from desktop_vlm.history.job_results import JobResults, Row
 from desktop_vlm.pictures import sidecar
 from desktop_vlm.pictures.loader import read_picture
 
@@ -57,7 +57,7 @@ def status(picture: Path) -> str:
     return f"{found.st_size} {found.st_mtime_ns} {changed} {found.st_ino} {sidecar.orientation(picture)}"
 
 
-def is_current(sheet: Sheet, row: Row, is_thorough: bool = False) -> bool:
+def is_current(results: JobResults, row: Row, is_thorough: bool = False) -> bool:
     """Where the status differs, the pixels decide. If `is_thorough`, they do on disks without change times too."""
     old, now = row.stamp, status(row.path)
     if not old.status or not now or (now == old.status and not (is_thorough and _NO_CHANGE_TIME in now)):
@@ -70,7 +70,7 @@ def is_current(sheet: Sheet, row: Row, is_thorough: bool = False) -> bool:
     except PictureError:
         return False
     if now != old.status:
-        sheet.restamp(row.id, replace(old, status=now))
+        results.restamp(row.id, replace(old, status=now))
     return True
 
 

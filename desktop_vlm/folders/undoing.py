@@ -15,7 +15,7 @@ from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import journal
 from desktop_vlm.history.checksums import digest
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.journal import Contents, Standing, rewind
+from desktop_vlm.history.journal import Contents, EntryState, rewind
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 
@@ -48,8 +48,8 @@ def undo(job: Job, cancel: Cancel) -> Undone:
         shards = job.shards()
         for shard in shards:
             stack.enter_context(shard.held())
-        has_pictures = cache(lambda: any(os.path.exists(row.path) for shard in shards for row in shard.sheet.each()))
-        paths = list(dict.fromkeys([*job.journal.paths(), *job.journal.paths(Standing.LEFT)]))
+        has_pictures = cache(lambda: any(os.path.exists(row.path) for shard in shards for row in shard.results.each()))
+        paths = list(dict.fromkeys([*job.journal.paths(), *job.journal.paths(EntryState.LEFT)]))
         disk.tidy((path.parent for path in paths), [shard.token for shard in shards], cancel)
         for start in range(0, len(paths), _AT_ONCE):
             done: list[Path] = []

@@ -15,35 +15,35 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.folders import disk, metadata, stamps, txt
-from desktop_vlm.folders.changes import Change, Outcome, Writing
+from desktop_vlm.folders.changes import Change, Outcome, WriteOptions
 from desktop_vlm.folders.disk import FileFault
 from desktop_vlm.folders.edits import Edit, SidecarError, plain
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.naming import Names, Place
+from desktop_vlm.folders.naming import SidecarNames, SidecarPath
 from desktop_vlm.folders.request import anchored
 from desktop_vlm.folders.tables import merging
 from desktop_vlm.history import journal
-from desktop_vlm.history.job_results import Cell, Row, Sheet, Stamp
+from desktop_vlm.history.job_results import Cell, JobResults, Row, Stamp
 from desktop_vlm.history.journal import Contents, DamagedEntry, rewind
 from desktop_vlm.history.splices import Splice
 from desktop_vlm.language import tr, translated
 from desktop_vlm.wording import one_line, whole_characters
 from desktop_vlm.worker.answer import CUT_SHORT
 
-__all__ = ["Change", "Writer", "Writing", "preview", "write"]
+__all__ = ["Change", "JobWriter", "WriteOptions", "preview", "write"]
 
 _AT_ONCE = 64  # pictures to a commit of the journal
 _ANY_ANSWER = Cell("answer")  # stands for one that is yet to come
 
 
-def preview(job: Job, writing: Writing, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
+def preview(job: Job, writing: WriteOptions, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
     """What `write` would do."""
-    return Writer(job, writing, cancel, is_preview=True).everything(ids)
+    return JobWriter(job, writing, cancel, is_preview=True).everything(ids)
 
 
-def write(job: Job, writing: Writing, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
+def write(job: Job, writing: WriteOptions, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
     with job.held():
-        yield from Writer(job, writing, cancel).everything(ids)
+        yield from JobWriter(job, writing, cancel).everything(ids)
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,15 @@ class _Put:
     splices: Sequence[Splice] | None = None  # which make `new` of `old`, if the file is a picture
 
 
-class Writer:
+class JobWriter:
     def __init__(
-        self, job: Job, writing: Writing, cancel: Cancel, *, is_preview: bool = False, is_unattended: bool = False
+        self, job: Job, writing: WriteOptions, cancel: Cancel, *, is_preview: bool = False, is_unattended: bool = False
     ) -> None:
         """With no preview for anyone to see, a sidecar that was edited since this job wrote it is always kept."""
         self._job, self._writing, self._cancel = job, writing, cancel
         self._is_preview, self._is_unattended = is_preview, is_unattended
         self._journal, self._questions = job.journal, job.request.questions
-        self._names = Names("full" if writing.xmp_names == "long" else "stem")
+        self._names = SidecarNames("full" if writing.xmp_names == "long" else "stem")
         self._tops = {anchored(path) for path in job.request.paths}
         self._metadata: dict[Path, Path] = {}  # for each folder
         self.is_owing = False  # a write has failed, and another try might not
@@ -71,7 +71,7 @@ class Writer:
     def everything(self, ids: Sequence[int] | None) -> Iterator[Change]:
         self.tidy()
         holds_pictures = "embedded" in self._writing.formats and not self._is_preview  # whole, in memory
-        for page in self._job.sheet.pages(ids, 1 if holds_pictures else _AT_ONCE):
+        for page in self._job.results.pages(ids, 1 if holds_pictures else _AT_ONCE):
             yield from self.sidecars(page)
         yield from self.tables(ids)
 
@@ -82,31 +82,31 @@ class Writer:
     def foresee(self, rows: Sequence[Row]) -> Iterator[Change]:
         """What would become of these pictures' answers, found before the model is troubled for them."""
         rows = [replace(row, stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
-        trial = Writer(self._job, self._writing, self._cancel, is_preview=True, is_unattended=self._is_unattended)
+        trial = JobWriter(self._job, self._writing, self._cancel, is_preview=True, is_unattended=self._is_unattended)
         trial._names = self._names
         yield from trial.sidecars(rows)
         yield from trial._tables(rows, {row.id for row in rows})
 
     def sidecars(self, rows: Sequence[Row]) -> list[Change]:
         plans = [(row, *plan) for row in rows for plan in self._plan_sidecars(row)]
-        sheet = self._job.sheet
-        altered = [row for row, _, put in plans if put and put.path == row.path and stamps.is_current(sheet, row)]
+        results = self._job.results
+        altered = [row for row, _, put in plans if put and put.path == row.path and stamps.is_current(results, row)]
         faults = self._put([put for _, _, put in plans if put], [row for row, change, _ in plans if change.is_write])
         for row in (row for row in altered if row.stamp.status):  # by us, and not in its pixels
-            sheet.restamp(row.id, replace(row.stamp, status=stamps.status(row.path)))
+            results.restamp(row.id, replace(row.stamp, status=stamps.status(row.path)))
         return [_unless_failed(change, faults) for _, change, _ in plans]
 
     def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
         """The files that hold many pictures, each written once."""
         if "jsonl" not in self._writing.formats and not self._writing.table:
             return []
-        rows = list(self._job.sheet.each())
+        rows = list(self._job.results.each())
         return list(self._tables(rows, {row.id for row in rows} if ids is None else set(ids)))
 
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, _Put | None]]:
         self._cancel.check()
         formats = [format for format in self._writing.formats if format != "jsonl" and row.cells[0]]
-        if formats and (refusal := _refusal(self._job.sheet, row)):
+        if formats and (refusal := _refusal(self._job.results, row)):
             yield refusal, None
             return
         existing, trigger = self._writing.existing, self._job.request.trigger
@@ -131,10 +131,12 @@ class Writer:
 
             yield self._plan(row, self._names.xmp(row.path), edit, xmp_writing.read_sidecar)
         elif row.path.suffix.lower() in xmp_writing.EMBEDDING_SUFFIXES or "xmp" not in self._writing.formats:
-            yield self._plan(row, Place(row.path), partial(xmp_writing.edit_picture, *what), xmp_writing.read_picture)
+            yield self._plan(
+                row, SidecarPath(row.path), partial(xmp_writing.edit_picture, *what), xmp_writing.read_picture
+            )
 
     def _plan(
-        self, row: Row, place: Place, edit: Callable[[bytes | None], Edit], read: Callable[[bytes | None], str]
+        self, row: Row, place: SidecarPath, edit: Callable[[bytes | None], Edit], read: Callable[[bytes | None], str]
     ) -> tuple[Change, _Put | None]:
         if not (path := place.path):
             return Change.of(row, row.path, "failed", place.reason), None
@@ -162,7 +164,7 @@ class Writer:
     def _tables(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
         files = defaultdict(list)
         for row in rows if "jsonl" in self._writing.formats else ():
-            if row.cells[0] and not (refusal := _refusal(self._job.sheet, row)):
+            if row.cells[0] and not (refusal := _refusal(self._job.results, row)):
                 files[self._metadata_of(row.path.parent)].append(row)
             elif row.cells[0] and refusal and row.id in chosen:
                 yield refusal
@@ -289,14 +291,14 @@ def _squeezed(text: str) -> str:
     return one_line(plain(text))
 
 
-def _refusal(sheet: Sheet, row: Row) -> Change | None:
+def _refusal(results: JobResults, row: Row) -> Change | None:
     """Why nothing at all should be written for a picture."""
     outcome: Outcome = "failed"
     if not os.path.exists(row.path):  # noqa: PTH110  (never raises)
         why = tr("{picture} is gone, so nothing was written for it.", picture=row.name)
     elif not row.cells[0] or row.cells[0].is_edited:
         return None
-    elif not stamps.is_current(sheet, row):
+    elif not stamps.is_current(results, row):
         why = tr("{picture} has changed since it was captioned. Run the job again.", picture=row.name)
     elif row.cells[0].stop == "blank":
         outcome, why = "kept", tr("{picture} is blank, so it gets no caption.", picture=row.name)

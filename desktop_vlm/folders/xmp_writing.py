@@ -6,13 +6,13 @@ from pathlib import Path
 from desktop_vlm.folders import embedded, xmp
 from desktop_vlm.folders.captions import split_keywords
 from desktop_vlm.folders.edits import Edit, Existing, SidecarError
-from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.history.job_results import Cell
 
 EMBEDDING_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".dng", ".png", ".webp")
 
 
-def fields_of(request: Request, cells: Sequence[Cell | None]) -> xmp.Fields:
+def fields_of(request: JobRequest, cells: Sequence[Cell | None]) -> xmp.Fields:
     texts: dict[str, str] = {}
     keywords: list[str] = []
     for index, (question, cell) in enumerate(zip(request.questions, cells, strict=True)):

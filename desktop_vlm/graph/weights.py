@@ -29,7 +29,7 @@ def _open(path: Path, backend: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Table:
+class EmbeddingTable:
     """Where a model keeps its tokens' embeddings."""
 
     name: str
@@ -112,7 +112,7 @@ class Checkpoint:
                 )
             )
 
-    def table(self, table: Table) -> Callable[[int], Floats]:
+    def table(self, table: EmbeddingTable) -> Callable[[int], Floats]:
         """A look-up of single rows, straight from the file, so that the table is neither loaded nor stored again."""
         self.claim(table.name, table.shape)
         rows = _open(self._holder[table.name][0], "mmap").get_slice(table.name)
@@ -151,8 +151,8 @@ class Weights:
     def array(self, name: str, *shape: int) -> Floats:
         return self.checkpoint.take(self.prefix + name, shape)
 
-    def table(self, rows: int, width: int, scale: float = 1.0) -> Table:
-        return Table(f"{self.prefix}weight", (rows, width), scale)
+    def table(self, rows: int, width: int, scale: float = 1.0) -> EmbeddingTable:
+        return EmbeddingTable(f"{self.prefix}weight", (rows, width), scale)
 
     def weight(self, *shape: int, rows: slice | None = None) -> Floats:
         return self.checkpoint.take(f"{self.prefix}weight", shape, rows)

@@ -19,7 +19,7 @@ from desktop_vlm.engine import feature_files
 from desktop_vlm.errors import PictureError, StorageError
 from desktop_vlm.files import write_whole
 from desktop_vlm.history.database import Database, is_sound
-from desktop_vlm.history.record import Record, Seen
+from desktop_vlm.history.record import Record, StoredPicture
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.wording import one_line, whole_characters
@@ -67,7 +67,7 @@ _MOST_TERMS = 32
 
 
 @dataclass(frozen=True)
-class Listed:
+class ConversationSummary:
     token: str
     title: str
     picture: str  # the first one's name
@@ -105,7 +105,7 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
         _release(sql, folder, before)
 
 
-def find(database: Database, search: str = "", most: int = -1) -> list[Listed]:
+def find(database: Database, search: str = "", most: int = -1) -> list[ConversationSummary]:
     """Newest first. Each word of `search` must be in a question, an answer or a picture's name."""
     terms = _folded(search).split()[:_MOST_TERMS]
     with database.reading() as sql:
@@ -116,7 +116,7 @@ def find(database: Database, search: str = "", most: int = -1) -> list[Listed]:
             f"FROM conversations WHERE 1 {' AND instr(words, ?)' * len(terms)} ORDER BY changed DESC LIMIT ?",
             (*terms, most),
         )
-        return [Listed(*row) for row in rows]
+        return [ConversationSummary(*row) for row in rows]
 
 
 def read(database: Database, token: str) -> Record:
@@ -130,7 +130,7 @@ def read(database: Database, token: str) -> Record:
     return Record.from_json(*row[:-1])
 
 
-def picture(database: Database, seen: Seen) -> Picture | None:
+def picture(database: Database, seen: StoredPicture) -> Picture | None:
     """None if its copy is gone or damaged."""
     try:
         copy = read_picture(_folder(database) / seen.key, seen.name)

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from desktop_vlm.errors import StorageError
 from desktop_vlm.files import write_whole
 from desktop_vlm.history import conversations, markup
-from desktop_vlm.history.record import Pictures, Record, Restart, Turn
+from desktop_vlm.history.record import ModelChange, Pictures, Record, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.wording import one_line, whole_characters
@@ -91,7 +91,7 @@ def _html(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
                 name = html.escape(seen.name)
                 image = f'<img src="{addresses[seen.key]}" alt="{name}">' if seen.key in addresses else ""
                 yield f"<figure>{image}<figcaption>{name}</figcaption></figure>"
-        elif isinstance(entry, Restart):
+        elif isinstance(entry, ModelChange):
             yield f'<p class="remark">{html.escape(str(entry))}</p>'
         else:
             text, spans = entry.reply.text, entry.reply.doubtful_spans
@@ -109,7 +109,7 @@ def _markdown(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
             for seen in entry.seen:
                 name = _escaped(one_line(seen.name))
                 yield f"![{name}]({addresses[seen.key]})" if seen.key in addresses else name
-        elif isinstance(entry, Restart):
+        elif isinstance(entry, ModelChange):
             yield f"> {_escaped(one_line(str(entry)))}"
         else:
             yield f"## {_escaped(one_line(entry.question))}"

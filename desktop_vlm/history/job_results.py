@@ -123,7 +123,7 @@ class Replacement:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class JobResults:
     database: Database
     job: int
     width: int

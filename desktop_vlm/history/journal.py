@@ -20,7 +20,7 @@ _OF_BATCH = "job IN (SELECT id FROM jobs WHERE batch = ?)"
 _SHOWN = 5  # damaged entries, by name
 
 
-class Standing(IntEnum):
+class EntryState(IntEnum):
     """An entry's column `undone`."""
 
     PENDING = 0
@@ -39,7 +39,7 @@ class Contents:
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     old: Contents
     new_digest: bytes
     old_digest: bytes | None = None  # if there is one, `old` holds only the splices that lead back from the new file
@@ -50,7 +50,7 @@ class Entry:
         return digest(contents.data) == self.old_digest
 
 
-def rewind(contents: Contents, entries: Sequence[Entry]) -> Contents:
+def rewind(contents: Contents, entries: Sequence[JournalEntry]) -> Contents:
     """A file without these writes, as far back as nobody else has changed it."""
     for entry in reversed(entries):
         if (new := contents.data) is not None and digest(new) == entry.new_digest:
@@ -68,7 +68,9 @@ def check(database: Database) -> None:
         sql.execute("REINDEX writes")  # a damaged index would hide entries
         query = f"SELECT id, job, CAST(path AS BLOB) FROM writes WHERE NOT {is_sound('writes')}"
         damaged = sql.execute(query).fetchall()
-        sql.executemany(f"UPDATE writes SET undone = {Standing.DAMAGED} WHERE id = ? OR (job, path) = (?, ?)", damaged)
+        sql.executemany(
+            f"UPDATE writes SET undone = {EntryState.DAMAGED} WHERE id = ? OR (job, path) = (?, ?)", damaged
+        )
     if damaged:
         raise StorageError(
             trn(
@@ -92,7 +94,7 @@ def last_pending(database: Database) -> tuple[int, int]:
 def left_since(database: Database, entry: int) -> list[tuple[int, Path, bytes]]:
     """The job, path and new digest of each later entry that an undo has left. Newest first."""
     with database.reading() as sql:
-        query = f"SELECT job, path, new_digest FROM writes WHERE undone = {Standing.LEFT} AND id > ? ORDER BY id DESC"
+        query = f"SELECT job, path, new_digest FROM writes WHERE undone = {EntryState.LEFT} AND id > ? ORDER BY id DESC"
         return [(job, Path(os.fsdecode(path)), new) for job, path, new in sql.execute(query, (entry,))]
 
 
@@ -119,9 +121,9 @@ class Journal:
             last = "SELECT max(id) FROM writes WHERE job = ? AND path = ?"
             sql.execute(f"DELETE FROM writes WHERE id = ({last})", (self.job, os.fsencode(path)))
 
-    def entries(self, path: Path, for_undo: bool = False) -> list[Entry]:
+    def entries(self, path: Path, for_undo: bool = False) -> list[JournalEntry]:
         """Oldest first: this job's pending ones; or `for_undo`, those of all its shards, left ones too."""
-        whose = f"undone != {Standing.DAMAGED} AND {_OF_BATCH}" if for_undo else "NOT undone AND job = ?"
+        whose = f"undone != {EntryState.DAMAGED} AND {_OF_BATCH}" if for_undo else "NOT undone AND job = ?"
         query = f"SELECT {is_sound('writes')}, old, old_time, new_digest, old_digest FROM writes WHERE {whose}"
         with self.database.reading() as sql:
             key = self.batch if for_undo else self.job
@@ -130,9 +132,9 @@ class Journal:
             raise DamagedEntry(
                 tr("{path} is left alone, as the history is damaged where it kept its old contents.", path=path)
             )
-        return [Entry(Contents(old, time), *digests) for _, old, time, *digests in found]
+        return [JournalEntry(Contents(old, time), *digests) for _, old, time, *digests in found]
 
-    def paths(self, standing: Standing = Standing.PENDING) -> list[Path]:
+    def paths(self, standing: EntryState = EntryState.PENDING) -> list[Path]:
         query = f"SELECT DISTINCT CAST(path AS BLOB) FROM writes WHERE undone = ? AND {_OF_BATCH} ORDER BY path"
         with self.database.reading() as sql:
             return [Path(os.fsdecode(path)) for (path,) in sql.execute(query, (standing, self.batch)) if path]
@@ -150,17 +152,17 @@ class Journal:
             return bool(last and last[0] != self.batch)
 
     def close(self, restored: Iterable[Path], left: Iterable[Path]) -> None:
-        which = f"undone != {Standing.DAMAGED} AND {_OF_BATCH} AND path = ?"
+        which = f"undone != {EntryState.DAMAGED} AND {_OF_BATCH} AND path = ?"
         with self.database.writing() as sql:
             for action, paths in (
                 ("DELETE FROM writes", restored),
-                (f"UPDATE writes SET undone = {Standing.LEFT}", left),
+                (f"UPDATE writes SET undone = {EntryState.LEFT}", left),
             ):
                 sql.executemany(f"{action} WHERE {which}", ((self.batch, os.fsencode(path)) for path in paths))
 
     def claims(self, table: Path) -> dict[str, Path]:
         """For each name that jobs on this table were given, the first picture that it meant."""
-        wrote = f"SELECT job FROM writes WHERE path = ? AND undone != {Standing.DAMAGED}"
+        wrote = f"SELECT job FROM writes WHERE path = ? AND undone != {EntryState.DAMAGED}"
         query = f"SELECT name, path FROM pictures WHERE job IN ({wrote}) AND {is_sound('pictures')} ORDER BY id DESC"
         with self.database.reading() as sql:
             return {name: Path(os.fsdecode(path)) for name, path in sql.execute(query, (os.fsencode(table),))}

@@ -11,7 +11,7 @@ from desktop_vlm.language import tr, translated, trn
 
 
 @dataclass(frozen=True)
-class Seen:
+class StoredPicture:
     key: str  # of the picture, and so of its copy and its features
     name: str
     full_size: tuple[int, int]
@@ -19,7 +19,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Pictures:
-    seen: tuple[Seen, ...]
+    seen: tuple[StoredPicture, ...]
     is_alone: bool = False  # a page or a region: from here on the model sees nothing that came before
 
 
@@ -76,7 +76,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Restart:
+class ModelChange:
     """Another model took over."""
 
     model: str
@@ -85,8 +85,8 @@ class Restart:
         return tr("{model} starts here. It sees the same pictures, and none of the answers above.", model=self.model)
 
 
-Entry = Pictures | Turn | Restart
-_KINDS = {Pictures: "pictures", Turn: "turn", Restart: "restart"}
+Entry = Pictures | Turn | ModelChange
+_KINDS = {Pictures: "pictures", Turn: "turn", ModelChange: "restart"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Record:
     created: float = field(default_factory=time.time)
 
     @property
-    def pictures(self) -> list[Seen]:
+    def pictures(self) -> list[StoredPicture]:
         return [seen for entry in self.entries if isinstance(entry, Pictures) for seen in entry.seen]
 
     @property
@@ -118,10 +118,10 @@ class Record:
 
 def _entry(stored: dict[str, Any]) -> Entry:
     if stored["kind"] == _KINDS[Pictures]:
-        seen = tuple(Seen(each["key"], each["name"], tuple(each["full_size"])) for each in stored["seen"])
+        seen = tuple(StoredPicture(each["key"], each["name"], tuple(each["full_size"])) for each in stored["seen"])
         return Pictures(seen, stored["is_alone"])
-    if stored["kind"] == _KINDS[Restart]:
-        return Restart(stored["model"])
+    if stored["kind"] == _KINDS[ModelChange]:
+        return ModelChange(stored["model"])
     reply = {each.name: stored["reply"].get(each.name, each.default) for each in fields(Reply)}
     reply["notices"] = tuple(reply["notices"])
     reply["doubtful_spans"] = tuple(map(tuple, reply["doubtful_spans"]))

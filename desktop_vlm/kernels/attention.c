@@ -10,7 +10,7 @@ enum { PANEL = ACROSS, SPAN = 128, LARGEST_HEAD = 128, QUERIES_A_TASK = 96 };
 enum { KEY_PEAK = 4095, VALUE_PEAK = 1023, ODDS_BITS = 14 };
 
 typedef int32_t Pair; // of 16-bit codes
-typedef struct Desk Desk;
+typedef struct Scratch Scratch;
 
 typedef struct {
     float key_step, value_steps[LARGEST_HEAD];
@@ -22,7 +22,7 @@ typedef struct {
     const float *qkv;
     float *y;
     char *packed;
-    Desk *desks;
+    Scratch *scratches;
     int64_t positions, heads, size;
     int64_t padded, padded_size, head_bytes; // to whole spans, and to whole panels
 } Job;
@@ -148,32 +148,32 @@ INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) 
 }
 
 // One task's. It is too large for the stack, which on Windows grows by a page at a time.
-struct Desk {
+struct Scratch {
     _Alignas(64) Pair codes[GROUP][SPAN / 2], odds[GROUP][SPAN / 2];
     int32_t scores[GROUP][SPAN];
     Query queries[GROUP];
 };
 
-static void attend_group(const Job *job, int64_t index, int64_t top, Desk *desk) {
+static void attend_group(const Job *job, int64_t index, int64_t top, Scratch *work) {
     const int64_t size = job->size, width = job->heads * size, half = job->padded_size / 2;
     const int64_t rows = least(GROUP, job->positions - top);
     const Head *head = (Head *)(job->packed + index * job->head_bytes);
-    Query *queries = desk->queries;
+    Query *queries = work->queries;
     Integers sums[GROUP][2];
     for (int row = 0; row < GROUP; row++) {
         const float *from = source(job, index) + (top + row) * 3 * width;
-        begin(&queries[row], job, from, row < rows ? size : 0, head->key_step, desk->codes[row]);
+        begin(&queries[row], job, from, row < rows ? size : 0, head->key_step, work->codes[row]);
     }
     for (int64_t start = 0; start < job->positions; start += SPAN) {
         ROLLED for (int key = 0; key < SPAN; key += PANEL) {
-            multiply(*desk->codes, head->pairs + (start + key) * half, half, sums);
+            multiply(*work->codes, head->pairs + (start + key) * half, half, sums);
             UNROLLED for (int i = 0; i < 2 * GROUP; i++)
-                *(Integers *)(desk->scores[i / 2] + key + i % 2 * LANES) = sums[i / 2][i % 2];
+                *(Integers *)(work->scores[i / 2] + key + i % 2 * LANES) = sums[i / 2][i % 2];
         }
         ROLLED for (int row = 0; row < GROUP; row++)
-            weigh(&queries[row], desk->scores[row], job->positions - start, desk->odds[row]);
+            weigh(&queries[row], work->scores[row], job->positions - start, work->odds[row]);
         ROLLED for (int64_t at = 0; at < job->padded_size; at += PANEL) {
-            multiply(*desk->odds, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
+            multiply(*work->odds, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
             UNROLLED for (int i = 0; i < 2 * GROUP; i++) {
                 Query *query = &queries[i / 2];
                 Floats *result = &query->result[at / LANES + i % 2];
@@ -193,7 +193,7 @@ static void attend(void *shared, size_t task) {
     const Job *job = shared;
     const int64_t each_head = pieces(job->positions, QUERIES_A_TASK), start = task % each_head * QUERIES_A_TASK;
     for (int64_t top = start; top < least(job->positions, start + QUERIES_A_TASK); top += GROUP)
-        attend_group(job, task / each_head, top, job->desks + task);
+        attend_group(job, task / each_head, top, job->scratches + task);
 }
 
 const char *attention(Call *call) {
@@ -208,9 +208,9 @@ const char *attention(Call *call) {
     const int64_t all_heads = qkv.shape[0] * job.heads, shape[] = {qkv.shape[0], job.positions, qkv.width / 3};
     job.y = output(call, 0, shape, 3).data;
     const int64_t tasks = all_heads * pieces(job.positions, QUERIES_A_TASK);
-    job.packed = scratch(call, all_heads * job.head_bytes + tasks * sizeof(Desk));
+    job.packed = scratch(call, all_heads * job.head_bytes + tasks * sizeof(Scratch));
     if (!job.y || !job.packed) return "out of memory";
-    job.desks = (Desk *)(job.packed + all_heads * job.head_bytes);
+    job.scratches = (Scratch *)(job.packed + all_heads * job.head_bytes);
     share_out(call, pack_head, &job, all_heads);
     share_out(call, attend, &job, tasks);
     return 0;

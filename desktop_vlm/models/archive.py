@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.files import is_inside
 from desktop_vlm.language import tr
 from desktop_vlm.models.bundle import MANIFEST, File, Manifest, new_digest
-from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.wording import whole_characters
 
 FORMAT = 1
@@ -77,7 +77,7 @@ def checked(source: IO[bytes], file: File, damaged: ModelError) -> Iterator[byte
         raise damaged
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, output: zipfile.ZipFile, manifest: Manifest) -> None:
         self._zip = output
         with self.open(INDEX) as member:
@@ -89,7 +89,7 @@ class Writer:
         return self._zip.open(member, "w", force_zip64=True)
 
 
-class Reader:
+class ArchiveReader:
     """Once made, `manifest` holds only safe names, and sizes that add up to no more than the archive's own."""
 
     def __init__(self, path: Path) -> None:

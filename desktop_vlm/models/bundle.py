@@ -7,10 +7,9 @@ from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.files import read_json, write_json
+from desktop_vlm.files import is_inside, read_json, write_json
 from desktop_vlm.language import tr
 from desktop_vlm.models import contents
-from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.models.exports import Export
 
 MANIFEST = "bundle.json"

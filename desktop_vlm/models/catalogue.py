@@ -23,7 +23,7 @@ class Verified(Enum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     name: str
     title: str
     hub_id: str
@@ -42,7 +42,7 @@ class Entry:
 DEFAULT_MODEL = "smolvlm-500m"
 
 CATALOGUE = (
-    Entry(
+    CatalogueEntry(
         "smolvlm-500m",
         "SmolVLM 500M",
         "HuggingFaceTB/SmolVLM-500M-Instruct",
@@ -52,7 +52,7 @@ CATALOGUE = (
         for_later("Describes photos, and reads screenshots, receipts and charts."),
         Verified.REAL,
     ),
-    Entry(
+    CatalogueEntry(
         "smolvlm-256m",
         "SmolVLM 256M",
         "HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -62,7 +62,7 @@ CATALOGUE = (
         for_later("Half the size and quicker to write, with more mistakes."),
         Verified.REAL,
     ),
-    Entry(
+    CatalogueEntry(
         "qwen3-vl-2b",
         "Qwen3-VL 2B",
         "Qwen/Qwen3-VL-2B-Instruct",
@@ -72,7 +72,7 @@ CATALOGUE = (
         for_later("The choice for best answers: documents, charts and many languages."),
         Verified.SEEDED,
     ),
-    Entry(
+    CatalogueEntry(
         "qwen3-vl-4b",
         "Qwen3-VL 4B",
         "Qwen/Qwen3-VL-4B-Instruct",
@@ -82,7 +82,7 @@ CATALOGUE = (
         for_later("The choice for best answers, given twice the memory and time."),
         Verified.SEEDED,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma2-3b-224",
         "PaliGemma 2 3B, 224 px",
         "google/paligemma2-3b-mix-224",
@@ -93,7 +93,7 @@ CATALOGUE = (
         Verified.SEEDED,
         is_gated=True,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma2-3b-448",
         "PaliGemma 2 3B, 448 px",
         "google/paligemma2-3b-mix-448",
@@ -104,7 +104,7 @@ CATALOGUE = (
         Verified.SEEDED,
         is_gated=True,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma-3b-224",
         "PaliGemma 3B, 224 px",
         "google/paligemma-3b-mix-224",
@@ -115,7 +115,7 @@ CATALOGUE = (
         Verified.SEEDED,
         is_gated=True,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma-3b-448",
         "PaliGemma 3B, 448 px",
         "google/paligemma-3b-mix-448",
@@ -126,7 +126,7 @@ CATALOGUE = (
         Verified.SEEDED,
         is_gated=True,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma2-3b-224-onnx",
         "PaliGemma 2 3B (ONNX)",
         "onnx-community/paligemma2-3b-pt-224",
@@ -136,7 +136,7 @@ CATALOGUE = (
         for_later("Short captions, text and finding objects. Quantised already: a smaller download."),
         Verified.LAYOUT,
     ),
-    Entry(
+    CatalogueEntry(
         "paligemma2-3b-docci-448-onnx",
         "PaliGemma 2 3B DOCCI (ONNX)",
         "onnx-community/paligemma2-3b-ft-docci-448",
@@ -146,7 +146,7 @@ CATALOGUE = (
         for_later("Long, detailed descriptions. Quantised already."),
         Verified.LAYOUT,
     ),
-    Entry(
+    CatalogueEntry(
         "blip2-opt-2.7b",
         "BLIP-2 OPT 2.7B",
         "Salesforce/blip2-opt-2.7b",
@@ -156,7 +156,7 @@ CATALOGUE = (
         for_later("One-line captions of photos. Poor at reading text."),
         Verified.SEEDED,
     ),
-    Entry(
+    CatalogueEntry(
         "blip2-flan-t5-xl",
         "BLIP-2 Flan-T5 XL",
         "Salesforce/blip2-flan-t5-xl",
@@ -169,5 +169,5 @@ CATALOGUE = (
 )
 
 
-def find_entry(name: str) -> Entry | None:
+def find_entry(name: str) -> CatalogueEntry | None:
     return next((entry for entry in CATALOGUE if name.lower() in (entry.name, entry.hub_id.lower())), None)

@@ -1,4 +1,4 @@
-"""Whether a published file can be trusted: its name, and the two checksums that the hub gives."""
+"""Whether a file is the one published: by the two checksums that the hub uses as ETags, or else by its form."""
 
 import re
 from pathlib import Path
@@ -10,15 +10,6 @@ from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models.bundle import File, new_digest
 from desktop_vlm.progress import Progress, Report
-
-# File names that come from a repository, an index, a graph or a manifest, and so cannot be trusted.
-# What Windows reads as a separator, a drive, a stream or a device, and what it cannot store.
-_UNFIT = re.compile(r'[\x00-\x1f\\:*?"<>|\ud800-\udfff]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
-
-
-def is_inside(name: str) -> bool:
-    """Whether this is a relative path, with `/` between its parts, that stays within its folder on every system."""
-    return all(part and len(part) <= 200 and not _UNFIT.search(part) for part in name.split("/"))
 
 
 def from_etag(etag: str | None) -> str | None:

@@ -8,10 +8,9 @@ from typing import Any
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.files import storing, write_whole
+from desktop_vlm.files import is_inside, storing, write_whole
 from desktop_vlm.language import tr
 from desktop_vlm.models import exports
-from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.networks.config import Config
 
 CONFIG, SINGLE, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"

@@ -15,7 +15,7 @@ from desktop_vlm.families.registry import open_family
 from desktop_vlm.files import require_space
 from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.target import Target
-from desktop_vlm.graph.weights import Checkpoint, Table, Weights
+from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.language import tr
 from desktop_vlm.models import card, contents, exports
 from desktop_vlm.models.bundle import Bundle
@@ -114,7 +114,7 @@ def _precision_of(part: Part, asked: str) -> str:
     return "f32" if part == "bridge" else "int8" if (part, asked) == ("encoder", "int4") else asked
 
 
-def _look_up(graph: "Graph", checkpoint: Checkpoint, table: Table) -> None:
+def _look_up(graph: "Graph", checkpoint: Checkpoint, table: EmbeddingTable) -> None:
     rows = np.empty(table.shape, np.float32 if graph.target.linear == "float" else np.float16)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = slice(start, min(start + _ROWS_AT_ONCE, len(rows)))

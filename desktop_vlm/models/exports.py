@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.files import is_inside
 from desktop_vlm.graph.outline import external_data, read_outline
 from desktop_vlm.language import tr
-from desktop_vlm.models.checksums import is_inside
 from desktop_vlm.wording import either
 
 ONNX, OPENVINO = ".onnx", ".xml"

@@ -9,13 +9,12 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.registry import open_family
-from desktop_vlm.files import locked, locked_if_free, require_space, storing, sync
+from desktop_vlm.files import is_inside, locked, locked_if_free, require_space, storing, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive, checksums, contents, inventory
 from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
-from desktop_vlm.models.checksums import is_inside
-from desktop_vlm.models.store import Place
-from desktop_vlm.progress import Report, Tally
+from desktop_vlm.models.store import ModelLocation
+from desktop_vlm.progress import ProgressCounter, Report
 
 STAGING = ".importing"  # under the models' folder, so that a rename is all that is left to do
 
@@ -23,16 +22,16 @@ STAGING = ".importing"  # under the models' folder, so that a rename is all that
 class AnotherIsInstalled(ModelError):
     """The file holds other weights or settings than the installed model of its name."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ModelLocation) -> None:
         super().__init__(
             tr("A different version of {model} is installed. Add --replace to put this in its place.", model=place.name)
         )
         self.place = place
 
 
-def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = False) -> Place:
+def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = False) -> ModelLocation:
     """Opens no connection. An installed copy stays as it is unless this succeeds."""
-    with closing(archive.Reader(path)) as reader:
+    with closing(archive.ArchiveReader(path)) as reader:
         place, manifest = _place_for(reader).own, reader.manifest
         with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
             _clear(place.key)
@@ -65,7 +64,7 @@ def clear_interrupted() -> None:
                     _clear(folder.name)
 
 
-def _place_for(reader: archive.Reader) -> Place:
+def _place_for(reader: archive.ArchiveReader) -> ModelLocation:
     hub_id = reader.manifest.hub_id
     place = inventory.hub_place(hub_id)
     if place is None or not is_inside(place.key):
@@ -75,9 +74,9 @@ def _place_for(reader: archive.Reader) -> Place:
     return place
 
 
-def _unpack(reader: archive.Reader, place: Place, staged: Path, cancel: Cancel, report: Report) -> None:
+def _unpack(reader: archive.ArchiveReader, place: ModelLocation, staged: Path, cancel: Cancel, report: Report) -> None:
     files = reader.manifest.files
-    tally = Tally("import", sum(file.size or 0 for file in files), report)
+    tally = ProgressCounter("import", sum(file.size or 0 for file in files), report)
     graphs = 0 if place.is_installed else int(GRAPH_SHARE * tally.total)
     require_space(staged.parents[2], tally.total + graphs, tr("getting {model} ready", model=place.name))
 
@@ -104,7 +103,7 @@ def _unpack(reader: archive.Reader, place: Place, staged: Path, cancel: Cancel, 
         raise _unusable(reader, staged, error) from error
 
 
-def _unusable(reader: archive.Reader, staged: Path, error: ModelError) -> ModelError:
+def _unusable(reader: archive.ArchiveReader, staged: Path, error: ModelError) -> ModelError:
     return ModelError(
         tr("{file} was not imported. {error}", file=reader.name, error=str(error).replace(str(staged), reader.name))
     )

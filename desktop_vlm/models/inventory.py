@@ -9,35 +9,35 @@ from typing import Literal
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import CATALOGUE, Entry, find_entry
+from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry, find_entry
 from desktop_vlm.models.packing import OWN
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 
 State = Literal["installed", "incomplete", "not installed", "needs a newer app"]
 
 
 @dataclass(frozen=True)
-class Holding:
-    place: Place
+class ModelStatus:
+    place: ModelLocation
     state: State
     held: int  # bytes in its folder
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> CatalogueEntry | None:
         return entry_of(self.place)
 
 
-def entry_of(place: Place) -> Entry | None:
+def entry_of(place: ModelLocation) -> CatalogueEntry | None:
     return find_entry(place.name) if place.hub_id else None
 
 
-def title_of(place: Place) -> str:
+def title_of(place: ModelLocation) -> str:
     if entry := entry_of(place):
         return entry.title
     return place.name.removeprefix(f"{OWN}/") if place.hub_id else place.folder.name or place.name
 
 
-def hub_place(hub_id: str) -> Place | None:
+def hub_place(hub_id: str) -> ModelLocation | None:
     """Where a model of this id belongs. None for anything else that `store.locate` would take, such as a folder."""
     with suppress(ModelError):
         if re.fullmatch(r"[\w.-]+/[\w.-]+", hub_id) and (place := store.locate(hub_id)).hub_id:
@@ -45,7 +45,7 @@ def hub_place(hub_id: str) -> Place | None:
     return None
 
 
-def holdings(added: Iterable[str] = ()) -> list[Holding]:
+def holdings(added: Iterable[str] = ()) -> list[ModelStatus]:
     """The catalogue, then other models. `added` names hub ids and folders; a folder that has gone is left out."""
     places = [store.locate(entry.name) for entry in CATALOGUE]
     for name in added:
@@ -53,18 +53,20 @@ def holdings(added: Iterable[str] = ()) -> list[Holding]:
             places.append(store.locate(name))
     begun = [folder.name.replace("--", "/") for folder in sorted(paths.models().glob("*--*"))]
     places += filter(None, map(hub_place, [*store.installed_hub_ids(), *begun]))
-    first: dict[str, Place] = {}
+    first: dict[str, ModelLocation] = {}
     for place in places:
         first.setdefault(place.key, place)
     return [holding(place) for place in first.values()]
 
 
-def holding(place: Place) -> Holding:
+def holding(place: ModelLocation) -> ModelStatus:
     held = 0
     for path in (*place.folder.glob("*"), *place.folder.glob("*/*")) if place.hub_id else ():
         with suppress(OSError):  # a download renames files as it goes
             held += path.stat().st_size if path.is_file() else 0
     try:
-        return Holding(place, "installed" if place.is_installed else "incomplete" if held else "not installed", held)
+        return ModelStatus(
+            place, "installed" if place.is_installed else "incomplete" if held else "not installed", held
+        )
     except ModelError:
-        return Holding(place, "needs a newer app", held)
+        return ModelStatus(place, "needs a newer app", held)

@@ -15,8 +15,8 @@ from desktop_vlm.files import replace, require_space, storing, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive, checksums
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, Bundle, File, Manifest
-from desktop_vlm.models.store import Place
-from desktop_vlm.progress import Report, Tally
+from desktop_vlm.models.store import ModelLocation
+from desktop_vlm.progress import ProgressCounter, Report
 
 OWN = "_own"  # stands as the owner in the id of a model that came from a folder, not from the hub
 
@@ -42,7 +42,7 @@ def vet_destination(path: Path) -> None:
             )
 
 
-def export_model(place: Place, path: Path, cancel: Cancel, report: Report) -> None:
+def export_model(place: ModelLocation, path: Path, cancel: Cancel, report: Report) -> None:
     """`path` appears only once it is whole, and every byte has matched its checksum."""
     vet_destination(path)
     with _reading(place):
@@ -59,7 +59,7 @@ def export_model(place: Place, path: Path, cancel: Cancel, report: Report) -> No
                     file=file.name,
                 )
             )
-    tally = Tally("export", sum(file.size or 0 for file in manifest.files), report)
+    tally = ProgressCounter("export", sum(file.size or 0 for file in manifest.files), report)
     draft = path.with_name(f"{path.name}.part")  # always this name, so that the next try clears what a kill left
     with storing(path.parent, _elsewhere()):
         draft.unlink(missing_ok=True)
@@ -67,7 +67,7 @@ def export_model(place: Place, path: Path, cancel: Cancel, report: Report) -> No
         try:
             with draft.open("xb") as output:
                 with zipfile.ZipFile(output, "w") as zipped:
-                    writer = archive.Writer(zipped, manifest)
+                    writer = archive.ArchiveWriter(zipped, manifest)
                     for file in manifest.files:
                         with writer.open(file.name) as member:
                             for chunk in _chunks(place, file):
@@ -84,7 +84,7 @@ def _elsewhere() -> str:
     return tr("choose another place for the file")
 
 
-def _chunks(place: Place, file: File) -> Iterator[bytes]:
+def _chunks(place: ModelLocation, file: File) -> Iterator[bytes]:
     cure = (
         tr("Repair it with `desktop-vlm models get {model}`.", model=place.name) if place.hub_id else tr("Try again.")
     )
@@ -100,7 +100,7 @@ def _chunks(place: Place, file: File) -> Iterator[bytes]:
         yield from archive.checked(source, file, damaged)
 
 
-def _describe(place: Place, cancel: Cancel, report: Report) -> Manifest:
+def _describe(place: ModelLocation, cancel: Cancel, report: Report) -> Manifest:
     """Of a person's own folder, only what the model needs: no code, training state or notes."""
     folder = place.folder
     bundle = Bundle.open(place.name, folder, place.key)
@@ -117,7 +117,7 @@ def _describe(place: Place, cancel: Cancel, report: Report) -> Manifest:
 
 
 @contextmanager
-def _reading(place: Place) -> Iterator[None]:
+def _reading(place: ModelLocation) -> Iterator[None]:
     try:
         yield
     except OSError as error:

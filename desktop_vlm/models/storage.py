@@ -13,7 +13,7 @@ from desktop_vlm.files import locked, locked_if_free, read_json, require_space, 
 from desktop_vlm.language import tr
 from desktop_vlm.models import importing
 from desktop_vlm.models.bundle import Manifest
-from desktop_vlm.progress import Report, Tally
+from desktop_vlm.progress import ProgressCounter, Report
 
 _STAGING = ".moving"
 _LOCK = ".storage"  # no model's key starts with a dot
@@ -120,7 +120,7 @@ def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: R
                     copy.hardlink_to(source.resolve())  # on one disk, this takes neither time nor space
                 except OSError:
                     unlinked.append((source, copy))
-        tally = Tally("move", sum(source.stat().st_size for source, _ in unlinked), report)
+        tally = ProgressCounter("move", sum(source.stat().st_size for source, _ in unlinked), report)
         require_space(new, tally.total, tr("the move"), tr("choose another folder"))
         for source, copy in unlinked:
             _copy_file(source, copy, cancel, tally)
@@ -151,7 +151,7 @@ def _files(folder: Path) -> list[Path]:
     return found
 
 
-def _copy_file(source: Path, copy: Path, cancel: Cancel, tally: Tally) -> None:
+def _copy_file(source: Path, copy: Path, cancel: Cancel, tally: ProgressCounter) -> None:
     with source.open("rb") as reading, copy.open("xb") as writing:
         state = os.fstat(reading.fileno())
         while chunk := reading.read(_CHUNK):

@@ -28,7 +28,7 @@ _HUB_ID = re.compile(f"{_WORD}/{_WORD}", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Place:
+class ModelLocation:
     """Where a model is, or would be. A person's own folder has no `hub_id`."""
 
     name: str
@@ -37,7 +37,7 @@ class Place:
     key: str
 
     @property
-    def own(self) -> "Place":
+    def own(self) -> "ModelLocation":
         """Where a download or an import goes: a model that came with the program is never written to."""
         return replace(self, folder=paths.models() / self.key) if self.hub_id else self
 
@@ -49,16 +49,18 @@ class Place:
         return manifest is not None and manifest.is_whole(self.folder)
 
 
-def locate(model: Name) -> Place:
+def locate(model: Name) -> ModelLocation:
     name = os.fspath(model)
     if isinstance(model, str) and (entry := find_entry(name)):
-        return Place(entry.name, entry.hub_id, paths.model(entry.name), entry.name)
+        return ModelLocation(entry.name, entry.hub_id, paths.model(entry.name), entry.name)
     if name and os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112  (these never raise)
         path = Path(folder).resolve()
-        return Place(whole_characters(name), None, path, f"folder-{hashlib.sha256(bytes(path)).hexdigest()[:16]}")
+        return ModelLocation(
+            whole_characters(name), None, path, f"folder-{hashlib.sha256(bytes(path)).hexdigest()[:16]}"
+        )
     if isinstance(model, str) and _HUB_ID.fullmatch(name):
         key = name.lower().replace("/", "--")
-        return Place(name, name, paths.model(key), key)
+        return ModelLocation(name, name, paths.model(key), key)
     names = ", ".join(entry.name for entry in CATALOGUE)
     raise ModelError(
         tr(
@@ -139,17 +141,17 @@ def installed_hub_ids() -> list[str]:
 
 
 @contextmanager
-def _changing(place: Place, cancel: Cancel, report: Report) -> Iterator[None]:
+def _changing(place: ModelLocation, cancel: Cancel, report: Report) -> Iterator[None]:
     with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
         yield
 
 
-def _has(place: Place, precision: str) -> bool:
+def _has(place: ModelLocation, precision: str) -> bool:
     manifest = Manifest.read(place.folder)
     return manifest is not None and manifest.is_whole(place.folder) and contents.serves(manifest.names, precision)
 
 
-def _is_intact(place: Place, cancel: Cancel, report: Report) -> bool:
+def _is_intact(place: ModelLocation, cancel: Cancel, report: Report) -> bool:
     manifest = Manifest.read(place.folder)
     return manifest is not None and all(
         checksums.agrees(place.folder / file.name, file, cancel, report) for file in manifest.files

@@ -11,7 +11,7 @@ from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.caches import open_cache
 from desktop_vlm.graph.layers import ACTIVATIONS, Activation, Norm, rms_norm
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Floats, Table, Weights
+from desktop_vlm.graph.weights import EmbeddingTable, Floats, Weights
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 
@@ -70,7 +70,7 @@ class T5:
             f".EncDecAttention.{which}." in name for which in "kv"
         )
 
-    def table(self, w: Weights) -> Table:
+    def table(self, w: Weights) -> EmbeddingTable:
         return w.either(*_TABLES).table(self.vocabulary, self.width)
 
     def encode(self, graph: Graph, w: Weights) -> None:

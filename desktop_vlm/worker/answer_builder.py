@@ -63,7 +63,7 @@ def shrunk_print(plan: Planned, closer_look: str = "") -> list[str]:
     return [f"{shrunk} {cure}"]
 
 
-class Draft:
+class AnswerBuilder:
     def __init__(self, question: str, read_s: float) -> None:
         self._question, self._start = question, time.perf_counter() - read_s
         self.plan = Planned("", (), 0, 0, 0, 0)

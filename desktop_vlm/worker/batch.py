@@ -8,13 +8,13 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.bugs import tell_of
-from desktop_vlm.engine.messages import Ask, Flush, Join, Said, Turn
+from desktop_vlm.engine.messages import Ask, BatchEvent, Flush, JoinBatch, PromptTurn
 from desktop_vlm.errors import Cancelled, DeviceError, Error
 from desktop_vlm.families.family import Detail
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.answer_builder import Draft, shrunk_print
+from desktop_vlm.worker.answer_builder import AnswerBuilder, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 
 _SEATS = 8  # answers. More would gain little, and be more to wait for and to lose.
@@ -26,15 +26,15 @@ class Batch:
 
     def __init__(self, supervisor: Callable[[], Supervisor]) -> None:
         self._supervisor = supervisor
-        self._drafts: dict[int, Draft] = {}
+        self._builders: dict[int, AnswerBuilder] = {}
         self._notices: dict[int, tuple[str, ...]] = {}  # of each ticket's picture
         self.has_failed = False
 
     def has_room(self, questions: int) -> bool:
         """Not when nothing is left to wait for, so that answers that are ready are not held back."""
-        if not self._drafts:
+        if not self._builders:
             return True
-        return not self.has_failed and self._is_waiting and len(self._drafts) + questions <= _SEATS
+        return not self.has_failed and self._is_waiting and len(self._builders) + questions <= _SEATS
 
     def add(
         self, picture: Picture, questions: Sequence[tuple[str, Sampling]], detail: Detail, cancel: Cancel
@@ -44,10 +44,10 @@ class Batch:
             return []
         tickets: list[int] = []
         for question, sampling in questions:
-            turn = Turn([picture.key], with_choices(question, sampling.choices))
+            turn = PromptTurn([picture.key], with_choices(question, sampling.choices))
             ask = Ask([turn], 0, detail, sampling.seeded(), images={} if tickets else {picture.key: picture.image})
-            join = Join(next(_TICKETS), ask, is_first=not self._drafts)
-            self._drafts[join.ticket] = Draft(question, 0 if tickets else picture.read_s)
+            join = JoinBatch(next(_TICKETS), ask, is_first=not self._builders)
+            self._builders[join.ticket] = AnswerBuilder(question, 0 if tickets else picture.read_s)
             self._notices[join.ticket] = picture.notices
             tickets.append(join.ticket)
             self._send(join, cancel)
@@ -57,21 +57,21 @@ class Batch:
         """By ticket."""
         if self._is_waiting:
             self._send(Flush(), cancel)
-        return {ticket: self._answer(ticket) for ticket, draft in self._drafts.items() if draft.is_whole}
+        return {ticket: self._answer(ticket) for ticket, builder in self._builders.items() if builder.is_whole}
 
     @property
     def _is_waiting(self) -> bool:
-        return not all(draft.is_whole for draft in self._drafts.values())
+        return not all(builder.is_whole for builder in self._builders.values())
 
-    def _send(self, request: Join | Flush, cancel: Cancel) -> None:
+    def _send(self, request: JoinBatch | Flush, cancel: Cancel) -> None:
         if self.has_failed:
             return
         supervisor = self._supervisor()
         try:
             with closing(supervisor.attempt(request, cancel)) as events:
                 for event in events:
-                    if isinstance(event, Said) and (draft := self._drafts.get(event.ticket)):
-                        draft.take(event.event)
+                    if isinstance(event, BatchEvent) and (builder := self._builders.get(event.ticket)):
+                        builder.take(event.event)
         except Cancelled:
             raise
         except Error as error:
@@ -80,6 +80,6 @@ class Batch:
             self.has_failed = True
 
     def _answer(self, ticket: int) -> Answer:
-        supervisor, draft = self._supervisor(), self._drafts[ticket]
-        notices = [*supervisor.take_notices(), *self._notices[ticket], *shrunk_print(draft.plan)]
-        return draft.answer(supervisor.chooser.bundle.name, supervisor.standing.device, notices)
+        supervisor, builder = self._supervisor(), self._builders[ticket]
+        notices = [*supervisor.take_notices(), *self._notices[ticket], *shrunk_print(builder.plan)]
+        return builder.answer(supervisor.selector.bundle.name, supervisor.standing.device, notices)

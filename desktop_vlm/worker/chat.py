@@ -8,7 +8,7 @@ from typing import Any, get_args
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.messages import Ask, Token, Turn
+from desktop_vlm.engine.messages import Ask, PromptTurn, Token
 from desktop_vlm.errors import Cancelled, UsageError, require_type
 from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr, trn
@@ -16,7 +16,7 @@ from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source, read_picture
 from desktop_vlm.wording import whole_characters
 from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.answer_builder import Draft, shrunk_print
+from desktop_vlm.worker.answer_builder import AnswerBuilder, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 
 Pictures = Source | Picture | list[Source | Picture] | tuple[Source | Picture, ...]
@@ -33,7 +33,7 @@ class Chat:
         self._blanks: dict[str, str | None] = {}  # the colour of each picture that is blank
         self._pictures: dict[str, Picture] = {}
         self._waiting: list[Picture] = []  # shown with the next question
-        self._turns: list[Turn] = []
+        self._turns: list[PromptTurn] = []
         self._turn_pictures: list[Sequence[Picture]] = []  # those that came with each turn
         self._answers: list[Answer] = []
         self._forgotten = 0
@@ -72,7 +72,7 @@ class Chat:
         self._waiting += added
         self._hold(added)
         if added:
-            self._read_ahead(added)
+            self._prefetch(added)
 
     def ask(self, question: str, **options: Any) -> Answer:
         """The whole answer at once. Takes the options of `stream`."""
@@ -109,7 +109,7 @@ class Chat:
         for reference in self._unanswered:
             if cancel := reference():
                 cancel.set()
-        self._supervisor.stop_reading_ahead(self)
+        self._supervisor.stop_prefetching(self)
 
     def undo(self) -> Answer:
         """Take back the last question and its answer, so that it can be asked again. Its pictures stay."""
@@ -126,12 +126,12 @@ class Chat:
             if picture.key not in self._blanks:
                 self._blanks[picture.key] = blank_colour(picture.image)
 
-    def _read_ahead(self, new: Sequence[Picture]) -> None:
+    def _prefetch(self, new: Sequence[Picture]) -> None:
         if not self._blank_colour():
             images = {picture.key: picture.image for picture in new}
-            self._supervisor.read_ahead(self, replace(self._ask(self._next_turn(None), Sampling()), images=images))
+            self._supervisor.prefetch(self, replace(self._ask(self._next_turn(None), Sampling()), images=images))
 
-    def _ask(self, turn: Turn, sampling: Sampling) -> Ask:
+    def _ask(self, turn: PromptTurn, sampling: Sampling) -> Ask:
         return Ask([*self._turns, turn], self._forgotten, self._detail, sampling, is_private=self._is_private)
 
     def _stream(self, question: str, sampling: Sampling, cancel: Cancel) -> Generator[str, None, None]:
@@ -145,11 +145,11 @@ class Chat:
         if self._is_answering:
             raise UsageError(tr("This chat is still answering. Read that answer to its end, or close it, first."))
         turn = self._next_turn(with_choices(question, sampling.choices))
-        draft = Draft(question, sum(picture.read_s for picture in self._waiting))
+        builder = AnswerBuilder(question, sum(picture.read_s for picture in self._waiting))
         colour = self._blank_colour()
         if colour and not sampling.choices and not cancel.is_set:
-            text = draft.take_blank(colour)
-            self._keep(turn, draft)
+            text = builder.take_blank(colour)
+            self._keep(turn, builder)
             yield text
             return
         ask = self._ask(turn, sampling)
@@ -159,32 +159,32 @@ class Chat:
         try:
             cancel.check()
             for event in events:
-                draft.take(event)
+                builder.take(event)
                 if isinstance(event, Token) and event.text:
                     yield event.text
         except Cancelled:
-            self._supervisor.stop_reading_ahead(self)
+            self._supervisor.stop_prefetching(self)
         except (GeneratorExit, KeyboardInterrupt):
-            self._supervisor.stop_reading_ahead(self)
-            self._keep(turn, draft, is_guess=bool(colour))
+            self._supervisor.stop_prefetching(self)
+            self._keep(turn, builder, is_guess=bool(colour))
             raise
         finally:
             events.close()
             self._is_answering = False
             self._unanswered = tuple(each for each in self._unanswered if each() is not cancel)
-        self._keep(turn, draft, is_guess=bool(colour))
+        self._keep(turn, builder, is_guess=bool(colour))
 
-    def _next_turn(self, question: str | None) -> Turn:
-        return Turn([picture.key for picture in self._waiting], question)
+    def _next_turn(self, question: str | None) -> PromptTurn:
+        return PromptTurn([picture.key for picture in self._waiting], question)
 
     def _blank_colour(self) -> str | None:
         """If the pictures that come with the next question are all blank; or, when none does, all so far."""
         colours = [self._blanks[key] for key in [picture.key for picture in self._waiting] or self._pictures]
         return colours[-1] if all(colours) else None
 
-    def _keep(self, turn: Turn, draft: Draft, is_guess: bool = False) -> None:
+    def _keep(self, turn: PromptTurn, builder: AnswerBuilder, is_guess: bool = False) -> None:
         """`is_guess` is for a choice that the model had to make about blank pictures."""
-        plan, notices = draft.plan, self._supervisor.take_notices()
+        plan, notices = builder.plan, self._supervisor.take_notices()
         if plan.forgotten > self._forgotten:
             notices.append(_outgrown(plan.forgotten, plan.pictures_forgotten))
             self._forgotten = plan.forgotten
@@ -192,7 +192,7 @@ class Chat:
         new = [*self._unseen(), *pictures]
         notices += _of_pictures(new, is_one_of_several=max(len(new), len(self._pictures)) > 1)
         notices += shrunk_print(plan, self._cure_for_shrunk_print())
-        answer = draft.answer(self._supervisor.chooser.bundle.name, self._supervisor.standing.device, notices)
+        answer = builder.answer(self._supervisor.selector.bundle.name, self._supervisor.standing.device, notices)
         if is_guess and answer.text:
             guess = tr("The picture is blank, so this choice is a guess.")
             answer = replace(answer, stop="blank", confidence=0.0, is_doubtful=True, notices=(*notices, guess))

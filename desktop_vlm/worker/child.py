@@ -16,7 +16,7 @@ from typing import IO, TypeVar
 from desktop_vlm import frozen, paths
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.messages import Done, Event, Failed, Interrupt, Load, Request, Working, receive, send
+from desktop_vlm.engine.messages import Done, Event, Failed, Heartbeat, Interrupt, Load, Request, receive, send
 from desktop_vlm.errors import DeviceError, OutOfMemory
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress, Report
@@ -41,7 +41,7 @@ class Killed(Died, OutOfMemory):
     """It was ended from outside, which the system does when memory runs out."""
 
 
-class Job:
+class PendingRequest:
     """A request, and the events that have come back for it."""
 
     def __init__(self, child: "Child", number: int) -> None:
@@ -90,7 +90,7 @@ class Child:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._numbers = itertools.count()
-        self._jobs: dict[int, Job] = {}
+        self._jobs: dict[int, PendingRequest] = {}
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[tuple[int, object] | None] = queue.SimpleQueue()
         self._last_words: collections.deque[str] = collections.deque(maxlen=1)
@@ -123,9 +123,9 @@ class Child:
     def is_alive(self) -> bool:
         return self.death is None and self._process.poll() is None
 
-    def submit(self, request: Request) -> Job:
+    def submit(self, request: Request) -> PendingRequest:
         number = next(self._numbers)
-        job = Job(self, number)
+        job = PendingRequest(self, number)
         self._is_working &= not isinstance(request, Load)
         with self._lock:
             if self.death:
@@ -179,8 +179,8 @@ class Child:
     def _deliver(self, number: int, event: Event) -> None:
         self.heard += 1
         self._is_working |= isinstance(event, Done)
-        self._effort = max(1.0, event.effort) if isinstance(event, Working) else 1.0
-        if isinstance(event, Working):
+        self._effort = max(1.0, event.effort) if isinstance(event, Heartbeat) else 1.0
+        if isinstance(event, Heartbeat):
             return
         with self._lock:
             job = self._jobs.pop(number, None) if isinstance(event, Done | Failed) else self._jobs.get(number)

@@ -17,36 +17,36 @@ from desktop_vlm.models.bundle import Bundle
 
 
 @dataclass(frozen=True)
-class Choice:
+class DeviceChoice:
     device: str
     precision: str
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DeviceCheckResult:
     hardware: str = ""
     fault: str = ""  # empty if the device works
     speed: Speed | None = None  # None until it has passed the known-answer check
     is_lasting: bool = True  # if not, it holds for this process alone
 
-    def failing(self, fault: DeviceError) -> "Verdict":
+    def failing(self, fault: DeviceError) -> "DeviceCheckResult":
         """Memory may be free next time."""
-        return Verdict(self.hardware, str(fault), is_lasting=not isinstance(fault, OutOfMemory))
+        return DeviceCheckResult(self.hardware, str(fault), is_lasting=not isinstance(fault, OutOfMemory))
 
 
-class Verdicts:
+class DeviceCheckCache:
     """A file for each, so that processes never undo one another's findings."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._known_answer = known_answer_file(bundle)
         self._folder = self._known_answer.parent  # which is new for each edition of the model's graphs
-        self._unsaved: dict[Choice, Verdict] = {}
+        self._unsaved: dict[DeviceChoice, DeviceCheckResult] = {}
 
     @cached_property
     def _conditions(self) -> str:
         return system.fingerprint()
 
-    def get(self, choice: Choice) -> Verdict | None:
+    def get(self, choice: DeviceChoice) -> DeviceCheckResult | None:
         if choice in self._unsaved:
             return self._unsaved[choice]
         if not (data := read_checked(self._file(choice))):
@@ -57,17 +57,20 @@ class Verdicts:
         speed = stored["speed"] and Speed(**stored["speed"])
         if speed and DEVICES[choice.device].accelerator and not read_checked(self._known_answer):
             return None  # it is held to that at every load
-        return Verdict(translated(stored["hardware"]), translated(stored["fault"]), speed)
+        return DeviceCheckResult(translated(stored["hardware"]), translated(stored["fault"]), speed)
 
-    def put(self, choice: Choice, verdict: Verdict) -> None:
+    def put(self, choice: DeviceChoice, check_result: DeviceCheckResult) -> None:
         """One that cannot be saved holds for this process."""
-        self._unsaved[choice] = verdict
-        if verdict.is_lasting:
-            facts = asdict(verdict) | {"hardware": english(verdict.hardware), "fault": english(verdict.fault)}
+        self._unsaved[choice] = check_result
+        if check_result.is_lasting:
+            facts = asdict(check_result) | {
+                "hardware": english(check_result.hardware),
+                "fault": english(check_result.fault),
+            }
             del facts["is_lasting"]
             with contextlib.suppress(OSError):
                 write_checked(self._file(choice), json.dumps({"conditions": self._conditions, **facts}).encode())
                 del self._unsaved[choice]
 
-    def _file(self, choice: Choice) -> Path:
+    def _file(self, choice: DeviceChoice) -> Path:
         return self._folder / f"{choice.device.replace(':', '-')}-{choice.precision}"

@@ -17,7 +17,7 @@ from desktop_vlm.models.fit import Fit
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import either
 from desktop_vlm.worker import device_checks
-from desktop_vlm.worker.device_check_cache import Choice, Verdict, Verdicts
+from desktop_vlm.worker.device_check_cache import DeviceCheckCache, DeviceCheckResult, DeviceChoice
 
 DEVICE_NAMES = ("auto", *DEVICES)
 PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
@@ -38,11 +38,11 @@ def _require_known(device: str, precision: str) -> None:
             )
 
 
-def candidates(device: str, precision: str) -> list[Choice]:
+def candidates(device: str, precision: str) -> list[DeviceChoice]:
     """What these options allow, the CPU first."""
     _require_known(device, precision)
     devices = list(DEVICES.values()) if device == "auto" else [DEVICES[device]]
-    if choices := [Choice(each.name, runs) for each in devices if (runs := each.precision(precision))]:
+    if choices := [DeviceChoice(each.name, runs) for each in devices if (runs := each.precision(precision))]:
         return choices
     raise DeviceError(
         tr(
@@ -54,14 +54,14 @@ def candidates(device: str, precision: str) -> list[Choice]:
     )
 
 
-def _candidates_for(export: Export, device: str) -> list[Choice]:
+def _candidates_for(export: Export, device: str) -> list[DeviceChoice]:
     """An export has the one precision on every device that takes its kind of graph."""
     able = [name for name, row in DEVICES.items() if row.runs_exports(export.form)]
     if device not in ("auto", *able):
         raise DeviceError(
             tr("The {device} does not run this export. Use {names}.", device=DEVICES[device].label, names=either(able))
         )
-    return [Choice(name, export.precision) for name in able if device in ("auto", name)]
+    return [DeviceChoice(name, export.precision) for name in able if device in ("auto", name)]
 
 
 def cannot_use(device: str, fault: object) -> DeviceError:
@@ -69,13 +69,15 @@ def cannot_use(device: str, fault: object) -> DeviceError:
     return DeviceError(tr("The {device} cannot be used: {fault}. {cure}", device=row.label, fault=fault, cure=row.cure))
 
 
-class Chooser:
+class DeviceSelector:
     """The CPU is trusted as it is; any other device only once it has passed the known-answer check."""
 
-    def __init__(self, bundle: Bundle, device: str, precision: str, verdicts: Verdicts | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, device: str, precision: str, check_cache: DeviceCheckCache | None = None
+    ) -> None:
         self.bundle, self.device, self.precision = bundle, device, precision
-        self.verdicts = verdicts or Verdicts(bundle)
-        self._set_aside: set[Choice] = set()
+        self.check_cache = check_cache or DeviceCheckCache(bundle)
+        self._set_aside: set[DeviceChoice] = set()
         if export := bundle.export:
             _require_known(device, precision)
             self.candidates, self._reference = _candidates_for(export, device), _candidates_for(export, "auto")[0]
@@ -84,52 +86,54 @@ class Chooser:
             self.candidates, self._reference = candidates(device, precision), device_checks.REFERENCE
             self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
 
-    def for_device(self, device: str) -> "Chooser":
+    def for_device(self, device: str) -> "DeviceSelector":
         """One that knows all that this one does, including what is not on disk."""
-        return Chooser(self.bundle, device, self.precision, self.verdicts)
+        return DeviceSelector(self.bundle, device, self.precision, self.check_cache)
 
-    def fit(self, choice: Choice) -> Fit:
+    def fit(self, choice: DeviceChoice) -> Fit:
         return Fit.of(self._parameters, choice.precision)
 
-    def best_known(self) -> Choice | None:
+    def best_known(self) -> DeviceChoice | None:
         """The fastest that may be used without any further check."""
         seconds = {}
         for choice in self._remaining():
-            verdict = self.verdicts.get(choice)
-            if verdict and verdict.speed:
-                seconds[choice] = verdict.speed.question_s * (_MARGIN if choice.device == CPU.name else 1)
+            check_result = self.check_cache.get(choice)
+            if check_result and check_result.speed:
+                seconds[choice] = check_result.speed.question_s * (_MARGIN if choice.device == CPU.name else 1)
             elif choice.device == CPU.name:
-                seconds[choice] = float("inf") if verdict else 0  # a last resort; or not timed, and so not beaten
+                seconds[choice] = float("inf") if check_result else 0  # a last resort; or not timed, and so not beaten
         return min(seconds, key=seconds.__getitem__, default=None)
 
-    def choose(self, cancel: Cancel, report: Report) -> Choice:
+    def choose(self, cancel: Cancel, report: Report) -> DeviceChoice:
         if best := self.best_known():
             return best
         for choice in self._remaining():
             # A device asked for by name gets another chance, as the person may have applied the cure.
-            if (self.device != "auto" or not self.verdicts.get(choice)) and self.check(choice, cancel, report).speed:
+            if (self.device != "auto" or not self.check_cache.get(choice)) and self.check(choice, cancel, report).speed:
                 return choice
         faults = self._faults()
         self._set_aside.clear()  # the next question starts afresh
         raise DeviceError("\n".join(faults))
 
-    def set_aside(self, choice: Choice, fault: DeviceError) -> None:
+    def set_aside(self, choice: DeviceChoice, fault: DeviceError) -> None:
         """For good, unless memory was to blame or it is the CPU, on which all else rests."""
         self._set_aside.add(choice)
-        verdict = (self.verdicts.get(choice) or Verdict()).failing(fault)
-        self.verdicts.put(choice, replace(verdict, is_lasting=False) if choice.device == CPU.name else verdict)
+        check_result = (self.check_cache.get(choice) or DeviceCheckResult()).failing(fault)
+        self.check_cache.put(
+            choice, replace(check_result, is_lasting=False) if choice.device == CPU.name else check_result
+        )
 
-    def check(self, choice: Choice, cancel: Cancel, report: Report) -> Verdict:
+    def check(self, choice: DeviceChoice, cancel: Cancel, report: Report) -> DeviceCheckResult:
         report(Progress("check", note=DEVICES[choice.device].label))
         check_reference = partial(self.check, self._reference, cancel, report)
-        verdict = device_checks.examine(self.bundle, choice, check_reference, cancel, report, self._reference)
-        self.verdicts.put(choice, verdict)
+        check_result = device_checks.examine(self.bundle, choice, check_reference, cancel, report, self._reference)
+        self.check_cache.put(choice, check_result)
         self._set_aside.discard(choice)
-        return verdict
+        return check_result
 
-    def unchecked(self) -> list[Choice]:
+    def unchecked(self) -> list[DeviceChoice]:
         """Those without a verdict that there is memory enough to check."""
-        return [choice for choice in self.candidates if not self.verdicts.get(choice) and self.fit(choice).is_easy]
+        return [choice for choice in self.candidates if not self.check_cache.get(choice) and self.fit(choice).is_easy]
 
     def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
         """Try each device that has no verdict, or with `again` every one, and delete the losers' new graphs."""
@@ -147,17 +151,19 @@ class Chooser:
         """A line for the first candidate, and for each other that this computer has."""
         lines = []
         for choice in self.candidates:
-            verdict = self.verdicts.get(choice) or Verdict()
-            if choice == self.candidates[0] or (verdict.fault and (verdict.hardware or choice in self._set_aside)):
-                lines.append(str(cannot_use(choice.device, verdict.fault)))
+            check_result = self.check_cache.get(choice) or DeviceCheckResult()
+            if choice == self.candidates[0] or (
+                check_result.fault and (check_result.hardware or choice in self._set_aside)
+            ):
+                lines.append(str(cannot_use(choice.device, check_result.fault)))
         return lines
 
-    def _graphs(self, choice: Choice) -> set[Path]:
+    def _graphs(self, choice: DeviceChoice) -> set[Path]:
         if self.bundle.export:
             return set()
         return set(graph_folders(self.bundle, DEVICES[choice.device].precisions[choice.precision]))
 
-    def _remaining(self) -> list[Choice]:
+    def _remaining(self) -> list[DeviceChoice]:
         return [choice for choice in self.candidates if choice not in self._set_aside]
 
 
@@ -184,21 +190,27 @@ class DeviceState:
         return tr("{seconds:.2f} s a tile, {rate:.0f} tokens/s", seconds=speed.tile_s, rate=speed.write_per_s)
 
 
-def survey(chooser: Chooser | None, cancel: Cancel) -> list[DeviceState]:
+def survey(selector: DeviceSelector | None, cancel: Cancel) -> list[DeviceState]:
     """What is on record. A device that is not, or every one when there is no model, is only looked for."""
-    choices = {choice.device: choice for choice in chooser.candidates} if chooser else {}
-    best = chooser.best_known() if chooser else device_checks.REFERENCE
+    choices = {choice.device: choice for choice in selector.candidates} if selector else {}
+    best = selector.best_known() if selector else device_checks.REFERENCE
     states = []
     for name in DEVICES:
         choice = choices.get(name)
-        if chooser and not choice and chooser.bundle.export:
-            verdict = Verdict(fault=tr("it does not run this export"))
-        elif chooser and not choice:
-            verdict = Verdict(fault=tr("it does not run {precision}", precision=chooser.precision))
+        if selector and not choice and selector.bundle.export:
+            check_result = DeviceCheckResult(fault=tr("it does not run this export"))
+        elif selector and not choice:
+            check_result = DeviceCheckResult(fault=tr("it does not run {precision}", precision=selector.precision))
         else:
-            verdict = (chooser and choice and chooser.verdicts.get(choice)) or device_checks.probe(name, cancel)
-        chosen = best is not None and best.device == name and not verdict.fault
+            check_result = (selector and choice and selector.check_cache.get(choice)) or device_checks.probe(
+                name, cancel
+            )
+        chosen = best is not None and best.device == name and not check_result.fault
         precision = choice.precision if choice else None
-        is_suited = bool(choice or not chooser)
-        states.append(DeviceState(name, verdict.hardware, precision, verdict.fault, verdict.speed, chosen, is_suited))
+        is_suited = bool(choice or not selector)
+        states.append(
+            DeviceState(
+                name, check_result.hardware, precision, check_result.fault, check_result.speed, chosen, is_suited
+            )
+        )
     return states

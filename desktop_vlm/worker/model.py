@@ -15,7 +15,7 @@ from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.chat import Chat, Pictures
-from desktop_vlm.worker.device_selection import Chooser, candidates, cannot_use
+from desktop_vlm.worker.device_selection import DeviceSelector, candidates, cannot_use
 from desktop_vlm.worker.supervisor import Supervisor
 
 
@@ -27,7 +27,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return self._supervisor.chooser.bundle.name
+        return self._supervisor.selector.bundle.name
 
     @property
     def device(self) -> str:
@@ -94,5 +94,5 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
         vet_fit(download, first.precision, report, model)
 
     return Supervisor(
-        Chooser(store.get(model, cancel, report, vet=vet, precision=precision), device, precision), cache, report
+        DeviceSelector(store.get(model, cancel, report, vet=vet, precision=precision), device, precision), cache, report
     )

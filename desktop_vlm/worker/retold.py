@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.messages import Turn
+from desktop_vlm.engine.messages import PromptTurn
 from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
@@ -37,14 +37,14 @@ class RetoldChat(Chat):
         """Start on the pictures and the turns, ahead of a question."""
         known = set() if is_child_new else set(self._blanks)
         self._take(past)
-        self._read_ahead([picture for picture in self._pictures.values() if picture.key not in known])
+        self._prefetch([picture for picture in self._pictures.values() if picture.key not in known])
 
     def go_on(self, past: Past, question: str, sampling: Sampling, cancel: Cancel) -> Generator[str, None, None]:
         self._take(past)
         return self._stream(question, sampling, cancel)
 
     def _take(self, past: Past) -> None:
-        turns = [Turn([each.key for each in told.pictures], told.question, told.answer) for told in past.turns]
+        turns = [PromptTurn([each.key for each in told.pictures], told.question, told.answer) for told in past.turns]
         if len(turns) < self._forgotten or turns[: self._forgotten] != self._turns[: self._forgotten]:
             self._forgotten = 0
         self._turns, self._answers, self._pictures = turns, [], {}

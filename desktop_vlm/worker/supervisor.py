@@ -17,9 +17,9 @@ from desktop_vlm.engine.messages import Ask, Event, Failed, Load, PicturesNeeded
 from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress, Report, unreported
-from desktop_vlm.worker.child import Child, Died, Job
-from desktop_vlm.worker.device_check_cache import Choice
-from desktop_vlm.worker.device_selection import Chooser, cannot_use
+from desktop_vlm.worker.child import Child, Died, PendingRequest
+from desktop_vlm.worker.device_check_cache import DeviceChoice
+from desktop_vlm.worker.device_selection import DeviceSelector, cannot_use
 
 IDLE_S = 30.0
 
@@ -76,60 +76,62 @@ _RESTARTS = 2  # for one question, where another device is not the better answer
 
 @dataclass(frozen=True)
 class _Running:
-    choice: Choice
+    choice: DeviceChoice
     child: Child
-    loading: Job
+    loading: PendingRequest
     kill: Callable[[], object]
 
 
 class Supervisor:
-    def __init__(self, chooser: Chooser, cache: bool, report: Report) -> None:
+    def __init__(self, selector: DeviceSelector, cache: bool, report: Report) -> None:
         paths.restrict_personal_files()
-        self.chooser = chooser
-        self.choice = chooser.best_known()  # the device in use; None until one has passed its check
+        self.selector = selector
+        self.choice = selector.best_known()  # the device in use; None until one has passed its check
         self._cache, self._report = cache, report
         self._lock = threading.RLock()
         self._running: _Running | None = None
-        self._ahead: list[tuple[object, Job]] = []  # pictures being read ahead of a question, and for whom
+        self._prefetching: list[
+            tuple[object, PendingRequest]
+        ] = []  # pictures being read ahead of a question, and for whom
         self._notices: list[str] = []
         self._idle = IdleWork(self._find_the_best)
         self._closed = Cancel()
 
     @property
-    def standing(self) -> Choice:
+    def standing(self) -> DeviceChoice:
         """The device in use, or else the one that will be tried."""
-        return self.choice or self.chooser.candidates[0]
+        return self.choice or self.selector.candidates[0]
 
     def settle(self, cancel: Cancel) -> None:
         """Wait until the model is loaded and no picture is being read ahead."""
-        deaths: Counter[Choice] = Counter()
+        deaths: Counter[DeviceChoice] = Counter()
         with self._idle.held_off():
             while True:
                 running = self._start(cancel)
                 try:
                     running.loading.wait(cancel)
-                    while reading := [job for _, job in self._ahead if not job.outcome]:
+                    while reading := [job for _, job in self._prefetching if not job.outcome]:
                         self._wait_for_reading(reading[0], cancel)
                     return
                 except DeviceError as fault:
                     self._recover(running, fault, deaths)
 
-    def read_ahead(self, owner: object, ask: Ask) -> None:
+    def prefetch(self, owner: object, ask: Ask) -> None:
         """Start on a question's pictures, without waiting. Any fault is met again, and told, when it is asked."""
         with self._idle.held_off(), self._lock:
-            self._interrupt_ahead(lambda other: other is not owner)
+            self._interrupt_prefetching(lambda other: other is not owner)
             if self.choice:
-                self._ahead.append((owner, self._start_on(self.choice).child.submit(ask)))
+                self._prefetching.append((owner, self._start_on(self.choice).child.submit(ask)))
 
-    def stop_reading_ahead(self, owner: object) -> None:
-        self._interrupt_ahead(lambda other: other is owner)
+    def stop_prefetching(self, owner: object) -> None:
+        self._interrupt_prefetching(lambda other: other is owner)
 
     def answer(
         self, owner: object, ask: Ask, images: Mapping[str, Image.Image], cancel: Cancel
     ) -> Generator[Planned | Token, None, None]:
         """If the child or its device fails, another goes on from the last token."""
-        self._interrupt_ahead(lambda other: other is not owner)
-        deaths: Counter[Choice] = Counter()
+        self._interrupt_prefetching(lambda other: other is not owner)
+        deaths: Counter[DeviceChoice] = Counter()
         with self._idle.held_off():
             while True:
                 running, job = self._start(cancel), None
@@ -173,20 +175,20 @@ class Supervisor:
     def use_device(self, device: str) -> None:
         """Choose afresh. Conversations go on, on whichever device that gives."""
         with self._lock:
-            self.chooser = self.chooser.for_device(device)
-            self.choice = self.chooser.best_known()
+            self.selector = self.selector.for_device(device)
+            self.choice = self.selector.best_known()
 
     def check_devices(self, cancel: Cancel, again: bool = False) -> None:
         """Check now rather than at the next lull. The model is unloaded meanwhile, to leave the checks its memory."""
         with self._idle.held_off():
             self._stop_child()
-            self.chooser.for_device("auto").check_all(cancel, self._report, again)
-            self.use_device(self.chooser.device)
+            self.selector.for_device("auto").check_all(cancel, self._report, again)
+            self.use_device(self.selector.device)
 
     def rest(self) -> bool:
         """Give back the model's memory, unless it is at work. The next picture or question loads it again."""
         with self._lock:
-            if self._idle.is_held_off or self._idle.is_at_work or any(not job.outcome for _, job in self._ahead):
+            if self._idle.is_held_off or self._idle.is_at_work or any(not job.outcome for _, job in self._prefetching):
                 return False
             self._idle.cancel()
             self._stop_child()
@@ -202,32 +204,32 @@ class Supervisor:
         if not (choice := self.choice):
             try:
                 with self._closed.interrupting(cancel.set):
-                    choice = self.choice = self.chooser.choose(cancel, self._report)
+                    choice = self.choice = self.selector.choose(cancel, self._report)
             except DeviceError:
                 self.take_notices()  # the error tells all that they do, and by the next answer they would be untrue
                 raise
         return self._start_on(choice)
 
-    def _start_on(self, choice: Choice) -> _Running:
+    def _start_on(self, choice: DeviceChoice) -> _Running:
         with self._lock:
             self._require_open()
             old = self._running
             if old and old.choice == choice and old.child.is_alive and not isinstance(old.loading.outcome, Failed):
                 return old
             self._stop_child()
-            fit = self.chooser.fit(choice)
+            fit = self.selector.fit(choice)
             fit.require_possible()
             if not fit.is_easy:
                 self._report(Progress("fit", note=str(fit)))
             child = Child(self._report)
-            loading = child.submit(Load(self.chooser.bundle, choice.device, choice.precision, self._cache))
+            loading = child.submit(Load(self.selector.bundle, choice.device, choice.precision, self._cache))
             # A finalizer, for a model that is dropped without being closed.
             self._running = _Running(choice, child, loading, weakref.finalize(self, child.kill))
             return self._running
 
-    def _recover(self, running: _Running, fault: DeviceError, deaths: Counter[Choice]) -> None:
+    def _recover(self, running: _Running, fault: DeviceError, deaths: Counter[DeviceChoice]) -> None:
         """Arrange for the next try, or raise."""
-        choice, is_named = running.choice, self.chooser.device != "auto"
+        choice, is_named = running.choice, self.selector.device != "auto"
         with self._lock:
             self._require_open()
             if running is not self._running:
@@ -239,28 +241,28 @@ class Supervisor:
                 return
             if is_named:
                 raise cannot_use(choice.device, fault) from fault
-            self.chooser.set_aside(choice, fault)
-            self.choice = self.chooser.best_known()
+            self.selector.set_aside(choice, fault)
+            self.choice = self.selector.best_known()
             self._notices.append(
                 tr("The {device} was set aside because {fault}.", device=DEVICES[choice.device].label, fault=fault)
             )
 
     def _find_the_best(self, cancel: Cancel) -> None:
-        chooser = self.chooser
-        if chooser.device != "auto" or self._closed.is_set:
+        selector = self.selector
+        if selector.device != "auto" or self._closed.is_set:
             return
-        if any(not job.outcome for _, job in self._ahead):  # it would spoil the timings
+        if any(not job.outcome for _, job in self._prefetching):  # it would spoil the timings
             self.settle(Cancel())
             return
-        chooser.check_all(cancel, unreported)
+        selector.check_all(cancel, unreported)
         with self._lock:
             cancel.check()
-            if (best := chooser.best_known()) and best != self.choice:
+            if (best := selector.best_known()) and best != self.choice:
                 self.choice = best
                 self._start_on(best)
 
     @staticmethod
-    def _wait_for_reading(job: Job, cancel: Cancel) -> None:
+    def _wait_for_reading(job: PendingRequest, cancel: Cancel) -> None:
         try:
             job.wait(cancel)
         except Error as error:
@@ -268,18 +270,18 @@ class Supervisor:
             if isinstance(error, DeviceError):
                 raise
 
-    def _interrupt_ahead(self, chosen: Callable[[object], bool]) -> None:
+    def _interrupt_prefetching(self, chosen: Callable[[object], bool]) -> None:
         with self._lock:
-            for owner, job in self._ahead:
+            for owner, job in self._prefetching:
                 if chosen(owner):
                     job.interrupt()
-            self._ahead = [(owner, job) for owner, job in self._ahead if not (chosen(owner) or job.outcome)]
+            self._prefetching = [(owner, job) for owner, job in self._prefetching if not (chosen(owner) or job.outcome)]
 
     def _stop_child(self) -> None:
         with self._lock:
             if self._running:
                 self._running.kill()
-            self._running, self._ahead = None, []
+            self._running, self._prefetching = None, []
 
     def _require_open(self) -> None:
         if self._closed.is_set:

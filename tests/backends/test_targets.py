@@ -12,7 +12,7 @@ import onnx
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
@@ -44,7 +44,11 @@ def test_the_cpu_provider_runs_every_graph_rightly(tiny, device, precision):
     folder, embeddings = sites.build(tiny, "decoder", decoder.target), tiny_model.sequences()[:1, :9]
     if decoder.target.cache == "growing":  # which only OpenVINO has a decoder for
         inputs = {f"past.{slot}": np.zeros((1, 2, 0, 32), np.float32) for slot in range(2 * tiny_model.LAYERS)}
-        inputs |= {"embeddings": embeddings, "beam_idx": np.zeros(1, np.int32), **Reach(9, False).inputs(0, 9, 9)}
+        inputs |= {
+            "embeddings": embeddings,
+            "beam_idx": np.zeros(1, np.int32),
+            **CachePosition(9, False).inputs(0, 9, 9),
+        }
         logits = ort.InferenceSession(folder / "graph.onnx").run(["logits"], inputs)[0][0]
     else:
         logits = decoder.open_decoder(folder).extend(embeddings, Cancel())

@@ -11,20 +11,20 @@ import pytest
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
 from tests.support import pictures
-from tests.support.folder_jobs import Parrot, fill, snapshot
+from tests.support.folder_jobs import FakeModel, fill, snapshot
 from tests.support.processes import cli
 
 
 @pytest.fixture
-def parrot(monkeypatch, tmp_path):
+def fake_model(monkeypatch, tmp_path):
     monkeypatch.chdir(fill(tmp_path / "photos", "a.png", "b.png", "c.png"))
-    parrot = Parrot()
-    monkeypatch.setattr(captioning, "Asker", lambda _: parrot)
-    return parrot
+    fake_model = FakeModel()
+    monkeypatch.setattr(captioning, "Asker", lambda _: fake_model)
+    return fake_model
 
 
 @pytest.fixture
-def call(parrot, capsys):
+def call(fake_model, capsys):
     def call(*arguments, status=0):
         try:
             assert main(arguments) == status
@@ -36,18 +36,18 @@ def call(parrot, capsys):
 
 
 @pytest.mark.parametrize("options", [[], ["--json"], ["--trigger", "ohwx"]])
-def test_an_interrupted_command_prints_in_the_end_what_an_unbroken_one_does(call, parrot, options):
+def test_an_interrupted_command_prints_in_the_end_what_an_unbroken_one_does(call, fake_model, options):
     def interrupt(name):
         if name == "c":
             raise KeyboardInterrupt
 
     unbroken = call("caption", ".", *options).out
-    parrot.before = interrupt
+    fake_model.before = interrupt
     assert "Repeat the command" in call("caption", ".", *options, status=130).err
-    parrot.before, parrot.asked = lambda name: None, []
+    fake_model.before, fake_model.asked = lambda name: None, []
     read = (lambda out: list(map(json.loads, out.splitlines()))) if options == ["--json"] else str
     assert read(call("caption", ".", *options).out) == read(unbroken)
-    assert parrot.asked == [("c", "short")]
+    assert fake_model.asked == [("c", "short")]
     assert "no jobs" in call("jobs").err
 
 
@@ -92,16 +92,16 @@ def test_every_job_ends_by_counting_what_it_left_out(call, options):
     assert second.startswith("Left out 2 later pages") and second.endswith(": scan.tif")
 
 
-def test_an_answer_that_was_cut_off_is_named_and_counted(call, parrot):
-    parrot.endings = {"a": {"stop": "length"}, "c": {"stop": "loop"}}
+def test_an_answer_that_was_cut_off_is_named_and_counted(call, fake_model):
+    fake_model.endings = {"a": {"stop": "length"}, "c": {"stop": "loop"}}
     told = call("caption", ".", "--write", "txt").err
     assert "a.png: The answer was cut off at" in told and "c.png: The answer was cut off because" in told
     assert "Cut off before their end: 2." in told and "b.png" not in told
 
 
 @pytest.mark.skipif(os.name != "posix", reason="other systems refuse such names")
-def test_a_line_break_in_a_name_forges_no_line(call, parrot):
-    parrot.wording = "A cat."
+def test_a_line_break_in_a_name_forges_no_line(call, fake_model):
+    fake_model.wording = "A cat."
     fill(Path(), "x\nforged.png")
     Path("y\nforged.png").touch()
     Path("z\nforged.pdf").touch()
@@ -133,9 +133,9 @@ def test_a_saved_prompt_is_a_style(call):
         (["--write", "jsonl", "--out", "metadata.jsonl"], "another name"),
     ],
 )
-def test_a_wrong_call_asks_nothing(call, parrot, options, message):
+def test_a_wrong_call_asks_nothing(call, fake_model, options, message):
     assert message in call("caption", ".", *options, status=2).err
-    assert not parrot.asked
+    assert not fake_model.asked
 
 
 def test_a_picture_can_be_piped_in(tiny, tmp_path):

@@ -10,14 +10,14 @@ from desktop_vlm import kernels
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine import batch
-from desktop_vlm.engine.messages import Ask, Said, Token, Turn
+from desktop_vlm.engine.messages import Ask, BatchEvent, PromptTurn, Token
 from tests.support import pictures
 from tests.support.engines import cases, open_engine
 from tests.support.reference import FAMILIES
 from tests.support.tiny_families import write_model
 
 ASKS = [
-    Ask([Turn([str(seed)], question)], 0, detail, sampling, images={str(seed): pictures.noise(seed, (200, 150))})
+    Ask([PromptTurn([str(seed)], question)], 0, detail, sampling, images={str(seed): pictures.noise(seed, (200, 150))})
     for seed, (question, detail, sampling) in enumerate(
         [
             ("What is there?", "low", Sampling(12)),
@@ -34,11 +34,11 @@ ASKS = [
 
 def together(engine, asks):
     """Each one's tokens with their odds, and the order in which tokens came."""
-    events, crowd, answers = [], batch.Batch(engine), defaultdict(list)
+    events, crowd, answers = [], batch.BatchDecoder(engine), defaultdict(list)
     for ticket, ask in enumerate(asks):
         crowd.join(ticket, ask, Cancel(), events.append)
     crowd.flush(Cancel(), events.append)
-    said = [event for event in events if isinstance(event, Said) and isinstance(event.event, Token)]
+    said = [event for event in events if isinstance(event, BatchEvent) and isinstance(event.event, Token)]
     for each in said:
         answers[each.ticket].append((each.event.token, each.event.log_probability))
     return [answers[ticket] for ticket in range(len(asks))], [each.ticket for each in said]
@@ -66,7 +66,10 @@ def test_at_8_bits_company_changes_no_token_and_odds_only_by_rounding(tmp_path, 
 def test_with_our_operators_batching_and_guessing_change_no_bit_of_a_real_answer(real):
     engine = open_engine(real, "cpu" if kernels.are_chosen() else "other-cpu", "int8")
     questions = ['Repeat this twice: "The ferry leaves the harbour at nine."', "Describe this image in detail."]
-    asks = [Ask([Turn(["disc"], each)], 0, "low", Sampling(20), images={"disc": pictures.disc()}) for each in questions]
+    asks = [
+        Ask([PromptTurn(["disc"], each)], 0, "low", Sampling(20), images={"disc": pictures.disc()})
+        for each in questions
+    ]
     for ask, batched in zip(asks, together(engine, asks)[0], strict=True):
         events = []
         engine.answer(ask, Cancel(), events.append)
@@ -74,7 +77,7 @@ def test_with_our_operators_batching_and_guessing_change_no_bit_of_a_real_answer
 
 
 def test_a_picture_is_let_go_while_its_answer_waits(tiny):
-    crowd, image = batch.Batch(open_engine(tiny)), pictures.noise()
+    crowd, image = batch.BatchDecoder(open_engine(tiny)), pictures.noise()
     watched = weakref.ref(image)
     crowd.join(0, replace(ASKS[0], images={"0": image}), Cancel(), lambda _: None)
     del image

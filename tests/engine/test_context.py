@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desktop_vlm.engine.messages import Turn
+from desktop_vlm.engine.messages import PromptTurn
 from desktop_vlm.engine.prompts import fit, remembered
 from desktop_vlm.errors import Error
 
@@ -15,7 +15,7 @@ def length(turns):
 def test_the_question_and_the_newest_pictures_always_stay_and_fit(shapes):
     turns, forgotten = [], 0
     for index, (count, letters) in enumerate([(1, 5), *shapes]):
-        turns.append(Turn([f"{index}.{n}" for n in range(count)], "x" * letters))
+        turns.append(PromptTurn([f"{index}.{n}" for n in range(count)], "x" * letters))
         before, forgotten = forgotten, fit(turns, forgotten, length, context=1000, answer_tokens=200)
         kept = remembered(turns, forgotten)
         assert length(kept) <= 800
@@ -28,4 +28,4 @@ def test_the_question_and_the_newest_pictures_always_stay_and_fit(shapes):
 
 def test_a_question_that_cannot_fit_says_how_long_it_is():
     with pytest.raises(Error, match=r"1,100 tokens.*holds 1,000"):
-        fit([Turn(["a"], "x" * 1000)], 0, length, context=1000, answer_tokens=10)
+        fit([PromptTurn(["a"], "x" * 1000)], 0, length, context=1000, answer_tokens=10)

@@ -18,14 +18,14 @@ from desktop_vlm.engine.engine import Engine
 from desktop_vlm.engine.messages import Load
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.device_check_cache import Choice, Verdict
-from desktop_vlm.worker.device_selection import Chooser
+from desktop_vlm.worker.device_check_cache import DeviceCheckResult, DeviceChoice
+from desktop_vlm.worker.device_selection import DeviceSelector
 from tests.support import pictures
 from tests.support.engines import cases
 from tests.support.tiny_families import write_model
 
 KINDS = ["flipped bit", "zeroed block", "cut short"]
-GPU = Choice("openvino:gpu", "int8")
+GPU = DeviceChoice("openvino:gpu", "int8")
 
 
 def damage(path, kind, seed=0):
@@ -76,20 +76,22 @@ def test_each_cached_file_is_made_again(tmp_path, home, name, device, kind):
 def test_a_file_is_checked_to_its_last_byte(tmp_path, monkeypatch, at):
     monkeypatch.setattr(integrity, "_CHUNK", 100)
     (tmp_path / "file").write_bytes(data := bytearray(250))
-    assert integrity.Receipt.write(tmp_path, ["file"], Cancel()) == integrity.Receipt.verified(tmp_path, Cancel())
+    assert integrity.ChecksumList.write(tmp_path, ["file"], Cancel()) == integrity.ChecksumList.verified(
+        tmp_path, Cancel()
+    )
     data[at] = 1
     (tmp_path / "file").write_bytes(data)
-    assert integrity.Receipt.verified(tmp_path, Cancel()) is None
+    assert integrity.ChecksumList.verified(tmp_path, Cancel()) is None
 
 
 @pytest.mark.parametrize("then", ["found at the next start", "deleted by hand"])
 def test_features_of_graphs_that_were_damaged_while_in_use_do_not_outlive_them(tiny, home, monkeypatch, then):
     start(tiny)
     (weights,) = home.glob("cache/graphs/*/*/encoder-*/weights.bin")
-    receipts = {folder: integrity.Receipt.verified(folder, Cancel()) for folder in weights.parents[1].iterdir()}
+    receipts = {folder: integrity.ChecksumList.verified(folder, Cancel()) for folder in weights.parents[1].iterdir()}
     weights.write_bytes(bytes(weights.stat().st_size))
     with monkeypatch.context() as patch:  # as for a process that started before the damage
-        patch.setattr(integrity.Receipt, "verified", lambda folder, _: receipts[folder])
+        patch.setattr(integrity.ChecksumList, "verified", lambda folder, _: receipts[folder])
         assert not is_right(start(tiny))
     spoiled = set(paths.features().iterdir())
     assert spoiled
@@ -129,17 +131,17 @@ def test_a_runtime_is_not_given_compiled_files_that_no_receipt_names(tmp_path):
     assert reopen() == ["whole.blob"]
 
 
-def chooser(model):
-    return Chooser(store.get(model, Cancel()), "auto", "auto")
+def selector(model):
+    return DeviceSelector(store.get(model, Cancel()), "auto", "auto")
 
 
 def test_a_damaged_verdict_or_known_answer_is_found_again_and_not_held_against_the_device(rig, tiny, home):
     rig.set(delays={})
-    assert chooser(tiny).check(GPU, Cancel(), unreported).speed
+    assert selector(tiny).check(GPU, Cancel(), unreported).speed
     for name in ("known-answer", "openvino-gpu-int8"):
         (path,) = home.glob(f"cache/graphs/*/*/checks/{name}")
         damage(path, "flipped bit")
-        assert GPU in chooser(tiny).unchecked()
+        assert GPU in selector(tiny).unchecked()
         with desktop_vlm.load(tiny, device=GPU.device) as model:
             assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == GPU.device
 
@@ -149,9 +151,9 @@ def test_an_installed_program_does_not_trust_verdicts_from_before_the_check_of_b
     monkeypatch.setattr(graphs, "recipe", graphs.recipe.__wrapped__)
     with monkeypatch.context() as patch:
         patch.setattr(graphs, "_FORMAT", 1)
-        chooser(tiny).verdicts.put(GPU, Verdict("Old Graphics", "a fault"))
-        assert GPU not in chooser(tiny).unchecked()
-    assert GPU in chooser(tiny).unchecked()
+        selector(tiny).check_cache.put(GPU, DeviceCheckResult("Old Graphics", "a fault"))
+        assert GPU not in selector(tiny).unchecked()
+    assert GPU in selector(tiny).unchecked()
 
 
 def test_settings_that_were_gathered_from_two_folders_are_copied_again(tmp_path, home):

@@ -14,5 +14,5 @@ def test_a_sound_device_gives_a_batch_what_it_gives_each_sequence_alone(tmp_path
     engine = open_engine(write_model(name, tmp_path / name), device)
     features = device_check.take_sample(engine, None, Cancel(), lambda _: None)[0].features
     assert device_check.batch_divergence(engine, features, Cancel(), lambda _: None) < 1e-4
-    assert not engine.tape.held
+    assert not engine.decoder_state.held
     assert not engine.networks.decoder.length

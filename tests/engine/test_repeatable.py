@@ -6,7 +6,7 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.messages import Ask, Token, Turn
+from desktop_vlm.engine.messages import Ask, PromptTurn, Token
 from tests.support import pictures
 from tests.support.engines import open_engine
 from tests.support.tiny_families import write_model
@@ -15,7 +15,7 @@ IMAGES = {"one": pictures.noise(1, (200, 200)), "two": pictures.noise(2, (200, 2
 
 
 def odds(engine, picture, question):
-    ask, events = Ask([Turn([picture], question)], 0, "high", images=IMAGES), []
+    ask, events = Ask([PromptTurn([picture], question)], 0, "high", images=IMAGES), []
     engine.answer(replace(ask, sampling=Sampling(6)), Cancel(), events.append)
     return [event.log_probability for event in events if isinstance(event, Token)]
 

@@ -7,14 +7,14 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
-from desktop_vlm.decoding.speculative import Phrases, stock_phrases
-from desktop_vlm.engine.messages import Ask, Token, Turn
-from desktop_vlm.engine.speculative import Guesser
+from desktop_vlm.decoding.speculative import NgramTable, stock_phrases
+from desktop_vlm.engine.messages import Ask, PromptTurn, Token
+from desktop_vlm.engine.speculative import SpeculativeDecoder
 from tests.support import pictures, sites
 from tests.support.engines import open_engine
 from tests.support.tiny_families import write_model
 
-ASK = Ask([Turn(["disc"], "What is it?")], 0, "low", images={"disc": pictures.disc()})
+ASK = Ask([PromptTurn(["disc"], "What is it?")], 0, "low", images={"disc": pictures.disc()})
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ ASK = Ask([Turn(["disc"], "What is it?")], 0, "low", images={"disc": pictures.di
     ],
 )
 def test_the_guess_is_what_followed_before(tokens, guess):
-    assert Phrases(tokens, {}).guess() == guess
+    assert NgramTable(tokens, {}).guess() == guess
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_the_guess_is_what_followed_before(tokens, guess):
 )
 def test_a_stock_phrase_is_guessed_in_any_vocabulary_unless_the_text_has_a_longer_match(text, guess):
     stock = stock_phrases(lambda text: list(text.encode()))
-    assert bytes(Phrases(text.encode(), stock).guess()).decode() == guess
+    assert bytes(NgramTable(text.encode(), stock).guess()).decode() == guess
 
 
 @pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl"])
@@ -46,13 +46,13 @@ def test_right_and_wrong_guesses_give_the_logits_of_single_steps(tmp_path, name)
     engine = open_engine(write_model(name, tmp_path / name))
     text = [40, 41, 42, 43, 44, 45, 46, 47, 48, 49] * 2 + [40, 41, 42, 50, 40, 41, 51, 45, 46, 47, 48, 49, 52]
     engine.take_in(ASK, Cancel(), lambda _: None)
-    expected = [engine.tape.step([0], [token], Cancel()) for token in text]
-    context = len(engine.tape.held)
+    expected = [engine.decoder_state.step([0], [token], Cancel()) for token in text]
+    context = len(engine.decoder_state.held)
     engine.take_in(ASK, Cancel(), lambda _: None)
-    guesser, found, lengths = Guesser(engine.tape, {}, context, Cancel()), [], []
+    speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, {}, context, Cancel()), [], []
     for token in text:
-        found.append(guesser.step([0], [token]))
-        lengths.append(len(engine.tape.held))
+        found.append(speculator.step([0], [token]))
+        lengths.append(len(engine.decoder_state.held))
     assert max(map(sites.error, found, expected)) < 1e-4
     assert len(set(lengths)) < len(text) - 8
     assert max(lengths) == context
@@ -61,13 +61,13 @@ def test_right_and_wrong_guesses_give_the_logits_of_single_steps(tmp_path, name)
 def test_real_weights_at_8_bits_stray_only_at_a_near_tie(real, monkeypatch):
     engine, events, runs = open_engine(real, precision="int8"), [], []
     question = 'Repeat this twice: "The quick brown fox jumps over the lazy dog near the river bank."'
-    ask = replace(ASK, turns=[Turn(["disc"], question)], sampling=Sampling(32))
-    through = engine.tape.step_through
-    monkeypatch.setattr(engine.tape, "step_through", lambda *given: runs.append(given) or through(*given))
+    ask = replace(ASK, turns=[PromptTurn(["disc"], question)], sampling=Sampling(32))
+    through = engine.decoder_state.step_through
+    monkeypatch.setattr(engine.decoder_state, "step_through", lambda *given: runs.append(given) or through(*given))
     engine.answer(ask, Cancel(), events.append)
     tokens = [event.token for event in events if isinstance(event, Token)]
     assert len(runs) < 0.7 * len(tokens)
     logits = [engine.take_in(ask, Cancel(), lambda _: None)]
-    logits += [engine.tape.step([0], [token], Cancel()) for token in tokens[:-1]]
+    logits += [engine.decoder_state.step([0], [token], Cancel()) for token in tokens[:-1]]
     odds = np.stack([log_softmax(each[0]) for each in logits])
     assert (odds.max(axis=1) - odds[range(len(tokens)), tokens]).max() < 0.3

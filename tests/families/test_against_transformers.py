@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.engine.graphs import site_of
 from desktop_vlm.families.family import Tile
 from desktop_vlm.families.qwen3_vl import Qwen3VL
@@ -117,7 +117,7 @@ def test_the_weights_are_large_enough_to_show_a_wrong_setting(tmp_path, name, ch
 @pytest.mark.parametrize(
     ("name", "owner", "rule", "wrong"),
     [
-        ("paligemma", Reach, "of", lambda facts: Reach(int(facts["context"]), prefix=False)),
+        ("paligemma", CachePosition, "of", lambda facts: CachePosition(int(facts["context"]), prefix=False)),
         ("qwen3-vl", Qwen3VL, "_coordinates", lambda _, positions: [(n, n, n) for n in range(len(positions))]),
         ("blip2-opt", opt, "_POSITION_OFFSET", 1),
     ],

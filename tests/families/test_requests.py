@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from desktop_vlm.families.family import Box, Control, Exchange, Tile
+from desktop_vlm.families.family import Box, Control, PromptExchange, Tile
 from desktop_vlm.families.paligemma import task
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.styles import STYLES
@@ -78,9 +78,9 @@ def test_what_is_shown_only_grows_and_a_box_that_is_cut_off_is_dropped(family):
 def test_one_shot_models_take_follow_ups_about_the_newest_picture(family):
     old, new = Tile(None, 1), Tile(None, 1)
     exchanges = [
-        Exchange([[old]], "Who?", "A man"),
-        Exchange([[new]], "What animal?", "a dog."),
-        Exchange([], "Wet?", None),
+        PromptExchange([[old]], "Who?", "A man"),
+        PromptExchange([[new]], "What animal?", "a dog."),
+        PromptExchange([], "Wet?", None),
     ]
     assert family("paligemma").prompt(exchanges) == [new, Control("<bos>"), "answer en Wet?\n"]
     asked = "Question: What animal? Answer: a dog. Question: Wet? Answer:"

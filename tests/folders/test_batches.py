@@ -6,7 +6,7 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.messages import Flush, Join
+from desktop_vlm.engine.messages import Flush, JoinBatch
 from desktop_vlm.errors import Cancelled
 from desktop_vlm.folders import running
 from desktop_vlm.folders.asking import Asker
@@ -48,7 +48,7 @@ def run(model, job, monkeypatch, before=lambda request: None, cancel=None):
 
 
 def check(model, job):
-    for row in job.sheet.each():
+    for row in job.results.each():
         if row.state != "failed":
             alone = (
                 model.chat(row.path, detail="low").ask(each.text, max_tokens=each.sampling.max_tokens)
@@ -68,7 +68,7 @@ def test_bad_blank_and_changed_files_keep_their_places(model, database, folder, 
             pictures.disc().save(folder / "d.png")
 
     events, requests = run(model, job := job_of(database, folder, *QUESTIONS, detail="low"), monkeypatch, change)
-    assert [type(request) for request in requests] == [*[Join] * 8, Flush, Join, Join, Flush]
+    assert [type(request) for request in requests] == [*[JoinBatch] * 8, Flush, JoinBatch, JoinBatch, Flush]
     steps = [event for event in events if isinstance(event, running.Step)]
     assert [(step.row.path.stem, step.pace.done) for step in steps] == list(zip(NAMES, range(1, 8), strict=True))
     assert [step.row.path.stem for step in steps if step.row.state != "done"] == ["b"]
@@ -76,7 +76,7 @@ def test_bad_blank_and_changed_files_keep_their_places(model, database, folder, 
     check(model, job)
 
 
-@pytest.mark.parametrize("at", [Join, Flush])
+@pytest.mark.parametrize("at", [JoinBatch, Flush])
 def test_a_child_that_dies_within_a_batch_loses_no_answer(model, database, folder, monkeypatch, at):
     def kill(request):
         if isinstance(request, at) and not getattr(request, "is_first", False) and not killed:
@@ -85,7 +85,7 @@ def test_a_child_that_dies_within_a_batch_loses_no_answer(model, database, folde
     killed = []
     run(model, job := job_of(database, folder, *QUESTIONS, detail="low"), monkeypatch, kill)
     assert killed
-    assert job.sheet.counts()["done"] == len(NAMES)
+    assert job.results.counts()["done"] == len(NAMES)
     check(model, job)
 
 
@@ -94,12 +94,12 @@ def test_a_question_between_two_pictures_and_a_pause_do_no_harm(model, database,
 
     def cut_in(request):
         model.chat(pictures.disc()).ask("Mine first?", max_tokens=2)
-        if isinstance(request, Flush) and job.sheet.counts()["done"]:
+        if isinstance(request, Flush) and job.results.counts()["done"]:
             cancel.set()
 
     with pytest.raises(Cancelled):
         run(model, job, monkeypatch, cut_in, cancel)
-    assert job.sheet.counts()["done"] == 4
+    assert job.results.counts()["done"] == 4
     _, requests = run(model, job, monkeypatch)
-    assert sum(isinstance(request, Join) for request in requests) == 6
+    assert sum(isinstance(request, JoinBatch) for request in requests) == 6
     check(model, job)

@@ -8,11 +8,11 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import writing
-from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.request import Question
 from desktop_vlm.folders.undoing import undo
 from tests.folders.tagged import OWNERS, frames, packet, saved
-from tests.support.folder_jobs import Parrot, job_of, run, snapshot
+from tests.support.folder_jobs import FakeModel, job_of, run, snapshot
 from tests.support.pictures import noise
 
 pytestmark = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
@@ -45,7 +45,7 @@ def faults(events):
 def test_words_go_into_pictures_and_undo_needs_no_copy_of_them(database, folder, existing, description):
     before, time = snapshot(folder), (folder / "a.jpg").stat().st_mtime_ns
     job = job_of(database, folder, *STYLES, trigger="ohwx")
-    [fault] = faults(run(job, Writing(("embedded",), existing)))
+    [fault] = faults(run(job, WriteOptions(("embedded",), existing)))
     assert "c.bmp cannot be written into" in fault
     assert words(folder / "a.jpg") == (description, ["Places", "Coast", "thing"])  # a lone letter is no keyword
     assert words(folder / "b.tif")[0] == "ohwx, A photo of b."
@@ -53,19 +53,19 @@ def test_words_go_into_pictures_and_undo_needs_no_copy_of_them(database, folder,
     assert after.keys() == before.keys() and all(frames(after[name][0]) == frames(before[name][0]) for name in before)
     assert database.path.stat().st_size < len(before["a.jpg"][0])
 
-    run(job, Writing(("embedded",), existing), parrot := Parrot())
-    assert (parrot.asked, snapshot(folder)) == ([], after)
-    job.sheet.edit(job.sheet.ids()[1], 0, "Mine.")
-    list(writing.write(job, Writing(("embedded",), existing), Cancel()))
+    run(job, WriteOptions(("embedded",), existing), fake_model := FakeModel())
+    assert (fake_model.asked, snapshot(folder)) == ([], after)
+    job.results.edit(job.results.ids()[1], 0, "Mine.")
+    list(writing.write(job, WriteOptions(("embedded",), existing), Cancel()))
     assert words(folder / "b.tif")[0] == "Mine."
 
     assert undo(job, Cancel()).restored == 2
     assert (snapshot(folder), (folder / "a.jpg").stat().st_mtime_ns) == (before, time)
-    assert [change.outcome for change in writing.preview(job, Writing(), Cancel())] == ["new", "new"]
+    assert [change.outcome for change in writing.preview(job, WriteOptions(), Cancel())] == ["new", "new"]
 
 
 def test_with_sidecars_too_other_formats_are_no_fault_and_a_second_run_changes_nothing(database, folder):
-    how, job = Writing(("xmp", "embedded")), job_of(database, folder, *STYLES)
+    how, job = WriteOptions(("xmp", "embedded")), job_of(database, folder, *STYLES)
     assert not faults(run(job, how))
     assert words(folder / "a.xmp") == words(folder / "a.jpg")
     assert (words(folder / "a.xmp")[0], words(folder / "c.xmp")[0]) == ("The cottage.", "A photo of c.")
@@ -74,7 +74,7 @@ def test_with_sidecars_too_other_formats_are_no_fault_and_a_second_run_changes_n
 
 
 def test_a_picture_that_was_edited_since_is_not_undone(database, folder):
-    run(job := job_of(database, folder / "a.jpg", *STYLES), Writing(("embedded",)))
+    run(job := job_of(database, folder / "a.jpg", *STYLES), WriteOptions(("embedded",)))
     subprocess.run(["exiftool", "-q", "-overwrite_original", "-Rating=1", folder / "a.jpg"], check=True)
     edited = snapshot(folder)
     assert "edited since" in undo(job, Cancel()).left[0] and snapshot(folder) == edited
@@ -83,5 +83,5 @@ def test_a_picture_that_was_edited_since_is_not_undone(database, folder):
 def test_a_picture_that_was_turned_in_its_sidecar_is_asked_again(database, folder):
     run(job := job_of(database, folder))
     (folder / "a.jpg.xmp").write_bytes(packet(attributes='tiff:Orientation="6"'))
-    run(job, None, parrot := Parrot())
-    assert parrot.asked == [("a", "short")]
+    run(job, None, fake_model := FakeModel())
+    assert fake_model.asked == [("a", "short")]

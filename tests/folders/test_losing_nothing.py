@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.undoing import undo
 from desktop_vlm.history.database import Database
 from tests.folders.spellings import CODE_PAGES
-from tests.support.folder_jobs import Parrot, fill, job_of, run, snapshot
+from tests.support.folder_jobs import FakeModel, fill, job_of, run, snapshot
 
 TYPED = ["-007", "@anna", "+44 20 7946 0000", "=SUM(A1:A3)", "'=1", "1,5", "1E5", " spaced ", 'a "b"', "x;y", "a\tb"]
 TYPED += ["two\nlines", "two\r\nlines", "image", "<b>&amp;</b>", "\x1b[1m", "\\n", ""]
@@ -40,7 +40,9 @@ def after_a_job(name, data, existing, formats=(), wording="New"):
         folder = fill(Path(top).resolve(), *PICTURES)
         (folder / name).write_bytes(data)
         before, job = snapshot(folder), job_of(database, folder)
-        events = run(job, Writing(formats, existing, table=None if formats else folder / name), Parrot(wording=wording))
+        events = run(
+            job, WriteOptions(formats, existing, table=None if formats else folder / name), FakeModel(wording=wording)
+        )
         new = (folder / name).read_bytes()
         undo(job, Cancel())
         assert snapshot(folder) == before

@@ -1,6 +1,6 @@
 import pytest
 
-from desktop_vlm.folders.naming import Names
+from desktop_vlm.folders.naming import SidecarNames
 from tests.pictures.drawings import scene_file
 
 
@@ -14,7 +14,7 @@ def named(tmp_path):
         if len(list(tmp_path.iterdir())) < len(files):
             pytest.skip("this disk is blind to case or to how accents are composed")
         pictures = [name for name in files if not name.lower().endswith((".xmp", ".txt", ".mov", ".npz"))]
-        places = [getattr(Names(habit), kind)(tmp_path / name) for name in pictures]
+        places = [getattr(SidecarNames(habit), kind)(tmp_path / name) for name in pictures]
         return [place.path and place.path.name for place in places]
 
     return named
@@ -63,21 +63,22 @@ def test_a_clash_names_both_pictures(tmp_path):
     (tmp_path / "a.jpg").touch()
     (tmp_path / "a").write_bytes(scene_file("png"))  # known by its content
     assert (
-        Names().txt(tmp_path / "a.jpg").reason == f"{tmp_path / 'a.jpg'} would share a.txt with a. Rename one of them."
+        SidecarNames().txt(tmp_path / "a.jpg").reason
+        == f"{tmp_path / 'a.jpg'} would share a.txt with a. Rename one of them."
     )
 
 
 def test_a_picture_is_never_its_own_sidecar(tmp_path):
     (tmp_path / "a.txt").write_bytes(scene_file("png"))
-    assert "has the name that its sidecar would have" in Names().txt(tmp_path / "a.txt").reason
+    assert "has the name that its sidecar would have" in SidecarNames().txt(tmp_path / "a.txt").reason
 
 
 def test_a_name_may_be_too_long_for_a_sidecar(tmp_path):
     picture = tmp_path / f"{'é' * 125}.jpg"
-    assert Names().xmp(picture).path == picture.with_suffix(".xmp")
-    assert "too long a name" in Names("full").xmp(picture).reason
+    assert SidecarNames().xmp(picture).path == picture.with_suffix(".xmp")
+    assert "too long a name" in SidecarNames("full").xmp(picture).reason
 
 
 def test_a_folder_that_has_vanished_is_named(tmp_path):
-    for place in (Names().txt(tmp_path / "gone/a.jpg"), Names().xmp(tmp_path / "gone/a.jpg")):
+    for place in (SidecarNames().txt(tmp_path / "gone/a.jpg"), SidecarNames().xmp(tmp_path / "gone/a.jpg")):
         assert place.path is None and place.reason.startswith(f"{tmp_path / 'gone'} cannot be read")

@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desktop_vlm.errors import StorageError
-from desktop_vlm.folders.changes import Change, Writing
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.request import YES_NO, Question
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.folders.tables.csv_table import CsvTable
 from desktop_vlm.folders.tables.table import JsonlTable
 from tests.support import pictures
-from tests.support.folder_jobs import Parrot, fill, job_of, run
+from tests.support.folder_jobs import FakeModel, fill, job_of, run
 
 both_formats = pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
 
@@ -46,9 +46,9 @@ def rows(file, **dialect):
 def caption(database, tmp_path, monkeypatch):
     monkeypatch.chdir(fill(tmp_path / "photos", "a.png", "b.png"))
 
-    def caption(table, existing="skip", *questions, path=".", parrot=None, **options):
+    def caption(table, existing="skip", *questions, path=".", fake_model=None, **options):
         job = job_of(database, Path(path), *questions, **options)
-        events = run(job, Writing((), existing, table=Path(table).resolve()), parrot)
+        events = run(job, WriteOptions((), existing, table=Path(table).resolve()), fake_model)
         return [event for event in events if isinstance(event, Change)]
 
     return caption
@@ -150,7 +150,7 @@ def test_shards_leave_a_persons_rows_in_their_places(caption):
 def test_namesakes_in_two_folders_get_a_row_each(caption, tmp_path, monkeypatch, name):
     for folder in ("May", "June", "May"):
         monkeypatch.chdir(fill(tmp_path / folder, "IMG_1.png"))
-        caption(tmp_path / name, "replace", parrot=Parrot(wording=folder))
+        caption(tmp_path / name, "replace", fake_model=FakeModel(wording=folder))
     found = [(Path(row["image"]), row["short"]) for row in rows(tmp_path / name)]
     assert found == [(Path("May/IMG_1.png"), "May"), (Path("June/IMG_1.png"), "June")]
 
@@ -159,7 +159,7 @@ def test_namesakes_in_two_folders_get_a_row_each(caption, tmp_path, monkeypatch,
 def test_every_spelling_of_a_path_has_one_row(caption, tmp_path, name):
     (tmp_path / "link").symlink_to(tmp_path / "photos")
     for path in (".", tmp_path / "photos", "../photos/a.png", "../link"):
-        caption(name, "replace", path=path, parrot=Parrot(wording=f"From {path}."))
+        caption(name, "replace", path=path, fake_model=FakeModel(wording=f"From {path}."))
     assert [(row["image"], row["short"]) for row in rows(name)] == [(x, "From ../link.") for x in ("a.png", "b.png")]
 
 
@@ -189,8 +189,8 @@ def test_review_says_why_and_names_the_columns(caption, name):
     fill(Path(), "c.png", "d.png")
     pictures.noise().save("e.tif", save_all=True, append_images=[pictures.noise(1)])
     Path("f.png").touch()
-    (parrot := Parrot()).endings = {"a": {"stop": "length"}, "b": {"stop": "loop"}, "c": {"is_doubtful": True}}
-    caption(name, parrot=parrot)
+    (fake_model := FakeModel()).endings = {"a": {"stop": "length"}, "b": {"stop": "loop"}, "c": {"is_doubtful": True}}
+    caption(name, fake_model=fake_model)
     assert [row["review"] for row in rows(name)] == [
         "short: cut off at the length limit",
         "short: cut off as the model began to repeat itself",
@@ -201,17 +201,17 @@ def test_review_says_why_and_names_the_columns(caption, name):
     ]
     assert [row["short (doubtful)"] in ("yes", True) for row in rows(name)] == [True] * 3 + [False] * 3
 
-    caption(name, "skip", Question.asked("Cat: or; dog?", YES_NO), parrot=parrot)
+    caption(name, "skip", Question.asked("Cat: or; dog?", YES_NO), fake_model=fake_model)
     assert rows(name)[2]["review"] == "short: the model is unsure; Cat: or; dog?: the model is unsure"
-    caption(name, "replace", parrot=Parrot(wording="Sure."))
+    caption(name, "replace", fake_model=FakeModel(wording="Sure."))
     assert rows(name)[2]["review"] == "Cat: or; dog?: the model is unsure"
 
 
 def test_our_error_goes_when_it_is_mended_and_a_persons_notes_stay(caption):
     Path("b.png").write_text("")
     Path("t.csv").write_text("image,review,error\na.png,checked,a.png is too dark\n")
-    (parrot := Parrot()).endings = {"a": {"is_doubtful": True}}
-    caption("t.csv", parrot=parrot)
+    (fake_model := FakeModel()).endings = {"a": {"is_doubtful": True}}
+    caption("t.csv", fake_model=fake_model)
     assert "is empty" in rows("t.csv")[1]["error"]
     fill(Path(), "a.png", "b.png")
     caption("t.csv")

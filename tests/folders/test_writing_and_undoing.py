@@ -14,13 +14,13 @@ import pytest
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import StorageError
 from desktop_vlm.folders import jobs, writing
-from desktop_vlm.folders.changes import Change, Writing
-from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.changes import Change, WriteOptions
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.folders.tables import merging
 from desktop_vlm.folders.undoing import next_to_undo, undo
 from desktop_vlm.history.database import Database
-from tests.support.folder_jobs import OLD_XMP, Parrot, fill, job_of, run, snapshot
+from tests.support.folder_jobs import OLD_XMP, FakeModel, fill, job_of, run, snapshot
 
 ALL = ("txt", "xmp", "jsonl")
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
@@ -41,7 +41,7 @@ def job(database, folder):
 
 
 def write(job, *how, ids=None, **options):
-    return list(writing.write(job, Writing(*how, **options), Cancel(), ids))
+    return list(writing.write(job, WriteOptions(*how, **options), Cancel(), ids))
 
 
 def rows(file):
@@ -55,7 +55,7 @@ def rows(file):
 )
 def test_the_preview_is_what_is_written_and_undo_takes_it_back(job, folder, existing, text):
     before, time = snapshot(folder), (folder / "a.txt").stat().st_mtime_ns
-    preview = list(writing.preview(job, Writing(ALL, existing), Cancel()))
+    preview = list(writing.preview(job, WriteOptions(ALL, existing), Cancel()))
     assert snapshot(folder) == before
     assert write(job, ALL, existing) == preview
     assert (folder / "a.txt").read_bytes() == text
@@ -66,10 +66,10 @@ def test_the_preview_is_what_is_written_and_undo_takes_it_back(job, folder, exis
 
 
 def test_writing_again_after_an_edit_takes_the_place_of_the_jobs_own_text(job, folder):
-    before, (a, b, _) = snapshot(folder), job.sheet.ids()
+    before, (a, b, _) = snapshot(folder), job.results.ids()
     write(job, ALL, "append")
-    job.sheet.edit(a, 0, "A heron.")
-    job.sheet.edit(b, 0, "")
+    job.results.edit(a, 0, "A heron.")
+    job.results.edit(b, 0, "")
     write(job, ALL, "append", ids=[a, b])
     assert [(folder / name).read_text("cp1252") for name in ("a.txt", "b.txt")] == ["Café, A heron.", ""]
     assert [row["text"] for row in rows(folder / "metadata.jsonl")] == ["A heron.", "A photo of c."]
@@ -79,21 +79,21 @@ def test_writing_again_after_an_edit_takes_the_place_of_the_jobs_own_text(job, f
 
 
 def test_a_caption_edited_in_the_app_is_replaced_only_when_asked(job, folder, database):
-    job.sheet.edit(job.sheet.ids()[1], 0, "A heron.")
+    job.results.edit(job.results.ids()[1], 0, "A heron.")
     write(job, ALL)
     job.forget()
-    run(job_of(database, folder), Writing(ALL, "replace"), parrot := Parrot(wording="New {}."))
-    assert [name for name, _ in parrot.asked] == ["a", "c"]
+    run(job_of(database, folder), WriteOptions(ALL, "replace"), fake_model := FakeModel(wording="New {}."))
+    assert [name for name, _ in fake_model.asked] == ["a", "c"]
     assert [row["text"] for row in rows(folder / "metadata.jsonl")] == ["New a.", "A heron.", "New c."]
     assert sum(b"heron" in data for data, _ in snapshot(folder).values()) == 3
-    run(job_of(database, folder), Writing(ALL, "replace", replace_edits=True))
+    run(job_of(database, folder), WriteOptions(ALL, "replace", replace_edits=True))
     assert not any(b"heron" in data for data, _ in snapshot(folder).values())
 
 
 def test_a_resumed_job_keeps_what_was_typed_into_its_files_meanwhile(job, folder):
-    run(job, Writing(existing="replace"))
+    run(job, WriteOptions(existing="replace"))
     (folder / "b.txt").write_text("Corrected.")
-    run(job, Writing(existing="replace"))
+    run(job, WriteOptions(existing="replace"))
     assert (folder / "b.txt").read_text() == "Corrected."
 
 
@@ -109,7 +109,7 @@ def test_undo_leaves_and_names_files_edited_since(job, folder):
 def test_jobs_are_undone_in_either_order_and_wait_for_a_missing_folder(job, folder, database, tmp_path):
     before = snapshot(folder)
     write(job, ("txt",), "replace")
-    run(later := job_of(database, folder), Writing(existing="append"), Parrot(wording="New {}."))
+    run(later := job_of(database, folder), WriteOptions(existing="append"), FakeModel(wording="New {}."))
     assert "later job" in undo(job, Cancel()).left[0]
     folder.rename(tmp_path / "away")
     assert "is not there" in undo(later, Cancel()).failed[0]
@@ -156,7 +156,7 @@ def test_files_that_were_moved_or_edited_are_undone_once_they_are_back(job, fold
 def test_a_trigger_comes_first_in_every_format(database, folder):
     (folder / "metadata.jsonl").write_text('{"file_name": "a.png", "text": "Mine"}')
     (table := folder / "t.csv").write_text("image,short\na.png,Mine\n")
-    run(job_of(database, folder, trigger="ohwx"), Writing(("txt", "jsonl"), "append", table=table))
+    run(job_of(database, folder, trigger="ohwx"), WriteOptions(("txt", "jsonl"), "append", table=table))
     assert (folder / "a.txt").read_text("cp1252") == "ohwx, Café, A photo of a."
     assert rows(folder / "metadata.jsonl")[0]["text"] == rows(table)[0]["short"] == "ohwx, Mine, A photo of a."
 
@@ -176,7 +176,7 @@ def test_links_read_only_files_and_permissions_are_respected(job, folder):
 def test_each_split_keeps_its_own_metadata_file(database, tmp_path):
     folder = fill(tmp_path / "set", "train/cats/a.png", "other/b.png")
     (folder / "train/metadata.jsonl").write_text("")
-    run(job_of(database, folder, recursive=True), Writing(("jsonl",)))
+    run(job_of(database, folder, recursive=True), WriteOptions(("jsonl",)))
     assert rows(folder / "train/metadata.jsonl") == [{"file_name": "cats/a.png", "text": "A photo of a."}]
     assert rows(folder / "metadata.jsonl") == [{"file_name": "other/b.png", "text": "A photo of b."}]
 
@@ -190,10 +190,10 @@ def test_shards_that_write_at_once_lose_no_rows(tmp_path, suffix, histories):
 
     def shard(index):
         with Database(tmp_path / f"history {index % histories}") as database:
-            request = Request((folder,), (Question.of_style("short"),), shard=Shard(index, 4))
+            request = JobRequest((folder,), (Question.of_style("short"),), shard=Shard(index, 4))
             job = jobs.resume_or_create(database, request, "", Cancel())
-            run(job, Writing(("jsonl",), table=table), parrot := Parrot())
-        return parrot.asked
+            run(job, WriteOptions(("jsonl",), table=table), fake_model := FakeModel())
+        return fake_model.asked
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(map(len, pool.map(shard, (1, 2, 3, 4)))) == 16
@@ -209,8 +209,8 @@ def test_shards_that_write_at_once_lose_no_rows(tmp_path, suffix, histories):
 def test_a_table_gains_new_pictures_and_keeps_what_a_person_added(database, folder, monkeypatch):
     monkeypatch.chdir(folder)
     (table := folder / "all.csv").write_bytes(b"image,short,notes\r\na.png,Caf\xc3\xa9,-5\r\ngone.png,'=1,keep\r\n")
-    run(job_of(database, Path()), Writing((), table=table), parrot := Parrot())
-    assert [name for name, _ in parrot.asked] == ["b", "c"]
+    run(job_of(database, Path()), WriteOptions((), table=table), fake_model := FakeModel())
+    assert [name for name, _ in fake_model.asked] == ["b", "c"]
     assert [(row["image"], row["short"], row["notes"]) for row in rows(table)] == [
         ("a.png", "Café", "-5"),
         ("gone.png", "'=1", "keep"),
@@ -222,16 +222,16 @@ def test_a_table_gains_new_pictures_and_keeps_what_a_person_added(database, fold
 @pytest.mark.parametrize(("name", "message"), [("budget.csv", "not a table of answers"), ("no/t.csv", "is not there")])
 def test_a_table_that_cannot_be_written_is_told_before_any_work(database, folder, name, message):
     (folder / "budget.csv").write_text("item,cost\nfilm,9\n")
-    before, parrot = snapshot(folder), Parrot()
+    before, fake_model = snapshot(folder), FakeModel()
     with pytest.raises(StorageError, match=message):
-        run(job_of(database, folder), Writing(table=folder / name), parrot)
-    assert (parrot.asked, snapshot(folder)) == ([], before)
+        run(job_of(database, folder), WriteOptions(table=folder / name), fake_model)
+    assert (fake_model.asked, snapshot(folder)) == ([], before)
 
 
 def test_an_export_has_the_chosen_rows_in_their_order(database, folder, tmp_path):
     run(job := job_of(database, folder, Question.asked("error"), Question.asked("A cat?", YES_NO)))
-    a, _, c = job.sheet.ids()
-    job.sheet.edit(c, 0, "=SUM(1)")
+    a, _, c = job.results.ids()
+    job.results.edit(c, 0, "=SUM(1)")
     merging.export(job, tmp_path / "out.csv", [c, a])
     assert [(row["error (2)"], row["A cat?"], row["error"]) for row in rows(tmp_path / "out.csv")] == [
         ("'=SUM(1)", "yes", ""),
@@ -244,27 +244,29 @@ def on_a_small_disk(folder):
     with Database() as database:
         before = snapshot(fill(folder, "a.png", "b.png", "c.png"))
         subprocess.run(["mount", "-o", "remount,bind,ro", folder], check=True)
-        events = run(job := job_of(database, folder), Writing(ALL), parrot := Parrot())
+        events = run(job := job_of(database, folder), WriteOptions(ALL), fake_model := FakeModel())
         assert all("read-only" in event.message for event in events if isinstance(event, Change))
-        assert (parrot.asked, job.sheet.counts()["failed"]) == ([], 3)
+        assert (fake_model.asked, job.results.counts()["failed"]) == ([], 3)
 
         subprocess.run(["mount", "-o", "remount,bind,rw", folder], check=True)
-        parrot.before = lambda name: name == "b" and (folder / "big").write_bytes(bytes(shutil.disk_usage(folder).free))
+        fake_model.before = lambda name: (
+            name == "b" and (folder / "big").write_bytes(bytes(shutil.disk_usage(folder).free))
+        )
         with pytest.raises(StorageError, match="is full"):
-            run(job, Writing(ALL), parrot)
+            run(job, WriteOptions(ALL), fake_model)
         assert snapshot(folder).keys() - before.keys() == {"a.txt", "a.xmp", "big"}
         (folder / "big").unlink()
-        run(job, Writing(ALL), parrot)
-        assert ([name for name, _ in parrot.asked], len(snapshot(folder))) == (["a", "b", "c"], 10)
+        run(job, WriteOptions(ALL), fake_model)
+        assert ([name for name, _ in fake_model.asked], len(snapshot(folder))) == (["a", "b", "c"], 10)
         undo(job, Cancel())
         assert snapshot(folder) == before
 
     with Database(folder / "history.sqlite") as database:
         job = job_of(database, folder)
         with pytest.raises(StorageError, match="is full"):
-            run(job, None, Parrot(lambda name: name == "b" and parrot.before(name), "Long. " * 9999))
+            run(job, None, FakeModel(lambda name: name == "b" and fake_model.before(name), "Long. " * 9999))
         (folder / "big").unlink()
-        assert job.sheet.counts()["done"] == 1
+        assert job.results.counts()["done"] == 1
 
 
 def test_a_read_only_disk_is_told_at_once_and_a_full_one_loses_nothing(tmp_path):
@@ -277,15 +279,15 @@ def test_a_read_only_disk_is_told_at_once_and_a_full_one_loses_nothing(tmp_path)
 
 
 def test_sentences_are_never_written_as_tags(database, folder):
-    class Talkative(Parrot):
+    class Talkative(FakeModel):
         def ask(self, picture, questions, detail, cancel):
             return super().ask(picture, [Question.asked("Well?")], detail, cancel)
 
     before, job = snapshot(folder), job_of(database, folder, Question.of_style("tags"), trigger="ohwx")
-    events = run(job, Writing(ALL), Talkative(wording="It was taken on a day that nobody can recall now"))
+    events = run(job, WriteOptions(ALL), Talkative(wording="It was taken on a day that nobody can recall now"))
     assert {event.outcome for event in events if isinstance(event, Change)} == {"failed"}
     assert snapshot(folder) == before
-    job.sheet.edit(job.sheet.ids()[1], 0, "heron, reeds")
+    job.results.edit(job.results.ids()[1], 0, "heron, reeds")
     write(job, ("txt",))
     assert (folder / "b.txt").read_text() == "heron, reeds"
 

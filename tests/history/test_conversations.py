@@ -18,7 +18,7 @@ from desktop_vlm.errors import StorageError
 from desktop_vlm.families.family import Box
 from desktop_vlm.history import conversations, prompts
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.record import Pictures, Record, Reply, Restart, Seen, Turn
+from desktop_vlm.history.record import ModelChange, Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
 from tests.support import pictures
 
@@ -33,7 +33,9 @@ def database():
 
 def keep(database, question, answer="Yes.", seed=0, name="a.png", image=None, **head):
     picture = read_picture(image or pictures.noise(seed), name)
-    record = Record((Pictures((Seen(picture.key, name, picture.full_size),)), Turn(question, Reply(answer))), **head)
+    record = Record(
+        (Pictures((StoredPicture(picture.key, name, picture.full_size),)), Turn(question, Reply(answer))), **head
+    )
     conversations.save(database, record, {picture.key: picture})
     return record
 
@@ -53,8 +55,8 @@ def found(database, search=""):
 def test_any_text_comes_back_as_it_was(database, question, answer, name):
     picture = read_picture(pictures.noise())
     reply = Reply(answer, "end", "", ("Note.",), 0.5, True, ((0, 1),), (Box(name, 0, 0.25, 0.5, 1),), "m", "cpu", 1, 2)
-    seen = Pictures((Seen(picture.key, name, (9000, 7000)),), is_alone=True)
-    record = Record((seen, Turn(question, reply, "alt", (picture.key,)), Restart(name)), "high", ("b" * 64,))
+    seen = Pictures((StoredPicture(picture.key, name, (9000, 7000)),), is_alone=True)
+    record = Record((seen, Turn(question, reply, "alt", (picture.key,)), ModelChange(name)), "high", ("b" * 64,))
     conversations.save(database, record, {picture.key: picture})
     assert conversations.read(database, record.token) == record
     assert record.token in [each.token for each in conversations.find(database, answer)]
@@ -139,7 +141,7 @@ def test_format_1_takes_conversations_and_format_2_still_opens(tmp_path):
     with Database(tmp_path / "history-2.sqlite") as database:
         [listed] = conversations.find(database, "heron")
         record = conversations.read(database, listed.token)
-        assert [type(entry) for entry in record.entries] == [Pictures, Turn, Restart, Pictures, Turn]
+        assert [type(entry) for entry in record.entries] == [Pictures, Turn, ModelChange, Pictures, Turn]
         first, second = record.turns
         assert (first.reply.text, first.reply.doubt()) == ("A grey héron.", "Unsure of “héron”.")
         assert (second.question, second.reply.boxes[0].label, record.detail) == ("Find the beak.", "beak", "high")

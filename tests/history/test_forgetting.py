@@ -6,14 +6,14 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs, writing
-from desktop_vlm.folders.changes import Writing
+from desktop_vlm.folders.changes import WriteOptions
 from desktop_vlm.history import conversations, journal, prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import View
-from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
+from desktop_vlm.history.record import Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
 from tests.support import pictures
-from tests.support.folder_jobs import Parrot, fill, job_of, run
+from tests.support.folder_jobs import FakeModel, fill, job_of, run
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -28,19 +28,19 @@ def test_a_forgotten_job_leaves_no_word(home, tmp_path):
     (secret / "bad.png").touch()
     with Database() as database:
         run(other := job_of(database, fill(tmp_path / "plain", "a.png")))
-        run(job := job_of(database, secret), Writing(table=secret / "t.csv"), Parrot(wording="Quokka {}."))
-        job.sheet.edit(job.sheet.ids()[0], 0, "Zebrafish")
-        list(writing.write(job, Writing(existing="replace"), Cancel()))
+        run(job := job_of(database, secret), WriteOptions(table=secret / "t.csv"), FakeModel(wording="Quokka {}."))
+        job.results.edit(job.results.ids()[0], 0, "Zebrafish")
+        list(writing.write(job, WriteOptions(existing="replace"), Cancel()))
         words = (b"uokka", b"ebrafish", b"ombat", b"ylophones")  # the index may share a first letter among words
         assert all(word in everything_in(home) for word in words)
         job.forget()
         assert [word for word in words if word in everything_in(home)] == []
-        assert len(other.sheet.ids(View("photo"))) == 1
+        assert len(other.results.ids(View("photo"))) == 1
 
 
 def test_deleted_conversations_leave_no_word(home):
     picture = read_picture(pictures.noise(), "a.png")
-    shown = Pictures((Seen(picture.key, "a.png", picture.full_size),))
+    shown = Pictures((StoredPicture(picture.key, "a.png", picture.full_size),))
     with Database() as database:
         for length in (1, 9, 40):  # as a conversation grows, its rows move between pages
             for number in range(30):

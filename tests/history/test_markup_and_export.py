@@ -15,7 +15,7 @@ from PIL import Image
 from desktop_vlm.errors import StorageError
 from desktop_vlm.history import markup
 from desktop_vlm.history.exporting import export
-from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
+from desktop_vlm.history.record import Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
 from tests.support import pictures
 
@@ -61,7 +61,7 @@ def letters(text):
 def conversation(question, answer, name="a.png", style="", **reply):
     picture = read_picture(pictures.noise(size=(8, 6)), name)
     turn = Turn(question, Reply(answer, "end", model="m", **reply), style)
-    return Record((Pictures((Seen(picture.key, name, (8, 6)),)), turn)), {picture.key: picture}
+    return Record((Pictures((StoredPicture(picture.key, name, (8, 6)),)), turn)), {picture.key: picture}
 
 
 def test_markdown_is_formatted_and_doubt_stays_on_its_word():

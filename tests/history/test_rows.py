@@ -18,17 +18,17 @@ ANSWERS = {
 
 
 @pytest.fixture
-def sheet(tmp_path):
+def results(tmp_path):
     questions = Question.of_style("short"), Question.asked("How many?")
-    sheet = job_of(Database.in_memory(), fill(tmp_path / "photos", *ANSWERS), *questions).sheet
-    for row in sheet.each():
+    results = job_of(Database.in_memory(), fill(tmp_path / "photos", *ANSWERS), *questions).results
+    for row in results.each():
         for index, cell in enumerate(ANSWERS[row.path.name]):
-            sheet.record(row.id, index, cell)
-    return sheet
+            results.record(row.id, index, cell)
+    return results
 
 
-def shown(sheet, view):
-    return "".join(row.path.stem for row in sheet.rows(sheet.ids(view)))
+def shown(results, view):
+    return "".join(row.path.stem for row in results.rows(results.ids(view)))
 
 
 @pytest.mark.parametrize(
@@ -54,51 +54,51 @@ def shown(sheet, view):
         (View("sign OR mat"), ""),
     ],
 )
-def test_a_view_sorts_and_filters(sheet, view, expected):
-    assert shown(sheet, view) == expected
+def test_a_view_sorts_and_filters(results, view, expected):
+    assert shown(results, view) == expected
 
 
 @given(st.text(st.sampled_from("\"*^:()-+{}\\' \0aN\udce9é,")))
-def test_any_search_is_only_text(sheet, text):
-    assert set(sheet.ids(View(text))) <= set(sheet.ids())
+def test_any_search_is_only_text(results, text):
+    assert set(results.ids(View(text))) <= set(results.ids())
 
 
-def test_an_edit_is_searched_and_outlasts_the_model(sheet):
-    a, _, _, d = sheet.ids()
-    sheet.edit(a, 0, "A heron.")
-    sheet.edit(d, 0, "Another heron.")
-    sheet.record(d, 0, Cell("The model's, arriving late."))
-    sheet.ask_again([a])
-    assert [row.cells for row in sheet.rows([a, d])] == [
+def test_an_edit_is_searched_and_outlasts_the_model(results):
+    a, _, _, d = results.ids()
+    results.edit(a, 0, "A heron.")
+    results.edit(d, 0, "Another heron.")
+    results.record(d, 0, Cell("The model's, arriving late."))
+    results.ask_again([a])
+    assert [row.cells for row in results.rows([a, d])] == [
         (Cell(text, is_edited=True), None) for text in ("A heron.", "Another heron.")
     ]
-    assert (shown(sheet, View("heron")), shown(sheet, View("sign")), shown(sheet, View(only="edited"))) == (
+    assert (shown(results, View("heron")), shown(results, View("sign")), shown(results, View(only="edited"))) == (
         "ad",
         "",
         "ad",
     )
 
 
-def test_find_and_replace_takes_both_texts_literally(sheet):
-    assert [each.new for each in sheet.replacements("cat", r"\1 dog", whole_words=True)] == [r"a \1 dog on a red mat"]
+def test_find_and_replace_takes_both_texts_literally(results):
+    assert [each.new for each in results.replacements("cat", r"\1 dog", whole_words=True)] == [r"a \1 dog on a red mat"]
     assert (
-        not sheet.replacements("cat", "dog", match_case=True)
-        + sheet.replacements("r.d", "")
-        + sheet.replacements("", "x")
+        not results.replacements("cat", "dog", match_case=True)
+        + results.replacements("r.d", "")
+        + results.replacements("", "x")
     )
-    found = sheet.replacements("red", "blue")
-    sheet.edit(found[0].picture, 0, "Typed since, in red.")
-    assert (len(found), sheet.replace(found), shown(sheet, View("blue"))) == (2, 1, "b")
+    found = results.replacements("red", "blue")
+    results.edit(found[0].picture, 0, "Typed since, in red.")
+    assert (len(found), results.replace(found), shown(results, View("blue"))) == (2, 1, "b")
 
 
-def test_taking_back_a_replacement_restores_each_answer_with_its_doubt_and_its_author(sheet):
-    own, typed_since = (each.picture for each in sheet.replacements("red", "blue"))
-    sheet.edit(own, 0, "My own, in red.")
-    before = {row.id: row.cells for row in sheet.each()}
-    made = sheet.replacements("e", "é\r\n", question=0)
-    assert sheet.replace(made) > 2
-    sheet.edit(typed_since, 0, "Typed since.")
-    assert sheet.take_back(made) == len(made) - 1
-    after = {row.id: row.cells for row in sheet.each()}
+def test_taking_back_a_replacement_restores_each_answer_with_its_doubt_and_its_author(results):
+    own, typed_since = (each.picture for each in results.replacements("red", "blue"))
+    results.edit(own, 0, "My own, in red.")
+    before = {row.id: row.cells for row in results.each()}
+    made = results.replacements("e", "é\r\n", question=0)
+    assert results.replace(made) > 2
+    results.edit(typed_since, 0, "Typed since.")
+    assert results.take_back(made) == len(made) - 1
+    after = {row.id: row.cells for row in results.each()}
     assert after.pop(typed_since)[0].text == "Typed since." and before.pop(typed_since)
-    assert after == before and sorted(sheet.ids(View(only="edited"))) == sorted([own, typed_since])
+    assert after == before and sorted(results.ids(View(only="edited"))) == sorted([own, typed_since])

@@ -37,7 +37,7 @@ def test_format_1_still_opens(tmp_path):
         job = summary.job
         assert (summary.counts["done"], summary.counts["failed"], summary.can_undo) == (2, 1, True)
         assert (job.request.trigger, job.request.questions[1].sampling.choices) == ("ohwx", ("yes", "no"))
-        [row] = job.sheet.rows(job.sheet.ids(View("heron")))
+        [row] = job.results.rows(job.results.ids(View("heron")))
         assert (row.path.name, row.cells[0].text, row.cells[0].is_edited) == ("b.png", "A grey héron.", True)
         assert job.journal.entries(Path("/photos/a.txt"))[0].old.data == b"mine"
         assert prompts.saved(database) == {"birds": "Name the bird."}
@@ -47,7 +47,10 @@ def test_format_3_still_opens(tmp_path):
     tamper(tmp_path / "old.sqlite", SAMPLE.with_name("history-3.sql").read_text("utf-8"))
     with Database(tmp_path / "old.sqlite", pytest.fail) as database:
         [summary] = jobs.listed(database)
-        assert [row.cells[0].text for row in summary.job.sheet.rows([1, 2])] == ["ohwx, A photo of a.", "A grey héron."]
+        assert [row.cells[0].text for row in summary.job.results.rows([1, 2])] == [
+            "ohwx, A photo of a.",
+            "A grey héron.",
+        ]
         assert summary.left_out.count == 3  # a PDF, and two later pages
         journal.check(database)
         entries = summary.job.journal.entries(Path("/photos/a.png"))

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.files import is_inside
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.models import store
-from desktop_vlm.models.checksums import is_inside
 from tests.models import checkpoints
 from tests.models.checkpoints import REPO, SHARDS, get, stop_half_way
 from tests.support import tiny_model

@@ -9,7 +9,7 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.engine import Engine
-from desktop_vlm.engine.messages import Ask, Load, Planned, Token, Turn
+from desktop_vlm.engine.messages import Ask, Load, Planned, PromptTurn, Token
 from desktop_vlm.models import store
 from tests.support import pictures, sites
 from tests.support.reference import FAMILIES, FAMILY_ARRAYS
@@ -40,16 +40,16 @@ class Case:
 
     def error(self, engine):
         """Of the logits at each step of transformers' own answer, as a share of their size."""
-        tape, features = engine.tape, {}
+        decoder_state, features = engine.decoder_state, {}
 
         def look(feature):
             if feature.key not in features:
                 features[feature.key] = engine.encode(feature.tile, Cancel())
             return features[feature.key]
 
-        tape.rewind_to_shared_start([])
-        logits = [tape.read(engine.prompts.make(self.ask).positions, look, Cancel(), lambda _: None)]
-        logits += [tape.step([0], [token], Cancel()) for token in self.expected["tokens"][:-1]]
+        decoder_state.rewind_to_shared_start([])
+        logits = [decoder_state.read(engine.prompts.make(self.ask).positions, look, Cancel(), lambda _: None)]
+        logits += [decoder_state.step([0], [token], Cancel()) for token in self.expected["tokens"][:-1]]
         return sites.error(np.concatenate(logits)[:, 33:97], FAMILY_ARRAYS[self.expected["logits"]])
 
 
@@ -59,7 +59,7 @@ def cases(name):
         images = {str(each): pictures.noise(*each) for each in conversation["pictures"]}
         turns = []
         for expected in conversation["turns"]:
-            turn = Turn([] if turns else list(images), expected["question"])
+            turn = PromptTurn([] if turns else list(images), expected["question"])
             found.append(Case(Ask([*turns, turn], 0, "high", images=images), expected))
             turns.append(replace(turn, answer=expected["answer"]))
     return found

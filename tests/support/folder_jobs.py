@@ -7,7 +7,7 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs, running
-from desktop_vlm.folders.request import Question, Request
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.worker.answer import Answer
 from tests.support import pictures
 
@@ -18,7 +18,7 @@ OLD_XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.
 """
 
 
-class Parrot:
+class FakeModel:
     """Says "A photo of NAME.", or for tags "NAME, thing", or the first choice. `before` is called with each name."""
 
     def __init__(self, before=lambda name: None, wording="A photo of {}."):
@@ -60,9 +60,9 @@ def snapshot(folder):
 
 
 def job_of(database, folder, *questions, **options):
-    request = Request((folder,), questions or (Question.of_style("short"),), **options)
+    request = JobRequest((folder,), questions or (Question.of_style("short"),), **options)
     return jobs.create(database, request, Cancel())
 
 
-def run(job, writing=None, parrot=None, cancel=None):
-    return list(running.run(job, parrot or Parrot(), cancel or Cancel(), writing))
+def run(job, writing=None, fake_model=None, cancel=None):
+    return list(running.run(job, fake_model or FakeModel(), cancel or Cancel(), writing))

@@ -19,7 +19,7 @@ def listed(qtbot, review, names):
     """Wait until just these pictures are on show, in this order."""
 
     def check():
-        rows = map(review.listing.row, range(len(review.listing.pictures)))
+        rows = map(review.results_model.row, range(len(review.results_model.pictures)))
         assert [row and row.name for row in rows] == names
 
     qtbot.waitUntil(check)
@@ -28,7 +28,7 @@ def listed(qtbot, review, names):
 def stored():
     """The newest job's texts by file name, read from the disk as another process would."""
     with Database() as database:
-        rows = jobs.listed(database)[0].job.sheet.each()
+        rows = jobs.listed(database)[0].job.results.each()
         return {row.path.name: tuple(cell and cell.text for cell in row.cells) for row in rows}
 
 

@@ -55,16 +55,18 @@ def tour(qtbot, window, model, folder, visit):
             yield str(place + 1)
 
     see("welcome")
-    window.welcome.show_progress(window.assistant.place, Progress("download", 10**8, 10**9))
+    window.welcome.show_progress(window.model_controller.place, Progress("download", 10**8, 10**9))
     press("Ctrl+V")
     see("welcome, downloading, with a message")
-    dialog("gate", GateDialog(window, window.assistant.place, AccessRefused("It was refused.", "", "licence")).open)
+    dialog(
+        "gate", GateDialog(window, window.model_controller.place, AccessRefused("It was refused.", "", "licence")).open
+    )
     dialog("crash", (crash := CrashDialog("Something went wrong", Bug("A trace", "A message"))).show)
     crash.deleteLater()
     dialog("report", Report(window, "1 edit could not be saved", "The disk is full.", ["A boat."], "Close").open)
     dialog("licences", Licences(window, folder).open)
     window.library.set_listed(model, True)
-    window.manager.use(model)
+    window.model_actions.use(model)
     until(window.conversation.isVisible)
     see("no picture")
 
@@ -89,7 +91,7 @@ def tour(qtbot, window, model, folder, visit):
     dialog("settings", "Ctrl+,", pages=sections)
     pdfs.write(folder.parent / "pages.pdf")
     window.open_pictures([str(folder.parent / "pages.pdf")])
-    until(lambda: "pages.pdf" in window.stage.pictures[0].picture.name)
+    until(lambda: "pages.pdf" in window.image_panel.pictures[0].picture.name)
     see("pdf")
 
     press("Ctrl+L")

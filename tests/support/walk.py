@@ -64,7 +64,7 @@ def owners(widget):
         yield widget
 
 
-class Doorman(QObject):
+class DialogCloser(QObject):
     """Reads each dialog as it opens, and turns it down, unless the walk has business there."""
 
     is_away = False
@@ -91,7 +91,7 @@ def open_dialogs(window):
     menus = window.menus.all
     actions = [each for menu in menus.values() for each in menu.actions() if each.text().endswith("…")]
     for action in (*actions, *menus["help"].actions()):
-        window.manager.act("back")  # to the conversation
+        window.model_actions.act("back")  # to the conversation
         action.trigger()
         QTest.qWait(1)
         until(lambda: not QApplication.activeModalWidget())
@@ -102,9 +102,9 @@ def first_run(window, tiny):
     until(window.welcome.fault.isVisible)
     window.show_models()
     for action in ("add_hub_id", "add_folder", "token", "move"):
-        window.manager.act(action)
+        window.model_actions.act(action)
         until(lambda: not QApplication.activeModalWidget())
-    window.manager.use(store.locate(tiny))
+    window.model_actions.use(store.locate(tiny))
 
 
 def talk(window, folder):
@@ -113,7 +113,7 @@ def talk(window, folder):
     until(window.complaint.isVisible)
     for name in ("2.png", "1.png"):
         window.open_pictures([str(folder / name)])
-        until(lambda name=name: [each.picture.name[-5:] for each in window.stage.pictures] == [name])
+        until(lambda name=name: [each.picture.name[-5:] for each in window.image_panel.pictures] == [name])
         until(conversation.describe_button.isEnabled)
         conversation.describe()
         until(lambda: not conversation.is_answering)
@@ -122,19 +122,19 @@ def talk(window, folder):
 
 
 def caption(window, folder, doorman):
-    desk = window.folders
+    folder_controller = window.folders
     window.show_folders([folder])
-    until(lambda: "3" in desk.setup.count.text())
-    desk.setup.questions.add()
-    desk.setup.styles.new_button.click()
-    desk.setup.start_button.click()
-    review = desk.review
-    until(lambda: review.failures_button.isVisible() and not desk.runner.job)
-    until(lambda: all(row and row.cells[0].state for row in map(review.listing.row, (1, 2))))
-    seen["answers"].append(review.listing.row(0).cells[0].text)
+    until(lambda: "3" in folder_controller.setup.count.text())
+    folder_controller.setup.questions.add()
+    folder_controller.setup.styles.new_button.click()
+    folder_controller.setup.start_button.click()
+    review = folder_controller.review
+    until(lambda: review.failures_button.isVisible() and not folder_controller.runner.job)
+    until(lambda: all(row and row.cells[0].state for row in map(review.results_model.row, (1, 2))))
+    seen["answers"].append(review.results_model.row(0).cells[0].text)
     review.show_sheet(review.table)
-    review.replacer.begin()
-    until(review.replacer.outcome.text)
+    review.replace_bar.begin()
+    until(review.replace_bar.outcome.text)
     doorman.is_away = True
     review.buttons["write"].click()
     until(lambda: (dialog := QApplication.activeModalWidget()) and dialog.write_button.isEnabled())
@@ -145,7 +145,7 @@ def caption(window, folder, doorman):
     until(review.buttons["undo"].isEnabled)
     review.buttons["undo"].click()
     window.show_folders()
-    until(lambda: desk.setup.recent.cards)
+    until(lambda: folder_controller.setup.recent.cards)
 
 
 class Walker(QApplication):
@@ -155,7 +155,7 @@ class Walker(QApplication):
         pictures.saved(Image.new("RGB", (64, 64), "white"), folder / "2.png")
         (folder / "3.png").write_bytes(b"")
         self.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-        self.installEventFilter(doorman := Doorman())
+        self.installEventFilter(doorman := DialogCloser())
         window = next(each for each in self.topLevelWidgets() if isinstance(each, QMainWindow))
         try:
             first_run(window, tiny)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QTextDocument
 import desktop_vlm
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.styles import STYLES
-from desktop_vlm.ui.chat.composer import SavedPrompts
+from desktop_vlm.ui.chat.composer import SavedPromptsDialog
 from desktop_vlm.ui.chat.turn_view import ReplyText
 from desktop_vlm.ui.folders.style_picker import PromptDialog
 from desktop_vlm.ui.viewer.image_loading import shown_of
@@ -25,7 +25,9 @@ def window(qtbot, open_window, tiny, tmp_path):
     opened = open_window(tiny)
     opened.preferences.change(max_tokens=6)
     drop(opened, pictures.saved(pictures.noise(), tmp_path / "a.png"))
-    qtbot.waitUntil(lambda: bool(opened.stage.pictures) and opened.status.doing.text() == "Ready", timeout=PATIENCE)
+    qtbot.waitUntil(
+        lambda: bool(opened.image_panel.pictures) and opened.status.doing.text() == "Ready", timeout=PATIENCE
+    )
     return opened
 
 
@@ -77,7 +79,7 @@ def test_editing_replaces_the_last_question_and_branches_at_an_earlier_one(qtbot
     assert (questions(window), talk.box.toPlainText()) == (["One?", "Other?"], "A draft")
     assert answer._prompt == prompt_of(tiny, "One?", "Other?")
     kept = []
-    window.recorder.find("", 9, kept.append)
+    window.history_controller.find("", 9, kept.append)
     qtbot.waitUntil(lambda: bool(kept))
     window.workspace.open_conversation(kept[0][1].token)
     qtbot.waitUntil(lambda: questions(window) == ["One?", "Two?", "Three?"])
@@ -88,7 +90,7 @@ def test_an_action_is_about_the_picture_in_view_alone_and_waits_for_one_that_is_
     drop(window, pictures.saved(pictures.noise(1), tmp_path / "b.png"), keys=Qt.ShiftModifier)
     window.conversation.act("alt")
     qtbot.waitUntil(lambda: len(questions(window)) == 2, timeout=PATIENCE)
-    about = [shown.picture.name for shown in window.stage.in_view()]
+    about = [shown.picture.name for shown in window.image_panel.in_view()]
     answer = finished(qtbot, window)
     assert (answer.question, answer.tiles) == (STYLES["alt"].prompt, len(about))
     assert answer.prompt_tokens < len(prompt_of(tiny, "One?", STYLES["alt"].prompt))
@@ -112,7 +114,7 @@ def test_a_page_joins_the_conversation_and_is_all_that_the_model_sees(qtbot, win
         window.workspace.show_pictures([page], afresh=True)
     type_question(qtbot, window, "Two?")
     assert finished(qtbot, window)._prompt == prompt_of(tiny, "Two?", seed=2)
-    record = window.conversation.dialogue.talk.record
+    record = window.conversation.chat_controller.talk.record
     assert [seen.name for seen in record.pictures] == ["a.png", "page 2"]
     assert [turn.reply.stop for turn in record.turns] == ["length", "length"]
 
@@ -121,13 +123,13 @@ def test_a_prompt_is_saved_from_the_box_and_asked_with_one_click_or_key(qtbot, w
     talk = window.conversation
     talk.box.put("Name the bird.")
     click(qtbot, talk.composer.prompts_button)
-    listing = window.findChild(SavedPrompts)
-    listing.new_button.click()
-    naming = listing.findChild(PromptDialog)
+    results_model = window.findChild(SavedPromptsDialog)
+    results_model.new_button.click()
+    naming = results_model.findChild(PromptDialog)
     naming.name.setText("<b>Birds & co")
     naming.save_button.click()
-    qtbot.waitUntil(lambda: listing.list.count() == 1)
-    listing.reject()
+    qtbot.waitUntil(lambda: results_model.list.count() == 1)
+    results_model.reject()
     window.activateWindow()
     qtbot.waitUntil(window.isActiveWindow)
     assert talk.composer.saved[0].text() == "<b>Birds && co"

@@ -20,8 +20,8 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.ui.system import log
 from desktop_vlm.ui.system.crash_dialog import CrashDialog, show_log
-from desktop_vlm.ui.system.crashes import Crashes
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.crashes import CrashHandler
+from desktop_vlm.ui.system.tasks import TaskQueue
 from tests.support import pictures
 from tests.support.window import click
 
@@ -32,7 +32,7 @@ PRIVATE = " ".join(SECRETS)
 @contextmanager
 def catching():
     """Not a fixture, since pytest-qt sets hooks of its own once those are made."""
-    with closing(Crashes()) as crashes:
+    with closing(CrashHandler()) as crashes:
         yield crashes
         if crashes.dialog:
             crashes.dialog.close()
@@ -68,9 +68,9 @@ def test_errors_from_everywhere_give_one_dialog_and_leak_nothing(qtbot, monkeypa
         monkeypatch.setattr(sys, "stdout", None)
         monkeypatch.setattr(sys, "stderr", None)
     owner, told = QWidget(), []
-    with catching() as crashes, closing(Lane(owner)) as lane:
+    with catching() as crashes, closing(TaskQueue(owner)) as task_queue:
         QTimer.singleShot(0, in_a_slot)
-        lane.run(on_a_lane, told.append, told.append)
+        task_queue.run(on_a_lane, told.append, told.append)
         threading.Thread(target=on_a_thread, name=SECRETS[0]).start()
         qWarning(f"QImage::scaled: {PRIVATE}")
         qCritical(PRIVATE)

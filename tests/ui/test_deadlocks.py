@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QObject, Qt
 
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 
 # Its initialiser runs under the loader's lock. It warns once the other thread is waiting for that lock.
 LIBRARY = r"""
@@ -65,8 +65,8 @@ def test_qt_objects_are_freed_on_the_ui_thread_whichever_thread_allocates(qtbot)
         go.wait()
         return [[] for _ in range(200_000)]  # far more than starts a collection
 
-    with closing(Lane(owner)) as lane:
-        lane.run(allocate, done.append, done.append)
+    with closing(TaskQueue(owner)) as task_queue:
+        task_queue.run(allocate, done.append, done.append)
         garbage = QObject()
         garbage.cycle = garbage
         garbage.destroyed.connect(lambda: freed_on.append(threading.current_thread()), Qt.DirectConnection)

@@ -4,15 +4,15 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from desktop_vlm.history.record import Turn
-from desktop_vlm.ui.chat.conversation import Question
-from desktop_vlm.ui.chat.turn_view import Exchange
+from desktop_vlm.ui.chat.conversation import OpenTurn
+from desktop_vlm.ui.chat.turn_view import TurnView
 from desktop_vlm.worker.answer import Answer
 from tests.support import pictures
 from tests.support.window import drop, finished, type_question
 
 
 def shown(qtbot, text, **doubt):
-    exchange = Exchange(question := Question(Turn("What?"), "done"))
+    exchange = TurnView(question := OpenTurn(Turn("What?"), "done"))
     qtbot.addWidget(exchange)
     exchange.write(text)
     question.take(Answer("What?", text, "end", 0.3, "m", "cpu", 1, 9, 9, 0.1, 9.0, (), (), (), 0, **doubt))
@@ -27,7 +27,7 @@ def test_doubtful_words_are_marked_and_named(qtbot):
     assert [mark.cursor.selectedText() for mark in exchange.reply.extraSelections()] == ["lynx", "𐐀ence"]
     for words in (exchange.doubt.text(), exchange.reply.accessibleDescription()):
         assert words == "Doubtful answer: check it against the picture. Unsure of “lynx”, “𐐀ence”."
-    exchange.show_question(Question(Turn("What?")))
+    exchange.show_question(OpenTurn(Turn("What?")))
     assert exchange.doubt.isHidden()
     assert not exchange.reply.extraSelections()
 

@@ -106,10 +106,10 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
     qtbot.waitUntil(lambda: "of 60, " in review.progress.text() and bool(steps), timeout=PATIENCE)
     assert review.progress.text().endswith(" left")
 
-    qtbot.keyClick(review.sheet, Qt.Key.Key_Space)
+    qtbot.keyClick(review.results_view, Qt.Key.Key_Space)
     type_question(qtbot, window, "What?")
     child.resume()
-    window.assistant.answered.connect(lambda _: child.suspend())
+    window.model_controller.answered.connect(lambda _: child.suspend())
     assert finished(qtbot, window).new_tokens
     click(qtbot, window.status.job_button)
     click(qtbot, review.buttons["write"])
@@ -177,4 +177,4 @@ def test_on_the_first_run_a_folder_waits_for_the_model(qtbot, open_window, hub, 
     click(qtbot, window.welcome.button)
     qtbot.waitUntil(window.folders.setup.talk_button.isVisible, timeout=PATIENCE)
     click(qtbot, window.folders.setup.talk_button)
-    qtbot.waitUntil(lambda: len(window.stage.pictures) == 2 and window.conversation.isVisible())
+    qtbot.waitUntil(lambda: len(window.image_panel.pictures) == 2 and window.conversation.isVisible())

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm import paths
 from desktop_vlm.history import conversations
 from desktop_vlm.history.database import Database
-from desktop_vlm.history.record import Pictures, Record, Reply, Seen, Turn
+from desktop_vlm.history.record import Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.ui.viewer.image_loading import shown_of
 from tests.support import pictures
@@ -64,7 +64,7 @@ def test_a_conversation_is_found_and_continued_after_a_restart_without_its_file(
         qtbot.keyClick(QApplication.focusWidget(), key)
     qtbot.waitUntil(lambda: bool(window.conversation.transcript.exchanges))
     assert window.conversation.transcript.exchanges[0].question.turn.reply.text == first.text
-    assert window.stage.pictures[0].picture.image.tobytes() == pictures.noise(0).tobytes()
+    assert window.image_panel.pictures[0].picture.image.tobytes() == pictures.noise(0).tobytes()
     type_question(qtbot, window, "And?")
     assert finished(qtbot, window)._prompt[: first.prompt_tokens] == first._prompt
     window.close()
@@ -85,8 +85,8 @@ def test_a_question_is_kept_before_its_answer_and_deleting_in_the_middle_leaves_
     when_asked(lambda dialog: dialog.answers[0].click())
     qtbot.keyClick(window.conversation.box, Qt.Key.Key_D, CONTROL | Qt.KeyboardModifier.ShiftModifier)
     engines()[0].resume()
-    qtbot.waitUntil(lambda: not window.assistant.is_answering, timeout=PATIENCE)
-    assert not (window.stage.pictures or window.conversation.transcript.exchanges)
+    qtbot.waitUntil(lambda: not window.model_controller.is_answering, timeout=PATIENCE)
+    assert not (window.image_panel.pictures or window.conversation.transcript.exchanges)
     window.close()
     assert not (kept() or traces(home))
 
@@ -95,14 +95,14 @@ def test_a_question_is_kept_before_its_answer_and_deleting_in_the_middle_leaves_
 def test_the_features_of_pages_that_were_only_leafed_through_are_deleted_too(qtbot, start, tmp_path, home, is_left):
     window = start()
     talk_about(qtbot, window, tmp_path / "a.png", 0, "One?")
-    token = window.conversation.dialogue.talk.head.token
+    token = window.conversation.chat_controller.talk.head.token
     for seed in (1, 2):
         page = replace(shown_of(read_picture(pictures.noise(seed))), continues=True)
         window.workspace.show_pictures([page], afresh=True)
         qtbot.waitUntil(lambda seed=seed: len(list(paths.features().glob("[!.]*"))) == seed + 1, timeout=PATIENCE)
     if is_left:
         window.workspace.new_conversation()
-    window.recorder.delete(token, lambda: None)
+    window.history_controller.delete(token, lambda: None)
     window.close()
     assert not traces(home)
 
@@ -133,18 +133,18 @@ def test_a_long_history_is_listed_as_it_is_scrolled_and_a_lost_copy_is_explained
     with Database() as database, database.writing():
         for number in range(30):
             turns = [Turn(f"<b>{number}", Reply("Yes.", "end"))] * (1 if number else 30)
-            record = Record((Pictures((Seen(picture.key, "a.png", (64, 64)),)), *turns))
+            record = Record((Pictures((StoredPicture(picture.key, "a.png", (64, 64)),)), *turns))
             conversations.save(database, record, {picture.key: picture})
     (home / "history-pictures" / picture.key).write_bytes(b"damaged")
     window = start()
     window.preferences.change(shows_history=True)
-    listing = window.workspace.history.list
-    qtbot.waitUntil(lambda: listing.count() == 25)
-    listing.setCurrentRow(24)
-    qtbot.waitUntil(lambda: listing.count() == 30)
+    results_model = window.workspace.history.list
+    qtbot.waitUntil(lambda: results_model.count() == 25)
+    results_model.setCurrentRow(24)
+    qtbot.waitUntil(lambda: results_model.count() == 30)
     for key in (Qt.Key.Key_End, Qt.Key.Key_Return):
-        qtbot.keyClick(listing, key)
-    assert listing.currentItem().text().startswith("<b>0\n")
+        qtbot.keyClick(results_model, key)
+    assert results_model.currentItem().text().startswith("<b>0\n")
     qtbot.waitUntil(lambda: len(window.conversation.transcript.exchanges) == 30, timeout=PATIENCE)
     assert "read but not continued" in window.complaint.text()
     assert not window.conversation.describe_button.isEnabled()

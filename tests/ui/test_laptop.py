@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QTextEdit
 from desktop_vlm.folders.running import Step
 from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.folders import job_runner
-from desktop_vlm.ui.models import model_controller
+from desktop_vlm.ui.models import idle_unloader
 from desktop_vlm.ui.window import app
 from tests.support import pictures
 from tests.support.folder_window import set_up, stored
@@ -70,7 +70,7 @@ def running_timers(window):
 def test_the_model_rests_and_returns_at_a_keystroke_with_the_conversation(
     qtbot, open_window, tiny, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(model_controller, "MINUTE_MS", 10)
+    monkeypatch.setattr(idle_unloader, "MINUTE_MS", 10)
     save_settings(rest_minutes=0, max_tokens=4, pauses_on_battery=True)
     window = open_window(tiny)
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
@@ -100,7 +100,7 @@ def begin_job(qtbot, window, folder, count):
     for seed in range(count):
         pictures.saved(pictures.noise(seed), folder / f"{seed}.png")
     setup = set_up(qtbot, window, folder, f"{count} pictures")
-    qtbot.waitUntil(lambda: not window.assistant.lane.is_busy, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: not window.model_controller.task_queue.is_busy, timeout=PATIENCE)
     (child,) = engines()
     child.suspend()
     with qtbot.waitSignal(window.folders.runner.started):
@@ -116,11 +116,13 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
     drop(window, pictures.saved(pictures.noise(9), tmp_path / "a.png"))
     qtbot.waitUntil(window.conversation.describe_button.isEnabled, timeout=PATIENCE)
     window.folders.runner.stepped.connect(lambda _, event: order.append(type(event).__name__))
-    window.assistant.answered.connect(lambda: order.append("question"))
+    window.model_controller.answered.connect(lambda: order.append("question"))
     child = begin_job(qtbot, window, tmp_path / "photos", 2)
-    qtbot.waitUntil(lambda: window.assistant.supervisor._idle.is_held_off)  # the job's question is with the child
+    qtbot.waitUntil(
+        lambda: window.model_controller.supervisor._idle.is_held_off
+    )  # the job's question is with the child
 
-    monkeypatch.setattr(model_controller, "MINUTE_MS", 1)
+    monkeypatch.setattr(idle_unloader, "MINUTE_MS", 1)
     window.preferences.change(rest_minutes=1)  # which must wait for the job's end
     window.folders.left.emit()
     type_question(qtbot, window, "What?")

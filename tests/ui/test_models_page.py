@@ -167,7 +167,7 @@ def test_import_replace_export_and_move_under_a_conversation(qtbot, open_window,
     newer = files_of(retrained(tmp_path / "newer"))
     window = open_window(CARRIED)
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
-    until(lambda: window.stage.pictures)
+    until(lambda: window.image_panel.pictures)
     answer(press="Replace")
     drop(window, write(tmp_path / "newer.vlm", newer))
     until(lambda: "was imported" in window.complaint.text())
@@ -186,7 +186,7 @@ def test_import_replace_export_and_move_under_a_conversation(qtbot, open_window,
     click(qtbot, page.buttons["back"])
     type_question(qtbot, window, "What?")
     assert finished(qtbot, window).tiles == 1
-    assert window.assistant.supervisor.chooser.bundle.folder == tmp_path / "drive" / "models" / KEY
+    assert window.model_controller.supervisor.selector.bundle.folder == tmp_path / "drive" / "models" / KEY
 
 
 def test_a_waiting_import_freezes_nothing_and_can_be_cancelled(qtbot, open_window, until, answer, model_file):
@@ -269,7 +269,7 @@ def test_a_switch_to_another_family_keeps_the_picture(qtbot, open_window, until,
     window = open_window(tiny)
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     type_question(qtbot, window, "What?")
-    window.manager.use(other)  # in the middle of the answer
+    window.model_actions.use(other)  # in the middle of the answer
     until(lambda: "starts here" in words(window.conversation))
     type_question(qtbot, window, "And now?")
     answered = finished(qtbot, window)

@@ -5,8 +5,8 @@ from unittest.mock import Mock
 from desktop_vlm import settings
 from desktop_vlm.ui.system import log
 from tests.support import pictures
+from tests.support.permissions import open_to_others, pytestmark, usual_umask  # noqa: F401  (a mark and a fixture)
 from tests.support.window import drop, finished, type_question
-from tests.test_private_files import open_to_others, pytestmark, usual_umask  # noqa: F401  (a mark and a fixture)
 
 
 def test_a_home_after_a_conversation_and_errors(qtbot, open_window, tiny, home, tmp_path, monkeypatch):
@@ -20,7 +20,7 @@ def test_a_home_after_a_conversation_and_errors(qtbot, open_window, tiny, home, 
     settings.save_settings(folder=str(tmp_path))
     monkeypatch.setattr(log, "FILE_BYTES", 10)
     monkeypatch.setattr(log, "faulthandler", Mock())  # pytest's own stays on
-    log.LastWords().close()
+    log.CrashLog().close()
     for entry in ("one", "two"):
         log.Log().write(entry)
     assert len(log.files()) > 1

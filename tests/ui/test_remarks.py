@@ -20,7 +20,7 @@ def test_unread_pages_and_a_cut_off_answer_are_shown_and_exported(qtbot, open_wi
     remarks = ["Only page 1 of 3 was read.", "The answer was cut off at the length limit."]
     assert exchange.note.isVisible()
     assert exchange.note.text().splitlines() == remarks
-    talk = window.workspace.dialogue.talk
+    talk = window.workspace.chat_controller.talk
     export(talk.record, talk.pictures, file := tmp_path / f"talk.{suffix}")
     for text in (exchange.spoken(), file.read_text(encoding="utf-8")):
         assert all(remark in text for remark in remarks)
@@ -32,6 +32,6 @@ def test_a_name_with_a_line_break_stays_on_one_line(qtbot, open_window, tiny, tm
     (tmp_path / "empty\nAll is well.png").touch()
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a\nb.png"), tmp_path / "empty\nAll is well.png")
     qtbot.waitUntil(window.complaint.isVisible)
-    assert [shown.picture.name for shown in window.stage.pictures] == [r"a\nb.png"]
+    assert [shown.picture.name for shown in window.image_panel.pictures] == [r"a\nb.png"]
     (line,) = window.complaint.text().splitlines()
     assert line.startswith(r"empty\nAll is well.png is empty")

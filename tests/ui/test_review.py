@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs
-from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Cell
 from desktop_vlm.ui.folders import results_model, thumbnails
@@ -30,12 +30,12 @@ def job(tmp_path):
     (folder := tmp_path / "pets").mkdir()
     for name in NAMES:
         pictures.saved(pictures.disc("red", (64, 64)), folder / name)
-    request = Request((folder,), (Question.of_style("short"), Question.asked("Is it small?", YES_NO)))
+    request = JobRequest((folder,), (Question.of_style("short"), Question.asked("Is it small?", YES_NO)))
     with Database() as database:
         job = jobs.create(database, request, Cancel())
-        for id, (text, confidence, answer) in zip(job.sheet.ids(), ANSWERS.values(), strict=False):
-            job.sheet.record(id, 0, Cell(text, confidence, is_doubtful=confidence < 0.5))
-            job.sheet.record(id, 1, Cell(answer))
+        for id, (text, confidence, answer) in zip(job.results.ids(), ANSWERS.values(), strict=False):
+            job.results.record(id, 0, Cell(text, confidence, is_doubtful=confidence < 0.5))
+            job.results.record(id, 1, Cell(answer))
         yield job
 
 
@@ -45,7 +45,7 @@ def open_review(qtbot, open_window):
     recent = window.folders.setup.recent
     qtbot.waitUntil(lambda: bool(recent.cards) and recent.cards[0].isVisible())
     click(qtbot, recent.cards[0].buttons["Review"])
-    qtbot.waitUntil(lambda: window.folders.review.listing.row(0) is not None)
+    qtbot.waitUntil(lambda: window.folders.review.results_model.row(0) is not None)
     return window
 
 
@@ -87,16 +87,16 @@ def test_captions_are_edited_by_keyboard(qtbot, window, review, press):
 
 
 def test_pictures_are_sorted_filtered_and_searched(qtbot, review, press):
-    review.finder.order.setCurrentText("Most doubtful first")
+    review.filter_bar.order.setCurrentText("Most doubtful first")
     listed(qtbot, review, ["b.png", "c.jpg", "c.png", "a.png", "d.png"])
     assert review.grid.currentIndex().data(Qt.ItemDataRole.AccessibleTextRole).startswith("b.png. Doubtful. A <b>")
     press(KEY.Key_F, holding=CONTROL)
     press("cat")
     listed(qtbot, review, ["b.png", "c.jpg", "a.png"])
     assert review.shown.text() == "3 of 5 pictures"
-    review.finder.only.setCurrentText("no  ·  Is it small?")
+    review.filter_bar.only.setCurrentText("no  ·  Is it small?")
     listed(qtbot, review, ["b.png", "c.jpg"])
-    review.finder.only.setCurrentText("All pictures")
+    review.filter_bar.only.setCurrentText("All pictures")
     press(KEY.Key_Escape)
     click(qtbot, review.table_button)
     header = review.table.horizontalHeader()
@@ -107,28 +107,28 @@ def test_pictures_are_sorted_filtered_and_searched(qtbot, review, press):
 
 
 def test_find_and_replace_counts_first_and_can_be_taken_back(qtbot, review, press):
-    before, replacer = captions(), review.replacer
+    before, replace_bar = captions(), review.replace_bar
     press(KEY.Key_H, holding=CONTROL)
     press("cat", KEY.Key_Tab, r"fox\1")
-    qtbot.waitUntil(lambda: replacer.outcome.text().startswith("2 captions would change"))
+    qtbot.waitUntil(lambda: replace_bar.outcome.text().startswith("2 captions would change"))
     assert captions() == before
     press(KEY.Key_Return)
-    qtbot.waitUntil(lambda: review.listing.row(0).cells[0].text == r"A fox\1 on a mat.")
+    qtbot.waitUntil(lambda: review.results_model.row(0).cells[0].text == r"A fox\1 on a mat.")
     assert captions()[1:3] == [r"A <b>dog</b> and a fox\1.", "A catalogue."]
-    click(qtbot, replacer.undo_button)
+    click(qtbot, replace_bar.undo_button)
     qtbot.waitUntil(lambda: captions() == before)
-    qtbot.waitUntil(lambda: review.listing.row(0).cells[0].text == before[0])
-    assert "edited" not in [review.listing.row(position).cells[0].state for position in (0, 1)]
+    qtbot.waitUntil(lambda: review.results_model.row(0).cells[0].text == before[0])
+    assert "edited" not in [review.results_model.row(position).cells[0].state for position in (0, 1)]
 
 
 def test_an_edit_outlasts_an_answer_a_refresh_a_resize_and_closing(qtbot, window, review, job, press):
-    review.finder.order.setCurrentText("Most doubtful first")
+    review.filter_bar.order.setCurrentText("Most doubtful first")
     listed(qtbot, review, ["b.png", "c.jpg", "c.png", "a.png", "d.png"])
     press(KEY.Key_End, KEY.Key_Return, "My own")
-    job.sheet.record(last := job.sheet.ids()[-1], 0, Cell("The model's.", 0.01, is_doubtful=True))
-    review.listing.touch(last)
+    job.results.record(last := job.results.ids()[-1], 0, Cell("The model's.", 0.01, is_doubtful=True))
+    review.results_model.touch(last)
     press(KEY.Key_F5)
-    qtbot.waitUntil(lambda: review.listing.row(4).cells[0].text == "The model's.")
+    qtbot.waitUntil(lambda: review.results_model.row(4).cells[0].text == "The model's.")
     across = review.grid.cells.columnCount()
     window.resize(1380, 700)
     qtbot.waitUntil(lambda: review.grid.cells.columnCount() != across)
@@ -146,7 +146,7 @@ def test_an_edit_that_cannot_be_saved_is_kept_and_the_window_stays(qtbot, window
     allow_writes(False)
     press(KEY.Key_Return, " Mine", KEY.Key_Return)
     qtbot.waitUntil(lambda: "not saved yet" in window.complaint.text())
-    assert review.listing.row(0).cells[0].text == "A cat on a mat. Mine"
+    assert review.results_model.row(0).cells[0].text == "A cat on a mat. Mine"
     allow_writes(False)
     shown = []
     when_asked(lambda dialog: (shown.append(dialog.lines.toPlainText()), dialog.close_button.click()))
@@ -202,12 +202,12 @@ def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qt
     (folder,) = job.request.paths
     (folder / "vet.pdf").write_bytes(b"%PDF-1.7")
     job.rescan(Cancel())
-    job.sheet.record(job.sheet.ids()[-1], 0, Cell("A horse and a", stop="length"))
+    job.results.record(job.results.ids()[-1], 0, Cell("A horse and a", stop="length"))
     window = open_review(qtbot, open_window)
     review = window.folders.review
-    review.finder.only.choose(("doubtful", ()))
+    review.filter_bar.only.choose(("doubtful", ()))
     listed(qtbot, review, ["b.png", "d.png"])
-    assert review.listing.row(1).cells[0].badge == "Cut off"
+    assert review.results_model.row(1).cells[0].badge == "Cut off"
 
     qtbot.waitUntil(lambda: review.left_out_button.text() == "1 left out")
     click(qtbot, review.left_out_button)
@@ -238,7 +238,7 @@ def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_w
         return grid.viewport().grab().toImage().pixelColor(place.center().x(), place.top() + 90) == QColor("red")
 
     (folder,) = job.request.paths
-    job.sheet.add((folder / f"{number:05}.png", "") for number in range(20_000))
+    job.results.add((folder / f"{number:05}.png", "") for number in range(20_000))
     pictures.saved(pictures.disc("red", (300, 300)), folder / "19999.png")
     read, real = [], thumbnails.thumbnail
     monkeypatch.setattr(thumbnails, "thumbnail", lambda path, side: (read.append(path), real(path, side))[1])
@@ -248,11 +248,11 @@ def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_w
     grid = review.grid
     for position in range(0, 20_000, 2000):
         grid.go_to(position)
-        qtbot.waitUntil(lambda: (row := review.listing.row(grid.position)) is not None and row.path in read)
+        qtbot.waitUntil(lambda: (row := review.results_model.row(grid.position)) is not None and row.path in read)
     qtbot.keyClick(grid, KEY.Key_End)
     qtbot.waitUntil(is_painted)
     assert len(read) < 250
-    assert len(review.listing.rows) <= 200
+    assert len(review.results_model.rows) <= 200
     assert review.thumbnails.bytes <= 1 << 20
 
 

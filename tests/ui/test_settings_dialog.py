@@ -137,11 +137,11 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
     qtbot.keyClick(answers.model, Qt.Key.Key_Down)
     retype(qtbot, answers.length, "2")
     dialog.accept()
-    assert window.assistant.place.name == load_settings().model == "owner/second"
+    assert window.model_controller.place.name == load_settings().model == "owner/second"
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     type_question(qtbot, window, "One?")
     assert finished(qtbot, window).new_tokens == 2
-    qtbot.waitUntil(lambda: not window.assistant.lane.is_busy, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: not window.model_controller.task_queue.is_busy, timeout=PATIENCE)
 
     dialog, page = open_settings(qtbot, window, "storage")
     graphs = paths.cache() / "graphs"
@@ -165,7 +165,7 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
     assert list(graphs.rglob("*.onnx"))
     clear("graphs")
     assert not list(graphs.rglob("*.onnx"))
-    assert conversations.bytes_used(window.recorder.database)
+    assert conversations.bytes_used(window.history_controller.database)
     dialog.accept()
     type_question(qtbot, window, "Two?")
     assert finished(qtbot, window).new_tokens == 2

@@ -14,14 +14,16 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 def shown(qtbot, window, count=1):
-    qtbot.waitUntil(lambda: len(window.stage.pictures) == count and not window.conversation.opening, timeout=PATIENCE)
-    return window.stage.preview.image
+    qtbot.waitUntil(
+        lambda: len(window.image_panel.pictures) == count and not window.conversation.opening, timeout=PATIENCE
+    )
+    return window.image_panel.preview.image
 
 
 def test_drop_ask_stream_stop_follow_up_and_a_killed_child(qtbot, open_window, real, tmp_path):
     window = open_window(real)
     stages, lengths = [], []
-    window.assistant.progressed.connect(lambda progress: stages.append(progress.stage))
+    window.model_controller.progressed.connect(lambda progress: stages.append(progress.stage))
     assert "Desktop VLM" in window.windowTitle()
 
     drop(window, pictures.saved(pictures.disc("red", (420, 400)), tmp_path / "disc.png"))
@@ -102,7 +104,7 @@ def test_a_bad_file_or_a_link_is_explained_and_nothing_is_lost(qtbot, open_windo
     assert "<i>notes.jpg is not a picture" in window.complaint.text()
     drop(window, "https://example.invalid/cat.jpg")
     assert "never fetched" in window.complaint.text()
-    assert [item.picture.name for item in window.stage.pictures] == ["<b>good.png"]
+    assert [item.picture.name for item in window.image_panel.pictures] == ["<b>good.png"]
     assert {label.textFormat() for label in window.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
 
 

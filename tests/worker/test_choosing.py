@@ -11,18 +11,18 @@ from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
 from desktop_vlm.worker import device_checks, supervisor
 from desktop_vlm.worker.child import Child
-from desktop_vlm.worker.device_selection import Chooser, survey
+from desktop_vlm.worker.device_selection import DeviceSelector, survey
 from tests.support import pictures, tiny_model
 from tests.support.processes import engines, wait_for
 
 
-def chooser(model):
-    return Chooser(store.get(model, Cancel()), "auto", "auto")
+def selector(model):
+    return DeviceSelector(store.get(model, Cancel()), "auto", "auto")
 
 
 def checked(model):
-    chooser(model).check_all(Cancel(), unreported)
-    return {state.device: state for state in survey(chooser(model), Cancel())}
+    selector(model).check_all(Cancel(), unreported)
+    return {state.device: state for state in survey(selector(model), Cancel())}
 
 
 def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig, tiny, monkeypatch):
@@ -30,7 +30,7 @@ def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig,
     with desktop_vlm.load(tiny, progress=lambda progress: stages.append(progress.stage)) as model:
         chat = model.chat(pictures.noise())
         first = chat.ask("One?", max_tokens=3)
-        assert (first.device, len(chooser(tiny).unchecked())) == ("cpu", 4)
+        assert (first.device, len(selector(tiny).unchecked())) == ("cpu", 4)
         monkeypatch.setattr(supervisor, "IDLE_S", 0.1)
         chat.ask("Two?", max_tokens=3)
         wait_for(lambda: model.device == "openvino:gpu")
@@ -51,7 +51,7 @@ def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(rig, tiny, mon
         assert chat.ask("What?", max_tokens=2).new_tokens == 2
         wait_for(lambda: len(engines()) == 2)
     assert not engines()
-    assert len(chooser(tiny).unchecked()) == 4
+    assert len(selector(tiny).unchecked()) == 4
 
 
 def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, monkeypatch):
@@ -63,9 +63,9 @@ def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, mo
         return job
 
     monkeypatch.setattr(Child, "submit", watched)
-    assert chooser(tiny).check(device_checks.REFERENCE, Cancel(), unreported).speed
+    assert selector(tiny).check(device_checks.REFERENCE, Cancel(), unreported).speed
     only = asked[0][0]
-    assert asked == [(only, "Probe", 600), (only, "Load", 600), (only, "Trial", 120)]
+    assert asked == [(only, "Probe", 600), (only, "Load", 600), (only, "CheckDevice", 120)]
 
 
 def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(rig, tiny, tmp_path, monkeypatch):
@@ -73,10 +73,10 @@ def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(rig, tiny,
     assert checked(model)["openvino:gpu"].chosen
     with monkeypatch.context() as patch:
         patch.setattr(system, "accelerators", lambda root: ["Pretend Graphics, a newer driver"])
-        assert chooser(model).best_known().device == "cpu"
-    assert chooser(model).best_known().device == "openvino:gpu"
+        assert selector(model).best_known().device == "cpu"
+    assert selector(model).best_known().device == "openvino:gpu"
     tiny_model.write(model, context=1024)
-    assert chooser(model).best_known().device == "cpu"
+    assert selector(model).best_known().device == "cpu"
 
 
 def test_slower_devices_lose_and_their_graphs_are_deleted(rig, tiny, home):

@@ -8,12 +8,12 @@ import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.device_check_cache import Choice
-from desktop_vlm.worker.device_selection import Chooser
+from desktop_vlm.worker.device_check_cache import DeviceChoice
+from desktop_vlm.worker.device_selection import DeviceSelector
 from tests.support import pictures
 from tests.support.processes import engines
 
-GPU = Choice("openvino:gpu", "int8")
+GPU = DeviceChoice("openvino:gpu", "int8")
 REASONS = {
     "load": "could not load the model (the driver refused the program)",
     "memory": "ran out of memory",
@@ -30,7 +30,7 @@ def short_patience(monkeypatch):
 
 
 def check_gpu(model):
-    return Chooser(store.get(model, Cancel()), "auto", "auto").check(GPU, Cancel(), unreported)
+    return DeviceSelector(store.get(model, Cancel()), "auto", "auto").check(GPU, Cancel(), unreported)
 
 
 @pytest.mark.parametrize("fault", REASONS)
@@ -61,12 +61,12 @@ def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
 
 
-@pytest.mark.parametrize("choice", [GPU, Choice("openvino", "int4")], ids=lambda choice: choice.device)
+@pytest.mark.parametrize("choice", [GPU, DeviceChoice("openvino", "int4")], ids=lambda choice: choice.device)
 @pytest.mark.parametrize("fault", ["wrong batch of prompts", "wrong batch of beams"])
 def test_a_device_that_is_wrong_only_in_a_batch_fails_its_check(rig, tiny, choice, fault):
     rig.set(faults={"GPU": fault, "CPU": fault}, delays={})
-    verdict = Chooser(store.get(tiny, Cancel()), "auto", "auto").check(choice, Cancel(), unreported)
-    assert (verdict.fault, verdict.speed) == ("it gave wrong results for several sequences at once", None)
+    check_result = DeviceSelector(store.get(tiny, Cancel()), "auto", "auto").check(choice, Cancel(), unreported)
+    assert (check_result.fault, check_result.speed) == ("it gave wrong results for several sequences at once", None)
 
 
 def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(rig, tiny):
@@ -116,11 +116,11 @@ def test_when_every_device_fails_the_error_says_why(rig, tiny):
 @pytest.mark.parametrize("short", ["GPU", "ort"])  # the CPU gives the known answer
 def test_a_lack_of_memory_in_a_check_lasts_one_run(rig, tiny, short):
     rig.set(faults={short: "memory"}, delays={})
-    this_run, next_run = (Chooser(store.get(tiny, Cancel()), "auto", "auto") for _ in range(2))
+    this_run, next_run = (DeviceSelector(store.get(tiny, Cancel()), "auto", "auto") for _ in range(2))
     assert this_run.check(GPU, Cancel(), unreported).fault
     assert GPU not in this_run.unchecked()
     assert GPU in next_run.unchecked()
-    assert (Choice("cpu", "int8") in next_run.unchecked()) == (short == "ort")
+    assert (DeviceChoice("cpu", "int8") in next_run.unchecked()) == (short == "ort")
 
 
 def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(rig, tiny):
@@ -135,6 +135,6 @@ def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(rig, tin
         assert model.device == "cpu"
         supervisor.check_devices(Cancel())
         assert model.device == "cpu"
-        supervisor.chooser.check(GPU, Cancel(), unreported)
+        supervisor.selector.check(GPU, Cancel(), unreported)
         supervisor.use_device("auto")
         assert model.device == "openvino:gpu"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm.backends.faults import running
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ort.session import Session
-from desktop_vlm.backends.protocols import NOTHING, Beside
+from desktop_vlm.backends.protocols import NOTHING, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
@@ -23,12 +23,12 @@ _LEAST_CAPACITY = 256  # and the cache doubles from this
 class FixedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._reach = Reach.of(session.facts)
+        self._reach = CachePosition.of(session.facts)
         self._caches: list[Any] = []  # for each sequence, the IO binding whose outputs are its cache
         self.length = 0
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         batch, new, _ = embeddings.shape
         longest = new if self._reach.prefix and not self.length else _RUN_LENGTHS[-1]
         caches, logits = [], []
@@ -36,7 +36,7 @@ class FixedCacheDecoder:
             cache: Any = self._caches[row] if self.length else None
             for offset in range(0, new, longest):
                 place = np.s_[row : row + 1, offset : offset + longest]
-                cache = self._run(cache, self.length + offset, embeddings[place], beside[place], cancel)
+                cache = self._run(cache, self.length + offset, embeddings[place], extra_inputs[place], cancel)
             caches.append(cache)
             logits.append(cache.get_outputs()[-1].numpy()[0, 0].copy())
         self._caches = caches
@@ -49,15 +49,15 @@ class FixedCacheDecoder:
     def reorder(self, rows: Sequence[int]) -> None:
         self._caches = [self._caches[row] for row in rows]
 
-    def _run(self, cache: Any, start: int, embeddings: Floats, beside: Beside, cancel: Cancel) -> Any:
+    def _run(self, cache: Any, start: int, embeddings: Floats, extra_inputs: ExtraInputs, cancel: Cancel) -> Any:
         session, new = self._session, embeddings.shape[1]
         padded = next((length for length in _RUN_LENGTHS if length >= new), new + -new % _RUN_LENGTHS[-1])
         binding = session.native.io_binding()
         capacity = self._bind_cache(binding, cache, start + padded)
         places = np.stack([np.zeros(padded, np.int64), np.arange(start, start + padded)], axis=-1)[None]
-        each = {"embeddings": embeddings, **beside.each}
+        each = {"embeddings": embeddings, **extra_inputs.each}
         inputs = {name: np.pad(array, ((0, 0), (0, padded - new), (0, 0))) for name, array in each.items()}
-        inputs |= {"places": places, "last": np.array([new - 1], np.int64), **beside.whole}
+        inputs |= {"places": places, "last": np.array([new - 1], np.int64), **extra_inputs.whole}
         session.bind(binding, {**inputs, **self._reach.inputs(start, new, capacity, padded - new)})
         binding.bind_output("logits")
         session.run(binding, cancel)

@@ -7,7 +7,7 @@ import numpy as np
 from desktop_vlm.backends.faults import running
 from desktop_vlm.backends.ort.session import Session
 from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder, bind_cache, ends, run_decoder
-from desktop_vlm.backends.protocols import NOTHING, Beside, Lanes
+from desktop_vlm.backends.protocols import NOTHING, BatchCache, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
@@ -21,15 +21,17 @@ def is_flexible(session: Session) -> bool:
 
 class FlexibleDecoder(SharedCacheDecoder):
     @running()
-    def extend_each(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
-        logits: Floats = self._run(embeddings, cancel, beside, wanted=embeddings.shape[1])[0]
+    def extend_each(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
+        logits: Floats = self._run(embeddings, cancel, extra_inputs, wanted=embeddings.shape[1])[0]
         return logits
 
-    def lanes(self) -> Lanes:
-        return _Lanes(self._session, lambda: [buffer.numpy()[0, :, : self.length].copy() for buffer in self._buffers])
+    def lanes(self) -> BatchCache:
+        return _BatchCache(
+            self._session, lambda: [buffer.numpy()[0, :, : self.length].copy() for buffer in self._buffers]
+        )
 
 
-class _Lanes:
+class _BatchCache:
     """Sequences are copied aside as they come, and laid side by side at the next step, when their number is known."""
 
     def __init__(self, session: Session, copy: Callable[[], list[Floats]]) -> None:
@@ -57,7 +59,7 @@ class _Lanes:
                 self._move(slot, buffer[: len(rows)], unmoved)
 
     @running()
-    def step(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def step(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         lengths = [length + 1 for length in self._lengths]
         if not self._buffers or max(lengths) > self._buffers[0].shape[2]:
             heads, _, size = self._caches[0][0].shape
@@ -65,7 +67,9 @@ class _Lanes:
             for slot in range(len(self._caches)):
                 self._buffers.append(np.zeros((len(lengths), heads, max(lengths) + _GROWTH, size), np.float32))
                 self._move(slot, self._buffers[-1], 0)
-        logits = run_decoder(self._session, self._binding, embeddings, {**ends(lengths), **beside.inputs}, 1, cancel)
+        logits = run_decoder(
+            self._session, self._binding, embeddings, {**ends(lengths), **extra_inputs.inputs}, 1, cancel
+        )
         self._lengths = lengths
         return logits[:, 0]
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.backends.faults import running
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.backends.ort.session import Session
-from desktop_vlm.backends.protocols import NOTHING, Beside
+from desktop_vlm.backends.protocols import NOTHING, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Arrays, Floats
 
@@ -22,7 +22,7 @@ class SharedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._binding = session.native.io_binding()
-        self._reach = Reach.of(session.facts)
+        self._reach = CachePosition.of(session.facts)
         self._is_masked = "distances" in session.shapes
         _, self._heads, _, self._head_size = session.shapes["past.0"]
         self._buffers: list[Any] = [None] * session.cache_slots  # each [batch, heads, capacity, head size]
@@ -30,11 +30,11 @@ class SharedCacheDecoder:
         self._alike = 0  # leading positions that are the same in every sequence
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         batch, new, _ = embeddings.shape
         if batch > 1 and new > 1 and self.length:  # GroupQueryAttention refuses this as one call
-            return self._extend_singly(embeddings, cancel, beside)
-        return self._run(embeddings, cancel, beside, wanted=1)[:, 0]
+            return self._extend_singly(embeddings, cancel, extra_inputs)
+        return self._run(embeddings, cancel, extra_inputs, wanted=1)[:, 0]
 
     def rewind(self, length: int) -> None:
         self.length = min(self.length, length)
@@ -51,13 +51,13 @@ class SharedCacheDecoder:
         if len(set(rows)) == 1:
             self._alike = self.length
 
-    def _run(self, embeddings: Floats, cancel: Cancel, beside: Beside, wanted: int) -> Floats:
+    def _run(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs, wanted: int) -> Floats:
         batch, new, _ = embeddings.shape
         total = self.length + new
         capacity = total + -total % (_MASKED_GROWTH if self._is_masked else _GROWTH)
         if batch != self._batch or capacity > self._capacity or (capacity < self._capacity and not self.length):
             self._allocate(range(batch), capacity)
-        inputs = {**self._whereabouts(batch, new), **beside.inputs}
+        inputs = {**self._whereabouts(batch, new), **extra_inputs.inputs}
         logits = run_decoder(self._session, self._binding, embeddings, inputs, wanted, cancel)
         self.length = total
         return logits
@@ -69,11 +69,11 @@ class SharedCacheDecoder:
         places = np.moveaxis(np.indices((batch, self._heads, new), np.int64), 0, -1) + np.array([0, 0, start])
         return {"places": places, **self._reach.inputs(start, new, self._capacity)}
 
-    def _extend_singly(self, embeddings: Floats, cancel: Cancel, beside: Beside) -> Floats:
+    def _extend_singly(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs) -> Floats:
         start = self.length
         try:
             places = (np.s_[:, index : index + 1] for index in range(embeddings.shape[1]))
-            return [self.extend(embeddings[place], cancel, beside[place]) for place in places][-1]
+            return [self.extend(embeddings[place], cancel, extra_inputs[place]) for place in places][-1]
         except BaseException:
             self.rewind(start)
             raise

@@ -6,7 +6,7 @@ from typing import Any
 
 from desktop_vlm.backends import system
 from desktop_vlm.backends.faults import loading
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ov.requests import OvEncoder, OvProgram, StatefulDecoder
 from desktop_vlm.backends.ov.runtime import ov, passes
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
@@ -32,7 +32,7 @@ def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None)
     pasts = [name for port in model.inputs for name in port.names if name.startswith("past.")]
     _make_stateful(model, pasts)
     facts = {name: fact.astype(str) for name, fact in model.get_rt_info(["framework"]).astype(dict).items()}
-    return StatefulDecoder(_compile(model, unit, target.linear == "float", compiled), Reach.of(facts))
+    return StatefulDecoder(_compile(model, unit, target.linear == "float", compiled), CachePosition.of(facts))
 
 
 @loading()

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.backends.faults import running
-from desktop_vlm.backends.feeds import Reach
+from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ov.runtime import ov
-from desktop_vlm.backends.protocols import NOTHING, Beside, Port
+from desktop_vlm.backends.protocols import NOTHING, ExtraInputs, Port
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Arrays, Floats
 
@@ -90,7 +90,7 @@ class OvEncoder:
 class StatefulDecoder:
     """The cache is the request's state. Rewinds and reorders are put off until the next `extend`."""
 
-    def __init__(self, compiled: Any, reach: Reach) -> None:
+    def __init__(self, compiled: Any, reach: CachePosition) -> None:
         self._request, self._reach = compiled.create_infer_request(), reach
         self._inputs = {name for port in self._request.model_inputs for name in port.names}
         self._rows = np.arange(0, dtype=np.int32)  # for each sequence, its row in the state
@@ -98,13 +98,13 @@ class StatefulDecoder:
         self.length = 0
 
     @running()
-    def extend(self, embeddings: Floats, cancel: Cancel, beside: Beside = NOTHING) -> Floats:
+    def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         cancel.check()
         batch, new, _ = embeddings.shape
         start, unmoved = self.length, np.arange(batch, dtype=np.int32)
         if not start or start != self._stored:
             cut_state(self._request, start)
-        offered = {"embeddings": embeddings, "beam_idx": self._rows if start else unmoved, **beside.inputs}
+        offered = {"embeddings": embeddings, "beam_idx": self._rows if start else unmoved, **extra_inputs.inputs}
         offered |= self._reach.inputs(start, new, start + new)
         inputs = {name: array for name, array in offered.items() if name in self._inputs}
         # A run that is cut short leaves the layers' states at odds, and all is lost. One step is worth waiting for.

@@ -21,7 +21,7 @@ _LARGEST_TEXT = 1 << 27  # once it is decompressed
 
 
 @dataclass(frozen=True)
-class _Chunk:
+class _PngChunk:
     kind: bytes
     start: int
     end: int
@@ -67,27 +67,27 @@ def write(data: bytes, packet: bytes) -> list[Splice]:
     return [Splice(old.start, old.end, chunk)]
 
 
-def _chunks(file: File) -> Iterator[_Chunk]:
+def _chunks(file: File) -> Iterator[_PngChunk]:
     position, kind = len(SIGNATURE), b""
     while kind != b"IEND":
         size, kind = struct.unpack(">I4s", exactly(file, position, 8))
         if not kind.isalpha():
             raise Damaged
         head = up_to(file, position + 8, min(size, 80)) if kind in (b"tEXt", b"zTXt", b"iTXt") else b""
-        yield _Chunk(kind, position, position + 12 + size, head.partition(b"\0")[0].decode("latin-1"))
+        yield _PngChunk(kind, position, position + 12 + size, head.partition(b"\0")[0].decode("latin-1"))
         position += 12 + size
 
 
-def _is_whole(data: bytes, chunk: _Chunk) -> bool:
+def _is_whole(data: bytes, chunk: _PngChunk) -> bool:
     checksum = zlib.crc32(memoryview(data)[chunk.start + 4 : chunk.end - 4])
     return checksum.to_bytes(4) == data[chunk.end - 4 : chunk.end]
 
 
-def _content(file: File, chunk: _Chunk) -> bytes:
+def _content(file: File, chunk: _PngChunk) -> bytes:
     return up_to(file, chunk.start + 8, chunk.end - chunk.start - 12)
 
 
-def _text(file: File, chunk: _Chunk) -> bytes:
+def _text(file: File, chunk: _PngChunk) -> bytes:
     text = _content(file, chunk).partition(b"\0")[2]
     if chunk.kind == b"iTXt":
         is_compressed, (_, _, text) = text.startswith(b"\1"), text[2:].split(b"\0", 2)
@@ -96,12 +96,12 @@ def _text(file: File, chunk: _Chunk) -> bytes:
     return zlib.decompressobj().decompress(text, _LARGEST_TEXT) if is_compressed else text
 
 
-def _profile(file: File, chunk: _Chunk) -> bytes:
+def _profile(file: File, chunk: _PngChunk) -> bytes:
     _, _, _, digits = _text(file, chunk).split(b"\n", 3)
     return bytes.fromhex(b"".join(digits.split()).decode())
 
 
-def _packet(file: File, chunk: _Chunk) -> bytes:
+def _packet(file: File, chunk: _PngChunk) -> bytes:
     return _text(file, chunk) if chunk.keyword == _XMP else _profile(file, chunk) if chunk.keyword == _RAW_XMP else b""
 
 

@@ -49,7 +49,7 @@ _TRAILER = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class TagEntry:
     tag: int
     type: int
     position: int  # of the entry itself
@@ -61,7 +61,7 @@ class Entry:
 class Directory:
     start: int
     end: int
-    entries: dict[int, Entry]  # of a repeated tag, the first
+    entries: dict[int, TagEntry]  # of a repeated tag, the first
     next: int
 
 
@@ -82,12 +82,12 @@ class Tiff:
     def directory(self, start: int) -> Directory:
         if start < 8:
             raise Damaged
-        position, entries = start + self.count.size, dict[int, Entry]()
+        position, entries = start + self.count.size, dict[int, TagEntry]()
         table = exactly(self.file, position, self._number(self.count, start) * self.entry.size)
         for tag, kind, count, offset in self.entry.iter_unpack(table):
             size, following = count * _SIZES.get(kind, 0), position + self.entry.size
             value = offset if size > self.offset.size else following - self.offset.size
-            entries.setdefault(tag, Entry(tag, kind, position, value, size))
+            entries.setdefault(tag, TagEntry(tag, kind, position, value, size))
             position = following
         end = position + self.offset.size
         return Directory(start, end, entries, self._number(self.offset, position) if end <= length(self.file) else 0)
@@ -103,7 +103,7 @@ class Tiff:
                 waiting += [directory.next] * is_page  # elsewhere that field is often junk
                 waiting += (inner for tag in _INNER_DIRECTORIES for inner in self.numbers(directory, tag))
 
-    def value(self, entry: Entry) -> bytes:
+    def value(self, entry: TagEntry) -> bytes:
         return exactly(self.file, entry.start, entry.size)
 
     def numbers(self, directory: Directory, tag: int) -> list[int]:
@@ -174,7 +174,7 @@ def write(data: bytes, packet: bytes) -> list[Splice]:
     return [*sorted(splices, key=lambda splice: splice.start), Splice(len(data), len(data), alignment + added)]
 
 
-def _spans(tiff: Tiff, directory: Directory, but: Entry | None) -> Iterator[tuple[int, int]]:
+def _spans(tiff: Tiff, directory: Directory, but: TagEntry | None) -> Iterator[tuple[int, int]]:
     """The parts of the file that a directory takes up or points to."""
     yield 0, 2 * tiff.offset.size
     yield directory.start, directory.end

@@ -12,7 +12,7 @@ _HAS_XMP, _HAS_ALPHA = 0x04, 0x10
 
 
 @dataclass(frozen=True)
-class _Chunk:
+class _RiffChunk:
     kind: bytes
     start: int
     size: int
@@ -55,17 +55,17 @@ def _end(file: File) -> int:
     return 8 + int.from_bytes(exactly(file, 4, 4), "little")
 
 
-def _chunks(file: File) -> Iterator[_Chunk]:
+def _chunks(file: File) -> Iterator[_RiffChunk]:
     position, end = 12, _end(file)
     while position < end:
         kind, size = struct.unpack("<4sI", exactly(file, position, 8))
         if not all(32 <= byte < 127 for byte in kind):
             raise Damaged
-        yield (chunk := _Chunk(kind, position, size))
+        yield (chunk := _RiffChunk(kind, position, size))
         position = chunk.end
 
 
-def _announcement(data: bytes, first: _Chunk) -> Splice:
+def _announcement(data: bytes, first: _RiffChunk) -> Splice:
     """Readers look for XMP only if the extended header says so. A simple file has none, so it gets one."""
     start = first.start + 8
     if first.kind == b"VP8X" and first.size >= 10:

@@ -11,7 +11,7 @@ from desktop_vlm.folders import disk
 from desktop_vlm.folders.changes import Change, Outcome
 from desktop_vlm.folders.edits import Existing, combine, kept, plain
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.request import Request
+from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.tables import review
 from desktop_vlm.folders.tables.csv_table import CsvTable
 from desktop_vlm.folders.tables.picture_rows import PictureRows
@@ -38,7 +38,7 @@ def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
     file = file.resolve()
     disk.require_writable(file)
     merger = _Merger(job.request, file, None, "replace", {}, lambda _: False)
-    for row in job.sheet.each(ids):
+    for row in job.results.each(ids):
         merger.add(row)
     # The job may be writing sidecars meanwhile, so this draft needs a name of its own.
     disk.put(file, Contents(merger.table.to_bytes()), disk.read(file), f"{job.token}-table")
@@ -65,7 +65,7 @@ class _Columns:
     review: str
 
     @classmethod
-    def of(cls, request: Request) -> "_Columns":
+    def of(cls, request: JobRequest) -> "_Columns":
         """No two differ in case alone. A question that is called "review" keeps that name."""
         names: list[str] = []
         for wanted in (IMAGE, ERROR, *(question.heading for question in request.questions), REVIEW):
@@ -84,7 +84,7 @@ class _Columns:
 class _Merger:
     def __init__(
         self,
-        request: Request,
+        request: JobRequest,
         file: Path,
         old: bytes | None,
         existing: Existing,

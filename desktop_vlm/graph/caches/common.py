@@ -39,7 +39,7 @@ class Slots:
         return self._graph.output(f"present.{self._presents - 1}", value, self._grown)
 
 
-class Form:
+class CacheForm:
     """The pieces of a `Cache`. An input is added when a piece first needs it."""
 
     def __init__(self, graph: Graph, heads: Heads) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from desktop_vlm import kernels
 from desktop_vlm.graph.attention import Heads, join_heads, multi_head_attention, split_heads
 from desktop_vlm.graph.builder import CONTRIB, Graph, Value
-from desktop_vlm.graph.caches.common import Cache, Form, Slots
+from desktop_vlm.graph.caches.common import Cache, CacheForm, Slots
 from desktop_vlm.graph.weights import Floats
 
 
-class Fixed(Form):
+class Fixed(CacheForm):
     """One sequence in a cache of fixed size, with a mask for the unused part, so that few shapes ever occur.
 
     DirectML compiles anew for each shape, and its `GroupQueryAttention` cannot add several tokens to a past.
@@ -42,7 +42,7 @@ class Fixed(Form):
         return x.op("Gather", self._last, axis=1)  # what follows it is padding
 
 
-class Growing(Form):
+class Growing(CacheForm):
     def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
         shared, size = heads.key_value, heads.size
@@ -79,7 +79,7 @@ class Growing(Form):
         return (x.op("Unsqueeze", np.array([2])) * ones).reshape(0, heads.query, -1, heads.size)
 
 
-class Portable(Form):
+class Portable(CacheForm):
     """The form of the hub's exports: the cache goes in and comes out longer, and the graph works out its own mask."""
 
     def __init__(self, graph: Graph, heads: Heads) -> None:
@@ -132,7 +132,7 @@ def shared(graph: Graph, heads: Heads) -> Cache:
     return _Fused(graph, heads, slots) if heads.is_usual else _Masked(graph, heads, slots)
 
 
-class _Fused(Form):
+class _Fused(CacheForm):
     def __init__(self, graph: Graph, heads: Heads, slots: Slots) -> None:
         super().__init__(graph, heads)
         self._slots = slots
@@ -159,7 +159,7 @@ class _Fused(Form):
         return x.op("Gather", self.graph.input("wanted", ["wanted"], np.int64), axis=1)
 
 
-class _Masked(Form):
+class _Masked(CacheForm):
     """For what `GroupQueryAttention` cannot do. `ScatterND`, too, copies nothing when its result is its input."""
 
     def __init__(self, graph: Graph, heads: Heads, slots: Slots) -> None:

@@ -14,7 +14,7 @@ IS_HEARD_FROM_BEHIND = sys.platform == "linux"
 _RETURN_MS = 400  # a reader first says which window has come forward, and would cut the answer off to do so
 
 
-class Narrator(QObject):
+class AnswerReader(QObject):
     failed = Signal(str)
 
     def __init__(self, window: QWidget) -> None:

@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.accessibility.answer_reader import Narrator
+from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
 from desktop_vlm.ui.accessibility.old_orca import OldOrca
 from desktop_vlm.ui.accessibility.shortcuts import Key, KeysDialog, all_keys
-from desktop_vlm.ui.accessibility.status_announcer import News
-from desktop_vlm.ui.accessibility.window_describer import Front
-from desktop_vlm.ui.chat.chat_panel import Conversation
-from desktop_vlm.ui.folders.job_runner import Runner
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.accessibility.status_announcer import StatusAnnouncer
+from desktop_vlm.ui.accessibility.window_describer import WindowDescriber
+from desktop_vlm.ui.chat.chat_panel import ChatPanel
+from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.window.menus import Menus
@@ -67,7 +67,7 @@ def part_of(widget: QWidget | None) -> QWidget | None:
     return widget
 
 
-class Access(QObject):
+class AccessibilityController(QObject):
     failed = Signal(str)
 
     def __init__(
@@ -75,22 +75,22 @@ class Access(QObject):
         window: QMainWindow,
         menus: Menus,
         preferences: Preferences,
-        assistant: Assistant,
-        conversation: Conversation,
+        model_controller: ModelController,
+        conversation: ChatPanel,
         opener: Opener,
-        library: Library,
-        runner: Runner,
+        library: ModelLibrary,
+        runner: JobRunner,
     ) -> None:
         super().__init__(window)
         self._window, self._preferences, self._conversation = window, preferences, conversation
-        self._narrator, self.hotkey = Narrator(window), Hotkey(self)
+        self._answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
         self._old_orca = OldOrca(window) if sys.platform == "linux" else None
-        self.voice = self._narrator.voice
-        self._news = News(window, assistant, opener, library, runner)
-        self._front = Front(window, self._narrator, assistant, conversation, opener)
+        self.voice = self._answer_reader.voice
+        self._news = StatusAnnouncer(window, model_controller, opener, library, runner)
+        self._front = WindowDescriber(window, self._answer_reader, model_controller, conversation, opener)
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
-        self._narrator.failed.connect(self.failed)
+        self._answer_reader.failed.connect(self.failed)
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
         self.hotkey.pressed.connect(self._front.describe)
@@ -105,7 +105,7 @@ class Access(QObject):
         KeysDialog(self._window, keys, self.hotkey.fault).open()
 
     def stop_reading(self) -> None:
-        self._narrator.stop()
+        self._answer_reader.stop()
 
     def close(self) -> None:
         self.hotkey.release()
@@ -134,15 +134,15 @@ class Access(QObject):
 
     def _finished(self, text: str) -> None:
         self._is_next_waiting = self._conversation.is_answering
-        done = [each for each in self._conversation.dialogue.talk.questions if each.state == "done"]
+        done = [each for each in self._conversation.chat_controller.talk.questions if each.state == "done"]
         if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
             text = tr("Stopped.")
-        is_from_afar = self._front.is_answered() and self._narrator.is_behind
-        self._narrator.say(text, aloud=is_from_afar or self._preferences.current.speaks)
+        is_from_afar = self._front.is_answered() and self._answer_reader.is_behind
+        self._answer_reader.say(text, aloud=is_from_afar or self._preferences.current.speaks)
 
     def _repeat(self, aloud: bool) -> None:
         self.stop_reading()
-        self._narrator.say(self._conversation.last_spoken() or tr("There is no answer yet."), aloud)
+        self._answer_reader.say(self._conversation.last_spoken() or tr("There is no answer yet."), aloud)
 
     def _go_to_answer(self) -> None:
         transcript = self._conversation.transcript
@@ -157,7 +157,7 @@ class Access(QObject):
     def _switch_voice(self) -> None:
         self._preferences.change(speaks=not self._preferences.current.speaks)
         if self._preferences.current.speaks:
-            self._narrator.say(tr("Answers will be read aloud."), aloud=True)
+            self._answer_reader.say(tr("Answers will be read aloud."), aloud=True)
         else:
             self.stop_reading()
             announce(self._window, tr("Answers will not be read aloud."))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QAccessibleWidget, QWidget
 from shiboken6 import Shiboken
 
 from desktop_vlm.ui.accessibility import announcer
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import label
 
 _PATIENCE_S = 2
@@ -17,20 +17,20 @@ _faces: list[QAccessibleWidget] = []  # Qt deletes each with its widget, and wou
 class OldOrca(QObject):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._window, self._lane = window, Lane(self)
+        self._window, self._task_queue = window, TaskQueue(self)
         self._shown: list[QWidget] = []
         announcer.listeners.append(self._pass_on)
 
     def close(self) -> None:
         if self._pass_on in announcer.listeners:
             announcer.listeners.remove(self._pass_on)
-        self._lane.close()
+        self._task_queue.close()
         while self._shown:
             Shiboken.delete(self._shown.pop())
 
     def _pass_on(self, text: str) -> None:
         if QAccessible.isActive():
-            self._lane.run(_is_listening, lambda is_old: self._notify(text) if is_old else None, lambda _: None)
+            self._task_queue.run(_is_listening, lambda is_old: self._notify(text) if is_old else None, lambda _: None)
 
     def _notify(self, text: str) -> None:
         notification = QWidget(self._window)

@@ -11,13 +11,13 @@ from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.running import Begun, Step
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.folders.job_runner import Runner
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import ModelLibrary
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.opener import Opener
 
 FIRST_MS = 1200  # work that is over sooner is never mentioned
@@ -25,7 +25,7 @@ GAP_MS = 10_000
 _STEPS = 10
 
 
-class Pacer(QObject):
+class ProgressThrottle(QObject):
     """Says the newest news of one piece of work, if a stage or a tenth has passed, and never twice within the gap."""
 
     def __init__(self, parent: QObject, say: Callable[[str], object]) -> None:
@@ -40,8 +40,8 @@ class Pacer(QObject):
     def follow(self, progress: Progress) -> None:
         self.note(str(progress), progress.stage, progress.done, progress.total)
 
-    def note(self, text: str, stage: str, done: int = 0, total: int = 0) -> None:
-        self._text, self._reached = text, (stage, _STEPS * done // total if total else 0)
+    def note(self, text: str, image_panel: str, done: int = 0, total: int = 0) -> None:
+        self._text, self._reached = text, (image_panel, _STEPS * done // total if total else 0)
         if not self._timer.isActive() and self._reached != self._said:
             self._timer.start(FIRST_MS)
 
@@ -58,18 +58,25 @@ class Pacer(QObject):
             self._say(self._text)
 
 
-class News(QObject):
-    def __init__(self, window: QWidget, assistant: Assistant, opener: Opener, library: Library, runner: Runner) -> None:
+class StatusAnnouncer(QObject):
+    def __init__(
+        self,
+        window: QWidget,
+        model_controller: ModelController,
+        opener: Opener,
+        library: ModelLibrary,
+        runner: JobRunner,
+    ) -> None:
         super().__init__(window)
-        self._assistant, self._tell = assistant, partial(announce, window)
-        self._model, self._storage, self._job = (Pacer(self, self._tell) for _ in range(3))
-        self._downloads: dict[str, Pacer] = {}  # by key
-        assistant.progressed.connect(self._model_progressed)
-        assistant.idle.connect(self._model_rested)
-        assistant.missing.connect(self._model_missed)
-        for ending in (assistant.answered, assistant.failed):
+        self._model_controller, self._tell = model_controller, partial(announce, window)
+        self._model, self._storage, self._job = (ProgressThrottle(self, self._tell) for _ in range(3))
+        self._downloads: dict[str, ProgressThrottle] = {}  # by key
+        model_controller.progressed.connect(self._model_progressed)
+        model_controller.idle.connect(self._model_rested)
+        model_controller.missing.connect(self._model_missed)
+        for ending in (model_controller.answered, model_controller.failed):
             ending.connect(self._model.end)
-        assistant.wrote.connect(self._thinking)
+        model_controller.wrote.connect(self._thinking)
         opener.opened.connect(self._opened)
         library.getting.connect(self._getting)
         library.got.connect(self._got)
@@ -86,12 +93,12 @@ class News(QObject):
         self._model.note(tr("Thinking…"), "answer")
 
     def _model_progressed(self, progress: Progress) -> None:
-        is_reading_ahead = progress.stage in ("encode", "read") and not self._assistant.is_answering
+        is_reading_ahead = progress.stage in ("encode", "read") and not self._model_controller.is_answering
         if progress.stage != "fit" and not is_reading_ahead:  # the banner tells of the fit
             self._model.follow(progress)
 
     def _model_rested(self) -> None:
-        if not self._assistant.is_answering and self._model.end():
+        if not self._model_controller.is_answering and self._model.end():
             self._tell(tr("The model is ready."))
 
     def _model_missed(self, error: Error | None) -> None:
@@ -99,20 +106,20 @@ class News(QObject):
         if error:
             self._tell(str(error), urgent=True)
 
-    def _opened(self, pictures: Sequence[Shown], afresh: bool) -> None:
+    def _opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if pictures and not pictures[-1].continues:  # the stage tells of another page or a region
             count, name = len(pictures), pictures[0].picture.name
             opened = trn("Opened {name}.", "Opened {count} pictures.", count, name=name)
             self._tell(opened if afresh else trn("Added {name}.", "Added {count} pictures.", count, name=name))
 
-    def _getting(self, place: Place, progress: Progress) -> None:
+    def _getting(self, place: ModelLocation, progress: Progress) -> None:
         if place.key not in self._downloads:
-            self._downloads[place.key] = Pacer(self, self._tell)
+            self._downloads[place.key] = ProgressThrottle(self, self._tell)
         self._downloads[place.key].follow(progress)
 
-    def _got(self, place: Place, error: Error | None) -> None:
-        if pacer := self._downloads.get(place.key):
-            pacer.end()
+    def _got(self, place: ModelLocation, error: Error | None) -> None:
+        if throttle := self._downloads.get(place.key):
+            throttle.end()
         if error is None:
             self._tell(tr("{model} is on this computer.", model=title_of(place)))
         elif isinstance(error, Cancelled):

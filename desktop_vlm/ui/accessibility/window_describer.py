@@ -6,20 +6,25 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.accessibility.answer_reader import Narrator
-from desktop_vlm.ui.chat.chat_panel import Conversation
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
+from desktop_vlm.ui.chat.chat_panel import ChatPanel
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.opener import Opener
 
 
-class Front(QObject):
+class WindowDescriber(QObject):
     def __init__(
-        self, window: QWidget, narrator: Narrator, assistant: Assistant, conversation: Conversation, opener: Opener
+        self,
+        window: QWidget,
+        answer_reader: AnswerReader,
+        model_controller: ModelController,
+        conversation: ChatPanel,
+        opener: Opener,
     ) -> None:
         super().__init__(window)
         self.is_awaited = False  # whether the next answer is the one that the keys asked for
-        self._narrator, self._assistant = narrator, assistant
+        self._answer_reader, self._model_controller = answer_reader, model_controller
         self._conversation, self._opener = conversation, opener
         self._is_capturing = False
         opener.opened.connect(self._opened)
@@ -28,15 +33,15 @@ class Front(QObject):
     def describe(self) -> None:
         """The same keys stop the voice, since no others reach us from there."""
         if self._is_capturing or (self.is_awaited and self._conversation.is_answering):
-            self._narrator.remark(tr("Still looking."))
-        elif self._narrator.voice.is_speaking:
-            self._narrator.stop()
-        elif not self._assistant.is_wanted:
+            self._answer_reader.remark(tr("Still looking."))
+        elif self._answer_reader.voice.is_speaking:
+            self._answer_reader.stop()
+        elif not self._model_controller.is_wanted:
             self._say(tr("Desktop VLM has no model yet. Go to its window to download one."))
         else:
             self._is_capturing = True
             self._opener.capture_front(self._captured)
-            self._narrator.remark(tr("Looking."))
+            self._answer_reader.remark(tr("Looking."))
 
     def is_answered(self) -> bool:
         """Asked once of each answer: whether it is ours."""
@@ -44,13 +49,13 @@ class Front(QObject):
         return was_awaited
 
     def _say(self, text: str) -> None:
-        self._narrator.say(text, aloud=self._narrator.is_behind)
+        self._answer_reader.say(text, aloud=self._answer_reader.is_behind)
 
     def _captured(self) -> None:
         self._is_capturing, self.is_awaited = False, True
         self._conversation.describe()
 
-    def _opened(self, pictures: Sequence[Shown]) -> None:
+    def _opened(self, pictures: Sequence[LoadedPicture]) -> None:
         """A fault follows at once, unless it was the person who refused the desktop's request to capture."""
         if self._is_capturing and not pictures:
             QTimer.singleShot(0, self, self._give_up)
@@ -61,5 +66,5 @@ class Front(QObject):
     def _capture_failed(self, fault: str) -> None:
         if self._is_capturing:
             self._is_capturing = False
-            if self._narrator.is_behind:  # or the banner has said it
+            if self._answer_reader.is_behind:  # or the banner has said it
                 self._say(fault)

@@ -18,7 +18,7 @@ _CHOICE_S = 120  # for a person, who cannot get at our window meanwhile
 _DONE, _CANCELLED = 0, 1
 
 
-class Target(IntEnum):
+class CaptureTarget(IntEnum):
     """The portal's own numbers, which it knows from its third version."""
 
     SCREEN = 1
@@ -26,7 +26,7 @@ class Target(IntEnum):
     FRONT = 8
 
 
-def screenshot(target: Target) -> bytes:
+def screenshot(target: CaptureTarget) -> bytes:
     """For a worker thread. An older portal offers its own dialog for an area, and the screen for the front window."""
     from jeepney import DBusAddress, DBusErrorResponse, Properties
     from jeepney.io.blocking import open_dbus_connection
@@ -38,7 +38,7 @@ def screenshot(target: Target) -> bytes:
             portal = DBusAddress(_PATH, _BUS, "org.freedesktop.portal.Screenshot")
             (facts,) = unwrap_msg(bus.send_and_get_reply(Properties(portal).get_all(), timeout=_CALL_S))
             aim = {"target": ("u", int(target))} if facts.get("AvailableTargets", ("u", 0))[1] & target else {}
-            is_interactive = target == Target.AREA and not aim
+            is_interactive = target == CaptureTarget.AREA and not aim
             response, results = _request(bus, portal, {**aim, "interactive": ("b", is_interactive)})
             if response not in (_DONE, _CANCELLED) and not is_interactive:
                 # GNOME refuses a silent one to a window without the focus, but lets the person take it.

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QDialog
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.originals import area_of
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.viewer.selection_box import Marquee
+from desktop_vlm.ui.viewer.selection_box import SelectionBox
 from desktop_vlm.ui.viewer.viewport import WHOLE, edges
 
 
-class Picker(QDialog):
+class RegionPicker(QDialog):
     """One covers each screen, since each may have its own scale. Screen readers read out a dialog's description."""
 
     picked = Signal(object)  # a QImage in the screen's own pixels, or None
@@ -22,7 +22,7 @@ class Picker(QDialog):
     def __init__(self, screen: QScreen, shot: QImage, number: int, count: int) -> None:
         kind = Qt.WindowType
         super().__init__(None, kind.Window | kind.FramelessWindowHint | kind.WindowStaysOnTopHint)
-        self._shot, self.marquee, self._is_alone = shot, Marquee(), count == 1
+        self._shot, self.selection_box, self._is_alone = shot, SelectionBox(), count == 1
         self._help = tr(
             "Drag a box, or make one with the arrows and Shift. Enter takes the box or the whole screen. Esc cancels."
         )
@@ -52,8 +52,8 @@ class Picker(QDialog):
         return True
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.marquee.steer(event, WHOLE):
-            announce(self, self.marquee.in_words(), urgent=True)
+        if self.selection_box.steer(event, WHOLE):
+            announce(self, self.selection_box.in_words(), urgent=True)
             self.update()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._pick()
@@ -62,17 +62,17 @@ class Picker(QDialog):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
-            self.marquee.press(QRectF(self.rect()), event.position(), anew=True)
+            self.selection_box.press(QRectF(self.rect()), event.position(), anew=True)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.marquee.drag(QRectF(self.rect()), event.position())
+        self.selection_box.drag(QRectF(self.rect()), event.position())
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         """A click without a drag takes the whole screen."""
         if event.button() == Qt.MouseButton.RightButton:
             self.picked.emit(None)
-        elif self.marquee.is_dragged:
+        elif self.selection_box.is_dragged:
             self._pick()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -82,14 +82,16 @@ class Picker(QDialog):
         room = QRectF(self.rect())
         with QPainter(self) as painter:
             painter.drawImage(room, self._shot)
-            if self.marquee.area is None:
+            if self.selection_box.area is None:
                 painter.fillRect(room, QColor(0, 0, 0, 70))
-            self.marquee.paint(painter, room, room)
-            if not self.marquee.is_dragged and (self._is_alone or self.isActiveWindow()):
+            self.selection_box.paint(painter, room, room)
+            if not self.selection_box.is_dragged and (self._is_alone or self.isActiveWindow()):
                 gap, flags = self.fontMetrics().height(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 words = painter.boundingRect(room.adjusted(2 * gap, 0, -2 * gap, 0), flags, self._help)
                 words.moveTop(2 * gap)
-                if self.marquee.area is not None and self.marquee.area.center().y() < 0.5:  # out of the box's way
+                if (
+                    self.selection_box.area is not None and self.selection_box.area.center().y() < 0.5
+                ):  # out of the box's way
                     words.moveBottom(room.bottom() - 2 * gap)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setBrush(QColor(20, 20, 20))
@@ -98,5 +100,7 @@ class Picker(QDialog):
                 painter.drawText(words, flags, self._help)
 
     def _pick(self) -> None:
-        left, top, right, bottom = area_of(edges(self.marquee.area or WHOLE), (self._shot.width(), self._shot.height()))
+        left, top, right, bottom = area_of(
+            edges(self.selection_box.area or WHOLE), (self._shot.width(), self._shot.height())
+        )
         self.picked.emit(self._shot.copy(QRect(left, top, right - left, bottom - top)))

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr
 from desktop_vlm.ui.capture import active_window, portal
-from desktop_vlm.ui.capture.region_picker import Picker
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.capture.region_picker import RegionPicker
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.mime_data import Unsaved
 
 _FADE_MS = 350  # desktops fade a window out, and tell nobody when they are done
@@ -28,21 +28,21 @@ def needs_portal() -> bool:
 def front_window() -> Unsaved:
     """For a worker thread."""
     return (
-        Unsaved(tr("Screenshot"), portal.screenshot(portal.Target.FRONT))
+        Unsaved(tr("Screenshot"), portal.screenshot(portal.CaptureTarget.FRONT))
         if needs_portal()
         else active_window.front_window()
     )
 
 
-class Camera(QObject):
+class ScreenCapture(QObject):
     taken = Signal(object)  # Unsaved
     failed = Signal(str)
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self.lane = Lane(self)  # of its own, since a portal may wait for a person
-        self.pickers: list[Picker] = []
+        self.task_queue = TaskQueue(self)  # of its own, since a portal may wait for a person
+        self.pickers: list[RegionPicker] = []
         self._is_away = False
 
     def capture(self, region: bool) -> None:
@@ -60,7 +60,7 @@ class Camera(QObject):
         QTimer.singleShot(_FADE_MS, self, partial(self._shoot_once_left, region, _MOST_WAITS))
 
     def close(self) -> None:
-        self.lane.close()
+        self.task_queue.close()
         self._drop_pickers()
 
     def _shoot_once_left(self, region: bool, waits: int) -> None:
@@ -72,8 +72,8 @@ class Camera(QObject):
 
     def _shoot(self, region: bool) -> None:
         if needs_portal():
-            target = portal.Target.AREA if region else portal.Target.SCREEN
-            self.lane.run(partial(portal.screenshot, target), self._finish, self._finish)
+            target = portal.CaptureTarget.AREA if region else portal.CaptureTarget.SCREEN
+            self.task_queue.run(partial(portal.screenshot, target), self._finish, self._finish)
             return
         shots = [(screen, screen.grabWindow(0).toImage()) for screen in QGuiApplication.screens()]
         if not (shots := [(screen, shot) for screen, shot in shots if not shot.isNull()]):
@@ -81,7 +81,7 @@ class Camera(QObject):
         elif len(shots) == 1 and not region:
             self._finish(shots[0][1])
         else:
-            self.pickers = [Picker(*shot, number, len(shots)) for number, shot in enumerate(shots, 1)]
+            self.pickers = [RegionPicker(*shot, number, len(shots)) for number, shot in enumerate(shots, 1)]
             for picker, following in zip(self.pickers, [*self.pickers[1:], self.pickers[0]], strict=True):
                 picker.picked.connect(self._finish)
                 picker.passed.connect(following.take_keys)

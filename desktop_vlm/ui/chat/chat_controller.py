@@ -10,15 +10,15 @@ from PySide6.QtCore import QObject, Signal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.families.family import Detail
-from desktop_vlm.history.record import Pictures, Reply, Restart, Turn
+from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
 from desktop_vlm.language import english
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.styles import STYLES
-from desktop_vlm.ui.chat.conversation import Line, Question, Talk
-from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.chat.conversation import Conversation, Line, OpenTurn
+from desktop_vlm.ui.chat.history_controller import HistoryController
+from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.settings.preferences import Preferences
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.retold import Past
 
@@ -26,7 +26,7 @@ _KEEP_EVERY_S = 3.0  # while an answer is being written
 _VARIED = (0.7, 0.9)  # temperature and top-p
 
 
-class Dialogue(QObject):
+class ChatController(QObject):
     began = Signal()  # `talk` is another
     added = Signal(object)  # Line, at the end
     replaced = Signal(object, object)  # a Question by another, or any Line by None
@@ -35,19 +35,29 @@ class Dialogue(QObject):
     answered = Signal(object)  # Question
     changed = Signal()  # what can be done may have
 
-    def __init__(self, assistant: Assistant, recorder: Recorder, preferences: Preferences, parent: QObject) -> None:
+    def __init__(
+        self,
+        model_controller: ModelController,
+        history_controller: HistoryController,
+        preferences: Preferences,
+        parent: QObject,
+    ) -> None:
         super().__init__(parent)
-        self._assistant, self._recorder, self._preferences = assistant, recorder, preferences
-        self.talk = Talk(is_private=preferences.current.is_private)
-        self._sent: tuple[Talk, Question] | None = None  # which may by now be of an earlier conversation
+        self._model_controller, self._history_controller, self._preferences = (
+            model_controller,
+            history_controller,
+            preferences,
+        )
+        self.talk = Conversation(is_private=preferences.current.is_private)
+        self._sent: tuple[Conversation, OpenTurn] | None = None  # which may by now be of an earlier conversation
         self._has_model = self._is_prepared = False
         self._kept_at = 0.0
-        assistant.loaded.connect(self._loaded)
-        assistant.unloading.connect(self._unloading)
-        assistant.rested.connect(self._unprepare)
-        assistant.wrote.connect(self._write)
-        assistant.answered.connect(self._finish)
-        recorder.deleting.connect(self._leave_if_deleted)
+        model_controller.loaded.connect(self._loaded)
+        model_controller.unloading.connect(self._unloading)
+        model_controller.rested.connect(self._unprepare)
+        model_controller.wrote.connect(self._write)
+        model_controller.answered.connect(self._finish)
+        history_controller.deleting.connect(self._leave_if_deleted)
         preferences.watch("is_private", self._set_private)
         preferences.watch("detail", lambda _: self._unprepare())
 
@@ -56,18 +66,18 @@ class Dialogue(QObject):
         return any(question.state != "done" for question in self.talk.questions)
 
     @property
-    def last(self) -> Question | None:
+    def last(self) -> OpenTurn | None:
         """The question that can be asked again in its place."""
         line = self.talk.lines[-1] if self.talk.lines else None
-        return line if isinstance(line, Question) and line.state == "done" and self.talk.is_whole else None
+        return line if isinstance(line, OpenTurn) and line.state == "done" and self.talk.is_whole else None
 
-    def begin(self, talk: Talk) -> None:
+    def begin(self, talk: Conversation) -> None:
         """Leave the conversation in hand for this one. The model starts on it at `prepare`."""
         for question in self.talk.questions:
             if question.state == "waiting":
                 question.state = "done"
             question.cancel.set()
-        self._assistant.stop()
+        self._model_controller.stop()
         self._note_glimpses()
         talk.is_private |= self._preferences.current.is_private
         self.talk, self._is_prepared = talk, False
@@ -75,9 +85,9 @@ class Dialogue(QObject):
         self.began.emit()
         self.changed.emit()
 
-    def show(self, pictures: Sequence[Shown], afresh: bool) -> None:
+    def show(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if afresh or not self.talk.is_whole:
-            (talk := Talk()).add(pictures)
+            (talk := Conversation()).add(pictures)
             self.begin(talk)
         else:
             self.added.emit(self.talk.add(pictures))
@@ -86,7 +96,7 @@ class Dialogue(QObject):
         self.prepare()
         self.changed.emit()
 
-    def turn_to(self, pictures: Sequence[Shown]) -> None:
+    def turn_to(self, pictures: Sequence[LoadedPicture]) -> None:
         """Another page, or a region. With the whole still before it, a small model would answer about that."""
         if not self.talk.is_whole:
             self.show(pictures, afresh=True)
@@ -102,34 +112,34 @@ class Dialogue(QObject):
         """Have the model read all that there is so far, unless it has."""
         if self._has_model and self.talk.is_whole and not (self._is_prepared or self.is_busy):
             self._is_prepared = True
-            self._assistant.prepare(self._past(None))
+            self._model_controller.prepare(self._past(None))
 
     def ask(self, text: str) -> None:
-        self._queue(Question(Turn(text)))
+        self._queue(OpenTurn(Turn(text)))
 
     def act(self, style: str, about: Sequence[str]) -> None:
-        self._queue(Question(Turn(STYLES[style].prompt, style=style, about=tuple(about))))
+        self._queue(OpenTurn(Turn(STYLES[style].prompt, style=style, about=tuple(about))))
 
     def ask_again(self) -> None:
         if old := self.last:
             has_ended = old.turn.reply.stop not in ("", "cancelled")
-            self._replace(old, Question(replace(old.turn, reply=Reply()), is_varied=has_ended))
+            self._replace(old, OpenTurn(replace(old.turn, reply=Reply()), is_varied=has_ended))
 
     def look_closer(self) -> None:
         if (old := self.last) and old.can_look_closer:
             self.talk.head = replace(self.talk.head, detail="high")
-            self._replace(old, Question(replace(old.turn, reply=Reply()), is_closer=True))
+            self._replace(old, OpenTurn(replace(old.turn, reply=Reply()), is_closer=True))
 
-    def edit(self, old: Question, text: str) -> None:
+    def edit(self, old: OpenTurn, text: str) -> None:
         """A question with others after it starts a new conversation, so that their answers are not lost."""
-        new = Question(replace(old.turn, question=text, reply=Reply()))
+        new = OpenTurn(replace(old.turn, question=text, reply=Reply()))
         if old.state == "waiting" or old is self.last:
             self._replace(old, new)
         else:
             self.begin(self.talk.up_to(old))
             self._queue(new)
 
-    def withdraw(self, question: Question) -> None:
+    def withdraw(self, question: OpenTurn) -> None:
         if question.state == "waiting":
             self.talk.lines.remove(question)
             self.replaced.emit(question, None)
@@ -143,20 +153,20 @@ class Dialogue(QObject):
         else:
             for question in self.talk.questions:
                 self.withdraw(question)
-        self._assistant.stop()
+        self._model_controller.stop()
 
     def close(self) -> None:
         self._note_glimpses()
         if self._sent:
             self._keep(self._sent[0])
 
-    def _queue(self, question: Question) -> None:
+    def _queue(self, question: OpenTurn) -> None:
         self.talk.lines.append(question)
         self.added.emit(question)
         self._keep(self.talk)
         self._advance()
 
-    def _replace(self, old: Question, new: Question) -> None:
+    def _replace(self, old: OpenTurn, new: OpenTurn) -> None:
         self.talk.lines[self.talk.lines.index(old)] = new
         self.replaced.emit(old, new)
         self._keep(self.talk)
@@ -167,14 +177,16 @@ class Dialogue(QObject):
         if question and self._has_model and not self._sent:
             question.state, self._sent = "answering", (self.talk, question)
             self._is_prepared = not question.turn.about
-            self._assistant.ask(self._past(question), question.turn.question, self._sampling(question), question.cancel)
+            self._model_controller.ask(
+                self._past(question), question.turn.question, self._sampling(question), question.cancel
+            )
             self.asked.emit(question)
         self.changed.emit()
 
-    def _past(self, question: Question | None) -> Past:
+    def _past(self, question: OpenTurn | None) -> Past:
         return self.talk.past(question, cast(Detail, self._preferences.current.detail))
 
-    def _sampling(self, question: Question) -> Sampling:
+    def _sampling(self, question: OpenTurn) -> Sampling:
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
         is_greedy = not settings.temperature
         temperature, top_p = _VARIED if question.is_varied and is_greedy else (settings.temperature, settings.top_p)
@@ -203,10 +215,10 @@ class Dialogue(QObject):
         if talk is self.talk and talk.lines[-1] is not question:  # pictures have come meanwhile
             self.prepare()
 
-    def _keep(self, talk: Talk) -> None:
+    def _keep(self, talk: Conversation) -> None:
         self._kept_at = time.monotonic()
         if not talk.is_private:
-            self._recorder.keep(talk)
+            self._history_controller.keep(talk)
 
     def _note_glimpses(self) -> None:
         """On leaving: pages that were turned to since the last question have features, which must go with it."""
@@ -230,11 +242,11 @@ class Dialogue(QObject):
 
     def _mark_another_model(self) -> Line | None:
         """A model would take another's answers for its own, and keep to their mistakes."""
-        lines, place = self.talk.lines, self._assistant.place
+        lines, place = self.talk.lines, self._model_controller.place
         if not self._has_model or not self.talk.is_whole or self.talk.last_model() in ("", place.name):
             return None
-        waiting = (index for index, line in enumerate(lines) if isinstance(line, Question) and line.state == "waiting")
-        lines.insert(next(waiting, len(lines)), restart := Restart(title_of(place)))
+        waiting = (index for index, line in enumerate(lines) if isinstance(line, OpenTurn) and line.state == "waiting")
+        lines.insert(next(waiting, len(lines)), restart := ModelChange(title_of(place)))
         return restart
 
     def _set_private(self, is_private: bool) -> None:
@@ -242,9 +254,9 @@ class Dialogue(QObject):
         if is_private and not self.talk.is_private and self.talk.lines:
             self.talk.is_private = True
             if not self.is_busy:
-                self._assistant.stop()
+                self._model_controller.stop()
                 self._unprepare()
-            self._recorder.forget_pictures(self.talk)
+            self._history_controller.forget_pictures(self.talk)
         elif not self.talk.lines:
             self.talk.is_private = is_private
         self.changed.emit()
@@ -254,5 +266,5 @@ class Dialogue(QObject):
             if not talk.is_private and token in (None, talk.head.token):
                 talk.is_private = True  # or the end of its answer would bring it back
                 if talk is self.talk:
-                    self.begin(Talk())
-                self._recorder.forget_pictures(talk)
+                    self.begin(Conversation())
+                self._history_controller.forget_pictures(talk)

@@ -9,29 +9,34 @@ from PySide6.QtWidgets import QFrame
 from desktop_vlm.language import tr
 from desktop_vlm.styles import DEFAULT_STYLE
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.chat.chat_controller import Dialogue
-from desktop_vlm.ui.chat.composer import Composer, SavedPrompts
-from desktop_vlm.ui.chat.conversation import Question
-from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.chat.chat_controller import ChatController
+from desktop_vlm.ui.chat.composer import Composer, SavedPromptsDialog
+from desktop_vlm.ui.chat.conversation import OpenTurn
+from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.chat.transcript import Transcript
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.widgets.basic import column, order_tabs
 
 _NARROWEST = 40  # characters
 
 
-class Conversation(QFrame):
+class ChatPanel(QFrame):
     asked = Signal()
     finished = Signal(str)  # all that is to be said of an answer
 
-    def __init__(self, dialogue: Dialogue, recorder: Recorder, in_view: Callable[[], Sequence[Shown]]) -> None:
+    def __init__(
+        self,
+        chat_controller: ChatController,
+        history_controller: HistoryController,
+        in_view: Callable[[], Sequence[LoadedPicture]],
+    ) -> None:
         """One-click actions are about the pictures that `in_view` gives."""
         super().__init__()
         self.setObjectName("conversation")
-        self.dialogue, self._recorder, self._in_view = dialogue, recorder, in_view
+        self.chat_controller, self._history_controller, self._in_view = chat_controller, history_controller, in_view
         self.opening = 0  # batches of pictures still being read, which the next question must wait for
         self._once_opened: list[Callable[[], None]] = []
-        self.transcript, self.composer = Transcript(dialogue), Composer()
+        self.transcript, self.composer = Transcript(chat_controller), Composer()
         self.box, self.describe_button = self.composer.box, self.composer.buttons[DEFAULT_STYLE]
         self.ask_button, self.stop_button = self.composer.ask_button, self.composer.stop_button
         self.page = column(self.transcript, self.composer, spacing=0)
@@ -44,14 +49,14 @@ class Conversation(QFrame):
         self.composer.action_chosen.connect(self.act)
         self.composer.prompt_chosen.connect(self.ask_saved)
         self.composer.prompts_requested.connect(self.show_prompts)
-        self.composer.stop_requested.connect(dialogue.stop)
+        self.composer.stop_requested.connect(chat_controller.stop)
         self.transcript.requested.connect(self._serve)
-        dialogue.changed.connect(self._refresh)
-        dialogue.began.connect(partial(self.composer.end_editing, keep_text=True))
-        dialogue.added.connect(self._added)
-        dialogue.asked.connect(lambda _: self.asked.emit())
-        dialogue.answered.connect(lambda question: self.finished.emit(self._spoken(question)))
-        recorder.prompts_changed.connect(lambda: self.composer.show_prompts(recorder.prompts))
+        chat_controller.changed.connect(self._refresh)
+        chat_controller.began.connect(partial(self.composer.end_editing, keep_text=True))
+        chat_controller.added.connect(self._added)
+        chat_controller.asked.connect(lambda _: self.asked.emit())
+        chat_controller.answered.connect(lambda question: self.finished.emit(self._spoken(question)))
+        history_controller.prompts_changed.connect(lambda: self.composer.show_prompts(history_controller.prompts))
         self._refresh()
 
     def minimumSizeHint(self) -> QSize:
@@ -60,7 +65,7 @@ class Conversation(QFrame):
 
     @property
     def is_answering(self) -> bool:
-        return self.dialogue.is_busy
+        return self.chat_controller.is_busy
 
     def expect_pictures(self) -> None:
         self.opening += 1
@@ -79,23 +84,25 @@ class Conversation(QFrame):
         self.act(DEFAULT_STYLE)
 
     def act(self, style: str) -> None:
-        self._when_possible(lambda: self.dialogue.act(style, [shown.picture.key for shown in self._in_view()]))
+        self._when_possible(lambda: self.chat_controller.act(style, [shown.picture.key for shown in self._in_view()]))
 
     def ask_saved(self, place: int) -> None:
-        if texts := list(self._recorder.prompts.values())[place:]:
-            self._when_possible(partial(self.dialogue.ask, texts[0]))
+        if texts := list(self._history_controller.prompts.values())[place:]:
+            self._when_possible(partial(self.chat_controller.ask, texts[0]))
 
     def show_prompts(self) -> None:
-        dialog = SavedPrompts(self, self._recorder, self.box.toPlainText().strip(), self.dialogue.talk.is_whole)
-        dialog.chosen.connect(lambda text: self._when_possible(partial(self.dialogue.ask, text)))
+        dialog = SavedPromptsDialog(
+            self, self._history_controller, self.box.toPlainText().strip(), self.chat_controller.talk.is_whole
+        )
+        dialog.chosen.connect(lambda text: self._when_possible(partial(self.chat_controller.ask, text)))
         dialog.open()
 
     def edit_last(self) -> None:
-        if questions := [each for each in self.dialogue.talk.questions if each.state != "answering"]:
+        if questions := [each for each in self.chat_controller.talk.questions if each.state != "answering"]:
             self._serve("edit", questions[-1])
 
     def escape(self) -> None:
-        self.composer.end_editing() if self.composer.editing else self.dialogue.stop()
+        self.composer.end_editing() if self.composer.editing else self.chat_controller.stop()
 
     def copy_answer(self) -> None:
         self.transcript.finish_building()
@@ -103,17 +110,17 @@ class Conversation(QFrame):
             answered[-1].copy.click()
 
     def last_spoken(self) -> str:
-        done = [question for question in self.dialogue.talk.questions if question.state == "done"]
+        done = [question for question in self.chat_controller.talk.questions if question.state == "done"]
         return self._spoken(done[-1]) if done else ""
 
-    def _spoken(self, question: Question) -> str:
+    def _spoken(self, question: OpenTurn) -> str:
         self.transcript.finish_building()
         return exchange.spoken() if (exchange := self.transcript.exchange_of(question)) else ""
 
     def _when_possible(self, ask: Callable[[], None]) -> None:
         if self.opening:
             self._once_opened.append(partial(self._when_possible, ask))
-        elif self.dialogue.talk.is_whole:
+        elif self.chat_controller.talk.is_whole:
             ask()
             self.box.setFocus()
         else:
@@ -123,41 +130,41 @@ class Conversation(QFrame):
         def ask() -> None:
             if not (text := self.box.toPlainText().strip()):
                 return
-            if (old := self.composer.editing) and old in self.dialogue.talk.lines:
+            if (old := self.composer.editing) and old in self.chat_controller.talk.lines:
                 self.composer.end_editing()
-                self.dialogue.edit(old, text)
+                self.chat_controller.edit(old, text)
             else:
                 self.composer.end_editing(keep_text=True)
                 self.box.clear()
-                self.dialogue.ask(text)
+                self.chat_controller.ask(text)
 
         self._when_possible(ask)
 
-    def _serve(self, what: str, question: Question) -> None:
-        dialogue = self.dialogue
+    def _serve(self, what: str, question: OpenTurn) -> None:
+        chat_controller = self.chat_controller
         self.box.setFocus()  # the button is about to go
         if what == "withdraw":
-            dialogue.withdraw(question)
+            chat_controller.withdraw(question)
         elif what != "edit":
-            dialogue.ask_again() if what == "again" else dialogue.look_closer()
-        elif question.state == "waiting" or question is dialogue.last:
+            chat_controller.ask_again() if what == "again" else chat_controller.look_closer()
+        elif question.state == "waiting" or question is chat_controller.last:
             self.composer.begin_editing(question, tr("Editing: this takes the question's place."))
-        elif dialogue.talk.is_private:
+        elif chat_controller.talk.is_private:
             self.composer.begin_editing(question, tr("Editing: all that follows the question is dropped."))
-        elif dialogue.talk.is_whole:
+        elif chat_controller.talk.is_whole:
             self.composer.begin_editing(
                 question, tr("Editing: it goes on as a new conversation. This one stays in History.")
             )
 
     def _added(self, line: object) -> None:
-        if isinstance(line, Question) and sum(each.state != "done" for each in self.dialogue.talk.questions) > 1:
+        if isinstance(line, OpenTurn) and sum(each.state != "done" for each in self.chat_controller.talk.questions) > 1:
             announce(self, tr("The question waits its turn."))
 
     def _typed(self) -> None:
         if self.box.toPlainText():
-            self.dialogue.prepare()
+            self.chat_controller.prepare()
         self._refresh()
 
     def _refresh(self) -> None:
-        is_whole = self.dialogue.talk.is_whole
-        self.composer.show_state(is_whole, is_whole and not self.opening, self.dialogue.is_busy)
+        is_whole = self.chat_controller.talk.is_whole
+        self.composer.show_state(is_whole, is_whole and not self.opening, self.chat_controller.is_busy)

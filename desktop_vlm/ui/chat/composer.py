@@ -10,27 +10,27 @@ from PySide6.QtWidgets import QDialog, QFrame, QListWidget, QPushButton, QWidget
 from desktop_vlm.history import prompts as stored
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
-from desktop_vlm.ui.chat.conversation import Question
-from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.chat.conversation import OpenTurn
+from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.folders.style_picker import PromptDialog
-from desktop_vlm.ui.viewer.image_loading import arrivals
+from desktop_vlm.ui.viewer.image_loading import dropped_items
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import Flow, Text, button, column, label, row
+from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, label, row
 from desktop_vlm.wording import one_line
 
 _SHOWN = 300  # characters of a prompt
 
 
-class SavedPrompts(QDialog):
+class SavedPromptsDialog(QDialog):
     chosen = Signal(str)  # a prompt's text
 
-    def __init__(self, parent: QWidget, recorder: Recorder, typed: str, can_ask: bool) -> None:
+    def __init__(self, parent: QWidget, history_controller: HistoryController, typed: str, can_ask: bool) -> None:
         """A new prompt starts from what has been `typed`."""
         super().__init__(parent)
         self.setObjectName("settings")
         self.setWindowTitle(tr("Saved prompts"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._recorder, self._typed, self._can_ask = recorder, typed, can_ask
+        self._history_controller, self._typed, self._can_ask = history_controller, typed, can_ask
         self.list = QListWidget()
         self.list.setObjectName("changes")
         self.list.setAccessibleName(tr("Saved prompts"))
@@ -43,13 +43,15 @@ class SavedPrompts(QDialog):
         self.setLayout(column(label(tr("Saved prompts"), "heading"), about, self.list, buttons, margin=22, spacing=12))
         self.resize(self.fontMetrics().averageCharWidth() * 80, self.fontMetrics().lineSpacing() * 22)
         self.list.itemDoubleClicked.connect(lambda _: self._ask())
-        recorder.prompts_changed.connect(self._fill)
+        history_controller.prompts_changed.connect(self._fill)
         self._fill()
 
     def _fill(self) -> None:
-        self._names = list(self._recorder.prompts)
+        self._names = list(self._history_controller.prompts)
         self.list.clear()
-        self.list.addItems([f"{name}\n{one_line(text)[:_SHOWN]}" for name, text in self._recorder.prompts.items()])
+        self.list.addItems(
+            [f"{name}\n{one_line(text)[:_SHOWN]}" for name, text in self._history_controller.prompts.items()]
+        )
         self.list.setCurrentRow(0)
         self.delete_button.setEnabled(bool(self._names))
         self.ask_button.setEnabled(bool(self._names) and self._can_ask)
@@ -57,23 +59,27 @@ class SavedPrompts(QDialog):
 
     def _ask(self) -> None:
         if self.ask_button.isEnabled():
-            self.chosen.emit(self._recorder.prompts[self._names[self.list.currentRow()]])
+            self.chosen.emit(self._history_controller.prompts[self._names[self.list.currentRow()]])
             self.accept()
 
     def _add(self) -> None:
         def save(name: str, text: str) -> None:
-            self._recorder.change_prompts(partial(stored.save, name=name, text=text), dialog.accept, dialog.complain)
+            self._history_controller.change_prompts(
+                partial(stored.save, name=name, text=text), dialog.accept, dialog.complain
+            )
 
         dialog = PromptDialog(self, lambda name: name in self._names, save)
         dialog.text.setPlainText(self._typed)
         dialog.open()
 
     def _delete(self) -> None:
-        name, recorder = self._names[self.list.currentRow()], self._recorder
+        name, history_controller = self._names[self.list.currentRow()], self._history_controller
         if dialogs.confirm(
             self, tr("Delete the prompt “{name}”?", name=name), tr("Its answers are kept."), tr("Delete")
         ):
-            recorder.change_prompts(partial(stored.remove, name=name), lambda: None, recorder.failed.emit)
+            history_controller.change_prompts(
+                partial(stored.remove, name=name), lambda: None, history_controller.failed.emit
+            )
 
 
 PROMPTS_IN_REACH = 4  # saved prompts with a button and a key of their own
@@ -102,7 +108,7 @@ class QuestionBox(Text):
     def insertFromMimeData(self, source: QMimeData) -> None:
         # Office programs put a picture of copied text beside the text itself.
         is_text = bool(source.text().strip()) and not source.hasUrls() and "://" not in source.text()
-        if not is_text and (pictures := arrivals(source)):
+        if not is_text and (pictures := dropped_items(source)):
             self.pictures_pasted.emit(pictures)
         else:
             super().insertFromMimeData(source)
@@ -120,7 +126,7 @@ class Composer(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.editing: Question | None = None
+        self.editing: OpenTurn | None = None
         self._draft = ""  # what the box held before a question was put in it to be edited
         titles = {
             "short": (tr("Describe"), tr("Describe")),
@@ -149,7 +155,7 @@ class Composer(QWidget):
         frame, actions = QFrame(), QWidget()
         frame.setObjectName("composer")
         frame.setLayout(column(notice, line, margin=10, spacing=4))
-        actions.setLayout(Flow(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
+        actions.setLayout(FlowLayout(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
         layout = column(actions, frame)
         layout.setContentsMargins(18, 6, 18, 18)
         self.setLayout(layout)
@@ -184,7 +190,7 @@ class Composer(QWidget):
         self.ask_button.setVisible(has_text or not is_busy)
         self.stop_button.setVisible(is_busy)
 
-    def begin_editing(self, question: Question, note: str) -> None:
+    def begin_editing(self, question: OpenTurn, note: str) -> None:
         if not self.editing:
             self._draft = self.box.toPlainText()
         self.editing = question

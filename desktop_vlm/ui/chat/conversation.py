@@ -6,16 +6,16 @@ from typing import Literal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.families.family import Detail
-from desktop_vlm.history.record import Entry, Pictures, Record, Reply, Restart, Seen, Turn
+from desktop_vlm.history.record import Entry, ModelChange, Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.language import english, for_later
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.worker.answer import CUT_SHORT, Answer
 from desktop_vlm.worker.retold import Past, Told
 
 
 @dataclass(eq=False)
-class Question:
+class OpenTurn:
     turn: Turn
     state: Literal["waiting", "answering", "done"] = "waiting"
     is_varied: bool = False  # sampled, since greedy decoding would only repeat the answer that it replaces
@@ -45,36 +45,36 @@ class Question:
         self.answer, self.turn = answer, replace(self.turn, reply=reply)
 
 
-Line = Pictures | Question | Restart
+Line = Pictures | OpenTurn | ModelChange
 
 
 @dataclass(eq=False)
-class Talk:
+class Conversation:
     head: Record = field(default_factory=Record)  # all of its record but the entries
     lines: list[Line] = field(default_factory=list)
-    shown: dict[str, Shown] = field(default_factory=dict)  # by key
+    shown: dict[str, LoadedPicture] = field(default_factory=dict)  # by key
     is_private: bool = False  # once set, it stays so
 
     @classmethod
-    def of(cls, record: Record, shown: Mapping[str, Shown]) -> "Talk":
-        lines = [Question(entry, "done") if isinstance(entry, Turn) else entry for entry in record.entries]
+    def of(cls, record: Record, shown: Mapping[str, LoadedPicture]) -> "Conversation":
+        lines = [OpenTurn(entry, "done") if isinstance(entry, Turn) else entry for entry in record.entries]
         return cls(replace(record, entries=()), lines, dict(shown))
 
     @property
     def record(self) -> Record:
-        entries: list[Entry] = [line.turn if isinstance(line, Question) else line for line in self.lines]
+        entries: list[Entry] = [line.turn if isinstance(line, OpenTurn) else line for line in self.lines]
         return replace(self.head, entries=tuple(entries))
 
     @property
-    def questions(self) -> list[Question]:
-        return [line for line in self.lines if isinstance(line, Question)]
+    def questions(self) -> list[OpenTurn]:
+        return [line for line in self.lines if isinstance(line, OpenTurn)]
 
     @property
     def pictures(self) -> dict[str, Picture]:
         return {key: shown.picture for key, shown in self.shown.items()}
 
     @property
-    def seen(self) -> list[Seen]:
+    def seen(self) -> list[StoredPicture]:
         return _seen_in(self.lines)
 
     @property
@@ -89,7 +89,7 @@ class Talk:
         return _since_alone(self.lines)
 
     @property
-    def staged(self) -> list[Shown]:
+    def staged(self) -> list[LoadedPicture]:
         return [self.shown[seen.key] for seen in _seen_in(self.in_play) if seen.key in self.shown]
 
     def drop_glimpses(self) -> list[Line]:
@@ -102,26 +102,28 @@ class Talk:
         self.shown = {key: shown for key, shown in self.shown.items() if key in kept}
         return dropped
 
-    def add(self, pictures: Sequence[Shown], is_alone: bool = False) -> Pictures:
+    def add(self, pictures: Sequence[LoadedPicture], is_alone: bool = False) -> Pictures:
         self.shown |= {shown.picture.key: shown for shown in pictures}
-        seen = tuple(Seen(each.picture.key, each.picture.name, each.picture.full_size) for each in pictures)
+        seen = tuple(StoredPicture(each.picture.key, each.picture.name, each.picture.full_size) for each in pictures)
         self.lines.append(line := Pictures(seen, is_alone))
         return line
 
-    def up_to(self, question: Question) -> "Talk":
+    def up_to(self, question: OpenTurn) -> "Conversation":
         """A new conversation that begins as this one did."""
-        branch = Talk(Record(detail=self.head.detail), self.lines[: self.lines.index(question)], {}, self.is_private)
+        branch = Conversation(
+            Record(detail=self.head.detail), self.lines[: self.lines.index(question)], {}, self.is_private
+        )
         branch.shown = {seen.key: self.shown[seen.key] for seen in branch.seen}
         return branch
 
-    def past(self, question: Question | None, detail: Detail) -> Past:
+    def past(self, question: OpenTurn | None, detail: Detail) -> Past:
         """What the model is to see before this question, or before the next."""
         turns: list[Told] = []
         waiting: list[Picture] = []
         for line in (lines := _since_alone(self.lines[: self.lines.index(question) if question else None])):
             if isinstance(line, Pictures):
                 waiting += [self.shown[seen.key].picture for seen in line.seen]
-            elif isinstance(line, Restart):
+            elif isinstance(line, ModelChange):
                 turns, waiting = [], [*(picture for told in turns for picture in told.pictures), *waiting]
             elif line.turn.reply.text:
                 turns.append(Told(waiting, line.turn.question, line.turn.reply.text))
@@ -132,7 +134,7 @@ class Talk:
         thread = f"{self.head.token} {lines[0]}"
         return Past(thread, turns, waiting, self.head.detail or detail, self.is_private)
 
-    def singled_out(self, question: Question) -> list[str]:
+    def singled_out(self, question: OpenTurn) -> list[str]:
         """The names of the pictures that an action was about, if there were others."""
         lines = _since_alone(self.lines[: self.lines.index(question)])
         names = {seen.key: seen.name for seen in _seen_in(lines)}
@@ -142,14 +144,14 @@ class Talk:
     def last_model(self) -> str:
         """Of the answers that the model is shown, if there are any."""
         for line in reversed(self.in_play):
-            if isinstance(line, Restart):
+            if isinstance(line, ModelChange):
                 break
-            if isinstance(line, Question) and line.turn.reply.model:
+            if isinstance(line, OpenTurn) and line.turn.reply.model:
                 return line.turn.reply.model
         return ""
 
 
-def _seen_in(lines: list[Line]) -> list[Seen]:
+def _seen_in(lines: list[Line]) -> list[StoredPicture]:
     return [seen for line in lines if isinstance(line, Pictures) for seen in line.seen]
 
 

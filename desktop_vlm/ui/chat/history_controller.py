@@ -9,17 +9,17 @@ from PySide6.QtCore import QObject, Signal
 
 from desktop_vlm.errors import Error
 from desktop_vlm.history import conversations, prompts
-from desktop_vlm.history.conversations import Listed
+from desktop_vlm.history.conversations import ConversationSummary
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.exporting import export
-from desktop_vlm.ui.chat.conversation import Talk
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.chat.conversation import Conversation
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import shown_of
 
 _LAST_WRITES_S = 10.0
 
 
-class Recorder(QObject):
+class HistoryController(QObject):
     changed = Signal()  # the conversations that are kept
     deleting = Signal(object)  # a conversation's token, or None for all
     prompts_changed = Signal()
@@ -27,12 +27,12 @@ class Recorder(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._lane = Lane(self)
-        self.database = Database(tell=lambda news: self._lane.post(partial(self.failed.emit, Error(news))))
+        self._task_queue = TaskQueue(self)
+        self.database = Database(tell=lambda news: self._task_queue.post(partial(self.failed.emit, Error(news))))
         self.prompts: dict[str, str] = {}
         self._is_failing = False
 
-    def keep(self, talk: Talk) -> None:
+    def keep(self, talk: Conversation) -> None:
         """A conversation is kept from its first question on."""
         record = talk.record
 
@@ -46,20 +46,20 @@ class Recorder(QObject):
             self.changed.emit()
 
         if record.turns:
-            self._lane.run(partial(conversations.save, self.database, record, talk.pictures), done, failed)
+            self._task_queue.run(partial(conversations.save, self.database, record, talk.pictures), done, failed)
         else:
-            self._lane.run(partial(conversations.withdraw, self.database, record.token), done, failed)
+            self._task_queue.run(partial(conversations.withdraw, self.database, record.token), done, failed)
 
-    def find(self, search: str, most: int, done: Callable[[list[Listed]], None]) -> None:
-        self._lane.run(partial(conversations.find, self.database, search, most), done, self.failed.emit)
+    def find(self, search: str, most: int, done: Callable[[list[ConversationSummary]], None]) -> None:
+        self._task_queue.run(partial(conversations.find, self.database, search, most), done, self.failed.emit)
 
-    def open(self, token: str, done: Callable[[Talk | Error], None]) -> None:
-        def work() -> Talk:
+    def open(self, token: str, done: Callable[[Conversation | Error], None]) -> None:
+        def work() -> Conversation:
             record = conversations.read(self.database, token)
             pictures = (conversations.picture(self.database, seen) for seen in record.pictures)
-            return Talk.of(record, {picture.key: shown_of(picture) for picture in pictures if picture})
+            return Conversation.of(record, {picture.key: shown_of(picture) for picture in pictures if picture})
 
-        self._lane.run(work, done, done)
+        self._task_queue.run(work, done, done)
 
     def delete(self, token: str, done: Callable[[], object]) -> None:
         self.deleting.emit(token)
@@ -69,12 +69,12 @@ class Recorder(QObject):
         self.deleting.emit(None)
         self._change(partial(conversations.clear, self.database), done)
 
-    def forget_pictures(self, talk: Talk) -> None:
+    def forget_pictures(self, talk: Conversation) -> None:
         keys = [*talk.shown, *talk.head.glimpsed]
         self._change(partial(conversations.forget_pictures, self.database, keys), lambda: None)
 
-    def export(self, talk: Talk, path: Path, done: Callable[[], None]) -> None:
-        self._lane.run(partial(export, talk.record, talk.pictures, path), lambda _: done(), self.failed.emit)
+    def export(self, talk: Conversation, path: Path, done: Callable[[], None]) -> None:
+        self._task_queue.run(partial(export, talk.record, talk.pictures, path), lambda _: done(), self.failed.emit)
 
     def look_for_prompts(self) -> None:
         self.change_prompts(lambda _: None, lambda: None, self.failed.emit)
@@ -92,7 +92,7 @@ class Recorder(QObject):
                 self.prompts_changed.emit()
             done()
 
-        self._lane.run(work, finish, failed)
+        self._task_queue.run(work, finish, failed)
 
     def close(self) -> None:
         """Waits for what is still to be written."""
@@ -102,13 +102,13 @@ class Recorder(QObject):
             self.database.close()
             written.set()
 
-        self._lane.run(work, lambda _: None, self.failed.emit)
+        self._task_queue.run(work, lambda _: None, self.failed.emit)
         written.wait(_LAST_WRITES_S)
-        self._lane.close()
+        self._task_queue.close()
 
     def _change(self, work: Callable[[], None], done: Callable[[], object]) -> None:
         def finish(error: Error | None) -> None:
             self.changed.emit()
             self.failed.emit(error) if error else done()
 
-        self._lane.run(work, finish, finish)
+        self._task_queue.run(work, finish, finish)

@@ -8,15 +8,15 @@ from PySide6.QtCore import QDate, QDateTime, QLocale, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QFrame, QListWidget, QListWidgetItem, QWidget
 
-from desktop_vlm.history.conversations import Listed
+from desktop_vlm.history.conversations import ConversationSummary
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
-from desktop_vlm.ui.chat.history_controller import Recorder
+from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, untinted
-from desktop_vlm.ui.widgets.controls import Tick, field
+from desktop_vlm.ui.widgets.controls import CheckBox, field
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*.]+')
 _LONGEST = 50  # characters, which even at four bytes each fit a file's name
@@ -38,7 +38,7 @@ _PAGE = 25  # more are listed as the end comes into view
 _TYPING_MS = 150
 
 
-class Listing(QListWidget):
+class ConversationList(QListWidget):
     opened = Signal()
     deleted = Signal()
 
@@ -62,21 +62,21 @@ class Listing(QListWidget):
             super().keyPressEvent(event)
 
 
-class History(QFrame):
+class HistoryPanel(QFrame):
     open_requested = Signal(str)  # a conversation's token
 
-    def __init__(self, recorder: Recorder, preferences: Preferences) -> None:
+    def __init__(self, history_controller: HistoryController, preferences: Preferences) -> None:
         super().__init__()
         self.setObjectName("history")
         self.setAccessibleName(tr("History"))
-        self._recorder, self._most = recorder, _PAGE
-        self.listed: list[Listed] = []
+        self._history_controller, self._most = history_controller, _PAGE
+        self.listed: list[ConversationSummary] = []
         self._in_hand = ""
-        self.search, self.list = field(tr("Search the history"), tr("Search")), Listing()
+        self.search, self.list = field(tr("Search the history"), tr("Search")), ConversationList()
         self.empty = label("", "quiet", centred=True)
         self.delete_button = button(tr("Delete…"), self._delete, "quiet")
         self.delete_button.setAccessibleName(tr("Delete the chosen conversation"))
-        self.private = Tick(tr("Private mode"))
+        self.private = CheckBox(tr("Private mode"))
         self.private.setAccessibleDescription(tr("New conversations are not kept"))
         layout = column(self.search, self.empty, self.list, row(self.private, None, self.delete_button), margin=10)
         layout.setStretch(2, 1)
@@ -93,7 +93,7 @@ class History(QFrame):
         self.list.currentRowChanged.connect(lambda place: self._list_more(place == self._most - 1))
         self.private.toggled.connect(lambda is_private: preferences.change(is_private=is_private))
         preferences.watch("is_private", self.private.setChecked)
-        recorder.changed.connect(self._refresh)
+        history_controller.changed.connect(self._refresh)
 
     def mark(self, token: str) -> None:
         """The conversation in hand."""
@@ -103,7 +103,7 @@ class History(QFrame):
     def delete(self, token: str) -> None:
         text = tr("Its questions, its answers and the app's copies of its pictures go for good. Your own files stay.")
         if dialogs.confirm(self.window(), tr("Delete this conversation?"), text, tr("Delete")):
-            self._recorder.delete(token, partial(announce, self, tr("Conversation deleted")))
+            self._history_controller.delete(token, partial(announce, self, tr("Conversation deleted")))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -135,9 +135,9 @@ class History(QFrame):
 
     def _refresh(self, is_search: bool = False) -> None:
         if self.isVisible():
-            self._recorder.find(self.search.text(), self._most, partial(self._fill, is_search=is_search))
+            self._history_controller.find(self.search.text(), self._most, partial(self._fill, is_search=is_search))
 
-    def _fill(self, listed: list[Listed], is_search: bool) -> None:
+    def _fill(self, listed: list[ConversationSummary], is_search: bool) -> None:
         """Rows are changed where they stand, so that a reader's place and the scrolling hold."""
         chosen, place = self._chosen, self.list.currentRow()
         old, self.listed = self.listed, listed
@@ -161,7 +161,7 @@ class History(QFrame):
             announce(self, self.empty.text())
 
 
-def _describe(item: QListWidgetItem, listed: Listed) -> None:
+def _describe(item: QListWidgetItem, listed: ConversationSummary) -> None:
     when, locale = QDateTime.fromSecsSinceEpoch(int(listed.changed)), QLocale()
     short = QLocale.FormatType.ShortFormat
     day = (

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from desktop_vlm.history.record import Pictures
 from desktop_vlm.language import tr, trn
-from desktop_vlm.ui.chat.chat_controller import Dialogue
-from desktop_vlm.ui.chat.conversation import Line, Question
-from desktop_vlm.ui.chat.turn_view import Exchange
+from desktop_vlm.ui.chat.chat_controller import ChatController
+from desktop_vlm.ui.chat.conversation import Line, OpenTurn
+from desktop_vlm.ui.chat.turn_view import TurnView
 from desktop_vlm.ui.widgets.basic import column, label, order_tabs, row
 
 _BUILDING_S = 0.015  # at a stretch, so that a long conversation opens without holding up the window
@@ -21,15 +21,15 @@ _THUMBNAIL = 36
 class Transcript(QScrollArea):
     requested = Signal(str, object)  # as Exchange's
 
-    def __init__(self, dialogue: Dialogue) -> None:
+    def __init__(self, chat_controller: ChatController) -> None:
         super().__init__()
         self.setObjectName("transcript")
         self.setAccessibleName(tr("Conversation"))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # as a stop of its own it has nothing to say
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._dialogue = dialogue
-        self.exchanges: list[Exchange] = []
+        self._chat_controller = chat_controller
+        self.exchanges: list[TurnView] = []
         self._unbuilt: deque[Line] = deque()
         self._builder = QTimer(self, singleShot=True, interval=0)
         self._builder.timeout.connect(self._build)
@@ -37,16 +37,16 @@ class Transcript(QScrollArea):
         self._following = True
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.verticalScrollBar().rangeChanged.connect(self._grew)
-        dialogue.began.connect(self._begin)
-        dialogue.added.connect(self._add)
-        dialogue.replaced.connect(self._replace)
-        dialogue.asked.connect(self._update)
-        dialogue.wrote.connect(self._write)
-        dialogue.answered.connect(self._update)
-        dialogue.changed.connect(self._offer)
+        chat_controller.began.connect(self._begin)
+        chat_controller.added.connect(self._add)
+        chat_controller.replaced.connect(self._replace)
+        chat_controller.asked.connect(self._update)
+        chat_controller.wrote.connect(self._write)
+        chat_controller.answered.connect(self._update)
+        chat_controller.changed.connect(self._offer)
         self._begin()
 
-    def exchange_of(self, question: Question) -> Exchange | None:
+    def exchange_of(self, question: OpenTurn) -> TurnView | None:
         return next((each for each in reversed(self.exchanges) if each.question is question), None)
 
     def finish_building(self) -> None:
@@ -54,7 +54,7 @@ class Transcript(QScrollArea):
             self._build()
 
     def _begin(self) -> None:
-        self.exchanges, self._unbuilt, self._following = [], deque(self._dialogue.talk.lines), True
+        self.exchanges, self._unbuilt, self._following = [], deque(self._chat_controller.talk.lines), True
         self._built: dict[int, tuple[Line, QWidget]] = {}  # by identity, since one picture may be shown twice
         self._turns = column(None, margin=18, spacing=14)
         if not self._unbuilt:
@@ -81,7 +81,7 @@ class Transcript(QScrollArea):
             widget = self._widget(line := self._unbuilt.popleft())
             self._built[id(line)] = line, widget
             self._turns.insertWidget(self._turns.count() - 1, widget)
-            if isinstance(widget, Exchange):
+            if isinstance(widget, TurnView):
                 order_tabs(self.exchanges[-1].controls()[-1] if self.exchanges else self, *widget.controls())
                 widget.requested.connect(self.requested)
                 self.exchanges.append(widget)
@@ -90,10 +90,10 @@ class Transcript(QScrollArea):
             self._builder.start()
 
     def _widget(self, line: Line) -> QWidget:
-        talk = self._dialogue.talk
-        if isinstance(line, Question):
+        talk = self._chat_controller.talk
+        if isinstance(line, OpenTurn):
             about = ", ".join(talk.singled_out(line))
-            return Exchange(line, about and tr("About {names}", names=about))
+            return TurnView(line, about and tr("About {names}", names=about))
         if not isinstance(line, Pictures):
             return label(str(line), "quiet", centred=True)
         thumbnail, first = label(wrap=False), line.seen[0]
@@ -112,10 +112,10 @@ class Transcript(QScrollArea):
         marker.setLayout(heading)
         return marker
 
-    def _replace(self, old: Line, new: Question | None) -> None:
+    def _replace(self, old: Line, new: OpenTurn | None) -> None:
         if not (built := self._built.pop(id(old), None)):
             self._unbuilt = deque(filter(None, (new if line is old else line for line in self._unbuilt)))
-        elif new and isinstance(widget := built[1], Exchange):
+        elif new and isinstance(widget := built[1], TurnView):
             self._built[id(new)] = new, widget
             widget.show_question(new)
         else:
@@ -123,16 +123,16 @@ class Transcript(QScrollArea):
             built[1].hide()
             built[1].deleteLater()
 
-    def _update(self, question: Question) -> None:
+    def _update(self, question: OpenTurn) -> None:
         if exchange := self.exchange_of(question):
             exchange.show_question(question)
 
-    def _write(self, question: Question, piece: str) -> None:
+    def _write(self, question: OpenTurn, piece: str) -> None:
         if exchange := self.exchange_of(question):
             exchange.write(piece)
 
     def _offer(self) -> None:
-        last, can_ask = self._dialogue.last, self._dialogue.talk.is_whole
+        last, can_ask = self._chat_controller.last, self._chat_controller.talk.is_whole
         for exchange in self.exchanges:
             exchange.offer(exchange.question is last, can_ask)
 

@@ -9,8 +9,8 @@ from desktop_vlm.history import markup
 from desktop_vlm.history.record import Reply
 from desktop_vlm.language import tr, translated
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.chat.conversation import Question
-from desktop_vlm.ui.widgets.basic import Flow, Text, button, column, label, row
+from desktop_vlm.ui.chat.conversation import OpenTurn
+from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, label, row
 
 _REDRAW_MS = 120
 _MARKS = frozenset("*`\n")  # only a piece with one of these can turn plain text into Markdown
@@ -70,10 +70,10 @@ class ReplyText(Text):
 _WORDS_NAMED = 5
 
 
-class Exchange(QWidget):
+class TurnView(QWidget):
     requested = Signal(str, object)  # again, closer, edit or withdraw; and the Question
 
-    def __init__(self, question: Question, about: str = "") -> None:
+    def __init__(self, question: OpenTurn, about: str = "") -> None:
         """`about` names the pictures that it was asked about, if the conversation has others."""
         super().__init__()
         self.asked, self.reply = Text(tr("Question")), ReplyText()
@@ -96,7 +96,7 @@ class Exchange(QWidget):
         for each in (self.edit, self.withdraw):
             top.setAlignment(each, Qt.AlignmentFlag.AlignTop)
         self._footer = QWidget()
-        self._footer.setLayout(Flow(self._speed, None, self.closer, self.copy, self.again))
+        self._footer.setLayout(FlowLayout(self._speed, None, self.closer, self.copy, self.again))
         for remark in (subject, self.doubt, self.note, self.fault, self._speed):
             remark.setIndent(round(self.reply.document().documentMargin()))  # in line with the text above it
         below = column(self.reply, self.doubt, self.note, self.fault, self._footer, spacing=2)
@@ -108,7 +108,7 @@ class Exchange(QWidget):
     def controls(self) -> list[QWidget]:
         return [self.asked, self.edit, self.withdraw, self.reply, self.closer, self.copy, self.again]
 
-    def show_question(self, question: Question) -> None:
+    def show_question(self, question: OpenTurn) -> None:
         self.question, reply, is_done = question, question.turn.reply, question.state == "done"
         if self.asked.toPlainText() != question.turn.question:
             self.asked.setPlainText(question.turn.question)

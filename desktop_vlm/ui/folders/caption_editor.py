@@ -10,7 +10,7 @@ KEYS = tr("Enter saves  ·  Tab saves and edits the next  ·  Shift+Enter starts
 _MOST_LINES = 12
 
 
-class Editor(QPlainTextEdit):
+class CaptionEditor(QPlainTextEdit):
     """It belongs to a picture, and not to a place in a view, so nothing that happens to the view can touch its text."""
 
     saved = Signal(int, int, str)  # picture, column, text

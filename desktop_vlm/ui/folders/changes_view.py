@@ -42,12 +42,12 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ChangeList:
     lines: list[Line]
     counts: Counter[str]
 
     @classmethod
-    def of(cls, changes: Iterable[Change], folder: str, edited: set[int]) -> "Tally":
+    def of(cls, changes: Iterable[Change], folder: str, edited: set[int]) -> "ChangeList":
         """For a worker thread. Paths are shown from `folder`."""
 
         def short(text: object) -> str:
@@ -63,7 +63,7 @@ class Tally:
         return cls([line for lines in sorted_out.values() for line in lines], counts)
 
 
-class Changes(QTableView):
+class ChangesView(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("changes")
@@ -97,7 +97,7 @@ class Changes(QTableView):
 
 
 class _Lines(QAbstractTableModel):
-    def __init__(self, view: Changes) -> None:
+    def __init__(self, view: ChangesView) -> None:
         super().__init__(view)
         self._view = view
 

@@ -16,20 +16,20 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.ui.folders import job_dialogs
-from desktop_vlm.ui.folders.job_actions import Clerk
-from desktop_vlm.ui.folders.job_runner import Runner
-from desktop_vlm.ui.folders.review_page import Review
-from desktop_vlm.ui.folders.setup_page import Setup
+from desktop_vlm.ui.folders.job_actions import JobActions
+from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.folders.review_page import ReviewPage
+from desktop_vlm.ui.folders.setup_page import SetupPage
 from desktop_vlm.ui.folders.titles import title_of_paths
-from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import name_of
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 
 _NO_MODEL = tr("There is no model to ask yet. Get one in File ▸ Models.")
 
 
-class Desk(QStackedWidget):
+class FolderController(QStackedWidget):
     left = Signal()
     told = Signal(str)
     failed = Signal(object)  # Error
@@ -37,12 +37,16 @@ class Desk(QStackedWidget):
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
-    def __init__(self, assistant: Assistant) -> None:
+    def __init__(self, model_controller: ModelController) -> None:
         super().__init__()
-        self._assistant, self._lane, self._closing = assistant, Lane(self), Cancel()
-        self.database = Database(tell=lambda news: self._lane.post(partial(self.failed.emit, Error(news))))
-        self.runner, self.setup, self.review = Runner(assistant, self), Setup(self.database, self._lane), Review()
-        self._clerk = Clerk(self.review.listing, self.runner, self)
+        self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
+        self.database = Database(tell=lambda news: self._task_queue.post(partial(self.failed.emit, Error(news))))
+        self.runner, self.setup, self.review = (
+            JobRunner(model_controller, self),
+            SetupPage(self.database, self._task_queue),
+            ReviewPage(),
+        )
+        self._job_actions = JobActions(self.review.results_model, self.runner, self)
         self._summaries = 0
         self._has_told_of_battery = False
         self.addWidget(self.setup)
@@ -51,12 +55,14 @@ class Desk(QStackedWidget):
         self.setup.start_requested.connect(self._start)
         self.setup.recent.requested.connect(self._act_on)
         self.review.requested.connect(self._act)
-        for part in (self.setup.styles, self.review.listing, self.review.replacer, self._clerk):
+        for part in (self.setup.styles, self.review.results_model, self.review.replace_bar, self._job_actions):
             part.failed.connect(self.failed)
-        self._clerk.told.connect(self.told)
-        self._clerk.changed.connect(self._summarise)
-        self._clerk.forgot.connect(self._forgot)
-        assistant.unloading.connect(self._take_back_battery_news)  # the job then waits for Resume, and not for power
+        self._job_actions.told.connect(self.told)
+        self._job_actions.changed.connect(self._summarise)
+        self._job_actions.forgot.connect(self._forgot)
+        model_controller.unloading.connect(
+            self._take_back_battery_news
+        )  # the job then waits for Resume, and not for power
         self.runner.started.connect(self._started)
         self.runner.stepped.connect(self._stepped)
         self.runner.ended.connect(self._ended)
@@ -67,7 +73,7 @@ class Desk(QStackedWidget):
             newest = jobs.newest(self.database) if is_there else None
             return newest if newest and newest.counts["waiting"] else None
 
-        self._lane.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
+        self._task_queue.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
 
     def show_setup(self, paths: Sequence[Path] | None = None) -> None:
         self.review.end_edit()
@@ -79,11 +85,11 @@ class Desk(QStackedWidget):
 
     def show_current(self) -> None:
         """The job that is running, or else whatever was last on show."""
-        if job := self.runner.job or self.review.listing.job:
+        if job := self.runner.job or self.review.results_model.job:
             self.show_job(job)
 
     def show_job(self, job: Job) -> None:
-        if job != self.review.listing.job:
+        if job != self.review.results_model.job:
             self.review.open(job)
             self.review.show_pace(None)
             if not self.runner.job:
@@ -97,16 +103,16 @@ class Desk(QStackedWidget):
 
     def take_focus(self) -> None:
         first = self.setup.styles.main if self.setup.paths else self.setup.choose_button
-        (self.review.sheet if self.currentWidget() is self.review else first).setFocus()
+        (self.review.results_view if self.currentWidget() is self.review else first).setFocus()
 
     def resume(self, job: Job, rescan: bool = True) -> None:
         """With `rescan`, pictures that have come since are taken in."""
         self.show_job(job)
-        place = self._assistant.place
+        place = self._model_controller.place
         text = tr(
             "It was begun with {old}. The rest would be answered by {new}.", old=job.request.model, new=title_of(place)
         )
-        if not self._assistant.is_wanted:
+        if not self._model_controller.is_wanted:
             self.failed.emit(Error(_NO_MODEL))
         elif job.request.model in ("", name_of(place)) or dialogs.confirm(
             self, tr("Use another model?"), text, tr("Resume")
@@ -116,22 +122,22 @@ class Desk(QStackedWidget):
     def escape(self) -> None:
         if self.currentWidget() is self.setup:
             self.left.emit()
-        elif self.review.replacer.isVisible():
+        elif self.review.replace_bar.isVisible():
             self.review.close_replacer()
         else:
-            self.review.finder.search.clear()
-            self.review.sheet.setFocus()
+            self.review.filter_bar.search.clear()
+            self.review.results_view.setFocus()
 
     def may_close(self) -> bool:
         self.review.end_edit()
-        if self.review.listing.flush():
+        if self.review.results_model.flush():
             return True
-        return job_dialogs.agrees_to_lose(self, list(self.review.listing.unsaved.values()))
+        return job_dialogs.agrees_to_lose(self, list(self.review.results_model.unsaved.values()))
 
     def shut(self) -> None:
         self._closing.set()
-        self._lane.close()
-        self._clerk.close()
+        self._task_queue.close()
+        self._job_actions.close()
         self.runner.close()
         self.setup.shut()
         self.review.shut()
@@ -142,18 +148,18 @@ class Desk(QStackedWidget):
             self.setup.say(outcome) if isinstance(outcome, Error) else self.resume(outcome, rescan=False)
 
         try:
-            if not self._assistant.is_wanted:
+            if not self._model_controller.is_wanted:
                 raise Error(_NO_MODEL)
-            request = self.setup.request(name_of(self._assistant.place))
+            request = self.setup.request(name_of(self._model_controller.place))
         except Error as error:
             self.setup.say(error)
             return
         self.setup.say(tr("Listing the pictures…"))
         self.setup.start_button.setEnabled(False)
-        self._lane.run(partial(jobs.create, self.database, request, self._closing), finish, finish)
+        self._task_queue.run(partial(jobs.create, self.database, request, self._closing), finish, finish)
 
     def _act_on(self, action: str, job: Job) -> None:
-        {"Resume": self.resume, "Review": self.show_job, "Forget…": self._clerk.forget}[action](job)
+        {"Resume": self.resume, "Review": self.show_job, "Forget…": self._job_actions.forget}[action](job)
 
     def _act(self, action: str) -> None:
         self.review.end_edit()
@@ -162,11 +168,11 @@ class Desk(QStackedWidget):
             "jobs": lambda _: self.show_setup(),
             "pause": lambda _: self.runner.pause(),
             "resume": self.resume,
-            "write": self._clerk.write,
-            "undo": self._clerk.undo,
-            "export": self._clerk.export,
+            "write": self._job_actions.write,
+            "undo": self._job_actions.undo,
+            "export": self._job_actions.export,
         }
-        if job := self.review.listing.job:
+        if job := self.review.results_model.job:
             actions[action](job)
 
     def _take_back_battery_news(self) -> None:
@@ -176,15 +182,17 @@ class Desk(QStackedWidget):
 
     def _started(self, job: Job) -> None:
         self._take_back_battery_news()
-        if job == self.review.listing.job:
+        if job == self.review.results_model.job:
             self.review.show_pace(None)
         self.progressed.emit(tr("{folder}: starting", folder=title_of_paths(job.request.paths)))
         self._summarise()
 
     def _stepped(self, job: Job, event: Begun | Step) -> None:
-        if job == self.review.listing.job:
+        if job == self.review.results_model.job:
             self.review.show_pace(event.pace)
-            self.review.listing.touch(event.row.id) if isinstance(event, Step) else self.review.listing.refresh()
+            self.review.results_model.touch(event.row.id) if isinstance(
+                event, Step
+            ) else self.review.results_model.refresh()
             if isinstance(event, Begun) or event.row.state == "failed":
                 self._summarise()
         folder, pace = title_of_paths(job.request.paths), event.pace
@@ -203,8 +211,8 @@ class Desk(QStackedWidget):
             self.progressed.emit(tr("{folder}: paused on battery", folder=title_of_paths(job.request.paths)))
             self.told.emit(tr("The job is paused until the computer is plugged in. Resume it to go on regardless."))
             self._has_told_of_battery = True
-        if job == self.review.listing.job:
-            self.review.listing.reread()
+        if job == self.review.results_model.job:
+            self.review.results_model.reread()
         self._summarise()
         if self.currentWidget() is self.setup:
             self._list_jobs()
@@ -212,8 +220,8 @@ class Desk(QStackedWidget):
     def _forgot(self, job: Job) -> None:
         if job == self.runner.unplugged:
             self.runner.pause()
-        if job == self.review.listing.job:
-            self.review.listing.open(None)
+        if job == self.review.results_model.job:
+            self.review.results_model.open(None)
         if not self.runner.job:
             self.progressed.emit("")
         self._list_jobs()
@@ -223,16 +231,16 @@ class Desk(QStackedWidget):
         def show(summaries: list[Summary]) -> None:
             self.setup.recent.show_jobs(summaries, self.runner.job)
 
-        self._lane.run(partial(jobs.listed, self.database), show, self.failed.emit)
+        self._task_queue.run(partial(jobs.listed, self.database), show, self.failed.emit)
 
     def _summarise(self) -> None:
         def work(job: Job) -> Summary | None:
             return job.summary() if asked == self._summaries else None  # a run of bad files asks for thousands
 
         def show(summary: Summary | None) -> None:
-            if summary and summary.job == self.review.listing.job:
+            if summary and summary.job == self.review.results_model.job:
                 self.review.show_summary(summary, summary.job == self.runner.job)
 
         self._summaries = asked = self._summaries + 1
-        if job := self.review.listing.job:
-            self._lane.run(partial(work, job), show, self.failed.emit)
+        if job := self.review.results_model.job:
+            self._task_queue.run(partial(work, job), show, self.failed.emit)

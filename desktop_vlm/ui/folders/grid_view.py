@@ -5,20 +5,20 @@ from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders import painting
-from desktop_vlm.ui.folders.results_model import Listing
-from desktop_vlm.ui.folders.results_view import Index, Sheet
+from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.folders.results_view import Index, ResultsView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 
 _NARROWEST, _PICTURE_HEIGHT, _GAP, _PADDING = 236, 140, 6, 9  # px
 _LINES = 4
 
 
-class Grid(Sheet):
+class GridView(ResultsView):
     _across = 1
     column = 0  # the one whose text the cards show
 
-    def __init__(self, listing: Listing, thumbnails: Thumbnails) -> None:
-        super().__init__(listing, thumbnails)
+    def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
+        super().__init__(results_model, thumbnails)
         self.setObjectName("grid")
         self.setAccessibleName(tr("Pictures and their captions"))
         self.setAccessibleDescription(tr("Arrow keys move, and Enter edits."))
@@ -31,7 +31,7 @@ class Grid(Sheet):
         self.viewport().update()
 
     def shape(self) -> tuple[int, int]:
-        return -(-len(self.listing.pictures) // self._across), self._across
+        return -(-len(self.results_model.pictures) // self._across), self._across
 
     def locate(self, index: Index) -> tuple[int, int]:
         return index.row() * self._across + index.column(), self.column
@@ -40,7 +40,7 @@ class Grid(Sheet):
         return self.cells.index(*divmod(position, self._across))
 
     def describe(self, index: Index) -> str:
-        if not (row := self.listing.row(self.locate(index)[0])):
+        if not (row := self.results_model.row(self.locate(index)[0])):
             return ""
         cell = row.cells[self.column]
         return ". ".join(filter(None, (row.name, cell.badge, cell.text or cell.note)))
@@ -50,13 +50,13 @@ class Grid(Sheet):
 
     def paint_cell(self, painter: QPainter, place: QRect, index: Index) -> None:
         position, colours = self.locate(index)[0], self.colours
-        if position >= len(self.listing.pictures):
+        if position >= len(self.results_model.pictures):
             return
         card, picture, name, caption = self._parts(place)
         painting.box(painter, card, colours.base, colours.line)
         if index == self.currentIndex():
             painting.ring(painter, card, colours.accent if self.hasFocus() or self.editor.subject else colours.faint)
-        row = self.listing.row(position)
+        row = self.results_model.row(position)
         painting.picture(painter, picture, self.thumbnails.get(row.path) if row else None, colours)
         if row:
             cell = row.cells[self.column]

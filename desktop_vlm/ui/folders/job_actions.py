@@ -15,39 +15,39 @@ from desktop_vlm.folders.tables.merging import export
 from desktop_vlm.folders.undoing import Undone, undo
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders import job_dialogs
-from desktop_vlm.ui.folders.job_runner import Runner
-from desktop_vlm.ui.folders.results_model import Listing
+from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.titles import folder_of, title_of_paths
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
-from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.wording import whole_characters
 
 
-class Clerk(QObject):
+class JobActions(QObject):
     told = Signal(str)
     failed = Signal(object)  # Error
     changed = Signal()  # a job's summary may have
     forgot = Signal(object)  # Job
 
-    def __init__(self, listing: Listing, runner: Runner, page: QWidget) -> None:
+    def __init__(self, results_model: ResultsModel, runner: JobRunner, page: QWidget) -> None:
         super().__init__(page)
-        self._listing, self._runner, self._page = listing, runner, page
-        self._lane, self._closing = Lane(self), Cancel()
+        self._results_model, self._runner, self._page = results_model, runner, page
+        self._task_queue, self._closing = TaskQueue(self), Cancel()
 
     def write(self, job: Job) -> None:
         """The job waits meanwhile, so that what is written is what was shown."""
 
         def show_dialog(summary: Summary) -> None:
-            go_on, pictures = self._runner.interrupt(), self._listing.pictures
-            shown = pictures if self._listing.is_filtered else None
-            dialog = WriteDialog(self._page, job, shown, summary.counts["waiting"], self._runner.lane)
+            go_on, pictures = self._runner.interrupt(), self._results_model.pictures
+            shown = pictures if self._results_model.is_filtered else None
+            dialog = WriteDialog(self._page, job, shown, summary.counts["waiting"], self._runner.task_queue)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.finished.connect(lambda: self.changed.emit())
             dialog.finished.connect(lambda: go_on())
             dialog.open()
 
-        self._listing.after_saving(job.summary, show_dialog)
+        self._results_model.after_saving(job.summary, show_dialog)
 
     def undo(self, job: Job) -> None:
         def work() -> tuple[Undone, str]:
@@ -81,10 +81,12 @@ class Clerk(QObject):
                     len(pictures),
                     file=whole_characters(file),
                 )
-                self._lane.run(partial(export, job, file, pictures), lambda _: self.told.emit(news), self.failed.emit)
+                self._task_queue.run(
+                    partial(export, job, file, pictures), lambda _: self.told.emit(news), self.failed.emit
+                )
 
-        view = self._listing.view
-        self._listing.after_saving(lambda: (folder_of(job), job.sheet.ids(view)), choose)
+        view = self._results_model.view
+        self._results_model.after_saving(lambda: (folder_of(job), job.results.ids(view)), choose)
 
     def forget(self, job: Job) -> None:
         text = tr(
@@ -93,11 +95,11 @@ class Clerk(QObject):
         )
         heading = tr("Forget the job on {folder}?", folder=title_of_paths(job.request.paths))
         if dialogs.confirm(self._page, heading, text, tr("Forget")):
-            self._lane.run(job.forget, lambda _: self.forgot.emit(job), self.failed.emit)
+            self._task_queue.run(job.forget, lambda _: self.forgot.emit(job), self.failed.emit)
 
     def close(self) -> None:
         self._closing.set()
-        self._lane.close()
+        self._task_queue.close()
 
     def _between_answers(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
         def finish(outcome: T | Error) -> None:
@@ -105,5 +107,5 @@ class Clerk(QObject):
             self.failed.emit(outcome) if isinstance(outcome, Error) else done(outcome)
 
         go_on = self._runner.interrupt()
-        self._runner.lane.run(work, finish, finish)
+        self._runner.task_queue.run(work, finish, finish)
         go_on()

@@ -13,8 +13,8 @@ from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.running import Begun, Step, run
 from desktop_vlm.language import tr
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.worker.supervisor import Supervisor
 
 GLANCE_MS = 20_000
@@ -37,7 +37,7 @@ class Battery(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._lane = Lane(self)  # some firmware takes a second to reply
+        self._task_queue = TaskQueue(self)  # some firmware takes a second to reply
         self._timer = QTimer(self, interval=GLANCE_MS)
         self._timer.timeout.connect(self._glance)
 
@@ -50,20 +50,20 @@ class Battery(QObject):
 
     def close(self) -> None:
         self._timer.stop()
-        self._lane.close()
+        self._task_queue.close()
 
     def _glance(self) -> None:
-        self._lane.run(is_on_battery, self._tell, lambda _: None)
+        self._task_queue.run(is_on_battery, self._tell, lambda _: None)
 
     def _tell(self, on_battery: bool) -> None:
         if self._timer.isActive():
             self.seen.emit(on_battery)
 
 
-class _Turns:
+class _ModelSharing:
     """A job has the model only while the person does not need it."""
 
-    def __init__(self, person: Lane) -> None:
+    def __init__(self, person: TaskQueue) -> None:
         self._is_needed, self._turn = person.is_busy, Cancel()
         self._changed = threading.Condition()
         person.busy.connect(lambda is_busy: self._give_way(is_busy))
@@ -87,23 +87,23 @@ class _Turns:
             self._changed.notify_all()
 
 
-class Runner(QObject):
+class JobRunner(QObject):
     started = Signal(object)  # Job
     stepped = Signal(object, object)  # Job, and a Begun or a Step
     ended = Signal(object, object, bool)  # Job; the Error that stopped it, if any; whether it ran to its end
 
-    def __init__(self, assistant: Assistant, parent: QObject) -> None:
+    def __init__(self, model_controller: ModelController, parent: QObject) -> None:
         super().__init__(parent)
         self.job: Job | None = None  # the one that is running
         self.unplugged: Job | None = None  # the one that is paused until the computer is plugged in
-        self.lane = Lane(self)  # also for work that must wait until a paused job has let go
-        self._assistant = assistant
-        self._cancel, self._turns = Cancel(), _Turns(assistant.lane)
+        self.task_queue = TaskQueue(self)  # also for work that must wait until a paused job has let go
+        self._model_controller = model_controller
+        self._cancel, self._turns = Cancel(), _ModelSharing(model_controller.task_queue)
         self._battery = Battery(self)
         self._insisted_on: Job | None = None  # resumed by hand, on battery
         self._battery.seen.connect(self._follow_power)
-        assistant.unloading.connect(self.pause)
-        assistant.preferences.watch("pauses_on_battery", lambda _: self._follow_power(on_battery=False))
+        model_controller.unloading.connect(self.pause)
+        model_controller.preferences.watch("pauses_on_battery", lambda _: self._follow_power(on_battery=False))
 
     def start(self, job: Job, rescan: bool = False) -> None:
         if job == self.unplugged:
@@ -127,7 +127,7 @@ class Runner(QObject):
             self.ended.emit(job, None if cancel.is_set else error, error is None)
 
         self.started.emit(job)
-        self.lane.run(work, finish, finish)
+        self.task_queue.run(work, finish, finish)
         self._watch_power()
 
     def pause(self) -> None:
@@ -145,7 +145,7 @@ class Runner(QObject):
     def close(self) -> None:
         self.pause()
         self._battery.close()
-        self.lane.close()
+        self.task_queue.close()
 
     def _running(self) -> Job | None:
         return None if self._cancel.is_set else self.job
@@ -160,20 +160,20 @@ class Runner(QObject):
                     for event in events:
                         if isinstance(event, Step) or (isinstance(event, Begun) and not has_begun):
                             has_begun = True
-                            self.lane.post(partial(self.stepped.emit, job, event))
+                            self.task_queue.post(partial(self.stepped.emit, job, event))
                 return
             except Cancelled:
                 if cancel.is_set or not turn.is_set:
                     raise
 
     def _supervisor(self) -> Supervisor:
-        if supervisor := self._assistant.supervisor:
+        if supervisor := self._model_controller.supervisor:
             return supervisor
         raise Error(tr("There is no model to ask. Get one in File ▸ Models, then resume."))
 
     def _watch_power(self) -> None:
         is_at_stake = bool(self._running() or self.unplugged)
-        self._battery.watch(is_at_stake and self._assistant.preferences.current.pauses_on_battery)
+        self._battery.watch(is_at_stake and self._model_controller.preferences.current.pauses_on_battery)
 
     def _follow_power(self, on_battery: bool) -> None:
         if not on_battery:

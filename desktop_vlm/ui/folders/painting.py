@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QTextLayout, QTextLine, QTextOption
 
-from desktop_vlm.ui.folders.results_model import Cell
+from desktop_vlm.ui.folders.results_model import DisplayCell
 from desktop_vlm.ui.widgets.theme import Colours
 from desktop_vlm.wording import one_line
 
@@ -57,7 +57,7 @@ def ring(painter: QPainter, place: QRect, colour: QColor, radius: int = 10) -> N
     box(painter, place.adjusted(1, 1, -1, -1), QColor(0, 0, 0, 0), colour, radius - 1)
 
 
-def badge(painter: QPainter, line: QRect, cell: Cell, colours: Colours) -> QRect:
+def badge(painter: QPainter, line: QRect, cell: DisplayCell, colours: Colours) -> QRect:
     """At the right of `line`. Gives what is left of that."""
     if not cell.state:
         return line
@@ -72,7 +72,7 @@ def badge(painter: QPainter, line: QRect, cell: Cell, colours: Colours) -> QRect
     return line.adjusted(0, 0, -place.width() - 6, 0)
 
 
-def text_of(cell: Cell, colours: Colours) -> tuple[str, QColor]:
+def text_of(cell: DisplayCell, colours: Colours) -> tuple[str, QColor]:
     if cell.text:
         return cell.text, colours.text
     return cell.note, colours.alarm if cell.state == "failed" else colours.quiet

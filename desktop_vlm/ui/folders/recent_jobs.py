@@ -16,7 +16,7 @@ _RESUME, _REVIEW, _FORGET = "Resume", "Review", "Forget…"  # not translated: t
 
 
 class JobCard(QFrame):
-    def __init__(self, summary: Summary, is_running: bool, recent: "Recent") -> None:
+    def __init__(self, summary: Summary, is_running: bool, recent: "RecentJobs") -> None:
         super().__init__()
         self.setObjectName("card")
         job, name = summary.job, title_of_paths(summary.job.request.paths)
@@ -41,7 +41,7 @@ class JobCard(QFrame):
         forget.setVisible(not is_running)
 
 
-class Recent(QScrollArea):
+class RecentJobs(QScrollArea):
     requested = Signal(str, object)  # an action's name, and the Job
     changed = Signal()
 

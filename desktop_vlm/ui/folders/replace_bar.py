@@ -4,28 +4,28 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from desktop_vlm.errors import Error
-from desktop_vlm.history.job_results import Replacement, Sheet
+from desktop_vlm.history.job_results import JobResults, Replacement
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.folders.results_model import Listing
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, row
-from desktop_vlm.ui.widgets.controls import Tick, field, line
+from desktop_vlm.ui.widgets.controls import CheckBox, field, line
 
 _TYPING_MS = 250
 
 
-class Replacer(QFrame):
+class ReplaceBar(QFrame):
     failed = Signal(object)  # Error
     closed = Signal()
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, results_model: ResultsModel) -> None:
         super().__init__()
-        self._listing, self._lane = listing, Lane(self)
+        self._results_model, self._task_queue = results_model, TaskQueue(self)
         self._column = self._query = 0
-        self._made: tuple[Sheet, list[Replacement]] | None = None
+        self._made: tuple[JobResults, list[Replacement]] | None = None
         self.old, self.new = field(tr("Find"), tr("Find")), field(tr("Replace with"), tr("Replace with"))
-        self.match_case, self.whole_words = Tick(tr("Match case")), Tick(tr("Whole words"), True)
+        self.match_case, self.whole_words = CheckBox(tr("Match case")), CheckBox(tr("Whole words"), True)
         self.apply_button = button(tr("Replace all"), self._apply)
         self.undo_button = button(tr("Take back"), self._undo)
         self.close_button = button(tr("Done"), self.closed.emit, "quiet")
@@ -38,7 +38,7 @@ class Replacer(QFrame):
         for option in (self.match_case, self.whole_words):
             option.toggled.connect(self._recount)
         self.new.returnPressed.connect(self._apply)
-        listing.reordered.connect(lambda former: self._recount() if former is None else None)
+        results_model.reordered.connect(lambda former: self._recount() if former is None else None)
         self.reset()
 
     def reset(self) -> None:
@@ -62,7 +62,7 @@ class Replacer(QFrame):
         return [self.old, self.new, *options, self.apply_button, self.undo_button, self.close_button]
 
     def shut(self) -> None:
-        self._lane.close()
+        self._task_queue.close()
 
     def _recount(self) -> None:
         self._query += 1
@@ -71,34 +71,34 @@ class Replacer(QFrame):
             self._typing.start()
 
     def _count(self, then_apply: bool = False) -> None:
-        if not (job := self._listing.job):
+        if not (job := self._results_model.job):
             return
         self._query += 1
         query, old, new, ids, column = (
             self._query,
             self.old.text(),
             self.new.text(),
-            self._listing.pictures,
+            self._results_model.pictures,
             self._column,
         )
         match_case, whole_words = self.match_case.isChecked(), self.whole_words.isChecked()
-        title = self._listing.titles[column]
+        title = self._results_model.titles[column]
 
         def work() -> list[Replacement]:
             if query != self._query and not then_apply:
                 return []
-            return job.sheet.replacements(
+            return job.results.replacements(
                 old, new, ids=ids, question=column, match_case=match_case, whole_words=whole_words
             )
 
         def done(found: list[Replacement]) -> None:
             if then_apply and found:
-                self._make(job.sheet, found, is_undo=False)
+                self._make(job.results, found, is_undo=False)
             elif query == self._query:
                 self._say(_forecast(len(found) if old else None, title, len(ids)))
                 self.apply_button.setEnabled(bool(found))
 
-        self._lane.run(work, done, self.failed.emit)
+        self._task_queue.run(work, done, self.failed.emit)
 
     def _apply(self) -> None:
         self._typing.stop()
@@ -110,9 +110,9 @@ class Replacer(QFrame):
         if made := self._made:
             self._make(*made, is_undo=True)
 
-    def _make(self, sheet: Sheet, replacements: list[Replacement], is_undo: bool) -> None:
+    def _make(self, results_view: JobResults, replacements: list[Replacement], is_undo: bool) -> None:
         def done(count: int) -> None:
-            self._made = None if is_undo else (sheet, replacements)
+            self._made = None if is_undo else (results_view, replacements)
             self.undo_button.setEnabled(not is_undo)
             self.apply_button.setEnabled(is_undo)
             if is_undo:
@@ -125,14 +125,16 @@ class Replacer(QFrame):
                 )
             else:
                 self._say(trn("Changed {count:,} caption.", "Changed {count:,} captions.", count))
-            self._listing.reread()
+            self._results_model.reread()
 
         def failed(error: Error) -> None:
             self.outcome.setText(tr("Nothing was changed."))
             self.failed.emit(error)
 
         self.outcome.setText(tr("Replacing…"))
-        self._lane.run(lambda: (sheet.take_back if is_undo else sheet.replace)(replacements), done, failed)
+        self._task_queue.run(
+            lambda: (results_view.take_back if is_undo else results_view.replace)(replacements), done, failed
+        )
 
     def _say(self, news: str) -> None:
         self.outcome.setText(news)

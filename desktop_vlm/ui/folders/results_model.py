@@ -17,7 +17,7 @@ from desktop_vlm.history import job_results
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, translated
 from desktop_vlm.ui.folders.titles import folder_of, title_of_question
-from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.wording import shown
 
 MOST_ROWS = 1024
@@ -33,7 +33,7 @@ _BADGES = {
 
 
 @dataclass(frozen=True)
-class Cell:
+class DisplayCell:
     text: str
     note: str = ""  # why there is no text
     state: Literal["", "doubtful", "cut", "edited", "failed", "blank"] = ""
@@ -44,14 +44,14 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class DisplayRow:
     id: int
     path: Path
     name: str
-    cells: tuple[Cell, ...]
+    cells: tuple[DisplayCell, ...]
 
 
-class Listing(QObject):
+class ResultsModel(QObject):
     reordered = Signal(object)  # the former ids after a refresh; None after a change of job or view
     updated = Signal()  # rows have arrived or changed
     outdated = Signal(bool)  # whether answers have come that a refresh could sort or filter differently
@@ -64,9 +64,9 @@ class Listing(QObject):
         self.pictures: list[int] = []
         self.titles: list[str] = []
         self.choices: list[tuple[str, ...]] = []
-        self.rows: OrderedDict[int, Row] = OrderedDict()  # the least recently shown first
+        self.rows: OrderedDict[int, DisplayRow] = OrderedDict()  # the least recently shown first
         self.unsaved: dict[tuple[Job, int, int], str] = {}  # edits that are not on the disk yet
-        self._lane = Lane(self)  # one for reads and edits, so that a read never misses an earlier edit
+        self._task_queue = TaskQueue(self)  # one for reads and edits, so that a read never misses an earlier edit
         self._stale: set[int] = set()
         self._wanted: list[int] = []  # positions
         self._is_reading = self._is_held = False
@@ -114,10 +114,10 @@ class Listing(QObject):
                 self._stale.add(picture)
                 self.updated.emit()
 
-        self._lane.run(lambda: None, mark, self.failed.emit)  # behind any read that began before it
+        self._task_queue.run(lambda: None, mark, self.failed.emit)  # behind any read that began before it
         self.outdated.emit(replace(self.view, descending=False) != View())
 
-    def row(self, position: int) -> Row | None:
+    def row(self, position: int) -> DisplayRow | None:
         """None until it has been read."""
         if not (self.job and 0 <= position < len(self.pictures)):
             return None
@@ -142,7 +142,7 @@ class Listing(QObject):
     def after_saving(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
         """For work that must not miss an edit. It is not done unless all are saved."""
         self._save()
-        self._lane.run(work, lambda result: None if self.unsaved else done(result), self.failed.emit)
+        self._task_queue.run(work, lambda result: None if self.unsaved else done(result), self.failed.emit)
 
     def flush(self) -> bool:
         """Before closing: wait a moment for edits to reach the disk, and tell whether they have."""
@@ -156,12 +156,12 @@ class Listing(QObject):
                 is_over.set()
 
         if edits:
-            self._lane.run(work, lambda _: None, self.failed.emit)
+            self._task_queue.run(work, lambda _: None, self.failed.emit)
             is_over.wait(_LAST_WORDS_S)
         return not edits or is_saved.is_set()
 
     def close(self) -> None:
-        self._lane.close()
+        self._task_queue.close()
 
     def _save(self) -> None:
         """With any earlier edits that could not be saved."""
@@ -180,7 +180,7 @@ class Listing(QObject):
                 Error(tr("Your edit is not saved yet, and is kept here to be tried again. {error}", error=error))
             )
 
-        self._lane.run(partial(_store, edits), saved, failed)
+        self._task_queue.run(partial(_store, edits), saved, failed)
         self.updated.emit()
 
     def _list(self, is_new: bool) -> None:
@@ -189,7 +189,7 @@ class Listing(QObject):
         query, job, view = self._query, self.job, self.view
 
         def work() -> list[int]:
-            return job.sheet.ids(view) if job and query == self._query else []  # typing overtakes a search
+            return job.results.ids(view) if job and query == self._query else []  # typing overtakes a search
 
         def done(pictures: list[int]) -> None:
             if query == self._query and not self._is_held:
@@ -197,7 +197,7 @@ class Listing(QObject):
                 self.reordered.emit(None if is_new else former)
                 self.outdated.emit(False)
 
-        self._lane.run(work, done, self.failed.emit)
+        self._task_queue.run(work, done, self.failed.emit)
 
     def _read(self) -> None:
         if self._is_reading or not self._wanted or not (job := self.job):
@@ -208,13 +208,15 @@ class Listing(QObject):
         self._is_reading = True
         self._stale.difference_update(missing)
 
-        def work() -> list[Row]:
+        def work() -> list[DisplayRow]:
             folder = os.path.realpath(folder_of(job))
-            found = {row.id: _shown(row, folder) for row in job.sheet.rows(missing)}
-            gone = (Cell("", tr("This job has been forgotten")),) * len(job.request.questions)  # by another process
-            return [found.get(picture) or Row(picture, Path(), "", gone) for picture in missing]
+            found = {row.id: _shown(row, folder) for row in job.results.rows(missing)}
+            gone = (DisplayCell("", tr("This job has been forgotten")),) * len(
+                job.request.questions
+            )  # by another process
+            return [found.get(picture) or DisplayRow(picture, Path(), "", gone) for picture in missing]
 
-        def done(rows: list[Row]) -> None:
+        def done(rows: list[DisplayRow]) -> None:
             self._is_reading = False
             if job == self.job:
                 self.rows.update((row.id, row) for row in rows)
@@ -226,30 +228,34 @@ class Listing(QObject):
             self._is_reading = False
             self.failed.emit(error)
 
-        self._lane.run(work, done, failed)
+        self._task_queue.run(work, done, failed)
 
 
 def _store(edits: dict[tuple[Job, int, int], str]) -> None:
     for (job, picture, column), text in edits.items():
-        job.sheet.edit(picture, column, text)
+        job.results.edit(picture, column, text)
 
 
-def _edited(text: str) -> Cell:
-    return Cell(text, tr("Left empty"), "edited")
+def _edited(text: str) -> DisplayCell:
+    return DisplayCell(text, tr("Left empty"), "edited")
 
 
-def _shown(row: job_results.Row, folder: str) -> Row:
-    def cell_of(cell: job_results.Cell | None) -> Cell:
+def _shown(row: job_results.Row, folder: str) -> DisplayRow:
+    def cell_of(cell: job_results.Cell | None) -> DisplayCell:
         if cell is None and row.error:
             error = translated(row.error.replace(shown(row.path), name).replace(shown(row.name), name))
-            return Cell("", error, "failed")
+            return DisplayCell("", error, "failed")
         if cell is None:
-            return Cell("", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…"))
+            return DisplayCell(
+                "", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…")
+            )
         if cell.is_edited:
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit
-            return Cell("", translated(cell.text), "blank")
-        return Cell(cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else "")
+            return DisplayCell("", translated(cell.text), "blank")
+        return DisplayCell(
+            cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else ""
+        )
 
     name = shown(str(row.path).removeprefix(folder + os.sep))
-    return Row(row.id, row.path, name, tuple(map(cell_of, row.cells)))
+    return DisplayRow(row.id, row.path, name, tuple(map(cell_of, row.cells)))

@@ -7,8 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from desktop_vlm.ui.folders.caption_editor import Editor
-from desktop_vlm.ui.folders.results_model import Listing
+from desktop_vlm.ui.folders.caption_editor import CaptionEditor
+from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 from desktop_vlm.ui.widgets.theme import Colours
 
@@ -19,19 +19,19 @@ _EDIT_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
 _REPAINT_MS = 30  # thumbnails that arrive together are painted together
 
 
-class Sheet(QTableView):
+class ResultsView(QTableView):
     """A `position` counts the listed pictures; a `column` counts the job's captions and questions."""
 
     editing = Signal(bool)
     look_requested = Signal(object)  # a picture's Path
 
-    def __init__(self, listing: Listing, thumbnails: Thumbnails) -> None:
+    def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
         super().__init__()
-        self.listing, self.thumbnails = listing, thumbnails
+        self.results_model, self.thumbnails = results_model, thumbnails
         self.colours = Colours.of(QGuiApplication.palette())
         self.empty_text = ""
         self.cells = _Cells(self)
-        self.editor = Editor(self.viewport())
+        self.editor = CaptionEditor(self.viewport())
         self._editing_next = False
         self._repaint = QTimer(self, singleShot=True, interval=_REPAINT_MS)
         self.setModel(self.cells)
@@ -47,14 +47,14 @@ class Sheet(QTableView):
         self.verticalHeader().hide()
 
         self.doubleClicked.connect(lambda: self.edit_current())
-        self.editor.saved.connect(listing.edit)
+        self.editor.saved.connect(results_model.edit)
         self.editor.textChanged.connect(self._place_editor)
         self.editor.ended.connect(self._edit_ended)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._repaint.timeout.connect(self.viewport().update)
         thumbnails.arrived.connect(self._repaint_soon)
-        listing.updated.connect(self._updated)
-        listing.reordered.connect(self._reordered)
+        results_model.updated.connect(self._updated)
+        results_model.reordered.connect(self._reordered)
 
     def shape(self) -> tuple[int, int]:
         raise NotImplementedError
@@ -84,7 +84,7 @@ class Sheet(QTableView):
         return self.locate(self.currentIndex())[0] if self.currentIndex().isValid() else 0
 
     def go_to(self, position: int, column: int | None = None) -> None:
-        if count := len(self.listing.pictures):
+        if count := len(self.results_model.pictures):
             column = self.locate(self.currentIndex())[1] if column is None else column
             self.setCurrentIndex(self.cell_of(max(0, min(position, count - 1)), column))
 
@@ -92,12 +92,14 @@ class Sheet(QTableView):
         position, column = self.locate(self.currentIndex())
         if column < 0:
             self.go_to(position, column := 0)
-        row = self.listing.row(position)
-        self._editing_next = row is None and 0 <= position < len(self.listing.pictures)  # once it has been read
+        row = self.results_model.row(position)
+        self._editing_next = row is None and 0 <= position < len(self.results_model.pictures)  # once it has been read
         if row and not self.editor.subject:
             self.scrollTo(self.currentIndex())
-            self.listing.hold(True)
-            self.editor.begin(row.id, column, row.cells[column].text, f"{self.listing.titles[column]}: {row.name}")
+            self.results_model.hold(True)
+            self.editor.begin(
+                row.id, column, row.cells[column].text, f"{self.results_model.titles[column]}: {row.name}"
+            )
             bar, below = self.verticalScrollBar(), self._editor_wish().bottom() - self.viewport().rect().bottom()
             bar.setValue(bar.value() + max(0, below))
             self._place_editor()
@@ -123,16 +125,16 @@ class Sheet(QTableView):
         if event.key() in _EDIT_KEYS:
             self.edit_current()
         elif event.key() == Qt.Key.Key_Space:
-            if row := self.listing.row(self.position):
+            if row := self.results_model.row(self.position):
                 self.look_requested.emit(row.path)
         elif event.matches(QKeySequence.StandardKey.Copy):
             position, column = self.locate(self.currentIndex())
-            if row := self.listing.row(position):
+            if row := self.results_model.row(position):
                 QGuiApplication.clipboard().setText(row.cells[column].text if column >= 0 else row.name)
         elif event.matches(QKeySequence.StandardKey.MoveToStartOfDocument) or event.key() == Qt.Key.Key_Home:
             self.go_to(0)
         elif event.matches(QKeySequence.StandardKey.MoveToEndOfDocument) or event.key() == Qt.Key.Key_End:
-            self.go_to(len(self.listing.pictures))
+            self.go_to(len(self.results_model.pictures))
         else:
             super().keyPressEvent(event)
 
@@ -142,7 +144,7 @@ class Sheet(QTableView):
     def paintEvent(self, event: QPaintEvent) -> None:
         self.colours = Colours.of(QGuiApplication.palette())
         super().paintEvent(event)
-        if not self.listing.pictures:
+        if not self.results_model.pictures:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.colours.quiet)
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
@@ -177,8 +179,8 @@ class Sheet(QTableView):
     def _reordered(self, former: list[int] | None) -> None:
         """After a mere refresh the current picture stays so; a new search or order starts from the top."""
         position = self.position if former else 0
-        if former and position < len(former) and former[position] in self.listing.pictures:
-            position = self.listing.pictures.index(former[position])
+        if former and position < len(former) and former[position] in self.results_model.pictures:
+            position = self.results_model.pictures.index(former[position])
         self._editing_next = False
         self.reshape(position)
         if former is None:
@@ -186,16 +188,16 @@ class Sheet(QTableView):
 
     def _edit_ended(self, step: int) -> None:
         self.editing.emit(False)
-        if step and 0 <= self.position + step < len(self.listing.pictures):
+        if step and 0 <= self.position + step < len(self.results_model.pictures):
             self.go_to(self.position + step)
             self.edit_current()
-        self.listing.hold(self.editor.subject is not None)
+        self.results_model.hold(self.editor.subject is not None)
 
 
 class _Cells(QAbstractTableModel):
-    def __init__(self, sheet: Sheet) -> None:
-        super().__init__(sheet)
-        self._sheet, self._rows, self._columns = sheet, 0, 0
+    def __init__(self, results_view: ResultsView) -> None:
+        super().__init__(results_view)
+        self._results_view, self._rows, self._columns = results_view, 0, 0
 
     def reshape(self, rows: int, columns: int) -> None:
         if (rows, columns) != (self._rows, self._columns):
@@ -210,26 +212,26 @@ class _Cells(QAbstractTableModel):
         return self._columns
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        is_filled = self._sheet.locate(index)[0] < len(self._sheet.listing.pictures)
+        is_filled = self._results_view.locate(index)[0] < len(self._results_view.results_model.pictures)
         return _READABLE if is_filled else Qt.ItemFlag.NoItemFlags
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
-        return self._sheet.describe(index) if role == Qt.ItemDataRole.AccessibleTextRole else None
+        return self._results_view.describe(index) if role == Qt.ItemDataRole.AccessibleTextRole else None
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> str | None:
         is_asked = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
-        return self._sheet.heading(section) if is_asked else None
+        return self._results_view.heading(section) if is_asked else None
 
 
 class _Painter(QStyledItemDelegate):
-    def __init__(self, sheet: Sheet) -> None:
-        super().__init__(sheet)
-        self._sheet = sheet
+    def __init__(self, results_view: ResultsView) -> None:
+        super().__init__(results_view)
+        self._results_view = results_view
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-        self._sheet.paint_cell(painter, option.rect, index)
+        self._results_view.paint_cell(painter, option.rect, index)
         painter.restore()

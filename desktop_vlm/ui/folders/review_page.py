@@ -13,15 +13,15 @@ from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
 from desktop_vlm.ui.folders import caption_editor, job_dialogs
-from desktop_vlm.ui.folders.grid_view import Grid
-from desktop_vlm.ui.folders.replace_bar import Replacer
-from desktop_vlm.ui.folders.results_model import Listing
-from desktop_vlm.ui.folders.results_view import Sheet
-from desktop_vlm.ui.folders.table_view import Table
+from desktop_vlm.ui.folders.grid_view import GridView
+from desktop_vlm.ui.folders.replace_bar import ReplaceBar
+from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.folders.results_view import ResultsView
+from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 from desktop_vlm.ui.folders.titles import standing, title_of_paths
-from desktop_vlm.ui.widgets.basic import Bar, button, column, label, order_tabs, row
-from desktop_vlm.ui.widgets.controls import Menu, field, frame, line
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row
+from desktop_vlm.ui.widgets.controls import ComboBox, field, frame, line
 
 _TYPING_MS = 200
 _FILTERS = {
@@ -33,14 +33,17 @@ _FILTERS = {
 }
 
 
-class Finder(QFrame):
-    def __init__(self, listing: Listing) -> None:
+class FilterBar(QFrame):
+    def __init__(self, results_model: ResultsModel) -> None:
         super().__init__()
-        self._listing = listing
+        self._results_model = results_model
         self.search = field(tr("Search captions, answers and names"), tr("Search captions, answers and names"))
         self.search.setClearButtonEnabled(True)
-        self.column, self.only = Menu(tr("Caption or question to show"), characters=14), Menu(tr("Show"), characters=14)
-        self.order = Menu(tr("Order"), characters=16)
+        self.column, self.only = (
+            ComboBox(tr("Caption or question to show"), characters=14),
+            ComboBox(tr("Show"), characters=14),
+        )
+        self.order = ComboBox(tr("Order"), characters=16)
         self.setLayout(row(self.search, self.only, self.order, self.column))
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._apply)
@@ -51,12 +54,12 @@ class Finder(QFrame):
 
     def reset(self) -> None:
         """For the listing's new job."""
-        titles = self._listing.titles
+        titles = self._results_model.titles
         self.search.clear()
         self.column.fill((title, column) for column, title in enumerate(titles))
         answers = [
             (f"{choice}  ·  {titles[column]}", ("all", ((column, choice),)))
-            for column, choices in enumerate(self._listing.choices)
+            for column, choices in enumerate(self._results_model.choices)
             for choice in choices
         ]
         self.only.fill([*((text, (only, ())) for only, text in _FILTERS.items()), *answers])
@@ -73,13 +76,13 @@ class Finder(QFrame):
     def _apply(self) -> None:
         if self.only.value and self.order.value:
             (only, equal), (sort, descending) = cast(Any, self.only.value), cast(Any, self.order.value)
-            self._listing.show(View(self.search.text().strip(), sort, descending, only, equal))
+            self._results_model.show(View(self.search.text().strip(), sort, descending, only, equal))
 
 
 _KEYS = tr("Enter edits  ·  Space opens the picture in a conversation")
 
 
-class Review(QFrame):
+class ReviewPage(QFrame):
     requested = Signal(str)  # an action's name
     talk_requested = Signal(object)  # a list of one path
 
@@ -87,9 +90,12 @@ class Review(QFrame):
         super().__init__()
         self.setObjectName("page")
         self.setAccessibleName(tr("Review a job"))
-        self.listing, self.thumbnails = Listing(self), Thumbnails(self)
-        self.grid, self.table = Grid(self.listing, self.thumbnails), Table(self.listing, self.thumbnails)
-        self.finder, self.replacer = Finder(self.listing), Replacer(self.listing)
+        self.results_model, self.thumbnails = ResultsModel(self), Thumbnails(self)
+        self.grid, self.table = (
+            GridView(self.results_model, self.thumbnails),
+            TableView(self.results_model, self.thumbnails),
+        )
+        self.filter_bar, self.replace_bar = FilterBar(self.results_model), ReplaceBar(self.results_model)
         self._total, self._left_out = 0, LeftOut()
         actions = {
             "jobs": (tr("←  Jobs"), ""),
@@ -106,13 +112,13 @@ class Review(QFrame):
         self.buttons["jobs"].setAccessibleName(tr("Back to jobs"))
         self.grid_button = button(tr("Grid"), lambda: self.show_sheet(self.grid))
         self.table_button = button(tr("Table"), lambda: self.show_sheet(self.table))
-        self.replace_button = button(tr("Replace…"), self.replacer.begin)
+        self.replace_button = button(tr("Replace…"), self.replace_bar.begin)
         self.failures_button = button("", self._show_failures, "quiet")
         self.left_out_button = button("", self._show_left_out, "quiet")
         self.left_out_button.setAccessibleDescription(tr("Lists what the job did not take, and why"))
         self.left_out_button.hide()
         self.refresh_button = button(tr("Take in new answers (F5)"), self.refresh, "quiet")
-        self.title, self.progress, self._bar = line("heading"), label(wrap=False), Bar()
+        self.title, self.progress, self._bar = line("heading"), label(wrap=False), ProgressBar()
         self.shown, self._keys = label("", "quiet", wrap=False), line("quiet")
         self._sheets = QStackedWidget()
         self._lay_out()
@@ -120,30 +126,30 @@ class Review(QFrame):
         self._bind_keys()
 
     @property
-    def sheet(self) -> Sheet:
+    def results_view(self) -> ResultsView:
         return self.table if self._sheets.currentWidget() is self.table else self.grid
 
     def open(self, job: Job) -> None:
         self.end_edit()
         self.thumbnails.clear()
         self.grid.show_column(0)
-        self.listing.open(job)
-        self.finder.reset()
-        self.replacer.reset()
+        self.results_model.open(job)
+        self.filter_bar.reset()
+        self.replace_bar.reset()
         self.title.setText(title_of_paths(job.request.paths))
         self.show_sheet(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
 
-    def show_sheet(self, sheet: Sheet) -> None:
+    def show_sheet(self, results_view: ResultsView) -> None:
         self.end_edit()
-        position = self.sheet.position
-        self._sheets.setCurrentWidget(sheet)
-        (self.grid_button if sheet is self.grid else self.table_button).setChecked(True)
-        self.finder.column.setVisible(sheet is self.grid and len(self.listing.titles) > 1)
-        sheet.go_to(position, self.grid.column)
-        self.replacer.show_column(self.grid.column)
-        sheet.setFocus()
+        position = self.results_view.position
+        self._sheets.setCurrentWidget(results_view)
+        (self.grid_button if results_view is self.grid else self.table_button).setChecked(True)
+        self.filter_bar.column.setVisible(results_view is self.grid and len(self.results_model.titles) > 1)
+        results_view.go_to(position, self.grid.column)
+        self.replace_bar.show_column(self.grid.column)
+        results_view.setFocus()
 
     def show_summary(self, summary: Summary, is_running: bool) -> None:
         waiting, failed = summary.counts["waiting"], summary.counts["failed"]
@@ -156,7 +162,9 @@ class Review(QFrame):
         self.buttons["resume"].setVisible(not is_running and bool(waiting or failed))
         self.buttons["pause"].setVisible(is_running)
         if had_focus:
-            (self.buttons["pause" if is_running else "resume"] if is_running or waiting else self.sheet).setFocus()
+            (
+                self.buttons["pause" if is_running else "resume"] if is_running or waiting else self.results_view
+            ).setFocus()
         self._bar.setVisible(is_running or bool(waiting))
         self.buttons["undo"].setEnabled(summary.can_undo)
         self.failures_button.setText(trn("{count:,} failed", "{count:,} failed", failed))
@@ -173,17 +181,17 @@ class Review(QFrame):
 
     def refresh(self) -> None:
         if self.refresh_button.hasFocus():
-            self.sheet.setFocus()
-        self.listing.refresh()
+            self.results_view.setFocus()
+        self.results_model.refresh()
 
     def end_edit(self) -> None:
         self.grid.editor.end()
         self.table.editor.end()
 
     def shut(self) -> None:
-        self.listing.close()
+        self.results_model.close()
         self.thumbnails.close()
-        self.replacer.shut()
+        self.replace_bar.shut()
 
     def _lay_out(self) -> None:
         jobs, export, undo, write, pause, resume = self.buttons.values()
@@ -195,9 +203,11 @@ class Review(QFrame):
         for each in (self.grid_button, self.table_button):
             each.setCheckable(True)
             switch.addButton(each)
-        first = row(row(self.grid_button, self.table_button, spacing=4), self.finder, self.replace_button, spacing=14)
+        first = row(
+            row(self.grid_button, self.table_button, spacing=4), self.filter_bar, self.replace_button, spacing=14
+        )
         first.setStretch(1, 1)
-        tools = frame("tools", column(first, self.replacer, spacing=10), (18, 8))
+        tools = frame("tools", column(first, self.replace_bar, spacing=10), (18, 8))
         self._bar.setFixedWidth(120)
         self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._keys.setText(_KEYS)
@@ -215,32 +225,34 @@ class Review(QFrame):
         self.setLayout(page)
         order_tabs(
             *(jobs, self.failures_button, resume, pause, export, undo, write, self.grid_button, self.table_button),
-            *(*self.finder.controls(), self.replace_button, *self.replacer.controls()),
+            *(*self.filter_bar.controls(), self.replace_button, *self.replace_bar.controls()),
             *(self.grid, self.table, self.left_out_button, self.refresh_button),
         )
 
     def _connect(self) -> None:
-        self.finder.column.currentIndexChanged.connect(self.grid.show_column)
-        self.finder.column.currentIndexChanged.connect(self.replacer.show_column)
-        self.finder.order.currentIndexChanged.connect(self._show_order)
-        self.finder.search.returnPressed.connect(lambda: self.sheet.setFocus())
+        self.filter_bar.column.currentIndexChanged.connect(self.grid.show_column)
+        self.filter_bar.column.currentIndexChanged.connect(self.replace_bar.show_column)
+        self.filter_bar.order.currentIndexChanged.connect(self._show_order)
+        self.filter_bar.search.returnPressed.connect(lambda: self.results_view.setFocus())
         self.table.horizontalHeader().sectionClicked.connect(self._sort_by)
         self.table.selectionModel().currentColumnChanged.connect(
-            lambda now: self.replacer.show_column(now.column() - 1) if self.sheet is self.table else None
+            lambda now: self.replace_bar.show_column(now.column() - 1) if self.results_view is self.table else None
         )
-        self.listing.reordered.connect(self._reordered)
-        self.listing.outdated.connect(self.refresh_button.setVisible)
-        self.replacer.closed.connect(self.close_replacer)
-        for sheet in (self.grid, self.table):
-            sheet.editing.connect(lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS))
-            sheet.look_requested.connect(lambda path: self.talk_requested.emit([str(path)]))
+        self.results_model.reordered.connect(self._reordered)
+        self.results_model.outdated.connect(self.refresh_button.setVisible)
+        self.replace_bar.closed.connect(self.close_replacer)
+        for results_view in (self.grid, self.table):
+            results_view.editing.connect(
+                lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
+            )
+            results_view.look_requested.connect(lambda path: self.talk_requested.emit([str(path)]))
 
     def _bind_keys(self) -> None:
         def pause_or_resume() -> None:
             self.requested.emit("pause" if self.buttons["pause"].isVisible() else "resume")
 
         shortcut(self, "Ctrl+F", tr("Search"), self._search)
-        shortcut(self, "Ctrl+H", tr("Find and replace"), self.replacer.begin)
+        shortcut(self, "Ctrl+H", tr("Find and replace"), self.replace_bar.begin)
         shortcut(self, "F5", tr("Take in new answers"), self.refresh)
         shortcut(self, "Ctrl+1", tr("Grid"), self.grid_button.click)
         shortcut(self, "Ctrl+2", tr("Table"), self.table_button.click)
@@ -261,16 +273,16 @@ class Review(QFrame):
         note_keys(self, own)
 
     def close_replacer(self) -> None:
-        self.sheet.setFocus()
-        self.replacer.hide()
+        self.results_view.setFocus()
+        self.replace_bar.hide()
 
     def _search(self) -> None:
-        self.finder.search.setFocus()
-        self.finder.search.selectAll()
+        self.filter_bar.search.setFocus()
+        self.filter_bar.search.selectAll()
 
     def _show_failures(self) -> None:
-        self.finder.search.clear()
-        self.finder.only.choose(("failed", ()))
+        self.filter_bar.search.clear()
+        self.filter_bar.only.choose(("failed", ()))
         self.show_sheet(self.table)
 
     def _show_left_out(self) -> None:
@@ -279,11 +291,11 @@ class Review(QFrame):
 
     def _sort_by(self, section: int) -> None:
         sort = section - 1 if section else "name"
-        self.finder.order.choose((sort, self.finder.order.value == (sort, False)))
+        self.filter_bar.order.choose((sort, self.filter_bar.order.value == (sort, False)))
         self._show_order()
 
     def _show_order(self) -> None:
-        view = self.listing.view
+        view = self.results_model.view
         section = view.sort + 1 if isinstance(view.sort, int) else 0 if view.sort == "name" else -1
         order = Qt.SortOrder.DescendingOrder if view.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(section, order)
@@ -294,11 +306,11 @@ class Review(QFrame):
 
     def _reordered(self, former: list[int] | None) -> None:
         self._show_count()
-        if former is None and self.listing.is_filtered:
+        if former is None and self.results_model.is_filtered:
             announce(self, self.shown.text())
 
     def _show_count(self) -> None:
-        count, is_filtered = len(self.listing.pictures), self.listing.is_filtered
+        count, is_filtered = len(self.results_model.pictures), self.results_model.is_filtered
         if is_filtered:
             self.shown.setText(
                 trn("{shown:,} of {count:,} picture", "{shown:,} of {count:,} pictures", self._total, shown=count)

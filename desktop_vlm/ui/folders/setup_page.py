@@ -10,19 +10,19 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import YES_NO, Question, Request
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
-from desktop_vlm.ui.folders.recent_jobs import Recent
+from desktop_vlm.ui.folders.recent_jobs import RecentJobs
 from desktop_vlm.ui.folders.style_picker import StylePicker
 from desktop_vlm.ui.folders.titles import title_of_paths
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import MAX_AT_ONCE
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, set_role
-from desktop_vlm.ui.widgets.controls import Menu, Tick, caption, field, frame, line
+from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, caption, field, frame, line
 from desktop_vlm.wording import whole_characters
 
 
@@ -33,7 +33,7 @@ class QuestionRow(QWidget):
         super().__init__()
         self.text = field(tr("Question"), tr("Is there a person in the picture?"))
         kinds = [(tr("Any answer"), "free"), (tr("Yes or no"), "yes/no"), (tr("One of a list"), "list")]
-        self.kind = Menu(tr("Kind of answer"), kinds, characters=11)
+        self.kind = ComboBox(tr("Kind of answer"), kinds, characters=11)
         self.choices = field(tr("Choices, with commas between them"), tr("Choices: indoors, outdoors, cannot tell"))
         self.remove = button(tr("Remove"), self.removed.emit, "quiet")
         self.remove.setAccessibleName(tr("Remove this question"))
@@ -93,28 +93,28 @@ class Questions(QWidget):
 _DETAILS = [(tr("Automatic"), "auto"), (tr("Low: quickest"), "low"), (tr("High: slowest"), "high")]
 
 
-class Setup(QFrame):
+class SetupPage(QFrame):
     back_requested = Signal()
     choice_requested = Signal()
     start_requested = Signal()
     talk_requested = Signal(object)  # the paths of a few pictures
 
-    def __init__(self, database: Database, lane: Lane) -> None:
+    def __init__(self, database: Database, task_queue: TaskQueue) -> None:
         super().__init__()
         self.setObjectName("page")
         self.setAccessibleName(tr("Caption a folder"))
         self.paths: tuple[Path, ...] = ()
         self._few: list[str] = []
-        self._counter, self._counting = Lane(self), Cancel()
+        self._counter, self._counting = TaskQueue(self), Cancel()
         self.back_button = button(tr("←  Back"), self.back_requested.emit)
         self.back_button.setAccessibleName(tr("Back"))
         self.name, self.where, self.count = line("name"), line("quiet"), label()
         self.left_out = label("", "quiet")
         self.choose_button = button(tr("Choose a folder…"), self.choice_requested.emit)
-        self.subfolders = Tick(tr("Include subfolders"))
-        self.styles, self.questions, self.recent = StylePicker(database, lane), Questions(), Recent()
+        self.subfolders = CheckBox(tr("Include subfolders"))
+        self.styles, self.questions, self.recent = StylePicker(database, task_queue), Questions(), RecentJobs()
         self.trigger, self.prefix, self.suffix = field(tr("Trigger word")), field(tr("Prefix")), field(tr("Suffix"))
-        self.detail = Menu(tr("Detail"), _DETAILS, characters=11)
+        self.detail = ComboBox(tr("Detail"), _DETAILS, characters=11)
         self.talk_button = button(tr("Talk about them instead"), lambda: self.talk_requested.emit(self._few), "quiet")
         self.start_button = button(tr("Start"), self.start_requested.emit, "primary")
         self.note = label()
@@ -134,12 +134,12 @@ class Setup(QFrame):
         self._count()
         self._refresh()
 
-    def request(self, model: str) -> Request:
+    def request(self, model: str) -> JobRequest:
         if not (questions := (*self.styles.questions(), *self.questions.questions())):
             raise UsageError(tr("There is nothing to do yet. Choose a caption style, or add a question."))
         trigger, prefix, suffix = (each.text() * each.isEnabled() for each in (self.trigger, self.prefix, self.suffix))
         detail = cast(Detail, self.detail.value)
-        return Request(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
+        return JobRequest(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
 
     def say(self, news: str | Error = "") -> None:
         self.note.setText(str(news) or tr("Nothing is written into the folder until you have seen what would be."))

@@ -13,10 +13,10 @@ from desktop_vlm.language import tr
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.titles import title_of_style
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
-from desktop_vlm.ui.widgets.controls import Menu, Tick, field
+from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, field
 from desktop_vlm.wording import one_line
 
 _ACROSS = 4
@@ -27,11 +27,11 @@ class StylePicker(QWidget):
     changed = Signal()
     failed = Signal(object)  # Error
 
-    def __init__(self, database: Database, lane: Lane) -> None:
+    def __init__(self, database: Database, task_queue: TaskQueue) -> None:
         super().__init__()
-        self._database, self._lane = database, lane
+        self._database, self._task_queue = database, task_queue
         self._saved: dict[str, str] = {}
-        self.main = Menu(tr("Caption style"), characters=18)
+        self.main = ComboBox(tr("Caption style"), characters=18)
         self.new_button = button(tr("New prompt…"), self._ask_for_prompt, "quiet")
         self.delete_button = button(tr("Delete prompt…"), self._delete, "quiet")
         self.also: dict[str, QCheckBox] = {}
@@ -46,7 +46,7 @@ class StylePicker(QWidget):
         self._fill({}, DEFAULT_STYLE)
 
     def look(self) -> None:
-        self._lane.run(lambda: saved_prompts.saved(self._database), self._fill, self.failed.emit)
+        self._task_queue.run(lambda: saved_prompts.saved(self._database), self._fill, self.failed.emit)
 
     def questions(self) -> list[Question]:
         """The main caption first."""
@@ -66,7 +66,7 @@ class StylePicker(QWidget):
         for box in self.also.values():
             box.hide()
             box.deleteLater()
-        self.also = {name: Tick(title_of_style(name)[:_LONGEST_NAME], name in ticked) for name in names}
+        self.also = {name: CheckBox(title_of_style(name)[:_LONGEST_NAME], name in ticked) for name in names}
         for box in self.also.values():
             box.setParent(self)
         self.main.fill([*((title_of_style(name), name) for name in names), (tr("None: only ask questions"), "")])
@@ -114,7 +114,7 @@ class StylePicker(QWidget):
             self._fill(saved, chosen)
             then()
 
-        self._lane.run(work, done, failed)
+        self._task_queue.run(work, done, failed)
 
 
 class PromptDialog(QDialog):

@@ -5,16 +5,16 @@ from PySide6.QtGui import QPainter, QResizeEvent
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders import painting
-from desktop_vlm.ui.folders.results_model import Listing
-from desktop_vlm.ui.folders.results_view import Index, Sheet
+from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.folders.results_view import Index, ResultsView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 
 _NAME_WIDTH, _SHORT_WIDTH, _LONG_WIDTH = 250, 180, 260  # px, at least
 
 
-class Table(Sheet):
-    def __init__(self, listing: Listing, thumbnails: Thumbnails) -> None:
-        super().__init__(listing, thumbnails)
+class TableView(ResultsView):
+    def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
+        super().__init__(results_model, thumbnails)
         self.setObjectName("table")
         self.setAccessibleName(tr("Table of answers"))
         self.setAccessibleDescription(tr("Arrow keys move, and Enter edits."))
@@ -30,27 +30,27 @@ class Table(Sheet):
 
     def share_width(self) -> None:
         """Answers from a list need little; the others share what is left."""
-        is_short = [bool(choices) for choices in self.listing.choices]
+        is_short = [bool(choices) for choices in self.results_model.choices]
         left = self.viewport().width() - _NAME_WIDTH - _SHORT_WIDTH * sum(is_short)
         long = max(_LONG_WIDTH, left // max(1, is_short.count(False)))
         for section, width in enumerate([_NAME_WIDTH, *(_SHORT_WIDTH if short else long for short in is_short)]):
             self.setColumnWidth(section, width)
 
     def shape(self) -> tuple[int, int]:
-        return len(self.listing.pictures), 1 + len(self.listing.titles)
+        return len(self.results_model.pictures), 1 + len(self.results_model.titles)
 
     def locate(self, index: Index) -> tuple[int, int]:
         return index.row(), index.column() - 1 if index.isValid() else 0
 
     def cell_of(self, position: int, column: int) -> QModelIndex:
-        return self.cells.index(position, min(column + 1, len(self.listing.titles)))
+        return self.cells.index(position, min(column + 1, len(self.results_model.titles)))
 
     def heading(self, section: int) -> str:
-        return "".join([tr("Picture"), *self.listing.titles][section : section + 1]).replace("&", "&&")
+        return "".join([tr("Picture"), *self.results_model.titles][section : section + 1]).replace("&", "&&")
 
     def describe(self, index: Index) -> str:
         position, column = self.locate(index)
-        if not (row := self.listing.row(position)) or column < 0:
+        if not (row := self.results_model.row(position)) or column < 0:
             return row.name if row else ""
         cell = row.cells[column]
         return ". ".join(filter(None, (cell.badge, cell.text or cell.note)))
@@ -64,7 +64,7 @@ class Table(Sheet):
         painter.fillRect(place.adjusted(0, place.height() - 1, 0, 0), colours.wash)
         if index == self.currentIndex():
             painting.ring(painter, place, colours.accent if self.hasFocus() else colours.faint, radius=6)
-        if not (row := self.listing.row(position)):
+        if not (row := self.results_model.row(position)):
             return
         inner = place.adjusted(10, 5, -10, -5)
         if column < 0:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
 from desktop_vlm.pictures.loader import thumbnail
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import to_qt
 
 MOST_BYTES = 48 << 20  # several screens, even at 4K
@@ -26,8 +26,8 @@ class Thumbnails(QObject):
         self._kept: OrderedDict[Path, QImage] = OrderedDict()  # the least recently shown first
         self._wanted: dict[Path, None] = {}
         self._reading: set[Path] = set()
-        self._lanes = [Lane(self) for _ in range(_READERS)]
-        self._free = [*self._lanes]
+        self._task_queues = [TaskQueue(self) for _ in range(_READERS)]
+        self._free = [*self._task_queues]
 
     def get(self, path: Path) -> QImage | None:
         """None until it has `arrived`. That of an unreadable file is null."""
@@ -49,24 +49,24 @@ class Thumbnails(QObject):
         self.bytes = 0
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
+        for task_queue in self._task_queues:
+            task_queue.close()
 
     def _read_next(self) -> None:
         if self._free and self._wanted:
-            lane, path, side = self._free.pop(), next(iter(self._wanted)), self.side
+            task_queue, path, side = self._free.pop(), next(iter(self._wanted)), self.side
             del self._wanted[path]
             self._reading.add(path)
-            keep = partial(self._keep, lane, path)
-            lane.run(lambda: to_qt(thumbnail(path, side)), keep, lambda _: keep(QImage()))
+            keep = partial(self._keep, task_queue, path)
+            task_queue.run(lambda: to_qt(thumbnail(path, side)), keep, lambda _: keep(QImage()))
 
-    def _keep(self, lane: Lane, path: Path, image: QImage) -> None:
+    def _keep(self, task_queue: TaskQueue, path: Path, image: QImage) -> None:
         self._reading.discard(path)
         self._kept[path] = image
         self.bytes += _weight(image)
         while self.bytes > MOST_BYTES:
             self.bytes -= _weight(self._kept.popitem(last=False)[1])
-        self._free.append(lane)
+        self._free.append(task_queue)
         self._read_next()
         self.arrived.emit()
 

@@ -10,15 +10,15 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.writing import Change, Writing, preview, write
+from desktop_vlm.folders.writing import Change, WriteOptions, preview, write
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.folders.changes_view import Changes, Tally
+from desktop_vlm.ui.folders.changes_view import ChangeList, ChangesView
 from desktop_vlm.ui.folders.titles import folder_of
-from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.widgets.basic import Bar, button, column, fit_screen, label, row, set_role
-from desktop_vlm.ui.widgets.controls import Menu, Tick, caption
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, fit_screen, label, row, set_role
+from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, caption
 
 _FORMATS = {
     "txt": tr("Text files (.txt)"),
@@ -36,21 +36,21 @@ _TOLD_EVERY = 50  # files
 
 
 class WriteDialog(QDialog):
-    def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, lane: Lane) -> None:
+    def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, task_queue: TaskQueue) -> None:
         """`shown` are the pictures that a search or filter has left. `lane` is the one that runs jobs."""
         super().__init__(parent)
         self.setObjectName("settings")
         self.setWindowTitle(tr("Write files"))
-        self._job, self._shown, self._lane = job, shown, lane
+        self._job, self._shown, self._task_queue = job, shown, task_queue
         self._cancel, self._is_writing = Cancel(), False
-        self.formats = {name: Tick(text, name == "txt") for name, text in _FORMATS.items()}
-        self.existing = Menu(tr("Where a file has text already"), _EXISTING, characters=11)
-        self.xmp_names = Menu(tr("XMP names"), _XMP_NAMES, characters=18)
-        self.replace_edits = Tick(tr("Even captions that were edited in an earlier job"))
-        self.only_shown = Tick(
+        self.formats = {name: CheckBox(text, name == "txt") for name, text in _FORMATS.items()}
+        self.existing = ComboBox(tr("Where a file has text already"), _EXISTING, characters=11)
+        self.xmp_names = ComboBox(tr("XMP names"), _XMP_NAMES, characters=18)
+        self.replace_edits = CheckBox(tr("Even captions that were edited in an earlier job"))
+        self.only_shown = CheckBox(
             trn("Only the {count:,} picture on show", "Only the {count:,} pictures on show", len(shown or ()))
         )
-        self.changes, self.summary, self._bar = Changes(), label(), Bar()
+        self.changes, self.summary, self._bar = ChangesView(), label(), ProgressBar()
         self.detail = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.detail.setAccessibleName(tr("The chosen file, before and after"))
         self.detail.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 14)
@@ -94,7 +94,7 @@ class WriteDialog(QDialog):
             super().reject()
 
     def _preview(self) -> None:
-        def show(tally: Tally) -> None:
+        def show(tally: ChangeList) -> None:
             self._show(tally, is_done=False)
             self.write_button.setEnabled(bool(tally.counts["new"] or tally.counts["changed"]))
 
@@ -104,7 +104,7 @@ class WriteDialog(QDialog):
         self._work(preview, show)
 
     def _write(self) -> None:
-        def show(tally: Tally) -> None:
+        def show(tally: ChangeList) -> None:
             self.heading.setText(
                 tr("What was written before you stopped") if self._cancel.is_set else tr("What was written")
             )
@@ -117,7 +117,7 @@ class WriteDialog(QDialog):
         self.write_button.hide()
         self._work(write, show)
 
-    def _work(self, act: Callable[..., Iterator[Change]], show: Callable[[Tally], None]) -> None:
+    def _work(self, act: Callable[..., Iterator[Change]], show: Callable[[ChangeList], None]) -> None:
         self._cancel.set()
         self._cancel = cancel = Cancel()
         formats = tuple(name for name, box in self.formats.items() if box.isChecked())
@@ -135,19 +135,19 @@ class WriteDialog(QDialog):
 
         def changes() -> Iterator[Change]:
             try:
-                for count, change in enumerate(act(job, Writing(*options), cancel, ids) if formats else (), 1):
+                for count, change in enumerate(act(job, WriteOptions(*options), cancel, ids) if formats else (), 1):
                     if not count % _TOLD_EVERY:
-                        self._lane.post(partial(tell, count))
+                        self._task_queue.post(partial(tell, count))
                     yield change
             except Cancelled:
                 return
 
-        def work() -> Tally:
-            rows = job.sheet.each(job.sheet.ids(View(only="edited")))
+        def work() -> ChangeList:
+            rows = job.results.each(job.results.ids(View(only="edited")))
             edited = {row.id for row in rows if row.cells[0] and row.cells[0].is_edited}
-            return Tally.of(changes(), os.path.realpath(folder_of(job)), edited)
+            return ChangeList.of(changes(), os.path.realpath(folder_of(job)), edited)
 
-        def finish(outcome: Tally | Error) -> None:
+        def finish(outcome: ChangeList | Error) -> None:
             if cancel.is_set and not is_writing:
                 return
             self._is_writing = False
@@ -161,9 +161,9 @@ class WriteDialog(QDialog):
         self.summary.setText(tr("Writing files…") if is_writing else tr("Looking at files…"))
         self._bar.setMaximum(0)
         self._bar.show()
-        self._lane.run(work, finish, finish)
+        self._task_queue.run(work, finish, finish)
 
-    def _show(self, tally: Tally, is_done: bool) -> None:
+    def _show(self, tally: ChangeList, is_done: bool) -> None:
         self.detail.clear()
         self.changes.show_lines(tally.lines)
         parts = [words for outcome, words in _counted(tally, is_done).items() if tally.counts[outcome]]
@@ -181,7 +181,7 @@ class WriteDialog(QDialog):
             self.detail.setPlainText("\n".join(filter(None, parts)))
 
 
-def _counted(tally: Tally, is_done: bool) -> dict[str, str]:
+def _counted(tally: ChangeList, is_done: bool) -> dict[str, str]:
     count = tally.counts
     words = {
         "new": trn("{count:,} new", "{count:,} new", count["new"]),

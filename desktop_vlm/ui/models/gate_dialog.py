@@ -8,9 +8,9 @@ from desktop_vlm.errors import AccessRefused, Error
 from desktop_vlm.language import tr
 from desktop_vlm.models import access
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, order_tabs, row
 
 _KEPT = tr("It is saved on this computer for your account alone, and sent only to the model hub.")
@@ -19,13 +19,15 @@ _KEPT = tr("It is saved on this computer for your account alone, and sent only t
 class GateDialog(QDialog):
     """Accepted once there is reason to try the download again. Without a `place`, it only keeps the token."""
 
-    def __init__(self, parent: QWidget, place: Place | None = None, refusal: AccessRefused | None = None) -> None:
+    def __init__(
+        self, parent: QWidget, place: ModelLocation | None = None, refusal: AccessRefused | None = None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Licence and access token") if place else tr("Access token"))
         self.setObjectName("settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._lane = Lane(self)
-        self.finished.connect(self._lane.close)
+        self._task_queue = TaskQueue(self)
+        self.finished.connect(self._task_queue.close)
         self._may_be_empty = refusal is not None and refusal.reason == "licence"
         is_first_time = refusal is None or refusal.reason == "no token"
 
@@ -91,7 +93,7 @@ class GateDialog(QDialog):
             self.accept()
         else:
             pasted = self.field.text()
-            self._lane.run(lambda: access.save_token(pasted), saved, self._say)
+            self._task_queue.run(lambda: access.save_token(pasted), saved, self._say)
 
     def _forget(self) -> None:
         def forgotten(was_saved: bool) -> None:
@@ -99,7 +101,7 @@ class GateDialog(QDialog):
             self.forget_button.setEnabled(False)
             announce(self, self.forget_button.text())
 
-        self._lane.run(access.forget_token, forgotten, self._say)
+        self._task_queue.run(access.forget_token, forgotten, self._say)
 
     def _say(self, error: Error) -> None:
         self.fault.setText(str(error))

@@ -13,31 +13,31 @@ from desktop_vlm.errors import AccessRefused, Error, ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models import importing, inventory, packing, storage, store
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.models.gate_dialog import GateDialog
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library, is_fault, name_of
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of
 from desktop_vlm.ui.system.tasks import T
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.wording import whole_characters
 
 
-class Manager(QObject):
+class ModelActions(QObject):
     told = Signal(str)  # good news
     failed = Signal(object)  # Error
     added = Signal(object)  # the Place of a model that has just come onto the list
     left = Signal()  # the person is done with the Models page
 
-    def __init__(self, library: Library, assistant: Assistant, window: QWidget) -> None:
+    def __init__(self, library: ModelLibrary, model_controller: ModelController, window: QWidget) -> None:
         super().__init__(window)
-        self._library, self._assistant, self._window = library, assistant, window
+        self._library, self._model_controller, self._window = library, model_controller, window
         library.got.connect(self._got)
         library.working.connect(self._make_way)
 
-    def act(self, action: str, place: Place | None = None) -> None:
-        for_one: dict[str, Callable[[Place], None]] = {
+    def act(self, action: str, place: ModelLocation | None = None) -> None:
+        for_one: dict[str, Callable[[ModelLocation], None]] = {
             "get": self._library.get,
             "pause": self._library.pause,
             "use": self.use,
@@ -56,22 +56,22 @@ class Manager(QObject):
         if action in ("back", "pause", "token") or self._is_free():
             for_one[action](place) if place else for_all[action]()
 
-    def use(self, place: Place) -> None:
-        if place != self._assistant.place or not self._assistant.is_wanted:
+    def use(self, place: ModelLocation) -> None:
+        if place != self._model_controller.place or not self._model_controller.is_wanted:
             save_settings_soon(model=name_of(place))
-            self._assistant.load(place)
+            self._model_controller.load(place)
         self.left.emit()
 
-    def import_file(self, path: Path, replacing: Place | None = None) -> None:
-        def work(cancel: Cancel, report: Report) -> Place:
+    def import_file(self, path: Path, replacing: ModelLocation | None = None) -> None:
+        def work(cancel: Cancel, report: Report) -> ModelLocation:
             return importing.import_model(path, cancel, report, replace=replacing is not None)
 
-        def done(place: Place) -> None:
+        def done(place: ModelLocation) -> None:
             self.told.emit(tr("{model} was imported.", model=title_of(place)))
-            if not self._assistant.is_wanted:  # the first run, where nothing else could be meant
-                self._library.pause(self._assistant.place)
+            if not self._model_controller.is_wanted:  # the first run, where nothing else could be meant
+                self._library.pause(self._model_controller.place)
                 self.use(place)
-            elif place.key != self._assistant.place.key:
+            elif place.key != self._model_controller.place.key:
                 self.added.emit(place)
 
         def failed(error: Error) -> None:
@@ -91,23 +91,23 @@ class Manager(QObject):
         if progress and progress.stage == "wait":  # perhaps for a download of ours, which could take an hour
             self._library.pause()
 
-    def _got(self, place: Place, error: Error | None) -> None:
+    def _got(self, place: ModelLocation, error: Error | None) -> None:
         if isinstance(error, AccessRefused):
             gate = GateDialog(self._window, place, error)
             gate.accepted.connect(partial(self._library.get, place))
             gate.open()
-        elif error is None and place.key == self._assistant.place.key and not self._assistant.is_wanted:
-            self._assistant.load(place)
+        elif error is None and place.key == self._model_controller.place.key and not self._model_controller.is_wanted:
+            self._model_controller.load(place)
 
     def _add_hub_id(self) -> None:
-        def find(cancel: Cancel, report: Report) -> Place:
+        def find(cancel: Cancel, report: Report) -> ModelLocation:
             if place := inventory.hub_place(typed):
                 return place
             raise ModelError(
                 tr("That is not a hub id. One has the form owner/name, as at the top of the model's page.")
             )
 
-        def found(place: Place) -> None:
+        def found(place: ModelLocation) -> None:
             self._list(place)
             self._library.get(place)
 
@@ -115,14 +115,14 @@ class Manager(QObject):
             self._run(Progress("verify"), find, found)
 
     def _add_folder(self) -> None:
-        def check(folder: Path, cancel: Cancel, report: Report) -> Place:
+        def check(folder: Path, cancel: Cancel, report: Report) -> ModelLocation:
             store.get(folder, cancel, report)
             return store.locate(folder)
 
         if folder := dialogs.choose_folder(self._window, tr("Choose a model's folder")):
             self._run(Progress("verify"), partial(check, folder), self._list)
 
-    def _list(self, place: Place) -> None:
+    def _list(self, place: ModelLocation) -> None:
         self._library.set_listed(place, True)
         self.added.emit(place)
 
@@ -130,7 +130,7 @@ class Manager(QObject):
         if path := dialogs.choose_model_file(self._window):
             self.import_file(path)
 
-    def _export(self, place: Place) -> None:
+    def _export(self, place: ModelLocation) -> None:
         if path := dialogs.choose_export(
             self._window, place.name.rpartition("/")[2] if place.hub_id else place.folder.name
         ):
@@ -139,7 +139,7 @@ class Manager(QObject):
             )
             self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(news))
 
-    def _remove(self, place: Place) -> None:
+    def _remove(self, place: ModelLocation) -> None:
         def work(cancel: Cancel, report: Report) -> None:
             if place.hub_id:
                 store.remove(place.name, report)
@@ -178,7 +178,7 @@ class Manager(QObject):
         unloading: bool = False,
     ) -> None:
         """With `unloading`, the model lets go of its files first, and is loaded again afterwards if it can be."""
-        unloaded = self._assistant.unload() if unloading else None
+        unloaded = self._model_controller.unload() if unloading else None
 
         def job(cancel: Cancel, report: Report) -> T:
             while unloaded and not unloaded.wait(0.05):
@@ -188,15 +188,15 @@ class Manager(QObject):
         def finished(outcome: T | Error) -> None:
             if not isinstance(outcome, Error):
                 done(outcome)
-            if unloading and not self._assistant.is_wanted:
-                self._assistant.load_again(keep=first.stage != "remove" or isinstance(outcome, Error))
+            if unloading and not self._model_controller.is_wanted:
+                self._model_controller.load_again(keep=first.stage != "remove" or isinstance(outcome, Error))
             if isinstance(outcome, Error) and is_fault(outcome):
                 (failed or self.failed.emit)(outcome)
 
         self._library.run(first, job, finished)
 
-    def _is_loaded(self, place: Place | None) -> bool:
-        return place is not None and place.key == self._assistant.place.key
+    def _is_loaded(self, place: ModelLocation | None) -> bool:
+        return place is not None and place.key == self._model_controller.place.key
 
     def _is_free(self) -> bool:
         if self._library.is_working:

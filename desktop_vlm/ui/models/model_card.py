@@ -7,11 +7,11 @@ from desktop_vlm.errors import AccessRefused, Error
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import Verified
 from desktop_vlm.models.fit import Fit
-from desktop_vlm.models.inventory import Holding, title_of
+from desktop_vlm.models.inventory import ModelStatus, title_of
 from desktop_vlm.models.packing import OWN
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.models.model_library import is_fault
-from desktop_vlm.ui.widgets.basic import Bar, button, column, label, row, set_role
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, row, set_role
 from desktop_vlm.wording import size, whole_characters
 from desktop_vlm.worker.device_checks import REFERENCE
 
@@ -21,7 +21,7 @@ _BUTTON_WIDTH = 14  # characters
 class ModelCard(QFrame):
     requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the Place
 
-    def __init__(self, holding: Holding) -> None:
+    def __init__(self, holding: ModelStatus) -> None:
         super().__init__()
         self.setObjectName("card")
         self._holding, self._in_use, self._action = holding, False, "get"
@@ -32,7 +32,7 @@ class ModelCard(QFrame):
         heading.setMinimumWidth(1)
         self.badge = label("", "badge", wrap=False)
         self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
-        self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), Bar()
+        self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), ProgressBar()
         self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.fault.hide()
         self.main_button = button("", lambda: self._request(self._action))
@@ -48,7 +48,7 @@ class ModelCard(QFrame):
         layout.setContentsMargins(18, 12, 18, 12)
         self.setLayout(layout)
 
-    def show_holding(self, holding: Holding, in_use: bool) -> None:
+    def show_holding(self, holding: ModelStatus, in_use: bool) -> None:
         self._holding, self._in_use = holding, in_use
         place, entry = holding.place, holding.entry
         if entry:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
@@ -13,22 +13,21 @@ from desktop_vlm.errors import Cancelled, DeviceError, Error, ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.inventory import holdings
-from desktop_vlm.models.store import Place, locate
+from desktop_vlm.models.store import ModelLocation, locate
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings_soon
-from desktop_vlm.ui.folders.job_runner import Runner
 from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.settings.preferences import Preferences
-from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.device_check_cache import Choice
+from desktop_vlm.worker.device_check_cache import DeviceChoice
 from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, survey
 from desktop_vlm.worker.model import start
 from desktop_vlm.worker.retold import Past, RetoldChat
 from desktop_vlm.worker.supervisor import Supervisor
 
 
-def remembered_place() -> Place:
+def remembered_place() -> ModelLocation:
     """The model last switched to, else the default, else any that is installed, else the default to download."""
     places = []
     for name in (load_settings().model, DEFAULT_MODEL):
@@ -39,7 +38,7 @@ def remembered_place() -> Place:
     return next((holding.place for holding in holdings() if holding.state == "installed"), places[-1])
 
 
-class Assistant(QObject):
+class ModelController(QObject):
     progressed = Signal(object)  # Progress
     changed = Signal()  # `place` is being loaded
     loaded = Signal()  # its files are here, and it can be asked
@@ -52,12 +51,12 @@ class Assistant(QObject):
     answered = Signal(object, bool)  # Answer or Error; whether a closer look would show more
     surveyed = Signal(bool, object)  # whether devices were checked; their states, or an Error
 
-    def __init__(self, place: Place, preferences: Preferences, parent: QObject) -> None:
+    def __init__(self, place: ModelLocation, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.place, self.preferences = place, preferences
         self.is_wanted = False  # whether the model is loaded, or on its way to being
         self.is_answering = False
-        self.lane = Lane(self)
+        self.task_queue = TaskQueue(self)
         self.device = saved if (saved := preferences.current.device) in DEVICE_NAMES else "auto"
         self._loading, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
         self._asking = Cancel()
@@ -68,11 +67,11 @@ class Assistant(QObject):
         self._thread = ""  # of the pasts that the chat serves
 
     @property
-    def choice(self) -> Choice | None:
+    def choice(self) -> DeviceChoice | None:
         """The device in use."""
         return self.supervisor.choice if self.supervisor else None
 
-    def load(self, place: Place) -> None:
+    def load(self, place: ModelLocation) -> None:
         """Change to this model. It is never downloaded from here."""
         self.unload()
         self.place, self.is_wanted, self.is_resting = place, True, False
@@ -105,13 +104,13 @@ class Assistant(QObject):
     def load_again(self, keep: bool) -> None:
         """After the files have changed: with `keep`, this model if it is still here; or else what a new start takes."""
 
-        def work() -> tuple[Place, bool]:
+        def work() -> tuple[ModelLocation, bool]:
             with suppress(ModelError):
                 if keep and (place := locate(name_of(self.place))).is_installed:
                     return place, True
             return (place := remembered_place()), place.is_installed
 
-        def done(found: tuple[Place, bool]) -> None:
+        def done(found: tuple[ModelLocation, bool]) -> None:
             if not self.is_wanted:  # or the person has chosen meanwhile
                 self.place, is_installed = found
                 self.load(self.place) if is_installed else self.missing.emit(None)
@@ -153,7 +152,7 @@ class Assistant(QObject):
         def work() -> tuple[Answer, bool]:
             chat = self._chat_for(past)
             for piece in chat.go_on(past, question, sampling, cancel):
-                self.lane.post(partial(self.wrote.emit, piece))
+                self.task_queue.post(partial(self.wrote.emit, piece))
             return chat.answers[-1], chat.can_look_closer
 
         def finish(outcome: Answer | Error, can_look_closer: bool = False) -> None:
@@ -172,7 +171,7 @@ class Assistant(QObject):
                 self.is_resting = True
                 self.rested.emit()
 
-        self.lane.run(lambda: bool(self.supervisor and self.supervisor.rest()), done, self.failed.emit)
+        self.task_queue.run(lambda: bool(self.supervisor and self.supervisor.rest()), done, self.failed.emit)
 
     def use_device(self, device: str) -> None:
         self.device = device
@@ -195,8 +194,8 @@ class Assistant(QObject):
                 supervisor.check_devices(cancel, again=True)
             with suppress(DeviceError):  # which the states will show
                 supervisor.settle(cancel)
-            chooser = supervisor.chooser
-            return survey(chooser if chooser.device == "auto" else chooser.for_device("auto"), cancel)
+            selector = supervisor.selector
+            return survey(selector if selector.device == "auto" else selector.for_device("auto"), cancel)
 
         def finish(outcome: list[DeviceState] | Error) -> None:
             self.surveyed.emit(check, outcome)
@@ -213,7 +212,7 @@ class Assistant(QObject):
             chat.stop()
 
     def close(self) -> None:
-        self.lane.close()
+        self.task_queue.close()
         self.stop()
         for cancel in (self._loading, self._waiting, self._surveying):
             cancel.set()
@@ -222,7 +221,7 @@ class Assistant(QObject):
 
     def _run(self, work: Callable[[], T], done: Callable[[T], None], failed: Callable[[Error], None]) -> None:
         self._waiting.set()  # real work goes before mere waiting
-        self.lane.run(work, done, failed)
+        self.task_queue.run(work, done, failed)
 
     def _wait_until_idle(self) -> None:
         """Watch the loading and the reading of pictures, to tell when they end and if they fail."""
@@ -234,7 +233,7 @@ class Assistant(QObject):
                 self.failed.emit(error)
 
         if supervisor := self.supervisor:
-            self.lane.run(partial(supervisor.settle, cancel), lambda _: self.idle.emit(), failed)
+            self.task_queue.run(partial(supervisor.settle, cancel), lambda _: self.idle.emit(), failed)
 
     def _chat_for(self, past: Past) -> RetoldChat:
         """A new chat, unlike a retold one, cuts short whatever was being read ahead for another."""
@@ -245,44 +244,4 @@ class Assistant(QObject):
         return self._chat
 
     def _report(self, progress: Progress) -> None:
-        self.lane.post(partial(self.progressed.emit, progress))
-
-
-# Giving back the model's memory when it has not been used for a while. It returns by itself when it is needed.
-MINUTE_MS = 60_000
-
-
-class Rest(QObject):
-    """One timer, which runs only while there is a model to unload."""
-
-    def __init__(self, assistant: Assistant, runner: Runner) -> None:
-        super().__init__(assistant)
-        self._assistant, self._runner = assistant, runner
-        self._is_loaded = True
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._try_to_rest)
-        assistant.rested.connect(self._note_rest)
-        assistant.progressed.connect(self._note_use)  # whoever loads the model, a folder job too
-        assistant.lane.busy.connect(self._wait)
-        runner.ended.connect(self._wait)
-        assistant.preferences.watch("rest_minutes", lambda _: self._wait())
-
-    def _note_rest(self) -> None:
-        self._is_loaded = False
-        self._timer.stop()
-
-    def _note_use(self) -> None:
-        self._is_loaded = True
-        self._wait()
-
-    def _wait(self) -> None:
-        minutes = self._assistant.preferences.current.rest_minutes
-        if minutes and self._is_loaded and self._assistant.is_wanted:
-            self._timer.start(minutes * MINUTE_MS)
-        else:
-            self._timer.stop()
-
-    def _try_to_rest(self) -> None:
-        """The end of any work starts the wait again; so does a try that a check of the devices has refused."""
-        if not self._assistant.lane.is_busy and not self._runner.job:
-            self._assistant.rest()
+        self.task_queue.post(partial(self.progressed.emit, progress))

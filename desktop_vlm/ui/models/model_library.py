@@ -15,30 +15,30 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.models import inventory, storage, store
 from desktop_vlm.models.fit import vet_fit
-from desktop_vlm.models.inventory import Holding
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.inventory import ModelStatus
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.settings import load_settings, save_settings_soon
-from desktop_vlm.ui.system.tasks import Lane, T
+from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.device_checks import REFERENCE
 
 _LAST_WORDS_S = 3  # how long a cancelled job has to delete its draft when the window closes
 
 
 @dataclass(frozen=True)
-class Shelf:
-    holdings: list[Holding]
+class LibraryState:
+    holdings: list[ModelStatus]
     folder: Path
     free: int | None
     is_moved: bool
 
 
-def name_of(place: Place) -> str:
+def name_of(place: ModelLocation) -> str:
     """What finds this model again, from any current folder."""
     return place.name if place.hub_id else str(place.folder)
 
 
-class Library(QObject):
+class ModelLibrary(QObject):
     listed = Signal(object)  # Shelf or Error
     getting = Signal(object, object)  # Place, Progress
     got = Signal(object, object)  # Place, and an Error or None
@@ -46,8 +46,8 @@ class Library(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._looking, self._jobs = Lane(self), Lane(self)
-        self._downloads: dict[str, tuple[Lane, Cancel]] = {}  # by key
+        self._looking, self._jobs = TaskQueue(self), TaskQueue(self)
+        self._downloads: dict[str, tuple[TaskQueue, Cancel]] = {}  # by key
         self._job: Cancel | None = None
         self._at_work = threading.Lock()
         self._jobs.run(storage.tidy, lambda _: None, lambda _: None)
@@ -56,26 +56,26 @@ class Library(QObject):
     def is_working(self) -> bool:
         return self._job is not None
 
-    def is_getting(self, place: Place) -> bool:
+    def is_getting(self, place: ModelLocation) -> bool:
         return place.key in self._downloads
 
     def look(self) -> None:
-        def work() -> Shelf:
+        def work() -> LibraryState:
             folder, free = paths.storage(), None
             with suppress(OSError):
                 free = shutil.disk_usage(folder).free
-            return Shelf(inventory.holdings(load_settings().added), folder, free, folder != paths.home())
+            return LibraryState(inventory.holdings(load_settings().added), folder, free, folder != paths.home())
 
         self._looking.run(work, self.listed.emit, self.listed.emit)
 
-    def get(self, place: Place) -> None:
+    def get(self, place: ModelLocation) -> None:
         """Download a model, or check and repair one that is here. Several can be got at once."""
         if self.is_getting(place):
             return
-        lane, cancel = self._downloads[place.key] = Lane(self), Cancel()
+        task_queue, cancel = self._downloads[place.key] = TaskQueue(self), Cancel()
 
         def report(progress: Progress) -> None:
-            lane.post(partial(self.getting.emit, place, progress))
+            task_queue.post(partial(self.getting.emit, place, progress))
 
         def work() -> None:
             vet = partial(vet_fit, precision=REFERENCE.precision, report=report, model=place.name)
@@ -83,21 +83,21 @@ class Library(QObject):
 
         def finish(error: Error | None) -> None:
             del self._downloads[place.key]
-            lane.close()
-            lane.deleteLater()
+            task_queue.close()
+            task_queue.deleteLater()
             self.got.emit(place, error)
             self.look()
 
         self.getting.emit(place, Progress("connect"))
-        lane.run(work, finish, finish)
+        task_queue.run(work, finish, finish)
 
-    def pause(self, place: Place | None = None) -> None:
+    def pause(self, place: ModelLocation | None = None) -> None:
         """One download, or all."""
         for key, (_, cancel) in self._downloads.items():
             if place is None or key == place.key:
                 cancel.set()
 
-    def set_listed(self, place: Place, is_listed: bool) -> None:
+    def set_listed(self, place: ModelLocation, is_listed: bool) -> None:
         """Keep a hub id or a folder on the page, or take it off."""
         others = [name for name in load_settings().added if name.lower() != name_of(place).lower()]
         save_settings_soon(added=others + [name_of(place)] * (is_listed and not inventory.entry_of(place)))
@@ -127,8 +127,8 @@ class Library(QObject):
     def close(self) -> None:
         self.pause()
         self.cancel()
-        for lane in (self._looking, self._jobs, *(lane for lane, _ in self._downloads.values())):
-            lane.close()
+        for task_queue in (self._looking, self._jobs, *(task_queue for task_queue, _ in self._downloads.values())):
+            task_queue.close()
         if self._at_work.acquire(timeout=_LAST_WORDS_S):
             self._at_work.release()
 

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
 
 from desktop_vlm.errors import Error, StorageMissing
 from desktop_vlm.language import tr
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.shortcuts import plain, shortcut
 from desktop_vlm.ui.models.model_card import ModelCard
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library, Shelf
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import LibraryState, ModelLibrary
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row
 from desktop_vlm.ui.widgets.theme import SCROLL_BAR
 from desktop_vlm.wording import size, whole_characters
@@ -23,17 +23,17 @@ _AT_ONCE = 3  # cards
 class ModelsPage(QFrame):
     requested = Signal(str, object)  # an action's name, and the Place that it is for or None
 
-    def __init__(self, library: Library, assistant: Assistant) -> None:
+    def __init__(self, library: ModelLibrary, model_controller: ModelController) -> None:
         super().__init__()
         self.setObjectName("page")
-        self._assistant = assistant
+        self._model_controller = model_controller
         self.cards: dict[str, ModelCard] = {}  # by key
         self._news: dict[str, Progress | Error | None] = {}  # of downloads whose cards are not here yet
         self._sought = ""
-        self._shelf: Shelf | None = None
+        self._library_state: LibraryState | None = None
         self._builder = QTimer(self, singleShot=True, interval=0)
         self._builder.timeout.connect(self._show_cards)
-        self._unshown: Shelf | Error | None = None
+        self._unshown: LibraryState | Error | None = None
         names = {
             "back": tr("←  Back"),
             "add_hub_id": tr("Add from the hub…"),
@@ -55,13 +55,13 @@ class ModelsPage(QFrame):
         self.where = label("", "quiet")
 
         self._list = column(None, spacing=10)
-        listing = QWidget()
-        listing.setObjectName("listing")
-        listing.setLayout(self._centred(self._list, 16))
+        cards = QWidget()
+        cards.setObjectName("listing")
+        cards.setLayout(self._centred(self._list, 16))
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setObjectName("listing")
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus of its buttons
-        self._scroller.setWidget(listing)
+        self._scroller.setWidget(cards)
         self._scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._scroller.setViewportMargins(SCROLL_BAR, 0, 0, 0)  # as on the right, to keep the cards under the header
         header, footer = QFrame(), QFrame()
@@ -83,7 +83,7 @@ class ModelsPage(QFrame):
         library.getting.connect(self._tell_card)
         library.got.connect(self._tell_card)
 
-    def seek(self, place: Place) -> None:
+    def seek(self, place: ModelLocation) -> None:
         """Go to this model's card when the list next arrives."""
         self._sought = place.key
 
@@ -101,34 +101,34 @@ class ModelsPage(QFrame):
         line.setContentsMargins(20, above, 20, above)
         return line
 
-    def _show(self, shelf: Shelf | Error) -> None:
+    def _show(self, library_state: LibraryState | Error) -> None:
         # Filling the cards sends a screen reader some hundreds of events, which can wait until they are wanted.
-        self._unshown = None if self.isVisible() else shelf
+        self._unshown = None if self.isVisible() else library_state
         if self._unshown:
             return
-        if isinstance(shelf, Error):
-            self.where.setText(shelf.cause if isinstance(shelf, StorageMissing) else str(shelf))
+        if isinstance(library_state, Error):
+            self.where.setText(library_state.cause if isinstance(library_state, StorageMissing) else str(library_state))
             self.buttons["move_back"].show()
             self._scroller.setEnabled(False)
             return
         self._scroller.setEnabled(True)
-        free = [] if shelf.free is None else [tr("{size} free", size=size(shelf.free))]
-        self.where.setText("  ·  ".join([tr("Kept in {folder}", folder=whole_characters(shelf.folder)), *free]))
+        free = [] if library_state.free is None else [tr("{size} free", size=size(library_state.free))]
+        self.where.setText("  ·  ".join([tr("Kept in {folder}", folder=whole_characters(library_state.folder)), *free]))
         self.buttons["move"].setAccessibleDescription(self.where.text())
-        self.buttons["move_back"].setVisible(shelf.is_moved)
-        self._shelf = shelf
+        self.buttons["move_back"].setVisible(library_state.is_moved)
+        self._library_state = library_state
         self._show_cards()
 
     def _show_cards(self) -> None:
         """A few new ones at a time: making them all would hold up the window."""
-        if not (shelf := self._shelf):
+        if not (library_state := self._library_state):
             return
-        keys = [holding.place.key for holding in shelf.holdings]
+        keys = [holding.place.key for holding in library_state.holdings]
         most = len(set(keys) & set(self.cards)) + _AT_ONCE
         for key in set(self.cards) - set(keys):
             self.cards[key].hide()
             self.cards.pop(key).deleteLater()
-        for holding in shelf.holdings:
+        for holding in library_state.holdings:
             key = holding.place.key
             if key not in self.cards:
                 if len(self.cards) >= most:
@@ -139,7 +139,7 @@ class ModelsPage(QFrame):
                 # A person's own models come first. A card never moves, so that it stays under the pointer.
                 self._list.insertWidget(self._list.count() - 1 if holding.entry else 0, self.cards[key])
                 self.cards[key].show()
-            self.cards[key].show_holding(holding, key == self._assistant.place.key)
+            self.cards[key].show_holding(holding, key == self._model_controller.place.key)
             if key in self._news:
                 self._tell_card(holding.place, self._news.pop(key))
         self._order_tabs()
@@ -154,7 +154,7 @@ class ModelsPage(QFrame):
         around = [*self.buttons.values()]
         order_tabs(*around[:4], *listed, *around[4:])
 
-    def _tell_card(self, place: Place, news: Progress | Error | None) -> None:
+    def _tell_card(self, place: ModelLocation, news: Progress | Error | None) -> None:
         if not (card := self.cards.get(place.key)):
             self._news[place.key] = news
         elif isinstance(news, Progress):

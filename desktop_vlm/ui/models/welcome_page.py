@@ -8,20 +8,20 @@ from desktop_vlm.errors import AccessRefused, Cancelled, Error
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import entry_of, title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
-from desktop_vlm.ui.widgets.basic import Bar, button, column, label, logo, row
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, logo, row
 from desktop_vlm.wording import size
 from desktop_vlm.worker.device_checks import REFERENCE
 
 _LINES_WITH_LOGO = 32  # with large text, the words need its room
 
 
-class Welcome(QFrame):
+class WelcomePage(QFrame):
     requested = Signal(str, object)  # an action's name, and the Place that it is for or None
     models_requested = Signal()
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ModelLocation) -> None:
         super().__init__()
         self.setObjectName("welcome")
         self._lines = [label("", role) for role in ("heading", "", "", "", "quiet")]
@@ -31,7 +31,11 @@ class Welcome(QFrame):
         self.button = button("", self._press, "primary")
         self.models_button = button(tr("Choose another model"), self.models_requested.emit, "quiet")
         self.import_button = button(tr("Import a model file…"), lambda: self.requested.emit("import", None), "quiet")
-        self._bar, self.status, self.fault = Bar(), label("", "quiet", centred=True), label("", "fault", centred=True)
+        self._bar, self.status, self.fault = (
+            ProgressBar(),
+            label("", "quiet", centred=True),
+            label("", "fault", centred=True),
+        )
         middle, self._logo = QFrame(), logo(96)
         middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * 76)
         promise = tr("One download, and it all works offline. Your pictures never leave this computer.")
@@ -60,7 +64,7 @@ class Welcome(QFrame):
         self._logo.setVisible(self.window().height() > _LINES_WITH_LOGO * self.fontMetrics().height())
         super().resizeEvent(event)
 
-    def offer(self, place: Place) -> None:
+    def offer(self, place: ModelLocation) -> None:
         self._place, self._running = place, False
         entry = entry_of(place)
         texts = (
@@ -82,7 +86,7 @@ class Welcome(QFrame):
         self.status.clear()
         self.fault.hide()
 
-    def show_progress(self, place: Place, progress: Progress) -> None:
+    def show_progress(self, place: ModelLocation, progress: Progress) -> None:
         if place.key == self._place.key:
             self._running = True
             self.button.setText(tr("Pause"))
@@ -99,7 +103,7 @@ class Welcome(QFrame):
             )
         )
 
-    def show_stopped(self, place: Place, error: Error | None) -> None:
+    def show_stopped(self, place: ModelLocation, error: Error | None) -> None:
         if place.key != self._place.key or error is None:
             return
         self._running = False

@@ -11,8 +11,8 @@ from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.widgets.basic import Bar, button, column, label, row
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, row
 from desktop_vlm.worker.device_selection import DeviceState
 
 
@@ -33,9 +33,9 @@ class DeviceRow(QWidget):
 
 
 class DevicesPage(QWidget):
-    def __init__(self, assistant: Assistant) -> None:
+    def __init__(self, model_controller: ModelController) -> None:
         super().__init__()
-        self._assistant = assistant
+        self._model_controller = model_controller
         self._checking = self._has_looked = False
         self.rows = {
             "auto": DeviceRow(tr("Automatic"), tr("The fastest device that passes a check. If it fails, the next."))
@@ -44,33 +44,37 @@ class DevicesPage(QWidget):
         group = QButtonGroup(self)
         for name, each in self.rows.items():
             group.addButton(each.radio)
-            each.radio.setChecked(name == assistant.device)
+            each.radio.setChecked(name == model_controller.device)
             each.radio.clicked.connect(lambda _, name=name: self._choose(name))
-        self.check_button, self._doing, self._bar = button(tr("Check devices"), self._check), label("", "quiet"), Bar()
+        self.check_button, self._doing, self._bar = (
+            button(tr("Check devices"), self._check),
+            label("", "quiet"),
+            ProgressBar(),
+        )
         self._bar.hide()
         footer = row(self.check_button, self._doing)
         footer.setStretch(1, 1)
         self.setLayout(column(*self.rows.values(), footer, self._bar, spacing=10))
 
-        assistant.surveyed.connect(self._show)
-        assistant.progressed.connect(self._show_progress)
+        model_controller.surveyed.connect(self._show)
+        model_controller.progressed.connect(self._show_progress)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._has_looked:  # only now, since it wakes the model and holds up a folder job
             self._has_looked = True
-            self._assistant.survey(check=False)
+            self._model_controller.survey(check=False)
         super().showEvent(event)
 
     def _choose(self, device: str) -> None:
-        self._assistant.stop_survey()
-        self._assistant.use_device(device)
-        self._assistant.survey(check=False)
+        self._model_controller.stop_survey()
+        self._model_controller.use_device(device)
+        self._model_controller.survey(check=False)
 
     def _check(self) -> None:
         if self._checking:
-            self._assistant.stop_survey()
+            self._model_controller.stop_survey()
         else:
-            self._assistant.survey(check=True)
+            self._model_controller.survey(check=True)
             self._set_checking(True)
 
     def _set_checking(self, checking: bool) -> None:
@@ -88,7 +92,7 @@ class DevicesPage(QWidget):
         if checked:
             self._set_checking(False)
         if not isinstance(outcome, Error):
-            in_use = self._assistant.choice
+            in_use = self._model_controller.choice
             for state in outcome:
                 self.rows[state.device].show_state(state, in_use is not None and in_use.device == state.device)
             if checked:

@@ -10,7 +10,7 @@ from desktop_vlm.ui.settings.devices import DevicesPage
 from desktop_vlm.ui.settings.form import Host, W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
 from desktop_vlm.ui.settings.storage import StoragePage
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
 
 
@@ -22,7 +22,7 @@ class SettingsDialog(QDialog):
         self.setWindowTitle(tr("Settings"))
         self.setObjectName("settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._host, self._lane = host, Lane(self)
+        self._host, self._task_queue = host, TaskQueue(self)
         titles = {
             "answers": tr("&Answers"),
             "devices": tr("&Device"),
@@ -49,12 +49,12 @@ class SettingsDialog(QDialog):
 
     @cached_property
     def answers(self) -> AnswersPage:
-        host, use = self._host, partial(self._host.manager.act, "use")
-        return self._put("answers", AnswersPage(host.assistant, host.library, use, self._show_models))
+        host, use = self._host, partial(self._host.model_actions.act, "use")
+        return self._put("answers", AnswersPage(host.model_controller, host.library, use, self._show_models))
 
     @cached_property
     def devices(self) -> DevicesPage:
-        return self._put("devices", DevicesPage(self._host.assistant))
+        return self._put("devices", DevicesPage(self._host.model_controller))
 
     @cached_property
     def look(self) -> WindowPage:
@@ -66,15 +66,15 @@ class SettingsDialog(QDialog):
 
     @cached_property
     def storage(self) -> StoragePage:
-        return self._put("storage", StoragePage(self._host, self._lane))
+        return self._put("storage", StoragePage(self._host, self._task_queue))
 
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentWidget(next(each for each in self._scrollers.values() if each.isAncestorOf(page)))
 
     def done(self, result: int) -> None:
         self.answers.finish()
-        self._host.assistant.stop_survey()
-        self._lane.close()
+        self._host.model_controller.stop_survey()
+        self._task_queue.close()
         super().done(result)
 
     def _make_page(self, place: int) -> None:

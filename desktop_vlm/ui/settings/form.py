@@ -8,15 +8,15 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSizePolicy, QWidget
 
 from desktop_vlm.settings import RANGES, Settings
-from desktop_vlm.ui.accessibility.controller import Access
-from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.folders.folder_controller import Desk
-from desktop_vlm.ui.models.model_actions import Manager
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.accessibility.controller import AccessibilityController
+from desktop_vlm.ui.chat.history_controller import HistoryController
+from desktop_vlm.ui.folders.folder_controller import FolderController
+from desktop_vlm.ui.models.model_actions import ModelActions
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets.basic import label, row, set_role
-from desktop_vlm.ui.widgets.controls import Menu, Tick
+from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox
 
 W = TypeVar("W", bound=QWidget)
 
@@ -25,12 +25,12 @@ class Host(Protocol):
     """The parts of the window that settings act on."""
 
     preferences: Preferences
-    assistant: Assistant
-    access: Access
-    library: Library
-    manager: Manager
-    folders: Desk
-    recorder: Recorder
+    model_controller: ModelController
+    access: AccessibilityController
+    library: ModelLibrary
+    model_actions: ModelActions
+    folders: FolderController
+    history_controller: HistoryController
 
     def show_models(self) -> None: ...
 
@@ -47,10 +47,10 @@ class Number(QDoubleSpinBox):
         event.ignore()  # scrolling the page past it must not change it
 
 
-Bound = TypeVar("Bound", Menu, Tick, Number)
+Bound = TypeVar("Bound", ComboBox, CheckBox, Number)
 
 
-class Form(QWidget):
+class SettingsForm(QWidget):
     """Names on the left, controls on the right, and under each a line on what it does."""
 
     def __init__(self, preferences: Preferences) -> None:
@@ -64,7 +64,7 @@ class Form(QWidget):
         self._rows = 0
         self._hints: dict[QWidget, QLabel] = {}
         preferences.changed.connect(self._show)
-        self._bound: dict[str, Menu | Tick | Number] = {}
+        self._bound: dict[str, ComboBox | CheckBox | Number] = {}
 
     def add(self, title: str, control: W, hint: str, *beside: QWidget) -> W:
         """A tick has its own text, and so no `title`."""
@@ -74,7 +74,7 @@ class Form(QWidget):
             self._grid.addWidget(caption := label(title, wrap=False), self._rows, 0)
             caption.setBuddy(control)
             control.setAccessibleName(title)
-        if not isinstance(control, Tick):
+        if not isinstance(control, CheckBox):
             control.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         first, span = (1, 1) if title else (0, 2)
         self._grid.addLayout(row(control, *beside, None), self._rows, first, 1, span)
@@ -90,13 +90,13 @@ class Form(QWidget):
         set_role(self._hints[control], "fault" if fault else "quiet")
         control.setAccessibleDescription(hint)
 
-    def menu(self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str) -> Menu:
-        menu = self._bind(name, Menu(title, items, characters=20))
+    def menu(self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str) -> ComboBox:
+        menu = self._bind(name, ComboBox(title, items, characters=20))
         menu.currentIndexChanged.connect(lambda: self.preferences.change(**{name: menu.value}))
         return self.add(title, menu, hint)
 
-    def tick(self, name: str, text: str, hint: str) -> Tick:
-        tick = self._bind(name, Tick(text))
+    def tick(self, name: str, text: str, hint: str) -> CheckBox:
+        tick = self._bind(name, CheckBox(text))
         tick.toggled.connect(lambda is_on: self.preferences.change(**{name: is_on}))
         return self.add("", tick, hint)
 
@@ -116,8 +116,8 @@ class Form(QWidget):
         for name, control in self._bound.items():
             value = getattr(settings, name)
             control.blockSignals(True)
-            if isinstance(control, Menu):
+            if isinstance(control, ComboBox):
                 control.choose(value)
             else:
-                control.setChecked(value) if isinstance(control, Tick) else control.setValue(value)
+                control.setChecked(value) if isinstance(control, CheckBox) else control.setValue(value)
             control.blockSignals(False)

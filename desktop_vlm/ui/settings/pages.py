@@ -9,19 +9,19 @@ from PySide6.QtWidgets import QLineEdit
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.settings import Settings
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.hotkey.base import Chord
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
 from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.accessibility.voice import Voice
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.models.model_library import Library, Shelf
-from desktop_vlm.ui.settings.form import Form
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import LibraryState, ModelLibrary
+from desktop_vlm.ui.settings.form import SettingsForm
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets.basic import button
-from desktop_vlm.ui.widgets.controls import Menu
+from desktop_vlm.ui.widgets.controls import ComboBox
 
 _KEY = Qt.Key
 _MODIFIERS = (_KEY.Key_Control, _KEY.Key_Shift, _KEY.Key_Alt, _KEY.Key_AltGr, _KEY.Key_Meta, _KEY.Key_Super_L)
@@ -79,16 +79,20 @@ _REST_MINUTES = (1, 5, 10, 30, 60)
 _ANSWERING = ("detail", "max_tokens", "temperature", "top_p")
 
 
-class AnswersPage(Form):
+class AnswersPage(SettingsForm):
     def __init__(
-        self, assistant: Assistant, library: Library, use: Callable[[Place], None], show_models: Callable[[], None]
+        self,
+        model_controller: ModelController,
+        library: ModelLibrary,
+        use: Callable[[ModelLocation], None],
+        show_models: Callable[[], None],
     ) -> None:
-        super().__init__(assistant.preferences)
-        self._assistant, self._use = assistant, use
+        super().__init__(model_controller.preferences)
+        self._model_controller, self._use = model_controller, use
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self.models_button = button(tr("Get more…"), show_models)
         hint = tr("Larger models know more, and are slower.")
-        self.model = self.add(tr("Model"), Menu(tr("Model"), characters=20), hint, self.models_button)
+        self.model = self.add(tr("Model"), ComboBox(tr("Model"), characters=20), hint, self.models_button)
         details = ((tr("Automatic"), "auto"), (tr("Low: quickest"), "low"), (tr("High: for small print"), "high"))
         self.detail = self.menu("detail", tr("Detail"), details, tr("How closely the model looks at a picture."))
         hint = tr("For typed questions. In tokens, each about three quarters of an English word.")
@@ -100,7 +104,7 @@ class AnswersPage(Form):
         hint = tr("For detail, length and sampling. Folder jobs have settings of their own.")
         self.reset_button = self.add("", button(tr("Restore the defaults"), self._reset), hint)
 
-        self._list([assistant.place] * assistant.is_wanted)
+        self._list([model_controller.place] * model_controller.is_wanted)
         self.model.activated.connect(lambda: self._settling.start())
         self._settling.timeout.connect(self._switch)
         library.listed.connect(self._show_shelf)
@@ -115,26 +119,28 @@ class AnswersPage(Form):
 
     def _switch(self) -> None:
         self._settling.stop()
-        if isinstance(place := self.model.value, Place):
+        if isinstance(place := self.model.value, ModelLocation):
             self._use(place)
-        self.model.choose(self._assistant.place)  # in case it was refused
+        self.model.choose(self._model_controller.place)  # in case it was refused
 
-    def _show_shelf(self, shelf: Shelf | Error) -> None:
-        if isinstance(shelf, Shelf) and not self._settling.isActive():
-            self._list([holding.place for holding in shelf.holdings if holding.state == "installed"])
+    def _show_shelf(self, library_state: LibraryState | Error) -> None:
+        if isinstance(library_state, LibraryState) and not self._settling.isActive():
+            self._list([holding.place for holding in library_state.holdings if holding.state == "installed"])
 
-    def _list(self, places: list[Place]) -> None:
-        current = [self._assistant.place] * self._assistant.is_wanted  # perhaps a folder that is on no list
+    def _list(self, places: list[ModelLocation]) -> None:
+        current = [
+            self._model_controller.place
+        ] * self._model_controller.is_wanted  # perhaps a folder that is on no list
         by_key = {place.key: place for place in (*places, *current)}
         unchosen = [] if current else [(tr("None yet"), None)]
         self.model.fill([*unchosen, *((title_of(place), place) for place in by_key.values())])
-        self.model.choose(self._assistant.place if current else None)
+        self.model.choose(self._model_controller.place if current else None)
 
     def _reset(self) -> None:
         self.preferences.change(**{name: getattr(Settings, name) for name in _ANSWERING})
 
 
-class WindowPage(Form):
+class WindowPage(SettingsForm):
     def __init__(self, preferences: Preferences, hotkey: Hotkey, voice: Voice) -> None:
         super().__init__(preferences)
         self._hotkey, self._voice = hotkey, voice
@@ -174,7 +180,7 @@ class WindowPage(Form):
         self.explain(self.speaks, tr("In the system's voice."), self._voice.fault)
 
 
-class PowerPage(Form):
+class PowerPage(SettingsForm):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__(preferences)
         minutes = sorted({*_REST_MINUTES, preferences.current.rest_minutes} - {0})

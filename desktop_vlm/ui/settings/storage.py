@@ -21,13 +21,13 @@ from desktop_vlm.history import conversations
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.models.model_library import Shelf
-from desktop_vlm.ui.settings.form import Form, Host
+from desktop_vlm.ui.models.model_library import LibraryState
+from desktop_vlm.ui.settings.form import Host, SettingsForm
 from desktop_vlm.ui.system import log
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, label, row, set_role
 from desktop_vlm.wording import size, whole_characters
@@ -101,11 +101,11 @@ class KindRow(QWidget):
 
 
 class StoragePage(QWidget):
-    def __init__(self, host: Host, lane: Lane) -> None:
+    def __init__(self, host: Host, task_queue: TaskQueue) -> None:
         super().__init__()
-        self._host, self._lane = host, lane
-        self._spare: list[Place] = []
-        form = Form(host.preferences)
+        self._host, self._task_queue = host, task_queue
+        self._spare: list[ModelLocation] = []
+        form = SettingsForm(host.preferences)
         hint = tr("New conversations are not kept, and nothing of their pictures is written to the disk.")
         self.private = form.tick("is_private", tr("Private mode"), hint)
         self.rows = {name: KindRow(kind) for name, kind in self._kinds().items()}
@@ -152,7 +152,7 @@ class StoragePage(QWidget):
                 tr("Questions, answers, and copies of their pictures."),
                 tr("Delete…"),
                 tr("Delete the conversation history"),
-                partial(conversations.bytes_used, self._host.recorder.database),
+                partial(conversations.bytes_used, self._host.history_controller.database),
                 self._delete_history,
             ),
             "log": _Kind(
@@ -167,33 +167,35 @@ class StoragePage(QWidget):
 
     def _measure(self) -> None:
         for each in self.rows.values():
-            self._lane.run(each.kind.measure, each.show_size, partial(self._fail_to_measure, each))
+            self._task_queue.run(each.kind.measure, each.show_size, partial(self._fail_to_measure, each))
 
     def _fail_to_measure(self, each: KindRow, error: Error) -> None:
         each.size_label.setText(tr("Unknown"))
         self._say(error)
 
-    def _note_shelf(self, shelf: Shelf | Error) -> None:
-        if isinstance(shelf, Shelf):
-            self._spare = [each.place for each in shelf.holdings if each.held]
-            self._where.setText(tr("Models and caches are kept in {folder}", folder=whole_characters(shelf.folder)))
+    def _note_shelf(self, library_state: LibraryState | Error) -> None:
+        if isinstance(library_state, LibraryState):
+            self._spare = [each.place for each in library_state.holdings if each.held]
+            self._where.setText(
+                tr("Models and caches are kept in {folder}", folder=whole_characters(library_state.folder))
+            )
 
     def _clear(self, name: str, clear: Callable[[], None]) -> None:
-        self._lane.run(clear, partial(self._cleared, name), self._say)
+        self._task_queue.run(clear, partial(self._cleared, name), self._say)
 
     def _clear_graphs(self) -> None:
         def work() -> None:
-            if assistant.supervisor and not assistant.supervisor.rest():
+            if model_controller.supervisor and not model_controller.supervisor.rest():
                 raise at_work
             clear_graphs()
 
-        assistant, finished = self._host.assistant, partial(self._cleared_elsewhere, "graphs")
+        model_controller, finished = self._host.model_controller, partial(self._cleared_elsewhere, "graphs")
         at_work = Error(tr("The model is at work. Wait for it to finish, or pause its job, and try again."))
-        if assistant.lane.is_busy or self._host.folders.runner.job:
+        if model_controller.task_queue.is_busy or self._host.folders.runner.job:
             self._say(at_work)
         else:
-            assistant.rest()  # to let go of its files; and on its lane, nothing can load it meanwhile
-            assistant.lane.run(work, finished, finished)
+            model_controller.rest()  # to let go of its files; and on its lane, nothing can load it meanwhile
+            model_controller.task_queue.run(work, finished, finished)
 
     def _remove_models(self) -> None:
         def work(cancel: Cancel, report: Report) -> None:
@@ -206,8 +208,8 @@ class StoragePage(QWidget):
                 library.set_listed(place, False)
             self._cleared_elsewhere("models", outcome)
 
-        library, assistant = self._host.library, self._host.assistant
-        in_use = assistant.place.key if assistant.is_wanted else ""
+        library, model_controller = self._host.library, self._host.model_controller
+        in_use = model_controller.place.key if model_controller.is_wanted else ""
         spare = [place for place in self._spare if place.key != in_use and not library.is_getting(place)]
         text = tr("To use one again, you will have to download or import it.")
         names = "\n".join(title_of(place) for place in spare)
@@ -221,10 +223,10 @@ class StoragePage(QWidget):
     def _delete_history(self) -> None:
         text = tr("This cannot be undone. Your own picture files, saved prompts and folder jobs stay.")
         if dialogs.confirm(self, tr("Delete every conversation?"), text, tr("Delete")):
-            self._host.recorder.clear(partial(self._cleared_elsewhere, "history", None))
+            self._host.history_controller.clear(partial(self._cleared_elsewhere, "history", None))
 
     def _cleared_elsewhere(self, name: str, error: Error | None) -> None:
-        self._lane.post(partial(self._cleared, name, error))  # dropped if the dialog has closed
+        self._task_queue.post(partial(self._cleared, name, error))  # dropped if the dialog has closed
 
     def _cleared(self, name: str, error: Error | None) -> None:
         def tell(left: int) -> None:
@@ -238,7 +240,7 @@ class StoragePage(QWidget):
                 self._say(tr("There was nothing to clear."))
 
         before = self.rows[name].used
-        self._lane.run(self.rows[name].kind.measure, tell, self._say)
+        self._task_queue.run(self.rows[name].kind.measure, tell, self._say)
         self._measure()  # a model takes its graphs with it, and a conversation its features
 
     def _say(self, news: str | Error) -> None:

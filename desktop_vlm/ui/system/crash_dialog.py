@@ -13,7 +13,7 @@ from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.system import log
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
-from desktop_vlm.ui.widgets.controls import Tick
+from desktop_vlm.ui.widgets.controls import CheckBox
 from desktop_vlm.version import TITLE
 from desktop_vlm.wording import whole_characters
 
@@ -40,7 +40,7 @@ class CrashDialog(QDialog):
         self.details.setTextInteractionFlags(
             Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
-        self.with_message = Tick(tr("Add the error's message, which may quote private text"))
+        self.with_message = CheckBox(tr("Add the error's message, which may quote private text"))
         self.with_message.toggled.connect(self._fill)
         self.copy_button = button(tr("Copy details"), self._copy)
         self.close_button = button(tr("Close"), self.accept, "primary")

@@ -16,13 +16,13 @@ from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.language import tr
 from desktop_vlm.ui.system import qt_messages
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
-from desktop_vlm.ui.system.log import LastWords, Log
+from desktop_vlm.ui.system.log import CrashLog, Log
 
 _PEACE_S = 60  # for which an error that has been dismissed does not come back; closing the dialog may cause it again
 _NO_VOICE = "text-to-speech"  # Qt calls the lack of one critical, and the window explains it in its own words
 
 
-class Crashes(QObject):
+class CrashHandler(QObject):
     """Its hooks stay until `close`."""
 
     _met = Signal(object)  # Bug
@@ -30,7 +30,7 @@ class Crashes(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.dialog: CrashDialog | None = None
-        self._log, self._last_words = Log(), LastWords()
+        self._log, self._last_words = Log(), CrashLog()
         self._dismissed: dict[str, float] = {}
         self._met.connect(self._show, Qt.ConnectionType.QueuedConnection)
         self._old_hooks = sys.excepthook, threading.excepthook, sys.unraisablehook

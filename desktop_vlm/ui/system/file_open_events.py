@@ -13,7 +13,7 @@ from desktop_vlm.ui.system.instance import TOKEN, Instance, Launch
 _GATHER_MS = 150  # Explorer launches once for each chosen file, and Finder sends an event for each
 
 
-class Reception(QObject):
+class FileOpenEvents(QObject):
     _arrived = Signal(object)
 
     def __init__(self, window: QWidget, open_files: Callable[[list[str]], object], instance: Instance | None) -> None:

@@ -64,7 +64,7 @@ class Log:
             handler.close()
 
 
-class LastWords:
+class CrashLog:
     """A crash in native code leaves no time for a dialog. Python notes where it stood, for the next start to tell."""
 
     def __init__(self) -> None:

@@ -41,7 +41,7 @@ class HeadStart(QObject):
         self.deleteLater()
 
 
-class Lane(QObject):
+class TaskQueue(QObject):
     """A worker thread that does its tasks in order."""
 
     busy = Signal(bool)  # when `is_busy` changes

@@ -9,9 +9,9 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from desktop_vlm.pictures.originals import Area, Original, Size
-from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.viewer.image_loading import Shown, to_qt
-from desktop_vlm.ui.viewer.viewport import Sight, edges, within
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, to_qt
+from desktop_vlm.ui.viewer.viewport import Viewport, edges, within
 
 if TYPE_CHECKING:
     from desktop_vlm.families.family import Box
@@ -29,17 +29,22 @@ class _Patch:
 class Canvas:
     """The preview at once, and over it the part in sight from the original, as soon as a worker has cut that."""
 
-    def __init__(self, shown: Shown, lane: Lane, repaint: Callable[[], None]) -> None:
-        self._preview, self._original, self._lane, self._repaint = shown.preview, shown.original, lane, repaint
+    def __init__(self, shown: LoadedPicture, task_queue: TaskQueue, repaint: Callable[[], None]) -> None:
+        self._preview, self._original, self._task_queue, self._repaint = (
+            shown.preview,
+            shown.original,
+            task_queue,
+            repaint,
+        )
         self._scaled: tuple[tuple[QRect, QSize], QImage] | None = None
         self._wanted: _Patch | None = None
         self._cut: tuple[_Patch, QImage] | None = None
         self.is_sharpening = False
 
-    def paint(self, painter: QPainter, sight: Sight, ratio: float) -> None:
-        place, preview = sight.place, self._preview
+    def paint(self, painter: QPainter, viewport: Viewport, ratio: float) -> None:
+        place, preview = viewport.place, self._preview
         size = (preview.width(), preview.height())
-        area = _around(sight.seen, size)
+        area = _around(viewport.seen, size)
         source, target = QRect(area[0], area[1], area[2] - area[0], area[3] - area[1]), _placed(place, area, size)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         if place.width() * ratio < preview.width():  # a painter would skip pixels, and thin strokes with them
@@ -51,17 +56,17 @@ class Canvas:
             painter.drawImage(target, self._scaled[1])
         else:
             painter.drawImage(target, preview, QRectF(source))
-        self._wanted = self._patch(sight, ratio)
+        self._wanted = self._patch(viewport, ratio)
         if self._wanted and self._cut:
             painter.drawImage(_snapped(_placed(place, self._cut[0].area, self._original.size), ratio), self._cut[1])
         self._sharpen()
 
-    def _patch(self, sight: Sight, ratio: float) -> _Patch | None:
+    def _patch(self, viewport: Viewport, ratio: float) -> _Patch | None:
         """None while the preview has all the pixels that the screen can show."""
-        (width, _), drawn = self._original.size, sight.place.width() * ratio
+        (width, _), drawn = self._original.size, viewport.place.width() * ratio
         if min(width, drawn) <= self._preview.width():
             return None
-        left, top, right, bottom = area = _around(sight.seen, self._original.size)
+        left, top, right, bottom = area = _around(viewport.seen, self._original.size)
         scale = min(1, drawn / width)
         return _Patch(area, (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))))
 
@@ -77,7 +82,7 @@ class Canvas:
         self.is_sharpening = True
         original: Original = self._original
         # After a fault the preview stays, and asking about a region tells the cause.
-        self._lane.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
+        self._task_queue.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
 
 
 def paint_boxes(painter: QPainter, place: QRectF, room: QRectF, boxes: Sequence["Box"]) -> None:

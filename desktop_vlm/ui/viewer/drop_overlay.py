@@ -10,19 +10,19 @@ from desktop_vlm.ui.widgets.theme import Colours
 _ADDING = 0.35  # of the width
 
 
-class Veil(QWidget):
+class DropOverlay(QWidget):
     """The window takes the drop, anywhere in it. This only tells, and decides whether the picture is added."""
 
-    def __init__(self, stage: QWidget) -> None:
-        super().__init__(stage)
-        self._stage = stage
+    def __init__(self, image_panel: QWidget) -> None:
+        super().__init__(image_panel)
+        self._image_panel = image_panel
         self._can_add = self._adds = False
         self.hide()
 
     def cover(self, can_add: bool) -> None:
-        self._can_add, self._adds = can_add and self._stage.isVisible(), False
+        self._can_add, self._adds = can_add and self._image_panel.isVisible(), False
         self.window().installEventFilter(self)
-        self.setGeometry(self._stage.rect())
+        self.setGeometry(self._image_panel.rect())
         self.show()
         self.raise_()
 

@@ -15,9 +15,9 @@ from desktop_vlm.models import archive
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pictures.originals import Original, Photo
 from desktop_vlm.ui.viewer import pdf
-from desktop_vlm.ui.viewer.mime_data import Arrival as Arrival
+from desktop_vlm.ui.viewer.mime_data import DroppedItem as DroppedItem
 from desktop_vlm.ui.viewer.mime_data import Unsaved
-from desktop_vlm.ui.viewer.mime_data import arrivals as arrivals
+from desktop_vlm.ui.viewer.mime_data import dropped_items as dropped_items
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
 from desktop_vlm.worker.chat import require_few_enough
@@ -62,7 +62,7 @@ _PREVIEW_SIDE, THUMBNAIL_SIDE = 2560, 128
 
 
 @dataclass(frozen=True)
-class Shown:
+class LoadedPicture:
     """The preview is made from the very pixels that the model gets."""
 
     picture: Picture
@@ -76,21 +76,21 @@ class Shown:
         return self.original if isinstance(self.original, pdf.Page) else None
 
 
-def model_files(items: Sequence[Arrival]) -> list[str]:
+def model_files(items: Sequence[DroppedItem]) -> list[str]:
     """For a worker thread. A file with a model's suffix counts even if it is damaged, so that the message fits."""
     files = [item for item in items if isinstance(item, str)]
     return [file for file in files if file.lower().endswith(archive.SUFFIX) or archive.is_archive(Path(file))]
 
 
-def job_paths(items: Sequence[Arrival]) -> list[Path]:
+def job_paths(items: Sequence[DroppedItem]) -> list[Path]:
     """For a worker thread. A folder is work for a job, and so are more files than a conversation takes."""
     paths = [Path(os.path.abspath(item)) for item in items if isinstance(item, str)]  # noqa: PTH100  ("." has no name)
     return paths if len(paths) > MAX_AT_ONCE or any(map(os.path.isdir, paths)) else []
 
 
-def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[PictureError]]:
+def read_all(items: Sequence[DroppedItem]) -> tuple[list[LoadedPicture], list[PictureError]]:
     """For a worker thread: the pictures that could be read, and a fault for each that could not."""
-    sources: list[Arrival] = []
+    sources: list[DroppedItem] = []
     faults: list[PictureError] = []
     for item in items:
         if isinstance(item, str) and os.path.isdir(item):  # noqa: PTH112  (this one never raises)
@@ -108,22 +108,22 @@ def read_all(items: Sequence[Arrival]) -> tuple[list[Shown], list[PictureError]]
     return pictures, faults
 
 
-def shown_of(picture: Picture) -> Shown:
+def shown_of(picture: Picture) -> LoadedPicture:
     """For a worker thread."""
     preview = picture.image
     if (shrink := max(preview.size) / _PREVIEW_SIDE) > 1:
         size = (max(1, round(preview.width / shrink)), max(1, round(preview.height / shrink)))
         preview = preview.resize(size, reducing_gap=2)
-    return Shown(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)), Photo(picture))
+    return LoadedPicture(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)), Photo(picture))
 
 
-def shown_page(document: pdf.Document, number: int = 1) -> Shown:
+def shown_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
     """For a worker thread."""
     picture, page = pdf.read_page(document, number)
     return replace(shown_of(picture), original=page)
 
 
-def _read(item: Arrival) -> Shown:
+def _read(item: DroppedItem) -> LoadedPicture:
     if isinstance(item, pdf.Document):
         return shown_page(item)
     name = tr("Pasted picture")

@@ -7,9 +7,9 @@ from PySide6.QtGui import QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QLabel, QPushButton, QSizePolicy, QSpinBox, QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.viewer.image_view import Viewer
-from desktop_vlm.ui.viewer.viewport import Spot
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.viewer.image_view import ImageView
+from desktop_vlm.ui.viewer.viewport import PaneState
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 
 
@@ -41,12 +41,12 @@ class _Name(QLabel):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 
 
-class Pane(QWidget):
+class ImagePane(QWidget):
     turned = Signal(int)  # to this page
 
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, task_queue: TaskQueue) -> None:
         super().__init__()
-        self.viewer, self.name = Viewer(lane), _Name()
+        self.viewer, self.name = ImageView(task_queue), _Name()
         self.number = QSpinBox(minimum=1)
         self.number.setKeyboardTracking(False)
         self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -67,7 +67,7 @@ class Pane(QWidget):
         self.number.valueChanged.connect(self.turned)
         self.viewer.turned.connect(self.turn)
 
-    def show_spot(self, spot: Spot | None) -> None:
+    def show_spot(self, spot: PaneState | None) -> None:
         self.viewer.show_spot(spot)
         self.setVisible(spot is not None)
         page = spot.whole.page if spot else None
@@ -84,7 +84,7 @@ class Pane(QWidget):
             self.name.setText(tr("{name}  ·  {width:,} × {height:,}", name=picture.name, width=width, height=height))
         self.number.blockSignals(False)
 
-    def stand_beside(self, other: "Pane", is_in_hand: bool) -> None:
+    def stand_beside(self, other: "ImagePane", is_in_hand: bool) -> None:
         """Both pictures start at one height, and the name in bold is the one that the buttons act on."""
         self.name.setMinimumHeight(other.pager.sizeHint().height() if other.pager.isVisibleTo(other) else 0)
         font = QFont()  # all else is inherited

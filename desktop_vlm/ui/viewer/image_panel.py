@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayo
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
-from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.viewer.image_loading import Shown
-from desktop_vlm.ui.viewer.image_pane import Pane, sign_button
-from desktop_vlm.ui.viewer.image_view import STEP, Viewer
-from desktop_vlm.ui.viewer.viewport import WHOLE, Spot, edges, within
-from desktop_vlm.ui.widgets.basic import Flow, button, column, label, logo, row, untinted
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.image_pane import ImagePane, sign_button
+from desktop_vlm.ui.viewer.image_view import STEP, ImageView
+from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, within
+from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, logo, row, untinted
 from desktop_vlm.ui.window.menus import Menus
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _THUMBNAIL = 48
 
 
-class Stage(QFrame):
+class ImagePanel(QFrame):
     open_requested = Signal()
     add_requested = Signal()
     capture_requested = Signal()
@@ -37,13 +37,15 @@ class Stage(QFrame):
     def __init__(self, menus: Menus) -> None:
         super().__init__()
         self.setObjectName("stage")
-        self.pictures: list[Shown] = []  # those that the model has
-        self.spots: list[Spot] = []  # those that the person has, which are the same until a box is drawn
-        self._newest: tuple[Spot, Shown, QRectF] | None = None  # where the model's last picture is, in which whole
-        self._recent: list[Spot] = []  # the one in hand comes last
+        self.pictures: list[LoadedPicture] = []  # those that the model has
+        self.spots: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
+        self._newest: tuple[PaneState, LoadedPicture, QRectF] | None = (
+            None  # where the model's last picture is, in which whole
+        )
+        self._recent: list[PaneState] = []  # the one in hand comes last
         self._is_paired = True
-        self._sharpening = Lane(self)
-        self.panes = (Pane(self._sharpening), Pane(self._sharpening))
+        self._sharpening = TaskQueue(self)
+        self.panes = (ImagePane(self._sharpening), ImagePane(self._sharpening))
         self._pages = QStackedLayout()
         self._pages.addWidget(self._drop_zone())
         self._pages.addWidget(self._workbench())
@@ -60,27 +62,27 @@ class Stage(QFrame):
         self.refresh()
 
     @property
-    def pane(self) -> Pane:
+    def pane(self) -> ImagePane:
         """The one that the buttons and shortcuts act on."""
         return self.panes[bool(self._recent) and self.panes[1].viewer.spot is self._recent[-1]]
 
     @property
-    def preview(self) -> Viewer:
+    def preview(self) -> ImageView:
         return self.pane.viewer
 
-    def in_view(self) -> list[Shown]:
+    def in_view(self) -> list[LoadedPicture]:
         """Of the model's pictures, the one on show, or the two side by side, or else the regions."""
         seen = [(spot.part or spot.whole).picture for spot in self._on_show()]
         return [shown for shown in self.pictures if shown.picture in seen] or self.pictures[-2:]
 
-    def show_pictures(self, pictures: Sequence[Shown], afresh: bool) -> None:
+    def show_pictures(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if not pictures:
             return
         self.pictures = [*pictures] if afresh else [*self.pictures, *pictures]
         last = pictures[-1].picture
         homes = [spot for spot in self.spots if (spot.part or spot.whole).picture is last]
         if not (pictures[-1].continues and homes):
-            homes = [Spot(shown) for shown in pictures]
+            homes = [PaneState(shown) for shown in pictures]
             self.spots = homes if afresh else self.spots + homes
             # The first two of a batch are on show, or else a single new one and the one that was in hand.
             self._recent = [*([] if afresh else self._recent), *reversed(homes)]
@@ -151,7 +153,7 @@ class Stage(QFrame):
         strip.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
         strip.setFixedHeight(_THUMBNAIL + 22)
         strip.currentRowChanged.connect(self._select)
-        self._listed: list[Shown] = []
+        self._listed: list[LoadedPicture] = []
         self.out_button = sign_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
         self.in_button = sign_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
         self.zoom_button = sign_button("", tr("Fit, or show at full size"), self._toggle_fit)
@@ -166,7 +168,7 @@ class Stage(QFrame):
         files = QWidget()
         files.setLayout(row(self.add_button, button(tr("Open…"), self.open_requested.emit)))
         tools = QWidget()
-        tools.setLayout(Flow(zoom, self.box_button, self.pair_button, None, files, spacing=8))
+        tools.setLayout(FlowLayout(zoom, self.box_button, self.pair_button, None, files, spacing=8))
         pair = row(*self.panes, spacing=12)
         for index in (0, 1):
             pair.setStretch(index, 1)
@@ -196,10 +198,10 @@ class Stage(QFrame):
         ]
         menus.separate("picture")
 
-    def _on_show(self) -> list[Spot]:
+    def _on_show(self) -> list[PaneState]:
         return sorted(self._recent[-2 if self._is_paired else -1 :], key=self.spots.index)
 
-    def _take(self, spot: Spot) -> None:
+    def _take(self, spot: PaneState) -> None:
         self._recent = [*(other for other in self._recent if other is not spot), spot]
 
     def _fill_strip(self) -> None:
@@ -222,7 +224,7 @@ class Stage(QFrame):
             hint = tr("Drag a box, or use the arrows and Shift, then Enter.")
         elif boxed:
             hint = tr("Questions are about the box alone.") if boxed == 1 else tr("Questions are about the boxes.")
-        elif viewer.sight.can_pan:
+        elif viewer.viewport.can_pan:
             hint = tr("Drag to move. Shift and drag to ask about a region.")
         else:
             hint = tr("Drag a box to ask about a region.")
@@ -238,7 +240,7 @@ class Stage(QFrame):
         for action in self._page_actions:
             action.setEnabled(not self._paged().pager.isHidden())
 
-    def _follow(self, viewer: Viewer) -> None:
+    def _follow(self, viewer: ImageView) -> None:
         if viewer.spot in self.spots:
             self._take(viewer.spot)
             self._fill_strip()
@@ -249,19 +251,19 @@ class Stage(QFrame):
             self._take(self.spots[index])
             self.refresh()
 
-    def _paged(self) -> Pane:
+    def _paged(self) -> ImagePane:
         return next((pane for pane in (self.pane, *self.panes) if not pane.pager.isHidden()), self.pane)
 
     def _ask_page(self) -> None:
         self._paged().number.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self._paged().number.selectAll()
 
-    def _turn(self, viewer: Viewer, number: int) -> None:
+    def _turn(self, viewer: ImageView, number: int) -> None:
         if viewer.spot:
             viewer.spot.page = number
             self.looked_elsewhere.emit(True)
 
-    def _choose(self, viewer: Viewer, area: QRectF | None) -> None:
+    def _choose(self, viewer: ImageView, area: QRectF | None) -> None:
         if viewer.spot and area != viewer.spot.area:
             viewer.spot.choose(area)
             self.looked_elsewhere.emit(False)

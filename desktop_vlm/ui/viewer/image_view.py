@@ -20,11 +20,11 @@ from PySide6.QtWidgets import QGestureEvent, QLabel, QPinchGesture, QSizePolicy
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
-from desktop_vlm.ui.viewer.image_loading import Shown
-from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, Marquee
-from desktop_vlm.ui.viewer.viewport import Sight, Spot
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, SelectionBox
+from desktop_vlm.ui.viewer.viewport import PaneState, Viewport
 from desktop_vlm.ui.widgets.theme import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button
@@ -34,7 +34,7 @@ _Key, _Held, _Why = Qt.Key, Qt.KeyboardModifier, Qt.FocusReason
 _BY_HAND = (_Why.MouseFocusReason, _Why.TabFocusReason, _Why.BacktabFocusReason, _Why.ShortcutFocusReason)
 
 
-class Viewer(QLabel):
+class ImageView(QLabel):
     """A label that holds a pixmap, never drawn, because screen readers know that as a graphic."""
 
     chosen = Signal(object)  # a QRectF in shares of the picture, or None for all of it
@@ -43,13 +43,13 @@ class Viewer(QLabel):
     used = Signal()  # the person has zoomed it, worked on its box or given it the focus
     resized = Signal()
 
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, task_queue: TaskQueue) -> None:
         super().__init__()
-        self._lane = lane
-        self.spot: Spot | None = None
+        self._task_queue = task_queue
+        self.spot: PaneState | None = None
         self.canvas: Canvas | None = None
-        self._shown: Shown | None = None
-        self.sight, self.marquee = Sight(QSizeF(1, 1)), Marquee()
+        self._shown: LoadedPicture | None = None
+        self.viewport, self.selection_box = Viewport(QSizeF(1, 1)), SelectionBox()
         self.is_boxing = False  # the arrows steer a box that is not yet asked about
         self.is_left_out = False  # questions are about a region of another picture
         self._panned_from: QPointF | None = None
@@ -81,56 +81,56 @@ class Viewer(QLabel):
     @property
     def percent(self) -> int:
         """At 100, a pixel of the picture is one of the screen's own."""
-        return max(1, round(100 * self.sight.zoom * self.devicePixelRatioF()))
+        return max(1, round(100 * self.viewport.zoom * self.devicePixelRatioF()))
 
-    def show_spot(self, spot: Spot | None) -> None:
+    def show_spot(self, spot: PaneState | None) -> None:
         shown = spot.whole if spot else None
         if shown is not self._shown:
             size = QSizeF(*shown.picture.full_size) if shown else QSizeF(1, 1)
-            if spot is self.spot and size == self.sight.picture:  # another page: read on from its top, as large
-                self.sight.centre = QPointF(self.sight.centre.x(), 0)
+            if spot is self.spot and size == self.viewport.picture:  # another page: read on from its top, as large
+                self.viewport.centre = QPointF(self.viewport.centre.x(), 0)
             else:
-                self.sight = Sight(size, self._room())
-            self.canvas = Canvas(shown, self._lane, self.update) if shown else None
-            self.marquee, self.is_boxing = Marquee(), False
+                self.viewport = Viewport(size, self._room())
+            self.canvas = Canvas(shown, self._task_queue, self.update) if shown else None
+            self.selection_box, self.is_boxing = SelectionBox(), False
             self.setAccessibleName(tr("Picture: {name}", name=shown.picture.name) if shown else tr("Picture"))
         self.spot, self._shown = spot, shown
-        if not self.is_boxing and not self.marquee.is_dragged:
-            self.marquee.area = spot.area if spot else None
+        if not self.is_boxing and not self.selection_box.is_dragged:
+            self.selection_box.area = spot.area if spot else None
         self.update()
 
     def zoom_to(self, zoom: float | None, anchor: QPointF | None = None) -> None:
-        self.sight.zoom_to(zoom, anchor)
+        self.viewport.zoom_to(zoom, anchor)
         self._changed()
 
     def zoom_by(self, factor: float) -> None:
         """Towards the box, if there is one in sight."""
-        area = self.marquee.area
-        is_aimed = area is not None and self.sight.seen.intersects(area)
-        self.zoom_to(self.sight.zoom * factor)
+        area = self.selection_box.area
+        is_aimed = area is not None and self.viewport.seen.intersects(area)
+        self.zoom_to(self.viewport.zoom * factor)
         if area is not None and is_aimed:
-            self.sight.reveal(area)
+            self.viewport.reveal(area)
         self._tell_zoom()
 
     def toggle_fit(self, anchor: QPointF | None = None) -> None:
         """A picture that is at full size already when it is fitted grows to twice that."""
-        full, fit = 1 / self.devicePixelRatioF(), self.sight.fit
-        self.zoom_to(None if self.sight.zoom > fit else full if full > fit else 2 * fit, anchor)
+        full, fit = 1 / self.devicePixelRatioF(), self.viewport.fit
+        self.zoom_to(None if self.viewport.zoom > fit else full if full > fit else 2 * fit, anchor)
         self._tell_zoom()
 
     def start_box(self) -> None:
         self.is_boxing = True
-        if self.marquee.area is None:
-            self.marquee.start_in(self.sight.seen)
+        if self.selection_box.area is None:
+            self.selection_box.start_in(self.viewport.seen)
         self.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self._changed()
 
     def end_box(self, is_kept: bool) -> None:
         self.is_boxing = False
-        self.marquee.release()
+        self.selection_box.release()
         if not is_kept:
-            self.marquee.area = None
-        self.chosen.emit(self.marquee.area)
+            self.selection_box.area = None
+        self.chosen.emit(self.selection_box.area)
         self._changed()
 
     def minimumSizeHint(self) -> QSize:
@@ -138,12 +138,12 @@ class Viewer(QLabel):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
-            self.zoom_to(self.sight.zoom * (1 + event.value()), event.position())
+            self.zoom_to(self.viewport.zoom * (1 + event.value()), event.position())
         elif isinstance(event, QGestureEvent) and (pinch := event.gesture(Qt.GestureType.PinchGesture)):
             assert isinstance(pinch, QPinchGesture)
             self._let_go()  # the first finger came as a mouse
             if pinch.changeFlags() & QPinchGesture.ChangeFlag.ScaleFactorChanged:
-                self.zoom_to(self.sight.zoom * pinch.scaleFactor(), self.mapFromGlobal(pinch.centerPoint()))
+                self.zoom_to(self.viewport.zoom * pinch.scaleFactor(), self.mapFromGlobal(pinch.centerPoint()))
         elif event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and self._is_escape(event):
             pass  # ours, before the window's Stop
         else:
@@ -154,9 +154,9 @@ class Viewer(QLabel):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
         if key in ARROWS and (self.is_boxing or event.modifiers() & _Held.ShiftModifier):
-            self.is_boxing = self.marquee.steer(event, self.sight.seen)
-            self.sight.reveal(self.marquee.area or QRectF())
-            announce(self, self.marquee.in_words(), urgent=True)
+            self.is_boxing = self.selection_box.steer(event, self.viewport.seen)
+            self.viewport.reveal(self.selection_box.area or QRectF())
+            announce(self, self.selection_box.in_words(), urgent=True)
             self._changed()
         elif key in ARROWS:
             self._pan(QPointF(ARROWS[key][0] * self.width(), ARROWS[key][1] * self.height()) * -_PAN)
@@ -177,20 +177,20 @@ class Viewer(QLabel):
         is_pad = event.deviceType() == QInputDevice.DeviceType.TouchPad or event.phase() != Qt.ScrollPhase.NoScrollPhase
         turn, pixels = event.angleDelta(), event.pixelDelta()
         if event.modifiers() & _Held.ControlModifier or (turn.y() and not is_pad):
-            self.zoom_to(self.sight.zoom * _NOTCH ** (turn.y() / 120), event.position())
+            self.zoom_to(self.viewport.zoom * _NOTCH ** (turn.y() / 120), event.position())
         else:
             self._pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self._would_box(event):
-            self.marquee.press(self.sight.place, event.position(), anew=self._would_start(event))
+            self.selection_box.press(self.viewport.place, event.position(), anew=self._would_start(event))
         else:
             self._panned_from = event.position()
         self._point(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self.marquee.is_dragged:
-            self.marquee.drag(self.sight.place, event.position())
+        if self.selection_box.is_dragged:
+            self.selection_box.drag(self.viewport.place, event.position())
             self.update()
         elif self._panned_from is not None:
             self._pan(event.position() - self._panned_from)
@@ -200,7 +200,7 @@ class Viewer(QLabel):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._panned_from = None
-        if self.marquee.release():
+        if self.selection_box.release():
             self.end_box(is_kept=True)
             self.finished.emit()
         self._point(event)
@@ -219,18 +219,18 @@ class Viewer(QLabel):
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.sight.room = self._room()
+        self.viewport.room = self._room()
         self.resized.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.canvas or not self.spot:
             return
-        place, room = self.sight.place, QRectF(self.rect())
+        place, room = self.viewport.place, QRectF(self.rect())
         with QPainter(self) as painter:
-            self.canvas.paint(painter, self.sight, self.devicePixelRatioF())
-            if self.is_left_out and self.marquee.area is None:
+            self.canvas.paint(painter, self.viewport, self.devicePixelRatioF())
+            if self.is_left_out and self.selection_box.area is None:
                 painter.fillRect(place.intersected(room), SHADE)
-            self.marquee.paint(painter, place, room, is_settled=not self.is_boxing)
+            self.selection_box.paint(painter, place, room, is_settled=not self.is_boxing)
             paint_boxes(painter, place, room, self.spot.boxes)
             if self.hasFocus() and self._has_ring:
                 painter.setPen(QPen(Colours.of(self.palette()).accent, 2))
@@ -243,7 +243,7 @@ class Viewer(QLabel):
         return QSizeF(self.size().expandedTo(QSize(1, 1)))
 
     def _is_escape(self, event: QKeyEvent) -> bool:
-        return event.key() == _Key.Key_Escape and self.marquee.area is not None
+        return event.key() == _Key.Key_Escape and self.selection_box.area is not None
 
     def _would_start(self, event: QMouseEvent) -> bool:
         """A new box, even inside the one that is there."""
@@ -253,7 +253,9 @@ class Viewer(QLabel):
     def _would_box(self, event: QMouseEvent) -> bool:
         """A drag draws a box, unless there is more of the picture to pull into sight."""
         is_asked = self.is_boxing or self._would_start(event)
-        return is_asked or not self.sight.can_pan or self.marquee.is_under(self.sight.place, event.position())
+        return (
+            is_asked or not self.viewport.can_pan or self.selection_box.is_under(self.viewport.place, event.position())
+        )
 
     def _point(self, event: QMouseEvent) -> None:
         if self._panned_from is not None:
@@ -263,15 +265,15 @@ class Viewer(QLabel):
         elif self._would_start(event):
             self.setCursor(Qt.CursorShape.CrossCursor)
         else:
-            self.setCursor(self.marquee.cursor(self.sight.place, event.position()))
+            self.setCursor(self.selection_box.cursor(self.viewport.place, event.position()))
 
     def _let_go(self) -> None:
         self._panned_from = None
-        if self.marquee.release():
-            self.marquee.area = self.spot.area if self.spot else None
+        if self.selection_box.release():
+            self.selection_box.area = self.spot.area if self.spot else None
 
     def _pan(self, by: QPointF) -> None:
-        self.sight.pan(by)
+        self.viewport.pan(by)
         self.update()
 
     def _changed(self) -> None:

@@ -36,7 +36,7 @@ class Unsaved:
     content: bytes | QImage | Image.Image = field(repr=False)
 
 
-Arrival = str | bytes | QImage | Unsaved | Document
+DroppedItem = str | bytes | QImage | Unsaved | Document
 
 
 def may_hold_pictures(data: QMimeData) -> bool:
@@ -45,9 +45,9 @@ def may_hold_pictures(data: QMimeData) -> bool:
     return data.hasImage() or any(kind.startswith((*known, _CHROMIUM)) for kind in data.formats())
 
 
-def arrivals(data: QMimeData) -> list[Arrival]:
+def dropped_items(data: QMimeData) -> list[DroppedItem]:
     """Files first, then encoded bytes, whose profile and orientation our loader honours, then Qt's own pixels."""
-    files: list[Arrival] = [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
+    files: list[DroppedItem] = [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
     if files and not _SOURCE.search(_text(data, "text/html")):  # from a page, the file may be a link around the picture
         return files
     if found := [*_windows_files(data)] or [*_encoded(data)] or files:

@@ -13,17 +13,17 @@ from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr, trn
 from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.settings import load_settings, save_settings_soon
-from desktop_vlm.ui.capture.screenshot import Camera, front_window
-from desktop_vlm.ui.system.tasks import Lane
+from desktop_vlm.ui.capture.screenshot import ScreenCapture, front_window
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer import image_loading, mime_data, pdf
-from desktop_vlm.ui.viewer.drop_overlay import Veil
-from desktop_vlm.ui.viewer.image_panel import Stage
-from desktop_vlm.ui.viewer.region_selection import Attention
+from desktop_vlm.ui.viewer.drop_overlay import DropOverlay
+from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.viewer.region_selection import RegionSelection
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.window.menus import Menus
 
 _FAULTS_SHOWN = 3
-_Read = tuple[list[image_loading.Shown], Sequence[Error]]
+_Read = tuple[list[image_loading.LoadedPicture], Sequence[Error]]
 
 
 class Opener(QObject):
@@ -33,30 +33,38 @@ class Opener(QObject):
     model_arrived = Signal(object)  # the Path of a model file
     failed = Signal(str)
 
-    def __init__(self, window: QWidget, menus: Menus, stage: Stage) -> None:
+    def __init__(self, window: QWidget, menus: Menus, image_panel: ImagePanel) -> None:
         super().__init__(window)
-        self._window, self._stage = window, stage
-        self._reading = Lane(self)  # apart from the model's, so that a preview never waits for an answer
-        self.camera, self._attention = Camera(window), Attention(self, stage, self._reading)
-        self.veil = Veil(stage)
+        self._window, self._image_panel = window, image_panel
+        self._reading = TaskQueue(self)  # apart from the model's, so that a preview never waits for an answer
+        self.screen_capture, self._region_selection = (
+            ScreenCapture(window),
+            RegionSelection(self, image_panel, self._reading),
+        )
+        self.drop_overlay = DropOverlay(image_panel)
         menus.add("file", tr("&Open…"), "Ctrl+O", self.choose)
         menus.add("file", tr("&Add to conversation…"), "Ctrl+Shift+O", partial(self.choose, add=True))
         menus.add("file", tr("&Paste picture"), "Ctrl+V", self.paste)
         menus.add("file", tr("Paste &into conversation"), "Ctrl+Shift+V", partial(self.paste, add=True))
-        menus.add("picture", tr("&Capture part of the screen"), "Ctrl+G", partial(self.camera.capture, region=True))
         menus.add(
-            "picture", tr("Capture the whole &screen"), "Ctrl+Shift+G", partial(self.camera.capture, region=False)
+            "picture", tr("&Capture part of the screen"), "Ctrl+G", partial(self.screen_capture.capture, region=True)
         )
-        stage.open_requested.connect(self.choose)
-        stage.add_requested.connect(partial(self.choose, add=True))
-        stage.capture_requested.connect(partial(self.camera.capture, region=True))
-        self.camera.taken.connect(lambda shot: self.open([shot]))
-        self.camera.failed.connect(self.failed)
-        self._attention.began.connect(self.began)
-        self._attention.settled.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
-        self._attention.failed.connect(self.failed)
+        menus.add(
+            "picture",
+            tr("Capture the whole &screen"),
+            "Ctrl+Shift+G",
+            partial(self.screen_capture.capture, region=False),
+        )
+        image_panel.open_requested.connect(self.choose)
+        image_panel.add_requested.connect(partial(self.choose, add=True))
+        image_panel.capture_requested.connect(partial(self.screen_capture.capture, region=True))
+        self.screen_capture.taken.connect(lambda shot: self.open([shot]))
+        self.screen_capture.failed.connect(self.failed)
+        self._region_selection.began.connect(self.began)
+        self._region_selection.settled.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
+        self._region_selection.failed.connect(self.failed)
 
-    def open(self, items: Sequence[image_loading.Arrival], add: bool = False) -> None:
+    def open(self, items: Sequence[image_loading.DroppedItem], add: bool = False) -> None:
         """Start a conversation about them, or with `add` show them in the present one.
 
         A model file is imported, and a folder is offered as a job.
@@ -66,7 +74,9 @@ class Opener(QObject):
 
     def capture_front(self, done: Callable[[], None]) -> None:
         """Open a picture of the window in front, which stays there. `done` is called only if that succeeds."""
-        self._run(self.camera.lane, lambda: image_loading.read_all([front_window()]), add=False, done=done)
+        self._run(
+            self.screen_capture.task_queue, lambda: image_loading.read_all([front_window()]), add=False, done=done
+        )
 
     def choose(self, add: bool = False) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in (*SUFFIXES, pdf.SUFFIX))
@@ -86,21 +96,21 @@ class Opener(QObject):
     def drag(self, event: QDragEnterEvent) -> None:
         if mime_data.may_hold_pictures(event.mimeData()):
             _accept_as_copy(event)
-            self.veil.cover(can_add=bool(self._stage.pictures))
+            self.drop_overlay.cover(can_add=bool(self._image_panel.pictures))
 
     def drop(self, event: QDropEvent) -> None:
         _accept_as_copy(event)
-        self.veil.lift()
+        self.drop_overlay.lift()
         nothing = tr("There is no picture in what was dropped. Copy the picture itself and paste it here.")
-        self._take(event.mimeData(), self.veil.adds(event), nothing)
+        self._take(event.mimeData(), self.drop_overlay.adds(event), nothing)
 
     def close(self) -> None:
         self._reading.close()
-        self.camera.close()
-        self._stage.shut()
+        self.screen_capture.close()
+        self._image_panel.shut()
 
     def _take(self, data: QMimeData, add: bool, nothing: str) -> None:
-        if items := mime_data.arrivals(data):
+        if items := mime_data.dropped_items(data):
             self.open(items, add)
         elif mime_data.is_link(data):
             self.failed.emit(
@@ -109,12 +119,14 @@ class Opener(QObject):
         else:
             self.failed.emit(nothing)
 
-    def _run(self, lane: Lane, read: Callable[[], _Read], add: bool, done: Callable[[], None] | None = None) -> None:
+    def _run(
+        self, task_queue: TaskQueue, read: Callable[[], _Read], add: bool, done: Callable[[], None] | None = None
+    ) -> None:
         self.began.emit()
         opened = partial(self._opened, add=add, done=done)
-        lane.run(read, opened, lambda error: opened(([], [] if isinstance(error, Cancelled) else [error])))
+        task_queue.run(read, opened, lambda error: opened(([], [] if isinstance(error, Cancelled) else [error])))
 
-    def _read(self, items: Sequence[image_loading.Arrival], add: bool) -> _Read:
+    def _read(self, items: Sequence[image_loading.DroppedItem], add: bool) -> _Read:
         """On the reading thread."""
         if not add and (paths := image_loading.job_paths(items)):
             self._reading.post(partial(self.folders_arrived.emit, paths))
@@ -130,7 +142,7 @@ class Opener(QObject):
 
     def _opened(self, result: _Read, add: bool, done: Callable[[], None] | None) -> None:
         pictures, errors = result
-        self.opened.emit(pictures, not (add and self._stage.pictures))
+        self.opened.emit(pictures, not (add and self._image_panel.pictures))
         if pictures and done:
             done()
         faults, unlocked = [], []
@@ -152,7 +164,7 @@ class Opener(QObject):
             text = tr("That password does not open {name}. Try again.", name=document.name)
         else:
             text = tr("Type the password of {name}. It is not saved.", name=document.name)
-        prompt = dialogs.Prompt(self._window, tr("This PDF is locked"), text, tr("Open"), field=field)
+        prompt = dialogs.MessageDialog(self._window, tr("This PDF is locked"), text, tr("Open"), field=field)
         return field.text() if dialogs.run(prompt) else ""
 
 

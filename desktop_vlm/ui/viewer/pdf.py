@@ -19,7 +19,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.pictures.originals import Area, Size
 from desktop_vlm.ui.viewer import pdf_process
-from desktop_vlm.ui.viewer.pdf_process import Drawn, Refusal, Request
+from desktop_vlm.ui.viewer.pdf_process import Drawn, PageRequest, Refusal
 from desktop_vlm.wording import size as in_bytes
 from desktop_vlm.worker.child import python_command
 
@@ -80,7 +80,7 @@ def _draw(
     document: Document, number: int, whole: Size | None = None, part: tuple[int, int, int, int] | None = None
 ) -> tuple[Image.Image, Drawn]:
     try:
-        reply, pixels = _run(Request(document.source, document.password, number, _PATIENCE_S, whole, part))
+        reply, pixels = _run(PageRequest(document.source, document.password, number, _PATIENCE_S, whole, part))
         if not isinstance(reply, Drawn):
             raise _refused(reply, document, number)
         ink = Image.frombuffer("RGBA", reply.size, pixels, "raw", "RGBA", 0, 1)
@@ -91,7 +91,7 @@ def _draw(
     return paper, reply
 
 
-def _run(request: Request) -> tuple[Drawn | Refusal, bytes]:
+def _run(request: PageRequest) -> tuple[Drawn | Refusal, bytes]:
     with subprocess.Popen(
         frozen.command(frozen.PDF_FLAG) if frozen.program_folder() else python_command(pdf_process.__name__),
         stdin=subprocess.PIPE,

@@ -1,7 +1,7 @@
 """The process that draws one page of a PDF, and ends.
 
 PDFium kills its process when memory or address space is refused, and a hostile file can crash it or keep it busy for
-good. So it never runs in the window's. A `Request` comes pickled on standard input. A pickled `Drawn` and its RGBA
+good. So it never runs in the window's. A `PageRequest` comes pickled on standard input. A pickled `Drawn` and its RGBA
 pixels, or a pickled `Refusal`, go to standard output.
 """
 
@@ -23,7 +23,7 @@ _DPI, _CLOSE_DPI = 200, 600  # of a page, at which print of 6 points is 17 pixel
 _LEAST_SIDE, _MOST_SIDE, _MOST_PIXELS = 2048, 8000, 16e6
 
 
-class Request(NamedTuple):
+class PageRequest(NamedTuple):
     source: str | bytes
     password: str
     number: int  # from 1
@@ -64,7 +64,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold the document and its password
     with os.fdopen(os.dup(1), "wb") as reply:
         os.dup2(2, 1)  # a library that prints would corrupt the reply
-        request: Request = pickle.load(sys.stdin.buffer)
+        request: PageRequest = pickle.load(sys.stdin.buffer)
         faulthandler.dump_traceback_later(request.patience_s, exit=True)  # works during native code, and with no parent
         outcome = _draw(request)
         if isinstance(outcome, str):
@@ -74,7 +74,7 @@ def main() -> None:
             reply.write(outcome[1].constBits())
 
 
-def _draw(request: Request) -> tuple[Drawn, QImage] | Refusal:
+def _draw(request: PageRequest) -> tuple[Drawn, QImage] | Refusal:
     try:
         from PySide6.QtPdf import QPdfDocument, QPdfDocumentRenderOptions
 

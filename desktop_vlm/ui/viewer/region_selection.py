@@ -12,26 +12,26 @@ from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.originals import area_of, read_region
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.system.tasks import Lane
-from desktop_vlm.ui.viewer.image_loading import Shown, shown_of, shown_page
-from desktop_vlm.ui.viewer.image_panel import Stage
-from desktop_vlm.ui.viewer.viewport import Spot, edges
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, shown_of, shown_page
+from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.viewer.viewport import PaneState, edges
 
 _SETTLE_MS = 500  # a page that is left sooner is never shown to the model
 
 
-class Attention(QObject):
+class RegionSelection(QObject):
     began = Signal()
-    settled = Signal(object)  # the list of `Shown` to ask about; empty if they are the same as before
+    settled = Signal(object)  # the list of `LoadedPicture` to ask about; empty if they are the same as before
     failed = Signal(str)
 
-    def __init__(self, parent: QObject, stage: Stage, lane: Lane) -> None:
+    def __init__(self, parent: QObject, image_panel: ImagePanel, task_queue: TaskQueue) -> None:
         super().__init__(parent)
-        self._stage, self._lane = stage, lane
+        self._image_panel, self._task_queue = image_panel, task_queue
         self._is_due = self._is_working = False
         self._flicking = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._flicking.timeout.connect(self._go_on)
-        stage.looked_elsewhere.connect(self._begin)
+        image_panel.looked_elsewhere.connect(self._begin)
 
     def _begin(self, is_turn: bool) -> None:
         if is_turn:
@@ -45,7 +45,7 @@ class Attention(QObject):
         """One piece of work at a time, chosen by what is wanted now, so that nothing piles up."""
         if self._is_working or not self._is_due:
             return
-        for spot in self._stage.spots:
+        for spot in self._image_panel.spots:
             if spot.page and (page := spot.whole.page):
                 work, done = partial(shown_page, page.document, spot.page), partial(self._turned, spot, spot.page)
             elif spot.area is not None and not spot.part:
@@ -53,22 +53,22 @@ class Attention(QObject):
             else:
                 continue
             self._is_working = True
-            self._lane.run(work, done, done)
+            self._task_queue.run(work, done, done)
             return
         if not self._flicking.isActive():
             self._settle()
 
-    def _turned(self, spot: Spot, number: int, outcome: Shown | Error) -> None:
+    def _turned(self, spot: PaneState, number: int, outcome: LoadedPicture | Error) -> None:
         if spot.page == number:
             spot.page = None
-        if isinstance(outcome, Shown):
+        if isinstance(outcome, LoadedPicture):
             spot.whole, spot.boxes = outcome, ()
             spot.choose(None)
         self._worked(outcome)
 
-    def _boxed(self, spot: Spot, area: QRectF, outcome: Shown | Error) -> None:
+    def _boxed(self, spot: PaneState, area: QRectF, outcome: LoadedPicture | Error) -> None:
         if spot.area is area:
-            spot.area, spot.part = (area, outcome) if isinstance(outcome, Shown) else (None, None)
+            spot.area, spot.part = (area, outcome) if isinstance(outcome, LoadedPicture) else (None, None)
             if spot.part and spot.whole.original.is_lost:
                 self.failed.emit(
                     tr(
@@ -78,26 +78,26 @@ class Attention(QObject):
                 )
         self._worked(outcome)
 
-    def _worked(self, outcome: Shown | Error) -> None:
+    def _worked(self, outcome: LoadedPicture | Error) -> None:
         self._is_working = False
         if isinstance(outcome, Error):
             self.failed.emit(str(outcome))
-        self._stage.refresh()
+        self._image_panel.refresh()
         self._go_on()
 
     def _settle(self) -> None:
-        self._is_due, stage = False, self._stage
-        wanted = [spot.part for spot in stage.spots if spot.part] or [spot.whole for spot in stage.spots]
-        is_same = [shown.picture for shown in wanted] == [shown.picture for shown in stage.pictures]
-        focus = stage.window().focusWidget()
+        self._is_due, image_panel = False, self._image_panel
+        wanted = [spot.part for spot in image_panel.spots if spot.part] or [spot.whole for spot in image_panel.spots]
+        is_same = [shown.picture for shown in wanted] == [shown.picture for shown in image_panel.pictures]
+        focus = image_panel.window().focusWidget()
         self.settled.emit([] if is_same else [replace(shown, continues=True) for shown in wanted])
         if focus:  # which a new picture gives to the question, but the person may be turning pages or making a box
             focus.setFocus()
         if wanted and not is_same:
             names = ", ".join(shown.picture.name for shown in wanted)
-            announce(stage, tr("Questions are now about {names}", names=names))
+            announce(image_panel, tr("Questions are now about {names}", names=names))
 
 
-def _cut(whole: Shown, shares: QRectF) -> Shown:
+def _cut(whole: LoadedPicture, shares: QRectF) -> LoadedPicture:
     area = area_of(edges(shares), whole.original.size)
     return shown_of(read_region(whole.original, area, tr("Region of {name}", name=whole.picture.name)))

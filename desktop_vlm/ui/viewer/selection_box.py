@@ -20,7 +20,7 @@ Grip = tuple[bool, bool, bool, bool]  # which of the left, top, right and bottom
 _NOTHING, _ALL = (False,) * 4, (True,) * 4
 
 
-class Marquee:
+class SelectionBox:
     """`area` is in shares of the picture, and `place` is always where the whole picture lies in the widget."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
-from desktop_vlm.ui.viewer.image_loading import Shown
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 
 if TYPE_CHECKING:
     from desktop_vlm.families.family import Box
@@ -16,7 +16,7 @@ _MOST_ZOOM = 8
 
 
 @dataclass
-class Sight:
+class Viewport:
     picture: QSizeF  # in its own pixels
     room: QSizeF = field(default_factory=lambda: QSizeF(1, 1))
     chosen: float | None = None  # the zoom, unless the picture is fitted to the room
@@ -96,11 +96,11 @@ def edges(area: QRectF) -> tuple[float, float, float, float]:
 
 
 @dataclass(eq=False)
-class Spot:
-    whole: Shown
+class PaneState:
+    whole: LoadedPicture
     page: int | None = None  # the page turned to, until that has been drawn and is the `whole`
     area: QRectF | None = None  # the chosen region, in shares of the whole
-    part: Shown | None = None  # that region, once it has been cut
+    part: LoadedPicture | None = None  # that region, once it has been cut
     boxes: tuple["Box", ...] = ()  # in shares of the whole
 
     def choose(self, area: QRectF | None) -> None:

@@ -26,7 +26,7 @@ from desktop_vlm.progress import Progress
 
 
 # A row that goes on to the next line when it is out of room, as large fonts and long translations need.
-class Flow(QLayout):
+class FlowLayout(QLayout):
     """Widgets after a None keep to the far end of their line."""
 
     def __init__(self, *widgets: QWidget | None, spacing: int = 0) -> None:
@@ -185,7 +185,7 @@ def fit_screen(window: QWidget, width: int, height: int | None = None) -> None:
     )
 
 
-class Bar(QProgressBar):
+class ProgressBar(QProgressBar):
     def __init__(self) -> None:
         super().__init__()
         self.setTextVisible(False)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from desktop_vlm.ui.widgets.basic import label
 
 
-class Menu(QComboBox):
+class ComboBox(QComboBox):
     """Keeps its values itself, since Qt would turn a tuple into a list."""
 
     def __init__(self, name: str, items: Iterable[tuple[str, object]] = (), characters: int = 16) -> None:
@@ -68,7 +68,7 @@ def field(name: str, hint: str = "") -> QLineEdit:
     return widget
 
 
-class Tick(QCheckBox):
+class CheckBox(QCheckBox):
     def __init__(self, text: str, is_ticked: bool = False) -> None:
         super().__init__(text.replace("&", "&&"))
         self.setChecked(is_ticked)

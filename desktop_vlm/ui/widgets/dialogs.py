@@ -13,7 +13,7 @@ from desktop_vlm.version import TITLE
 _MODEL_FILES = tr("Desktop VLM models (*{suffix});;All files (*)", suffix=SUFFIX)
 
 
-class Prompt(QDialog):
+class MessageDialog(QDialog):
     """`exec` gives 0 for Cancel, or else the place of the chosen answer, from 1."""
 
     def __init__(
@@ -38,14 +38,14 @@ class Prompt(QDialog):
 
 
 def confirm(parent: QWidget, heading: str, text: str, answer: str) -> bool:
-    return run(Prompt(parent, heading, text, answer))
+    return run(MessageDialog(parent, heading, text, answer))
 
 
 def ask_hub_id(parent: QWidget) -> str:
     field = QLineEdit(placeholderText=tr("owner/name"))
     field.setAccessibleName(tr("Hub id"))
     text = tr("A fine-tune or an export of a supported model, by its id on Hugging Face or the address of its page.")
-    prompt = Prompt(parent, tr("Add a model from the hub"), text, tr("Download"), field=field)
+    prompt = MessageDialog(parent, tr("Add a model from the hub"), text, tr("Download"), field=field)
     typed = field.text().strip() if run(prompt) else ""
     _, is_address, path = typed.partition("huggingface.co/")
     return "/".join(path.partition("?")[0].split("/")[:2]) if is_address else typed

@@ -19,7 +19,7 @@ def apply_theme(name: str) -> None:
     _keeper().choose(name if name in CHOICES["theme"] else "system")
 
 
-class _Keeper(QWidget):
+class _ThemeWatcher(QWidget):
     """Never shown. Qt tells only widgets that the application's palette or font has changed."""
 
     def __init__(self) -> None:
@@ -49,8 +49,8 @@ class _Keeper(QWidget):
 
 
 @cache
-def _keeper() -> _Keeper:
-    return _Keeper()
+def _keeper() -> _ThemeWatcher:
+    return _ThemeWatcher()
 
 
 def _url(asset: str) -> str:

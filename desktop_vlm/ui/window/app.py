@@ -115,7 +115,7 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
     sys.setswitchinterval(_SWITCH_S)
     locale = take_language()
 
-    from desktop_vlm.ui.system.crashes import Crashes
+    from desktop_vlm.ui.system.crashes import CrashHandler
     from desktop_vlm.ui.widgets import dialogs
     from desktop_vlm.ui.widgets.basic import icon
     from desktop_vlm.ui.widgets.theme import apply_theme
@@ -123,7 +123,7 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
     os.environ.setdefault("QT_FORCE_STDERR_LOGGING", "1")  # and never to the system's log, which would keep names
     app = QApplication(sys.argv[:1])  # first, so that Qt can still print why it cannot start
     GarbageCollector(app)
-    with closing(Crashes()) as crashes:
+    with closing(CrashHandler()) as crashes:
         app.setApplicationName(TITLE)
         app.setApplicationVersion(VERSION)
         app.setWindowIcon(icon())
@@ -137,7 +137,9 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
         except Error as error:
             if sys.stderr:
                 raise
-            prompt = dialogs.Prompt(None, tr("Desktop VLM could not start"), str(error))  # there is no terminal to tell
+            prompt = dialogs.MessageDialog(
+                None, tr("Desktop VLM could not start"), str(error)
+            )  # there is no terminal to tell
             prompt.cancel.setText(tr("Quit"))
             prompt.exec()
             return 1
@@ -154,7 +156,7 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
 def _open(pictures: Sequence[str], model: str | None, instance: Instance | None) -> object:
     from desktop_vlm.models import store
     from desktop_vlm.ui.models.model_controller import remembered_place
-    from desktop_vlm.ui.system.file_open_events import Reception
+    from desktop_vlm.ui.system.file_open_events import FileOpenEvents
     from desktop_vlm.ui.system.tasks import HeadStart
     from desktop_vlm.ui.window.main_window import Window
 
@@ -164,7 +166,7 @@ def _open(pictures: Sequence[str], model: str | None, instance: Instance | None)
     head_start.give_to(window)
     window.show()
     window.open_pictures(pictures)
-    Reception(window, window.open_pictures, instance)
+    FileOpenEvents(window, window.open_pictures, instance)
     return window
 
 
@@ -181,7 +183,9 @@ def find_storage() -> bool:
         except StorageMissing as missing:
             lines = [fault, missing.cause, tr("Or go on without it. Nothing there is deleted.")]
         answers = tr("Go on without"), tr("Find the folder…"), tr("Try again")
-        prompt = dialogs.Prompt(None, tr("The models cannot be found"), "\n\n".join(filter(None, lines)), *answers)
+        prompt = dialogs.MessageDialog(
+            None, tr("The models cannot be found"), "\n\n".join(filter(None, lines)), *answers
+        )
         prompt.cancel.setText(tr("Quit"))
         prompt.answers[-1].setFocus()
         if not (answer := prompt.exec()):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.widgets.basic import Bar, button, label, row, set_role
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, label, row, set_role
 
 
 class Banner(QFrame):
@@ -52,7 +52,7 @@ class JobStrip(QFrame):
     def __init__(self, cancel: Callable[[], None]) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self.text, self._bar, self.cancel_button = label(), Bar(), button(tr("Cancel"), cancel)
+        self.text, self._bar, self.cancel_button = label(), ProgressBar(), button(tr("Cancel"), cancel)
         self.setAccessibleName(tr("Work on the models"))
         line = row(self.text, self._bar, self.cancel_button, margin=10, spacing=16)
         line.setStretch(0, 1)

@@ -11,17 +11,18 @@ from PySide6.QtWidgets import QBoxLayout, QMainWindow, QScrollArea, QWidget
 from desktop_vlm.errors import DeviceError, Error, StorageMissing
 from desktop_vlm.folders.jobs import Summary
 from desktop_vlm.language import tr
-from desktop_vlm.models.store import Place
+from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
-from desktop_vlm.ui.accessibility.controller import Access
-from desktop_vlm.ui.folders.folder_controller import Desk
+from desktop_vlm.ui.accessibility.controller import AccessibilityController
+from desktop_vlm.ui.folders.folder_controller import FolderController
 from desktop_vlm.ui.folders.titles import standing, title_of_paths
-from desktop_vlm.ui.models.model_actions import Manager
-from desktop_vlm.ui.models.model_controller import Assistant, Rest
-from desktop_vlm.ui.models.model_library import Library
+from desktop_vlm.ui.models.idle_unloader import IdleUnloader
+from desktop_vlm.ui.models.model_actions import ModelActions
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.models.models_page import ModelsPage
-from desktop_vlm.ui.models.welcome_page import Welcome
+from desktop_vlm.ui.models.welcome_page import WelcomePage
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.crash_dialog import show_log
@@ -33,12 +34,12 @@ from desktop_vlm.ui.widgets.theme import apply_theme
 from desktop_vlm.ui.window.about import show_about
 from desktop_vlm.ui.window.banners import Banner, JobStrip
 from desktop_vlm.ui.window.menus import Menus
-from desktop_vlm.ui.window.status_bar import Status
+from desktop_vlm.ui.window.status_bar import StatusBar
 from desktop_vlm.ui.window.workspace import Workspace
 from desktop_vlm.version import TITLE
 
 
-class Screens(QScrollArea):
+class PageStack(QScrollArea):
     """A QStackedWidget would make the window as large as its largest page needs, even past the edge of the screen.
 
     Here only the page on show counts, and it scrolls if large text or a small screen leaves it no room.
@@ -81,7 +82,7 @@ class Screens(QScrollArea):
 
 
 class Window(QMainWindow):
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ModelLocation) -> None:
         super().__init__()
         self.setWindowTitle(TITLE)
         self.setWindowIcon(icon())
@@ -89,26 +90,29 @@ class Window(QMainWindow):
         self.preferences = Preferences(self)
         self.preferences.watch("theme", apply_theme)
         self.menus = Menus(self.menuBar())
-        self.assistant = Assistant(place, self.preferences, self)
-        self.welcome, self.workspace = Welcome(place), Workspace(self.assistant, self.preferences, self.menus)
-        self.stage, self.conversation = self.workspace.stage, self.workspace.conversation
-        self.recorder = self.workspace.recorder
-        self.opener = Opener(self, self.menus, self.stage)
-        self.status = Status(self.assistant, self.show_models, self._return_to_job)
-        self.library, self.folders = Library(self), Desk(self.assistant)
-        Rest(self.assistant, self.folders.runner)
+        self.model_controller = ModelController(place, self.preferences, self)
+        self.welcome, self.workspace = (
+            WelcomePage(place),
+            Workspace(self.model_controller, self.preferences, self.menus),
+        )
+        self.image_panel, self.conversation = self.workspace.image_panel, self.workspace.conversation
+        self.history_controller = self.workspace.history_controller
+        self.opener = Opener(self, self.menus, self.image_panel)
+        self.status = StatusBar(self.model_controller, self.show_models, self._return_to_job)
+        self.library, self.folders = ModelLibrary(self), FolderController(self.model_controller)
+        IdleUnloader(self.model_controller, self.folders.runner)
         self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
-        self.manager, self.models = (
-            Manager(self.library, self.assistant, self),
-            ModelsPage(self.library, self.assistant),
+        self.model_actions, self.models = (
+            ModelActions(self.library, self.model_controller, self),
+            ModelsPage(self.library, self.model_controller),
         )
         self._banner, self.job = Banner(), JobStrip(self.library.cancel)
         self.complaint, self.offer_button = self._banner.text, self._banner.action_button
-        self.access = Access(
+        self.access = AccessibilityController(
             self,
             self.menus,
             self.preferences,
-            self.assistant,
+            self.model_controller,
             self.conversation,
             self.opener,
             self.library,
@@ -121,13 +125,13 @@ class Window(QMainWindow):
         fit_screen(self, max(1120, metrics.averageCharWidth() * 140), max(680, metrics.height() * 34))
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.current.geometry.encode(errors="replace")))
         if place.is_installed:
-            self.assistant.load(place)
+            self.model_controller.load(place)
         self._leave_models()
         self.folders.look_for_unfinished()
         if self.preferences.fault:
             self._complain(self.preferences.fault)
 
-    def show_models(self, sought: Place | None = None) -> None:
+    def show_models(self, sought: ModelLocation | None = None) -> None:
         if sought:
             self.models.seek(sought)
         if self.folders.isVisible():
@@ -138,14 +142,14 @@ class Window(QMainWindow):
     def show_folders(self, paths: Sequence[Path] | None = None) -> None:
         """The page that sets up a job. On the first run, a folder waits for the model."""
         self.folders.show_setup(paths)
-        if paths and not self.assistant.is_wanted:
+        if paths and not self.model_controller.is_wanted:
             self._next_screen = self.folders
             self.welcome.status.setText(tr("The folder will open once the model is here."))
             self._show(self.welcome)
         else:
             self._show(self.folders)
 
-    def open_pictures(self, items: Sequence[image_loading.Arrival], add: bool = False) -> None:
+    def open_pictures(self, items: Sequence[image_loading.DroppedItem], add: bool = False) -> None:
         self.opener.open(items, add)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -161,14 +165,14 @@ class Window(QMainWindow):
         self.folders.shut()
         self.access.close()
         self.opener.close()
-        self.assistant.close()
+        self.model_controller.close()
         self.library.close()
         self.workspace.shut()
         save_settings(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
         super().closeEvent(event)
 
     def _lay_out(self) -> None:
-        self._screens = Screens(self.welcome, self.workspace, self.models, self.folders)
+        self._screens = PageStack(self.welcome, self.workspace, self.models, self.folders)
         page = column(self._banner, self.job, self._screens, spacing=0)
         page.setStretch(2, 1)
         centre = QWidget()
@@ -183,7 +187,7 @@ class Window(QMainWindow):
         add("file", tr("Folder &jobs"), "Ctrl+J", self.show_folders)
         self.menus.separate("file")
         add("file", tr("&Models…"), "Ctrl+L", self.show_models)
-        add("file", tr("Impor&t a model…"), "Ctrl+Shift+L", partial(self.manager.act, "import"))
+        add("file", tr("Impor&t a model…"), "Ctrl+Shift+L", partial(self.model_actions.act, "import"))
         add("file", tr("&Settings…"), "Ctrl+,", self._show_settings)
         add("file", tr("&Quit"), "Ctrl+Q", self.close)
         self.menus.separate("answer")
@@ -192,29 +196,29 @@ class Window(QMainWindow):
         add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
 
     def _connect(self) -> None:
-        self.welcome.requested.connect(self.manager.act)
+        self.welcome.requested.connect(self.model_actions.act)
         self.welcome.models_requested.connect(self.show_models)
-        self.models.requested.connect(self.manager.act)
+        self.models.requested.connect(self.model_actions.act)
         self.library.getting.connect(self.welcome.show_progress)
         self.library.got.connect(self.welcome.show_stopped)
         self.library.working.connect(self._show_job)
-        self.manager.told.connect(self._banner.say)
-        self.manager.failed.connect(self._complain)
-        self.manager.added.connect(self.show_models)
-        self.manager.left.connect(self._leave_models)
-        self.assistant.progressed.connect(self._warn_of_memory)
-        self.assistant.loaded.connect(self._show_loaded)
-        self.assistant.missing.connect(self._show_missing)
-        self.assistant.failed.connect(self._complain)
+        self.model_actions.told.connect(self._banner.say)
+        self.model_actions.failed.connect(self._complain)
+        self.model_actions.added.connect(self.show_models)
+        self.model_actions.left.connect(self._leave_models)
+        self.model_controller.progressed.connect(self._warn_of_memory)
+        self.model_controller.loaded.connect(self._show_loaded)
+        self.model_controller.missing.connect(self._show_missing)
+        self.model_controller.failed.connect(self._complain)
         self.workspace.told.connect(self._banner.say)
         self.workspace.failed.connect(self._complain)
         self.access.failed.connect(self._complain)
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
         self.opener.folders_arrived.connect(self.show_folders)
-        self.opener.model_arrived.connect(self.manager.import_file)
+        self.opener.model_arrived.connect(self.model_actions.import_file)
         self.opener.failed.connect(self._complain)
-        self.stage.folder_requested.connect(self._choose_folder)
+        self.image_panel.folder_requested.connect(self._choose_folder)
         self.conversation.box.pictures_pasted.connect(self.open_pictures)
         self.folders.setup.choice_requested.connect(self._choose_folder)
         self.folders.left.connect(self._show_home)
@@ -233,14 +237,14 @@ class Window(QMainWindow):
         self.folders.take_focus() if screen is self.folders else first.get(screen, self.conversation.box).setFocus()
 
     def _leave_models(self) -> None:
-        if self._next_screen and self.assistant.is_wanted:
+        if self._next_screen and self.model_controller.is_wanted:
             self._show(self._next_screen)
             self._next_screen = None
         else:
             self._show_home()
 
     def _show_home(self) -> None:
-        self._show(self.workspace if self.assistant.is_wanted else self.welcome)
+        self._show(self.workspace if self.model_controller.is_wanted else self.welcome)
 
     def _show_loaded(self) -> None:
         self.library.look()
@@ -248,8 +252,8 @@ class Window(QMainWindow):
             self._leave_models()
 
     def _show_missing(self, error: Error | None) -> None:
-        self.welcome.offer(self.assistant.place)
-        self.welcome.show_stopped(self.assistant.place, error)
+        self.welcome.offer(self.model_controller.place)
+        self.welcome.show_stopped(self.model_controller.place, error)
         self.library.look()
         if not self.models.isVisible():
             self._show(self.welcome)
@@ -290,7 +294,7 @@ class Window(QMainWindow):
     def _show_folder_progress(self, text: str) -> None:
         self.status.is_model_shared = self.folders.runner.job is not None
         self.status.show_job(text)
-        if not self.assistant.is_answering and not self.conversation.opening:
+        if not self.model_controller.is_answering and not self.conversation.opening:
             self.status.say("")
 
     def _opening(self) -> None:
@@ -298,14 +302,14 @@ class Window(QMainWindow):
         self.conversation.expect_pictures()
         self.status.say(tr("Opening…"))
 
-    def _opened(self, pictures: list[image_loading.Shown], afresh: bool) -> None:
+    def _opened(self, pictures: list[image_loading.LoadedPicture], afresh: bool) -> None:
         self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
             self._next_screen = None
             if self.models.isVisible() or self.folders.isVisible():
                 self._show_home()
             self.workspace.show_pictures(pictures, afresh)
-            self.welcome.show_waiting(len(self.stage.pictures))
+            self.welcome.show_waiting(len(self.image_panel.pictures))
         self.conversation.end_opening(bool(pictures))
 
     def _complain(self, fault: str | Error) -> None:

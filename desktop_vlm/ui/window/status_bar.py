@@ -9,19 +9,25 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.progress import Progress
-from desktop_vlm.ui.models.model_controller import Assistant
-from desktop_vlm.ui.widgets.basic import Bar, button, label
+from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, label
 
 _RESTING = tr("Model resting until it is needed")
 
 
-class Status(QStatusBar):
-    def __init__(self, assistant: Assistant, show_models: Callable[[], None], show_job: Callable[[], None]) -> None:
+class StatusBar(QStatusBar):
+    def __init__(
+        self, model_controller: ModelController, show_models: Callable[[], None], show_job: Callable[[], None]
+    ) -> None:
         super().__init__()
-        self._assistant = assistant
+        self._model_controller = model_controller
         self._standing = ""
         self.is_model_shared = False  # with a job, whose pictures are no news here
-        self.doing, self.where, self._bar = label("", "quiet", wrap=False), label("", "quiet", wrap=False), Bar()
+        self.doing, self.where, self._bar = (
+            label("", "quiet", wrap=False),
+            label("", "quiet", wrap=False),
+            ProgressBar(),
+        )
         self._bar.setFixedWidth(20 * self.fontMetrics().averageCharWidth())
         self.setSizeGripEnabled(False)
         self.setContentsMargins(10, 2, 10, 2)
@@ -34,21 +40,21 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.where)
         self.models_button = button(tr("Models"), show_models, "quiet")
         self.addPermanentWidget(self.models_button)
-        assistant.changed.connect(self._forget)
-        assistant.progressed.connect(self._show_progress)
-        assistant.wrote.connect(lambda _: self.say(tr("Writing…")))
-        assistant.answered.connect(lambda _: self.say(""))
-        assistant.failed.connect(lambda _: self.say(""))
-        assistant.idle.connect(self._show_ready)
-        assistant.rested.connect(self._show_rest)
-        assistant.lane.busy.connect(self._follow_work)
+        model_controller.changed.connect(self._forget)
+        model_controller.progressed.connect(self._show_progress)
+        model_controller.wrote.connect(lambda _: self.say(tr("Writing…")))
+        model_controller.answered.connect(lambda _: self.say(""))
+        model_controller.failed.connect(lambda _: self.say(""))
+        model_controller.idle.connect(self._show_ready)
+        model_controller.rested.connect(self._show_rest)
+        model_controller.task_queue.busy.connect(self._follow_work)
         self.say("")
 
     def say(self, text: str) -> None:
         self.doing.setText(text or self._standing)
         self._bar.hide()
-        parts = [title_of(self._assistant.place)[-40:]]
-        if choice := self._assistant.choice:
+        parts = [title_of(self._model_controller.place)[-40:]]
+        if choice := self._model_controller.choice:
             parts.append(f"{DEVICES[choice.device].label}, {choice.precision}")
         self.where.setText("  ·  ".join(parts))
 
@@ -77,11 +83,11 @@ class Status(QStatusBar):
     def _show_progress(self, progress: Progress) -> None:
         if self._standing == _RESTING:
             self._standing = tr("Ready")
-        if not (self._assistant.lane.is_busy or self.is_model_shared):
+        if not (self._model_controller.task_queue.is_busy or self.is_model_shared):
             return  # a move to a faster device in a lull, whose end nobody would tell
         if progress.stage == "fit":  # a sentence for the banner
             return
-        if self.is_model_shared and progress.stage in ("encode", "read") and not self._assistant.is_answering:
+        if self.is_model_shared and progress.stage in ("encode", "read") and not self._model_controller.is_answering:
             return
         self.say(str(progress))
         if progress.stage != "read" or progress.done:  # a short question would only make it flicker

@@ -12,17 +12,17 @@ from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
-from desktop_vlm.ui.chat.chat_controller import Dialogue
-from desktop_vlm.ui.chat.chat_panel import Conversation
+from desktop_vlm.ui.chat.chat_controller import ChatController
+from desktop_vlm.ui.chat.chat_panel import ChatPanel
 from desktop_vlm.ui.chat.composer import PROMPTS_IN_REACH
-from desktop_vlm.ui.chat.conversation import Question, Talk
-from desktop_vlm.ui.chat.history_controller import Recorder
-from desktop_vlm.ui.chat.history_list import History, choose_export
-from desktop_vlm.ui.models.model_controller import Assistant
+from desktop_vlm.ui.chat.conversation import Conversation, OpenTurn
+from desktop_vlm.ui.chat.history_controller import HistoryController
+from desktop_vlm.ui.chat.history_list import HistoryPanel, choose_export
+from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.settings.preferences import Preferences
-from desktop_vlm.ui.viewer.image_loading import Shown
-from desktop_vlm.ui.viewer.image_panel import Stage
-from desktop_vlm.ui.widgets.basic import Flow, button, column, label, order_tabs
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, order_tabs
 from desktop_vlm.ui.window.menus import Menus, Name
 from desktop_vlm.wording import whole_characters
 
@@ -31,74 +31,74 @@ class Workspace(QSplitter):
     told = Signal(str)
     failed = Signal(object)  # Error
 
-    def __init__(self, assistant: Assistant, preferences: Preferences, menus: Menus) -> None:
+    def __init__(self, model_controller: ModelController, preferences: Preferences, menus: Menus) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._preferences, self._menus = preferences, menus
         self._actions: list[tuple[QAction, Callable[[], object]]] = []  # each with when it can be used
         self._sought = ""  # the token of the conversation that is being fetched
         self._export_folder = Path.home()
-        self.recorder = Recorder(self)
-        self.dialogue = Dialogue(assistant, self.recorder, preferences, self)
-        self.stage = Stage(menus)
-        self.conversation = Conversation(self.dialogue, self.recorder, self.stage.in_view)
-        self.history = History(self.recorder, preferences)
+        self.history_controller = HistoryController(self)
+        self.chat_controller = ChatController(model_controller, self.history_controller, preferences, self)
+        self.image_panel = ImagePanel(menus)
+        self.conversation = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
+        self.history = HistoryPanel(self.history_controller, preferences)
         self._lay_out()
         self._add_actions()
-        self.stage.question_wanted.connect(self.conversation.box.setFocus)
-        self.recorder.failed.connect(self.failed)
+        self.image_panel.question_wanted.connect(self.conversation.box.setFocus)
+        self.history_controller.failed.connect(self.failed)
         self.history.open_requested.connect(self.open_conversation)
-        self.dialogue.began.connect(self._began)
-        self.dialogue.changed.connect(self._refresh)
-        self.dialogue.asked.connect(lambda _: self.stage.show_boxes(()))
-        self.dialogue.answered.connect(self._show_boxes)
+        self.chat_controller.began.connect(self._began)
+        self.chat_controller.changed.connect(self._refresh)
+        self.chat_controller.asked.connect(lambda _: self.image_panel.show_boxes(()))
+        self.chat_controller.answered.connect(self._show_boxes)
         preferences.watch("shows_history", self._show_history)
         preferences.watch("is_private", self._show_private)
 
-    def show_pictures(self, pictures: Sequence[Shown], afresh: bool) -> None:
-        self._sought, afresh = "", afresh or not self.dialogue.talk.is_whole
-        self.stage.show_pictures(pictures, afresh)
+    def show_pictures(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
+        self._sought, afresh = "", afresh or not self.chat_controller.talk.is_whole
+        self.image_panel.show_pictures(pictures, afresh)
         if pictures[0].continues:
-            self.dialogue.turn_to(pictures)
+            self.chat_controller.turn_to(pictures)
         else:
-            self.dialogue.show(pictures, afresh)
+            self.chat_controller.show(pictures, afresh)
             self.conversation.box.setFocus()
 
     def open_conversation(self, token: str) -> None:
-        def done(talk: Talk | Error) -> None:
+        def done(talk: Conversation | Error) -> None:
             if self._sought != token:
                 return
             if isinstance(talk, Error):
                 self.failed.emit(talk)
                 return
-            self.dialogue.begin(talk)
+            self.chat_controller.begin(talk)
             announce(self, tr("Opened the conversation about {name}", name=talk.seen[0].name))
             if not talk.is_whole:
                 lost = tr("The copy of a picture in this conversation is gone, so it can be read but not continued.")
                 self.failed.emit(Error(lost))
 
         self._sought = token
-        if token != self.dialogue.talk.head.token:
-            self.recorder.open(token, done)
+        if token != self.chat_controller.talk.head.token:
+            self.history_controller.open(token, done)
 
     def new_conversation(self) -> None:
         self._sought = ""
-        self.dialogue.begin(Talk())
+        self.chat_controller.begin(Conversation())
         self.conversation.box.setFocus()
 
     def export(self) -> None:
-        talk = self.dialogue.talk
+        talk = self.chat_controller.talk
         if file := choose_export(self.window(), self._export_folder, talk.seen[0].name):
             self._export_folder = file.parent
             news = tr("Exported the conversation to {file}", file=whole_characters(file))
-            self.recorder.export(talk, file, partial(self.told.emit, news))
+            self.history_controller.export(talk, file, partial(self.told.emit, news))
 
     def shut(self) -> None:
-        self.dialogue.close()
-        self.recorder.close()
+        self.chat_controller.close()
+        self.history_controller.close()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self.recorder.look_for_prompts()  # the folder page and the command line save them too
+        self.history_controller.look_for_prompts()  # the folder page and the command line save them too
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -115,10 +115,10 @@ class Workspace(QSplitter):
         buttons = (self.new_button, self.export_button, self.history_button)
         tools, flow = QFrame(), QFrame()
         tools.setObjectName("tools")
-        flow.setLayout(Flow(self.private_badge, None, *buttons))
+        flow.setLayout(FlowLayout(self.private_badge, None, *buttons))
         tools.setLayout(column(flow, margin=6))
         self.conversation.page.insertWidget(0, tools)
-        for part in (self.stage, self.conversation, self.history):
+        for part in (self.image_panel, self.conversation, self.history):
             self.addWidget(part)
         order_tabs(self.conversation.ask_button, *buttons)
 
@@ -131,12 +131,12 @@ class Workspace(QSplitter):
             return True
 
         def has_picture() -> bool:
-            return dialogue.talk.is_whole or conversation.opening > 0
+            return chat_controller.talk.is_whole or conversation.opening > 0
 
         def has_question() -> bool:
-            return bool(dialogue.talk.questions)
+            return bool(chat_controller.talk.questions)
 
-        conversation, dialogue = self.conversation, self.dialogue
+        conversation, chat_controller = self.conversation, self.chat_controller
         for style, text, keys in (
             ("short", tr("&Describe"), "Ctrl+D Ctrl+1"),
             ("detailed", tr("Describe &in detail"), "Ctrl+2"),
@@ -150,13 +150,13 @@ class Workspace(QSplitter):
             name = tr("Ask saved prompt {number}", number=place + 1)
             shortcut(conversation.transcript, f"Ctrl+{place + 6}", name, partial(conversation.ask_saved, place))
         self._menus.separate("answer")
-        add("answer", tr("Ask a&gain"), "Ctrl+R", dialogue.ask_again, lambda: dialogue.last)
+        add("answer", tr("Ask a&gain"), "Ctrl+R", chat_controller.ask_again, lambda: chat_controller.last)
         add(
             "answer",
             tr("&Look closer"),
             "Ctrl+K",
-            dialogue.look_closer,
-            lambda: dialogue.last and dialogue.last.can_look_closer,
+            chat_controller.look_closer,
+            lambda: chat_controller.last and chat_controller.last.can_look_closer,
         )
         add(
             "answer",
@@ -173,7 +173,7 @@ class Workspace(QSplitter):
             tr("&Delete this conversation…"),
             "Ctrl+Shift+D",
             self._delete,
-            lambda: has_question() and not dialogue.talk.is_private,
+            lambda: has_question() and not chat_controller.talk.is_private,
         )
         self._menus.separate("history")
         self._history_action = add("history", tr("Show &history"), "Ctrl+H", self._toggle_history, always)
@@ -186,27 +186,27 @@ class Workspace(QSplitter):
         """The folder pages have keys of their own, and Qt serves neither of two that clash."""
         for action, when in self._actions:
             action.setEnabled(self.isVisible() and bool(when()))
-        talk = self.dialogue.talk
+        talk = self.chat_controller.talk
         self.private_badge.setVisible(talk.is_private)
         self.new_button.setEnabled(bool(talk.lines))
         self.export_button.setEnabled(bool(talk.questions))
 
     def _began(self) -> None:
-        talk = self.dialogue.talk
+        talk = self.chat_controller.talk
         shown = talk.staged
-        if [each.picture.key for each in shown] != [each.picture.key for each in self.stage.pictures]:
-            self.stage.show_pictures(shown, True) if shown else self.stage.clear()
-        self.stage.show_boxes(())
+        if [each.picture.key for each in shown] != [each.picture.key for each in self.image_panel.pictures]:
+            self.image_panel.show_pictures(shown, True) if shown else self.image_panel.clear()
+        self.image_panel.show_boxes(())
         if talk.questions:
             self._show_boxes(talk.questions[-1])
         self.history.mark(talk.head.token)
 
-    def _show_boxes(self, question: Question) -> None:
-        if question in self.dialogue.talk.in_play:
-            self.stage.show_boxes(question.turn.reply.boxes)
+    def _show_boxes(self, question: OpenTurn) -> None:
+        if question in self.chat_controller.talk.in_play:
+            self.image_panel.show_boxes(question.turn.reply.boxes)
 
     def _delete(self) -> None:
-        self.history.delete(self.dialogue.talk.head.token)
+        self.history.delete(self.chat_controller.talk.head.token)
 
     def _search(self) -> None:
         self._preferences.change(shows_history=True)

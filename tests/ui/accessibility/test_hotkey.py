@@ -141,15 +141,19 @@ def portal(monkeypatch, answer):
 def test_on_wayland_the_portal_binds_the_keys_and_has_the_last_word_on_them(qtbot, hotkey, monkeypatch):
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
     threads = set(threading.enumerate())
-    with portal(monkeypatch, answer=0) as desk:
+    with portal(monkeypatch, answer=0) as folder_controller:
         assert hotkey.settle_on("Meta+Shift+D") == "held"
-        ((name, wish),) = desk.bound
+        ((name, wish),) = folder_controller.bound
         assert wish == {
             "description": ("s", "Describe the window in front"),
             "preferred_trigger": ("s", "SHIFT+LOGO+d"),
         }
-        for session, shortcut in ((desk.session, "another"), ("/elsewhere", name), (desk.session, name)):
-            desk.activate(session, shortcut)
+        for session, shortcut in (
+            (folder_controller.session, "another"),
+            ("/elsewhere", name),
+            (folder_controller.session, name),
+        ):
+            folder_controller.activate(session, shortcut)
         qtbot.waitUntil(lambda: bool(hotkey.presses))
         hotkey.release()
         qtbot.waitUntil(lambda: len(set(threading.enumerate()) - threads) == 1)  # the portal's own

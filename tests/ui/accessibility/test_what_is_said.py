@@ -42,7 +42,7 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
     def ask(*questions):
         count = len(answers) + len(questions)
         for question in questions:
-            window.conversation.dialogue.ask(question)
+            window.conversation.chat_controller.ask(question)
         until(lambda: len(answers) == count)
         return answers[-len(questions) :]
 
@@ -55,7 +55,7 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
     window.open_pictures([pictures.saved(pictures.noise(), tmp_path / "a.png")])
     until(lambda: "Opened a.png." in announced)
     with qtbot.waitSignal(window.conversation.asked, timeout=PATIENCE):
-        window.conversation.dialogue.ask("How?")
+        window.conversation.chat_controller.ask("How?")
     with qtbot.waitSignal(window.conversation.finished, timeout=PATIENCE):
         window.conversation.escape()
     assert announced[-1] == "Stopped."
@@ -87,7 +87,7 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
             until(lambda: len(answers) == 5 and words(*speech.said()).endswith(words(answers[-1])))
             assert QApplication.activeWindow() is None
             assert not {held, answers[-1]} & set(announced)
-        (shown,) = window.stage.pictures
+        (shown,) = window.image_panel.pictures
         assert shown.picture.image.size == (210, 130)
         window.activateWindow()
         until(lambda: announced[-1] == held)
@@ -134,7 +134,7 @@ def test_progress_is_told_by_stages_and_tenths_and_quick_work_not_at_all(qtbot, 
     monkeypatch.setattr(status_announcer, "FIRST_MS", 0)
     monkeypatch.setattr(status_announcer, "GAP_MS", 0)
     said = []
-    paced = status_announcer.Pacer(owner := QObject(), said.append)
+    paced = status_announcer.ProgressThrottle(owner := QObject(), said.append)
     paced.follow(Progress("load"))
     assert not paced.end()
     for batch in ((1, 2, 3), (4, 9), (15, 37), (39,)):

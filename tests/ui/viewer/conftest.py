@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMainWindow
 
 from desktop_vlm.ui.viewer import region_selection
-from desktop_vlm.ui.viewer.image_panel import Stage
+from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.window.menus import Menus
 from tests.support import desktop
@@ -22,9 +22,9 @@ class Bench(QMainWindow):
         super().__init__()
         self.qtbot, self.given, self.faults, self.pending = qtbot, [], [], 0
         menus = Menus(self.menuBar())
-        self.stage = Stage(menus)
-        self.opener = Opener(self, menus, self.stage)
-        self.setCentralWidget(self.stage)
+        self.image_panel = ImagePanel(menus)
+        self.opener = Opener(self, menus, self.image_panel)
+        self.setCentralWidget(self.image_panel)
         self.opener.began.connect(self._began)
         self.opener.opened.connect(self._opened)
         self.opener.failed.connect(self.faults.append)
@@ -35,7 +35,7 @@ class Bench(QMainWindow):
     def settled(self):
         """What the model has, once nothing is on its way to it."""
         self.until(lambda: not self.pending)
-        return [shown.picture for shown in self.stage.pictures]
+        return [shown.picture for shown in self.image_panel.pictures]
 
     def open(self, *items, add=False):
         self.opener.open(items, add)
@@ -47,18 +47,18 @@ class Bench(QMainWindow):
 
     def point(self, x, y, viewer=None):
         """Where this pixel of the picture is in the viewer."""
-        sight = (viewer or self.stage.preview).sight
-        return (sight.place.topLeft() + QPoint(x, y).toPointF() * sight.zoom).toPoint()
+        viewport = (viewer or self.image_panel.preview).viewport
+        return (viewport.place.topLeft() + QPoint(x, y).toPointF() * viewport.zoom).toPoint()
 
     def drag(self, start, end, widget=None, keys=Qt.NoModifier):
-        widget = widget or self.stage.preview
+        widget = widget or self.image_panel.preview
         self.qtbot.mousePress(widget, Qt.LeftButton, keys, start)
         self.qtbot.mouseMove(widget, end)
         self.qtbot.mouseRelease(widget, Qt.LeftButton, keys, end)
 
     def sharp(self):
         """The viewer as it is drawn, once it has all the detail that there is."""
-        viewer = self.stage.preview
+        viewer = self.image_panel.preview
         self.until(lambda: viewer.grab() and not viewer.canvas.is_sharpening)
         return viewer.grab().toImage()
 
@@ -72,7 +72,7 @@ class Bench(QMainWindow):
         self.pending -= 1
         if pictures:
             self.given.append(pictures)
-            self.stage.show_pictures(pictures, afresh)
+            self.image_panel.show_pictures(pictures, afresh)
 
 
 @pytest.fixture

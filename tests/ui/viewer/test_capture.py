@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.ui.capture import active_window, portal, screenshot
-from desktop_vlm.ui.capture.region_picker import Picker
+from desktop_vlm.ui.capture.region_picker import RegionPicker
 from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from tests.support import desktop, pictures
 
@@ -25,7 +25,7 @@ def no_fading(monkeypatch):
 def picking(bench, keys="Ctrl+G"):
     bench.until(bench.isActiveWindow)
     bench.keys(keys)
-    bench.until(lambda: isinstance(QApplication.activeWindow(), Picker))
+    bench.until(lambda: isinstance(QApplication.activeWindow(), RegionPicker))
     assert not bench.isVisible()
     return QApplication.activeWindow()
 
@@ -35,7 +35,7 @@ def test_the_screen_a_region_and_the_window_in_front_on_x11(qtbot, bench, sender
     bench.move(560, 250)  # over the other program
     bench.raise_()
     place = bench.geometry()
-    bench.opener.camera.capture(region=False)
+    bench.opener.screen_capture.capture(region=False)
     bench.until(lambda: bench.given and bench.isActiveWindow())
     (screen,) = bench.settled()
     assert (screen.name, screen.image.size, screen.image.getpixel((700, 400))) == ("Screenshot", (1400, 900), (0, 0, 0))
@@ -51,7 +51,7 @@ def test_the_screen_a_region_and_the_window_in_front_on_x11(qtbot, bench, sender
     desktop.xdotool("windowfocus", "--sync", other)
     bench.until(lambda: not bench.isActiveWindow())
     seen = []
-    bench.opener.capture_front(lambda: seen.append(bench.stage.pictures[0].picture))
+    bench.opener.capture_front(lambda: seen.append(bench.image_panel.pictures[0].picture))
     bench.until(lambda: seen)
     assert (seen[0].name, seen[0].image.size) == ("Window: Sénder", (120, 80))
     assert seen[0].image.getpixel((60, 40)) == SENDER
@@ -60,7 +60,7 @@ def test_the_screen_a_region_and_the_window_in_front_on_x11(qtbot, bench, sender
 
 def test_a_region_of_a_scaled_screen_has_its_own_pixels_by_mouse_and_by_keyboard(qtbot, bench):
     shot, taken = pictures.noise(size=(2100, 1350)), []  # at 150%
-    picker = Picker(QGuiApplication.primaryScreen(), to_qt(shot), 1, 1)
+    picker = RegionPicker(QGuiApplication.primaryScreen(), to_qt(shot), 1, 1)
     qtbot.addWidget(picker)
     picker.picked.connect(taken.append)
     picker.cover()
@@ -78,7 +78,7 @@ def test_of_several_screens_one_is_chosen_by_keyboard(qtbot, bench, monkeypatch)
     assert QApplication.activeWindow().windowTitle() == "Capture screen 2 of 2"
     qtbot.keyClick(QApplication.activeWindow(), Qt.Key_Return)
     assert bench.settled()[0].image.size == (1400, 900)
-    assert not bench.opener.camera.pickers
+    assert not bench.opener.screen_capture.pickers
 
 
 def test_a_failed_capture_is_told_and_nothing_is_described(bench, monkeypatch):
@@ -158,7 +158,7 @@ def capture(bench, what):
     if what == "front":
         bench.opener.capture_front(lambda: None)
     else:
-        bench.opener.camera.capture(region=what == "region")
+        bench.opener.screen_capture.capture(region=what == "region")
         assert not bench.isVisible()
         bench.until(bench.isVisible)
     return bench.settled()

@@ -32,9 +32,9 @@ def offer(forms):
 
 
 def windows(*files):
-    listing = b"".join(bytes(72) + name.encode("utf-16-le").ljust(520, b"\0") for name, _ in files)
+    results_model = b"".join(bytes(72) + name.encode("utf-16-le").ljust(520, b"\0") for name, _ in files)
     return {
-        WINDOWS.format("FileGroupDescriptorW"): struct.pack("<I", len(files)) + listing,
+        WINDOWS.format("FileGroupDescriptorW"): struct.pack("<I", len(files)) + results_model,
         **{f"{WINDOWS.format('FileContents')};index={index}": file[1] for index, file in enumerate(files)},
         WINDOWS.format("FileContents"): b"",
         "text/uri-list": LINK,
@@ -70,12 +70,12 @@ FORMS = {
 @pytest.mark.parametrize("name, forms", FORMS.values(), ids=FORMS)
 def test_each_form_that_browsers_offer_gives_the_picture(name, forms):
     assert mime_data.may_hold_pictures(offer(forms))
-    (shown,), faults = image_loading.read_all(mime_data.arrivals(offer(forms)))
+    (shown,), faults = image_loading.read_all(mime_data.dropped_items(offer(forms)))
     assert (shown.picture.name, shown.picture.image, faults) == (name, IMAGE, [])
 
 
 def test_windows_may_offer_several_files_and_a_shortcut_is_a_link():
-    found = mime_data.arrivals(offer(windows(("a.png", b"A"), ("b.URL", b"[InternetShortcut]"), ("c.png", b"C"))))
+    found = mime_data.dropped_items(offer(windows(("a.png", b"A"), ("b.URL", b"[InternetShortcut]"), ("c.png", b"C"))))
     assert found == [mime_data.Unsaved("a.png", b"A"), mime_data.Unsaved("c.png", b"C")]
 
 
@@ -110,7 +110,7 @@ STARTS = strategies.sampled_from(
 def test_nonsense_is_never_taken_for_a_picture(forms):
     data = offer({kind: b"".join(parts) for kind, parts in forms.items()})
     mime_data.is_link(data)
-    shown, faults = image_loading.read_all(items := mime_data.arrivals(data))
+    shown, faults = image_loading.read_all(items := mime_data.dropped_items(data))
     assert (shown, len(faults)) == ([], len(items))
 
 
@@ -127,7 +127,7 @@ def test_a_real_drag_from_another_program(qtbot, open_window, tiny, sender, tmp_
     window, entered, image = open_window(tiny), Entered(), pictures.noise(size=(700, 500))  # more than X sends at once
     window.windowHandle().installEventFilter(entered)
     program = sender(kind, pictures.saved(image, tmp_path / "disc.png"))
-    target, wobble = window.stage.mapToGlobal(window.stage.rect().center()), cycle((0, 5))
+    target, wobble = window.image_panel.mapToGlobal(window.image_panel.rect().center()), cycle((0, 5))
 
     def has_arrived():
         desktop.xdotool("mousemove", target.x() + next(wobble), target.y())
@@ -140,8 +140,8 @@ def test_a_real_drag_from_another_program(qtbot, open_window, tiny, sender, tmp_
         qtbot.wait(50)
     finally:
         desktop.xdotool("mouseup", "1")
-    qtbot.waitUntil(lambda: bool(window.stage.pictures), timeout=PATIENCE)
-    assert [(shown.picture.name, shown.picture.image) for shown in window.stage.pictures] == [("disc.png", image)]
+    qtbot.waitUntil(lambda: bool(window.image_panel.pictures), timeout=PATIENCE)
+    assert [(shown.picture.name, shown.picture.image) for shown in window.image_panel.pictures] == [("disc.png", image)]
     # It proposed a move, after which it would have deleted the file.
     assert next(line for line in program.stdout if line != "shown\n") == "CopyAction\n"
 
@@ -153,25 +153,25 @@ def test_a_real_paste_from_another_program(qtbot, open_window, tiny, sender, tmp
     desktop.xdotool("mousemove", "1300", "760", "click", "3")
     qtbot.waitUntil(lambda: QApplication.clipboard().mimeData().hasImage(), timeout=PATIENCE)
     desktop.xdotool("windowfocus", "--sync", window.winId(), "key", "ctrl+v")
-    qtbot.waitUntil(lambda: bool(window.stage.pictures), timeout=PATIENCE)
-    assert window.stage.pictures[0].picture.image == image
+    qtbot.waitUntil(lambda: bool(window.image_panel.pictures), timeout=PATIENCE)
+    assert window.image_panel.pictures[0].picture.image == image
 
 
 def test_a_drop_on_the_far_side_of_the_stage_adds_the_picture(qtbot, open_window, tiny):
     def send(kind, share):
-        place = window.stage.mapTo(window, QPointF(share * window.stage.width(), 200))
+        place = window.image_panel.mapTo(window, QPointF(share * window.image_panel.width(), 200))
         event = kind(place, Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier)
         QApplication.sendEvent(window.windowHandle(), event)
 
     window, data, counts = open_window(tiny), offer({"image/png": PNG}), []
     for share in (0.9, 0.9, 0.2):
         send(QDragEnterEvent, share)
-        assert window.opener.veil.isVisible()
+        assert window.opener.drop_overlay.isVisible()
         with qtbot.waitSignal(window.opener.opened, timeout=PATIENCE):
             send(QDropEvent, share)
-        assert not window.opener.veil.isVisible()
-        counts.append(len(window.stage.pictures))
+        assert not window.opener.drop_overlay.isVisible()
+        counts.append(len(window.image_panel.pictures))
     assert counts == [1, 2, 1]
     send(QDragEnterEvent, 0.5)
     QApplication.sendEvent(window.windowHandle(), QDragLeaveEvent())
-    assert not window.opener.veil.isVisible()
+    assert not window.opener.drop_overlay.isVisible()

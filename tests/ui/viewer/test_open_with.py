@@ -35,7 +35,7 @@ def test_a_second_launch_hands_over_relative_paths_without_loading_qt_and_the_wi
     names = ["é 1.png", "-2.png"]
     for name in names:
         pictures.saved(pictures.noise(), tmp_path / name)
-    file_open_events.Reception(bench, bench.opener.open, first)
+    file_open_events.FileOpenEvents(bench, bench.opener.open, first)
     bench.hide()
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1", "PYTHONPATH": str(Path(__file__).parents[3])}
     second = subprocess.run(
@@ -107,11 +107,11 @@ def test_a_home_that_cannot_be_written_still_gets_a_window(monkeypatch, tmp_path
 def test_the_files_that_macos_sends_one_by_one_open_together(qapp, bench, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "darwin")
-        desk = file_open_events.Reception(bench, bench.opener.open, None)
+        folder_controller = file_open_events.FileOpenEvents(bench, bench.opener.open, None)
     try:
         for name in ("a.png", "b.png"):
             QApplication.sendEvent(qapp, QFileOpenEvent(pictures.saved(pictures.noise(), tmp_path / name)))
     finally:
-        qapp.removeEventFilter(desk)
+        qapp.removeEventFilter(folder_controller)
     bench.until(lambda: bench.given)
     assert [picture.name for picture in bench.settled()] == ["a.png", "b.png"]

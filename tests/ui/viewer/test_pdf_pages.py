@@ -29,15 +29,15 @@ def test_pages_of_a_long_file_are_turned_and_only_the_one_that_stays_is_given_to
     drawn, real = [], region_selection.shown_page
     monkeypatch.setattr(region_selection, "shown_page", lambda *which: drawn.append(which[1]) or real(*which))
     for _ in range(40):
-        bench.stage.pane.forward.click()
+        bench.image_panel.pane.forward.click()
     assert is_page(bench.settled()[0], 41)
     assert (drawn, len(bench.given)) == ([2, 41], 2)
 
-    flicking = bench.opener._attention._flicking
+    flicking = bench.opener._region_selection._flicking
     flicking.setInterval(600_000)
     for number in (42, 43):
         bench.keys("Ctrl+PgDown")
-        bench.until(lambda number=number: is_page(bench.stage.spots[0].whole.picture, number))
+        bench.until(lambda number=number: is_page(bench.image_panel.spots[0].whole.picture, number))
     assert (bench.pending, len(bench.given)) == (1, 2)  # they are on show, and a question would wait
     flicking.setInterval(0)
 
@@ -57,7 +57,7 @@ def test_turning_a_page_keeps_the_other_picture_and_a_file_that_has_gone_is_expl
     bench.keys("Ctrl+PgDown")
     assert is_page(bench.settled()[0], 2)
     assert bench.faults == ["a.pdf has been moved or can no longer be read. Open it again."]
-    assert bench.stage.panes[0].number.value() == 2
+    assert bench.image_panel.panes[0].number.value() == 2
 
 
 def test_a_page_has_200_dots_an_inch_on_white_paper(qapp, tmp_path):
@@ -100,7 +100,7 @@ def test_a_locked_file_asks_for_its_password(bench, tmp_path, typed, is_opened):
     timer.stop()
     assert said == ["Type the password of pay.pdf. It is not saved.", "That password does not open pay.pdf. Try again."]
     if is_opened:
-        bench.stage.pane.forward.click()
+        bench.image_panel.pane.forward.click()
         assert is_page(bench.settled()[0], 2)
     else:
         assert bench.faults == ["pay.pdf is locked. Open it again, and give its password."]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm.families.family import Box
 from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from desktop_vlm.ui.viewer.mime_data import Unsaved
-from desktop_vlm.ui.viewer.viewport import Sight
+from desktop_vlm.ui.viewer.viewport import Viewport
 from tests.support import pdfs, pictures
 from tests.support.window import click, drop, finished, type_question
 
@@ -35,13 +35,13 @@ def wheel(viewer, point, turn, pixels=(0, 0), phase=Qt.NoScrollPhase):
 
 def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_moves(bench):
     bench.open(ramp())
-    viewer, aim = bench.stage.preview, bench.point(1000, 500)
-    fit, under = viewer.sight.zoom, bench.sharp().pixelColor(aim)
+    viewer, aim = bench.image_panel.preview, bench.point(1000, 500)
+    fit, under = viewer.viewport.zoom, bench.sharp().pixelColor(aim)
     wheel(viewer, aim, 4 * 120)
     pinch = (QPointF(aim),) * 3
     device = QPointingDevice.primaryPointingDevice()
     QApplication.sendEvent(viewer, QNativeGestureEvent(Qt.ZoomNativeGesture, device, 2, *pinch, 0.5, QPointF()))
-    assert viewer.sight.zoom == pytest.approx(fit * 1.25**4 * 1.5)
+    assert viewer.viewport.zoom == pytest.approx(fit * 1.25**4 * 1.5)
     assert bench.sharp().pixelColor(aim).getRgb() == pytest.approx(under.getRgb(), abs=1)
 
     before = bench.sharp()
@@ -53,18 +53,18 @@ def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_mov
 
 def test_keys_and_buttons_zoom_and_move(qtbot, bench):
     bench.open(ramp())
-    stage, fit = bench.stage, bench.stage.preview.sight.zoom
+    image_panel, fit = bench.image_panel, bench.image_panel.preview.viewport.zoom
     bench.keys("Ctrl+=", "Ctrl+I", "+")
-    click(qtbot, stage.in_button)
-    click(qtbot, stage.out_button)
-    assert stage.preview.sight.zoom == pytest.approx(2 * fit)
+    click(qtbot, image_panel.in_button)
+    click(qtbot, image_panel.out_button)
+    assert image_panel.preview.viewport.zoom == pytest.approx(2 * fit)
     bench.keys("Ctrl+I", *["Right", "Down"] * 9)
-    corner = bench.sharp().pixelColor(stage.preview.rect().bottomRight() - QPoint(3, 3))
+    corner = bench.sharp().pixelColor(image_panel.preview.rect().bottomRight() - QPoint(3, 3))
     assert (corner.red(), corner.green()) == (199, 149)
     bench.keys("Ctrl+0")
-    assert stage.preview.sight.zoom == fit
-    click(qtbot, stage.zoom_button)
-    assert stage.zoom_button.text() == "100%"
+    assert image_panel.preview.viewport.zoom == fit
+    click(qtbot, image_panel.zoom_button)
+    assert image_panel.zoom_button.text() == "100%"
 
 
 def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduced(bench, tmp_path):
@@ -82,18 +82,18 @@ def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduce
 
 def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, bench):
     (whole,) = bench.open(ramp())
-    with qtbot.waitSignal(bench.stage.question_wanted):
+    with qtbot.waitSignal(bench.image_panel.question_wanted):
         bench.drag(bench.point(800, 600), bench.point(400, 200))
     (region,) = bench.settled()
     assert (region.name, edges_of(region)) == ("Region of ramp", (400, 200, 800, 600))
-    assert [shown.picture for shown in bench.stage.in_view()] == [region]
+    assert [shown.picture for shown in bench.image_panel.in_view()] == [region]
     bench.drag(bench.point(800, 400), bench.point(1000, 500))
     assert edges_of(bench.settled()[0]) == (400, 200, 1000, 600)
     bench.drag(bench.point(700, 400), bench.point(1590, 500))
     assert edges_of(bench.settled()[0]) == (1000, 300, 1600, 700)
     bench.drag(bench.point(100, 100), bench.point(104, 104))  # a slip of the hand
     assert not bench.pending
-    click(qtbot, bench.stage.box_button)
+    click(qtbot, bench.image_panel.box_button)
     assert bench.settled() == [whole]
     assert [batch[0].continues for batch in bench.given] == [False, True, True, True, True]
 
@@ -101,7 +101,7 @@ def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, bench):
 def test_a_box_is_made_by_keyboard(bench):
     (whole,) = bench.open(ramp())
     bench.keys("Ctrl+B", "Right", "Esc")
-    assert (bench.pending, bench.stage.preview.marquee.area) == (0, None)
+    assert (bench.pending, bench.image_panel.preview.selection_box.area) == (0, None)
     bench.keys("Ctrl+B", "Right", "Right", "Shift+Up", "Shift+Left", "Return")
     assert edges_of(bench.settled()[0]) == (560, 300, 1280, 840)
     bench.keys("Ctrl+B", *["Up"] * 9, "Tab")
@@ -120,33 +120,33 @@ def test_a_region_of_a_file_that_has_gone_is_cut_from_the_reduced_copy_and_says_
 
 def test_two_pictures_stand_side_by_side_and_each_can_be_boxed(bench):
     def on_show():
-        drawn = [pane.viewer.grab().toImage() for pane in stage.panes if pane.isVisible()]
+        drawn = [pane.viewer.grab().toImage() for pane in image_panel.panes if pane.isVisible()]
         return [image.pixelColor(image.rect().center()).name() for image in drawn]
 
-    stage = bench.stage
+    image_panel = bench.image_panel
     red, green, blue = (Unsaved(name, Image.new("RGB", (400, 400), name)) for name in ("red", "lime", "blue"))
     bench.open(red)
     bench.open(green, add=True)
     assert on_show() == ["#ff0000", "#00ff00"]
     bench.open(blue, add=True)
     assert on_show() == ["#00ff00", "#0000ff"]
-    stage.strip.setCurrentRow(0)
-    assert [shown.picture.name for shown in stage.in_view()] == ["red", "blue"]
+    image_panel.strip.setCurrentRow(0)
+    assert [shown.picture.name for shown in image_panel.in_view()] == ["red", "blue"]
     bench.keys("Ctrl+U")
     assert on_show() == ["#ff0000"]
     bench.keys("Ctrl+U")
     QApplication.processEvents()
 
     names = []
-    for viewer in (pane.viewer for pane in stage.panes):
+    for viewer in (pane.viewer for pane in image_panel.panes):
         bench.drag(bench.point(100, 100, viewer), bench.point(300, 300, viewer), viewer)
         names.append([picture.name for picture in bench.settled()])
     assert names == [["Region of red"], ["Region of red", "Region of blue"]]
     bench.keys("Ctrl+Shift+B")
     assert [picture.name for picture in bench.settled()] == ["red", "lime", "blue"]
-    stage.clear()
-    assert stage.folder_button.isVisible()
-    assert not stage.in_view()
+    image_panel.clear()
+    assert image_panel.folder_button.isVisible()
+    assert not image_panel.in_view()
 
 
 def test_a_models_boxes_are_drawn_where_they_are_also_when_it_saw_only_a_region(bench):
@@ -155,15 +155,15 @@ def test_a_models_boxes_are_drawn_where_they_are_also_when_it_saw_only_a_region(
         return MARK in [drawn.pixelColor(at + QPoint(step, 0)) for step in (-1, 0, 1)]
 
     bench.open(ramp())
-    bench.stage.show_boxes([Box("<b>cat", 0.25, 0.5, 0.5, 0.75)])
+    bench.image_panel.show_boxes([Box("<b>cat", 0.25, 0.5, 0.5, 0.75)])
     assert [is_marked(400, 800), is_marked(800, 800), is_marked(600, 800)] == [True, True, False]
     assert is_marked(404, 590)  # its label
     bench.keys("Ctrl+B", "Return")  # from 400 to 1200 across, and 300 to 900 down
     bench.settled()
     assert not is_marked(800, 800)
-    bench.stage.show_boxes([Box("cat", 0.25, 0.5, 0.75, 1)])
+    bench.image_panel.show_boxes([Box("cat", 0.25, 0.5, 0.75, 1)])
     assert [is_marked(600, 800), is_marked(1000, 800), is_marked(400, 800)] == [True, True, False]
-    bench.stage.show_boxes(())
+    bench.image_panel.show_boxes(())
     assert not is_marked(600, 800)
 
 
@@ -173,10 +173,10 @@ def test_the_model_reads_the_region_and_not_the_rest(qtbot, open_window, real, t
     image.paste(pictures.sign("MILK"), (250, 150))
     window = open_window(real)
     drop(window, pictures.saved(image, tmp_path / "signs.png"))
-    qtbot.waitUntil(window.stage.preview.isVisible, timeout=60_000)
+    qtbot.waitUntil(window.image_panel.preview.isVisible, timeout=60_000)
     for keys in ("Ctrl+B", "Down", "Return"):
         qtbot.keySequence(window.focusWidget(), keys)
-    qtbot.waitUntil(lambda: window.stage.pictures[0].continues, timeout=60_000)
+    qtbot.waitUntil(lambda: window.image_panel.pictures[0].continues, timeout=60_000)
     assert window.focusWidget() is window.conversation.box
     type_question(qtbot, window, "What does the text say? Answer briefly.")
     text = finished(qtbot, window).text.upper()
@@ -185,11 +185,11 @@ def test_the_model_reads_the_region_and_not_the_rest(qtbot, open_window, real, t
 
 
 def test_the_stage_fits_half_a_small_screen_with_large_fonts(qapp, bench, tmp_path):
-    bench.stage.setFont(QFont(qapp.font().family(), 18))
+    bench.image_panel.setFont(QFont(qapp.font().family(), 18))
     bench.open(pdfs.write(tmp_path / f"{'long name ' * 20}.pdf", 1000, (72, 9)), ramp((80, 60)), ramp((60, 80)))
     bench.resize(683, 640)
     bench.until(lambda: bench.size().toTuple() == (683, 640))
-    assert bench.stage.preview.height() > 250
+    assert bench.image_panel.preview.height() > 250
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1025, 1030), (3, 5)])
@@ -206,10 +206,10 @@ POINTS = strategies.builds(QPointF, *[strategies.integers(-3000, 3000)] * 2)
 @settings(max_examples=40)
 @given(SIDES, SIDES, strategies.lists(strategies.tuples(strategies.floats(0.01, 100), POINTS, POINTS), max_size=4))
 def test_the_picture_is_never_lost_from_sight(picture, room, steps):
-    sight = Sight(picture, room)
+    viewport = Viewport(picture, room)
     for factor, anchor, by in steps:
-        sight.zoom_to(sight.zoom * factor, anchor)
-        sight.pan(by)
-    on_show = sight.place.intersected(QRectF(QPointF(), room))
-    assert on_show.size().toTuple() == pytest.approx(sight.place.size().boundedTo(room).toTuple())
-    assert sight.fit <= sight.zoom <= sight.most
+        viewport.zoom_to(viewport.zoom * factor, anchor)
+        viewport.pan(by)
+    on_show = viewport.place.intersected(QRectF(QPointF(), room))
+    assert on_show.size().toTuple() == pytest.approx(viewport.place.size().boundedTo(room).toTuple())
+    assert viewport.fit <= viewport.zoom <= viewport.most
