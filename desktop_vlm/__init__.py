@@ -12,20 +12,20 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.version import VERSION
 
 if TYPE_CHECKING:
+    from desktop_vlm.api.chat import Chat
+    from desktop_vlm.api.model import Model, load
     from desktop_vlm.pictures.loader import open_image
-    from desktop_vlm.worker.answer import Answer
-    from desktop_vlm.worker.chat import Chat
-    from desktop_vlm.worker.model import Model, load
+    from desktop_vlm.types import Answer
 
 __all__ = ["Answer", "Chat", "Error", "Model", "Progress", "load", "open_image"]
 __version__ = VERSION
 
 # Imported on first use, so that importing the package, or any one module of it, stays quick.
 _HOMES = {
-    "Answer": "worker.answer",
-    "Chat": "worker.chat",
-    "Model": "worker.model",
-    "load": "worker.model",
+    "Answer": "types",
+    "Chat": "api.chat",
+    "Model": "api.model",
+    "load": "api.model",
     "open_image": "pictures.loader",
 }
 

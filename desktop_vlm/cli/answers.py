@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 
+from desktop_vlm.api.chat import Chat, clean_question, require_few_enough
+from desktop_vlm.api.model import Model, load
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error, PictureError, UsageError
 from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.types import CUT_SHORT, Answer
 from desktop_vlm.wording import whole_characters
-from desktop_vlm.worker.answer import CUT_SHORT, Answer
-from desktop_vlm.worker.chat import Chat, clean_question, require_few_enough
 from desktop_vlm.worker.child import head_start
-from desktop_vlm.worker.model import Model, load
 
 
 @head_start()

@@ -14,8 +14,8 @@ from desktop_vlm.cli import answers, devices, jobs, models
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Detail
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.types import Detail
 from desktop_vlm.version import VERSION
 from desktop_vlm.wording import shown
 from desktop_vlm.worker.device_selection import DEVICE_NAMES, PRECISIONS

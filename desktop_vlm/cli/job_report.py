@@ -12,8 +12,8 @@ from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.running import Answered, Begun, Event, Pace, Piece, Step
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.progress import Progress
+from desktop_vlm.types import CUT_SHORT
 from desktop_vlm.wording import plural, shown
-from desktop_vlm.worker.answer import CUT_SHORT
 
 
 class JobReport:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.decoding.search import BeamSearch, Bias, ChosenToken, Hypothesis, Search, SingleSearch, Stop
+from desktop_vlm.decoding.search import BeamSearch, Bias, ChosenToken, Hypothesis, Search, SingleSearch
 from desktop_vlm.graph.weights import Floats
+from desktop_vlm.types import Stop
 
 # Given the sequences that go on, as rows of the last logits, and a token for each: [those sequences, vocabulary].
 Step = Callable[[Sequence[int], Sequence[int]], Floats]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.weights import Floats
+from desktop_vlm.types import Stop
 
-Stop = Literal["end", "length", "loop", "cancelled", "blank"]
 StopRule = Callable[[Sequence[int]], Stop | None]
 Bias = Callable[[Sequence[int], Floats], Floats | float]  # given the answer so far and the odds, what to add to them
 

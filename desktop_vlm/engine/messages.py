@@ -13,12 +13,11 @@ from PIL import Image
 
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.decoding.search import Stop
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Box, Detail
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
+from desktop_vlm.types import Box, Detail, Finding, Stop
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,22 @@ class Decode:
     is_whole: bool  # not reduced, however large
 
 
-Request = Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode
+@dataclass(frozen=True)
+class Predict:
+    """Answered with `Predicted`. The specialist is loaded if this child does not hold it yet."""
+
+    bundle: Bundle
+    device: str
+    precision: str
+    image: Image.Image
+
+
+@dataclass(frozen=True)
+class Predicted:
+    findings: tuple[Finding, ...]
+
+
+Request = Predict | Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode
 
 
 @dataclass(frozen=True)
@@ -160,7 +174,7 @@ class Failed:
     error: Error
 
 
-Event = Progress | Planned | Token | BatchEvent | Heartbeat | Hardware | Speed | Picture | Done | Failed
+Event = Predicted | Progress | Planned | Token | BatchEvent | Heartbeat | Hardware | Speed | Picture | Done | Failed
 
 
 class PicturesNeeded(Error):

@@ -3,9 +3,9 @@
 import re
 
 from desktop_vlm.decoding.choices import Choices
-from desktop_vlm.decoding.search import Stop
 from desktop_vlm.decoding.vocabulary import Detokenizer
-from desktop_vlm.families.family import Box, Family, ParsedAnswer
+from desktop_vlm.families.family import Family, ParsedAnswer
+from desktop_vlm.types import Box, Stop
 
 # Not a full stop after an initial, a title or a list's number.
 _MARK = r"""(?:(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|Mt|vs))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?…])["'”’)\]*]*"""

@@ -12,9 +12,10 @@ from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.feature_files import tile_key
 from desktop_vlm.engine.messages import Ask, PicturesNeeded, PromptTurn
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Control, Detail, Family, Feature, Piece, Position, PromptExchange, Tile
+from desktop_vlm.families.family import Control, Family, Feature, Piece, Position, PromptExchange, Tile
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.content import amount_of_print
+from desktop_vlm.types import Detail
 
 # Dropping a turn means reading all the others again, so drop enough to leave room for the next few questions.
 _REFILL = 0.75

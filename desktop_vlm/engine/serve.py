@@ -25,6 +25,7 @@ from desktop_vlm.engine.messages import (
     Interrupt,
     JoinBatch,
     Load,
+    Predict,
     Probe,
     Request,
     receive,
@@ -82,6 +83,10 @@ class RequestLoop:
             emit(DEVICES[request.device].probe())
         elif isinstance(request, Decode):
             emit(read_picture(request.source, request.name, request.is_whole))
+        elif isinstance(request, Predict):
+            from desktop_vlm.engine import predictors
+
+            predictors.predict(request, cancel, emit)
         elif self._engine is None:
             raise Error(tr("The model is not loaded."))
         elif isinstance(request, CheckDevice):

@@ -7,17 +7,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import (
-    Control,
-    Detail,
-    Family,
-    Part,
-    Piece,
-    Pixels,
-    PromptExchange,
-    Tile,
-    since_newest_picture,
-)
+from desktop_vlm.families.family import Control, Family, Part, Piece, Pixels, PromptExchange, Tile, since_newest_picture
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.families.intents import intent
 from desktop_vlm.graph.builder import Graph
@@ -29,6 +19,7 @@ from desktop_vlm.networks.eva import Eva
 from desktop_vlm.networks.opt import Opt
 from desktop_vlm.networks.qformer import QFormer
 from desktop_vlm.networks.t5 import T5
+from desktop_vlm.types import Detail
 from desktop_vlm.wording import one_line
 
 _MARK = Control("</s>")  # begins OPT's text, and ends T5's

@@ -8,11 +8,11 @@ from PIL import Image
 
 from desktop_vlm.graph.deferred import NDArray, np
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
+from desktop_vlm.types import Box, Detail
 
 if TYPE_CHECKING:
     from desktop_vlm.graph.builder import Graph
 
-Detail = Literal["auto", "low", "high"]
 # A family's graphs, in the order that they run:
 # - encoder: `encoder_inputs` to `features`;
 # - bridge: if there is one, those `patches` to the real `features`. It is small, and always f32;
@@ -59,17 +59,6 @@ class PromptExchange:
     pictures: Sequence[Sequence[Piece]]
     question: str | None
     answer: str | None
-
-
-@dataclass(frozen=True)
-class Box:
-    """Where a model found something, in shares of the upright picture's width and height."""
-
-    label: str
-    left: float
-    top: float
-    right: float
-    bottom: float
 
 
 @dataclass(frozen=True)

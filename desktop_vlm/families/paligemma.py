@@ -10,9 +10,7 @@ from PIL import Image
 
 from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
-    Box,
     Control,
-    Detail,
     ExportSpec,
     Family,
     ParsedAnswer,
@@ -32,6 +30,7 @@ from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.gemma import Gemma
 from desktop_vlm.networks.siglip import Siglip
+from desktop_vlm.types import Box, Detail
 from desktop_vlm.wording import one_line
 
 _START, _END = Control("<bos>"), Control("<eos>")

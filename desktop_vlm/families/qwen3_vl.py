@@ -9,18 +9,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import (
-    Control,
-    Detail,
-    Family,
-    Feature,
-    Part,
-    Piece,
-    Pixels,
-    Position,
-    PromptExchange,
-    Tile,
-)
+from desktop_vlm.families.family import Control, Family, Feature, Part, Piece, Pixels, Position, PromptExchange, Tile
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
@@ -28,6 +17,7 @@ from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.qwen3 import Qwen3
 from desktop_vlm.networks.qwen3_vision import Qwen3Vision
+from desktop_vlm.types import Detail
 
 _START, _END = Control("<|im_start|>"), Control("<|im_end|>")
 _OPEN, _CLOSE = Control("<|vision_start|>"), Control("<|vision_end|>")

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, Detail, ExportSpec, Family, Part, Piece, Pixels, PromptExchange, Tile
+from desktop_vlm.families.family import Control, ExportSpec, Family, Part, Piece, Pixels, PromptExchange, Tile
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
@@ -19,6 +19,7 @@ from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.llama import Llama
 from desktop_vlm.networks.siglip import Siglip
 from desktop_vlm.pictures.content import amount_of_print
+from desktop_vlm.types import Detail
 
 _START = Control("<|im_start|>")
 _AROUND = Control("<fake_token_around_image>")

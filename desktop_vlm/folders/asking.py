@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
+from desktop_vlm.api.chat import Chat
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DeviceError, PictureError
-from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.request import Question
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer, Detail
 from desktop_vlm.worker.batch import Batch
-from desktop_vlm.worker.chat import Chat
 from desktop_vlm.worker.supervisor import Supervisor
 
 _FAULTS_IN_A_ROW = 3  # which show that the device is to blame, and not the pictures

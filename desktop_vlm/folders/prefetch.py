@@ -13,7 +13,7 @@ from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history.job_results import Row, Stamp
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer
 from desktop_vlm.worker.batch import Batch
 
 Look = Callable[[Row], tuple[Stamp, Picture]]  # a file's stamp, and its picture

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from desktop_vlm.api.chat import clean_question
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import UsageError
-from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
 from desktop_vlm.styles import STYLES
-from desktop_vlm.worker.chat import clean_question
+from desktop_vlm.types import Detail
 
 YES_NO = ("yes", "no")
 

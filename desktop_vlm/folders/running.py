@@ -22,7 +22,7 @@ from desktop_vlm.folders.writing import JobWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp, View
 from desktop_vlm.language import english, tr
 from desktop_vlm.pictures.loader import Picture, read_picture
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer
 
 _RECENT = 50  # pictures, or batches of them; a laptop slows as it warms, so the start of a long job tells little
 

@@ -27,8 +27,8 @@ from desktop_vlm.history.job_results import Cell, JobResults, Row, Stamp
 from desktop_vlm.history.journal import Contents, DamagedEntry, rewind
 from desktop_vlm.history.splices import Splice
 from desktop_vlm.language import tr, translated
+from desktop_vlm.types import CUT_SHORT
 from desktop_vlm.wording import one_line, whole_characters
-from desktop_vlm.worker.answer import CUT_SHORT
 
 __all__ = ["Change", "JobWriter", "WriteOptions", "preview", "write"]
 

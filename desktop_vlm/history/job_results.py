@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from desktop_vlm.decoding.search import Stop
 from desktop_vlm.errors import StorageError
 from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.language import english, for_later, tr
+from desktop_vlm.types import Stop
 from desktop_vlm.wording import whole_characters
 
 Only = Literal["all", "waiting", "done", "failed", "skipped", "doubtful", "edited"]

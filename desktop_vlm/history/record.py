@@ -6,8 +6,8 @@ import time
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from desktop_vlm.families.family import Box, Detail
 from desktop_vlm.language import tr, translated, trn
+from desktop_vlm.types import Box, Detail
 
 
 @dataclass(frozen=True)

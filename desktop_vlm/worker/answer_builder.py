@@ -5,10 +5,9 @@ import re
 import time
 from collections.abc import Sequence
 
-from desktop_vlm.decoding.search import Stop
 from desktop_vlm.engine.messages import Planned, Token
 from desktop_vlm.language import for_later, tr
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer, Stop
 
 # How sure the model was of an answer, and of each of its words. docs/accuracy.md says how well this predicts.
 _SHORT = 4  # words

@@ -10,10 +10,9 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.bugs import tell_of
 from desktop_vlm.engine.messages import Ask, BatchEvent, Flush, JoinBatch, PromptTurn
 from desktop_vlm.errors import Cancelled, DeviceError, Error
-from desktop_vlm.families.family import Detail
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer, Detail
 from desktop_vlm.worker.answer_builder import AnswerBuilder, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 

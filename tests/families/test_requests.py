@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from desktop_vlm.families.family import Box, Control, PromptExchange, Tile
+from desktop_vlm.families.family import Control, PromptExchange, Tile
 from desktop_vlm.families.paligemma import task
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.styles import STYLES
+from desktop_vlm.types import Box
 from tests.support.tiny_families import write_model
 
 

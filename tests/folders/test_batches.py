@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from desktop_vlm.api.model import load
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import Flush, JoinBatch
@@ -11,7 +12,6 @@ from desktop_vlm.errors import Cancelled
 from desktop_vlm.folders import running
 from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.request import Question
-from desktop_vlm.worker.model import load
 from tests.support import pictures
 from tests.support.folder_jobs import job_of
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from desktop_vlm.api.model import load
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DeviceError
 from desktop_vlm.folders import asking, jobs, running
@@ -15,7 +16,6 @@ from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.running import Pace
 from desktop_vlm.folders.writing import preview
 from desktop_vlm.history.database import Database
-from desktop_vlm.worker.model import load
 from tests.support import pictures
 from tests.support.folder_jobs import FakeModel, fill, job_of, run, snapshot
 

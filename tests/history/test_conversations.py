@@ -15,11 +15,11 @@ from PIL import Image
 from desktop_vlm import paths
 from desktop_vlm.engine.feature_files import tile_key
 from desktop_vlm.errors import StorageError
-from desktop_vlm.families.family import Box
 from desktop_vlm.history import conversations, prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.record import ModelChange, Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
+from desktop_vlm.types import Box
 from tests.support import pictures
 
 SAMPLES = Path(__file__).parents[1] / "samples"

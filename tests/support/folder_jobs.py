@@ -8,7 +8,7 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders import jobs, running
 from desktop_vlm.folders.request import JobRequest, Question
-from desktop_vlm.worker.answer import Answer
+from desktop_vlm.types import Answer
 from tests.support import pictures
 
 OLD_XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">

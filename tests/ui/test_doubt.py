@@ -4,9 +4,9 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from desktop_vlm.history.record import Turn
+from desktop_vlm.types import Answer
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.chat.turn_view import TurnView
-from desktop_vlm.worker.answer import Answer
 from tests.support import pictures
 from tests.support.window import drop, finished, type_question
 

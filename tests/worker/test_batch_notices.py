@@ -1,10 +1,10 @@
 """What was not read of a file is told with each answer about it, also when several are answered together."""
 
+from desktop_vlm.api.model import load
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.worker.batch import Batch
-from desktop_vlm.worker.model import load
 from tests.pictures.drawings import save
 from tests.support.pictures import noise
 

@@ -7,20 +7,19 @@ from typing import cast
 
 from PySide6.QtCore import QObject, Signal
 
+from desktop_vlm.api.retold import Past
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Detail
 from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
 from desktop_vlm.language import english
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.styles import STYLES
+from desktop_vlm.types import Answer, Detail
 from desktop_vlm.ui.chat.conversation import Conversation, Line, OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-from desktop_vlm.worker.answer import Answer
-from desktop_vlm.worker.retold import Past
 
 _KEEP_EVERY_S = 3.0  # while an answer is being written
 _VARIED = (0.7, 0.9)  # temperature and top-p

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from desktop_vlm.api.retold import Past, Told
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.families.family import Detail
 from desktop_vlm.history.record import Entry, ModelChange, Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.language import english, for_later
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.types import CUT_SHORT, Answer, Detail
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-from desktop_vlm.worker.answer import CUT_SHORT, Answer
-from desktop_vlm.worker.retold import Past, Told
 
 
 @dataclass(eq=False)

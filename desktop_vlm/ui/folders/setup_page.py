@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
-from desktop_vlm.families.family import Detail
 from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr, trn
+from desktop_vlm.types import Detail
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
 from desktop_vlm.ui.folders.recent_jobs import RecentJobs

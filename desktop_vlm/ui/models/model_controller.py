@@ -7,6 +7,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from desktop_vlm.api.model import start
+from desktop_vlm.api.retold import Past, RetoldChat
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Cancelled, DeviceError, Error, ModelError
@@ -16,14 +18,12 @@ from desktop_vlm.models.inventory import holdings
 from desktop_vlm.models.store import ModelLocation, locate
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings_soon
+from desktop_vlm.types import Answer
 from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import T, TaskQueue
-from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.device_check_cache import DeviceChoice
 from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, survey
-from desktop_vlm.worker.model import start
-from desktop_vlm.worker.retold import Past, RetoldChat
 from desktop_vlm.worker.supervisor import Supervisor
 
 

@@ -14,7 +14,7 @@ from desktop_vlm.ui.viewer.image_loading import LoadedPicture, to_qt
 from desktop_vlm.ui.viewer.viewport import Viewport, edges, within
 
 if TYPE_CHECKING:
-    from desktop_vlm.families.family import Box
+    from desktop_vlm.types import Box
 
 # Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
 _MARKS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")

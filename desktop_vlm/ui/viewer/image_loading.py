@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 from PySide6.QtGui import QColorSpace, QImage
 
+from desktop_vlm.api.chat import require_few_enough
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.language import tr
@@ -20,7 +21,6 @@ from desktop_vlm.ui.viewer.mime_data import Unsaved
 from desktop_vlm.ui.viewer.mime_data import dropped_items as dropped_items
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
-from desktop_vlm.worker.chat import require_few_enough
 
 # Between Pillow's pictures and Qt's. Qt keeps the interpreter's lock as it works, so large ones go in strips.
 _STRIP = 1 << 20  # pixels

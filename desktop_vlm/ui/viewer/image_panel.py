@@ -21,7 +21,7 @@ from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, logo
 from desktop_vlm.ui.window.menus import Menus
 
 if TYPE_CHECKING:
-    from desktop_vlm.families.family import Box
+    from desktop_vlm.types import Box
 
 _THUMBNAIL = 48
 

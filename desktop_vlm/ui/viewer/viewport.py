@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 
 if TYPE_CHECKING:
-    from desktop_vlm.families.family import Box
+    from desktop_vlm.types import Box
 
 WHOLE = QRectF(0, 0, 1, 1)
 _MOST_FIT = 4  # a small picture is enlarged, but not into a blur

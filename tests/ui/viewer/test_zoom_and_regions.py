@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QNativeGestureEvent, QPointingDevice, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from desktop_vlm.families.family import Box
+from desktop_vlm.types import Box
 from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from desktop_vlm.ui.viewer.mime_data import Unsaved
 from desktop_vlm.ui.viewer.viewport import Viewport

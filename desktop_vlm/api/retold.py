@@ -3,13 +3,13 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
+from desktop_vlm.api.chat import Chat
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import PromptTurn
-from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.worker.chat import Chat
+from desktop_vlm.types import Detail
 
 
 @dataclass(frozen=True)

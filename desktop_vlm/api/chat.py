@@ -10,12 +10,11 @@ from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import Ask, PromptTurn, Token
 from desktop_vlm.errors import Cancelled, UsageError, require_type
-from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr, trn
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source, read_picture
+from desktop_vlm.types import Answer, Detail
 from desktop_vlm.wording import whole_characters
-from desktop_vlm.worker.answer import Answer
 from desktop_vlm.worker.answer_builder import AnswerBuilder, shrunk_print
 from desktop_vlm.worker.supervisor import Supervisor
 

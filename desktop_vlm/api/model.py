@@ -4,17 +4,17 @@ import os
 from types import NoneType
 from typing import Self
 
+from desktop_vlm.api.chat import Chat, Pictures
 from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import require_type
-from desktop_vlm.families.family import Detail
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.progress import Report, unreported
+from desktop_vlm.types import Detail
 from desktop_vlm.worker import device_checks
-from desktop_vlm.worker.chat import Chat, Pictures
 from desktop_vlm.worker.device_selection import DeviceSelector, candidates, cannot_use
 from desktop_vlm.worker.supervisor import Supervisor
 

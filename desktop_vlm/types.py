@@ -1,16 +1,38 @@
-"""What a question gives back."""
+"""The values that cross every layer, and the pipe to the children, unchanged."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from desktop_vlm.decoding.search import Stop
-from desktop_vlm.families.family import Box
 from desktop_vlm.language import for_later
+
+Detail = Literal["auto", "low", "high"]
+Stop = Literal["end", "length", "loop", "cancelled", "blank"]
 
 CUT_SHORT: dict[Stop, str] = {
     "length": for_later("The answer was cut off at the length limit."),
     "loop": for_later("The answer was cut off because the model began to repeat itself."),
     "cancelled": for_later("Stopped."),
 }
+
+
+@dataclass(frozen=True)
+class Box:
+    """Where a model found something, in shares of the upright picture's width and height."""
+
+    label: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a specialist found in a picture."""
+
+    kind: Literal["text", "object", "code"]
+    box: Box
+    confidence: float
 
 
 @dataclass(frozen=True)
