@@ -3,13 +3,21 @@
 from types import UnionType
 from typing import Literal
 
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 
 Refusal = Literal["no token", "wrong token", "narrow token", "licence"]
 
 
 class Error(Exception):
     """Any fault that is not a bug."""
+
+    @property
+    def notice(self) -> str:
+        """The message as it was given: a `Notice` keeps its code and values."""
+        return self.args[0] if len(self.args) == 1 and isinstance(self.args[0], str) else super().__str__()
+
+    def __str__(self) -> str:
+        return self.notice
 
 
 class UsageError(Error, ValueError):
@@ -32,7 +40,7 @@ class AccessRefused(DownloadError):
     """The hub wants a token, or a licence accepted. `cause` is the message without the command line's cure."""
 
     def __init__(self, cause: str, cure: str = "", reason: Refusal = "no token") -> None:
-        super().__init__(f"{cause} {cure}".strip())
+        super().__init__(joined(" ", [cause, cure]))
         self.cause, self.reason = cause, reason
 
 
@@ -47,7 +55,8 @@ class StorageMissing(StorageError):
         super().__init__(cause)
         self.cause = cause
 
-    def __str__(self) -> str:
+    @property
+    def notice(self) -> str:
         return tr(
             "{cause} To use another folder: `desktop-vlm models storage FOLDER`, or `--default`.", cause=self.cause
         )

@@ -2,53 +2,118 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from numbers import Integral, Real
 from string import Formatter
+from typing import Any
 
 _INHERITED = "_DESKTOP_VLM_CATALOGUE"
 _NESTED = ("cause", "colour", "cure", "error", "fault", "otherwise")  # fields that hold another message, not a name
 _PROSE = ("message", "prompt", "text")  # fields that keep their lines, and so never hold a name
-_TELLING = 12  # characters besides its fields that a message needs, to be recognised in stored text
-_SEAM = re.compile(r"(\n| \(.*\)$)", re.MULTILINE)
 _ENTRY = re.compile(r'^(msg\w+)(?:\[\d+\])?((?:\s*"(?:[^"\\\n]|\\.)*")+)|^#,.*\b(fuzzy)\b', re.MULTILINE)
 # Controls, what some readers take for a line break, and the marks that reorder the text after them.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
+_FORMATTER = Formatter()
+
 _Key = tuple[str, ...]  # the English text, and its plural if it has one
+_Value = str | int | float | None
 
 
-def tr(text: str, /, **fields: object) -> str:
+class Notice(str):
+    """A sentence that keeps what it was made from, so that it can be worded again in another language.
+
+    `code` is its id in the catalogue, which is the English text, and `plural` the English plural if it has one.
+    `values` are its fields: numbers, text and other notices. Operations on strings give plain text; see `joined`.
+    """
+
+    __slots__ = ("code", "plural", "values")
+    code: str
+    plural: str
+    values: Mapping[str, _Value]
+
+    def __new__(
+        cls, code: str, values: Mapping[str, _Value], plural: str = "", catalogue: "_Catalogue | None" = None
+    ) -> "Notice":
+        self = super().__new__(cls, (catalogue or _catalogue).word(code, plural, values))
+        self.code, self.plural, self.values = code, plural, values
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """The process that unpickles it words it in its own language."""
+        return Notice, (self.code, self.values, self.plural)
+
+
+def tr(text: str, /, **fields: object) -> Notice:
     """`text` is a literal and a whole sentence or label, so that it can be extracted. `{name}` takes a field.
 
     Fields are kept to one line, so that no file name can pass for a message of its own. See `_PROSE` for the others.
     """
-    return _catalogue.fill((text,), _on_one_line(fields))
+    return Notice(text, _values(text, fields))
 
 
-def trn(one: str, many: str, count: int, /, **fields: object) -> str:
+def trn(one: str, many: str, count: int, /, **fields: object) -> Notice:
     """As `tr`, for text that depends on a number, which is the field `count`."""
-    return _catalogue.fill((one, many), _on_one_line(fields) | {"count": count}, count)
+    return Notice(one, _values(many, fields | {"count": count}), many)
 
 
-def for_later(text: str, /, **fields: object) -> str:
-    """Extracted as for `tr`, but left in English: for text that is stored, or made before the language is known."""
-    return text.format(**_on_one_line(fields))
+def for_later(text: str, /, **fields: object) -> Notice:
+    """As `tr`, but in English until it is `translated`: for constants that are made before the language is known."""
+    return Notice(text, _values(text, fields), catalogue=_ENGLISH)
+
+
+def joined(separator: str, parts: Iterable[str]) -> str:
+    """As `separator.join`, but notices keep their codes, and empty parts are left out."""
+    values = {str(index): part for index, part in enumerate(filter(None, parts))}
+    if len(values) < 2:
+        return values.get("0", "")
+    return Notice(separator.replace("{", "{{").replace("}", "}}").join(f"{{{name}}}" for name in values), values)
+
+
+def translated(text: str) -> str:
+    """A notice in the present language. Plain text comes back as it is."""
+    return Notice(text.code, text.values, text.plural) if isinstance(text, Notice) else text
+
+
+def untranslated(text: str) -> str:
+    """A notice in English, for files that programs read. Plain text comes back as it is."""
+    return Notice(text.code, text.values, text.plural, _ENGLISH) if isinstance(text, Notice) else text
+
+
+english = untranslated
+
+
+def map_text(text: str, change: Callable[[str], str]) -> str:
+    """Apply `change` to each plain text among a notice's values, at any depth, or to `text` itself if it is plain."""
+    if not isinstance(text, Notice):
+        return change(text)
+    values = {name: map_text(value, change) if isinstance(value, str) else value for name, value in text.values.items()}
+    return Notice(text.code, values, text.plural)
+
+
+def notice_to_json(text: _Value) -> Any:
+    """For `json.dumps`: an object for a notice, and plain text as it is."""
+    if not isinstance(text, Notice):
+        return text
+    values = {name: notice_to_json(value) for name, value in text.values.items()}
+    return {"code": text.code, "values": values} | ({"plural": text.plural} if text.plural else {})
+
+
+def notice_from_json(stored: Any) -> Any:
+    """The reverse, in the present language. Raises ValueError for an object that is no notice."""
+    if not isinstance(stored, dict):
+        return stored
+    try:
+        values = {name: notice_from_json(value) for name, value in stored["values"].items()}
+        return Notice(stored["code"], values, stored.get("plural", ""))
+    except (AttributeError, LookupError, TypeError) as error:
+        raise ValueError("not a stored notice") from error
 
 
 def escaped(text: str) -> str:
     """With its control characters spelled as Python spells them. Backslashes stay, since Windows paths have them."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def translated(text: str) -> str:
-    """A message from `for_later` or from the disk, for showing. One that is not recognised comes back as it is."""
-    return _catalogue.retell(text, _ENGLISH, _catalogue)
-
-
-def english(text: str) -> str:
-    """The reverse, for storing: the command line reads the same files, and the language may change."""
-    return _catalogue.retell(text, _catalogue, _ENGLISH)
 
 
 def speak(file: str | os.PathLike[str] | None) -> bool:
@@ -67,21 +132,28 @@ def speak_as_parent() -> None:
     speak(os.environ.get(_INHERITED))
 
 
-def _on_one_line(fields: Mapping[str, object]) -> dict[str, object]:
-    result = dict(fields)
+def _values(text: str, fields: Mapping[str, object]) -> dict[str, _Value]:
+    """Fields as types that can be pickled and stored. An `Error` becomes its notice."""
+    values: dict[str, _Value] = {}
     for name, value in fields.items():
-        if name not in _PROSE and _CONTROL.search(text := str(value)):
-            result[name] = escaped(text.replace("\n", " ") if name in _NESTED else text)
-    return result
+        if value is None or isinstance(value, str | int | float):
+            values[name] = value
+        elif f"{{{name}!r}}" in text:
+            values[name] = Notice("{text}", {"text": repr(value)})  # which is not quoted again
+        elif isinstance(value, Real):  # NumPy's
+            values[name] = int(value) if isinstance(value, Integral) else float(value)
+        else:
+            values[name] = str(value)
+    return values
 
 
-class _Catalogue(Formatter):
+class _Catalogue:
     def __init__(self, entries: Mapping[_Key, Sequence[str]], plural: Callable[[int], int]) -> None:
         self._entries, self._plural = entries, plural
         # Translators: this number in your notation. Its two marks are used for all numbers.
-        sample = entries.get((for_later("1,234.5"),), [""])[0]
+        sample = entries.get((for_later("1,234.5"),), [""])[0] if entries else ""
         found = re.fullmatch(r"1(\D)234(\D)5", sample)
-        self._marks = found[1] + found[2] if found else ",."
+        self._marks = str.maketrans(",.", found[1] + found[2]) if found else {}
 
     @classmethod
     def read(cls, text: str) -> "_Catalogue":
@@ -93,53 +165,27 @@ class _Catalogue(Formatter):
         sound = {key: forms for key, forms in entries.items() if forms and all(_fits(form, key) for form in forms)}
         return cls(sound, c2py(rule[1].strip() if rule else "n != 1"))
 
-    def fill(self, key: _Key, fields: Mapping[str, object], count: int = 1) -> str:
-        if forms := self._entries.get(key):
+    def word(self, code: str, plural: str, values: Mapping[str, Any]) -> str:
+        if forms := self._entries.get((code, plural) if plural else (code,)):
             with suppress(ArithmeticError, LookupError):  # a plural rule may divide by zero, or ask for a missing form
-                return self.vformat(forms[self._plural(count) if len(key) > 1 else 0], (), fields)
-        return _ENGLISH.vformat(key[0 if count == 1 else -1], (), fields)
+                return self._fill(forms[self._plural(values["count"]) if plural else 0], values, self._marks)
+        # A code with no words, as from `joined`, is in no catalogue, and its notices are translated all the same.
+        return self._fill(plural if plural and values["count"] != 1 else code, values, {})
 
-    def convert_field(self, value: object, conversion: str | None) -> object:
-        return value if isinstance(value, _Written) else super().convert_field(value, conversion)
-
-    def format_field(self, value: object, format_spec: str) -> str:
-        if isinstance(value, _Written):
-            return value
-        text = format(value, format_spec)
-        return text.translate(str.maketrans(",.", self._marks)) if isinstance(value, int | float) else text
-
-    def retell(self, text: str, source: "_Catalogue", target: "_Catalogue") -> str:
-        """Find the message that fits `text` with the most words of its own, and say it again with the same fields."""
-        if source is target or not text:
-            return text
-        if source is _ENGLISH and (text,) in self._entries and "{" not in text:
-            return self.fill((text,), {})  # no need to search
-        known = [(key, form) for key, forms in self._entries.items() for form in (key if source is _ENGLISH else forms)]
-        fitting = [
-            (len(_own_words(form)), key, fields)
-            for key, form in known
-            if (fields := _fields_in(text, form)) is not None and (not fields or len(_own_words(key[0])) >= _TELLING)
-        ]
-        if not fitting:  # as a whole; but it may be several lines, or end in a cure or in a driver's own words
-            cures = [form for key, form in known if key[0].endswith(".") and text.endswith(f" {form}")]
-            cure = max(cures, key=len, default="")
-            pieces = [text[: -len(cure) - 1], " ", cure] if cure else _SEAM.split(text)
-            if len(pieces) > 1:
-                pieces[::2] = (self.retell(piece, source, target) for piece in pieces[::2])
-            return "".join(pieces)
-        _, key, fields = max(fitting, key=lambda each: each[0])
-        fields = {name: "1" if name == "count" else "" for text in key for name, _, _ in _fields_of(text)} | fields
-        for name, value in fields.items():
-            if name in _NESTED and value != text:
-                fields[name] = self.retell(value, source, target)
-            elif any(name == number and spec for number, spec, _ in _fields_of(key[-1])):
-                fields[name] = value.translate(str.maketrans(source._marks, target._marks))
-        count = int(re.sub(r"\D", "", fields.get("count", "1"))[:18] or 1)
-        return target.fill(key, {name: _Written(value) for name, value in fields.items()}, count)
-
-
-class _Written(str):
-    """A field that has been formatted already."""
+    def _fill(self, template: str, values: Mapping[str, _Value], marks: Mapping[int, int]) -> str:
+        pieces = []
+        for words, name, spec, conversion in _FORMATTER.parse(template):
+            pieces.append(words)
+            if name is None:
+                continue
+            value = values[name]
+            if isinstance(value, Notice):
+                value, conversion = self.word(value.code, value.plural, value.values), None
+            if isinstance(value, str) and name not in _PROSE and not name.isdigit():
+                value = escaped(value.replace("\n", " ") if name in _NESTED else value)
+            text = format(_FORMATTER.convert_field(value, conversion), spec or "")
+            pieces.append(text.translate(marks) if isinstance(value, int | float) else text)
+        return "".join(pieces)
 
 
 def _read(text: str) -> Iterator[tuple[_Key, list[str]]]:
@@ -163,11 +209,7 @@ def _read(text: str) -> Iterator[tuple[_Key, list[str]]]:
 
 
 def _fields_of(template: str) -> set[tuple[str, str | None, str | None]]:
-    return {(name, spec, how) for _, name, spec, how in Formatter().parse(template) if name is not None}
-
-
-def _own_words(template: str) -> str:
-    return "".join(words for words, *_ in Formatter().parse(template))
+    return {(name, spec, how) for _, name, spec, how in _FORMATTER.parse(template) if name is not None}
 
 
 def _fits(form: str, key: _Key) -> bool:
@@ -178,21 +220,8 @@ def _fits(form: str, key: _Key) -> bool:
         return False
     lost = {name for name, _, _ in (first & last) - has} - ({"count"} if len(key) > 1 else set())
     is_plain = ("<" not in form or "<" in "".join(key)) and not re.search("[\0\ud800-\udfff]", form)
-    is_modest = form.count("{") <= max(text.count("{") for text in key) + 1  # each one makes `_fields_in` slower
+    is_modest = form.count("{") <= max(text.count("{") for text in key) + 1
     return bool(form.strip()) and is_modest and has <= first | last and not lost and is_plain
-
-
-def _fields_in(text: str, template: str) -> dict[str, str] | None:
-    """The fields with which `template` would give `text`, if there are any."""
-    if template.partition("{")[0][:1] not in text[:1] or template.rpartition("}")[2][-1:] not in text[-1:]:
-        return None  # as most are, at a glance
-    parts = list(Formatter().parse(template))
-    if not all(words in text for words, *_ in parts):
-        return None
-    pattern = "".join(re.escape(words) + ("" if name is None else "(.*?)") for words, name, _, _ in parts)
-    found = re.fullmatch(pattern, text)
-    names = [name for _, name, _, _ in parts if name is not None]
-    return dict(zip(names, found.groups(), strict=True)) if found else None
 
 
 _catalogue = _ENGLISH = _Catalogue({}, lambda count: count != 1)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import reduce
 
-from desktop_vlm.language import escaped, tr
+from desktop_vlm.language import Notice, escaped, map_text, tr
 
 
 def size(count: float) -> str:
@@ -28,6 +28,8 @@ def one_line(text: str) -> str:
 
 def whole_characters(text: str | os.PathLike[str]) -> str:
     """Replace lone surrogates, which is how Python carries the bytes of a name or argument that are not UTF-8."""
+    if isinstance(text, Notice):
+        return map_text(text, whole_characters)
     return os.fsdecode(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

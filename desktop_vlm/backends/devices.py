@@ -12,7 +12,7 @@ from desktop_vlm.backends.faults import starting
 from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.target import Target
-from desktop_vlm.language import for_later, tr, translated
+from desktop_vlm.language import Notice, for_later, tr
 
 _READS = {"ort": (".onnx",), "ov": (".onnx", ".xml")}  # the kinds of exported graph that each runtime takes
 
@@ -60,13 +60,13 @@ class Device:
     name: str
     label: str
     precisions: Mapping[str, tuple[Site, Site]]  # encoder and decoder; the first is the default
-    remedy: str
+    remedy: Notice
     accelerator: bool = True
 
     @property
     def cure(self) -> str:
         """What to do when it cannot work."""
-        return translated(self.remedy.format(packages=paths.packages(self.name)))
+        return Notice(self.remedy.code, {"packages": str(paths.packages(self.name))})
 
     def precision(self, asked: str) -> str | None:
         """What `asked` means here, if it runs at all."""
@@ -148,7 +148,7 @@ DEVICES = {
             for_later(
                 "It needs an NVIDIA GPU, a current driver, and "
                 '`pip install --upgrade --target "{packages}" "onnxruntime-gpu[cuda,cudnn]"`.',
-                packages="{packages}",
+                packages="",  # `cure` fills it in
             ),
         ),
         Device(
