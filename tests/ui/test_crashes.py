@@ -153,8 +153,8 @@ def test_a_crash_in_native_code_is_told_at_the_next_start(qtbot, tmp_path):
     script = tmp_path / "zoë" / "doomed.py"
     script.parent.mkdir()
     script.write_text(
-        "import os, resource, signal\nfrom desktop_vlm.ui.log import LastWords\n"
-        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nkept = LastWords()\n"
+        "import os, resource, signal\nfrom desktop_vlm.ui.system.log import CrashLog\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nkept = CrashLog()\n"
         "def paint(): os.kill(os.getpid(), signal.SIGSEGV)\npaint()\n"
     )
     search = {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -29,13 +29,13 @@ import ctypes, faulthandler, os, sys, threading
 from contextlib import closing
 from PySide6.QtCore import QLibraryInfo
 from PySide6.QtWidgets import QApplication
-from desktop_vlm.ui.crashes import Crashes
+from desktop_vlm.ui.system.crashes import CrashHandler
 
 app, libc = QApplication(["test", "-platform", "offscreen"]), ctypes.CDLL(None)
 ctypes.CDLL(QLibraryInfo.path(QLibraryInfo.LibraryPath.LibrariesPath) + "/libQt6Core.so.6", ctypes.RTLD_GLOBAL)
 begun, tell = os.pipe()
 os.dup2(tell, 99)
-with closing(Crashes()):
+with closing(CrashHandler()):
     faulthandler.dump_traceback_later(60, exit=True)
     loader = threading.Thread(target=libc.dlopen, args=[os.fsencode(sys.argv[1]), os.RTLD_NOW])
     loader.start()

@@ -43,7 +43,15 @@ def test_no_screen_or_dialog_has_any_english_left(qapp, tiny, tmp_path):
     said = set(english_in(" ".join(seen["answers"]), ()))
     left = [f"{kind}: {text}" for text, kind in seen["texts"].items() if set(english_in(text, known)) - said]
     assert not left, "\n".join(left)
-    dialogs = {"Prompt", "QFileDialog", "GateDialog", "KeysDialog", "SavedPrompts", "SettingsDialog", "WriteDialog"}
+    dialogs = {
+        "MessageDialog",
+        "QFileDialog",
+        "GateDialog",
+        "KeysDialog",
+        "SavedPromptsDialog",
+        "SettingsDialog",
+        "WriteDialog",
+    }
     assert dialogs <= set(seen["dialogs"])
     assert len(seen["texts"]) > 300 and "CrashDialog" not in seen["dialogs"]
 
@@ -55,7 +63,7 @@ def test_the_first_of_the_system_s_languages_that_has_a_catalogue_is_taken(tmp_p
         pseudo.write(tmp_path / f"{name}.po", {"Stopped.": name})
     code = (
         "import pathlib, sys; from desktop_vlm import errors, paths; paths.asset = lambda _: pathlib.Path(sys.argv[1]);"
-        "from desktop_vlm.ui.translation import take_language; take_language(); print(errors.Cancelled())"
+        "from desktop_vlm.ui.window.app import take_language; take_language(); print(errors.Cancelled())"
     )
     env = {**os.environ, "LANGUAGE": system, "LC_ALL": "C.UTF-8", "DESKTOP_VLM_LANGUAGE": ""}
     said = subprocess.run([sys.executable, "-c", code, tmp_path], env=env, cwd=ROOT, capture_output=True, text=True)

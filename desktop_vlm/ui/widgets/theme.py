@@ -68,7 +68,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
-    fields = "#settings QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, Menu, QAbstractSpinBox"
+    fields = "#settings QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, ComboBox, QAbstractSpinBox"
     lists = "#changes, #earlier, #settings QListView"
     return (
         f"""
@@ -118,23 +118,23 @@ def style_sheet(palette: QPalette, points: float) -> str:
         {fields} {{ background: {base}; color: {text}; placeholder-text-color: {quiet};
             border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
         {_each(fields, ":focus")} {{ border: 2px solid {accent}; padding: 5px 7px; }}
-        {_each(fields, ":disabled")}, Tick:disabled {{ color: {off}; border-color: {line}; }}
+        {_each(fields, ":disabled")}, CheckBox:disabled {{ color: {off}; border-color: {line}; }}
         #settings QAbstractSpinBox QLineEdit, #settings QAbstractSpinBox QLineEdit:focus {{ border: none; padding: 0; }}
         QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ width: 0; border: none; }}
         QPlainTextEdit[readOnly="true"] {{
             qproperty-textInteractionFlags: "TextSelectableByMouse|TextSelectableByKeyboard"; }}
         #editor, #editor:focus {{ border: 2px solid {accent}; border-radius: 6px; padding: 0; }}
-        Menu {{ combobox-popup: 0; }}
-        Menu::drop-down {{ border: none; width: {em + 10}px; }}
-        Menu::down-arrow {{ image: {_url("chevron.svg")}; width: {em - 2}px; height: {em - 2}px; }}
-        Tick {{ color: {text}; spacing: 7px; outline: none; border: 2px solid transparent; border-radius: 6px;
+        ComboBox {{ combobox-popup: 0; }}
+        ComboBox::drop-down {{ border: none; width: {em + 10}px; }}
+        ComboBox::down-arrow {{ image: {_url("chevron.svg")}; width: {em - 2}px; height: {em - 2}px; }}
+        CheckBox {{ color: {text}; spacing: 7px; outline: none; border: 2px solid transparent; border-radius: 6px;
             padding: 1px 2px; }}
-        Tick:focus {{ border-color: {text}; }}
-        Tick:disabled {{ border-color: transparent; }}
-        Tick::indicator {{ width: {em}px; height: {em}px; border: 1px solid {quiet}; border-radius: 4px; }}
-        Tick::indicator:checked {{ background: {BLUE}; border-color: {accent}; image: {_url("tick.svg")}; }}
-        Tick::indicator:disabled {{ border-color: {line}; }}
-        Tick::indicator:checked:disabled {{ background: {off}; }}
+        CheckBox:focus {{ border-color: {text}; }}
+        CheckBox:disabled {{ border-color: transparent; }}
+        CheckBox::indicator {{ width: {em}px; height: {em}px; border: 1px solid {quiet}; border-radius: 4px; }}
+        CheckBox::indicator:checked {{ background: {BLUE}; border-color: {accent}; image: {_url("tick.svg")}; }}
+        CheckBox::indicator:disabled {{ border-color: {line}; }}
+        CheckBox::indicator:checked:disabled {{ background: {off}; }}
         #table, {lists} {{ background: {base}; color: {text}; outline: none; }}
         {lists} {{ border: 1px solid {faint}; padding: 1px; }}
         {_each(lists, ":focus")} {{ border: 2px solid {accent}; padding: 0; }}
@@ -149,10 +149,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
             margin: 0 2px 6px 0; }}
         QTabBar::tab:selected {{ {picked} }}
         QTabBar::tab:selected:focus {{ border-color: {text}; }}
-        Menu QAbstractItemView, #settings Menu QListView {{ background: {base}; color: {text};
+        ComboBox QAbstractItemView, #settings ComboBox QListView {{ background: {base}; color: {text};
             border: 1px solid {faint}; padding: 0; outline: none; }}
-        Menu QAbstractItemView::item {{ padding: 5px 6px; }}
-        Menu QAbstractItemView::item:selected {{ {picked} }}
+        ComboBox QAbstractItemView::item {{ padding: 5px 6px; }}
+        ComboBox QAbstractItemView::item:selected {{ {picked} }}
         #grid, #table {{ selection-background-color: transparent; }}
         #grid {{ padding-left: 10px; }}
         #grid, #table, #transcript {{ border: 2px solid transparent; }}

@@ -47,7 +47,7 @@ def test_all_fit_can_be_read_and_work_by_keyboard(qtbot, large_text, open_window
     tour(qtbot, window, store.locate(tiny), tmp_path / "photos", visit)
     assert not (faults := [f"{name}: {fault}" for name in found for fault in found[name]]), "\n".join(faults)
     ours = {kind for kind in QDialog.__subclasses__() if kind.__module__.startswith("desktop_vlm.")}
-    assert {kind.__name__ for kind in ours - kinds} <= {"Picker"}, (
+    assert {kind.__name__ for kind in ours - kinds} <= {"RegionPicker"}, (
         "a new dialog belongs in the tour"
     )  # that one is the screen itself
 

@@ -26,7 +26,7 @@ from tests.support.window import PATIENCE
 RIVAL = """
 import sys
 from PySide6.QtGui import QGuiApplication
-from desktop_vlm.ui.access.hotkey.holder import Hotkey
+from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
 app, hotkey = QGuiApplication([]), Hotkey()
 hotkey.hold("Ctrl+Alt+F11")
 app.processEvents()

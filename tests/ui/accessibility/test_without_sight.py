@@ -16,9 +16,9 @@ pytestmark = pytest.mark.skipif(not os.access(screen_reader.LAUNCHER, os.X_OK), 
 CARELESS = """
 from itertools import count
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
-from desktop_vlm.ui.access.announcer import announce
-from desktop_vlm.ui.access.old_orca import OldOrca
-from desktop_vlm.ui.widgets import row
+from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.old_orca import OldOrca
+from desktop_vlm.ui.widgets.basic import row
 app, window, painted = QApplication([]), QWidget(windowTitle="Careless"), QWidget(accessibleName="Map")
 painted.setFocusPolicy(QLineEdit().focusPolicy())
 named, old, numbers = QPushButton("Named"), OldOrca(window), count(1)

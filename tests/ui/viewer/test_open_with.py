@@ -17,7 +17,7 @@ from tests.support import desktop, pictures
 from tests.support.processes import COMMAND
 
 FIRST = """
-from desktop_vlm.ui.instance import Instance
+from desktop_vlm.ui.system.instance import Instance
 first = Instance()
 print(first.claim(), flush=True)
 input()
