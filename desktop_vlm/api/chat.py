@@ -191,7 +191,7 @@ class Chat:
         new = [*self._unseen(), *pictures]
         notices += _of_pictures(new, is_one_of_several=max(len(new), len(self._pictures)) > 1)
         notices += shrunk_print(plan, self._cure_for_shrunk_print())
-        answer = builder.answer(self._supervisor.selector.bundle.name, self._supervisor.standing.device, notices)
+        answer = builder.answer(self._supervisor.selector.bundle.name, self._supervisor.current_choice.device, notices)
         if is_guess and answer.text:
             guess = tr("The picture is blank, so this choice is a guess.")
             answer = replace(answer, stop="blank", confidence=0.0, is_doubtful=True, notices=(*notices, guess))

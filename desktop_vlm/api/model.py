@@ -32,11 +32,11 @@ class Model:
     @property
     def device(self) -> str:
         """The device in use. Under `auto` it can change between answers."""
-        return self._supervisor.standing.device
+        return self._supervisor.current_choice.device
 
     @property
     def precision(self) -> str:
-        return self._supervisor.standing.precision
+        return self._supervisor.current_choice.precision
 
     def chat(self, *pictures: Pictures, detail: Detail = "auto") -> Chat:
         """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too."""
@@ -76,7 +76,7 @@ def load(
         require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
     supervisor = start(model, device, precision, cache, unreported if progress is None else progress, Cancel())
     try:
-        supervisor.settle(Cancel())
+        supervisor.wait_until_ready(Cancel())
     except BaseException:
         supervisor.close()
         raise

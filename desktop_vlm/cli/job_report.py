@@ -22,7 +22,7 @@ class JobReport:
         self._is_printing = not writing and not is_json
         self._is_several = len(request.paths) > 1 or os.path.isdir(request.paths[0])  # noqa: PTH112  (never raises)
         self._is_streaming = False
-        self._told: set[str] = set()  # a read-only folder is every picture's fault, and is told once
+        self._reported: set[str] = set()  # a read-only folder is every picture's fault, and is reported once
         self._written: set[Path] = set()
         self._pictures: defaultdict[str, set[int]] = defaultdict(set)  # by what became of them
 
@@ -86,8 +86,10 @@ class JobReport:
         for notice in event.answer.notices if event.answer else cell.details.get("notices", ()):
             if not self._writing:
                 self._terminal.tell(notice)
-            elif notice not in self._told:  # with no answers beside them, thousands alike would only hide the faults
-                self._told.add(notice)
+            elif (
+                notice not in self._reported
+            ):  # with no answers beside them, thousands alike would only hide the faults
+                self._reported.add(notice)
                 self._terminal.tell(f"{row.name}: {notice} This is told only once.")
 
     def _fields(self, event: Answered) -> dict[str, object]:
@@ -121,8 +123,8 @@ class JobReport:
         self._tell_once(message)
 
     def _tell_once(self, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
+        if message not in self._reported:
+            self._reported.add(message)
             self._terminal.tell(message)
 
     def _show(self, pace: Pace) -> None:

@@ -6,7 +6,7 @@ from desktop_vlm.decoding.sampling import Sampling
 
 Phrase = tuple[int, ...]
 
-# How many tokens are guessed once so many have repeated. Each adds 5 to 25% to a step, by processor and precision.
+# How many tokens are drafted once so many have repeated. Each adds 5 to 25% to a step, by processor and precision.
 _GUESSES = {5: 4, 3: 2, 2: 1}
 _MOST = max(_GUESSES.values())
 
@@ -52,7 +52,7 @@ class NgramTable:
         self._ends.update(dict.fromkeys(self._endings(_GUESSES), len(self._tokens)))
         self._tokens.append(token)
 
-    def guess(self) -> list[int]:
+    def draft(self) -> list[int]:
         """By the longest ending that is known."""
         for ending in self._endings(range(self._longest, 0, -1)):
             if ending in self._stock:

@@ -18,7 +18,7 @@ _USUAL_ANSWER = 128  # tokens
 
 @dataclass
 class _Sequence:
-    ticket: int
+    tag: int
     held: list[Position]
     newest: int = field(init=False)  # the last of those, which is yet to be read
     needs: int  # positions, by the time that it has ended
@@ -32,22 +32,22 @@ class BatchDecoder:
         self._members: list[_Sequence] = []
         self._lanes = engine.decoder_state.flexible.lanes() if engine.decoder_state.flexible else None
 
-    def join(self, ticket: int, ask: Ask, cancel: Cancel, emit: Emit) -> None:
+    def join(self, tag: int, ask: Ask, cancel: Cancel, emit: Emit) -> None:
         """An answer that could share a batch with no other like it is written at once."""
 
-        def tell(event: Event) -> None:
-            emit(BatchEvent(ticket, event) if isinstance(event, Planned | Token) else event)
+        def emit_tagged(event: Event) -> None:
+            emit(BatchEvent(tag, event) if isinstance(event, Planned | Token) else event)
 
         engine = self._engine
-        logits = engine.take_in(ask, cancel, tell)
+        logits = engine.prefill(ask, cancel, emit_tagged)
         assert logits is not None
         needs = len(engine.decoder_state.held) + min(ask.sampling.max_tokens, _USUAL_ANSWER)
         if not self._lanes or ask.sampling.beams > 1 or 2 * needs > _POSITIONS:
-            engine.write(ask, logits, cancel, tell)
+            engine.decode(ask, logits, cancel, emit_tagged)
             return
         later: list[Floats] = []
         tokens = engine.tokens(replace(ask, images={}), logits, lambda *_: later.pop())  # pixels need not wait too
-        member = _Sequence(ticket, list(engine.decoder_state.held), needs, later, tokens)
+        member = _Sequence(tag, list(engine.decoder_state.held), needs, later, tokens)
         if self._goes_on(member, 0.0, emit):
             if (len(self._members) + 1) * max(each.needs for each in (*self._members, member)) > _POSITIONS:
                 self.flush(cancel, emit)
@@ -71,9 +71,7 @@ class BatchDecoder:
     @staticmethod
     def _goes_on(member: _Sequence, seconds: float, emit: Emit) -> bool:
         token = next(member.tokens)
-        emit(
-            BatchEvent(member.ticket, replace(token, seconds=seconds))
-        )  # its own clock ran on while it waited for others
+        emit(BatchEvent(member.tag, replace(token, seconds=seconds)))  # its own clock ran on while it waited for others
         member.newest = token.token
         member.held.append(token.token)
         return token.stop is None

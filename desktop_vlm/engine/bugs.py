@@ -27,16 +27,16 @@ class Bug:
         return cls("\nwhich followed ".join(map(_describe, chain)), "\n".join(messages))
 
 
-listeners: list[Callable[[Bug, bool], None]] = []  # told of each fault of a child, and whether it is our own bug
+listeners: list[Callable[[Bug, bool], None]] = []  # called with each fault of a child, and whether it is our own bug
 
 
-def carrying(fault: DeviceError, error: Exception) -> DeviceError:
+def with_bug(fault: DeviceError, error: Exception) -> DeviceError:
     """In the child: have `fault` take the bug behind it across the pipe."""
     vars(fault)["bug"] = Bug.of(error)
     return fault
 
 
-def tell_of(fault: DeviceError) -> None:
+def report_fault(fault: DeviceError) -> None:
     """In the parent. A driver's failure is expected, so listeners are given only its kind."""
     bug = vars(fault).get("bug")
     for listener in listeners:

@@ -40,23 +40,23 @@ class Sample:
     logits: Floats  # [calls, vocabulary]
 
 
-def run_device_check(engine: Engine, trial: CheckDevice, cancel: Cancel, emit: Emit) -> None:
-    known = _read(trial.known_answer) if trial.known_answer and not trial.is_reference else None
+def run_device_check(engine: Engine, request: CheckDevice, cancel: Cancel, emit: Emit) -> None:
+    known = _read(request.known_answer) if request.known_answer and not request.is_reference else None
     for _ in range(2):  # the first round pays for compiling and warming up
         sample, speed = take_sample(engine, known, cancel, emit)
         if known:
             _judge(sample, known, engine.precision)
-    if not trial.is_reference and not batch_divergence(engine, sample.features, cancel, emit) <= _BATCH_DIVERGENCE:
+    if not request.is_reference and not batch_divergence(engine, sample.features, cancel, emit) <= _BATCH_DIVERGENCE:
         raise DeviceError(tr("it gave wrong results for several sequences at once"))
-    if trial.is_reference and trial.known_answer:
+    if request.is_reference and request.known_answer:
         np.savez(file := io.BytesIO(), features=sample.features, logits=sample.logits)
-        with storing(trial.known_answer.parent):
-            write_checked(trial.known_answer, file.getvalue())
+        with storing(request.known_answer.parent):
+            write_checked(request.known_answer, file.getvalue())
     emit(speed)
 
 
 def quick_check(engine: Engine, known_answer: Path, cancel: Cancel) -> None:
-    """At every load of an accelerator, in case it has gone wrong since its trial: the picture and the prompt alone."""
+    """At every load of an accelerator, in case it has gone wrong since its check: the picture and the prompt alone."""
     known = _read(known_answer)
     prompt, features = _look(engine, cancel)
     sample = Sample(features, _read_on(engine, 0, prompt, known.features, cancel))

@@ -26,7 +26,7 @@ from desktop_vlm.progress import Progress
 
 Emit = Callable[[Event], None]
 
-_USUAL_TOKENS = 256  # in one run of a graph; the parent's patience is set for this many
+_USUAL_TOKENS = 256  # in one run of a graph; the parent's timeout is set for this many
 
 
 class Engine:
@@ -47,10 +47,10 @@ class Engine:
         return finite(self.networks.encoder.encode(self.family.encoder_inputs(tile.pixels), cancel))
 
     def answer(self, ask: Ask, cancel: Cancel, emit: Emit) -> None:
-        if (logits := self.take_in(ask, cancel, emit)) is not None:
-            self.write(ask, logits, cancel, emit)
+        if (logits := self.prefill(ask, cancel, emit)) is not None:
+            self.decode(ask, logits, cancel, emit)
 
-    def take_in(self, ask: Ask, cancel: Cancel, emit: Emit) -> Floats | None:
+    def prefill(self, ask: Ask, cancel: Cancel, emit: Emit) -> Floats | None:
         """Read up to where the answer goes on. If there is a question, returns the logits there."""
         self._features.is_private = ask.is_private
         prompt = self.prompts.make(ask)
@@ -64,7 +64,7 @@ class Engine:
         if self.family.reads_whole and not is_asked:  # the features are all that can be made before the question
             for index, tile in enumerate(tiles):
                 emit(Progress("encode", index, len(tiles)))
-                self._look(tile, cancel, emit)
+                self._tile_features(tile, cancel, emit)
             return None
         middle = max(reused, prompt.opening)
         logits = None
@@ -72,17 +72,17 @@ class Engine:
             logits = self._read(stretch, cancel, emit)
         return logits if is_asked else None
 
-    def write(self, ask: Ask, logits: Floats, cancel: Cancel, emit: Emit) -> None:
-        """The answer to what has just been taken in."""
+    def decode(self, ask: Ask, logits: Floats, cancel: Cancel, emit: Emit) -> None:
+        """The answer to what has just been prefilled."""
 
         def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
             if len(tokens) > 1:
                 emit(Heartbeat())  # beams may go a long way without agreeing on a token
             return self.decoder_state.step(parents, tokens, cancel)
 
-        is_guessing = self.decoder_state.flexible and is_worth_speculating(ask.sampling)
+        is_speculative = self.decoder_state.flexible and is_worth_speculating(ask.sampling)
         speculator = (
-            SpeculativeDecoder(self.decoder_state, self._stock, self.family.context, cancel) if is_guessing else None
+            SpeculativeDecoder(self.decoder_state, self._stock, self.family.context, cancel) if is_speculative else None
         )
         for token in self.tokens(ask, logits, speculator.step if speculator else step):
             emit(token)
@@ -121,9 +121,11 @@ class Engine:
             if self.family.reads_whole:
                 emit(Heartbeat(len(positions) / _USUAL_TOKENS))
 
-        return self.decoder_state.read(positions, partial(self._look, cancel=cancel, emit=emit), cancel, report)
+        return self.decoder_state.read(
+            positions, partial(self._tile_features, cancel=cancel, emit=emit), cancel, report
+        )
 
-    def _look(self, feature: Feature, cancel: Cancel, emit: Emit) -> Floats:
+    def _tile_features(self, feature: Feature, cancel: Cancel, emit: Emit) -> Floats:
         features = self._features.get(feature.key, feature.tile.tokens)
         if features is None:
             emit(Heartbeat((feature.tile.tokens / _USUAL_TOKENS) ** 2))

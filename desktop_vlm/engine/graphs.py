@@ -24,7 +24,7 @@ from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.version import VERSION
 
-# Raise this when graphs, features or verdicts that users have must not be trusted. An installed program has no
+# Raise this when graphs, features or device checks that users have must not be trusted. An installed program has no
 # source files to tell that by.
 _FORMAT = 2
 _SOURCE = "source"  # the folder of the model that a cache belongs to

@@ -55,7 +55,7 @@ class JoinBatch:
     Any answers that have been put off may come with it. One that the child has lost never comes.
     """
 
-    ticket: int
+    tag: int
     ask: Ask
     is_first: bool  # whatever an earlier batch left unwritten is dropped
 
@@ -149,9 +149,9 @@ class Token:
 
 @dataclass(frozen=True)
 class BatchEvent:
-    """Part of the answer to the `JoinBatch` with this ticket."""
+    """Part of the answer to the `JoinBatch` with this tag."""
 
-    ticket: int
+    tag: int
     event: Planned | Token
 
 

@@ -12,7 +12,7 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.batch import BatchDecoder
-from desktop_vlm.engine.bugs import carrying
+from desktop_vlm.engine.bugs import with_bug
 from desktop_vlm.engine.device_check import quick_check, run_device_check
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.graphs import known_answer_file
@@ -68,7 +68,7 @@ class RequestLoop:
             emit(Failed(error))
         except Exception as error:
             traceback.print_exc()
-            emit(Failed(carrying(as_fault(tr("it met an unexpected error"), error), error)))
+            emit(Failed(with_bug(as_fault(tr("it met an unexpected error"), error), error)))
         finally:
             del self._cancels[job]
 
@@ -95,7 +95,7 @@ class RequestLoop:
             # It is held only between requests, so that a Stop or a fault gives its memory back.
             batch, self._batch = self._batch, None
             batch = batch if batch and not request.is_first else BatchDecoder(self._engine)
-            batch.join(request.ticket, request.ask, cancel, emit)
+            batch.join(request.tag, request.ask, cancel, emit)
             self._batch = batch
         elif isinstance(request, Flush):
             batch, self._batch = self._batch, None

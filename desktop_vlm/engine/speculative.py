@@ -1,6 +1,6 @@
-"""Checking a guess at the next few tokens within one step.
+"""Speculative decoding: checking several drafted tokens in one step.
 
-The loop still chooses every token from the model's own logits. A right guess only means that those are ready.
+The loop still chooses every token from the model's own logits. A right draft only means that those are ready.
 """
 
 from collections import deque
@@ -13,14 +13,14 @@ from desktop_vlm.graph.weights import Floats
 
 
 class SpeculativeDecoder:
-    """Guesses that are never reached stay on the tape, until the next question rewinds it."""
+    """Drafted tokens that are never reached stay in the KV cache, until the next question rewinds it."""
 
     def __init__(
         self, decoder_state: DecoderState, stock: Mapping[Phrase, Phrase], context: int, cancel: Cancel
     ) -> None:
         self._decoder_state, self._context, self._cancel = decoder_state, context, cancel
         self._phrases = NgramTable((each for each in decoder_state.held if isinstance(each, int)), stock)
-        self._ahead: deque[tuple[int, Floats]] = deque()  # guesses that the tape holds, and the logits after each
+        self._ahead: deque[tuple[int, Floats]] = deque()  # drafted tokens in the cache, and the logits after each
 
     def step(self, _: Sequence[int], tokens: Sequence[int]) -> Floats:
         (token,) = tokens
@@ -29,7 +29,7 @@ class SpeculativeDecoder:
             return self._ahead.popleft()[1][None]
         length = len(self._decoder_state.held) - len(self._ahead)
         self._decoder_state.rewind(length)
-        guess = self._phrases.guess()[: self._context - length - 1]
-        logits = self._decoder_state.step_through([token, *guess], self._cancel)
-        self._ahead = deque(zip(guess, logits[1:], strict=True))
+        draft = self._phrases.draft()[: self._context - length - 1]
+        logits = self._decoder_state.step_through([token, *draft], self._cancel)
+        self._ahead = deque(zip(draft, logits[1:], strict=True))
         return logits[:1]

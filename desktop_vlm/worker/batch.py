@@ -7,7 +7,7 @@ from contextlib import closing
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.engine.bugs import tell_of
+from desktop_vlm.engine.bugs import report_fault
 from desktop_vlm.engine.messages import Ask, BatchEvent, Flush, JoinBatch, PromptTurn
 from desktop_vlm.errors import Cancelled, DeviceError, Error
 from desktop_vlm.pictures.content import blank_colour
@@ -46,9 +46,9 @@ class Batch:
             turn = PromptTurn([picture.key], with_choices(question, sampling.choices))
             ask = Ask([turn], 0, detail, sampling.seeded(), images={} if tickets else {picture.key: picture.image})
             join = JoinBatch(next(_TICKETS), ask, is_first=not self._builders)
-            self._builders[join.ticket] = AnswerBuilder(question, 0 if tickets else picture.read_s)
-            self._notices[join.ticket] = picture.notices
-            tickets.append(join.ticket)
+            self._builders[join.tag] = AnswerBuilder(question, 0 if tickets else picture.read_s)
+            self._notices[join.tag] = picture.notices
+            tickets.append(join.tag)
             self._send(join, cancel)
         return tickets
 
@@ -69,16 +69,16 @@ class Batch:
         try:
             with closing(supervisor.attempt(request, cancel)) as events:
                 for event in events:
-                    if isinstance(event, BatchEvent) and (builder := self._builders.get(event.ticket)):
+                    if isinstance(event, BatchEvent) and (builder := self._builders.get(event.tag)):
                         builder.take(event.event)
         except Cancelled:
             raise
         except Error as error:
             if isinstance(error, DeviceError):
-                tell_of(error)
+                report_fault(error)
             self.has_failed = True
 
     def _answer(self, ticket: int) -> Answer:
         supervisor, builder = self._supervisor(), self._builders[ticket]
         notices = [*supervisor.take_notices(), *self._notices[ticket], *shrunk_print(builder.plan)]
-        return builder.answer(supervisor.selector.bundle.name, supervisor.standing.device, notices)
+        return builder.answer(supervisor.selector.bundle.name, supervisor.current_choice.device, notices)

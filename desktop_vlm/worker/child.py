@@ -26,7 +26,7 @@ from desktop_vlm.progress import Progress, Report
 _START = "import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main()"
 _POLL_S = 0.05
 _SILENCE_S = 120.0  # a working child reports after every tile and token; DESKTOP_VLM_PATIENCE_S overrides this
-_LOADING_FACTOR = 5  # a GPU or NPU may compile for minutes without a word
+_LOADING_FACTOR = 5  # a GPU or NPU may compile for minutes without a message
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class PendingRequest:
 
     def events(self, cancel: Cancel) -> Iterator[Event]:
         """Yield until the job is done, and raise its error if it failed. A cancel ends the waiting, not the job."""
-        heard, silence = -1, 0.0
+        received, silence = -1, 0.0
         while True:
             cancel.check()
             outcome = self.outcome  # read first: once it is set, every event is in the inbox
@@ -64,8 +64,8 @@ class PendingRequest:
                 if outcome:
                     return
                 # Counted in polls, not by the clock, which may run on while a laptop sleeps.
-                heard, silence = self._child.heard, silence + _POLL_S if heard == self._child.heard else 0
-                if silence > self._child.patience:
+                received, silence = self._child.received, silence + _POLL_S if received == self._child.received else 0
+                if silence > self._child.timeout_s:
                     self._child.kill(DeviceError(tr("it stopped responding")))
 
     def result(self, kind: type[T], cancel: Cancel) -> T:
@@ -93,16 +93,16 @@ class Child:
         self._jobs: dict[int, PendingRequest] = {}
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[tuple[int, object] | None] = queue.SimpleQueue()
-        self._last_words: collections.deque[str] = collections.deque(maxlen=1)
+        self._stderr_tail: collections.deque[str] = collections.deque(maxlen=1)
         self.death: DeviceError | None = None
-        self.heard = 0  # messages so far
+        self.received = 0  # messages so far
         self._is_working = False  # as opposed to starting or loading
         self._effort = 1.0  # of the work in hand, as a multiple of the usual
-        self._sentence: DeviceError | None = None
+        self._kill_reason: DeviceError | None = None
         self._process = process = _spares.pop() if _spares else _spawn()
-        self._overhearing = threading.Thread(target=self._overhear, args=[process.stderr], daemon=True)
+        self._stderr_reader = threading.Thread(target=self._read_stderr, args=[process.stderr], daemon=True)
         try:
-            self._overhearing.start()
+            self._stderr_reader.start()
             threading.Thread(target=self._write, args=[process.stdin], daemon=True).start()
             threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
         except RuntimeError as error:  # under a limit on memory or threads
@@ -111,7 +111,7 @@ class Child:
             raise _not_started(error) from error
 
     @property
-    def patience(self) -> float:
+    def timeout_s(self) -> float:
         """Seconds of silence after which it counts as hung."""
         try:
             seconds = float(os.environ["DESKTOP_VLM_PATIENCE_S"])
@@ -140,7 +140,7 @@ class Child:
 
     def kill(self, why: DeviceError | None = None) -> None:
         """All that the child writes is safe against a kill, so there is nothing to wait for."""
-        self._sentence = self._sentence or why
+        self._kill_reason = self._kill_reason or why
         self._process.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)  # a process that is stuck in a driver may not die
@@ -153,11 +153,11 @@ class Child:
             while item := self._outbox.get():
                 send(pipe, *item)
 
-    def _overhear(self, pipe: IO[bytes]) -> None:
+    def _read_stderr(self, pipe: IO[bytes]) -> None:
         with pipe:
             for line in pipe:
                 if text := line.decode(errors="replace").strip():
-                    self._last_words.append(text[:300])
+                    self._stderr_tail.append(text[:300])
 
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe:
@@ -166,9 +166,9 @@ class Child:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(1)  # for its own exit status rather than that of our kill
         self.kill()
-        self._overhearing.join(1)
+        self._stderr_reader.join(1)
         self._outbox.put(None)
-        self._end_jobs(self._sentence or self._cause_of_death())
+        self._end_jobs(self._kill_reason or self._cause_of_death())
 
     def _end_jobs(self, death: DeviceError) -> None:
         with self._lock:
@@ -177,7 +177,7 @@ class Child:
                 self._jobs.popitem()[1].end(Failed(death))
 
     def _deliver(self, number: int, event: Event) -> None:
-        self.heard += 1
+        self.received += 1
         self._is_working |= isinstance(event, Done)
         self._effort = max(1.0, event.effort) if isinstance(event, Heartbeat) else 1.0
         if isinstance(event, Heartbeat):
@@ -201,7 +201,7 @@ class Child:
         if sys.platform != "win32" and status == -signal.SIGKILL:
             return Killed(tr("its process was killed, perhaps for lack of memory"))
         how = signal.strsignal(-status) if -signal.NSIG < status < 0 else tr("exit status {status}", status=status)
-        return Died(tr("it crashed ({cause})", cause="; ".join([str(how), *self._last_words])))
+        return Died(tr("it crashed ({cause})", cause="; ".join([str(how), *self._stderr_tail])))
 
 
 @contextlib.contextmanager

@@ -72,4 +72,4 @@ def _child(cancel: Cancel, report: Report) -> Iterator[Child]:
             yield child
     finally:
         child.kill()
-        cancel.check()  # a death that we caused is no verdict
+        cancel.check()  # a kill of our own says nothing of the device

@@ -132,11 +132,11 @@ class DeviceSelector:
         return check_result
 
     def unchecked(self) -> list[DeviceChoice]:
-        """Those without a verdict that there is memory enough to check."""
+        """Those without a check result that there is memory enough to check."""
         return [choice for choice in self.candidates if not self.check_cache.get(choice) and self.fit(choice).is_easy]
 
     def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
-        """Try each device that has no verdict, or with `again` every one, and delete the losers' new graphs."""
+        """Try each device that has no result, or with `again` every one, and delete the losers' new graphs."""
         before = built_graphs(self.bundle)
         try:
             for choice in self.candidates if again else self.unchecked():

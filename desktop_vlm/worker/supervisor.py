@@ -12,7 +12,7 @@ from PIL import Image
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.bugs import tell_of
+from desktop_vlm.engine.bugs import report_fault
 from desktop_vlm.engine.messages import Ask, Event, Failed, Load, PicturesNeeded, Planned, Request, Token
 from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.language import tr
@@ -35,19 +35,19 @@ class IdleWork:
         self._working: set[Cancel] = set()
 
     @property
-    def is_held_off(self) -> bool:
+    def is_paused(self) -> bool:
         return self._busy > 0
 
     @property
-    def is_at_work(self) -> bool:
-        """Whether the method is running now, as opposed to waiting for its lull."""
+    def is_running(self) -> bool:
+        """Whether the method is running now, as opposed to waiting for idle time."""
         return bool(self._working)
 
     def cancel(self) -> None:
         self._cancel.set()
 
     @contextlib.contextmanager
-    def held_off(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         with self._lock:
             self._busy += 1
             self.cancel()
@@ -61,7 +61,7 @@ class IdleWork:
                     threading.Thread(target=self._wait, args=[self._cancel], daemon=True).start()
 
     def _wait(self, cancel: Cancel) -> None:
-        with contextlib.suppress(Error):  # nobody is waiting to hear, and it is tried again at the next lull
+        with contextlib.suppress(Error):  # nobody is waiting to hear, and it is tried again when next idle
             cancel.sleep(IDLE_S)
             if method := self._method():
                 self._working.add(cancel)
@@ -94,18 +94,18 @@ class Supervisor:
             tuple[object, PendingRequest]
         ] = []  # pictures being read ahead of a question, and for whom
         self._notices: list[str] = []
-        self._idle = IdleWork(self._find_the_best)
+        self._idle = IdleWork(self._switch_to_fastest_device)
         self._closed = Cancel()
 
     @property
-    def standing(self) -> DeviceChoice:
+    def current_choice(self) -> DeviceChoice:
         """The device in use, or else the one that will be tried."""
         return self.choice or self.selector.candidates[0]
 
-    def settle(self, cancel: Cancel) -> None:
+    def wait_until_ready(self, cancel: Cancel) -> None:
         """Wait until the model is loaded and no picture is being read ahead."""
         deaths: Counter[DeviceChoice] = Counter()
-        with self._idle.held_off():
+        with self._idle.paused():
             while True:
                 running = self._start(cancel)
                 try:
@@ -117,8 +117,8 @@ class Supervisor:
                     self._recover(running, fault, deaths)
 
     def prefetch(self, owner: object, ask: Ask) -> None:
-        """Start on a question's pictures, without waiting. Any fault is met again, and told, when it is asked."""
-        with self._idle.held_off(), self._lock:
+        """Start on a question's pictures, without waiting. Any fault is met again, and reported, when it is asked."""
+        with self._idle.paused(), self._lock:
             self._interrupt_prefetching(lambda other: other is not owner)
             if self.choice:
                 self._prefetching.append((owner, self._start_on(self.choice).child.submit(ask)))
@@ -132,7 +132,7 @@ class Supervisor:
         """If the child or its device fails, another goes on from the last token."""
         self._interrupt_prefetching(lambda other: other is not owner)
         deaths: Counter[DeviceChoice] = Counter()
-        with self._idle.held_off():
+        with self._idle.paused():
             while True:
                 running, job = self._start(cancel), None
                 try:
@@ -157,7 +157,7 @@ class Supervisor:
 
     def attempt(self, request: Request, cancel: Cancel) -> Generator[Event, None, None]:
         """Once, on the device in use. A fault is raised and no more: the next question meets it, and deals with it."""
-        with self._idle.held_off():
+        with self._idle.paused():
             running = self._start(cancel)
             running.loading.wait(cancel)
             job = running.child.submit(request)
@@ -179,8 +179,8 @@ class Supervisor:
             self.choice = self.selector.best_known()
 
     def check_devices(self, cancel: Cancel, again: bool = False) -> None:
-        """Check now rather than at the next lull. The model is unloaded meanwhile, to leave the checks its memory."""
-        with self._idle.held_off():
+        """Check now rather than when next idle. The model is unloaded meanwhile, to leave the checks its memory."""
+        with self._idle.paused():
             self._stop_child()
             self.selector.for_device("auto").check_all(cancel, self._report, again)
             self.use_device(self.selector.device)
@@ -188,7 +188,7 @@ class Supervisor:
     def rest(self) -> bool:
         """Give back the model's memory, unless it is at work. The next picture or question loads it again."""
         with self._lock:
-            if self._idle.is_held_off or self._idle.is_at_work or any(not job.outcome for _, job in self._prefetching):
+            if self._idle.is_paused or self._idle.is_running or any(not job.outcome for _, job in self._prefetching):
                 return False
             self._idle.cancel()
             self._stop_child()
@@ -234,7 +234,7 @@ class Supervisor:
             self._require_open()
             if running is not self._running:
                 return  # we ended that child ourselves, or another thread has dealt with this
-            tell_of(fault)
+            report_fault(fault)
             self._stop_child()
             deaths[choice] += 1
             if isinstance(fault, Died) and (is_named or choice.device == CPU.name) and deaths[choice] <= _RESTARTS:
@@ -247,12 +247,12 @@ class Supervisor:
                 tr("The {device} was set aside because {fault}.", device=DEVICES[choice.device].label, fault=fault)
             )
 
-    def _find_the_best(self, cancel: Cancel) -> None:
+    def _switch_to_fastest_device(self, cancel: Cancel) -> None:
         selector = self.selector
         if selector.device != "auto" or self._closed.is_set:
             return
         if any(not job.outcome for _, job in self._prefetching):  # it would spoil the timings
-            self.settle(Cancel())
+            self.wait_until_ready(Cancel())
             return
         selector.check_all(cancel, unreported)
         with self._lock:

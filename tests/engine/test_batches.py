@@ -34,14 +34,14 @@ ASKS = [
 
 def together(engine, asks):
     """Each one's tokens with their odds, and the order in which tokens came."""
-    events, crowd, answers = [], batch.BatchDecoder(engine), defaultdict(list)
-    for ticket, ask in enumerate(asks):
-        crowd.join(ticket, ask, Cancel(), events.append)
-    crowd.flush(Cancel(), events.append)
+    events, decoder, answers = [], batch.BatchDecoder(engine), defaultdict(list)
+    for tag, ask in enumerate(asks):
+        decoder.join(tag, ask, Cancel(), events.append)
+    decoder.flush(Cancel(), events.append)
     said = [event for event in events if isinstance(event, BatchEvent) and isinstance(event.event, Token)]
     for each in said:
-        answers[each.ticket].append((each.event.token, each.event.log_probability))
-    return [answers[ticket] for ticket in range(len(asks))], [each.ticket for each in said]
+        answers[each.tag].append((each.event.token, each.event.log_probability))
+    return [answers[tag] for tag in range(len(asks))], [each.tag for each in said]
 
 
 def but_for_rounding(answers):
@@ -63,7 +63,7 @@ def test_at_8_bits_company_changes_no_token_and_odds_only_by_rounding(tmp_path, 
 
 
 @pytest.mark.skipif(not kernels.best(), reason="our own operators need an x86-64 processor with AVX2")
-def test_with_our_operators_batching_and_guessing_change_no_bit_of_a_real_answer(real):
+def test_with_our_operators_batching_and_speculation_change_no_bit_of_a_real_answer(real):
     engine = open_engine(real, "cpu" if kernels.are_chosen() else "other-cpu", "int8")
     questions = ['Repeat this twice: "The ferry leaves the harbour at nine."', "Describe this image in detail."]
     asks = [
@@ -77,13 +77,13 @@ def test_with_our_operators_batching_and_guessing_change_no_bit_of_a_real_answer
 
 
 def test_a_picture_is_let_go_while_its_answer_waits(tiny):
-    crowd, image = batch.BatchDecoder(open_engine(tiny)), pictures.noise()
+    decoder, image = batch.BatchDecoder(open_engine(tiny)), pictures.noise()
     watched = weakref.ref(image)
-    crowd.join(0, replace(ASKS[0], images={"0": image}), Cancel(), lambda _: None)
+    decoder.join(0, replace(ASKS[0], images={"0": image}), Cancel(), lambda _: None)
     del image
     assert watched() is None
     events = []
-    crowd.flush(Cancel(), events.append)
+    decoder.flush(Cancel(), events.append)
     assert events[-1].event.stop
 
 

@@ -18,7 +18,7 @@ ASK = Ask([PromptTurn(["disc"], "What is it?")], 0, "low", images={"disc": pictu
 
 
 @pytest.mark.parametrize(
-    ("tokens", "guess"),
+    ("tokens", "draft"),
     [
         ([], []),
         ([1, 2, 3, 2], []),
@@ -28,27 +28,27 @@ ASK = Ask([PromptTurn(["disc"], "What is it?")], 0, "low", images={"disc": pictu
         ([7, 7, 7], [7]),
     ],
 )
-def test_the_guess_is_what_followed_before(tokens, guess):
-    assert NgramTable(tokens, {}).guess() == guess
+def test_the_draft_is_what_followed_before(tokens, draft):
+    assert NgramTable(tokens, {}).draft() == draft
 
 
 @pytest.mark.parametrize(
-    ("text", "guess"),
+    ("text", "draft"),
     [("It appears", " to "), ("It appears to", " be"), ("Appears", ""), ("A side on its side on", " its")],
 )
-def test_a_stock_phrase_is_guessed_in_any_vocabulary_unless_the_text_has_a_longer_match(text, guess):
+def test_a_stock_phrase_is_drafted_in_any_vocabulary_unless_the_text_has_a_longer_match(text, draft):
     stock = stock_phrases(lambda text: list(text.encode()))
-    assert bytes(NgramTable(text.encode(), stock).guess()).decode() == guess
+    assert bytes(NgramTable(text.encode(), stock).draft()).decode() == draft
 
 
 @pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl"])
-def test_right_and_wrong_guesses_give_the_logits_of_single_steps(tmp_path, name):
+def test_right_and_wrong_drafts_give_the_logits_of_single_steps(tmp_path, name):
     engine = open_engine(write_model(name, tmp_path / name))
     text = [40, 41, 42, 43, 44, 45, 46, 47, 48, 49] * 2 + [40, 41, 42, 50, 40, 41, 51, 45, 46, 47, 48, 49, 52]
-    engine.take_in(ASK, Cancel(), lambda _: None)
+    engine.prefill(ASK, Cancel(), lambda _: None)
     expected = [engine.decoder_state.step([0], [token], Cancel()) for token in text]
     context = len(engine.decoder_state.held)
-    engine.take_in(ASK, Cancel(), lambda _: None)
+    engine.prefill(ASK, Cancel(), lambda _: None)
     speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, {}, context, Cancel()), [], []
     for token in text:
         found.append(speculator.step([0], [token]))
@@ -67,7 +67,7 @@ def test_real_weights_at_8_bits_stray_only_at_a_near_tie(real, monkeypatch):
     engine.answer(ask, Cancel(), events.append)
     tokens = [event.token for event in events if isinstance(event, Token)]
     assert len(runs) < 0.7 * len(tokens)
-    logits = [engine.take_in(ask, Cancel(), lambda _: None)]
+    logits = [engine.prefill(ask, Cancel(), lambda _: None)]
     logits += [engine.decoder_state.step([0], [token], Cancel()) for token in tokens[:-1]]
     odds = np.stack([log_softmax(each[0]) for each in logits])
     assert (odds.max(axis=1) - odds[range(len(tokens)), tokens]).max() < 0.3

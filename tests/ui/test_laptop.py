@@ -118,9 +118,7 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
     window.folders.runner.stepped.connect(lambda _, event: order.append(type(event).__name__))
     window.model_controller.answered.connect(lambda: order.append("question"))
     child = begin_job(qtbot, window, tmp_path / "photos", 2)
-    qtbot.waitUntil(
-        lambda: window.model_controller.supervisor._idle.is_held_off
-    )  # the job's question is with the child
+    qtbot.waitUntil(lambda: window.model_controller.supervisor._idle.is_paused)  # the job's question is with the child
 
     monkeypatch.setattr(idle_unloader, "MINUTE_MS", 1)
     window.preferences.change(rest_minutes=1)  # which must wait for the job's end
@@ -136,7 +134,7 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
 def test_a_job_pauses_on_battery_and_goes_on_when_plugged_in(qtbot, open_window, tiny, tmp_path, monkeypatch):
     supply = SimpleNamespace(power_plugged=False)
     monkeypatch.setattr(psutil, "sensors_battery", lambda: supply, raising=False)
-    monkeypatch.setattr(job_runner, "GLANCE_MS", 5)
+    monkeypatch.setattr(job_runner, "POLL_MS", 5)
     save_settings(pauses_on_battery=True)
     window = open_window(tiny)
     runner, review, steps = window.folders.runner, window.folders.review, []
@@ -148,16 +146,16 @@ def test_a_job_pauses_on_battery_and_goes_on_when_plugged_in(qtbot, open_window,
         qtbot.waitUntil(review.buttons["resume"].isVisible)
         assert (runner.job, steps) == (None, [])
 
-    def glance():
+    def poll():
         for _ in range(2):  # the first may have been under way already
             qtbot.waitSignal(runner._battery.seen).wait()
 
     wait_until_unplugged()
     click(qtbot, review.buttons["resume"])  # the person knows better
-    glance()
+    poll()
     assert runner.job and not runner.unplugged
     supply.power_plugged = True
-    glance()
+    poll()
     supply.power_plugged = False
     wait_until_unplugged()
 

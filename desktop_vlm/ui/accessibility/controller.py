@@ -163,7 +163,7 @@ class AccessibilityController(QObject):
             announce(self._window, tr("Answers will not be read aloud."))
 
     def _tell_of_hotkey(self) -> None:
-        """A desktop with no such shortcuts is not news at every start, but for someone who would miss them."""
+        """A desktop with no such shortcuts is not reported at every start, but for someone who would miss them."""
         would_miss = QAccessible.isActive() or self._preferences.current.speaks
         if self.hotkey.fault and (self.hotkey.outcome != "unavailable" or would_miss):
             self.failed.emit(self.hotkey.fault)

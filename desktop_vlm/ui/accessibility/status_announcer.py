@@ -26,7 +26,7 @@ _STEPS = 10
 
 
 class ProgressThrottle(QObject):
-    """Says the newest news of one piece of work, if a stage or a tenth has passed, and never twice within the gap."""
+    """Says the progress of one piece of work, if a stage or a tenth has passed, and never twice within the gap."""
 
     def __init__(self, parent: QObject, say: Callable[[str], object]) -> None:
         super().__init__(parent)
@@ -68,11 +68,11 @@ class StatusAnnouncer(QObject):
         runner: JobRunner,
     ) -> None:
         super().__init__(window)
-        self._model_controller, self._tell = model_controller, partial(announce, window)
-        self._model, self._storage, self._job = (ProgressThrottle(self, self._tell) for _ in range(3))
+        self._model_controller, self._announce = model_controller, partial(announce, window)
+        self._model, self._storage, self._job = (ProgressThrottle(self, self._announce) for _ in range(3))
         self._downloads: dict[str, ProgressThrottle] = {}  # by key
         model_controller.progressed.connect(self._model_progressed)
-        model_controller.idle.connect(self._model_rested)
+        model_controller.idle.connect(self._model_idle)
         model_controller.missing.connect(self._model_missed)
         for ending in (model_controller.answered, model_controller.failed):
             ending.connect(self._model.end)
@@ -97,41 +97,41 @@ class StatusAnnouncer(QObject):
         if progress.stage != "fit" and not is_reading_ahead:  # the banner tells of the fit
             self._model.follow(progress)
 
-    def _model_rested(self) -> None:
+    def _model_idle(self) -> None:
         if not self._model_controller.is_answering and self._model.end():
-            self._tell(tr("The model is ready."))
+            self._announce(tr("The model is ready."))
 
     def _model_missed(self, error: Error | None) -> None:
         self._model.end()
         if error:
-            self._tell(str(error), urgent=True)
+            self._announce(str(error), urgent=True)
 
     def _opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
-        if pictures and not pictures[-1].continues:  # the stage tells of another page or a region
+        if pictures and not pictures[-1].continues:  # the image panel announces another page or a region
             count, name = len(pictures), pictures[0].picture.name
             opened = trn("Opened {name}.", "Opened {count} pictures.", count, name=name)
-            self._tell(opened if afresh else trn("Added {name}.", "Added {count} pictures.", count, name=name))
+            self._announce(opened if afresh else trn("Added {name}.", "Added {count} pictures.", count, name=name))
 
     def _getting(self, place: ModelLocation, progress: Progress) -> None:
         if place.key not in self._downloads:
-            self._downloads[place.key] = ProgressThrottle(self, self._tell)
+            self._downloads[place.key] = ProgressThrottle(self, self._announce)
         self._downloads[place.key].follow(progress)
 
     def _got(self, place: ModelLocation, error: Error | None) -> None:
         if throttle := self._downloads.get(place.key):
             throttle.end()
         if error is None:
-            self._tell(tr("{model} is on this computer.", model=title_of(place)))
+            self._announce(tr("{model} is on this computer.", model=title_of(place)))
         elif isinstance(error, Cancelled):
-            self._tell(tr("Paused. What has arrived is kept."))
+            self._announce(tr("Paused. What has arrived is kept."))
         elif not isinstance(error, AccessRefused):  # for which a dialog opens
-            self._tell(str(error), urgent=True)
+            self._announce(str(error), urgent=True)
 
     def _worked(self, progress: Progress | None) -> None:
         self._storage.follow(progress) if progress else self._storage.end()
 
     def _job_started(self) -> None:
-        self._tell(tr("The folder job has started."))
+        self._announce(tr("The folder job has started."))
 
     def _job_stepped(self, _: Job, event: Begun | Step) -> None:
         self._job.note(tr("Folder job: {pace}", pace=event.pace), "job", event.pace.done, event.pace.total)
@@ -139,4 +139,4 @@ class StatusAnnouncer(QObject):
     def _job_ended(self, _: Job, error: Error | None, is_finished: bool) -> None:
         self._job.end()
         if not error:
-            self._tell(tr("The folder job is finished.") if is_finished else tr("The folder job is paused."))
+            self._announce(tr("The folder job is finished.") if is_finished else tr("The folder job is paused."))

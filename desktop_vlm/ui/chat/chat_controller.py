@@ -77,7 +77,7 @@ class ChatController(QObject):
                 question.state = "done"
             question.cancel.set()
         self._model_controller.stop()
-        self._note_glimpses()
+        self._keep_viewed_pages()
         talk.is_private |= self._preferences.current.is_private
         self.talk, self._is_prepared = talk, False
         self._mark_another_model()
@@ -100,7 +100,7 @@ class ChatController(QObject):
         if not self.talk.is_whole:
             self.show(pictures, afresh=True)
             return
-        for line in self.talk.drop_glimpses():
+        for line in self.talk.drop_unasked_pictures():
             self.replaced.emit(line, None)
         self.added.emit(self.talk.add(pictures, is_alone=True))
         self._unprepare()
@@ -155,7 +155,7 @@ class ChatController(QObject):
         self._model_controller.stop()
 
     def close(self) -> None:
-        self._note_glimpses()
+        self._keep_viewed_pages()
         if self._sent:
             self._keep(self._sent[0])
 
@@ -219,10 +219,10 @@ class ChatController(QObject):
         if not talk.is_private:
             self._history_controller.keep(talk)
 
-    def _note_glimpses(self) -> None:
+    def _keep_viewed_pages(self) -> None:
         """On leaving: pages that were turned to since the last question have features, which must go with it."""
         if self.talk.questions and isinstance(line := self.talk.lines[-1], Pictures) and line.is_alone:
-            self.talk.drop_glimpses()
+            self.talk.drop_unasked_pictures()
             self._keep(self.talk)
 
     def _loaded(self) -> None:

@@ -91,7 +91,7 @@ class Conversation:
     def staged(self) -> list[LoadedPicture]:
         return [self.shown[seen.key] for seen in _seen_in(self.in_play) if seen.key in self.shown]
 
-    def drop_glimpses(self) -> list[Line]:
+    def drop_unasked_pictures(self) -> list[Line]:
         """Take out the pictures that have come since the last question."""
         dropped: list[Line] = []
         while self.lines and isinstance(self.lines[-1], Pictures):

@@ -28,7 +28,7 @@ class HistoryController(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._task_queue = TaskQueue(self)
-        self.database = Database(tell=lambda news: self._task_queue.post(partial(self.failed.emit, Error(news))))
+        self.database = Database(tell=lambda text: self._task_queue.post(partial(self.failed.emit, Error(text))))
         self.prompts: dict[str, str] = {}
         self._is_failing = False
 
@@ -37,7 +37,7 @@ class HistoryController(QObject):
         record = talk.record
 
         def failed(error: Error) -> None:
-            if not self._is_failing:  # a full disk is news once, and not at every answer
+            if not self._is_failing:  # a full disk is reported once, and not at every answer
                 self.failed.emit(error)
             self._is_failing = True
 

@@ -17,7 +17,7 @@ from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.worker.supervisor import Supervisor
 
-GLANCE_MS = 20_000
+POLL_MS = 20_000
 
 
 def is_on_battery() -> bool:
@@ -31,31 +31,31 @@ def is_on_battery() -> bool:
 
 
 class Battery(QObject):
-    """Qt has no news of the power supply, so this asks the system, and only while somebody needs to know."""
+    """Qt does not report on the power supply, so this asks the system, and only while somebody needs to know."""
 
-    seen = Signal(bool)  # at each glance, whether it is on battery
+    seen = Signal(bool)  # at each poll, whether it is on battery
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._task_queue = TaskQueue(self)  # some firmware takes a second to reply
-        self._timer = QTimer(self, interval=GLANCE_MS)
-        self._timer.timeout.connect(self._glance)
+        self._timer = QTimer(self, interval=POLL_MS)
+        self._timer.timeout.connect(self._poll)
 
     def watch(self, is_needed: bool) -> None:
         if not is_needed:
             self._timer.stop()
         elif not self._timer.isActive():
             self._timer.start()
-            self._glance()
+            self._poll()
 
     def close(self) -> None:
         self._timer.stop()
         self._task_queue.close()
 
-    def _glance(self) -> None:
-        self._task_queue.run(is_on_battery, self._tell, lambda _: None)
+    def _poll(self) -> None:
+        self._task_queue.run(is_on_battery, self._report, lambda _: None)
 
-    def _tell(self, on_battery: bool) -> None:
+    def _report(self, on_battery: bool) -> None:
         if self._timer.isActive():
             self.seen.emit(on_battery)
 

@@ -193,7 +193,7 @@ class ModelController(QObject):
             if check:
                 supervisor.check_devices(cancel, again=True)
             with suppress(DeviceError):  # which the states will show
-                supervisor.settle(cancel)
+                supervisor.wait_until_ready(cancel)
             selector = supervisor.selector
             return survey(selector if selector.device == "auto" else selector.for_device("auto"), cancel)
 
@@ -233,7 +233,7 @@ class ModelController(QObject):
                 self.failed.emit(error)
 
         if supervisor := self.supervisor:
-            self.task_queue.run(partial(supervisor.settle, cancel), lambda _: self.idle.emit(), failed)
+            self.task_queue.run(partial(supervisor.wait_until_ready, cancel), lambda _: self.idle.emit(), failed)
 
     def _chat_for(self, past: Past) -> RetoldChat:
         """A new chat, unlike a retold one, cuts short whatever was being read ahead for another."""

@@ -25,8 +25,8 @@ class DeviceRow(QWidget):
         self.setLayout(column(row(self.radio, None, self.pace), self.state, spacing=1))
 
     def show_state(self, state: DeviceState, in_use: bool) -> None:
-        standing = tr("In use") if in_use else tr("Works") if state.speed else tr("Not checked yet")
-        self.state.setText(state.reason.replace("`", "") or f"{standing}  ·  {state.hardware}  ·  {state.precision}")
+        status = tr("In use") if in_use else tr("Works") if state.speed else tr("Not checked yet")
+        self.state.setText(state.reason.replace("`", "") or f"{status}  ·  {state.hardware}  ·  {state.precision}")
         self.pace.setText(state.pace)
         self.radio.setEnabled(not state.fault or self.radio.isChecked())
         self.radio.setAccessibleDescription(f"{self.state.text()} {state.pace}")

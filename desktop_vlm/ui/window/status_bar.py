@@ -21,8 +21,8 @@ class StatusBar(QStatusBar):
     ) -> None:
         super().__init__()
         self._model_controller = model_controller
-        self._standing = ""
-        self.is_model_shared = False  # with a job, whose pictures are no news here
+        self._idle_text = ""
+        self.is_model_shared = False  # with a job, whose pictures are not shown here
         self.doing, self.where, self._bar = (
             label("", "quiet", wrap=False),
             label("", "quiet", wrap=False),
@@ -51,7 +51,7 @@ class StatusBar(QStatusBar):
         self.say("")
 
     def say(self, text: str) -> None:
-        self.doing.setText(text or self._standing)
+        self.doing.setText(text or self._idle_text)
         self._bar.hide()
         parts = [title_of(self._model_controller.place)[-40:]]
         if choice := self._model_controller.choice:
@@ -65,15 +65,15 @@ class StatusBar(QStatusBar):
         self.job_button.setVisible(bool(text))
 
     def _forget(self) -> None:
-        self._standing = ""
+        self._idle_text = ""
         self.say("")
 
     def _show_ready(self) -> None:
-        self._standing = tr("Ready")
+        self._idle_text = tr("Ready")
         self.say("")
 
     def _show_rest(self) -> None:
-        self._standing = _RESTING
+        self._idle_text = _RESTING
         self.say("")
 
     def _follow_work(self, is_busy: bool) -> None:
@@ -81,10 +81,10 @@ class StatusBar(QStatusBar):
             self._bar.hide()  # however the work ended: a bar without a total is drawn again and again
 
     def _show_progress(self, progress: Progress) -> None:
-        if self._standing == _RESTING:
-            self._standing = tr("Ready")
+        if self._idle_text == _RESTING:
+            self._idle_text = tr("Ready")
         if not (self._model_controller.task_queue.is_busy or self.is_model_shared):
-            return  # a move to a faster device in a lull, whose end nobody would tell
+            return  # a move to a faster device while idle, whose end is not signalled
         if progress.stage == "fit":  # a sentence for the banner
             return
         if self.is_model_shared and progress.stage in ("encode", "read") and not self._model_controller.is_answering:

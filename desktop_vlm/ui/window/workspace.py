@@ -89,8 +89,8 @@ class Workspace(QSplitter):
         talk = self.chat_controller.talk
         if file := choose_export(self.window(), self._export_folder, talk.seen[0].name):
             self._export_folder = file.parent
-            news = tr("Exported the conversation to {file}", file=whole_characters(file))
-            self.history_controller.export(talk, file, partial(self.told.emit, news))
+            message = tr("Exported the conversation to {file}", file=whole_characters(file))
+            self.history_controller.export(talk, file, partial(self.told.emit, message))
 
     def shut(self) -> None:
         self.chat_controller.close()
