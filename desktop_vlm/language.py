@@ -116,7 +116,7 @@ def escaped(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def speak(file: str | os.PathLike[str] | None) -> bool:
+def use_catalogue(file: str | os.PathLike[str] | None) -> bool:
     """Use a .po file from now on, here and in the model's process. With none, or one that is unreadable, English."""
     global _catalogue
     _catalogue = _ENGLISH
@@ -129,7 +129,7 @@ def speak(file: str | os.PathLike[str] | None) -> bool:
 
 
 def speak_as_parent() -> None:
-    speak(os.environ.get(_INHERITED))
+    use_catalogue(os.environ.get(_INHERITED))
 
 
 def _values(text: str, fields: Mapping[str, object]) -> dict[str, _Value]:

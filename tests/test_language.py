@@ -40,7 +40,7 @@ POLISH = {
 @pytest.fixture(autouse=True)
 def english_afterwards():
     yield
-    language.speak(None)
+    language.use_catalogue(None)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def whole(tmp_path_factory):
 
 
 def test_fields_plurals_and_numbers_follow_the_catalogue(file):
-    assert language.speak(pseudo.write(file, POLISH))
+    assert language.use_catalogue(pseudo.write(file, POLISH))
     assert tr(GONE, name="{a},1.png", size=12345) == "Brak 12 345 bajtów: {a},1.png."
     said = [trn(*FILES, count, place="x").removeprefix("W x ") for count in (1, 22, 1012)]
     assert said == ["jest jeden plik.", "są 22 pliki.", "jest 1 012 plików."]
@@ -63,7 +63,7 @@ def test_fields_plurals_and_numbers_follow_the_catalogue(file):
 
 @given(st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="{}<") | st.sampled_from('"\\\n\t')))
 def test_a_translation_is_read_as_babel_wrote_it(file, text):
-    language.speak(pseudo.write(file, {"Before": "1", "Yes": f"Tak{text * 9}", "After": "2"}))
+    language.use_catalogue(pseudo.write(file, {"Before": "1", "Yes": f"Tak{text * 9}", "After": "2"}))
     assert (tr("Before"), tr("Yes"), tr("After")) == ("1", f"Tak{text * 9}", "2")
 
 
@@ -84,7 +84,7 @@ def test_a_translation_is_read_as_babel_wrote_it(file, text):
     ],
 )
 def test_a_broken_translation_gives_way_to_english_and_spoils_no_other(file, broken):
-    language.speak(pseudo.write(file, POLISH | {GONE: broken}))
+    language.use_catalogue(pseudo.write(file, POLISH | {GONE: broken}))
     assert (tr(GONE, name="a", size=1000), tr("it failed")) == ("a is gone, with 1,000 bytes.", "awaria")
 
 
@@ -92,14 +92,14 @@ def test_a_broken_translation_gives_way_to_english_and_spoils_no_other(file, bro
 def test_a_broken_plural_rule_gives_way_to_english(file, rule):
     text = pseudo.write(file, POLISH).read_text("utf-8")
     file.write_text(text.replace(" plural=", f" plural={rule}; was "), "utf-8")
-    language.speak(file)
+    language.use_catalogue(file)
     assert trn(*FILES, 2, place="x") == "Wrote 2 files to x."
 
 
 def test_a_catalogue_as_an_editor_saves_it_is_read_and_its_guesses_are_not_used(file):
     text = pseudo.write(file, POLISH).read_text("utf-8").replace('msgid "it failed"', '#, fuzzy\nmsgid "it failed"')
     file.write_bytes(f"#, fuzzy\n{text}".replace("\n", "\r\n").encode("utf-8-sig"))
-    language.speak(file)
+    language.use_catalogue(file)
     assert (tr("it failed"), tr("{done} of {total}", done=1, total=2)) == ("it failed", "1 z 2")
     assert trn(*FILES, 5, place="x") == "W x jest 5 plików."
 
@@ -108,7 +108,7 @@ def test_a_catalogue_as_an_editor_saves_it_is_read_and_its_guesses_are_not_used(
 def test_no_damage_to_a_catalogue_is_a_crash(file, place, length, damage):
     content = pseudo.write(file, POLISH).read_bytes()
     file.write_bytes(content[:place] + damage + content[place + length :])
-    language.speak(file)
+    language.use_catalogue(file)
     assert "my.png" in english(tr(GONE, name="my.png", size=3)) and "here" in translated(trn(*FILES, 2, place="here"))
 
 
@@ -123,14 +123,14 @@ def test_a_message_goes_into_english_and_back_with_its_fields(file, name, count)
             tr("The {device} cannot be used: {fault}.", device="GPU", fault=fault),
         ]
 
-    language.speak(None)
+    language.use_catalogue(None)
     stored = say()
-    language.speak(pseudo.write(file, POLISH))
+    language.use_catalogue(pseudo.write(file, POLISH))
     assert list(map(english, say())) == stored and list(map(translated, stored)) == say() != stored
 
 
 def test_stored_text_is_not_mistaken_for_a_short_message(file):
-    language.speak(pseudo.write(file, POLISH))
+    language.use_catalogue(pseudo.write(file, POLISH))
     assert translated("It ran out of memory.") == "It ran out of memory."
 
 
@@ -138,13 +138,13 @@ def test_the_model_s_process_speaks_as_its_parent_does(whole):
     plain = device_checks.probe("openvino:npu", Cancel()).fault
     if not plain:
         pytest.skip("this computer has an NPU")
-    language.speak(whole)
+    language.use_catalogue(whole)
     fault = device_checks.probe("openvino:npu", Cancel()).fault
     assert fault != plain and english(fault) == plain
 
 
 def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatch):
-    language.speak(whole)
+    language.use_catalogue(whole)
     [(_, fault)] = find_pictures([tmp_path])
     assert isinstance(fault, NoPictures) and "holds no pictures" not in str(fault)
     monkeypatch.setattr(device_checks, "probe", lambda device, cancel: DeviceCheckResult(fault="it failed"))
@@ -155,7 +155,7 @@ def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatc
 
 def test_a_picture_s_fault_is_stored_in_english(whole, tmp_path):
     results = job_of(Database.in_memory(), fill(tmp_path / "photos", "a.png"), Question.of_style("short")).results
-    language.speak(whole)
+    language.use_catalogue(whole)
     results.mark(results.ids(), "failed", tr("{name} is cut off or damaged. Copy or download it again.", name="a.png"))
     assert next(results.each()).error == "a.png is cut off or damaged. Copy or download it again."
 
@@ -168,7 +168,7 @@ def test_the_command_line_stays_english_and_reads_no_catalogue(whole):
 
 
 def test_the_app_s_sentences_are_told_apart_in_a_whole_catalogue(whole):
-    language.speak(whole)
+    language.use_catalogue(whole)
     sentences = sorted(each for each in messages() if isinstance(each, str) and len(each) > 40)
     for text in (*sentences[::7], *(each for each in sentences if "!r}" in each)):
         fields = {name: 7 if spec else "7" for _, name, spec, _ in Formatter().parse(text) if name}

@@ -25,7 +25,7 @@ def as_fault(what: str, error: Exception) -> DeviceError:
 
 
 @contextmanager
-def _translating(what: str) -> Iterator[None]:
+def _as_faults(what: str) -> Iterator[None]:
     try:
         yield
     except Error:
@@ -34,6 +34,6 @@ def _translating(what: str) -> Iterator[None]:
         raise as_fault(translated(what), error) from error
 
 
-starting = partial(_translating, for_later("its runtime could not start"))
-loading = partial(_translating, for_later("it could not load the model"))
-running = partial(_translating, for_later("it failed while running"))
+starting = partial(_as_faults, for_later("its runtime could not start"))
+loading = partial(_as_faults, for_later("it could not load the model"))
+running = partial(_as_faults, for_later("it failed while running"))

@@ -43,7 +43,7 @@ def keywords(answer: str, is_cut_off: bool = False) -> tuple[str, ...]:
 
 
 def split_keywords(text: str) -> tuple[str, ...]:
-    """A list that a person typed or that `keywords` made, taken at its word."""
+    """A list that a person typed or that `keywords` made, with no cleaning."""
     return tuple(word for part in re.split(r"(?<!\d),|,(?!\d{3})|\n", text) if (word := part.strip()))
 
 

@@ -33,8 +33,8 @@ class Change:
     before: str = ""
     after: str = ""
     name: str = ""  # the picture's
-    had_text: bool = False  # it is kept for no other reason than that, which is too common to tell of
-    is_of_whole_file: bool = False  # a fault that befalls every picture in the file
+    had_text: bool = False  # it is kept for no other reason than that, which is too common to report
+    is_of_whole_file: bool = False  # a fault that affects every picture in the file
 
     @classmethod
     def of(cls, row: Row, path: Path, outcome: Outcome, message: str = "", before: str = "", after: str = "") -> Self:

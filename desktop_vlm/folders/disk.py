@@ -75,23 +75,23 @@ def require_writable(path: Path) -> None:
 
 
 def put(path: Path, new: Contents, expected: Contents, token: str) -> None:
-    """Readers see the old file or the new one, never a part, even after a power cut. `settle` makes it the new one.
+    """Readers see the old file or the new one, never a part, even after a power cut. See also `sync_folders`.
 
-    The draft's name is the job's own and always the same, so one that a kill leaves behind is found again.
+    The temporary file's name is the job's own and always the same, so one that a kill leaves behind is found again.
     """
-    draft = _draft(path.parent, token)
+    temporary = _temporary_path(path.parent, token)
     with _faults(path, _unwritable):
         try:
             if new.data is not None:
-                draft.unlink(missing_ok=True)
-                with draft.open("xb") as file:
+                temporary.unlink(missing_ok=True)
+                with temporary.open("xb") as file:
                     if expected.data is not None:
-                        _inherit(path, draft)
+                        _copy_attributes(path, temporary)
                     file.write(new.data)
                     sync(file)
                 if new.time:
                     with suppress(OSError):
-                        os.utime(draft, ns=(new.time, new.time))
+                        os.utime(temporary, ns=(new.time, new.time))
             if read(path).data != expected.data:
                 raise FileFault(
                     tr("{path} was changed by another program just now, and is left alone. Try again.", path=path)
@@ -99,13 +99,13 @@ def put(path: Path, new: Contents, expected: Contents, token: str) -> None:
             if new.data is None:
                 path.unlink()
             else:
-                replace(draft, path)
+                replace(temporary, path)
         finally:
             with suppress(OSError):
-                draft.unlink()
+                temporary.unlink()
 
 
-def settle(folders: Iterable[Path]) -> None:
+def sync_folders(folders: Iterable[Path]) -> None:
     """See that the renames in these folders are on the disk, where the system lets us."""
     for folder in set(folders):
         with suppress(OSError):
@@ -116,19 +116,19 @@ def settle(folders: Iterable[Path]) -> None:
                 os.close(handle)
 
 
-def tidy(folders: Iterable[Path], tokens: list[str], cancel: Cancel) -> None:
+def remove_leftovers(folders: Iterable[Path], tokens: list[str], cancel: Cancel) -> None:
     """Remove what a kill left behind."""
     for folder in set(folders):
         with suppress(OSError, FileFault):
             for token in tokens:
-                _draft(folder, token).unlink(missing_ok=True)
+                _temporary_path(folder, token).unlink(missing_ok=True)
             if (folder / _LOCK).exists():
-                with taking_turns(folder, cancel):
+                with folder_lock(folder, cancel):
                     pass
 
 
 @contextmanager
-def taking_turns(folder: Path, cancel: Cancel) -> Iterator[None]:
+def folder_lock(folder: Path, cancel: Cancel) -> Iterator[None]:
     """For a file that shards share. The lock lies beside it, as their machines may have nothing else in common."""
     path = folder / _LOCK
     if sys.platform == "win32":  # where filelock removes the file itself
@@ -157,7 +157,7 @@ def taking_turns(folder: Path, cancel: Cancel) -> Iterator[None]:
             cancel.sleep(0.05)
 
 
-def _draft(folder: Path, token: str) -> Path:
+def _temporary_path(folder: Path, token: str) -> Path:
     return folder / f".desktop-vlm-{token}.draft"
 
 
@@ -165,21 +165,21 @@ def _takes_files(folder: Path) -> bool:
     if sys.platform != "win32":
         return os.access(folder, os.W_OK | os.X_OK)
     try:  # there, `access` knows nothing of a folder's permissions
-        os.close(os.open(_draft(folder, str(os.getpid())), os.O_CREAT | os.O_WRONLY | os.O_TEMPORARY))
+        os.close(os.open(_temporary_path(folder, str(os.getpid())), os.O_CREAT | os.O_WRONLY | os.O_TEMPORARY))
     except PermissionError:
         return False
     return True
 
 
-def _inherit(old: Path, draft: Path) -> None:
+def _copy_attributes(old: Path, temporary: Path) -> None:
     """The owner, permissions and extended attributes, as far as we may and the disk has them."""
     status = old.stat()
     if sys.platform != "win32":
         for owner in ((-1, status.st_gid), (status.st_uid, -1)):
             with suppress(OSError):
-                os.chown(draft, *owner)
+                os.chown(temporary, *owner)
     with suppress(OSError):
-        shutil.copystat(old, draft)
+        shutil.copystat(old, temporary)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from desktop_vlm.wording import whole_characters
 
 Existing = Literal["skip", "append", "replace"]
 
-Reason = Callable[[object], str]  # gives the message, once it is told the file's name
+Reason = Callable[[object], str]  # gives the message, from the file's name
 
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
 

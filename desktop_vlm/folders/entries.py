@@ -67,7 +67,7 @@ def why_not_taken(file: Path, stems: Collection[str], is_in_subfolder: bool) -> 
 
 
 def _may_open(file: Path) -> bool:
-    """Opening a file makes a cloud drive download it, so only one whose name tells nothing is looked into."""
+    """Opening a file makes a cloud drive download it, so only one whose name shows no kind is opened."""
     suffix = file.suffix.lower()
     if _COMPANIONS.fullmatch(file.name.casefold()) or _is_known(suffix) or unread_format(file, may_open=False):
         return False
@@ -89,8 +89,8 @@ def _is_known(suffix: str) -> bool:
     import mimetypes
 
     kind = mimetypes.MimeTypes().types_map[True].get(suffix, "")  # Python's own table, the same on every computer
-    is_telling = bool(kind) and not kind.startswith("image/") and kind != "application/octet-stream"
-    return is_telling or suffix[1:] in _OTHER_KINDS
+    is_other_kind = bool(kind) and not kind.startswith("image/") and kind != "application/octet-stream"
+    return is_other_kind or suffix[1:] in _OTHER_KINDS
 
 
 _OTHER_KINDS = re.findall(

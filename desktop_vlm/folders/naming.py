@@ -16,7 +16,7 @@ from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.pictures.raw import SUFFIXES as RAW_SUFFIXES
 from desktop_vlm.wording import whole_characters
 
-Habit = Literal["stem", "full"]  # a.xmp, as Lightroom has it; a.jpg.xmp, as darktable and digiKam do
+Convention = Literal["stem", "full"]  # a.xmp, as Lightroom has it; a.jpg.xmp, as darktable and digiKam do
 
 MAX_NAME_BYTES = 255
 _COMMON = re.compile(r"\.(jpe?g|jpe|jfif|a?png|webp|hei[cf]|hif|avif|gif|bmp|tiff?)")
@@ -34,36 +34,38 @@ class SidecarPath:
 class SidecarNames:
     """Lists each folder once, so make one for each run."""
 
-    def __init__(self, habit: Habit = "stem") -> None:
-        self._habit = habit
+    def __init__(self, convention: Convention = "stem") -> None:
+        self._convention = convention
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
     def txt(self, picture: Path) -> SidecarPath:
-        """Training tools pair by stem alone, so rivals get nothing. They read few formats, and those go first."""
+        """Training tools pair by stem alone, so namesakes get nothing. They read few formats, and those go first."""
         try:
-            rivals = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
+            conflicts = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
         except OSError as error:
             return _unlisted(picture, error)
         if _is_common(picture):
-            rivals = [other for other in rivals if _is_common(other)]
-        if rivals:
-            return _shared(picture, rivals[0], f"{picture.stem}.txt")
+            conflicts = [other for other in conflicts if _is_common(other)]
+        if conflicts:
+            return _shared(picture, conflicts[0], f"{picture.stem}.txt")
         return _checked(picture, self._existing(picture, picture.stem, ".txt") or f"{picture.stem}.txt")
 
     def xmp(self, picture: Path) -> SidecarPath:
-        """The one that exists, or else by habit. Of rivals, a raw file has `a.xmp` and the others their full names."""
+        """The one that exists, or else by convention. Of namesakes, a raw file has `a.xmp` and the rest full names."""
         try:
-            rivals = self._xmp_owners(picture, picture.stem)
+            conflicts = self._xmp_owners(picture, picture.stem)
         except OSError as error:
             return _unlisted(picture, error)
         if _is_raw(picture):
-            rivals = [other for other in rivals if _is_raw(other)]
+            conflicts = [other for other in conflicts if _is_raw(other)]
         elif _is_common(picture):
-            rivals = [other for other in rivals if _is_common(other) or _is_raw(other) or _is_other_owner(other)]
+            conflicts = [other for other in conflicts if _is_common(other) or _is_raw(other) or _is_other_owner(other)]
         # `a.jpg.xmp` is the full form of `a.jpg`, and so never the short form of `a.jpg.png`.
         inner = Path(picture.stem)
-        rivals += [other for other in self._xmp_owners(picture, inner.stem) if fold(other.name) == fold(inner.name)]
-        stems = [picture.name] if rivals else [picture.stem, picture.name][:: 1 if self._habit == "stem" else -1]
+        conflicts += [other for other in self._xmp_owners(picture, inner.stem) if fold(other.name) == fold(inner.name)]
+        stems = (
+            [picture.name] if conflicts else [picture.stem, picture.name][:: 1 if self._convention == "stem" else -1]
+        )
         found = (name for stem in stems if (name := self._existing(picture, stem, ".xmp")))
         return _checked(picture, next(found, f"{stems[0]}.xmp"))
 
@@ -72,7 +74,7 @@ class SidecarNames:
         return [other for other in others if _is_other_owner(other) or is_picture(other)]
 
     def _namesakes(self, picture: Path, stem: str) -> list[Path]:
-        """The other files of this stem, as a disk that is blind to case would see it."""
+        """The other files of this stem, as a case-insensitive disk would see it."""
         folder = picture.parent
         if folder not in self._folders:
             listing: dict[str, list[str]] = {}
@@ -89,8 +91,8 @@ class SidecarNames:
         found = [other for other in self._namesakes(picture, stem) if other.suffix.lower() == suffix]
         if exact := [other.name for other in found if other.stem == stem]:
             return max(exact)  # lower case first
-        is_case_blind = found and os.path.lexists(picture.parent / f"{stem}{suffix}")
-        return found[0].name if is_case_blind and _same(found[0], picture.parent / f"{stem}{suffix}") else None
+        ignores_case = found and os.path.lexists(picture.parent / f"{stem}{suffix}")
+        return found[0].name if ignores_case and _same(found[0], picture.parent / f"{stem}{suffix}") else None
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -131,9 +133,9 @@ def _checked(picture: Path, name: str) -> SidecarPath:
     return SidecarPath(picture.parent / name)
 
 
-def _shared(picture: Path, rival: Path, name: str) -> SidecarPath:
+def _shared(picture: Path, other: Path, name: str) -> SidecarPath:
     reason = tr(
-        "{path} would share {name} with {rival}. Rename one of them.", path=picture, name=name, rival=rival.name
+        "{path} would share {name} with {other}. Rename one of them.", path=picture, name=name, other=other.name
     )
     return SidecarPath(None, whole_characters(reason))
 

@@ -45,7 +45,7 @@ class Shard:
         return f"{self.index}/{self.count}"
 
     def holds(self, relative: PurePath) -> bool:
-        """By the path inside the folder alone, less its extension, so that rivals for a sidecar stay together."""
+        """By the path inside the folder alone, less its extension, so that pictures with one stem stay together."""
         name = _portable((relative.parent / relative.stem).as_posix()).casefold()
         digest = hashlib.sha256(name.encode(errors="surrogateescape")).digest()
         return int.from_bytes(digest[:8]) % self.count == self.index - 1
@@ -56,7 +56,7 @@ def find_pictures(
 ) -> Iterator[Found]:
     """Files as given, and each folder's pictures by name. A folder that yields nothing comes with the reason.
 
-    Every shard hears of a folder's fault, as any of them may be missing pictures.
+    Every shard gets a folder's fault, as any of them may be missing pictures.
     """
     for path in paths:
         if not isdir(path):

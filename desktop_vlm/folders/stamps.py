@@ -25,7 +25,7 @@ class Identities:
         """A link to a file is a picture of its own, since it has sidecars of its own.
 
         Names that differ in case or in how accents are encoded are one file on some disks and two on others, which
-        the file's number settles.
+        the file's inode decides.
         """
         try:
             if (folder := self._folders.get(path.parent)) is None:
@@ -40,7 +40,7 @@ class Identities:
 
 
 def fold(name: str) -> str:
-    """As a disk that is blind to case sees it."""
+    """As a case-insensitive disk sees it."""
     return unicodedata.normalize("NFC", name).casefold()
 
 

@@ -19,7 +19,7 @@ from desktop_vlm.history.journal import Contents, EntryState, rewind
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 
-_AT_ONCE = 256  # files to a commit of the journal
+_BATCH_SIZE = 256  # files to a commit of the journal
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,19 @@ def undo(job: Job, cancel: Cancel) -> Undone:
             stack.enter_context(shard.held())
         has_pictures = cache(lambda: any(os.path.exists(row.path) for shard in shards for row in shard.results.each()))
         paths = list(dict.fromkeys([*job.journal.paths(), *job.journal.paths(EntryState.LEFT)]))
-        disk.tidy((path.parent for path in paths), [shard.token for shard in shards], cancel)
-        for start in range(0, len(paths), _AT_ONCE):
+        disk.remove_leftovers((path.parent for path in paths), [shard.token for shard in shards], cancel)
+        for start in range(0, len(paths), _BATCH_SIZE):
             done: list[Path] = []
             set_aside: list[Path] = []
-            for path in paths[start : start + _AT_ONCE]:
+            for path in paths[start : start + _BATCH_SIZE]:
                 cancel.check()
                 first, *_ = entries = job.journal.entries(path, for_undo=True)
                 try:
                     now = disk.read(path)
-                    if now.data is None and (_is_vacant(path.parent) or not has_pictures()):
+                    if now.data is None and (_is_missing_or_empty(path.parent) or not has_pictures()):
                         raise FileFault(_out_of_reach(path.parent))
                     if (old := rewind(now, entries)).data != now.data:
-                        _put_back(job, path, old, now, cancel)
+                        _restore(job, path, old, now, cancel)
                         restored += 1
                 except FileFault as fault:
                     failed.append(whole_characters(str(fault)))
@@ -70,24 +70,24 @@ def undo(job: Job, cancel: Cancel) -> Undone:
                 if first.began_with(old):
                     # One that we made and that is gone may have been moved away, and may be moved back.
                     (set_aside if now.data is None else done).append(path)
-                elif job.journal.is_overlaid(path):
+                elif job.journal.has_later_write(path):
                     left.append(tr("{path} was written by a later job too. Undo that one first.", path=path))
                 else:
                     set_aside.append(path)
                     left.append(_changed_since(path, now))
-            disk.settle(path.parent for path in done)
+            disk.sync_folders(path.parent for path in done)
             job.journal.close(done, set_aside)
     return Undone(restored, tuple(map(whole_characters, left)), tuple(dict.fromkeys(failed)))
 
 
-def _put_back(job: Job, path: Path, old: Contents, now: Contents, cancel: Cancel) -> None:
+def _restore(job: Job, path: Path, old: Contents, now: Contents, cancel: Cancel) -> None:
     disk.require_writable(path)
     is_shared = path.suffix.lower() in (".csv", ".jsonl")  # among shards
-    with disk.taking_turns(path.parent, cancel) if is_shared else nullcontext():
+    with disk.folder_lock(path.parent, cancel) if is_shared else nullcontext():
         disk.put(path, old, now, job.token)
 
 
-def _is_vacant(folder: Path) -> bool:
+def _is_missing_or_empty(folder: Path) -> bool:
     """Gone, or as empty as the mount point of a drive that is unplugged."""
     try:
         with os.scandir(folder) as entries:

@@ -32,18 +32,18 @@ from desktop_vlm.wording import one_line, whole_characters
 
 __all__ = ["Change", "JobWriter", "WriteOptions", "preview", "write"]
 
-_AT_ONCE = 64  # pictures to a commit of the journal
+_BATCH_SIZE = 64  # pictures to a commit of the journal
 _ANY_ANSWER = Cell("answer")  # stands for one that is yet to come
 
 
 def preview(job: Job, writing: WriteOptions, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
     """What `write` would do."""
-    return JobWriter(job, writing, cancel, is_preview=True).everything(ids)
+    return JobWriter(job, writing, cancel, is_preview=True).write_all(ids)
 
 
 def write(job: Job, writing: WriteOptions, cancel: Cancel, ids: Sequence[int] | None = None) -> Iterator[Change]:
     with job.held():
-        yield from JobWriter(job, writing, cancel).everything(ids)
+        yield from JobWriter(job, writing, cancel).write_all(ids)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class JobWriter:
         self, job: Job, writing: WriteOptions, cancel: Cancel, *, is_preview: bool = False, is_unattended: bool = False
     ) -> None:
         """With no preview for anyone to see, a sidecar that was edited since this job wrote it is always kept."""
-        self._job, self._writing, self._cancel = job, writing, cancel
+        self._job, self._options, self._cancel = job, writing, cancel
         self._is_preview, self._is_unattended = is_preview, is_unattended
         self._journal, self._questions = job.journal, job.request.questions
         self._names = SidecarNames("full" if writing.xmp_names == "long" else "stem")
@@ -68,21 +68,21 @@ class JobWriter:
         self._metadata: dict[Path, Path] = {}  # for each folder
         self.is_owing = False  # a write has failed, and another try might not
 
-    def everything(self, ids: Sequence[int] | None) -> Iterator[Change]:
+    def write_all(self, ids: Sequence[int] | None) -> Iterator[Change]:
         self.tidy()
-        holds_pictures = "embedded" in self._writing.formats and not self._is_preview  # whole, in memory
-        for page in self._job.results.pages(ids, 1 if holds_pictures else _AT_ONCE):
+        holds_pictures = "embedded" in self._options.formats and not self._is_preview  # whole, in memory
+        for page in self._job.results.pages(ids, 1 if holds_pictures else _BATCH_SIZE):
             yield from self.sidecars(page)
         yield from self.tables(ids)
 
     def tidy(self) -> None:
         if not self._is_preview:
-            disk.tidy((path.parent for path in self._journal.paths()), [self._job.token], self._cancel)
+            disk.remove_leftovers((path.parent for path in self._journal.paths()), [self._job.token], self._cancel)
 
     def foresee(self, rows: Sequence[Row]) -> Iterator[Change]:
-        """What would become of these pictures' answers, found before the model is troubled for them."""
+        """What would become of these pictures' answers, found before the model is asked for them."""
         rows = [replace(row, stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
-        trial = JobWriter(self._job, self._writing, self._cancel, is_preview=True, is_unattended=self._is_unattended)
+        trial = JobWriter(self._job, self._options, self._cancel, is_preview=True, is_unattended=self._is_unattended)
         trial._names = self._names
         yield from trial.sidecars(rows)
         yield from trial._tables(rows, {row.id for row in rows})
@@ -98,18 +98,18 @@ class JobWriter:
 
     def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
         """The files that hold many pictures, each written once."""
-        if "jsonl" not in self._writing.formats and not self._writing.table:
+        if "jsonl" not in self._options.formats and not self._options.table:
             return []
         rows = list(self._job.results.each())
         return list(self._tables(rows, {row.id for row in rows} if ids is None else set(ids)))
 
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, _Put | None]]:
         self._cancel.check()
-        formats = [format for format in self._writing.formats if format != "jsonl" and row.cells[0]]
+        formats = [format for format in self._options.formats if format != "jsonl" and row.cells[0]]
         if formats and (refusal := _refusal(self._job.results, row)):
             yield refusal, None
             return
-        existing, trigger = self._writing.existing, self._job.request.trigger
+        existing, trigger = self._options.existing, self._job.request.trigger
         for format in formats:
             if format == "txt":
                 edit = partial(txt.edit, caption=_caption(row), existing=existing, tags=self._is_tags, trigger=trigger)
@@ -121,7 +121,7 @@ class JobWriter:
         from desktop_vlm.folders import xmp_writing
 
         request = self._job.request
-        what = xmp_writing.fields_of(request, row.cells), self._writing.existing, request.trigger
+        what = xmp_writing.fields_of(request, row.cells), self._options.existing, request.trigger
         if not is_embedded:
 
             def edit(old: bytes | None) -> Edit:
@@ -130,7 +130,7 @@ class JobWriter:
                 return xmp_writing.edit_sidecar(row.path, original, *what, old)
 
             yield self._plan(row, self._names.xmp(row.path), edit, xmp_writing.read_sidecar)
-        elif row.path.suffix.lower() in xmp_writing.EMBEDDING_SUFFIXES or "xmp" not in self._writing.formats:
+        elif row.path.suffix.lower() in xmp_writing.EMBEDDING_SUFFIXES or "xmp" not in self._options.formats:
             yield self._plan(
                 row, SidecarPath(row.path), partial(xmp_writing.edit_picture, *what), xmp_writing.read_picture
             )
@@ -148,8 +148,8 @@ class JobWriter:
                 why = tr("{path} has been edited since it was written, and was kept.", path=path)
                 return Change.of(row, path, "kept", why), None
             edited = edit(base.data)
-            if self._would_lose_own_words(row, edited):
-                edited = Edit(None, _own_words, edited.before, edited.before)
+            if self._would_lose_manual_edit(row, edited):
+                edited = Edit(None, _manually_edited, edited.before, edited.before)
             new = edited.data or base.data or b""
             if edited.is_fault or new == (now.data or b""):
                 return _unwritten(row, path, edited), None
@@ -163,22 +163,22 @@ class JobWriter:
 
     def _tables(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
         files = defaultdict(list)
-        for row in rows if "jsonl" in self._writing.formats else ():
+        for row in rows if "jsonl" in self._options.formats else ():
             if row.cells[0] and not (refusal := _refusal(self._job.results, row)):
                 files[self._metadata_of(row.path.parent)].append(row)
             elif row.cells[0] and refusal and row.id in chosen:
                 yield refusal
         for path, its_rows in files.items():
             yield from self._table(path, its_rows, chosen, self._merge_metadata)
-        if self._writing.table:
-            yield from self._table(self._writing.table, rows, chosen, self._merge_answers)
+        if self._options.table:
+            yield from self._table(self._options.table, rows, chosen, self._merge_answers)
 
     def _table(self, path: Path, rows: Sequence[Row], chosen: set[int], merge: "_Merge") -> list[Change]:
         self._cancel.check()
         try:
             # Where nothing can be written there can be no lock either, and perhaps nothing needs writing.
             is_locking = not self._is_preview and _is_writable(path)
-            with disk.taking_turns(path.parent, self._cancel) if is_locking else nullcontext():
+            with disk.folder_lock(path.parent, self._cancel) if is_locking else nullcontext():
                 now = disk.read(path)
                 base = rewind(now, self._journal.entries(path))
                 new, changes = merge(path, now.data, base.data, rows, chosen)
@@ -209,12 +209,12 @@ class JobWriter:
             before = first_texts.get(key, "")
             if row.id not in chosen and texts.get(key, "") == before:  # others were written earlier, and must stay
                 continue
-            if self._would_lose_own_words(row, Edit(None, None, before, _caption(row))):
-                spared.append(_unwritten(row, path, Edit(None, _own_words, before, before)))
+            if self._would_lose_manual_edit(row, Edit(None, None, before, _caption(row))):
+                spared.append(_unwritten(row, path, Edit(None, _manually_edited, before, before)))
             else:
                 named[name] = row
         captions = {name: _caption(row) for name, row in named.items()}
-        rewrite = metadata.edit(base, captions, self._writing.existing, self._is_tags, self._job.request.trigger)
+        rewrite = metadata.edit(base, captions, self._options.existing, self._is_tags, self._job.request.trigger)
         changes = []
         for name, row in named.items():
             edited, before = rewrite.rows[name], texts.get(metadata.key(name), "")
@@ -229,7 +229,7 @@ class JobWriter:
     def _merge_answers(
         self, path: Path, now: bytes | None, base: bytes | None, rows: Sequence[Row], chosen: set[int]
     ) -> tuple[bytes, list[Change]]:
-        new, changes = merging.merge(self._job, path, base, rows, self._writing.existing)
+        new, changes = merging.merge(self._job, path, base, rows, self._options.existing)
         return new, [replace(each, outcome="same") if each.is_write and new == now else each for each in changes]
 
     def _metadata_of(self, folder: Path) -> Path:
@@ -245,12 +245,12 @@ class JobWriter:
     def _is_tags(self) -> bool:
         return self._questions[0].is_tags
 
-    def _would_lose_own_words(self, row: Row, edited: Edit) -> bool:
-        if self._writing.existing != "replace" or self._writing.replace_edits or not edited.before:
+    def _would_lose_manual_edit(self, row: Row, edited: Edit) -> bool:
+        if self._options.existing != "replace" or self._options.replace_edits or not edited.before:
             return False
         if row.cells[0] and row.cells[0].is_edited:
             return False
-        before, after = _squeezed(edited.before), _squeezed(edited.after)
+        before, after = _normalised(edited.before), _normalised(edited.after)
         return any(words not in after for words in journal.captions_in(self._job.database, row.path, before))
 
     def _put(self, puts: Sequence[_Put], rows: Iterable[Row]) -> dict[Path, str]:
@@ -259,11 +259,11 @@ class JobWriter:
             return {}
         with self._job.database.writing():
             for put in puts:
-                self._journal.note(put.path, put.old, put.new, put.splices)
+                self._journal.add(put.path, put.old, put.new, put.splices)
             for row in rows:
                 for cell in row.cells:
                     if cell and cell.is_edited and cell.text:
-                        journal.note_caption(self._job.database, row.path, _squeezed(cell.text))
+                        journal.record_caption(self._job.database, row.path, _normalised(cell.text))
         faults: dict[Path, str] = {}
         for index, put in enumerate(puts):
             try:
@@ -276,7 +276,7 @@ class JobWriter:
                     for unwritten in puts[index:]:
                         self._journal.retract(unwritten.path)
                 raise
-        disk.settle(put.path.parent for put in puts)
+        disk.sync_folders(put.path.parent for put in puts)
         return faults
 
 
@@ -287,7 +287,7 @@ def _caption(row: Row) -> str:
     return row.cells[0].text if row.cells[0] else ""
 
 
-def _squeezed(text: str) -> str:
+def _normalised(text: str) -> str:
     return one_line(plain(text))
 
 
@@ -322,7 +322,7 @@ def _unwritten(row: Row, path: Path, edited: Edit) -> Change:
     return Change.of_kept(row, path, edited.reason, edited.before)
 
 
-def _own_words(file: object) -> str:
+def _manually_edited(file: object) -> str:
     return tr("{file} holds a caption that was edited by hand, which was kept.", file=file)
 
 

@@ -19,7 +19,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.progress import unreported
 
 _APPLICATION = int.from_bytes(b"DVLM")
-_PATIENCE_S = 120
+_BUSY_TIMEOUT_S = 120
 _DEFINITION = checksums.of("type, tbl_name, sql")
 
 
@@ -46,14 +46,14 @@ def default_path() -> Path:
 
 
 class Database:
-    """Opened on first use. Threads may share one; their transactions take turns.
+    """Opened on first use. Threads may share one; their transactions run one at a time.
 
     It keeps SQLite's rollback journal. A write-ahead log would be quicker, but needs memory shared by every process,
     which machines with a home on a network disk do not have.
     """
 
     def __init__(self, path: Path | None = None, tell: Callable[[str], None] = lambda _: None) -> None:
-        """`tell` hears of damage that was got round."""
+        """`tell` is called with a message on damage that was recovered from."""
         self.path: Path | None = path or default_path()
         self.tell = tell
         self._lock = threading.RLock()
@@ -126,7 +126,7 @@ class Database:
                     self.path.touch(0o600)  # it will tell what is in a person's pictures
                 self._inode = self.path.stat().st_ino
         connection = sqlite3.connect(
-            self.path or ":memory:", _PATIENCE_S, isolation_level=None, check_same_thread=False
+            self.path or ":memory:", _BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
         )
         connection.text_factory = lambda data: data.decode(errors="replace")  # damage is for checksums to find
         try:
@@ -207,7 +207,7 @@ class Database:
             return tr(
                 "Another program has kept {path} locked for {seconds} seconds. Close it, and try again.",
                 path=self.path,
-                seconds=_PATIENCE_S,
+                seconds=_BUSY_TIMEOUT_S,
             )
         if _code(error) in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH):
             return tr(

@@ -98,7 +98,7 @@ class Cell:
 class Stamp:
     """A picture's file as it was when the model saw it."""
 
-    status: str = ""  # what its disk tells of it; empty until it has been seen
+    status: str = ""  # its size, times and inode; empty until it has been seen
     pixels: str = ""  # the picture's key
     pages: int = 1
 

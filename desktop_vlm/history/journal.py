@@ -1,7 +1,7 @@
 """What each file held before a job wrote to it.
 
 An entry is made before its file is touched, and nothing records whether the write then happened: the file's bytes
-tell. So there is no moment at which a kill leaves the journal wrong. An entry goes only once its file is as it was.
+show it. So there is no moment at which a kill leaves the journal wrong. An entry goes only once its file is as it was.
 """
 
 import os
@@ -29,7 +29,7 @@ class EntryState(IntEnum):
 
 
 class DamagedEntry(Error):
-    """What one file held can no longer be told."""
+    """What one file held is no longer known."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Journal:
     job: int
     batch: int
 
-    def note(self, path: Path, old: Contents, new: bytes, change: Iterable[splices.Splice] | None = None) -> None:
+    def add(self, path: Path, old: Contents, new: bytes, change: Iterable[splices.Splice] | None = None) -> None:
         """With the `change` that makes `new` of `old`, no copy of the file is kept."""
         kept, old_digest = old.data, None
         if change is not None and old.data is not None:
@@ -134,17 +134,17 @@ class Journal:
             )
         return [JournalEntry(Contents(old, time), *digests) for _, old, time, *digests in found]
 
-    def paths(self, standing: EntryState = EntryState.PENDING) -> list[Path]:
+    def paths(self, state: EntryState = EntryState.PENDING) -> list[Path]:
         query = f"SELECT DISTINCT CAST(path AS BLOB) FROM writes WHERE undone = ? AND {_OF_BATCH} ORDER BY path"
         with self.database.reading() as sql:
-            return [Path(os.fsdecode(path)) for (path,) in sql.execute(query, (standing, self.batch)) if path]
+            return [Path(os.fsdecode(path)) for (path,) in sql.execute(query, (state, self.batch)) if path]
 
     def is_empty(self) -> bool:
         with self.database.reading() as sql:
             query = f"SELECT 1 FROM writes WHERE NOT undone AND {_OF_BATCH} LIMIT 1"
             return not sql.execute(query, (self.batch,)).fetchone()
 
-    def is_overlaid(self, path: Path) -> bool:
+    def has_later_write(self, path: Path) -> bool:
         """Whether a later job has written to the file too, and has not been undone."""
         with self.database.reading() as sql:
             query = "SELECT batch FROM writes JOIN jobs ON jobs.id = job WHERE path = ? AND NOT undone"
@@ -160,7 +160,7 @@ class Journal:
             ):
                 sql.executemany(f"{action} WHERE {which}", ((self.batch, os.fsencode(path)) for path in paths))
 
-    def claims(self, table: Path) -> dict[str, Path]:
+    def pictures_by_name(self, table: Path) -> dict[str, Path]:
         """For each name that jobs on this table were given, the first picture that it meant."""
         wrote = f"SELECT job FROM writes WHERE path = ? AND undone != {EntryState.DAMAGED}"
         query = f"SELECT name, path FROM pictures WHERE job IN ({wrote}) AND {is_sound('pictures')} ORDER BY id DESC"
@@ -169,7 +169,7 @@ class Journal:
 
 
 # Who wrote a text that stands in a file. This outlives jobs, so it is kept as digests and never as words.
-def note_caption(database: Database, picture: Path, text: str) -> None:
+def record_caption(database: Database, picture: Path, text: str) -> None:
     """A caption that a person edited, and had written."""
     path = os.fsencode(picture)
     with database.writing() as sql:
@@ -187,7 +187,7 @@ def captions_in(database: Database, picture: Path, text: str) -> list[str]:
     return [part for part in parts if digest(path, part.encode()) in known]
 
 
-def note_errors(database: Database, cells: Iterable[str]) -> None:
+def record_errors(database: Database, cells: Iterable[str]) -> None:
     """What we wrote into a table's `error` column, where people write notes too."""
     if digests := [(digest(cell.encode()),) for cell in cells]:
         with database.writing() as sql:

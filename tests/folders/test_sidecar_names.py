@@ -8,13 +8,13 @@ from tests.pictures.drawings import scene_file
 def named(tmp_path):
     """Each picture's sidecar in a folder of these files, asked alone, as a shard of one would."""
 
-    def named(kind, files, habit="stem"):
+    def named(kind, files, convention="stem"):
         for name in files:
             (tmp_path / name).touch()
         if len(list(tmp_path.iterdir())) < len(files):
             pytest.skip("this disk is blind to case or to how accents are composed")
         pictures = [name for name in files if not name.lower().endswith((".xmp", ".txt", ".mov", ".npz"))]
-        places = [getattr(SidecarNames(habit), kind)(tmp_path / name) for name in pictures]
+        places = [getattr(SidecarNames(convention), kind)(tmp_path / name) for name in pictures]
         return [place.path and place.path.name for place in places]
 
     return named
@@ -38,7 +38,7 @@ def test_no_two_pictures_share_a_txt(named, files, expected):
 
 
 @pytest.mark.parametrize(
-    ("files", "habit", "expected"),
+    ("files", "convention", "expected"),
     [
         (["a.jpg"], "stem", ["a.xmp"]),
         (["a.jpg"], "full", ["a.jpg.xmp"]),
@@ -55,8 +55,8 @@ def test_no_two_pictures_share_a_txt(named, files, expected):
         (["a.jpg", "a.jpg.png", "a.jpg.xmp"], "full", ["a.jpg.xmp", "a.jpg.png.xmp"]),
     ],
 )
-def test_the_xmp_that_exists_is_used_and_none_is_shared(named, files, habit, expected):
-    assert named("xmp", files, habit) == expected
+def test_the_xmp_that_exists_is_used_and_none_is_shared(named, files, convention, expected):
+    assert named("xmp", files, convention) == expected
 
 
 def test_a_clash_names_both_pictures(tmp_path):

@@ -128,7 +128,7 @@ def test_a_table_in_a_code_page_takes_only_what_it_can_hold(caption):
     assert old.split()[1] in Path("t.csv").read_bytes()
 
 
-def test_damaged_lines_are_kept_and_told(caption):
+def test_damaged_lines_are_kept_and_reported(caption):
     Path("t.jsonl").write_text(old := '{"image": "z.png"}\n{"image": "a.p\n')
     assert "the first is 2" in caption("t.jsonl", "replace")[-1].message
     assert Path("t.jsonl").read_text().startswith(old)

@@ -220,7 +220,7 @@ def test_a_table_gains_new_pictures_and_keeps_what_a_person_added(database, fold
 
 
 @pytest.mark.parametrize(("name", "message"), [("budget.csv", "not a table of answers"), ("no/t.csv", "is not there")])
-def test_a_table_that_cannot_be_written_is_told_before_any_work(database, folder, name, message):
+def test_a_table_that_cannot_be_written_is_reported_before_any_work(database, folder, name, message):
     (folder / "budget.csv").write_text("item,cost\nfilm,9\n")
     before, fake_model = snapshot(folder), FakeModel()
     with pytest.raises(StorageError, match=message):
@@ -269,7 +269,7 @@ def on_a_small_disk(folder):
         assert job.results.counts()["done"] == 1
 
 
-def test_a_read_only_disk_is_told_at_once_and_a_full_one_loses_nothing(tmp_path):
+def test_a_read_only_disk_is_reported_at_once_and_a_full_one_loses_nothing(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     mounted = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"', disk]
     if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
@@ -292,7 +292,7 @@ def test_sentences_are_never_written_as_tags(database, folder):
     assert (folder / "b.txt").read_text() == "heron, reeds"
 
 
-def test_damaged_lines_of_metadata_are_kept_and_told(job, folder):
+def test_damaged_lines_of_metadata_are_kept_and_reported(job, folder):
     (folder / "metadata.jsonl").write_text('{"file_name": "z.png"}\n{"file_na\n')
     assert "the first is 2" in write(job, ("jsonl",))[-1].message
     assert (folder / "metadata.jsonl").read_text().splitlines()[1] == '{"file_na'

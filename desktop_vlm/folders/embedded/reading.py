@@ -1,4 +1,4 @@
-"""All that a picture says about itself, as one XMP packet."""
+"""All of a picture's metadata, as one XMP packet."""
 
 import io
 import re
@@ -16,7 +16,7 @@ from desktop_vlm.folders.embedded.blocks import Blocks, split_packet
 from desktop_vlm.folders.xmp_packet import RDF, parse
 from desktop_vlm.language import tr
 
-# True only of the file's own bytes: its turn, which in a sidecar overrides EXIF's, and what is attached to it.
+# True only of the file's own bytes: its orientation, which in a sidecar overrides EXIF's, and what is attached to it.
 _OF_THE_FILE = re.compile(
     r"\{http://ns\.adobe\.com/(?:tiff|exif)/1\.0/\}Orientation$"
     r"|\{http://ns\.adobe\.com/(?:xmp/note/|hdr-gain-map/|xap/1\.0/\}Thumbnails$)"

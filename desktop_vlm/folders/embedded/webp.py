@@ -44,7 +44,7 @@ def write(data: bytes, packet: bytes) -> list[Splice]:
     old = next((chunk for chunk in chunks if chunk.kind == b"XMP " and chunk.size), None)
     packet = padded(packet, old.size if old else 0)
     splices = [
-        _announcement(data, chunks[0]),
+        _header_with_xmp_flag(data, chunks[0]),
         Splice(old.start if old else end, old.end if old else end, _chunk(b"XMP ", packet)),
     ]
     growth = sum(len(splice.data) - (splice.end - splice.start) for splice in splices)
@@ -65,7 +65,7 @@ def _chunks(file: File) -> Iterator[_RiffChunk]:
         position = chunk.end
 
 
-def _announcement(data: bytes, first: _RiffChunk) -> Splice:
+def _header_with_xmp_flag(data: bytes, first: _RiffChunk) -> Splice:
     """Readers look for XMP only if the extended header says so. A simple file has none, so it gets one."""
     start = first.start + 8
     if first.kind == b"VP8X" and first.size >= 10:

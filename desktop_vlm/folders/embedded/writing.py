@@ -90,9 +90,9 @@ def _require_one_place(found: Blocks, old: xmp.Fields, new: xmp.Fields) -> None:
 def _verified(result: bytes, packet: bytes, old: Blocks, write: _Write) -> xmp.Fields:
     """The new file is read afresh: its structure must be sound, its packet ours, and its other metadata as it was."""
     found = formats.find(io.BytesIO(result))
-    is_settled = all(result[each.start : each.end] == each.data for each in write(result, packet))
+    is_stable = all(result[each.start : each.end] == each.data for each in write(result, packet))
     is_ours = b"".join(found.xmp.split()) == b"".join(packet.split())
-    if not is_settled or not is_ours or replace(found, xmp=old.xmp) != old:
+    if not is_stable or not is_ours or replace(found, xmp=old.xmp) != old:
         raise Damaged
     return xmp.read(reading.combined(found))
 

@@ -40,7 +40,7 @@ def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
     merger = _Merger(job.request, file, None, "replace", {}, lambda _: False)
     for row in job.results.each(ids):
         merger.add(row)
-    # The job may be writing sidecars meanwhile, so this draft needs a name of its own.
+    # The job may be writing sidecars meanwhile, so this temporary file needs a name of its own.
     disk.put(file, Contents(merger.table.to_bytes()), disk.read(file), f"{job.token}-table")
 
 
@@ -49,12 +49,12 @@ def merge(
 ) -> tuple[bytes, list[Change]]:
     """The table with these rows in it. Raises SidecarError if it cannot be understood."""
     is_our_error = partial(journal.is_our_error, job.database)
-    merger = _Merger(job.request, file, old, existing, job.journal.claims(file), is_our_error)
+    merger = _Merger(job.request, file, old, existing, job.journal.pictures_by_name(file), is_our_error)
     changes = [change for row in rows if row.error or any(row.cells) for change in merger.merge(row)]
     if old and not any(change.is_write for change in changes):
         return old, changes
     changes += [Change.of_damage(rows[0], file, line) for line in merger.table.damaged_lines[:1] if rows]
-    journal.note_errors(job.database, merger.errors)
+    journal.record_errors(job.database, merger.errors)
     # Shards make the same file in whichever order they finish.
     return merger.table.to_bytes(keep_sorted=bool(job.request.shard)), changes
 
@@ -88,14 +88,14 @@ class _Merger:
         file: Path,
         old: bytes | None,
         existing: Existing,
-        claims: Mapping[str, Path],
+        known_names: Mapping[str, Path],
         is_our_error: Callable[[str], bool],
     ) -> None:
         self._request, self._file, self._existing, self._is_our_error = request, file, existing, is_our_error
         self._columns = _Columns.of(request)
         self.errors: set[str] = set()  # as they stand in the table
         self.table = _FORMATS[file.suffix.lower()](old, self._columns.all)
-        self._pictures = PictureRows(self.table, file.parent, claims)
+        self._pictures = PictureRows(self.table, file.parent, known_names)
 
     def merge(self, row: Row) -> list[Change]:
         numbers = self._pictures.of(row)
@@ -119,7 +119,7 @@ class _Merger:
                 picture=row.name,
             )
             changes.append(Change.of(row, self._file, "kept", why))
-        outcome = next(each for each in _BY_WEIGHT if each in outcomes or each == "same")
+        outcome = next(each for each in _BY_PRIORITY if each in outcomes or each == "same")
         change = Change.of_kept(row, self._file, kept) if outcome == "kept" else Change.of(row, self._file, outcome)
         return [*changes, change]
 
@@ -141,7 +141,7 @@ class _Merger:
             if outcomes[-1] in ("new", "changed") if cell else not self._old(number, column):
                 notes[column] = review.reasons(row, cell)
         old, new = self.table.get(number, ERROR), self._error(row)
-        if old != new and (not old.strip() or self._is_our_error(old) or self._is_our_error(_unguarded(old))):
+        if old != new and (not old.strip() or self._is_our_error(old) or self._is_our_error(_unescaped(old))):
             self.table.set(number, ERROR, new or None)
             outcomes.append("new")
         if notes:
@@ -168,7 +168,7 @@ class _Merger:
         """Notes on other columns stay. Where a person has written in the cell, ours go into a second column."""
         for column in (self._columns.review, f"{REVIEW} (more)"):
             old = self.table.get(number, column)
-            if (known := review.from_text(_unguarded(old.strip()))) is not None:
+            if (known := review.from_text(_unescaped(old.strip()))) is not None:
                 ours = {plain(name): why for name, why in notes.items()}
                 if (new := self._safe(review.to_text(known | ours))) != old.strip():
                     self.table.set(number, column, new or None)
@@ -189,7 +189,7 @@ class _Merger:
         return self.table.safe(plain(text))
 
 
-_BY_WEIGHT: tuple[Outcome, ...] = ("changed", "new", "kept", "same")
+_BY_PRIORITY: tuple[Outcome, ...] = ("changed", "new", "kept", "same")
 
 
 def _figures(column: str, cell: Cell) -> dict[str, Value]:
@@ -197,6 +197,6 @@ def _figures(column: str, cell: Cell) -> dict[str, Value]:
     return {column + CONFIDENCE: confidence, column + DOUBTFUL: cell.is_doubtful or cell.is_cut_off}
 
 
-def _unguarded(text: str) -> str:
+def _unescaped(text: str) -> str:
     """A cell without the marks that keep it from being a formula."""
     return re.sub(r"'(?=[=+\-@＝＋－＠])", "", text)  # noqa: RUF001

@@ -13,15 +13,15 @@ from desktop_vlm.history.job_results import Row
 class PictureRows:
     """A relative path in a table starts from the table's folder, so that it means one file wherever a job is run."""
 
-    def __init__(self, table: Table, folder: Path, claims: Mapping[str, Path]) -> None:
-        """`claims` are the pictures that earlier jobs on this table knew by each name."""
-        self._table, self._folder, self._claims, self._identities = table, folder, claims, Identities()
+    def __init__(self, table: Table, folder: Path, known_names: Mapping[str, Path]) -> None:
+        """`known_names` are the pictures that earlier jobs on this table knew by each name."""
+        self._table, self._folder, self._known_names, self._identities = table, folder, known_names, Identities()
         self._by_file: dict[Identity, list[int]] = {}
         self._by_name: dict[str, list[int]] = {}  # those that lead to no file
         for number in table.rows():
             name = table.get(number, IMAGE)
-            path = next(filter(os.path.lexists, (folder / each for each in _readings(name))), None)
-            if path := path or claims.get(name):
+            path = next(filter(os.path.lexists, (folder / each for each in _spellings(name))), None)
+            if path := path or known_names.get(name):
                 self._by_file.setdefault(self._identities.of(path), []).append(number)
             else:
                 self._by_name.setdefault(name, []).append(number)
@@ -32,7 +32,7 @@ class PictureRows:
         if found := self._by_file.get(self._identities.of(row.path)) or self._by_name.get(self.name(row)):
             return found
         # A name that leads nowhere from the table's folder is the first picture's that is given by that name.
-        is_free = self._claims.get(row.name, row.path) == row.path
+        is_free = self._known_names.get(row.name, row.path) == row.path
         return self._by_name.pop(self._table.safe(row.name), []) if is_free else []
 
     def name(self, row: Row) -> str:
@@ -49,7 +49,7 @@ def _is_piped(row: Row) -> bool:
     return row.name == "-" or (os.path.exists(row.path) and row.path.is_fifo())  # noqa: PTH110  (never raises)
 
 
-def _readings(name: str) -> Iterator[str]:
+def _spellings(name: str) -> Iterator[str]:
     """As it stands; and then as it may have stood before a spreadsheet, a typist or another system had it."""
     for text in dict.fromkeys((name, name.removeprefix("'"), name.strip(), name.strip().replace("\\", "/"))):
         yield from dict.fromkeys((text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)))

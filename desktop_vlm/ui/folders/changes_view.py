@@ -54,13 +54,13 @@ class ChangeList:
             return whole_characters(str(text).replace(folder + os.sep, "")).replace(shown, "")
 
         shown = whole_characters(folder + os.sep)
-        sorted_out: dict[str, list[Line]] = {outcome: [] for outcome in OUTCOMES}
+        by_outcome: dict[str, list[Line]] = {outcome: [] for outcome in OUTCOMES}
         for each in changes:
             is_edited = each.is_write and each.picture in edited
             line = Line(each.outcome, short(each.path), short(each.message), each.before, each.after, is_edited)
-            sorted_out[each.outcome].append(line)
-        counts = Counter({outcome: len(lines) for outcome, lines in sorted_out.items()})
-        return cls([line for lines in sorted_out.values() for line in lines], counts)
+            by_outcome[each.outcome].append(line)
+        counts = Counter({outcome: len(lines) for outcome, lines in by_outcome.items()})
+        return cls([line for lines in by_outcome.values() for line in lines], counts)
 
 
 class ChangesView(QTableView):

@@ -33,14 +33,14 @@ class FolderController(QStackedWidget):
     left = Signal()
     told = Signal(str)
     failed = Signal(object)  # Error
-    moved = Signal()  # to another page or state, where what was told is no longer news
+    moved = Signal()  # to another page or state, where the last message no longer applies
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
     def __init__(self, model_controller: ModelController) -> None:
         super().__init__()
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
-        self.database = Database(tell=lambda news: self._task_queue.post(partial(self.failed.emit, Error(news))))
+        self.database = Database(tell=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner, self.setup, self.review = (
             JobRunner(model_controller, self),
             SetupPage(self.database, self._task_queue),
@@ -48,7 +48,7 @@ class FolderController(QStackedWidget):
         )
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
         self._summaries = 0
-        self._has_told_of_battery = False
+        self._shows_battery_notice = False
         self.addWidget(self.setup)
         self.addWidget(self.review)
         self.setup.back_requested.connect(self.left)
@@ -59,12 +59,11 @@ class FolderController(QStackedWidget):
             part.failed.connect(self.failed)
         self._job_actions.told.connect(self.told)
         self._job_actions.changed.connect(self._summarise)
-        self._job_actions.forgot.connect(self._forgot)
-        model_controller.unloading.connect(
-            self._take_back_battery_news
-        )  # the job then waits for Resume, and not for power
+        self._job_actions.forgot.connect(self._on_forgotten)
+        # The job then waits for Resume, and not for power.
+        model_controller.unloading.connect(self._clear_battery_notice)
         self.runner.started.connect(self._started)
-        self.runner.stepped.connect(self._stepped)
+        self.runner.stepped.connect(self._on_step)
         self.runner.ended.connect(self._ended)
 
     def look_for_unfinished(self) -> None:
@@ -78,7 +77,7 @@ class FolderController(QStackedWidget):
     def show_setup(self, paths: Sequence[Path] | None = None) -> None:
         self.review.end_edit()
         self.setup.show_paths(self.setup.paths if paths is None else tuple(paths))
-        self.setup.styles.look()
+        self.setup.styles.reload()
         self._list_jobs()
         self.setCurrentWidget(self.setup)
         self.take_focus()
@@ -123,7 +122,7 @@ class FolderController(QStackedWidget):
         if self.currentWidget() is self.setup:
             self.left.emit()
         elif self.review.replace_bar.isVisible():
-            self.review.close_replacer()
+            self.review.close_replace_bar()
         else:
             self.review.filter_bar.search.clear()
             self.review.results_view.setFocus()
@@ -139,22 +138,22 @@ class FolderController(QStackedWidget):
         self._task_queue.close()
         self._job_actions.close()
         self.runner.close()
-        self.setup.shut()
-        self.review.shut()
+        self.setup.shut_down()
+        self.review.shut_down()
 
     def _start(self) -> None:
         def finish(outcome: Job | Error) -> None:
             self.setup.start_button.setEnabled(True)
-            self.setup.say(outcome) if isinstance(outcome, Error) else self.resume(outcome, rescan=False)
+            self.setup.show_message(outcome) if isinstance(outcome, Error) else self.resume(outcome, rescan=False)
 
         try:
             if not self._model_controller.is_wanted:
                 raise Error(_NO_MODEL)
             request = self.setup.request(name_of(self._model_controller.place))
         except Error as error:
-            self.setup.say(error)
+            self.setup.show_message(error)
             return
-        self.setup.say(tr("Listing the pictures…"))
+        self.setup.show_message(tr("Listing the pictures…"))
         self.setup.start_button.setEnabled(False)
         self._task_queue.run(partial(jobs.create, self.database, request, self._closing), finish, finish)
 
@@ -175,19 +174,19 @@ class FolderController(QStackedWidget):
         if job := self.review.results_model.job:
             actions[action](job)
 
-    def _take_back_battery_news(self) -> None:
-        if self._has_told_of_battery:
-            self._has_told_of_battery = False
+    def _clear_battery_notice(self) -> None:
+        if self._shows_battery_notice:
+            self._shows_battery_notice = False
             self.moved.emit()
 
     def _started(self, job: Job) -> None:
-        self._take_back_battery_news()
+        self._clear_battery_notice()
         if job == self.review.results_model.job:
             self.review.show_pace(None)
         self.progressed.emit(tr("{folder}: starting", folder=title_of_paths(job.request.paths)))
         self._summarise()
 
-    def _stepped(self, job: Job, event: Begun | Step) -> None:
+    def _on_step(self, job: Job, event: Begun | Step) -> None:
         if job == self.review.results_model.job:
             self.review.show_pace(event.pace)
             self.review.results_model.touch(event.row.id) if isinstance(
@@ -210,14 +209,14 @@ class FolderController(QStackedWidget):
         if job == self.runner.unplugged:
             self.progressed.emit(tr("{folder}: paused on battery", folder=title_of_paths(job.request.paths)))
             self.told.emit(tr("The job is paused until the computer is plugged in. Resume it to go on regardless."))
-            self._has_told_of_battery = True
+            self._shows_battery_notice = True
         if job == self.review.results_model.job:
             self.review.results_model.reread()
         self._summarise()
         if self.currentWidget() is self.setup:
             self._list_jobs()
 
-    def _forgot(self, job: Job) -> None:
+    def _on_forgotten(self, job: Job) -> None:
         if job == self.runner.unplugged:
             self.runner.pause()
         if job == self.review.results_model.job:

@@ -39,12 +39,12 @@ class JobActions(QObject):
         """The job waits meanwhile, so that what is written is what was shown."""
 
         def show_dialog(summary: Summary) -> None:
-            go_on, pictures = self._runner.interrupt(), self._results_model.pictures
+            resume, pictures = self._runner.interrupt(), self._results_model.pictures
             shown = pictures if self._results_model.is_filtered else None
             dialog = WriteDialog(self._page, job, shown, summary.counts["waiting"], self._runner.task_queue)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.finished.connect(lambda: self.changed.emit())
-            dialog.finished.connect(lambda: go_on())
+            dialog.finished.connect(lambda: resume())
             dialog.open()
 
         self._results_model.after_saving(job.summary, show_dialog)
@@ -75,14 +75,14 @@ class JobActions(QObject):
             folder, pictures = found
             title = trn("Export the {count:,} row on show", "Export the {count:,} rows on show", len(pictures))
             if file := job_dialogs.choose_table(self._page, title, folder):
-                news = trn(
+                message = trn(
                     "Exported {count:,} row to {file}",
                     "Exported {count:,} rows to {file}",
                     len(pictures),
                     file=whole_characters(file),
                 )
                 self._task_queue.run(
-                    partial(export, job, file, pictures), lambda _: self.told.emit(news), self.failed.emit
+                    partial(export, job, file, pictures), lambda _: self.told.emit(message), self.failed.emit
                 )
 
         view = self._results_model.view
@@ -106,6 +106,6 @@ class JobActions(QObject):
             self.changed.emit()
             self.failed.emit(outcome) if isinstance(outcome, Error) else done(outcome)
 
-        go_on = self._runner.interrupt()
+        resume = self._runner.interrupt()
         self._runner.task_queue.run(work, finish, finish)
-        go_on()
+        resume()

@@ -15,7 +15,7 @@ _TABLES = {tr("CSV, for spreadsheets") + " (*.csv)": "csv", tr("JSON Lines") + "
 
 
 class Report(QDialog):
-    """News that comes with a list, which can be read through and copied."""
+    """A message that comes with a list, which can be read through and copied."""
 
     def __init__(self, parent: QWidget, heading: str, text: str, lines: Sequence[str], *answers: str) -> None:
         super().__init__(parent)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.language import tr
-from desktop_vlm.ui.folders.titles import standing, title_of_paths, title_of_question
+from desktop_vlm.ui.folders.titles import status_of, title_of_paths, title_of_question
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 from desktop_vlm.ui.widgets.controls import frame
 
@@ -23,7 +23,7 @@ class JobCard(QFrame):
         asked = "  ·  ".join(map(title_of_question, job.request.questions))
         # Translators: a date and time, in the letters of Qt's QLocale.toString.
         when = QLocale().toString(QDateTime.fromSecsSinceEpoch(int(summary.created)), tr("d MMM yyyy, HH:mm"))
-        self.state = label(tr("Running") if is_running else standing(summary))
+        self.state = label(tr("Running") if is_running else status_of(summary))
         self.buttons: dict[str, QPushButton] = {}
         for action, text, spoken, role in (
             (_RESUME, tr("Resume"), tr("Resume {name}, {when}", name=name, when=when), ""),

@@ -61,7 +61,7 @@ class ReplaceBar(QFrame):
         options = (self.match_case, self.whole_words)
         return [self.old, self.new, *options, self.apply_button, self.undo_button, self.close_button]
 
-    def shut(self) -> None:
+    def shut_down(self) -> None:
         self._task_queue.close()
 
     def _recount(self) -> None:
@@ -95,7 +95,7 @@ class ReplaceBar(QFrame):
             if then_apply and found:
                 self._make(job.results, found, is_undo=False)
             elif query == self._query:
-                self._say(_forecast(len(found) if old else None, title, len(ids)))
+                self._show_message(_preview_text(len(found) if old else None, title, len(ids)))
                 self.apply_button.setEnabled(bool(found))
 
         self._task_queue.run(work, done, self.failed.emit)
@@ -110,13 +110,13 @@ class ReplaceBar(QFrame):
         if made := self._made:
             self._make(*made, is_undo=True)
 
-    def _make(self, results_view: JobResults, replacements: list[Replacement], is_undo: bool) -> None:
+    def _make(self, results: JobResults, replacements: list[Replacement], is_undo: bool) -> None:
         def done(count: int) -> None:
-            self._made = None if is_undo else (results_view, replacements)
+            self._made = None if is_undo else (results, replacements)
             self.undo_button.setEnabled(not is_undo)
             self.apply_button.setEnabled(is_undo)
             if is_undo:
-                self._say(
+                self._show_message(
                     trn(
                         "Took back the change to {count:,} caption.",
                         "Took back the change to {count:,} captions.",
@@ -124,7 +124,7 @@ class ReplaceBar(QFrame):
                     )
                 )
             else:
-                self._say(trn("Changed {count:,} caption.", "Changed {count:,} captions.", count))
+                self._show_message(trn("Changed {count:,} caption.", "Changed {count:,} captions.", count))
             self._results_model.reread()
 
         def failed(error: Error) -> None:
@@ -132,16 +132,14 @@ class ReplaceBar(QFrame):
             self.failed.emit(error)
 
         self.outcome.setText(tr("Replacing…"))
-        self._task_queue.run(
-            lambda: (results_view.take_back if is_undo else results_view.replace)(replacements), done, failed
-        )
+        self._task_queue.run(lambda: (results.take_back if is_undo else results.replace)(replacements), done, failed)
 
-    def _say(self, news: str) -> None:
-        self.outcome.setText(news)
-        announce(self, news)
+    def _show_message(self, message: str) -> None:
+        self.outcome.setText(message)
+        announce(self, message)
 
 
-def _forecast(found: int | None, title: str, shown: int) -> str:
+def _preview_text(found: int | None, title: str, shown: int) -> str:
     """`found` is None until there is something to look for."""
     if found is None:
         return trn(

@@ -22,7 +22,7 @@ from desktop_vlm.wording import shown
 
 MOST_ROWS = 1024
 _PAGE = 64  # rows read at once
-_LAST_WORDS_S = 3
+_FLUSH_TIMEOUT_S = 3
 _BADGES = {
     "doubtful": tr("Doubtful"),
     "edited": tr("Edited"),
@@ -157,7 +157,7 @@ class ResultsModel(QObject):
 
         if edits:
             self._task_queue.run(work, lambda _: None, self.failed.emit)
-            is_over.wait(_LAST_WORDS_S)
+            is_over.wait(_FLUSH_TIMEOUT_S)
         return not edits or is_saved.is_set()
 
     def close(self) -> None:
@@ -189,7 +189,7 @@ class ResultsModel(QObject):
         query, job, view = self._query, self.job, self.view
 
         def work() -> list[int]:
-            return job.results.ids(view) if job and query == self._query else []  # typing overtakes a search
+            return job.results.ids(view) if job and query == self._query else []  # a newer search replaces it
 
         def done(pictures: list[int]) -> None:
             if query == self._query and not self._is_held:
@@ -210,7 +210,7 @@ class ResultsModel(QObject):
 
         def work() -> list[DisplayRow]:
             folder = os.path.realpath(folder_of(job))
-            found = {row.id: _shown(row, folder) for row in job.results.rows(missing)}
+            found = {row.id: _display_row(row, folder) for row in job.results.rows(missing)}
             gone = (DisplayCell("", tr("This job has been forgotten")),) * len(
                 job.request.questions
             )  # by another process
@@ -240,7 +240,7 @@ def _edited(text: str) -> DisplayCell:
     return DisplayCell(text, tr("Left empty"), "edited")
 
 
-def _shown(row: job_results.Row, folder: str) -> DisplayRow:
+def _display_row(row: job_results.Row, folder: str) -> DisplayRow:
     def cell_of(cell: job_results.Cell | None) -> DisplayCell:
         if cell is None and row.error:
             error = translated(row.error.replace(shown(row.path), name).replace(shown(row.name), name))

@@ -23,7 +23,7 @@ class ResultsView(QTableView):
     """A `position` counts the listed pictures; a `column` counts the job's captions and questions."""
 
     editing = Signal(bool)
-    look_requested = Signal(object)  # a picture's Path
+    open_requested = Signal(object)  # a picture's Path
 
     def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
         super().__init__()
@@ -100,7 +100,10 @@ class ResultsView(QTableView):
             self.editor.begin(
                 row.id, column, row.cells[column].text, f"{self.results_model.titles[column]}: {row.name}"
             )
-            bar, below = self.verticalScrollBar(), self._editor_wish().bottom() - self.viewport().rect().bottom()
+            bar, below = (
+                self.verticalScrollBar(),
+                self._preferred_editor_place().bottom() - self.viewport().rect().bottom(),
+            )
             bar.setValue(bar.value() + max(0, below))
             self._place_editor()
             self.editor.ensureCursorVisible()
@@ -126,7 +129,7 @@ class ResultsView(QTableView):
             self.edit_current()
         elif event.key() == Qt.Key.Key_Space:
             if row := self.results_model.row(self.position):
-                self.look_requested.emit(row.path)
+                self.open_requested.emit(row.path)
         elif event.matches(QKeySequence.StandardKey.Copy):
             position, column = self.locate(self.currentIndex())
             if row := self.results_model.row(position):
@@ -149,7 +152,7 @@ class ResultsView(QTableView):
                 painter.setPen(self.colours.quiet)
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
 
-    def _editor_wish(self) -> QRect:
+    def _preferred_editor_place(self) -> QRect:
         place = self.editor_place(self.visualRect(self.currentIndex()))
         place.setHeight(max(place.height(), self.editor.height_at(place.width())))
         return place
@@ -157,14 +160,14 @@ class ResultsView(QTableView):
     def _place_editor(self) -> None:
         """A long text grows downwards, or upwards where the screen ends."""
         if self.editor.subject:
-            place, bottom = self._editor_wish(), self.viewport().rect().bottom()
+            place, bottom = self._preferred_editor_place(), self.viewport().rect().bottom()
             if place.top() < bottom < place.bottom():
                 place.moveBottom(bottom)
             self.editor.setGeometry(place)
 
     def _scrolled(self) -> None:
         self._place_editor()
-        self.thumbnails.forget_wishes()
+        self.thumbnails.drop_requests()
         self._repaint_soon()
 
     def _repaint_soon(self) -> None:

@@ -19,7 +19,7 @@ from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.results_view import ResultsView
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.folders.titles import standing, title_of_paths
+from desktop_vlm.ui.folders.titles import status_of, title_of_paths
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row
 from desktop_vlm.ui.widgets.controls import ComboBox, field, frame, line
 
@@ -53,7 +53,7 @@ class FilterBar(QFrame):
         self.order.currentIndexChanged.connect(self._apply)
 
     def reset(self) -> None:
-        """For the listing's new job."""
+        """For a new job."""
         titles = self._results_model.titles
         self.search.clear()
         self.column.fill((title, column) for column, title in enumerate(titles))
@@ -120,14 +120,14 @@ class ReviewPage(QFrame):
         self.refresh_button = button(tr("Take in new answers (F5)"), self.refresh, "quiet")
         self.title, self.progress, self._bar = line("heading"), label(wrap=False), ProgressBar()
         self.shown, self._keys = label("", "quiet", wrap=False), line("quiet")
-        self._sheets = QStackedWidget()
+        self._views = QStackedWidget()
         self._lay_out()
         self._connect()
         self._bind_keys()
 
     @property
     def results_view(self) -> ResultsView:
-        return self.table if self._sheets.currentWidget() is self.table else self.grid
+        return self.table if self._views.currentWidget() is self.table else self.grid
 
     def open(self, job: Job) -> None:
         self.end_edit()
@@ -144,7 +144,7 @@ class ReviewPage(QFrame):
     def show_sheet(self, results_view: ResultsView) -> None:
         self.end_edit()
         position = self.results_view.position
-        self._sheets.setCurrentWidget(results_view)
+        self._views.setCurrentWidget(results_view)
         (self.grid_button if results_view is self.grid else self.table_button).setChecked(True)
         self.filter_bar.column.setVisible(results_view is self.grid and len(self.results_model.titles) > 1)
         results_view.go_to(position, self.grid.column)
@@ -155,7 +155,7 @@ class ReviewPage(QFrame):
         waiting, failed = summary.counts["waiting"], summary.counts["failed"]
         self._total = summary.total
         if not is_running:
-            self.progress.setText(standing(summary))
+            self.progress.setText(status_of(summary))
             self._show_share(summary.total - waiting, summary.total)
         had_focus = self.buttons["pause"].hasFocus() or self.buttons["resume"].hasFocus()
         self.buttons["resume"].setText(tr("Resume") if waiting else tr("Try the failed again"))
@@ -188,10 +188,10 @@ class ReviewPage(QFrame):
         self.grid.editor.end()
         self.table.editor.end()
 
-    def shut(self) -> None:
+    def shut_down(self) -> None:
         self.results_model.close()
         self.thumbnails.close()
-        self.replace_bar.shut()
+        self.replace_bar.shut_down()
 
     def _lay_out(self) -> None:
         jobs, export, undo, write, pause, resume = self.buttons.values()
@@ -218,9 +218,9 @@ class ReviewPage(QFrame):
         header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
         footer.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
         self.refresh_button.hide()
-        self._sheets.addWidget(self.grid)
-        self._sheets.addWidget(self.table)
-        page = column(header, tools, self._sheets, footer, spacing=0)
+        self._views.addWidget(self.grid)
+        self._views.addWidget(self.table)
+        page = column(header, tools, self._views, footer, spacing=0)
         page.setStretch(2, 1)
         self.setLayout(page)
         order_tabs(
@@ -240,12 +240,12 @@ class ReviewPage(QFrame):
         )
         self.results_model.reordered.connect(self._reordered)
         self.results_model.outdated.connect(self.refresh_button.setVisible)
-        self.replace_bar.closed.connect(self.close_replacer)
+        self.replace_bar.closed.connect(self.close_replace_bar)
         for results_view in (self.grid, self.table):
             results_view.editing.connect(
                 lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
             )
-            results_view.look_requested.connect(lambda path: self.talk_requested.emit([str(path)]))
+            results_view.open_requested.connect(lambda path: self.talk_requested.emit([str(path)]))
 
     def _bind_keys(self) -> None:
         def pause_or_resume() -> None:
@@ -272,7 +272,7 @@ class ReviewPage(QFrame):
         }
         note_keys(self, own)
 
-    def close_replacer(self) -> None:
+    def close_replace_bar(self) -> None:
         self.results_view.setFocus()
         self.replace_bar.hide()
 

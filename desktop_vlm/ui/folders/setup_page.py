@@ -141,12 +141,12 @@ class SetupPage(QFrame):
         detail = cast(Detail, self.detail.value)
         return JobRequest(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
 
-    def say(self, news: str | Error = "") -> None:
-        self.note.setText(str(news) or tr("Nothing is written into the folder until you have seen what would be."))
-        set_role(self.note, "fault" if isinstance(news, Error) else "quiet")
-        announce(self, str(news), urgent=isinstance(news, Error))
+    def show_message(self, message: str | Error = "") -> None:
+        self.note.setText(str(message) or tr("Nothing is written into the folder until you have seen what would be."))
+        set_role(self.note, "fault" if isinstance(message, Error) else "quiet")
+        announce(self, str(message), urgent=isinstance(message, Error))
 
-    def shut(self) -> None:
+    def shut_down(self) -> None:
         self._counting.set()
         self._counter.close()
 
@@ -185,7 +185,7 @@ class SetupPage(QFrame):
         self.setLayout(page)
 
     def _refresh(self) -> None:
-        self.say()
+        self.show_message()
         for each in (self.trigger, self.prefix, self.suffix):
             each.setEnabled(bool(self.styles.main.value))
         order_tabs(
@@ -226,4 +226,4 @@ class SetupPage(QFrame):
         self.left_out.hide()
         self.start_button.setEnabled(bool(paths))
         if paths:
-            self._counter.run(work, done, lambda error: None if cancel.is_set else self.say(error))
+            self._counter.run(work, done, lambda error: None if cancel.is_set else self.show_message(error))

@@ -45,7 +45,7 @@ class StylePicker(QWidget):
         self.main.currentIndexChanged.connect(self._show_choice)
         self._fill({}, DEFAULT_STYLE)
 
-    def look(self) -> None:
+    def reload(self) -> None:
         self._task_queue.run(lambda: saved_prompts.saved(self._database), self._fill, self.failed.emit)
 
     def questions(self) -> list[Question]:
@@ -92,7 +92,7 @@ class StylePicker(QWidget):
 
     def _ask_for_prompt(self) -> None:
         def save(name: str, text: str) -> None:
-            self._change(lambda: saved_prompts.save(self._database, name, text), name, dialog.complain, dialog.accept)
+            self._change(lambda: saved_prompts.save(self._database, name, text), name, dialog.show_error, dialog.accept)
 
         dialog = PromptDialog(self, lambda name: name in self._saved, save)
         dialog.open()
@@ -135,13 +135,13 @@ class PromptDialog(QDialog):
         self.fault.hide()
         fit_screen(self, self.fontMetrics().averageCharWidth() * 76, self.fontMetrics().height() * 18)
 
-    def complain(self, error: Error) -> None:
+    def show_error(self, error: Error) -> None:
         self.fault.setText(str(error))
         self.fault.show()
         announce(self, str(error), urgent=True)
 
     def _submit(self) -> None:
         if self._is_taken(name := one_line(self.name.text())):
-            self.complain(Error(tr("A prompt of that name is saved already. Choose another name, or delete it.")))
+            self.show_error(Error(tr("A prompt of that name is saved already. Choose another name, or delete it.")))
         else:
             self._save(name, self.text.toPlainText())

@@ -23,7 +23,7 @@ class Thumbnails(QObject):
         super().__init__(parent)
         self.side = 256  # px
         self.bytes = 0
-        self._kept: OrderedDict[Path, QImage] = OrderedDict()  # the least recently shown first
+        self._cache: OrderedDict[Path, QImage] = OrderedDict()  # the least recently shown first
         self._wanted: dict[Path, None] = {}
         self._reading: set[Path] = set()
         self._task_queues = [TaskQueue(self) for _ in range(_READERS)]
@@ -31,21 +31,21 @@ class Thumbnails(QObject):
 
     def get(self, path: Path) -> QImage | None:
         """None until it has `arrived`. That of an unreadable file is null."""
-        if path in self._kept:
-            self._kept.move_to_end(path)
-            return self._kept[path]
+        if path in self._cache:
+            self._cache.move_to_end(path)
+            return self._cache[path]
         if path not in self._reading:
             self._wanted[path] = None
             self._read_next()
         return None
 
-    def forget_wishes(self) -> None:
+    def drop_requests(self) -> None:
         """After scrolling. What is still on screen is asked for again as it is painted."""
         self._wanted.clear()
 
     def clear(self) -> None:
         self._wanted.clear()
-        self._kept.clear()
+        self._cache.clear()
         self.bytes = 0
 
     def close(self) -> None:
@@ -62,14 +62,14 @@ class Thumbnails(QObject):
 
     def _keep(self, task_queue: TaskQueue, path: Path, image: QImage) -> None:
         self._reading.discard(path)
-        self._kept[path] = image
-        self.bytes += _weight(image)
+        self._cache[path] = image
+        self.bytes += _cost(image)
         while self.bytes > MOST_BYTES:
-            self.bytes -= _weight(self._kept.popitem(last=False)[1])
+            self.bytes -= _cost(self._cache.popitem(last=False)[1])
         self._free.append(task_queue)
         self._read_next()
         self.arrived.emit()
 
 
-def _weight(image: QImage) -> int:
+def _cost(image: QImage) -> int:
     return max(image.sizeInBytes(), _LEAST_BYTES)

@@ -39,7 +39,7 @@ def folder_of(job: Job) -> Path:
     return common.parent if os.path.isfile(common) else common  # noqa: PTH113  (never raises)
 
 
-def standing(summary: Summary) -> str:
+def status_of(summary: Summary) -> str:
     waiting, total = summary.counts["waiting"], summary.total
     if waiting:
         return tr("Paused at {done:,} of {total:,}", done=total - waiting, total=total)

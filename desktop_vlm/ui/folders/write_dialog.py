@@ -32,12 +32,12 @@ _EMBEDDED = tr(
 )
 _EXISTING = [(tr("Keep it"), "skip"), (tr("Append to it"), "append"), (tr("Replace it"), "replace")]
 _XMP_NAMES = [(tr("As the folder has them"), "auto"), ("a.xmp", "short"), ("a.jpg.xmp", "long")]
-_TOLD_EVERY = 50  # files
+_REPORT_EVERY = 50  # files
 
 
 class WriteDialog(QDialog):
     def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, task_queue: TaskQueue) -> None:
-        """`shown` are the pictures that a search or filter has left. `lane` is the one that runs jobs."""
+        """`shown` are the pictures that a search or filter has left. `task_queue` is the one that runs jobs."""
         super().__init__(parent)
         self.setObjectName("settings")
         self.setWindowTitle(tr("Write files"))
@@ -65,12 +65,12 @@ class WriteDialog(QDialog):
                 row(existing, self.existing, self.replace_edits, None, self.only_shown),
             )
         )
-        unasked = trn(
+        waiting_note = trn(
             "{count:,} picture still waiting will be left out.",
             "{count:,} pictures still waiting will be left out.",
             waiting,
         )
-        self._unasked = f" {unasked}" * bool(waiting)
+        self._waiting_note = f" {waiting_note}" * bool(waiting)
         self._about = label("", "quiet")
         self._bar.setFixedWidth(160)
         last = row(self.summary, self._bar, self.close_button, self.write_button)
@@ -94,21 +94,21 @@ class WriteDialog(QDialog):
             super().reject()
 
     def _preview(self) -> None:
-        def show(tally: ChangeList) -> None:
-            self._show(tally, is_done=False)
-            self.write_button.setEnabled(bool(tally.counts["new"] or tally.counts["changed"]))
+        def show(listed: ChangeList) -> None:
+            self._show(listed, is_done=False)
+            self.write_button.setEnabled(bool(listed.counts["new"] or listed.counts["changed"]))
 
-        self._about.setText((_EMBEDDED if self.formats["embedded"].isChecked() else _UNTOUCHED) + self._unasked)
+        self._about.setText((_EMBEDDED if self.formats["embedded"].isChecked() else _UNTOUCHED) + self._waiting_note)
         self.xmp_names.setEnabled(self.formats["xmp"].isChecked())
         self.replace_edits.setEnabled(self.existing.value == "replace")
         self._work(preview, show)
 
     def _write(self) -> None:
-        def show(tally: ChangeList) -> None:
+        def show(listed: ChangeList) -> None:
             self.heading.setText(
                 tr("What was written before you stopped") if self._cancel.is_set else tr("What was written")
             )
-            self._show(tally, is_done=True)
+            self._show(listed, is_done=True)
 
         self._is_writing = True
         self._options.setEnabled(False)
@@ -125,7 +125,7 @@ class WriteDialog(QDialog):
         options = cast(Any, (formats, self.existing.value, self.xmp_names.value, replace_edits))
         job, ids, is_writing = self._job, self._shown if self.only_shown.isChecked() else None, self._is_writing
 
-        def tell(count: int) -> None:
+        def show_count(count: int) -> None:
             if not cancel.is_set:  # as it is once the dialog has gone
                 self.summary.setText(
                     tr("Writing files: {count:,}…", count=count)
@@ -136,8 +136,8 @@ class WriteDialog(QDialog):
         def changes() -> Iterator[Change]:
             try:
                 for count, change in enumerate(act(job, WriteOptions(*options), cancel, ids) if formats else (), 1):
-                    if not count % _TOLD_EVERY:
-                        self._task_queue.post(partial(tell, count))
+                    if not count % _REPORT_EVERY:
+                        self._task_queue.post(partial(show_count, count))
                     yield change
             except Cancelled:
                 return
@@ -163,10 +163,10 @@ class WriteDialog(QDialog):
         self._bar.show()
         self._task_queue.run(work, finish, finish)
 
-    def _show(self, tally: ChangeList, is_done: bool) -> None:
+    def _show(self, listed: ChangeList, is_done: bool) -> None:
         self.detail.clear()
-        self.changes.show_lines(tally.lines)
-        parts = [words for outcome, words in _counted(tally, is_done).items() if tally.counts[outcome]]
+        self.changes.show_lines(listed.lines)
+        parts = [words for outcome, words in _counted(listed, is_done).items() if listed.counts[outcome]]
         is_chosen = any(box.isChecked() for box in self.formats.values())
         self.summary.setText(
             "  ·  ".join(parts) or (tr("There is nothing to write.") if is_chosen else tr("Tick a kind of file."))
@@ -181,8 +181,8 @@ class WriteDialog(QDialog):
             self.detail.setPlainText("\n".join(filter(None, parts)))
 
 
-def _counted(tally: ChangeList, is_done: bool) -> dict[str, str]:
-    count = tally.counts
+def _counted(listed: ChangeList, is_done: bool) -> dict[str, str]:
+    count = listed.counts
     words = {
         "new": trn("{count:,} new", "{count:,} new", count["new"]),
         "changed": trn("{count:,} to change", "{count:,} to change", count["changed"]),

@@ -79,7 +79,7 @@ def take_language() -> QLocale | None:
     Call it before the rest of `ui` is imported, since constants there are translated as they are made.
     """
     for file in _catalogues():
-        if language.speak(file):
+        if language.use_catalogue(file):
             return QLocale(file.stem)
     return None
 
@@ -137,9 +137,7 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
         except Error as error:
             if sys.stderr:
                 raise
-            prompt = dialogs.MessageDialog(
-                None, tr("Desktop VLM could not start"), str(error)
-            )  # there is no terminal to tell
+            prompt = dialogs.MessageDialog(None, tr("Desktop VLM could not start"), str(error))  # with no terminal
             prompt.cancel.setText(tr("Quit"))
             prompt.exec()
             return 1
