@@ -13,6 +13,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error, PictureError, UsageError
+from desktop_vlm.language import Notice
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.types import CUT_SHORT, Answer
 from desktop_vlm.wording import whole_characters
@@ -45,8 +46,10 @@ def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sa
     try:
         return Sampling(**given)
     except UsageError as error:
-        name, _, rest = str(error).partition(" ")
-        raise UsageError(f"--{name.replace('_', '-')} {rest}") from None
+        if isinstance(notice := error.notice, Notice) and (name := notice.values.get("name")):
+            option = f"--{name}".replace("_", "-")
+            raise UsageError(Notice(notice.code, {**notice.values, "name": option})) from None
+        raise
 
 
 def _read(name: str) -> Picture:

@@ -50,7 +50,7 @@ class Sampling:
                 raise UsageError(tr("{name} must be {wanted}, not {value!r}.", name=name, wanted=wanted, value=value))
             object.__setattr__(self, name, int(value) if isinstance(value, Integral) else float(value))  # for NumPy
         if self.beams > 1 and self.temperature > 0:
-            raise UsageError(tr("beams cannot be used with a temperature. Leave one of them out."))
+            raise UsageError(tr("{name} cannot be used with a temperature. Leave one of them out.", name="beams"))
         object.__setattr__(self, "choices", _clean_choices(self.choices))
 
     def seeded(self) -> "Sampling":

@@ -37,7 +37,7 @@ def recipe() -> str:
     layers = ("graph", "networks", "families", "backends")
     sources = [path for layer in layers for path in sorted((package / layer).rglob("*.py"))]
     digest = hashlib.sha256(f"{VERSION} {_FORMAT}".encode())
-    for path in [*sources, package / "engine" / "trial.py"]:
+    for path in [*sources, package / "engine" / "device_check.py"]:
         digest.update(path.read_bytes() if path.exists() else b"")
     return digest.hexdigest()
 

@@ -7,7 +7,6 @@ import traceback
 from functools import partial
 from typing import IO
 
-from desktop_vlm import language
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
@@ -106,7 +105,6 @@ class RequestLoop:
 
 
 def main() -> None:
-    language.speak_as_parent()
     # Take the pipes away from the standard streams: a library that prints would corrupt one, and on Windows a read
     # pending on standard input blocks the loading of DLLs.
     requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -20,7 +20,7 @@ from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import JobWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp, View
-from desktop_vlm.language import english, tr
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.types import Answer
 
@@ -246,7 +246,7 @@ def _additions(request: JobRequest, index: int) -> Sequence[str]:
 def _cell(request: JobRequest, index: int, answer: Answer) -> Cell:
     text, is_tags = answer.text, request.questions[index].is_tags
     details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
-    details["notices"] = [*map(english, answer.notices)]
+    details["notices"] = list(answer.notices)
     if answer.stop != "blank":
         if is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):
             return Cell(answer.text, answer.confidence, True, answer.stop, details=details | {"prose": True})

@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from desktop_vlm.language import tr, translated, trn
+from desktop_vlm.language import notice_from_json, notice_to_json, tr, translated, trn
 from desktop_vlm.types import Box, Detail
 
 
@@ -27,7 +27,7 @@ class Pictures:
 class Reply:
     text: str = ""
     stop: str = ""  # as in `Answer`; empty if it never came to an end
-    fault: str = ""  # this and the notices are in English
+    fault: str = ""  # this, the notices and a blank picture's text are stored as codes and values
     notices: tuple[str, ...] = ()
     confidence: float = 0.0
     is_doubtful: bool = False
@@ -106,7 +106,7 @@ class Record:
         return [entry for entry in self.entries if isinstance(entry, Turn)]
 
     def to_json(self) -> str:
-        entries = [{"kind": _KINDS[type(entry)], **asdict(entry)} for entry in self.entries]
+        entries = list(map(_stored, self.entries))
         return json.dumps({"detail": self.detail, "glimpsed": self.glimpsed, "entries": entries})
 
     @classmethod
@@ -116,14 +116,22 @@ class Record:
         return cls(entries, document["detail"], tuple(document["glimpsed"]), token, created)
 
 
+def _stored(entry: Entry) -> dict[str, Any]:
+    stored: dict[str, Any] = {"kind": _KINDS[type(entry)], **asdict(entry)}
+    if isinstance(entry, Turn):
+        stored["reply"] |= {name: notice_to_json(getattr(entry.reply, name)) for name in ("text", "fault")}
+        stored["reply"]["notices"] = list(map(notice_to_json, entry.reply.notices))
+    return stored
+
+
 def _entry(stored: dict[str, Any]) -> Entry:
     if stored["kind"] == _KINDS[Pictures]:
         seen = tuple(StoredPicture(each["key"], each["name"], tuple(each["full_size"])) for each in stored["seen"])
         return Pictures(seen, stored["is_alone"])
     if stored["kind"] == _KINDS[ModelChange]:
         return ModelChange(stored["model"])
-    reply = {each.name: stored["reply"].get(each.name, each.default) for each in fields(Reply)}
-    reply["notices"] = tuple(reply["notices"])
+    reply = {each.name: notice_from_json(stored["reply"].get(each.name, each.default)) for each in fields(Reply)}
+    reply["notices"] = tuple(map(notice_from_json, reply["notices"]))
     reply["doubtful_spans"] = tuple(map(tuple, reply["doubtful_spans"]))
     reply["boxes"] = tuple(Box(**box) for box in reply["boxes"])
     return Turn(stored["question"], Reply(**reply), stored["style"], tuple(stored["about"]))

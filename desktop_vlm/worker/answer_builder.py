@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from desktop_vlm.engine.messages import Planned, Token
-from desktop_vlm.language import for_later, tr
+from desktop_vlm.language import for_later, joined, tr
 from desktop_vlm.types import Answer, Stop
 
 # How sure the model was of an answer, and of each of its words. docs/accuracy.md says how well this predicts.
@@ -59,7 +59,7 @@ def shrunk_print(plan: Planned, closer_look: str = "") -> list[str]:
     shrunk = tr("The picture was shrunk for the model, so small print in it may be misread.")
     closer_look = closer_look or tr("Use high detail, or crop it.")
     cure = closer_look if plan.can_look_closer else tr("Crop it to the part that matters.")
-    return [f"{shrunk} {cure}"]
+    return [joined(" ", [shrunk, cure])]
 
 
 class AnswerBuilder:

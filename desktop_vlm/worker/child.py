@@ -18,7 +18,7 @@ from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Done, Event, Failed, Heartbeat, Interrupt, Load, Request, receive, send
 from desktop_vlm.errors import DeviceError, OutOfMemory
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 from desktop_vlm.progress import Progress, Report
 
 # A plain subprocess rather than multiprocessing, which would import the caller's script again.
@@ -201,7 +201,7 @@ class Child:
         if sys.platform != "win32" and status == -signal.SIGKILL:
             return Killed(tr("its process was killed, perhaps for lack of memory"))
         how = signal.strsignal(-status) if -signal.NSIG < status < 0 else tr("exit status {status}", status=status)
-        return Died(tr("it crashed ({cause})", cause="; ".join([str(how), *self._stderr_tail])))
+        return Died(tr("it crashed ({cause})", cause=joined("; ", [how or "", *self._stderr_tail])))
 
 
 @contextlib.contextmanager

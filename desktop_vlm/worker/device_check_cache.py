@@ -12,7 +12,7 @@ from desktop_vlm.engine.graphs import known_answer_file
 from desktop_vlm.engine.integrity import read_checked, write_checked
 from desktop_vlm.engine.messages import Speed
 from desktop_vlm.errors import DeviceError, OutOfMemory
-from desktop_vlm.language import english, translated
+from desktop_vlm.language import notice_from_json, notice_to_json
 from desktop_vlm.models.bundle import Bundle
 
 
@@ -57,19 +57,20 @@ class DeviceCheckCache:
         speed = stored["speed"] and Speed(**stored["speed"])
         if speed and DEVICES[choice.device].accelerator and not read_checked(self._known_answer):
             return None  # it is held to that at every load
-        return DeviceCheckResult(translated(stored["hardware"]), translated(stored["fault"]), speed)
+        return DeviceCheckResult(notice_from_json(stored["hardware"]), notice_from_json(stored["fault"]), speed)
 
     def put(self, choice: DeviceChoice, check_result: DeviceCheckResult) -> None:
         """One that cannot be saved holds for this process."""
         self._unsaved[choice] = check_result
         if check_result.is_lasting:
-            facts = asdict(check_result) | {
-                "hardware": english(check_result.hardware),
-                "fault": english(check_result.fault),
+            facts = {
+                "conditions": self._conditions,
+                "hardware": notice_to_json(check_result.hardware),
+                "fault": notice_to_json(check_result.fault),
+                "speed": check_result.speed and asdict(check_result.speed),
             }
-            del facts["is_lasting"]
             with contextlib.suppress(OSError):
-                write_checked(self._file(choice), json.dumps({"conditions": self._conditions, **facts}).encode())
+                write_checked(self._file(choice), json.dumps(facts).encode())
                 del self._unsaved[choice]
 
     def _file(self, choice: DeviceChoice) -> Path:

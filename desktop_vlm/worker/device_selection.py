@@ -10,7 +10,7 @@ from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
 from desktop_vlm.engine.messages import Speed
 from desktop_vlm.errors import DeviceError, UsageError
 from desktop_vlm.graph.weights import Checkpoint
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.exports import Export
 from desktop_vlm.models.fit import Fit
@@ -113,7 +113,7 @@ class DeviceSelector:
                 return choice
         faults = self._faults()
         self._set_aside.clear()  # the next question starts afresh
-        raise DeviceError("\n".join(faults))
+        raise DeviceError(joined("\n", faults))
 
     def set_aside(self, choice: DeviceChoice, fault: DeviceError) -> None:
         """For good, unless memory was to blame or it is the CPU, on which all else rests."""

@@ -11,7 +11,6 @@ from desktop_vlm.api.retold import Past
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
-from desktop_vlm.language import english
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Answer, Detail
@@ -205,7 +204,7 @@ class ChatController(QObject):
         assert self._sent
         (talk, question), self._sent = self._sent, None
         question.state, question.can_look_closer = "done", can_look_closer
-        question.take(outcome) if isinstance(outcome, Answer) else question.amend(fault=english(str(outcome)))
+        question.take(outcome) if isinstance(outcome, Answer) else question.amend(fault=outcome.notice)
         self._keep(talk)
         if talk is self.talk:
             self._is_prepared &= talk.lines[-1] is question

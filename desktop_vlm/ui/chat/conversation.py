@@ -7,7 +7,7 @@ from typing import Literal
 from desktop_vlm.api.retold import Past, Told
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.history.record import Entry, ModelChange, Pictures, Record, Reply, StoredPicture, Turn
-from desktop_vlm.language import english, for_later
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.types import CUT_SHORT, Answer, Detail
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
@@ -27,11 +27,11 @@ class OpenTurn:
         self.turn = replace(self.turn, reply=replace(self.turn.reply, **changes))  # type: ignore[arg-type]
 
     def take(self, answer: Answer) -> None:
-        ending = CUT_SHORT.get(answer.stop, "" if answer.text else for_later("The model gave no answer."))
+        ending = CUT_SHORT.get(answer.stop, "" if answer.text else tr("The model gave no answer."))
         reply = Reply(
             text=answer.text,
             stop=answer.stop,
-            notices=tuple(filter(None, (*map(english, answer.notices), ending))),
+            notices=tuple(filter(None, (*answer.notices, ending))),
             confidence=answer.confidence,
             is_doubtful=answer.is_doubtful,
             doubtful_spans=answer.doubtful_spans,

@@ -112,8 +112,7 @@ class TurnView(QWidget):
         self.question, reply, is_done = question, question.turn.reply, question.state == "done"
         if self.asked.toPlainText() != question.turn.question:
             self.asked.setPlainText(question.turn.question)
-        text = translated(reply.text) if reply.stop == "blank" else reply.text  # our words, and not the model's
-        self.reply.show_text(text, question.turn.is_literal, reply.doubtful_spans)
+        self.reply.show_text(translated(reply.text), question.turn.is_literal, reply.doubtful_spans)
         self.reply.setAccessibleDescription(reply.doubt())
         self.reply.setVisible(bool(reply.text))
         if is_done:
