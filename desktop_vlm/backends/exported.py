@@ -21,24 +21,24 @@ _HIDDEN = -30000.0  # leaves f16 room to add a score
 def _run(program: Program, offered: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
     """With those of `offered` that the graph takes, each in the type that it wants."""
     if unknown := sorted(set(program.inputs) - set(offered)):
-        raise _foreign(tr("{graph} takes {names}", graph=program.name, names=", ".join(unknown)))
+        raise _unsupported(tr("{graph} takes {names}", graph=program.name, names=", ".join(unknown)))
     feeds = {name: np.asarray(offered[name], port.dtype, order="C") for name, port in program.inputs.items()}
     return program.run(feeds, cancel)
 
 
 def _require_rank(program: Program, name: str, ranks: Collection[int]) -> None:
     if name in program.inputs and (rank := len(program.inputs[name].shape)) not in ranks:
-        raise _foreign(tr("{graph} takes {name} with {rank} axes", graph=program.name, name=name, rank=rank))
+        raise _unsupported(tr("{graph} takes {name} with {rank} axes", graph=program.name, name=name, rank=rank))
 
 
-def _foreign(cause: str) -> ModelError:
+def _unsupported(cause: str) -> ModelError:
     return ModelError(
         tr("{cause}, so it is not a kind of export that runs here. Use the model that it was made from.", cause=cause)
     )
 
 
 class ExportedEncoder:
-    """`patches` is how many a tile has along a side, for graphs that are told of each. `factor` scales the result."""
+    """`patches` is how many a tile has along a side, for graphs that take a mask and a position for each. `factor` scales the result."""
 
     def __init__(self, program: Program, patches: int = 0, factor: float = 1) -> None:
         self._program, self._patches, self._factor = program, patches, np.float32(factor)
@@ -93,11 +93,11 @@ class ExportedDecoder:
         _require_rank(program, "attention_mask", (2, 4))
         _require_rank(program, "position_ids", (2,))
         if "inputs_embeds" not in program.inputs:
-            raise _foreign(tr("{graph} takes no inputs_embeds", graph=program.name))
+            raise _unsupported(tr("{graph} takes no inputs_embeds", graph=program.name))
         if lacking := sorted({"logits", *self._presents.values()} - set(program.outputs)):
-            raise _foreign(tr("{graph} gives no {name}", graph=program.name, name=lacking[0]))
+            raise _unsupported(tr("{graph} gives no {name}", graph=program.name, name=lacking[0]))
         if not (self._presents or "beam_idx" in program.inputs):
-            raise _foreign(tr("{graph} has no cache", graph=program.name))
+            raise _unsupported(tr("{graph} has no cache", graph=program.name))
         for name in self._presents:
             _require_rank(program, name, (4,))
         self._cache: Arrays = {}  # each [rows, heads, positions, size]; rewinds and reorders wait for the next run

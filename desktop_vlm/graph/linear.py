@@ -24,7 +24,7 @@ def linear(
 ) -> Value:
     """Multiply by one or more layers, each given with its number of outputs, side by side in one product.
 
-    A `delicate` layer is easily spoiled by quantising, and a `wide` one has results that overflow f16.
+    A `delicate` layer loses much accuracy when quantised, and a `wide` one has results that overflow f16.
     """
     multiply = partial(product, x, delicate=delicate, wide=wide)
     offsets = np.concatenate([w.bias(outputs) for w, outputs in parts]) if bias else None

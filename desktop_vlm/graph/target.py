@@ -15,14 +15,14 @@ class Target:
 
     name: str
     linear: Scheme
-    delicate_linear: Scheme  # for the few layers that a network marks as easily spoiled
+    delicate_linear: Scheme  # for the few layers that a network marks as sensitive to quantising
     cache: CacheForm = "shared"
     # Linear layers and attention in f16. Norms and the residual stream, which would overflow, stay in f32.
     half: bool = False
     opset: int = 20
     fused_attention: bool = True
     byte_stack: bool = False  # an encoder that can, uses graph/byte_stack.py, which needs opset 21
-    # A decoder that can, gives the logits of any of its new positions, so that it can check guesses and be batched.
+    # A decoder that can, gives the logits of any of its new positions, for speculative decoding and batches.
     flexible: bool = False
 
     @property

@@ -38,7 +38,7 @@ class EmbeddingTable:
 
 
 class Checkpoint:
-    """One or more safetensors files. `on_read` is told the number of values in each tensor taken."""
+    """One or more safetensors files. `on_read` is called with the number of values in each tensor taken."""
 
     def __init__(self, files: Sequence[Path], on_read: Callable[[int], None] | None = None) -> None:
         self._on_read = on_read
@@ -95,7 +95,7 @@ class Checkpoint:
             )
         self._unused.discard(name)
 
-    def excuse(self, name: str) -> None:
+    def allow_unused(self, name: str) -> None:
         """Allow a tensor that may be present and is rightly not needed."""
         self._unused.discard(name)
 

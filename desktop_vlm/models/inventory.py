@@ -56,10 +56,10 @@ def holdings(added: Iterable[str] = ()) -> list[ModelStatus]:
     first: dict[str, ModelLocation] = {}
     for place in places:
         first.setdefault(place.key, place)
-    return [holding(place) for place in first.values()]
+    return [_status(place) for place in first.values()]
 
 
-def holding(place: ModelLocation) -> ModelStatus:
+def _status(place: ModelLocation) -> ModelStatus:
     held = 0
     for path in (*place.folder.glob("*"), *place.folder.glob("*/*")) if place.hub_id else ():
         with suppress(OSError):  # a download renames files as it goes

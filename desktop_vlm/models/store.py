@@ -94,7 +94,7 @@ def get(
 ) -> Bundle:
     """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged.
 
-    `vet` is told the size of the model's weights at 16 bits, before any is downloaded, and may raise.
+    `vet` is called with the size of the model's weights at 16 bits, before any is downloaded, and may raise.
     `precision` matters only to an export, of which just that variant is fetched; `auto` takes one that is here.
     """
     place = locate(model)

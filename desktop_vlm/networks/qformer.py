@@ -17,7 +17,7 @@ class QFormer:
     mlp_width: int
     layers: int
     heads: int
-    looks_every: int  # layers
+    cross_attention_every: int  # layers
     epsilon: float
     activation: Activation
 
@@ -30,7 +30,7 @@ class QFormer:
             mlp_width=config.count("intermediate_size", 3072),
             layers=config.count("num_hidden_layers", 12),
             heads=config.count("num_attention_heads", 12),
-            looks_every=config.count("cross_attention_frequency", 2),
+            cross_attention_every=config.count("cross_attention_frequency", 2),
             epsilon=config.number("layer_norm_eps", 1e-12),
             activation=config.choice("hidden_act", ACTIVATIONS, "gelu"),
         )
@@ -41,15 +41,15 @@ class QFormer:
         for index in range(self.layers):
             layer = w / "encoder.layer" / index
             x = self._attend(x, x, layer / "attention")
-            if index % self.looks_every == 0:
+            if index % self.cross_attention_every == 0:
                 x = self._attend(x, patches, layer / "crossattention")
             first, second = layer / "intermediate_query.dense", layer / "output_query.dense"
             x = x + mlp(x, first, second, self.mlp_width, self.activation)
             x = layer_norm(x, layer / "output_query.LayerNorm", self.epsilon).value()
         return x
 
-    def _attend(self, x: Value, seen: Value, w: Weights) -> Value:
+    def _attend(self, x: Value, source: Value, w: Weights) -> Value:
         query = linear(x, (w / "attention.query", self.width), bias=True)
-        key, value = (linear(seen, (w / "attention" / name, self.width), bias=True) for name in ("key", "value"))
+        key, value = (linear(source, (w / "attention" / name, self.width), bias=True) for name in ("key", "value"))
         x = x + linear(multi_head_attention(query, key, value, self.heads), (w / "output.dense", self.width), bias=True)
         return layer_norm(x, w / "output.LayerNorm", self.epsilon).value()

@@ -109,7 +109,7 @@ class T5:
             x = x + self._mlp(x, layer / 2)
         # Copies of the table, and a table of biases that the first T5s saved and never used.
         for name in (*_TABLES, "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias"):
-            w.checkpoint.excuse(f"{w.prefix}{name}.weight")
+            w.checkpoint.allow_unused(f"{w.prefix}{name}.weight")
         last = rms_norm(cache.last_position(x), w / "decoder.final_layer_norm", self.epsilon)
         if self.scales_output:
             last = last.divided_by(np.full(1, math.sqrt(self.width), np.float32))

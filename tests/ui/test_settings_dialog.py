@@ -150,9 +150,9 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
     assert page.rows["models"].size_label.text() == size(models)
 
     def clear(kind):
-        page.news.clear()
+        page.message.clear()
         click(qtbot, page.rows[kind].button)
-        qtbot.waitUntil(lambda: page.news.text().endswith("was freed."), timeout=PATIENCE)
+        qtbot.waitUntil(lambda: page.message.text().endswith("was freed."), timeout=PATIENCE)
 
     clear("log")
     assert not log.files()

@@ -1,4 +1,4 @@
-"""A decoder on the CPU that checks several guesses at once, and steps several sequences of different lengths."""
+"""A decoder on the CPU that checks several speculated tokens at once, and steps several sequences of different lengths."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,7 +11,7 @@ from desktop_vlm.backends.protocols import NOTHING, BatchCache, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
-_GROWTH = 64  # positions. It is paid for in every lane, so it is less than a lone sequence's.
+_GROWTH = 64  # positions. It is paid for in every sequence of a batch, so it is less than a lone sequence's.
 
 
 def is_flexible(session: Session) -> bool:

@@ -95,7 +95,7 @@ def bind_cache(session: Session, binding: Any, slot: int, cache: NDArray[Any]) -
 
 
 def ends(lengths: Sequence[int]) -> Arrays:
-    """What fused attention is told of each sequence's length, with what is new."""
+    """Fused attention's inputs for each sequence's length, new positions included."""
     return {"last_positions": np.array(lengths, np.int32) - 1, "total_length": np.array([max(lengths)], np.int32)}
 
 

@@ -25,16 +25,16 @@ from desktop_vlm.wording import whole_characters
 
 
 class ModelActions(QObject):
-    told = Signal(str)  # good news
+    told = Signal(str)  # a message of success
     failed = Signal(object)  # Error
-    added = Signal(object)  # the Place of a model that has just come onto the list
+    added = Signal(object)  # the ModelLocation of a model that has just come onto the list
     left = Signal()  # the person is done with the Models page
 
     def __init__(self, library: ModelLibrary, model_controller: ModelController, window: QWidget) -> None:
         super().__init__(window)
         self._library, self._model_controller, self._window = library, model_controller, window
         library.got.connect(self._got)
-        library.working.connect(self._make_way)
+        library.working.connect(self._pause_if_waiting)
 
     def act(self, action: str, place: ModelLocation | None = None) -> None:
         for_one: dict[str, Callable[[ModelLocation], None]] = {
@@ -87,7 +87,7 @@ class ModelActions(QObject):
         if self._is_free():
             self._run(Progress("import"), work, done, failed, unloading=self._is_loaded(replacing))
 
-    def _make_way(self, progress: Progress | None) -> None:
+    def _pause_if_waiting(self, progress: Progress | None) -> None:
         if progress and progress.stage == "wait":  # perhaps for a download of ours, which could take an hour
             self._library.pause()
 
@@ -134,10 +134,10 @@ class ModelActions(QObject):
         if path := dialogs.choose_export(
             self._window, place.name.rpartition("/")[2] if place.hub_id else place.folder.name
         ):
-            news = tr(
+            message = tr(
                 "Exported to {file}. Drop that file on Desktop VLM on another computer.", file=whole_characters(path)
             )
-            self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(news))
+            self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(message))
 
     def _remove(self, place: ModelLocation) -> None:
         def work(cancel: Cancel, report: Report) -> None:

@@ -19,14 +19,14 @@ _BUTTON_WIDTH = 14  # characters
 
 
 class ModelCard(QFrame):
-    requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the Place
+    requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the ModelLocation
 
-    def __init__(self, holding: ModelStatus) -> None:
+    def __init__(self, model: ModelStatus) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._holding, self._in_use, self._action = holding, False, "get"
+        self._model, self._in_use, self._action = model, False, "get"
         self._progress: Progress | None = None
-        self._title = title_of(holding.place)
+        self._title = title_of(model.place)
         self.setAccessibleName(self._title)
         heading = label(self._title, "name", wrap=False)
         heading.setMinimumWidth(1)
@@ -48,9 +48,9 @@ class ModelCard(QFrame):
         layout.setContentsMargins(18, 12, 18, 12)
         self.setLayout(layout)
 
-    def show_holding(self, holding: ModelStatus, in_use: bool) -> None:
-        self._holding, self._in_use = holding, in_use
-        place, entry = holding.place, holding.entry
+    def show_status(self, model: ModelStatus, in_use: bool) -> None:
+        self._model, self._in_use = model, in_use
+        place, entry = model.place, model.entry
         if entry:
             gated = tr("{licence} licence (needs a free account)", licence=entry.licence)
             licence = gated if entry.is_gated else tr("{licence} licence", licence=entry.licence)
@@ -67,7 +67,7 @@ class ModelCard(QFrame):
                 source if place.hub_id else tr("A folder of your own: {folder}", folder=whole_characters(place.folder))
             )
             facts, verified = (
-                [tr("{size} on this computer", size=size(holding.held))] * bool(holding.held),
+                [tr("{size} on this computer", size=size(model.held))] * bool(model.held),
                 tr("Not tested with this app."),
             )
         self.summary.setText(summary)
@@ -76,7 +76,7 @@ class ModelCard(QFrame):
         self.verified.setText(verified)
         set_role(self.verified, "good" if entry and entry.verified is Verified.REAL else "quiet")
         self.main_button.setAccessibleDescription(f"{summary} {', '.join(facts)}. {verified}")
-        if holding.state == "installed":
+        if model.state == "installed":
             self.fault.hide()
         self._refresh()
 
@@ -92,21 +92,21 @@ class ModelCard(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        holding, progress = self._holding, self._progress
-        is_here = holding.state == "installed" and not progress
+        model, progress = self._model, self._progress
+        is_here = model.state == "installed" and not progress
         if progress:
             self._action, text, status = "pause", tr("Pause"), str(progress)
             self._bar.show_progress(progress)
         elif is_here:
             self._action, text, status = "use", tr("Open") if self._in_use else tr("Use"), ""
-        elif holding.state == "incomplete":
+        elif model.state == "incomplete":
             self._action, text, status = (
                 "get",
                 tr("Resume"),
-                tr("Paused. {size} is here, and is kept.", size=size(holding.held)),
+                tr("Paused. {size} is here, and is kept.", size=size(model.held)),
             )
         else:
-            is_newer = holding.state == "needs a newer app"
+            is_newer = model.state == "needs a newer app"
             self._action, text, status = "get", tr("Get"), tr("It was stored by a newer Desktop VLM.") * is_newer
         self._bar.setVisible(progress is not None)
         self.status.setText(status)
@@ -118,10 +118,10 @@ class ModelCard(QFrame):
         self.main_button.setAccessibleName(tr("{action} {model}", action=text, model=self._title))
         set_role(self.main_button, "primary" if is_here and not self._in_use else "")
         self.export_button.setVisible(is_here)
-        self.remove_button.setVisible(not progress and (holding.state != "not installed" or not holding.entry))
+        self.remove_button.setVisible(not progress and (model.state != "not installed" or not model.entry))
 
     def _request(self, action: str) -> None:
-        self.requested.emit(action, self._holding.place)
+        self.requested.emit(action, self._model.place)
 
 
 def _fit(parameters: int) -> str:

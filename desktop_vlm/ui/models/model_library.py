@@ -22,7 +22,7 @@ from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.device_checks import REFERENCE
 
-_LAST_WORDS_S = 3  # how long a cancelled job has to delete its draft when the window closes
+_CLEAN_UP_S = 3  # how long a cancelled job has to delete its draft when the window closes
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ def name_of(place: ModelLocation) -> str:
 
 
 class ModelLibrary(QObject):
-    listed = Signal(object)  # Shelf or Error
-    getting = Signal(object, object)  # Place, Progress
-    got = Signal(object, object)  # Place, and an Error or None
+    listed = Signal(object)  # LibraryState or Error
+    getting = Signal(object, object)  # ModelLocation, Progress
+    got = Signal(object, object)  # ModelLocation, and an Error or None
     working = Signal(object)  # the job's Progress, or None once it is over
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._looking, self._jobs = TaskQueue(self), TaskQueue(self)
+        self._listing, self._jobs = TaskQueue(self), TaskQueue(self)
         self._downloads: dict[str, tuple[TaskQueue, Cancel]] = {}  # by key
         self._job: Cancel | None = None
-        self._at_work = threading.Lock()
+        self._job_lock = threading.Lock()
         self._jobs.run(storage.tidy, lambda _: None, lambda _: None)
 
     @property
@@ -66,7 +66,7 @@ class ModelLibrary(QObject):
                 free = shutil.disk_usage(folder).free
             return LibraryState(inventory.holdings(load_settings().added), folder, free, folder != paths.home())
 
-        self._looking.run(work, self.listed.emit, self.listed.emit)
+        self._listing.run(work, self.listed.emit, self.listed.emit)
 
     def get(self, place: ModelLocation) -> None:
         """Download a model, or check and repair one that is here. Several can be got at once."""
@@ -108,7 +108,7 @@ class ModelLibrary(QObject):
         self._job = cancel = Cancel()
 
         def job() -> T:
-            with self._at_work:
+            with self._job_lock:
                 return work(cancel, lambda progress: self._jobs.post(partial(self.working.emit, progress)))
 
         def finish(outcome: T | Error) -> None:
@@ -127,10 +127,10 @@ class ModelLibrary(QObject):
     def close(self) -> None:
         self.pause()
         self.cancel()
-        for task_queue in (self._looking, self._jobs, *(task_queue for task_queue, _ in self._downloads.values())):
+        for task_queue in (self._listing, self._jobs, *(task_queue for task_queue, _ in self._downloads.values())):
             task_queue.close()
-        if self._at_work.acquire(timeout=_LAST_WORDS_S):
-            self._at_work.release()
+        if self._job_lock.acquire(timeout=_CLEAN_UP_S):
+            self._job_lock.release()
 
 
 def is_fault(outcome: object) -> bool:

@@ -21,15 +21,15 @@ _AT_ONCE = 3  # cards
 
 
 class ModelsPage(QFrame):
-    requested = Signal(str, object)  # an action's name, and the Place that it is for or None
+    requested = Signal(str, object)  # an action's name, and the ModelLocation that it is for or None
 
     def __init__(self, library: ModelLibrary, model_controller: ModelController) -> None:
         super().__init__()
         self.setObjectName("page")
         self._model_controller = model_controller
         self.cards: dict[str, ModelCard] = {}  # by key
-        self._news: dict[str, Progress | Error | None] = {}  # of downloads whose cards are not here yet
-        self._sought = ""
+        self._pending: dict[str, Progress | Error | None] = {}  # of downloads whose cards are not here yet
+        self._focus_key = ""
         self._library_state: LibraryState | None = None
         self._builder = QTimer(self, singleShot=True, interval=0)
         self._builder.timeout.connect(self._show_cards)
@@ -80,12 +80,12 @@ class ModelsPage(QFrame):
         for keys, each in (("Alt+U", add_hub_id), ("Alt+D", add_folder), ("Alt+M", move), ("Alt+T", token)):
             shortcut(header, keys, each.accessibleName() or plain(each.text()), each.click)
         library.listed.connect(self._show)
-        library.getting.connect(self._tell_card)
-        library.got.connect(self._tell_card)
+        library.getting.connect(self._update_card)
+        library.got.connect(self._update_card)
 
     def seek(self, place: ModelLocation) -> None:
         """Go to this model's card when the list next arrives."""
-        self._sought = place.key
+        self._focus_key = place.key
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -123,28 +123,28 @@ class ModelsPage(QFrame):
         """A few new ones at a time: making them all would hold up the window."""
         if not (library_state := self._library_state):
             return
-        keys = [holding.place.key for holding in library_state.holdings]
+        keys = [status.place.key for status in library_state.holdings]
         most = len(set(keys) & set(self.cards)) + _AT_ONCE
         for key in set(self.cards) - set(keys):
             self.cards[key].hide()
             self.cards.pop(key).deleteLater()
-        for holding in library_state.holdings:
-            key = holding.place.key
+        for status in library_state.holdings:
+            key = status.place.key
             if key not in self.cards:
                 if len(self.cards) >= most:
                     self._builder.start()
                     return
-                self.cards[key] = ModelCard(holding)
+                self.cards[key] = ModelCard(status)
                 self.cards[key].requested.connect(self.requested)
                 # A person's own models come first. A card never moves, so that it stays under the pointer.
-                self._list.insertWidget(self._list.count() - 1 if holding.entry else 0, self.cards[key])
+                self._list.insertWidget(self._list.count() - 1 if status.entry else 0, self.cards[key])
                 self.cards[key].show()
-            self.cards[key].show_holding(holding, key == self._model_controller.place.key)
-            if key in self._news:
-                self._tell_card(holding.place, self._news.pop(key))
+            self.cards[key].show_status(status, key == self._model_controller.place.key)
+            if key in self._pending:
+                self._update_card(status.place, self._pending.pop(key))
         self._order_tabs()
-        if card := self.cards.get(self._sought):
-            self._sought = ""
+        if card := self.cards.get(self._focus_key):
+            self._focus_key = ""
             card.main_button.setFocus()
             QTimer.singleShot(0, card, lambda: self._scroller.ensureWidgetVisible(card))  # once it is laid out
 
@@ -154,10 +154,10 @@ class ModelsPage(QFrame):
         around = [*self.buttons.values()]
         order_tabs(*around[:4], *listed, *around[4:])
 
-    def _tell_card(self, place: ModelLocation, news: Progress | Error | None) -> None:
+    def _update_card(self, place: ModelLocation, outcome: Progress | Error | None) -> None:
         if not (card := self.cards.get(place.key)):
-            self._news[place.key] = news
-        elif isinstance(news, Progress):
-            card.show_progress(news)
+            self._pending[place.key] = outcome
+        elif isinstance(outcome, Progress):
+            card.show_progress(outcome)
         else:
-            card.show_stopped(news)
+            card.show_stopped(outcome)

@@ -18,7 +18,7 @@ _LINES_WITH_LOGO = 32  # with large text, the words need its room
 
 
 class WelcomePage(QFrame):
-    requested = Signal(str, object)  # an action's name, and the Place that it is for or None
+    requested = Signal(str, object)  # an action's name, and the ModelLocation that it is for or None
     models_requested = Signal()
 
     def __init__(self, place: ModelLocation) -> None:

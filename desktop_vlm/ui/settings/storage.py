@@ -32,7 +32,6 @@ from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, label, row, set_role
 from desktop_vlm.wording import size, whole_characters
 
-# What the app keeps on the disk, by kind: measuring it, and clearing what can be made again. For a worker thread.
 _CHECKS = "checks"  # what is known of each device: tiny, and minutes of work to learn again
 
 
@@ -104,17 +103,17 @@ class StoragePage(QWidget):
     def __init__(self, host: Host, task_queue: TaskQueue) -> None:
         super().__init__()
         self._host, self._task_queue = host, task_queue
-        self._spare: list[ModelLocation] = []
+        self._downloaded: list[ModelLocation] = []
         form = SettingsForm(host.preferences)
         hint = tr("New conversations are not kept, and nothing of their pictures is written to the disk.")
         self.private = form.tick("is_private", tr("Private mode"), hint)
         self.rows = {name: KindRow(kind) for name, kind in self._kinds().items()}
-        self.news, self._where = label(), label("", "quiet")
+        self.message, self._where = label(), label("", "quiet")
         self._where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.news.hide()
+        self.message.hide()
         heading = label(tr("Space used"), "heading")
-        self.setLayout(column(form, heading, *self.rows.values(), self.news, self._where, spacing=10))
-        host.library.listed.connect(self._note_shelf)
+        self.setLayout(column(form, heading, *self.rows.values(), self.message, self._where, spacing=10))
+        host.library.listed.connect(self._on_listed)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._host.library.look()
@@ -171,17 +170,17 @@ class StoragePage(QWidget):
 
     def _fail_to_measure(self, each: KindRow, error: Error) -> None:
         each.size_label.setText(tr("Unknown"))
-        self._say(error)
+        self._show_message(error)
 
-    def _note_shelf(self, library_state: LibraryState | Error) -> None:
+    def _on_listed(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState):
-            self._spare = [each.place for each in library_state.holdings if each.held]
+            self._downloaded = [each.place for each in library_state.holdings if each.held]
             self._where.setText(
                 tr("Models and caches are kept in {folder}", folder=whole_characters(library_state.folder))
             )
 
     def _clear(self, name: str, clear: Callable[[], None]) -> None:
-        self._task_queue.run(clear, partial(self._cleared, name), self._say)
+        self._task_queue.run(clear, partial(self._cleared, name), self._show_message)
 
     def _clear_graphs(self) -> None:
         def work() -> None:
@@ -192,31 +191,33 @@ class StoragePage(QWidget):
         model_controller, finished = self._host.model_controller, partial(self._cleared_elsewhere, "graphs")
         at_work = Error(tr("The model is at work. Wait for it to finish, or pause its job, and try again."))
         if model_controller.task_queue.is_busy or self._host.folders.runner.job:
-            self._say(at_work)
+            self._show_message(at_work)
         else:
-            model_controller.rest()  # to let go of its files; and on its lane, nothing can load it meanwhile
+            model_controller.rest()  # to let go of its files; and on its task queue, nothing can load it meanwhile
             model_controller.task_queue.run(work, finished, finished)
 
     def _remove_models(self) -> None:
         def work(cancel: Cancel, report: Report) -> None:
-            for place in spare:
+            for place in unused:
                 cancel.check()
                 store.remove(place.name, report)
 
         def finished(outcome: Error | None) -> None:
-            for place in spare if outcome is None else ():
+            for place in unused if outcome is None else ():
                 library.set_listed(place, False)
             self._cleared_elsewhere("models", outcome)
 
         library, model_controller = self._host.library, self._host.model_controller
         in_use = model_controller.place.key if model_controller.is_wanted else ""
-        spare = [place for place in self._spare if place.key != in_use and not library.is_getting(place)]
+        unused = [place for place in self._downloaded if place.key != in_use and not library.is_getting(place)]
         text = tr("To use one again, you will have to download or import it.")
-        names = "\n".join(title_of(place) for place in spare)
+        names = "\n".join(title_of(place) for place in unused)
         if library.is_working:
-            self._say(Error(tr("Something else is being done to the models. Wait for it to end, or cancel it.")))
-        elif not spare:
-            self._say(tr("There is no other model to remove. The one in use can be removed in File ▸ Models."))
+            self._show_message(
+                Error(tr("Something else is being done to the models. Wait for it to end, or cancel it."))
+            )
+        elif not unused:
+            self._show_message(tr("There is no other model to remove. The one in use can be removed in File ▸ Models."))
         elif dialogs.confirm(self, tr("Remove the models that are not in use?"), f"{names}\n\n{text}", tr("Remove")):
             library.run(Progress("remove"), work, finished)
 
@@ -229,22 +230,22 @@ class StoragePage(QWidget):
         self._task_queue.post(partial(self._cleared, name, error))  # dropped if the dialog has closed
 
     def _cleared(self, name: str, error: Error | None) -> None:
-        def tell(left: int) -> None:
+        def show_result(left: int) -> None:
             if error:
-                self._say(error)
+                self._show_message(error)
             elif left < before:
-                self._say(tr("{size} was freed.", size=size(max(before - left, 1000))))
+                self._show_message(tr("{size} was freed.", size=size(max(before - left, 1000))))
             elif left:
-                self._say(Error(tr("Nothing was freed. Another program may be using those files.")))
+                self._show_message(Error(tr("Nothing was freed. Another program may be using those files.")))
             else:
-                self._say(tr("There was nothing to clear."))
+                self._show_message(tr("There was nothing to clear."))
 
         before = self.rows[name].used
-        self._task_queue.run(self.rows[name].kind.measure, tell, self._say)
+        self._task_queue.run(self.rows[name].kind.measure, show_result, self._show_message)
         self._measure()  # a model takes its graphs with it, and a conversation its features
 
-    def _say(self, news: str | Error) -> None:
-        self.news.setText(str(news))
-        set_role(self.news, "fault" if isinstance(news, Error) else "good")
-        self.news.show()
-        announce(self, str(news))
+    def _show_message(self, message: str | Error) -> None:
+        self.message.setText(str(message))
+        set_role(self.message, "fault" if isinstance(message, Error) else "good")
+        self.message.show()
+        announce(self, str(message))
