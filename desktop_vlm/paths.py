@@ -4,6 +4,7 @@ import json
 import os
 import stat
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -26,31 +27,37 @@ def storage_record() -> Path:
     return home() / "storage.json"
 
 
+@dataclass(frozen=True)
+class StorageRecord:
+    format: int
+    folder: str  # empty for the home
+    leftovers: tuple[str, ...] = ()  # folders that a move has still to delete
+
+
+def read_storage_record() -> StorageRecord:
+    file = storage_record()
+    try:
+        document = json.loads(file.read_bytes())
+        import msgspec  # most homes have no record, and need not wait for this
+
+        if msgspec.convert(document["format"], int) > STORAGE_FORMAT:
+            raise StorageError(tr("{file} was written by a newer Desktop VLM. Update the app.", file=file))
+        return msgspec.convert(document, StorageRecord)
+    except (FileNotFoundError, NotADirectoryError):
+        return StorageRecord(STORAGE_FORMAT, "")
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise StorageMissing(tr("{file}, which says where the models are, cannot be read.", file=file)) from error
+
+
 def storage() -> Path:
     """The folder that holds models and caches: the home, until it is moved."""
-    try:
-        record = json.loads(storage_record().read_bytes())
-        if record["format"] > STORAGE_FORMAT:
-            raise StorageError(
-                tr(
-                    "{file} was written by a newer Desktop VLM. Update the app.",
-                    file=storage_record(),
-                )
-            )
-        folder = Path(record["folder"])
-    except (FileNotFoundError, NotADirectoryError):
+    if not (folder := read_storage_record().folder):
         return home()
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise StorageMissing(
-            tr("{file}, which says where the models are, cannot be read.", file=storage_record())
-        ) from error
-    if not record["folder"]:
-        return home()
-    if not os.path.isfile(folder / STORAGE_MARK):  # noqa: PTH113  (this one never raises)
+    if not os.path.isfile(Path(folder, STORAGE_MARK)):  # noqa: PTH113  (this one never raises)
         raise StorageMissing(
             tr("The models are kept in {folder}, which is not there. If it is on a drive, plug that in.", folder=folder)
         )
-    return folder
+    return Path(folder)
 
 
 def models() -> Path:
