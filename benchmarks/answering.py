@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import setup
-from helper import start_reference
+from json_child import start_reference
 from scoring.tasks import Task
 
 import desktop_vlm
@@ -44,7 +44,7 @@ def forget(label: str) -> None:
 class Run:
     label: str
     settings: Mapping[str, str]
-    answerer: AbstractContextManager[Answerer]  # entered only if it has something to answer
+    answerer: AbstractContextManager[Answerer]  # chosen only if it has something to answer
 
 
 def collect(pictures: Mapping[Path, list[Task]], *runs: Run) -> None:
@@ -68,8 +68,8 @@ def collect(pictures: Mapping[Path, list[Task]], *runs: Run) -> None:
 
 @contextmanager
 def reference(python: Path | None) -> Iterator[Answerer]:
-    with closing(start_reference(setup.reference_python(python), setup.weights())) as helper:
-        yield lambda picture, tasks: helper.call(
+    with closing(start_reference(setup.reference_python(python), setup.weights())) as child:
+        yield lambda picture, tasks: child.call(
             picture=picture, prompts=[(task.prompt, task.max_tokens) for task in tasks], split=True
         )
 

@@ -56,11 +56,11 @@ def open_engine(bundle: Bundle, device: str, precision: str) -> Engine:
     return Engine(Load(bundle, device, precision, cache=False), Cancel(), lambda _: None)
 
 
-def interleave(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+def interleave(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
     """Seconds for each call. Taking turns spreads a busy machine's noise evenly; a first round warms up."""
     seconds = defaultdict(list)
     for _ in range(rounds + 1):
-        for name, call in contenders.items():
+        for name, call in calls.items():
             start = time.perf_counter()
             call()
             seconds[name].append(time.perf_counter() - start)

@@ -24,7 +24,7 @@ from typing import Any
 import setup
 from peers import llama, llama_setup, machine
 from peers.chart import chart
-from peers.contender import LLAMA, TRANSFORMERS, US, US_OLD, Contender, threads
+from peers.engine import LLAMA, TRANSFORMERS, US, US_OLD, Engine, threads
 from peers.experiments import Experiments, photos
 from peers.ours import OLD_RUNTIME, Ours
 from peers.pytorch import Transformers
@@ -44,7 +44,7 @@ def parse() -> argparse.Namespace:
     setup.add_options(parser)
     add = parser.add_argument
     add("--rows", nargs="+", choices=ROWS, default=ROWS[1:-1], metavar="ROW", help="default: all but tune and flat")
-    add("--contenders", nargs="+", choices=NAMES, default=list(NAMES))
+    add("--engines", nargs="+", choices=NAMES, default=list(NAMES))
     add("--rounds", type=int, choices=range(1, 9), metavar="1..8", help=f"default: {ROUNDS}")
     add("--folder", type=int, choices=range(1, 17), default=8, metavar="1..16", help="pictures to caption (default: 8)")
     add("--flat-pictures", type=int, default=500, metavar="N")
@@ -58,39 +58,39 @@ def parse() -> argparse.Namespace:
     return options
 
 
-def set_up(options: argparse.Namespace, weights: Path) -> dict[str, Contender]:
+def set_up(options: argparse.Namespace, weights: Path) -> dict[str, Engine]:
     """All but llama.cpp are returned: it needs tuning first."""
-    contenders: dict[str, Contender] = {}
-    names = [NAMES[name] for name in options.contenders]
+    engines: dict[str, Engine] = {}
+    names = [NAMES[name] for name in options.engines]
     if LLAMA in names:
         llama_setup.set_up(setup.reference_python(options.reference_python), weights)
     for name in (US, US_OLD):
         if name in names:
-            contenders[name] = ours = Ours.set_up(old_runtime=name == US_OLD)
+            engines[name] = ours = Ours.set_up(old_runtime=name == US_OLD)
             for bits in (8, 4) if "tokens4" in options.rows else (8,):
                 runtime = ours.prepare(bits)
                 if name == US_OLD and runtime != OLD_RUNTIME:
                     sys.exit(f"ONNX Runtime {runtime} was found in place of {OLD_RUNTIME}.")
                 print(f"{name} is ready at {bits} bits, on ONNX Runtime {runtime}.", file=sys.stderr)
     if TRANSFORMERS in names:
-        contenders[TRANSFORMERS] = Transformers(setup.reference_python(options.reference_python), weights)
-    return contenders
+        engines[TRANSFORMERS] = Transformers(setup.reference_python(options.reference_python), weights)
+    return engines
 
 
 def measure(options: argparse.Namespace, results: dict[str, Any]) -> None:
     pictures, weights = photos(options.data), setup.weights()
-    contenders = set_up(options, weights)
+    engines = set_up(options, weights)
     if options.set_up:
         return
-    if "llama.cpp" in options.contenders:
+    if "llama.cpp" in options.engines:
         if "tune" in options.rows or "trials" not in results:
             results["trials"] = [asdict(trial) for trial in llama.tune(pictures[: options.rounds or 2])]
             setup.write_json(options.results, results)
-        contenders[LLAMA] = llama.Llama([llama.Trial(**trial) for trial in results["trials"]])
+        engines[LLAMA] = llama.Llama([llama.Trial(**trial) for trial in results["trials"]])
     results["demands"] = machine.demands(weights)
-    contenders = {name: contenders[name] for name in NAMES.values() if name in contenders}
+    engines = {name: engines[name] for name in NAMES.values() if name in engines}
     for row in (row for row in options.rows if row != "tune"):
-        start, runs = time.perf_counter(), Experiments(contenders, pictures, options.folder)
+        start, runs = time.perf_counter(), Experiments(engines, pictures, options.folder)
         if row == "flat":
             runs.flat(options.flat_pictures)
         elif row.startswith("tokens"):

@@ -54,7 +54,7 @@ def make_job(home: Path, count: int) -> None:
                 job.results.record(id, 0, Cell(" ".join(seeded.choices(WORDS, k=30)), confidence, confidence < 0.2))
 
 
-class Watch:
+class EventLoopMeter:
     """A timer that should fire every 2 ms. The longest gap is the longest that a key or a click would have waited."""
 
     def __init__(self) -> None:
@@ -81,14 +81,14 @@ class Watch:
 
 def measure() -> dict[str, tuple[float, float, float]]:
     """For each step: its seconds, the longest stall in it, and the peak of resident memory so far."""
-    app, watch = QApplication([]), Watch()
+    app, meter = QApplication([]), EventLoopMeter()
     window = Window(store.locate(DEFAULT_MODEL))
     window.resize(1366, 720)
     window.show()
     window.show_folders()
     folder_controller, review = window.folders, window.folders.review
     grid, results_model, results = review.grid, review.results_model, {}
-    watch.until(lambda: bool(folder_controller.setup.recent.cards))
+    meter.until(lambda: bool(folder_controller.setup.recent.cards))
 
     def is_filled() -> bool:
         """Every card on screen has its caption and its thumbnail."""
@@ -99,14 +99,14 @@ def measure() -> dict[str, tuple[float, float, float]]:
         return bool(results_model.pictures) and all(row and review.thumbnails.get(row.path) for row in rows)
 
     def step(name: str, work: Callable[[], object], repeats: int = 1) -> None:
-        watch.stall, start = 0.0, time.perf_counter()
+        meter.stall, start = 0.0, time.perf_counter()
         for _ in range(repeats):
             work()
-        results[name] = ((time.perf_counter() - start) / repeats, watch.stall, watch.memory)
+        results[name] = ((time.perf_counter() - start) / repeats, meter.stall, meter.memory)
 
     def reorder(act: Callable[[], object]) -> None:
         former = results_model.pictures
-        watch.until(lambda: results_model.pictures is not former and is_filled(), act)
+        meter.until(lambda: results_model.pictures is not former and is_filled(), act)
 
     def search() -> None:
         review.filter_bar.search.setText("boat")
@@ -117,15 +117,15 @@ def measure() -> dict[str, tuple[float, float, float]]:
 
     bar, seeded = grid.verticalScrollBar(), random.Random(1)
     step("Open the job", lambda: reorder(folder_controller.setup.recent.cards[0].buttons["Review"].click))
-    step("Scroll a frame", lambda: watch.until(lambda: True, lambda: bar.setValue(bar.value() + 90)), FRAMES)
+    step("Scroll a frame", lambda: meter.until(lambda: True, lambda: bar.setValue(bar.value() + 90)), FRAMES)
     step(
         "Jump anywhere",
-        lambda: watch.until(is_filled, lambda: grid.go_to(seeded.randrange(len(results_model.pictures)))),
+        lambda: meter.until(is_filled, lambda: grid.go_to(seeded.randrange(len(results_model.pictures)))),
         JUMPS,
     )
     step("Most doubtful first", lambda: reorder(lambda: review.filter_bar.order.choose(("doubt", False))))
     step("Search", lambda: reorder(search))
-    step("Preview the writes", lambda: watch.until(is_previewed, review.buttons["write"].click))
+    step("Preview the writes", lambda: meter.until(is_previewed, review.buttons["write"].click))
     return results
 
 

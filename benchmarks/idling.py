@@ -19,7 +19,7 @@ from desktop_vlm.ui.window.app import BLINKING_MS
 if TYPE_CHECKING:
     from desktop_vlm.ui.window.main_window import Window
 
-_SETTLING_S = BLINKING_MS / 1000 + 1
+_QUIET_AFTER_S = BLINKING_MS / 1000 + 1
 
 
 def spent(process: psutil.Process) -> tuple[float, Counter[int]]:
@@ -30,7 +30,7 @@ def spent(process: psutil.Process) -> tuple[float, Counter[int]]:
 
 
 def watch(state: str, seconds: float) -> Script:
-    yield _SETTLING_S
+    yield _QUIET_AFTER_S
     processes = dict(zip(("window", "model"), (psutil.Process(), *psutil.Process().children()), strict=False))
     before = {name: spent(process) for name, process in processes.items()}
     yield seconds

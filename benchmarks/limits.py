@@ -1,4 +1,4 @@
-"""This machine's fastest products and its memory's bandwidth, as a child of `helper.Helper`."""
+"""This machine's fastest products and its memory's bandwidth, as a `JsonChild`."""
 
 import json
 import sys
@@ -17,10 +17,10 @@ SHAPES = ((960, 768, 1536), (1920, 1152, 768), (384, 2304, 2304))
 TRIES = 5
 OURS = "Linear"  # in kernels/
 
-Trial = tuple[int, Callable[[], object]]  # operations or bytes, and the call that does them
+Workload = tuple[int, Callable[[], object]]  # operations or bytes, and the call that does them
 
 
-def product(shape: tuple[int, int, int], kind: str, threads: int) -> Trial:
+def product(shape: tuple[int, int, int], kind: str, threads: int) -> Workload:
     """Its operations, and a call that does nothing else: the weights are packed, and the result's memory is ready."""
     rows, inputs, outputs = shape
     types = (np.uint8, np.int8, np.int32) if kind == "MatMulInteger" else (np.float32,) * 3
@@ -63,13 +63,16 @@ def main() -> None:
     # Far larger than any cache, and read once by all threads, as weights are for each token.
     tall, vector = np.ones((64 * 1024, 2048), np.float32), np.ones(2048, np.float32)
     in_bytes = ("MatMulInteger", OURS) if kernels.best() else ("MatMulInteger",)
-    trials: dict[str, list[Trial]] = {
+    workloads: dict[str, list[Workload]] = {
         "int8": [product(shape, kind, int(sys.argv[1])) for shape in SHAPES for kind in in_bytes],
         "f32": [product(shape, "MatMul", int(sys.argv[1])) for shape in SHAPES],
         "bandwidth": [(tall.nbytes, lambda: tall @ vector)],
     }
     for _ in sys.stdin:
-        print(json.dumps({name: max(rate(*trial) for trial in each) for name, each in trials.items()}), flush=True)
+        print(
+            json.dumps({name: max(rate(*workload) for workload in each) for name, each in workloads.items()}),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

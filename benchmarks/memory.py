@@ -32,6 +32,6 @@ def measure(bundle: Bundle, precision: str, peak: Peak) -> None:
 
 
 if __name__ == "__main__":
-    model_files, watcher = bundle_from_arguments(__doc__), Peak()
+    model_files, peak_memory = bundle_from_arguments(__doc__), Peak()
     for each in ("int8", "int4", "f32"):
-        measure(model_files, each, watcher)
+        measure(model_files, each, peak_memory)

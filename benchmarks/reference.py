@@ -1,4 +1,4 @@
-"""SmolVLM in transformers at f32, greedy. This file runs in the reference's environment, as a child of `helper.Helper`.
+"""SmolVLM in transformers at f32, greedy. This file runs in the reference's environment, as a `JsonChild`.
 
 A request names a picture and its prompts. The picture is encoded once, and its KV cache serves every prompt.
 """

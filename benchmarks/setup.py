@@ -75,6 +75,6 @@ def read_json(path: Path, default: Any) -> Any:
 def write_json(path: Path, document: object) -> None:
     """Whole or not at all, so that an interrupted run loses nothing that it had kept."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.part")
-    draft.write_text(json.dumps(document, indent=1), encoding="utf-8")
-    draft.replace(path)
+    partial_file = path.with_name(f"{path.name}.part")
+    partial_file.write_text(json.dumps(document, indent=1), encoding="utf-8")
+    partial_file.replace(path)

@@ -22,7 +22,7 @@ from desktop_vlm.models.catalogue import DEFAULT_MODEL
 if TYPE_CHECKING:
     from desktop_vlm.ui.window.main_window import Window
 
-LIMIT_MS, BEAT_MS = 100, 5
+LIMIT_MS, TICK_MS = 100, 5
 PHOTO = (8160, 6120)  # a phone's 50 megapixels
 CONVERSATIONS, TURNS, LONG_TOKENS = 1000, 100, 400
 _MARKDOWN = "## Receipt\n\n- **Total:** 12.40\n- *Shop:* The corner\n\n| Item | Price |\n|---|---|\n| Tea | 2.10 |\n"
@@ -34,18 +34,18 @@ class StallMeter:
         self._blame_ms, self._phase, self._last = blame_ms, "", 0.0
 
     def start(self, window: "Window", phase: str) -> None:
-        timer = QTimer(window, timerType=Qt.TimerType.PreciseTimer, interval=BEAT_MS)
-        timer.timeout.connect(self._beat)
+        timer = QTimer(window, timerType=Qt.TimerType.PreciseTimer, interval=TICK_MS)
+        timer.timeout.connect(self._tick)
         timer.start()
         self._phase, self._last = phase, time.perf_counter()
 
     def begin(self, phase: str) -> None:
-        self._beat()
+        self._tick()
         self._phase = phase
         if self._blame_ms:
             print(f"== {phase}", file=sys.stderr, flush=True)
 
-    def _beat(self) -> None:
+    def _tick(self) -> None:
         now = time.perf_counter()
         gap, self._last = 1000 * (now - self._last), now
         self.longest[self._phase] = max(gap, self.longest.get(self._phase, 0))
@@ -81,46 +81,46 @@ def prepare(folder: Path) -> None:
         conversations.save(database, Record((shown, *[turn] * TURNS), token="long"), {picture.key: picture})
 
 
-def script(pulse: StallMeter, photo: Path, window: "Window") -> Script:
-    def calm() -> Script:
+def script(meter: StallMeter, photo: Path, window: "Window") -> Script:
+    def wait_until_idle() -> Script:
         yield lambda: is_ready(window)
         yield 0.3  # for painting, and for what is saved afterwards
 
     talk = window.conversation
-    pulse.start(window, "Starting, and loading the model")
-    yield from calm()
-    pulse.begin("Opening the photo, and reading it ahead")
+    meter.start(window, "Starting, and loading the model")
+    yield from wait_until_idle()
+    meter.begin("Opening the photo, and reading it ahead")
     window.open_pictures([str(photo)])
-    yield from calm()
-    pulse.begin("An answer")
+    yield from wait_until_idle()
+    meter.begin("An answer")
     window.preferences.change(max_tokens=40)
     yield from ask(window, "What is this?")
-    yield from calm()
-    pulse.begin(f"Long answers, {LONG_TOKENS} tokens in all")
+    yield from wait_until_idle()
+    meter.begin(f"Long answers, {LONG_TOKENS} tokens in all")
     window.preferences.change(max_tokens=LONG_TOKENS, temperature=1.5)  # which keeps a small model talking
     pieces: list[str] = []
     window.model_controller.wrote.connect(pieces.append)
     while len(pieces) < LONG_TOKENS * 0.9:
         window.preferences.change(max_tokens=LONG_TOKENS - len(pieces))
         yield from ask(window, "Describe it at great length, as a Markdown list.")
-    yield from calm()
-    pulse.begin("Resting, and waking with the photo")
+    yield from wait_until_idle()
+    meter.begin("Resting, and waking with the photo")
     window.model_controller.rest()
-    yield from calm()
+    yield from wait_until_idle()
     talk.box.setPlainText("A")
-    yield from calm()
-    pulse.begin(f"Opening a history of {CONVERSATIONS:,} conversations")
+    yield from wait_until_idle()
+    meter.begin(f"Opening a history of {CONVERSATIONS:,} conversations")
     window.workspace.history_button.click()
     yield lambda: window.workspace.history.list.count()
-    yield from calm()
-    pulse.begin(f"Opening a conversation of {TURNS} answers")
+    yield from wait_until_idle()
+    meter.begin(f"Opening a conversation of {TURNS} answers")
     window.workspace.open_conversation("long")
     yield lambda: len(talk.transcript.exchanges) == TURNS
     yield 0.3
-    pulse.begin("Opening the settings")
+    meter.begin("Opening the settings")
     window._show_settings()
     yield 0.5
-    pulse.begin("")
+    meter.begin("")
     faulthandler.cancel_dump_traceback_later()
     for dialog in window.findChildren(QDialog):
         dialog.close()
@@ -136,14 +136,14 @@ def main() -> None:
     if options.prepare:
         prepare(options.prepare)
         return
-    pulse = StallMeter(options.blame)
+    meter = StallMeter(options.blame)
     with scratch() as folder:
         subprocess.run([sys.executable, __file__, "--prepare", folder], check=True)
-        drive(options.model, partial(script, pulse, options.picture or folder / "photo.jpg"))
-    pulse.longest.pop("", None)
-    for phase, gap in pulse.longest.items():
+        drive(options.model, partial(script, meter, options.picture or folder / "photo.jpg"))
+    meter.longest.pop("", None)
+    for phase, gap in meter.longest.items():
         print(f"{gap:5.0f} ms  {phase}")
-    sys.exit(max(pulse.longest.values()) >= LIMIT_MS)
+    sys.exit(max(meter.longest.values()) >= LIMIT_MS)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class PromptComparison:
     prompts: Sequence[str]
 
 
-def contests(cider: Cider) -> list[PromptComparison]:
+def comparisons(cider: Cider) -> list[PromptComparison]:
     one_line = (
         "Describe this image in one sentence.",
         "Describe this image briefly.",
@@ -80,18 +80,20 @@ def pictures_of(tasks: list[Task], kind: str) -> list[Task]:
 
 def run(entries: Sequence[tuple[PromptComparison, str]], tasks: list[Task]) -> list[float]:
     asked = [
-        [replace(task, prompt=prompt, max_tokens=contest.tokens) for task in pictures_of(tasks, contest.kind)]
-        for contest, prompt in entries
+        [replace(task, prompt=prompt, max_tokens=comparison.tokens) for task in pictures_of(tasks, comparison.kind)]
+        for comparison, prompt in entries
     ]
     settings = {"model": setup.MODEL, "device": "cpu", "precision": "auto", "detail": "auto"}
     run = answering.Run(LABEL, settings, answering.ours(**settings))
     answering.collect(by_picture([task for its in asked for task in its]), run)
     scores = []
-    for (contest, prompt), its in zip(entries, asked, strict=True):
+    for (comparison, prompt), its in zip(entries, asked, strict=True):
         replies = answering.kept(LABEL, its)
-        scores.append(100 * fmean(contest.score(replies[task.id]["text"], task.labels) for task in its))
+        scores.append(100 * fmean(comparison.score(replies[task.id]["text"], task.labels) for task in its))
         length = fmean(reply["new_tokens"] for reply in replies.values())
-        print(f"{contest.styles}: {contest.measure} {scores[-1]:.1f}, {length:.0f} tokens: {prompt!r}", flush=True)
+        print(
+            f"{comparison.styles}: {comparison.measure} {scores[-1]:.1f}, {length:.0f} tokens: {prompt!r}", flush=True
+        )
     return scores
 
 
@@ -99,13 +101,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     setup.add_options(parser)
     tasks = read_tasks(parser.parse_args().data)
-    half_of, every = halves(tasks), contests(Cider([task.labels for task in tasks if task.kind == CAPTION]))
+    half_of, every = halves(tasks), comparisons(Cider([task.labels for task in tasks if task.kind == CAPTION]))
     tuning, held_out = ([task for task in tasks if half_of[task.picture] == half] for half in HALVES)
     print("tuning half")
-    entries = [(contest, prompt) for contest in every for prompt in contest.prompts]
+    entries = [(comparison, prompt) for comparison in every for prompt in comparison.prompts]
     scores = dict(zip((prompt for _, prompt in entries), run(entries, tuning), strict=True))
     print("held-out half")
-    run([(contest, max(contest.prompts, key=scores.__getitem__)) for contest in every], held_out)
+    run([(comparison, max(comparison.prompts, key=scores.__getitem__)) for comparison in every], held_out)
 
 
 if __name__ == "__main__":

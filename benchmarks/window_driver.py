@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # A script yields a condition to wait for, or seconds in which nothing at all is to run on its behalf.
 Script = Iterator[Callable[[], object] | float]
-_GLANCE_MS = 20
+_POLL_MS = 20
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def scratch() -> Iterator[Path]:
 def drive(model: str, script: "Callable[[Window], Script]") -> None:
     real_open = app._open
 
-    def open_and_follow(*arguments: Any) -> object:
+    def open_and_run(*arguments: Any) -> object:
         try:
             window = cast("Window", real_open(*arguments))
         except Exception:  # for which the app would open a dialog, and wait
@@ -45,10 +45,10 @@ def drive(model: str, script: "Callable[[Window], Script]") -> None:
             sys.exit(f"Get the model first: desktop-vlm models get {model}")
         window.model_controller.failed.connect(lambda error: print(error, file=sys.stderr))
         window.model_controller.failed.connect(lambda _: QApplication.exit(1))
-        _follow(window, script(window), lambda: True)
+        _run_script(window, script(window), lambda: True)
         return window
 
-    with mock.patch.object(app, "_open", open_and_follow):
+    with mock.patch.object(app, "_open", open_and_run):
         if status := app.run_window([], model):
             sys.exit(status)
 
@@ -66,14 +66,14 @@ def ask(window: "Window", question: str) -> Script:
         raise RuntimeError(fault)
 
 
-def _follow(window: "Window", script: Script, awaited: Callable[[], object] | float) -> None:
-    def go_on() -> None:
+def _run_script(window: "Window", script: Script, awaited: Callable[[], object] | float) -> None:
+    def advance() -> None:
         try:
             step = awaited if callable(awaited) and not awaited() else next(script, None)
         except Exception:
             traceback.print_exc()
             QApplication.exit(1)
         else:
-            window.close() if step is None else _follow(window, script, step)
+            window.close() if step is None else _run_script(window, script, step)
 
-    QTimer.singleShot(_GLANCE_MS if callable(awaited) else round(1000 * awaited), go_on)
+    QTimer.singleShot(_POLL_MS if callable(awaited) else round(1000 * awaited), advance)

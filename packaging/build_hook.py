@@ -69,6 +69,6 @@ def _features(source: Path, extra: tuple[str, ...]) -> tuple[str, ...]:
 
 def _update(library: Path, built: bytes) -> None:
     if not library.exists() or library.read_bytes() != built:
-        draft = library.with_stem("draft")  # a program may be running the old one
-        draft.write_bytes(built)
-        draft.replace(library)
+        partial_file = library.with_stem("draft")  # a program may be running the old one
+        partial_file.write_bytes(built)
+        partial_file.replace(library)

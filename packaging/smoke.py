@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 
 from desktop_vlm.frozen import ENGINE_FLAG
 
-_PATIENCE_S = 300
+_TIMEOUT_S = 300
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def _ask(program: Path, picture: Path, model: str, device: str) -> None:
 
 def _open(command: list[str | Path]) -> None:
     """The window starts the model's process only once it is up."""
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _TIMEOUT_S
     with subprocess.Popen(command) as window:
         try:
             while not _has_engine(window.pid):

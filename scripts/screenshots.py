@@ -36,9 +36,9 @@ class Session:
 
     def open(self, file: Path, add: bool = False) -> None:
         self.window.open_pictures([str(file)], add)
-        self.settle()
+        self.wait_until_ready()
 
-    def settle(self) -> None:
+    def wait_until_ready(self) -> None:
         wait(lambda: not self.window.conversation.opening and self.window.status.doing.text() == "Ready")
 
     def ask(self, *questions: str) -> None:
@@ -50,8 +50,8 @@ class Session:
             wait(lambda: not talk.is_answering)
 
     def save(self, name: str, widget: QWidget | None = None, before: Callable[[], None] = lambda: None) -> None:
-        settled = time.monotonic() + 1
-        wait(lambda: time.monotonic() > settled)
+        painted = time.monotonic() + 1
+        wait(lambda: time.monotonic() > painted)
         before()
         (widget or self.window).grab().save(str(self.out / f"{name}.png"))
 
@@ -77,7 +77,7 @@ def region(session: Session) -> None:
     session.open(file)
     session.window.image_panel.preview.selection_box.area = QRectF(0.07, 0.69, 0.86, 0.2)
     session.window.image_panel.preview.end_box(is_kept=True)
-    session.settle()
+    session.wait_until_ready()
     session.window.conversation.act("text")
     wait(lambda: not session.window.conversation.is_answering)
     session.save("region")

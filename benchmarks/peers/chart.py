@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 from statistics import median
 
-from .contender import LLAMA, TRANSFORMERS, US, US_OLD
+from .engine import LLAMA, TRANSFORMERS, US, US_OLD
 from .table import MEASURES, Measure, Samples, figure
 
 _SHOWN = ("tile", "photo", "tokens8", "tokens4", "captions", "follow-up", "start", "memory")

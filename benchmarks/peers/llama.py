@@ -1,4 +1,4 @@
-"""llama.cpp as a contender: `llama-server` on loopback once loaded, and `llama-mtmd-cli` from a cold start."""
+"""llama.cpp as an engine: `llama-server` on loopback once loaded, and `llama-mtmd-cli` from a cold start."""
 
 import base64
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from . import llama_setup
-from .contender import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output, threads
+from .engine import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output, threads
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _TRIAL_TOKENS = 32

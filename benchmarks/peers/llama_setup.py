@@ -44,30 +44,30 @@ def set_up(python: Path, weights: Path) -> None:
         stamp.touch()
     convert(python, weights)
     if not decoder(4).exists():
-        draft = FOLDER / "draft.gguf"
-        run(program("llama-quantize"), FOLDER / "decoder-f16.gguf", draft, "Q4_0")
-        draft.replace(decoder(4))
+        partial_file = FOLDER / "quantising.gguf"
+        run(program("llama-quantize"), FOLDER / "decoder-f16.gguf", partial_file, "Q4_0")
+        partial_file.replace(decoder(4))
 
 
 def convert(python: Path, weights: Path) -> None:
     extras = setup.packages("converter", python, "sentencepiece")
     environment = {**os.environ, "PYTHONPATH": str(extras), "HF_HUB_OFFLINE": "1"}
-    draft = FOLDER / "converting.gguf"
+    partial_file = FOLDER / "converting.gguf"
 
     def write(file: Path, *options: str) -> None:
         if not file.exists():
-            run(python, SOURCE / "convert_hf_to_gguf.py", weights, "--outfile", draft, *options, env=environment)
-            draft.replace(file)
+            run(python, SOURCE / "convert_hf_to_gguf.py", weights, "--outfile", partial_file, *options, env=environment)
+            partial_file.replace(file)
 
     write(decoder(8), "--outtype", "q8_0")
     write(FOLDER / "decoder-f16.gguf", "--outtype", "f16")
     for kind in PROJECTORS:
         write(projector(kind, one_tile=False), "--mmproj", "--outtype", kind)
         if not (small := projector(kind, one_tile=True)).exists():
-            shutil.copyfile(projector(kind, one_tile=False), draft)
+            shutil.copyfile(projector(kind, one_tile=False), partial_file)
             setter = SOURCE / "gguf-py" / "gguf" / "scripts" / "gguf_set_metadata.py"
-            run(python, setter, "--force", draft, "clip.vision.preproc_image_size", "512", env=environment)
-            draft.replace(small)
+            run(python, setter, "--force", partial_file, "clip.vision.preproc_image_size", "512", env=environment)
+            partial_file.replace(small)
 
 
 def _fetch() -> None:

@@ -6,16 +6,16 @@ import sys
 from pathlib import Path
 
 import setup
-from helper import Helper
+from json_child import JsonChild
 
 from desktop_vlm.backends import system
 
-from .contender import threads
+from .engine import threads
 
 
-def start_probe() -> Helper:
+def start_probe() -> JsonChild:
     """Its replies are this moment's rates. It has the environment of the app's child, and so the same pages."""
-    return Helper([sys.executable, setup.HERE / "limits.py", str(threads())], system.tuned(os.environ))
+    return JsonChild([sys.executable, setup.HERE / "limits.py", str(threads())], system.tuned(os.environ))
 
 
 def demands(weights: Path) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The app as a contender, through its Python interface and its command line alone."""
+"""The app as an engine, through its Python interface and its command line alone."""
 
 import json
 import os
@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 import setup
-from helper import Helper
+from json_child import JsonChild
 
-from .contender import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output
+from .engine import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output
 
 OLD_RUNTIME = "1.24.4"
 _COMMAND = (sys.executable, "-m", "desktop_vlm")
@@ -22,28 +22,28 @@ _ONE_TILE = ("--model", setup.MODEL, "--device", "cpu", "--precision", "int8", "
 
 @dataclass(frozen=True)
 class Loaded:
-    helper: Helper
+    child: JsonChild
     detail: Detail
 
     def warm_up(self, picture: Path) -> None:
-        self.helper.call(do="answer", picture=picture, detail="low", prompt=PROMPT, tokens=2)
+        self.child.call(do="answer", picture=picture, detail="low", prompt=PROMPT, tokens=2)
 
     def answer(self, picture: Path, tokens: int) -> Reply:
-        return Reply(*self.helper.call(do="answer", picture=picture, detail=self.detail, prompt=PROMPT, tokens=tokens))
+        return Reply(*self.child.call(do="answer", picture=picture, detail=self.detail, prompt=PROMPT, tokens=tokens))
 
     def follow_up(self) -> float:
-        return float(self.helper.call(do="ask", prompt=FOLLOW_UP))
+        return float(self.child.call(do="ask", prompt=FOLLOW_UP))
 
     def typed(self, picture: Path) -> float:
         """Seconds to the first token of a question that comes once the picture has been read."""
-        self.helper.call(do="show", picture=picture, detail=self.detail)
-        return float(self.helper.call(do="ask", prompt=PROMPT))
+        self.child.call(do="show", picture=picture, detail=self.detail)
+        return float(self.child.call(do="ask", prompt=PROMPT))
 
     def peak_bytes(self) -> int:
-        return max(peak_bytes(child.pid) for child in psutil.Process(self.helper.process.pid).children(recursive=True))
+        return max(peak_bytes(each.pid) for each in psutil.Process(self.child.process.pid).children(recursive=True))
 
     def close(self) -> None:
-        self.helper.close()
+        self.child.close()
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ class Ours:
     def prepare(self, bits: int) -> str:
         """Get the model and build its graphs, which no row is meant to time. Returns ONNX Runtime's version."""
         with closing(self.open("low", bits, "reading")) as loaded:
-            return str(loaded.helper.call(do="runtime"))
+            return str(loaded.child.call(do="runtime"))
 
     def open(self, detail: Detail, bits: int, goal: str) -> Loaded:
-        command = [sys.executable, str(setup.HERE / "resident.py"), setup.MODEL, f"int{bits}"]
-        return Loaded(Helper(command, self.environment), detail)
+        command = [sys.executable, str(setup.HERE / "app_child.py"), setup.MODEL, f"int{bits}"]
+        return Loaded(JsonChild(command, self.environment), detail)
 
     def start(self, picture: Path) -> float:
         return seconds_to_output([*_COMMAND, "ask", picture, PROMPT, *_ONE_TILE, "--max-tokens", "4"], self.environment)

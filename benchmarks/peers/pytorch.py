@@ -1,4 +1,4 @@
-"""transformers as a contender. It has one precision, f32, whatever the row."""
+"""transformers as an engine. It has one precision, f32, whatever the row."""
 
 import time
 from collections.abc import Sequence
@@ -6,31 +6,31 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from helper import Helper, start_reference
+from json_child import JsonChild, start_reference
 
-from .contender import PROMPT, Detail, Reply, peak_bytes, threads
+from .engine import PROMPT, Detail, Reply, peak_bytes, threads
 
 
 @dataclass(frozen=True)
 class Loaded:
-    helper: Helper
+    child: JsonChild
     split: bool
 
     def warm_up(self, picture: Path) -> None:
-        self.helper.call(picture=picture, prompts=[(PROMPT, 2)], split=False)
+        self.child.call(picture=picture, prompts=[(PROMPT, 2)], split=False)
 
     def answer(self, picture: Path, tokens: int) -> Reply:
-        [reply] = self.helper.call(picture=picture, prompts=[(PROMPT, tokens)], split=self.split)
+        [reply] = self.child.call(picture=picture, prompts=[(PROMPT, tokens)], split=self.split)
         return Reply(reply["seconds"], reply["prompt_tokens"], reply["new_tokens"], reply["tokens_per_s"])
 
     def follow_up(self) -> None:
         return None
 
     def peak_bytes(self) -> int:
-        return peak_bytes(self.helper.process.pid)
+        return peak_bytes(self.child.process.pid)
 
     def close(self) -> None:
-        self.helper.close()
+        self.child.close()
 
 
 @dataclass(frozen=True)

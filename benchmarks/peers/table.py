@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from .contender import LLAMA, US, US_OLD
+from .engine import LLAMA, US, US_OLD
 
-Samples = Mapping[str, Mapping[str, Sequence[float]]]  # measure, contender, round
+Samples = Mapping[str, Mapping[str, Sequence[float]]]  # measure, engine, round
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ _FLAT = 1.02
 
 
 def advantages(measure: Measure, samples: Samples, name: str) -> list[float]:
-    """How many times better `name` was in each round. Rounds are paired, so a machine's slow spell cancels out."""
+    """How many times better `name` was in each round. Rounds are paired, so a machine's drift cancels out."""
     theirs = samples.get(measure.own, {}).get(name) if measure.own else samples[measure.key].get(LLAMA)
     pairs = zip(samples[measure.key][name], theirs, strict=True) if theirs else ()
     return [ours / other if measure.more_is_better else other / ours for ours, other in pairs]
@@ -51,8 +51,8 @@ def table(samples: Samples) -> Iterator[str]:
     for measure in MEASURES:
         if measure.key not in samples:
             continue
-        rival = "our one-tile time" if measure.own else LLAMA
-        yield f"\n{measure.title}, {measure.unit}; target {measure.target:g}× against {rival}"
+        baseline = "our one-tile time" if measure.own else LLAMA
+        yield f"\n{measure.title}, {measure.unit}; target {measure.target:g}× against {baseline}"
         for name, values in samples[measure.key].items():
             line = f"  {name:32}{_spread(values):28}n={len(values)}"
             if name in (US, US_OLD) and (ratios := advantages(measure, samples, name)):

@@ -1,12 +1,12 @@
 // An encoder's attention, in 16-bit integers: faster than floats, and with errors far below those of the bytes around.
 //
 // Inputs: queries, keys and values side by side, [batch, positions, 3 * width]; the number of heads.
-// A few queries at a time go past a span of keys, so their scores never leave the first-level cache.
+// A few queries at a time are scored against a span of keys, so their scores never leave the first-level cache.
 #include "operator.h"
 #include "products.h"
 
 enum { PANEL = ACROSS, SPAN = 128, LARGEST_HEAD = 128, QUERIES_A_TASK = 96 };
-// The greatest codes: 128 products of a query's and a key's, or of odds and a value's, fit in 31 bits.
+// The greatest codes: 128 products of a query's and a key's, or of a probability and a value's, fit in 31 bits.
 enum { KEY_PEAK = 4095, VALUE_PEAK = 1023, ODDS_BITS = 14 };
 
 typedef int32_t Pair; // of 16-bit codes
@@ -122,8 +122,8 @@ INLINE void begin(Query *query, const Job *job, const float *from, int64_t known
     query->to_bits = step * key_step * LOG2_E / root(job->size), query->best = -3e38f, query->weight = 0;
 }
 
-// A span's odds are relative to its own best score, so a span that matters little still keeps its digits.
-INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) {
+// A span's probabilities are relative to its own best score, so a span that matters little still keeps its digits.
+INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *probs) {
     for (int64_t key = keys; key < SPAN; key++) scores[key] = scores[0];
     Integers peak = load_integers(scores), sum = all_integers(0);
     UNROLLED for (int key = LANES; key < SPAN; key += LANES)
@@ -135,11 +135,11 @@ INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) 
             const Floats behind = to_floats(load_integers(scores + key + LANES * i)) - all(top);
             each[i] = power_of_two(greater(fused(behind, all(query->to_bits), all(ODDS_BITS)), all(-2)), 0);
         }
-        store_integers(odds + key / 2, narrowed(each[0], each[1]));
+        store_integers(probs + key / 2, narrowed(each[0], each[1]));
     }
-    for (int64_t key = keys; key < SPAN; key++) ((int16_t *)odds)[key] = 0;
+    for (int64_t key = keys; key < SPAN; key++) ((int16_t *)probs)[key] = 0;
     UNROLLED for (int pair = 0; pair < SPAN / 2; pair += LANES)
-        add_word_products(&sum, load_integers(odds + pair), all_integers(0x10001));
+        add_word_products(&sum, load_integers(probs + pair), all_integers(0x10001));
     const float overall = query->best > best ? query->best : best;
     const Floats factors = power_of_two(greater(all(-60), (Floats){query->best - overall, best - overall}), 1);
     query->kept = factors[0], query->added = factors[1], query->best = overall;
@@ -149,7 +149,7 @@ INLINE void weigh(Query *query, int32_t scores[SPAN], int64_t keys, Pair *odds) 
 
 // One task's. It is too large for the stack, which on Windows grows by a page at a time.
 struct Scratch {
-    _Alignas(64) Pair codes[GROUP][SPAN / 2], odds[GROUP][SPAN / 2];
+    _Alignas(64) Pair codes[GROUP][SPAN / 2], probs[GROUP][SPAN / 2];
     int32_t scores[GROUP][SPAN];
     Query queries[GROUP];
 };
@@ -171,9 +171,9 @@ static void attend_group(const Job *job, int64_t index, int64_t top, Scratch *wo
                 *(Integers *)(work->scores[i / 2] + key + i % 2 * LANES) = sums[i / 2][i % 2];
         }
         ROLLED for (int row = 0; row < GROUP; row++)
-            weigh(&queries[row], work->scores[row], job->positions - start, work->odds[row]);
+            weigh(&queries[row], work->scores[row], job->positions - start, work->probs[row]);
         ROLLED for (int64_t at = 0; at < job->padded_size; at += PANEL) {
-            multiply(*work->odds, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
+            multiply(*work->probs, head->pairs + (job->padded + start) * half + at * SPAN / 2, SPAN / 2, sums);
             UNROLLED for (int i = 0; i < 2 * GROUP; i++) {
                 Query *query = &queries[i / 2];
                 Floats *result = &query->result[at / LANES + i % 2];

@@ -31,5 +31,5 @@ typedef struct {
     float epsilon;
 } Prelude;
 
-// Blocks are written `stride` apart. Each is turned by the Hadamard matrix, unless it is `for_nibbles`.
+// Blocks are written `stride` apart. Each is rotated by the Hadamard matrix, unless it is `for_nibbles`.
 void to_bytes(const float *row, int64_t width, const Prelude *prelude, bool for_nibbles, Block *blocks, int64_t stride);

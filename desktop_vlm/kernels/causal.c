@@ -10,9 +10,9 @@
 static_assert(LANES == 8, "the order of this file's sums must be the same in every library");
 
 enum {
-    GROUP = 3,      // query heads that go past their shared keys together
+    GROUP = 3,      // query heads that are scored against their shared keys together
     SPAN = 64,      // keys, which stay in the first-level cache
-    NEIGHBOURS = 8, // while this many positions' queries go past them
+    NEIGHBOURS = 8, // while this many positions' queries are scored against them
     STRIP = 32,     // channels of values at once. A head's size is a multiple of it
 };
 
@@ -23,10 +23,10 @@ typedef struct {
     int64_t new, heads, sharing, size, capacity;
 } Job;
 
-// A query's softmax so far: its best score, and the sum of its odds relative to that.
+// A query's softmax so far: its best score, and the sum of its exponentials relative to that.
 typedef struct {
     float best, weight;
-} Tally;
+} Softmax;
 
 static void copy(const float *from, float *to, int64_t count, float factor) {
     for (int64_t at = 0; at < count; at += 8) store(to + at, load(from + at) * all(factor));
@@ -81,27 +81,27 @@ INLINE void score(const float *queries, int rows, const float *keys, int64_t cou
     }
 }
 
-// Turns scores into odds, and gives what the result so far must be multiplied by.
-INLINE float weigh(Tally *tally, float *scores, int64_t count) {
+// Turns scores into unnormalised probabilities, and gives what the result so far must be multiplied by.
+INLINE float weigh(Softmax *softmax, float *scores, int64_t count) {
     for (int64_t key = count; key % 8; key++) scores[key] = -3e38f;
-    Floats peak = all(tally->best), sum = all(0);
+    Floats peak = all(softmax->best), sum = all(0);
     for (int64_t key = 0; key < count; key += 8) peak = greater(peak, load(scores + key));
-    const float best = greatest(peak), kept = exponential(all(tally->best - best))[0];
+    const float best = greatest(peak), kept = exponential(all(softmax->best - best))[0];
     for (int64_t key = 0; key < count; key += 8) {
-        const Floats behind = load(scores + key) - all(best), odds = exponential(behind);
-        store(scores + key, odds);
-        sum += fused(behind, all(0), odds); // a score that is not a number shows in the result
+        const Floats behind = load(scores + key) - all(best), probs = exponential(behind);
+        store(scores + key, probs);
+        sum += fused(behind, all(0), probs); // a score that is not a number shows in the result
     }
-    *tally = (Tally){best, tally->weight * kept + total(sum)};
+    *softmax = (Softmax){best, softmax->weight * kept + total(sum)};
     return kept;
 }
 
-INLINE void attend_span(const Job *job, int rows, int64_t query, int64_t key, int64_t count, Tally *tallies) {
+INLINE void attend_span(const Job *job, int rows, int64_t query, int64_t key, int64_t count, Softmax *softmaxes) {
     const int64_t size = job->size;
     const float *values = job->values + key * size;
-    float *y = job->y + query * size, odds[GROUP * SPAN], kept[GROUP];
-    score(job->queries + query * size, rows, job->keys + key * size, count, size, odds);
-    UNROLLED for (int row = 0; row < rows; row++) kept[row] = weigh(tallies + row, odds + row * SPAN, count);
+    float *y = job->y + query * size, probs[GROUP * SPAN], kept[GROUP];
+    score(job->queries + query * size, rows, job->keys + key * size, count, size, probs);
+    UNROLLED for (int row = 0; row < rows; row++) kept[row] = weigh(softmaxes + row, probs + row * SPAN, count);
     ROLLED for (int64_t at = 0; at < size; at += STRIP) {
         Floats sums[GROUP][STRIP / 8];
         UNROLLED for (int i = 0; i < rows * 4; i++)
@@ -113,7 +113,7 @@ INLINE void attend_span(const Job *job, int rows, int64_t query, int64_t key, in
             UNROLLED for (int i = 0; i < STRIP / 8; i++) {
                 const Floats part = load(values + each * size + at + 8 * i);
                 UNROLLED for (int row = 0; row < rows; row++)
-                    sums[row][i] = fused(all(odds[row * SPAN + each]), part, sums[row][i]);
+                    sums[row][i] = fused(all(probs[row * SPAN + each]), part, sums[row][i]);
             }
         }
         UNROLLED for (int i = 0; i < rows * 4; i++)
@@ -130,9 +130,9 @@ static void attend(void *shared, size_t task) {
     const int64_t rows = least(GROUP, job->sharing - within), apart = job->heads * job->sharing;
     const int64_t query = (sequence * job->new + top) * apart + head % job->heads * job->sharing + within;
     const int64_t seen = job->last[sequence] + 2 - job->new + top; // keys, by the first of the neighbours
-    Tally tallies[NEIGHBOURS][GROUP];
+    Softmax softmaxes[NEIGHBOURS][GROUP];
     for (int64_t i = 0; i < neighbours; i++) {
-        for (int64_t row = 0; row < rows; row++) tallies[i][row] = (Tally){-3e38f, 0};
+        for (int64_t row = 0; row < rows; row++) softmaxes[i][row] = (Softmax){-3e38f, 0};
         float *y = job->y + (query + i * apart) * size;
         for (int64_t at = 0; at < rows * size; at += 8) store(y + at, all(0));
     }
@@ -141,15 +141,15 @@ static void attend(void *shared, size_t task) {
             const int64_t count = least(SPAN, seen + i - start), key = head * job->capacity + start;
             if (count < 1) continue;
             switch (rows) {
-            case 1: attend_span(job, 1, query + i * apart, key, count, tallies[i]); break;
-            case 2: attend_span(job, 2, query + i * apart, key, count, tallies[i]); break;
-            default: attend_span(job, GROUP, query + i * apart, key, count, tallies[i]);
+            case 1: attend_span(job, 1, query + i * apart, key, count, softmaxes[i]); break;
+            case 2: attend_span(job, 2, query + i * apart, key, count, softmaxes[i]); break;
+            default: attend_span(job, GROUP, query + i * apart, key, count, softmaxes[i]);
             }
         }
     }
     for (int64_t i = 0; i < neighbours; i++) {
         float *y = job->y + (query + i * apart) * size;
-        for (int64_t row = 0; row < rows; row++, y += size) copy(y, y, size, 1 / tallies[i][row].weight);
+        for (int64_t row = 0; row < rows; row++, y += size) copy(y, y, size, 1 / softmaxes[i][row].weight);
     }
 }
 

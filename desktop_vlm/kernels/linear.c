@@ -12,7 +12,7 @@ enum {
     PANEL = 16, // outputs whose weights lie together
     LINE = 64,  // bytes: four inputs' weights for a panel, or in nibbles eight; and a line of the cache
     STEPS = BLOCK / 4,
-    BAND = 96 / GROUP,      // groups that go past the same weights in one task; they stay in the second-level cache
+    BAND = 96 / GROUP,      // groups that share the same weights in one task; they stay in the second-level cache
     TASK_WEIGHTS = 1 << 17, // bytes
 };
 
@@ -43,7 +43,7 @@ INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
 // Some rows of a group, by ACROSS outputs.
 typedef struct {
     int64_t row, output;
-    const uint8_t *ahead; // meanwhile `lines` a block are fetched from here, so that memory and arithmetic overlap
+    const uint8_t *prefetch; // meanwhile `lines` a block are fetched from here, so that memory and arithmetic overlap
     int64_t lines;
 } Part;
 
@@ -64,7 +64,8 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
     }
     const int sums_a_block = in_nibbles ? 2 : 1, steps = STEPS / sums_a_block;
     ROLLED for (int64_t index = 0; index < job->blocks; index++, block += GROUP) {
-        ROLLED for (int line = 0; line < part.lines; line++, part.ahead += LINE) __builtin_prefetch(part.ahead, 0, 2);
+        ROLLED for (int line = 0; line < part.lines; line++, part.prefetch += LINE)
+            __builtin_prefetch(part.prefetch, 0, 2);
         ROLLED for (int which = 0; which < sums_a_block; which++) {
             Integers sums[GROUP][2];
             UNROLLED for (int row = 0; row < rows; row++) {
@@ -121,10 +122,10 @@ static void multiply_band(void *shared, size_t task) {
     const int64_t top = task / across * BAND, groups = least(BAND, job->groups - top);
     const int64_t each = job->panel_bytes * ACROSS / PANEL, lines = pieces(each / job->blocks / LINE, groups);
     for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += ACROSS) {
-        const uint8_t *ahead = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing
-        for (int64_t group = top; group < top + groups; group++, ahead += each / groups) {
+        const uint8_t *prefetch = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing
+        for (int64_t group = top; group < top + groups; group++, prefetch += each / groups) {
             const int64_t end = least(job->rows, (group + 1) * GROUP);
-            for (Part part = {group * GROUP, output, ahead, lines}; part.row < end; part.lines = 0) {
+            for (Part part = {group * GROUP, output, prefetch, lines}; part.row < end; part.lines = 0) {
                 const int64_t rows = end - part.row;
                 part.row += job->factors ? multiply_some(job, part, rows, true) : multiply_some(job, part, rows, false);
             }

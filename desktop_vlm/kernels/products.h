@@ -4,7 +4,7 @@
 
 #include "vectors.h"
 
-// So many rows go past two registers of weights together. Their sums fill three quarters of the registers.
+// So many rows are multiplied by two registers of weights together. Their sums fill three quarters of the registers.
 enum { GROUP = LANES == 16 ? 12 : 6, ACROSS = 2 * LANES };
 
 #if defined __AVX512VNNI__ || defined __AVXVNNI__

@@ -27,7 +27,7 @@ _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0
 _WHITE_NITS = 203  # of paper in an HDR picture, by ITU-R BT.2408
 _HLG_PEAK_NITS, _HLG_GAMMA = 1000, 1.2  # BT.2100's reference display
 _KNEE = 0.5  # of white's light. Tone mapping leaves all that is darker as it is
-_SURVEYED_SIDE = 512
+_SAMPLED_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def converter(samples: Samples, white: float, space: ColourSpace) -> Callable[[S
 
     exposure = peak = 1.0
     if space.is_hdr or table is None:  # floats, too, can be brighter than white
-        down, across = (max(1, side // _SURVEYED_SIDE) for side in samples.shape[:2])
+        down, across = (max(1, side // _SAMPLED_SIDE) for side in samples.shape[:2])
         middle, top = np.percentile(_brightest(light(samples[::down, ::across])), (50, 99.9))
         exposure = 1 / max(1.0, float(middle))
         peak = float(top) * exposure

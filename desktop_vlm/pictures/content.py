@@ -1,4 +1,4 @@
-"""What can be told of a picture without a model: whether there is anything in it, and whether it has print."""
+"""What can be found out about a picture without a model: whether there is anything in it, and whether it has print."""
 
 import math
 from typing import Literal
@@ -24,8 +24,8 @@ _BLOCK = 32  # pixels: about a word
 _SOME_PRINT = 3  # blocks
 _MUCH_PRINT = 0.04  # of the blocks that have anything in them
 
-_PAGE_PRINT, _PAGE_GROUND = 16, 0.7  # blocks, and the share of all pixels that are ground
-_DENSE_PRINT = 0.3  # as `_MUCH_PRINT`. This much makes a page on any ground, such as a chart's bars
+_PAGE_PRINT, _PAGE_BACKGROUND = 16, 0.7  # blocks, and the share of all pixels that are background
+_DENSE_PRINT = 0.3  # as `_MUCH_PRINT`. This much makes a page on any background, such as a chart's bars
 
 Print = Literal["none", "some", "much", "page"]  # a page is print and little else: a chart, a receipt, a screen
 
@@ -47,7 +47,7 @@ def blank_colour(picture: Image.Image) -> str | None:
 
 
 def amount_of_print(picture: Image.Image) -> Print:
-    """By small blocks with strokes of ink on an even ground. Leaves and fur have no such ground."""
+    """By small blocks with strokes of ink on an even background. Leaves and fur have no such background."""
     import numpy as np
 
     factor = math.ceil(math.sqrt(picture.width * picture.height) / _WORKING_SIDE)
@@ -57,15 +57,15 @@ def amount_of_print(picture: Image.Image) -> Print:
         return "none"
     grid = grey[: rows * _BLOCK, : columns * _BLOCK].reshape(rows, _BLOCK, columns, _BLOCK)
     blocks = grid.swapaxes(1, 2).reshape(-1, _BLOCK, _BLOCK)
-    ground = np.median(blocks[:, ::4, ::4], axis=(1, 2), keepdims=True).astype(np.int16)
-    away = np.abs(blocks - ground)
+    background = np.median(blocks[:, ::4, ::4], axis=(1, 2), keepdims=True).astype(np.int16)
+    away = np.abs(blocks - background)
     ink = away > 50
     even = (away <= 6).mean(axis=(1, 2))
     # An edge or a rule is crossed in one direction only, and letters in both.
     crossings = (np.diff(ink, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
     printed = ((even >= 0.5) & (np.minimum(*crossings) >= _BLOCK)).sum()
     filled = (even < 0.97).sum()
-    if printed >= _PAGE_PRINT and (even.mean() >= _PAGE_GROUND or printed >= _DENSE_PRINT * filled):
+    if printed >= _PAGE_PRINT and (even.mean() >= _PAGE_BACKGROUND or printed >= _DENSE_PRINT * filled):
         return "page"
     if printed and printed >= _MUCH_PRINT * filled:
         return "much"

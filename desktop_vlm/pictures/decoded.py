@@ -28,7 +28,7 @@ class Decoded:
     full_size: tuple[int, int] | None = None  # if the decoder reduced them
     notices: tuple[str, ...] = ()
     pages: int = 1
-    is_turn_hidden: bool = False  # EXIF is silent on it, so a sidecar that says "upright" merely repeats EXIF
+    is_turn_outside_exif: bool = False  # EXIF is silent on it, so a sidecar that says "upright" merely repeats EXIF
 
 
 class TooLarge(Exception):

@@ -165,7 +165,7 @@ def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None =
         except NotImplementedError:  # as Pillow says of a rare kind of DDS
             raise _not_read(name, None) from None
         stated = sidecar.orientation(path) if path else None
-        if stated and not (stated == 1 and decoded.is_turn_hidden):
+        if stated and not (stated == 1 and decoded.is_turn_outside_exif):
             decoded = replace(decoded, orientation=stated)
         return _finished(decoded, side)
 
@@ -192,7 +192,7 @@ def _finished(decoded: Decoded, side: int | None) -> Decoded:
     image = turned(image, decoded.applied, decoded.orientation)
     if image is decoded.image:
         image = image.copy()  # a plain image, free of the file and of the caller's later changes
-    image.info = {}  # the orientation and profile are spent, and must not be applied twice
+    image.info = {}  # the orientation and profile are applied, and must not be applied again
     on_its_side = (decoded.applied > 4) != (decoded.orientation > 4)
     return replace(decoded, image=image, full_size=(height, width) if on_its_side else (width, height))
 

@@ -43,7 +43,7 @@ class Photo:
         self._source = None if picture.image.size == picture.full_size else source
         self._stamp = self._stamp_now()
         self._whole: Image.Image | None = None
-        self._forgetting: threading.Timer | None = None
+        self._expiry: threading.Timer | None = None
         self._lock = threading.Lock()
 
     def cut(self, area: Area, size: Size) -> Image.Image:
@@ -65,16 +65,16 @@ class Photo:
                     whole = self._read(self._source)
                     self._whole = whole if whole.size == self.size else None
             self.is_lost = self._whole is None
-            if self._forgetting:
-                self._forgetting.cancel()
-            self._forgetting = threading.Timer(_KEPT_S, self._forget)
-            self._forgetting.daemon = True
-            self._forgetting.start()
+            if self._expiry:
+                self._expiry.cancel()
+            self._expiry = threading.Timer(_KEPT_S, self._drop_whole)
+            self._expiry.daemon = True
+            self._expiry.start()
             return self._whole
 
-    def _forget(self) -> None:
+    def _drop_whole(self) -> None:
         with self._lock:
-            self._whole = self._forgetting = None
+            self._whole = self._expiry = None
 
     def _stamp_now(self) -> tuple[int, int, int | None] | None:
         """A file that has been saved over, or turned in its sidecar, holds another picture than the one on show."""
@@ -85,14 +85,14 @@ class Photo:
         return None
 
 
-def area_of(shares: tuple[float, float, float, float], size: Size) -> Area:
-    """From left, top, right and bottom in shares of the picture. It lies inside, and holds at least a pixel."""
+def area_of(fractions: tuple[float, float, float, float], size: Size) -> Area:
+    """From left, top, right and bottom in fractions of the picture. It lies inside, and holds at least a pixel."""
 
     def span(start: float, end: float, length: int) -> tuple[int, int]:
         first = min(max(round(start * length), 0), length - 1)
         return first, min(max(round(end * length), first + 1), length)
 
-    (left, right), (top, bottom) = span(shares[0], shares[2], size[0]), span(shares[1], shares[3], size[1])
+    (left, right), (top, bottom) = span(fractions[0], fractions[2], size[0]), span(fractions[1], fractions[3], size[1])
     return left, top, right, bottom
 
 

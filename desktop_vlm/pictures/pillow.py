@@ -77,7 +77,7 @@ def read(file: IO[bytes], kinds: tuple[str, ...], side: int | None) -> Decoded:
     decoded = load(image, side)
     if image.format == "HEIF":  # libheif has turned it as the container says, whatever EXIF says
         turn, is_hidden = boxes.orientation(file), not image.info.get("original_orientation")
-        decoded = replace(decoded, orientation=turn, applied=turn, is_turn_hidden=is_hidden)
+        decoded = replace(decoded, orientation=turn, applied=turn, is_turn_outside_exif=is_hidden)
     if image.format == "TGA" and image.mode == "RGBA" and not image.getbbox():  # many leave the fourth byte unused
         decoded = replace(decoded, image=image.convert("RGB"))
     if pages > 1:

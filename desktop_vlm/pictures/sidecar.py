@@ -36,8 +36,8 @@ def _owns_short_name(path: Path, extension: str) -> bool:
     own = path.suffix.lower()
     if (meant := f".{extension.lower()}") in (own, *raw.SUFFIXES):
         return meant == own
-    rivals = raw.SUFFIXES if own in raw.SUFFIXES else (*SUFFIXES, *OTHER_OWNERS)
-    names = [f"{path.stem}{spelt}" for each in rivals if each != own for spelt in (each, each.upper())]
+    competing = raw.SUFFIXES if own in raw.SUFFIXES else (*SUFFIXES, *OTHER_OWNERS)
+    names = [f"{path.stem}{spelt}" for each in competing if each != own for spelt in (each, each.upper())]
     if Path(path.stem).suffix:  # `a.jpg.xmp` is the full form of `a.jpg`, and not the short form of `a.jpg.png`
         names.append(path.stem)
     return not any(isfile(path.parent / name) for name in names)

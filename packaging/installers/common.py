@@ -28,10 +28,10 @@ def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | 
     except FileNotFoundError:
         raise BuildError(f"The build needs {command[0]}. docs/packaging.md says what to install.") from None
     sys.stderr.write(done.stderr.decode(errors="replace"))
-    said = done.stdout.decode(errors="replace")
+    output = done.stdout.decode(errors="replace")
     if done.returncode:
-        raise BuildError(f"{said}{Path(command[0]).name} failed, with status {done.returncode}.")
-    return said
+        raise BuildError(f"{output}{Path(command[0]).name} failed, with status {done.returncode}.")
+    return output
 
 
 def emptied(folder: Path) -> Path:

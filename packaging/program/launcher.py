@@ -56,20 +56,20 @@ if sys.platform == "win32":
         ctypes.c_ubyte.from_address(locate() + 3).value |= 0x80
 
     def _run_without_console(run: Callable[[], int]) -> int:
-        """Libraries get real streams to write to, and the last words of a failure are shown in a box."""
+        """Libraries get real streams to write to, and the end of a failure's output is shown in a box."""
         import tempfile
 
         from desktop_vlm.version import TITLE
 
         # Both stay open until the process ends, for whatever writes last.
         sys.stdout = sys.stdout or open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
-        sys.stderr = said = tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
+        sys.stderr = output = tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
         try:
             status = run()
         except SystemExit as end:  # argparse's way
             status = end.code if isinstance(end.code, int) else 1
-        said.seek(0)
-        if status and (message := said.read().strip()):
+        output.seek(0)
+        if status and (message := output.read().strip()):
             ctypes.windll.user32.MessageBoxW(None, message[-1500:], TITLE, 0x10)  # with the sign for an error
         return status
 

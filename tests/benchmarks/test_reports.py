@@ -2,7 +2,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from benchmarks.peers.chart import chart
-from benchmarks.peers.contender import LLAMA, US
+from benchmarks.peers.engine import LLAMA, US
 from benchmarks.peers.table import shares, table
 from benchmarks.scoring.report import report
 from benchmarks.scoring.tasks import HALVES, Task, by_picture, halves

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("tests.packaging.traps")
+pytest.register_assert_rewrite("tests.packaging.installed")
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,6 @@ def display():
 @pytest.fixture(scope="module")
 def built(request, scratch, kept_home):
     """The module's system, built by the real command. DESKTOP_VLM_TEST_BUILD names an earlier `--work` to reuse."""
-    from tests.packaging.traps import Built
+    from tests.packaging.installed import Built
 
     return Built.make(request.module.SYSTEM, scratch, kept_home, os.environ.get("DESKTOP_VLM_TEST_BUILD"))

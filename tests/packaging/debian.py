@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.packaging.traps import USER, App
+from tests.packaging.installed import USER, App
 
 _BASE = "dpkg, dash, coreutils, diffutils, libc-bin"  # what dpkg itself needs
 _UNNEEDED = re.compile(r"^/usr/share/(doc|info|locale|man)/|/dri/|/lib(LLVM|z3)")  # the last two are for 3D graphics

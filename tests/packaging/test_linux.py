@@ -11,7 +11,7 @@ from installers import linux
 from installers.common import ROOT, write
 from installers.edition import Build
 from tests.packaging.debian import Debian, output
-from tests.packaging.traps import EARLIER, Traps, check_upgrade
+from tests.packaging.installed import EARLIER, InstalledProgramTests, check_upgrade
 
 SYSTEM = "linux"
 TOOLS = (
@@ -43,7 +43,7 @@ def app(built, scratch):
     return debian
 
 
-class TestInstalled(Traps):
+class TestInstalled(InstalledProgramTests):
     def test_the_tests_debian_has_no_python_no_checkout_and_no_network(self, app):
         assert "python" not in app.run("/usr/bin", "/usr/sbin", "/usr/lib", command="ls")
         assert "No such file" in app.run(ROOT, command="ls", status=2)

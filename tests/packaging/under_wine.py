@@ -14,7 +14,7 @@ import pytest
 from desktop_vlm.version import VERSION
 from installers import wine
 from installers.common import ROOT
-from tests.packaging.traps import EARLIER, USER, App, Screen, Traps, check_upgrade, ending
+from tests.packaging.installed import EARLIER, USER, App, InstalledProgramTests, Screen, check_upgrade, ending
 
 SYSTEM = "windows"
 pytestmark = pytest.mark.timeout(1800)
@@ -112,7 +112,7 @@ def files_of(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
-class TestInstalled(Traps):
+class TestInstalled(InstalledProgramTests):
     def test_it_is_in_the_start_menu_the_list_of_apps_and_open_with(self, app):
         windowed = app.path(app.program / "Desktop VLM.exe")
         (link,) = app.profile.rglob("Start Menu/Programs/Desktop VLM.lnk")
@@ -148,7 +148,7 @@ class TestInstalled(Traps):
         longest = max(len(str(path.relative_to(app.program))) for path in app.program.rglob("*"))
         assert len(rf"C:\Users\{'n' * 64}\AppData\Local\Programs\Desktop VLM") + len(".old\\") + longest < 260
 
-    def test_without_a_console_a_wrong_call_is_told_in_a_box(self, app, display):
+    def test_without_a_console_a_wrong_call_is_shown_in_a_box(self, app, display):
         with ending(app.start("--no-such-option", display=display)) as process:
             (screen := Screen(display)).await_active("^Desktop VLM$")
             assert screen.close(process, "Return") == 2

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 
-class Rig:
+class FaultInjector:
     """Units are "ort", "CPU", "GPU" and "NPU". By default the CPUs are slowed, so that the GPU is the fastest."""
 
     def __init__(self, file):
@@ -21,18 +21,21 @@ class Rig:
     def set(self, **changes):
         """Takes effect in running processes too. Faults begin `after` so many runs of a unit in a process."""
         self._plan |= changes
-        draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps(self._plan))
-        draft.replace(self._file)
+        partial_file = self._file.with_suffix(".new")
+        partial_file.write_text(json.dumps(self._plan))
+        partial_file.replace(self._file)
 
 
 @pytest.fixture
 def rig(tmp_path, monkeypatch):
     from desktop_vlm.backends.devices import DEVICES
 
-    monkeypatch.setenv("RIG", str(tmp_path / "rig.json"))
-    search = Path(__file__).with_name("rig"), Path(__file__).parents[2]  # this checkout, whether or not it is installed
+    monkeypatch.setenv("FAULT_PLAN", str(tmp_path / "faults.json"))
+    search = (
+        Path(__file__).with_name("faulty_runtimes"),
+        Path(__file__).parents[2],
+    )  # this checkout, whether or not it is installed
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, search)))
-    for name in ("cuda", "directml", "webgpu"):  # a real GPU would spoil the plot
+    for name in ("cuda", "directml", "webgpu"):  # a real GPU would be chosen in place of the pretend one
         monkeypatch.delitem(DEVICES, name)
-    return Rig(tmp_path / "rig.json")
+    return FaultInjector(tmp_path / "faults.json")

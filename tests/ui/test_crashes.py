@@ -50,7 +50,7 @@ def in_a_slot():
     raise ValueError(PRIVATE)
 
 
-def on_a_lane():
+def on_a_task_queue():
     try:
         open(SECRETS[0])  # noqa: PTH123, SIM115
     except OSError as error:
@@ -67,14 +67,14 @@ def test_errors_from_everywhere_give_one_dialog_and_leak_nothing(qtbot, monkeypa
     if not has_streams:
         monkeypatch.setattr(sys, "stdout", None)
         monkeypatch.setattr(sys, "stderr", None)
-    owner, told = QWidget(), []
+    owner, results = QWidget(), []
     with catching() as crashes, closing(TaskQueue(owner)) as task_queue:
         QTimer.singleShot(0, in_a_slot)
-        task_queue.run(on_a_lane, told.append, told.append)
+        task_queue.run(on_a_task_queue, results.append, results.append)
         threading.Thread(target=on_a_thread, name=SECRETS[0]).start()
         qWarning(f"QImage::scaled: {PRIVATE}")
         qCritical(PRIVATE)
-        qtbot.waitUntil(lambda: bool(told and crashes.dialog and len(crashes.dialog.bugs) == 4))
+        qtbot.waitUntil(lambda: bool(results and crashes.dialog and len(crashes.dialog.bugs) == 4))
         (dialog,) = crash_dialogs()
         click(qtbot, dialog.copy_button)
         copied = QGuiApplication.clipboard().text()
@@ -82,7 +82,7 @@ def test_errors_from_everywhere_give_one_dialog_and_leak_nothing(qtbot, monkeypa
             for fact in ("ValueError", "in in_a_slot", "KeyError", "FileNotFoundError: ENOENT", "in on_a_thread"):
                 assert fact in text
         assert "Qt warning (default) QImage::scaled" in logged()
-        everything = "\n".join([copied, logged(), str(told[0]), *capfd.readouterr()])
+        everything = "\n".join([copied, logged(), str(results[0]), *capfd.readouterr()])
         assert not [word for word in (*SECRETS, "zoë", "biopsy", "mole", "4821") if word in everything]
 
         dialog.with_message.setChecked(True)
@@ -102,7 +102,7 @@ def test_a_bug_in_the_child_gives_the_dialog_with_the_childs_own_trace(qtbot, ti
             assert not [word for word in SECRETS if word in text]
 
 
-def test_an_error_that_keeps_coming_is_told_once(qtbot):
+def test_an_error_that_keeps_coming_is_shown_once(qtbot):
     with catching() as crashes:
         QTimer.singleShot(0, in_a_slot)
         qtbot.waitUntil(lambda: crashes.dialog is not None)
@@ -149,7 +149,7 @@ def test_the_dialog_comes_even_when_the_log_cannot_be_written(qtbot, home):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
-def test_a_crash_in_native_code_is_told_at_the_next_start(qtbot, tmp_path):
+def test_a_crash_in_native_code_is_shown_at_the_next_start(qtbot, tmp_path):
     script = tmp_path / "zoë" / "doomed.py"
     script.parent.mkdir()
     script.write_text(

@@ -37,7 +37,7 @@ def test_no_screen_or_dialog_has_any_english_left(qapp, tiny, tmp_path):
     (folder := tmp_path / "2024").mkdir()
     catalogue = pseudo.write_all(tmp_path / "ru.po", messages())  # Qt's own Russian has no Latin letters either
     env = {**os.environ, "DESKTOP_VLM_LANGUAGE": str(catalogue), "HF_HUB_OFFLINE": "1"}
-    command = [sys.executable, "-m", "tests.support.walk", tiny, folder]
+    command = [sys.executable, "-m", "tests.support.window_texts", tiny, folder]
     seen = json.loads(subprocess.run(command, env=env, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
     known = [*NAMES, os.environ["DESKTOP_VLM_HOME"], str(tmp_path), str(tiny), tiny.name]
     said = set(english_in(" ".join(seen["answers"]), ()))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from PySide6.QtTextToSpeech import QTextToSpeech
 
 _ENGINES = ("winrt", "sapi", "darwin", "speechd", "flite")
-_LAST_WORDS_MS = 2000
+_SHUTDOWN_MS = 2000
 
 
 class Voice(QObject):
@@ -20,29 +20,29 @@ class Voice(QObject):
 
     failed = Signal(str)  # the text that was not spoken. `fault` says why.
     checked = Signal()  # `fault` is up to date
-    _ordered = Signal(int, str)
+    _requested = Signal(int, str)
     _closed = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.fault, self.is_speaking = "", False
-        self._text, self._order = "", 0
+        self._text, self._request = "", 0
         self._engine, self._thread = _Engine(), QThread()
         if sys.platform == "linux":  # starting Speech Dispatcher blocks; the other engines want the UI thread
             self._engine.moveToThread(self._thread)
-        self._ordered.connect(self._engine.obey)
+        self._requested.connect(self._engine.speak)
         self._closed.connect(self._engine.close)
         self._engine.ended.connect(self._ended, Qt.ConnectionType.QueuedConnection)
         self._engine.began.connect(self._began, Qt.ConnectionType.QueuedConnection)
 
     def say(self, text: str) -> None:
         """In place of whatever is being said."""
-        self._text, self._order = text.strip(), self._order + 1
+        self._text, self._request = text.strip(), self._request + 1
         self.is_speaking = bool(self._text)
         if self._engine.thread() is self._thread and not self._thread.isRunning():
             _running.add((self._thread, self._engine))
             self._thread.start()
-        self._ordered.emit(self._order, self._text)
+        self._requested.emit(self._request, self._text)
 
     def stop(self) -> None:
         if self._text:
@@ -53,48 +53,48 @@ class Voice(QObject):
         self.checked.emit() if self.is_speaking else self.say("")
 
     def close(self) -> None:
-        if self._order:
-            self._text, self._order, self.is_speaking = "", self._order + 1, False
+        if self._request:
+            self._text, self._request, self.is_speaking = "", self._request + 1, False
             self._closed.emit()
-            if self._thread.wait(_LAST_WORDS_MS):
+            if self._thread.wait(_SHUTDOWN_MS):
                 _running.discard((self._thread, self._engine))
 
-    def _began(self, order: int) -> None:
+    def _began(self, request: int) -> None:
         """Perhaps after `_ended`, which was then the end of the text that this one cut off."""
-        if order == self._order:
+        if request == self._request:
             self.is_speaking = bool(self._text)
 
-    def _ended(self, order: int, is_well: bool) -> None:
-        if order == self._order:
-            self.is_speaking, self.fault = False, "" if is_well else _no_voice()
+    def _ended(self, request: int, succeeded: bool) -> None:
+        if request == self._request:
+            self.is_speaking, self.fault = False, "" if succeeded else _no_voice()
             self.checked.emit()
-            if self._text and not is_well:
+            if self._text and not succeeded:
                 unspoken, self._text = self._text, ""
                 self.failed.emit(unspoken)
 
 
 class _Engine(QObject):
-    began = Signal(int)  # the number of the order
+    began = Signal(int)  # the number of the request
     ended = Signal(int, bool)  # that, and whether all went well
 
     def __init__(self) -> None:
         super().__init__()
         self._speech: QTextToSpeech | None = None
-        self._order, self._has_begun, self._is_broken = 0, False, False
+        self._request, self._has_begun, self._is_broken = 0, False, False
 
     @Slot(int, str)
-    def obey(self, order: int, text: str) -> None:
-        self._order, self._has_begun = order, False
+    def speak(self, request: int, text: str) -> None:
+        self._request, self._has_begun = request, False
         if self._is_broken or not self._speech:  # the person may have installed a voice meanwhile
             self._speech, self._is_broken = self._open(), False
         if not (speech := self._speech):
-            self.ended.emit(order, False)
+            self.ended.emit(request, False)
         elif text:
             speech.say(html.escape(text, quote=False) if speech.engine() == "sapi" else text)  # SAPI reads XML
-            self._follow()
+            self._track_state()
         else:
             speech.stop(speech.BoundaryHint.Immediate)
-            self.ended.emit(order, True)
+            self.ended.emit(request, True)
 
     @Slot()
     def close(self) -> None:
@@ -109,7 +109,7 @@ class _Engine(QObject):
             from PySide6.QtTextToSpeech import QTextToSpeech
         except ImportError:  # one of the system's libraries is missing
             return None
-        # Left to choose, Qt would settle for its mock engine, which is silent and reports success.
+        # Left to choose, Qt would fall back on its mock engine, which is silent and reports success.
         for name in filter(QTextToSpeech.availableEngines().__contains__, _ENGINES):
             # Listing eSpeak's voices takes seconds, for which a plain call would hold the GIL and so the window.
             speech = QTextToSpeech("none")
@@ -118,24 +118,24 @@ class _Engine(QObject):
                 if not (locales := speech.availableLocales()):
                     continue
                 speech.setLocale(english if (english := QLocale("en_US")) in locales else locales[0])
-            speech.stateChanged.connect(self._follow)
-            speech.errorOccurred.connect(self._break)
+            speech.stateChanged.connect(self._track_state)
+            speech.errorOccurred.connect(self._mark_broken)
             return speech
         return None
 
     @Slot()
-    def _follow(self) -> None:
+    def _track_state(self) -> None:
         if speech := self._speech:
             had_begun, self._has_begun = self._has_begun, speech.state() == speech.State.Speaking
             if self._has_begun:
-                self.began.emit(self._order)
+                self.began.emit(self._request)
             elif had_begun and speech.state() == speech.State.Ready:
-                self.ended.emit(self._order, True)
+                self.ended.emit(self._request, True)
 
     @Slot()
-    def _break(self) -> None:
+    def _mark_broken(self) -> None:
         self._is_broken = True
-        self.ended.emit(self._order, False)
+        self.ended.emit(self._request, False)
 
 
 _running: set[tuple[QThread, _Engine]] = set()  # freeing a thread that still runs would abort the process

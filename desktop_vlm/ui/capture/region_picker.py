@@ -42,7 +42,7 @@ class RegionPicker(QDialog):
     def cover(self) -> None:
         self.show() if sys.platform == "darwin" else self.showFullScreen()  # there, that would slide to a new Space
 
-    def take_keys(self) -> None:
+    def take_focus(self) -> None:
         self.raise_()
         self.activateWindow()
         self.setFocus()
@@ -52,8 +52,8 @@ class RegionPicker(QDialog):
         return True
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.selection_box.steer(event, WHOLE):
-            announce(self, self.selection_box.in_words(), urgent=True)
+        if self.selection_box.move_by_key(event, WHOLE):
+            announce(self, self.selection_box.description(), urgent=True)
             self.update()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._pick()
@@ -79,20 +79,20 @@ class RegionPicker(QDialog):
         self.picked.emit(None)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        room = QRectF(self.rect())
+        bounds = QRectF(self.rect())
         with QPainter(self) as painter:
-            painter.drawImage(room, self._shot)
+            painter.drawImage(bounds, self._shot)
             if self.selection_box.area is None:
-                painter.fillRect(room, QColor(0, 0, 0, 70))
-            self.selection_box.paint(painter, room, room)
+                painter.fillRect(bounds, QColor(0, 0, 0, 70))
+            self.selection_box.paint(painter, bounds, bounds)
             if not self.selection_box.is_dragged and (self._is_alone or self.isActiveWindow()):
                 gap, flags = self.fontMetrics().height(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                words = painter.boundingRect(room.adjusted(2 * gap, 0, -2 * gap, 0), flags, self._help)
+                words = painter.boundingRect(bounds.adjusted(2 * gap, 0, -2 * gap, 0), flags, self._help)
                 words.moveTop(2 * gap)
                 if (
                     self.selection_box.area is not None and self.selection_box.area.center().y() < 0.5
                 ):  # out of the box's way
-                    words.moveBottom(room.bottom() - 2 * gap)
+                    words.moveBottom(bounds.bottom() - 2 * gap)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setBrush(QColor(20, 20, 20))
                 painter.setPen(QColor("white"))

@@ -43,34 +43,34 @@ class ScreenCapture(QObject):
         self._window = window
         self.task_queue = TaskQueue(self)  # of its own, since a portal may wait for a person
         self.pickers: list[RegionPicker] = []
-        self._is_away = False
+        self._is_capturing = False
 
     def capture(self, region: bool) -> None:
         """Of several screens, the person chooses one."""
-        if self._is_away:
+        if self._is_capturing:
             return
         try:
             active_window.check_permission()
         except Error as error:
             self.failed.emit(str(error))
             return
-        self._is_away = True
+        self._is_capturing = True
         self._geometry = self._window.saveGeometry()
         self._window.hide()
-        QTimer.singleShot(_FADE_MS, self, partial(self._shoot_once_left, region, _MOST_WAITS))
+        QTimer.singleShot(_FADE_MS, self, partial(self._grab_once_hidden, region, _MOST_WAITS))
 
     def close(self) -> None:
         self.task_queue.close()
         self._drop_pickers()
 
-    def _shoot_once_left(self, region: bool, waits: int) -> None:
+    def _grab_once_hidden(self, region: bool, waits: int) -> None:
         """Qt notes late that the focus has left. A window that is back before then never becomes active again."""
         if waits and QGuiApplication.focusWindow() is self._window.windowHandle():
-            QTimer.singleShot(_WAIT_MS, self, partial(self._shoot_once_left, region, waits - 1))
+            QTimer.singleShot(_WAIT_MS, self, partial(self._grab_once_hidden, region, waits - 1))
         else:
-            self._shoot(region)
+            self._grab(region)
 
-    def _shoot(self, region: bool) -> None:
+    def _grab(self, region: bool) -> None:
         if needs_portal():
             target = portal.CaptureTarget.AREA if region else portal.CaptureTarget.SCREEN
             self.task_queue.run(partial(portal.screenshot, target), self._finish, self._finish)
@@ -84,14 +84,14 @@ class ScreenCapture(QObject):
             self.pickers = [RegionPicker(*shot, number, len(shots)) for number, shot in enumerate(shots, 1)]
             for picker, following in zip(self.pickers, [*self.pickers[1:], self.pickers[0]], strict=True):
                 picker.picked.connect(self._finish)
-                picker.passed.connect(following.take_keys)
+                picker.passed.connect(following.take_focus)
             first = max(self.pickers, key=lambda picker: picker.geometry().contains(QCursor.pos()))
             for picker in sorted(self.pickers, key=lambda picker: picker is first):  # the newest window gets the focus
                 picker.cover()
-            first.take_keys()
+            first.take_focus()
 
     def _finish(self, outcome: QImage | bytes | Error | None) -> None:
-        self._is_away = False
+        self._is_capturing = False
         self._drop_pickers()
         self._window.restoreGeometry(self._geometry)  # or a window manager places it anew
         self._window.show()

@@ -67,7 +67,7 @@ class SettingsForm(QWidget):
         self._bound: dict[str, ComboBox | CheckBox | Number] = {}
 
     def add(self, title: str, control: W, hint: str, *beside: QWidget) -> W:
-        """A tick has its own text, and so no `title`."""
+        """A check box has its own text, and so no `title`."""
         if self._rows:
             self._grid.setRowMinimumHeight(self._rows - 1, self.fontMetrics().height() * 2 // 3)
         if title:
@@ -90,15 +90,15 @@ class SettingsForm(QWidget):
         set_role(self._hints[control], "fault" if fault else "quiet")
         control.setAccessibleDescription(hint)
 
-    def menu(self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str) -> ComboBox:
-        menu = self._bind(name, ComboBox(title, items, characters=20))
-        menu.currentIndexChanged.connect(lambda: self.preferences.change(**{name: menu.value}))
-        return self.add(title, menu, hint)
+    def combo_box(self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str) -> ComboBox:
+        box = self._bind(name, ComboBox(title, items, characters=20))
+        box.currentIndexChanged.connect(lambda: self.preferences.change(**{name: box.value}))
+        return self.add(title, box, hint)
 
-    def tick(self, name: str, text: str, hint: str) -> CheckBox:
-        tick = self._bind(name, CheckBox(text))
-        tick.toggled.connect(lambda is_on: self.preferences.change(**{name: is_on}))
-        return self.add("", tick, hint)
+    def check_box(self, name: str, text: str, hint: str) -> CheckBox:
+        box = self._bind(name, CheckBox(text))
+        box.toggled.connect(lambda is_on: self.preferences.change(**{name: is_on}))
+        return self.add("", box, hint)
 
     def number(self, name: str, title: str, step: float, decimals: int, hint: str) -> Number:
         number = self._bind(name, Number(name, step, decimals))

@@ -74,9 +74,9 @@ class KeysField(QLineEdit):
         self.chosen.emit(keys)
 
 
-_SETTLE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
-_REST_MINUTES = (1, 5, 10, 30, 60)
-_ANSWERING = ("detail", "max_tokens", "temperature", "top_p")
+_DEBOUNCE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
+_UNLOAD_MINUTES = (1, 5, 10, 30, 60)
+_ANSWER_SETTINGS = ("detail", "max_tokens", "temperature", "top_p")
 
 
 class AnswersPage(SettingsForm):
@@ -89,12 +89,12 @@ class AnswersPage(SettingsForm):
     ) -> None:
         super().__init__(model_controller.preferences)
         self._model_controller, self._use = model_controller, use
-        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
         self.models_button = button(tr("Get more…"), show_models)
         hint = tr("Larger models know more, and are slower.")
         self.model = self.add(tr("Model"), ComboBox(tr("Model"), characters=20), hint, self.models_button)
         details = ((tr("Automatic"), "auto"), (tr("Low: quickest"), "low"), (tr("High: for small print"), "high"))
-        self.detail = self.menu("detail", tr("Detail"), details, tr("How closely the model looks at a picture."))
+        self.detail = self.combo_box("detail", tr("Detail"), details, tr("How closely the model looks at a picture."))
         hint = tr("For typed questions. In tokens, each about three quarters of an English word.")
         self.length = self.number("max_tokens", tr("Longest answer"), 64, 0, hint)
         hint = tr("At 0 a question always gets the same answer. Higher values vary more, and invent more.")
@@ -105,26 +105,26 @@ class AnswersPage(SettingsForm):
         self.reset_button = self.add("", button(tr("Restore the defaults"), self._reset), hint)
 
         self._list([model_controller.place] * model_controller.is_wanted)
-        self.model.activated.connect(lambda: self._settling.start())
-        self._settling.timeout.connect(self._switch)
-        library.listed.connect(self._show_shelf)
+        self.model.activated.connect(lambda: self._debounce.start())
+        self._debounce.timeout.connect(self._switch)
+        library.listed.connect(self._show_library)
 
     def finish(self) -> None:
         """What has just been typed or chosen counts."""
         for number in (self.length, self.temperature, self.top_p):
             if number.lineEdit().isModified():
                 number.interpretText()
-        if self._settling.isActive():
+        if self._debounce.isActive():
             self._switch()
 
     def _switch(self) -> None:
-        self._settling.stop()
+        self._debounce.stop()
         if isinstance(place := self.model.value, ModelLocation):
             self._use(place)
         self.model.choose(self._model_controller.place)  # in case it was refused
 
-    def _show_shelf(self, library_state: LibraryState | Error) -> None:
-        if isinstance(library_state, LibraryState) and not self._settling.isActive():
+    def _show_library(self, library_state: LibraryState | Error) -> None:
+        if isinstance(library_state, LibraryState) and not self._debounce.isActive():
             self._list([holding.place for holding in library_state.holdings if holding.state == "installed"])
 
     def _list(self, places: list[ModelLocation]) -> None:
@@ -137,7 +137,7 @@ class AnswersPage(SettingsForm):
         self.model.choose(self._model_controller.place if current else None)
 
     def _reset(self) -> None:
-        self.preferences.change(**{name: getattr(Settings, name) for name in _ANSWERING})
+        self.preferences.change(**{name: getattr(Settings, name) for name in _ANSWER_SETTINGS})
 
 
 class WindowPage(SettingsForm):
@@ -150,10 +150,10 @@ class WindowPage(SettingsForm):
             (tr("Dark"), "dark"),
             (tr("High contrast"), "contrast"),
         )
-        self.theme = self.menu("theme", tr("Theme"), themes, tr("The size of text follows the system's."))
+        self.theme = self.combo_box("theme", tr("Theme"), themes, tr("The size of text follows the system's."))
         self.keys = self.add(tr("System-wide shortcut"), KeysField(preferences.current.hotkey), "")
         self.keys.setMinimumWidth(self.theme.sizeHint().width())
-        self.speaks = self.tick("speaks", tr("Read every answer aloud"), "")
+        self.speaks = self.check_box("speaks", tr("Read every answer aloud"), "")
         sample = tr("This is how answers will sound.")
         self.voice_button = self.add("", button(tr("Try the voice"), lambda: voice.say(sample)), "")
 
@@ -183,9 +183,9 @@ class WindowPage(SettingsForm):
 class PowerPage(SettingsForm):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__(preferences)
-        minutes = sorted({*_REST_MINUTES, preferences.current.rest_minutes} - {0})
+        minutes = sorted({*_UNLOAD_MINUTES, preferences.current.rest_minutes} - {0})
         delays = [(trn("After {count} minute", "After {count} minutes", each), each) for each in minutes]
         hint = tr("An unused model gives back its memory. It returns when you type, and the conversation goes on.")
-        self.rest = self.menu("rest_minutes", tr("Rest the model"), [*delays, (tr("Never"), 0)], hint)
+        self.rest = self.combo_box("rest_minutes", tr("Rest the model"), [*delays, (tr("Never"), 0)], hint)
         hint = tr("They go on by themselves when the computer is plugged in.")
-        self.battery = self.tick("pauses_on_battery", tr("Pause folder jobs on battery"), hint)
+        self.battery = self.check_box("pauses_on_battery", tr("Pause folder jobs on battery"), hint)

@@ -1,4 +1,4 @@
-"""The settings in force, and news of their changes. Its methods and signals are the UI thread's."""
+"""The settings in force, and a signal for their changes. Its methods and signals are the UI thread's."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace

@@ -1,4 +1,4 @@
-"""Telling a person of a bug, with details that they can pass on."""
+"""The dialog that reports a bug, with details that the user can pass on."""
 
 from contextlib import suppress
 
@@ -21,11 +21,11 @@ _MOST_BUGS = 10
 
 
 class CrashDialog(QDialog):
-    def __init__(self, heading: str, bug: Bug, can_go_on: bool = True) -> None:
+    def __init__(self, heading: str, bug: Bug, can_continue: bool = True) -> None:
         super().__init__()  # no parent, which might be the very thing that is broken
         self.bugs: list[Bug] = []
         text = tr("Please send these details with a report. They hold no picture, file name, question or answer.")
-        if can_go_on:
+        if can_continue:
             text = "\n\n".join([tr("You can go on working. If the app misbehaves, close it and open it again."), text])
         self.setWindowTitle(TITLE)
         self.setObjectName("settings")
@@ -59,7 +59,9 @@ class CrashDialog(QDialog):
             self._fill()
 
     def _fill(self) -> None:
-        parts = [f"{log.setting()}, Qt {qVersion()} {QGuiApplication.platformName()}"]  # not translated: for developers
+        parts = [
+            f"{log.system_summary()}, Qt {qVersion()} {QGuiApplication.platformName()}"
+        ]  # not translated: for developers
         for bug in self.bugs:
             parts += [bug.trace, whole_characters(bug.message) * self.with_message.isChecked()]
         self.details.setPlainText("\n\n".join(filter(None, parts)))

@@ -1,4 +1,4 @@
-"""Catching what nobody expected, wherever it happens: into the log, and into one dialog."""
+"""Uncaught exceptions, from any thread or the child, go to the log and to one dialog."""
 
 import re
 import sys
@@ -18,30 +18,30 @@ from desktop_vlm.ui.system import qt_messages
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
 from desktop_vlm.ui.system.log import CrashLog, Log
 
-_PEACE_S = 60  # for which an error that has been dismissed does not come back; closing the dialog may cause it again
+_SNOOZE_S = 60  # for which an error that has been dismissed does not come back; closing the dialog may cause it again
 _NO_VOICE = "text-to-speech"  # Qt calls the lack of one critical, and the window explains it in its own words
 
 
 class CrashHandler(QObject):
     """Its hooks stay until `close`."""
 
-    _met = Signal(object)  # Bug
+    _caught = Signal(object)  # Bug
 
     def __init__(self) -> None:
         super().__init__()
         self.dialog: CrashDialog | None = None
-        self._log, self._last_words = Log(), CrashLog()
+        self._log, self._crash_log = Log(), CrashLog()
         self._dismissed: dict[str, float] = {}
-        self._met.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self._caught.connect(self._show, Qt.ConnectionType.QueuedConnection)
         self._old_hooks = sys.excepthook, threading.excepthook, sys.unraisablehook
         sys.excepthook, threading.excepthook, sys.unraisablehook = self._uncaught, self._in_thread, self._unraisable
-        self._listening = ExitStack()
-        if not _is_watched():  # a terminal shows Qt's messages whole
-            self._listening.enter_context(qt_messages.intercepted(self._from_qt))
+        self._qt_capture = ExitStack()
+        if not _has_terminal():  # a terminal shows Qt's messages whole
+            self._qt_capture.enter_context(qt_messages.intercepted(self._from_qt))
         bugs.listeners.append(self._in_child)
 
     def tell_of_last_run(self) -> None:
-        if trace := self._last_words.of_last_run:
+        if trace := self._crash_log.of_last_run:
             self._log.write(f"In the run before: {trace}")
             self._show(Bug(trace), tr("Desktop VLM crashed the last time it ran"))
 
@@ -49,16 +49,16 @@ class CrashHandler(QObject):
         """For an error that keeps the window from opening. Returns once it has been read."""
         self._record("", bug := Bug.of(error))
         _print_whole(error)
-        CrashDialog(tr("Desktop VLM could not start"), bug, can_go_on=False).exec()
+        CrashDialog(tr("Desktop VLM could not start"), bug, can_continue=False).exec()
 
     def close(self) -> None:
         bugs.listeners.remove(self._in_child)
-        self._listening.close()
+        self._qt_capture.close()
         sys.excepthook, threading.excepthook, sys.unraisablehook = self._old_hooks
-        self._last_words.close()
+        self._crash_log.close()
 
     def _uncaught(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
-        self._met.emit(self._record("", Bug.of(error)))
+        self._caught.emit(self._record("", Bug.of(error)))
         _print_whole(error)
 
     def _in_thread(self, fault: threading.ExceptHookArgs) -> None:
@@ -66,25 +66,25 @@ class CrashHandler(QObject):
             self._uncaught(fault.exc_type, fault.exc_value, fault.exc_traceback)
 
     def _unraisable(self, fault: "sys.UnraisableHookArgs") -> None:
-        """Met while tidying up, so nothing that the person asked for has failed."""
+        """Raised during clean-up, so nothing that the person asked for has failed."""
         if fault.exc_value:
             self._record("While freeing an object: ", Bug.of(fault.exc_value))
 
     def _in_child(self, bug: Bug, is_ours: bool) -> None:
         bug = self._record("In the model's process: ", bug)
         if is_ours:
-            self._met.emit(bug)
+            self._caught.emit(bug)
 
     def _from_qt(self, level: str, category: str, message: str) -> None:
-        """Qt's messages quote files and text, so only the method that speaks is kept."""
+        """Qt's messages quote files and text, so only the name of the method that warns is kept."""
         if level in ("warning", "critical"):
-            self._log.write(heading := f"Qt {level} ({category}) {_speaker(message)}".strip())
+            self._log.write(heading := f"Qt {level} ({category}) {_origin(message)}".strip())
             if level == "critical" and _NO_VOICE not in message:
-                self._met.emit(Bug(heading, message))
+                self._caught.emit(Bug(heading, message))
 
     def _record(self, where: str, bug: Bug) -> Bug:
         self._log.write(where + bug.trace)
-        if not _is_watched():
+        if not _has_terminal():
             _print(where + bug.trace)
         return Bug(where + bug.trace, bug.message)
 
@@ -102,12 +102,12 @@ class CrashHandler(QObject):
 
     def _dismiss(self) -> None:
         if self.dialog:
-            self._dismissed |= {bug.trace: time.monotonic() + _PEACE_S for bug in self.dialog.bugs}
+            self._dismissed |= {bug.trace: time.monotonic() + _SNOOZE_S for bug in self.dialog.bugs}
             self.dialog.deleteLater()
         self.dialog = None
 
 
-def _speaker(message: str) -> str:
+def _origin(message: str) -> str:
     if found := re.match(r"(Q\w+)::(\w+)", message):
         for module in (QtCore, QtGui, QtWidgets):
             if owner := getattr(module, found[1], None):
@@ -115,7 +115,7 @@ def _speaker(message: str) -> str:
     return ""
 
 
-def _is_watched() -> bool:
+def _has_terminal() -> bool:
     """Whether standard error is a terminal. Under a desktop it is the system's own log, which keeps what it gets."""
     try:
         return sys.stderr is not None and sys.stderr.isatty()
@@ -124,7 +124,7 @@ def _is_watched() -> bool:
 
 
 def _print_whole(error: BaseException) -> None:
-    if _is_watched():
+    if _has_terminal():
         _print("".join(traceback.format_exception(error)))
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm.ui.system.instance import TOKEN, Instance, Launch
 
-_GATHER_MS = 150  # Explorer launches once for each chosen file, and Finder sends an event for each
+_BATCH_MS = 150  # Explorer launches once for each chosen file, and Finder sends an event for each
 
 
 class FileOpenEvents(QObject):
@@ -20,8 +20,8 @@ class FileOpenEvents(QObject):
         super().__init__(window)
         self._window, self._open_files = window, open_files
         self._files: list[str] = []
-        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MS)
-        self._gathering.timeout.connect(self._open)
+        self._batch_timer = QTimer(self, singleShot=True, interval=_BATCH_MS)
+        self._batch_timer.timeout.connect(self._open)
         self._arrived.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         if instance:
             instance.deliver_to(self._arrived.emit)
@@ -37,7 +37,7 @@ class FileOpenEvents(QObject):
 
     def _receive(self, launch: Launch) -> None:
         self._files += launch.files
-        self._gathering.start()
+        self._batch_timer.start()
         if launch.token:
             os.environ[TOKEN] = launch.token  # where Qt looks for it
         window = self._window

@@ -23,8 +23,8 @@ from filelock import FileLock, Timeout
 
 from desktop_vlm import paths
 
-TOKEN = "XDG_ACTIVATION_TOKEN"  # Wayland's leave to take the focus, which the desktop gives to the new launch
-_PATIENCE_S = 5
+TOKEN = "XDG_ACTIVATION_TOKEN"  # Wayland's permission to take the focus, which the desktop gives to the new launch
+_TIMEOUT_S = 5
 _PREFIX = "desktop-vlm-"
 
 
@@ -42,11 +42,11 @@ class Instance:
         self._listener: Listener | None = None
         self._waiting: list[Launch] = []
         self._receive: Callable[[Launch], object] = self._waiting.append
-        self._guard = threading.Lock()
+        self._receive_lock = threading.Lock()
 
     def hand_over(self, files: Sequence[str]) -> bool:
         """Whether a running window has taken the files. If not, this launch is to open one."""
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + _TIMEOUT_S
         while not self.claim() and time.monotonic() < deadline:
             with suppress(OSError, EOFError, ValueError):  # it is only just starting, or ending
                 return self._send(files)
@@ -54,10 +54,10 @@ class Instance:
         return False
 
     def claim(self) -> bool:
-        """False if another launch was first. Where nothing can be locked or listened on, each goes its own way."""
+        """False if another launch was first. Where nothing can be locked or listened on, each opens its own window."""
         try:
             self._lock.acquire(blocking=False)
-            self._tidy()
+            self._remove_socket()
             self._listener = Listener(_new_address(), backlog=64)
             self._record.write_bytes(os.fsencode(str(self._listener.address)))
         except Timeout:
@@ -70,7 +70,7 @@ class Instance:
 
     def deliver_to(self, receive: Callable[[Launch], object]) -> None:
         """It is called from any thread, and first with the launches that came while the window was being made."""
-        with self._guard:
+        with self._receive_lock:
             self._receive = receive
             while self._waiting:
                 receive(self._waiting.pop(0))
@@ -81,7 +81,7 @@ class Instance:
             with suppress(OSError):
                 listener.close()
         if self._lock.is_locked:
-            self._tidy()
+            self._remove_socket()
             self._lock.release()
 
     def _send(self, files: Sequence[str]) -> bool:
@@ -89,20 +89,20 @@ class Instance:
             ctypes.windll.user32.AllowSetForegroundWindow(-1)  # any process: only the one just started may give this
         # A link is left as it is, to be refused as one.
         places = [file if "://" in file or not file else str(Path(file).absolute()) for file in files]
-        with Client(os.fsdecode(self._record.read_bytes())) as line:
-            line.send_bytes(json.dumps({"files": places, "token": os.environ.get(TOKEN, "")}).encode())
-            return line.poll(_PATIENCE_S) and line.recv_bytes() == b"taken"
+        with Client(os.fsdecode(self._record.read_bytes())) as connection:
+            connection.send_bytes(json.dumps({"files": places, "token": os.environ.get(TOKEN, "")}).encode())
+            return connection.poll(_TIMEOUT_S) and connection.recv_bytes() == b"taken"
 
     def _listen(self, listener: Listener) -> None:
         while self._listener is listener:
-            with suppress(OSError, EOFError, ValueError, LookupError, TypeError), listener.accept() as line:
-                if line.poll(_PATIENCE_S) and self._listener is listener:
-                    message = json.loads(line.recv_bytes())
-                    with self._guard:
+            with suppress(OSError, EOFError, ValueError, LookupError, TypeError), listener.accept() as connection:
+                if connection.poll(_TIMEOUT_S) and self._listener is listener:
+                    message = json.loads(connection.recv_bytes())
+                    with self._receive_lock:
                         self._receive(Launch([*map(str, message["files"])], str(message["token"])))
-                    line.send_bytes(b"taken")
+                    connection.send_bytes(b"taken")
 
-    def _tidy(self) -> None:
+    def _remove_socket(self) -> None:
         """Also after a window that was killed."""
         with suppress(OSError, ValueError):
             address = Path(os.fsdecode(self._record.read_bytes()))

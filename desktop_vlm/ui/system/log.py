@@ -15,7 +15,7 @@ from desktop_vlm import paths
 from desktop_vlm.version import TITLE, VERSION
 
 FILE_BYTES, FILES = 200_000, 3
-_NAME, _LAST_WORDS = "desktop-vlm.log", "crash.txt"
+_NAME, _CRASH_FILE = "desktop-vlm.log", "crash.txt"
 _REPEAT_S = 60  # an error in painting comes many times a second, and would push out all that came before
 _CAUSE = re.compile(r"^(?:Fatal Python error|Windows fatal exception): [\w -]+$", re.MULTILINE)
 _FRAME = re.compile(r'^  File ".*?((?:desktop_vlm[\w/\\]*)?\w+)\.py", line (\d+) in (\S+)$', re.MULTILINE)
@@ -29,7 +29,7 @@ def files() -> list[Path]:
     return sorted(folder().glob(f"{_NAME}*"))
 
 
-def setting() -> str:
+def system_summary() -> str:
     """What is running, on what; but not the computer's name."""
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
     return f"{TITLE} {VERSION}, Python {platform.python_version()}, {system}"
@@ -60,20 +60,22 @@ class Log:
             self._written[entry] = now
             paths.make_private(folder())
             handler = _Handler(folder() / _NAME, "a", FILE_BYTES, FILES - 1, "utf-8", errors="replace")
-            handler.emit(logging.makeLogRecord({"msg": f"{time.strftime('%Y-%m-%d %H:%M:%S')} {setting()}\n{entry}\n"}))
+            handler.emit(
+                logging.makeLogRecord({"msg": f"{time.strftime('%Y-%m-%d %H:%M:%S')} {system_summary()}\n{entry}\n"})
+            )
             handler.close()
 
 
 class CrashLog:
-    """A crash in native code leaves no time for a dialog. Python notes where it stood, for the next start to tell."""
+    """A crash in native code leaves no time for a dialog. faulthandler writes the stack, for the next start to show."""
 
     def __init__(self) -> None:
         self.of_last_run = ""
         self._file = None
         with suppress(OSError):
             paths.make_private(folder())
-            (folder() / _LAST_WORDS).touch(0o600)
-            self._file = (folder() / _LAST_WORDS).open("a+", encoding="utf-8", errors="replace")
+            (folder() / _CRASH_FILE).touch(0o600)
+            self._file = (folder() / _CRASH_FILE).open("a+", encoding="utf-8", errors="replace")
             self._file.seek(0)
             self.of_last_run = _without_paths(self._file.read(FILE_BYTES))
             self._file.truncate(0)

@@ -1,6 +1,6 @@
-"""Hearing Qt's warnings without a message handler in Python.
+"""Capturing Qt's warnings without a message handler in Python.
 
-Qt calls a handler wherever it stands: under the dynamic loader's lock, if a library warns as it loads. A handler in
+Qt calls a handler from anywhere: under the dynamic loader's lock, if a library warns as it loads. A handler in
 Python needs the GIL there, while a thread that imports holds the GIL and waits for that lock. So Qt's own handler
 stays, and what it prints is read later, on a thread that holds nothing.
 """
@@ -23,7 +23,7 @@ _USUAL_PATTERN = "%{if-category}%{category}: %{endif}%{message}"  # not translat
 
 @contextmanager
 def intercepted(listener: Listener) -> Iterator[None]:
-    """Qt's messages quote files and text, so they are kept off standard error. Only with glibc are they heard."""
+    """Qt's messages quote files and text, so they are kept off standard error. Only with glibc are they captured."""
     old_handler: Any = qInstallMessageHandler(None)
     try:
         with _piped(listener) if platform.libc_ver()[0] == "glibc" else _silenced():

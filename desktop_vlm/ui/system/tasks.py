@@ -1,4 +1,4 @@
-"""The one way off the UI thread, and the one way back."""
+"""Background tasks: the one way off the UI thread, and the one way back."""
 
 import queue
 import sys
@@ -20,7 +20,7 @@ _may_begin.set()
 
 
 class HeadStart(QObject):
-    """Keeps new lanes from beginning until a window is on the screen. Their imports would hold up its first paint."""
+    """Holds new task queues until a window is on the screen. Their imports would delay its first paint."""
 
     def __init__(self) -> None:
         super().__init__()

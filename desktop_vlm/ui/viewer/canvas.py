@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from desktop_vlm.types import Box
 
 # Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
-_MARKS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
+_BOX_COLOURS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class _Patch:
 
 
 class Canvas:
-    """The preview at once, and over it the part in sight from the original, as soon as a worker has cut that."""
+    """The preview at once, and over it the visible part from the original, as soon as a worker has cut that."""
 
     def __init__(self, shown: LoadedPicture, task_queue: TaskQueue, repaint: Callable[[], None]) -> None:
         self._preview, self._original, self._task_queue, self._repaint = (
@@ -39,15 +39,15 @@ class Canvas:
         self._scaled: tuple[tuple[QRect, QSize], QImage] | None = None
         self._wanted: _Patch | None = None
         self._cut: tuple[_Patch, QImage] | None = None
-        self.is_sharpening = False
+        self.is_loading_detail = False
 
     def paint(self, painter: QPainter, viewport: Viewport, ratio: float) -> None:
-        place, preview = viewport.place, self._preview
+        rect, preview = viewport.rect, self._preview
         size = (preview.width(), preview.height())
-        area = _around(viewport.seen, size)
-        source, target = QRect(area[0], area[1], area[2] - area[0], area[3] - area[1]), _placed(place, area, size)
+        area = _around(viewport.visible, size)
+        source, target = QRect(area[0], area[1], area[2] - area[0], area[3] - area[1]), _placed(rect, area, size)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        if place.width() * ratio < preview.width():  # a painter would skip pixels, and thin strokes with them
+        if rect.width() * ratio < preview.width():  # a painter would skip pixels, and thin strokes with them
             target = _snapped(target, ratio)
             key = (source, (target.size() * ratio).toSize().expandedTo(QSize(1, 1)))
             if not self._scaled or self._scaled[0] != key:
@@ -58,39 +58,39 @@ class Canvas:
             painter.drawImage(target, preview, QRectF(source))
         self._wanted = self._patch(viewport, ratio)
         if self._wanted and self._cut:
-            painter.drawImage(_snapped(_placed(place, self._cut[0].area, self._original.size), ratio), self._cut[1])
-        self._sharpen()
+            painter.drawImage(_snapped(_placed(rect, self._cut[0].area, self._original.size), ratio), self._cut[1])
+        self._load_detail()
 
     def _patch(self, viewport: Viewport, ratio: float) -> _Patch | None:
         """None while the preview has all the pixels that the screen can show."""
-        (width, _), drawn = self._original.size, viewport.place.width() * ratio
+        (width, _), drawn = self._original.size, viewport.rect.width() * ratio
         if min(width, drawn) <= self._preview.width():
             return None
-        left, top, right, bottom = area = _around(viewport.seen, self._original.size)
+        left, top, right, bottom = area = _around(viewport.visible, self._original.size)
         scale = min(1, drawn / width)
         return _Patch(area, (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))))
 
-    def _sharpen(self) -> None:
+    def _load_detail(self) -> None:
         """One cut at a time: those that a drag passes meanwhile are never made."""
-        if not (patch := self._wanted) or self.is_sharpening or (self._cut and self._cut[0] == patch):
+        if not (patch := self._wanted) or self.is_loading_detail or (self._cut and self._cut[0] == patch):
             return
 
         def done(image: QImage) -> None:
-            self._cut, self.is_sharpening = (patch, image), False
+            self._cut, self.is_loading_detail = (patch, image), False
             self._repaint()
 
-        self.is_sharpening = True
+        self.is_loading_detail = True
         original: Original = self._original
-        # After a fault the preview stays, and asking about a region tells the cause.
+        # After a fault the preview stays, and asking about a region reports the cause.
         self._task_queue.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
 
 
-def paint_boxes(painter: QPainter, place: QRectF, room: QRectF, boxes: Sequence["Box"]) -> None:
+def paint_boxes(painter: QPainter, rect: QRectF, bounds: QRectF, boxes: Sequence["Box"]) -> None:
     labels, metrics = list(dict.fromkeys(box.label for box in boxes)), painter.fontMetrics()
     marks = [
-        (box.label, within(place, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))), colour)
+        (box.label, within(rect, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))), colour)
         for box in boxes
-        for colour in [QColor(_MARKS[labels.index(box.label) % len(_MARKS)])]
+        for colour in [QColor(_BOX_COLOURS[labels.index(box.label) % len(_BOX_COLOURS)])]
     ]
     for _, frame, colour in marks:
         for pen in (QPen(QColor("black"), 4), QPen(colour, 2)):
@@ -99,20 +99,20 @@ def paint_boxes(painter: QPainter, place: QRectF, room: QRectF, boxes: Sequence[
     painter.setPen(QColor("black"))
     taken: list[QRectF] = []
     for label, frame, colour in marks:
-        if label and frame.adjusted(-1, -1, 1, 1).intersects(room):
-            text = metrics.elidedText(label, Qt.TextElideMode.ElideRight, int(room.width() / 2))
+        if label and frame.adjusted(-1, -1, 1, 1).intersects(bounds):
+            text = metrics.elidedText(label, Qt.TextElideMode.ElideRight, int(bounds.width() / 2))
             tag = QRectF(0, 0, metrics.horizontalAdvance(text) + metrics.height() / 2, metrics.height() + 2)
-            tag.moveTo(max(0, min(frame.left() - 1, room.right() - tag.width())), max(0, frame.top() - tag.height()))
-            while any(map(tag.intersects, taken)) and tag.bottom() < room.bottom() - tag.height():
+            tag.moveTo(max(0, min(frame.left() - 1, bounds.right() - tag.width())), max(0, frame.top() - tag.height()))
+            while any(map(tag.intersects, taken)) and tag.bottom() < bounds.bottom() - tag.height():
                 tag.translate(0, tag.height() + 1)
             taken.append(tag)
             painter.fillRect(tag, colour)
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextSingleLine, text)
 
 
-def _around(seen: QRectF, size: Size) -> Area:
-    """The pixels that are in sight, even partly."""
-    (left, top, right, bottom), (width, height) = edges(seen), size
+def _around(visible: QRectF, size: Size) -> Area:
+    """The pixels that are visible, even partly."""
+    (left, top, right, bottom), (width, height) = edges(visible), size
     left, top = min(int(left * width), width - 1), min(int(top * height), height - 1)
     return (
         left,
@@ -122,9 +122,9 @@ def _around(seen: QRectF, size: Size) -> Area:
     )
 
 
-def _placed(place: QRectF, area: Area, size: Size) -> QRectF:
+def _placed(rect: QRectF, area: Area, size: Size) -> QRectF:
     return within(
-        place, QRectF(QPointF(area[0] / size[0], area[1] / size[1]), QPointF(area[2] / size[0], area[3] / size[1]))
+        rect, QRectF(QPointF(area[0] / size[0], area[1] / size[1]), QPointF(area[2] / size[0], area[3] / size[1]))
     )
 
 

@@ -1,4 +1,4 @@
-"""What a drop would do, shown over the stage during a drag."""
+"""What a drop would do, shown over the image panel during a drag."""
 
 from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QColor, QDragMoveEvent, QDropEvent, QPainter, QPaintEvent, QPen
@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QWidget
 from desktop_vlm.language import tr
 from desktop_vlm.ui.widgets.theme import Colours
 
-_ADDING = 0.35  # of the width
+_ADD_ZONE = 0.35  # of the width
 
 
 class DropOverlay(QWidget):
-    """The window takes the drop, anywhere in it. This only tells, and decides whether the picture is added."""
+    """The window takes the drop, anywhere in it. This shows the zones, and decides whether the picture is added."""
 
     def __init__(self, image_panel: QWidget) -> None:
         super().__init__(image_panel)
@@ -26,7 +26,7 @@ class DropOverlay(QWidget):
         self.show()
         self.raise_()
 
-    def lift(self) -> None:
+    def uncover(self) -> None:
         self.window().removeEventFilter(self)
         self.hide()
 
@@ -36,7 +36,7 @@ class DropOverlay(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DragLeave:
-            self.lift()
+            self.uncover()
         elif isinstance(event, QDragMoveEvent):
             self._adds = self._can_add and self.adds(event)
             self.update()
@@ -50,19 +50,19 @@ class DropOverlay(QWidget):
             font.setBold(True)
             painter.setFont(font)
             for index, zone in enumerate(self._zones()):
-                is_aimed = index == self._adds
-                ground = QColor(colours.tint(colours.accent) if is_aimed else colours.base)
-                ground.setAlpha(240)
-                painter.setBrush(ground)
-                painter.setPen(QPen(colours.accent, 3) if is_aimed else QPen(colours.faint, 2, Qt.PenStyle.DashLine))
+                is_target = index == self._adds
+                background = QColor(colours.tint(colours.accent) if is_target else colours.base)
+                background.setAlpha(240)
+                painter.setBrush(background)
+                painter.setPen(QPen(colours.accent, 3) if is_target else QPen(colours.faint, 2, Qt.PenStyle.DashLine))
                 painter.drawRoundedRect(zone, 16, 16)
                 painter.setPen(colours.text)
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(zone.adjusted(12, 0, -12, 0), flags, texts[index])
 
     def _zones(self) -> list[QRectF]:
-        room = QRectF(self.rect()).adjusted(10, 10, -10, -10)
+        bounds = QRectF(self.rect()).adjusted(10, 10, -10, -10)
         if not self._can_add:
-            return [room]
-        side = room.width() * _ADDING
-        return [room.adjusted(0, 0, -side - 10, 0), room.adjusted(room.width() - side, 0, 0, 0)]
+            return [bounds]
+        side = bounds.width() * _ADD_ZONE
+        return [bounds.adjusted(0, 0, -side - 10, 0), bounds.adjusted(bounds.width() - side, 0, 0, 0)]

@@ -22,10 +22,10 @@ from desktop_vlm.ui.viewer.mime_data import dropped_items as dropped_items
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
 
-# Between Pillow's pictures and Qt's. Qt keeps the interpreter's lock as it works, so large ones go in strips.
+# Between Pillow's pictures and Qt's. Qt holds the GIL as it works, so large ones go in strips.
 _STRIP = 1 << 20  # pixels
 
-# Pillow clears a new picture's memory with that lock held. Blocks this large come from the system already clear.
+# Pillow clears a new picture's memory with the GIL held. Blocks this large come from the system already zeroed.
 Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
 
 
@@ -69,7 +69,7 @@ class LoadedPicture:
     preview: QImage
     thumbnail: QImage
     original: Original
-    continues: bool = False  # it is another page or a region of what is on the stage, or the whole of that again
+    continues: bool = False  # it is another page or a region of what is displayed, or the whole of that again
 
     @property
     def page(self) -> pdf.Page | None:
@@ -117,7 +117,7 @@ def shown_of(picture: Picture) -> LoadedPicture:
     return LoadedPicture(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)), Photo(picture))
 
 
-def shown_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
+def load_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
     """For a worker thread."""
     picture, page = pdf.read_page(document, number)
     return replace(shown_of(picture), original=page)
@@ -125,7 +125,7 @@ def shown_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
 
 def _read(item: DroppedItem) -> LoadedPicture:
     if isinstance(item, pdf.Document):
-        return shown_page(item)
+        return load_page(item)
     name = tr("Pasted picture")
     if isinstance(item, str):
         name = item if "://" in item else Path(item).name  # a link is refused by its name
@@ -133,6 +133,6 @@ def _read(item: DroppedItem) -> LoadedPicture:
     name = shown(name)
     source = from_qt(content) if isinstance(content, QImage) else content
     if isinstance(source, str | bytes) and pdf.is_pdf(source):
-        return shown_page(pdf.Document(name, source))
+        return load_page(pdf.Document(name, source))
     picture = decode_subprocess.read(source, name)
     return replace(shown_of(picture), original=Photo(picture, source, decode_subprocess.read_whole))

@@ -13,8 +13,8 @@ from desktop_vlm.ui.viewer.viewport import PaneState
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 
 
-def sign_button(sign: str, name: str, act: Callable[[], object]) -> QPushButton:
-    widget = button(sign, act)
+def symbol_button(symbol: str, name: str, act: Callable[[], object]) -> QPushButton:
+    widget = button(symbol, act)
     widget.setAccessibleName(name)
     widget.setToolTip(name)
     return widget
@@ -53,8 +53,8 @@ class ImagePane(QWidget):
         self.number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.number.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
         self.number.setAccessibleName(tr("Page"))
-        self.back = sign_button("\u2039", tr("Previous page"), lambda: self.turn(-1))
-        self.forward = sign_button("\u203a", tr("Next page"), lambda: self.turn(1))
+        self.back = symbol_button("\u2039", tr("Previous page"), lambda: self.turn(-1))
+        self.forward = symbol_button("\u203a", tr("Next page"), lambda: self.turn(1))
         self._count = label(role="quiet", wrap=False)
         self.pager = QWidget()
         self.pager.setLayout(row(self.back, self.number, self._count, self.forward, spacing=6))
@@ -67,28 +67,28 @@ class ImagePane(QWidget):
         self.number.valueChanged.connect(self.turned)
         self.viewer.turned.connect(self.turn)
 
-    def show_spot(self, spot: PaneState | None) -> None:
-        self.viewer.show_spot(spot)
-        self.setVisible(spot is not None)
-        page = spot.whole.page if spot else None
+    def show_state(self, state: PaneState | None) -> None:
+        self.viewer.show_state(state)
+        self.setVisible(state is not None)
+        page = state.whole.page if state else None
         self.pager.setVisible(page is not None and page.count > 1)
         self.number.blockSignals(True)
         self.number.setMaximum(page.count if page else 1)
-        if spot and page:
-            if (number := spot.page or page.number) != self.number.value():  # or what is being typed would be lost
+        if state and page:
+            if (number := state.page or page.number) != self.number.value():  # or what is being typed would be lost
                 self.number.setValue(number)
             self._count.setText(tr("of {count:,}", count=page.count))
             self.name.setText(page.document.name)
-        elif spot:
-            picture, (width, height) = spot.whole.picture, spot.whole.picture.full_size
+        elif state:
+            picture, (width, height) = state.whole.picture, state.whole.picture.full_size
             self.name.setText(tr("{name}  ·  {width:,} × {height:,}", name=picture.name, width=width, height=height))
         self.number.blockSignals(False)
 
-    def stand_beside(self, other: "ImagePane", is_in_hand: bool) -> None:
+    def align_with(self, other: "ImagePane", is_active: bool) -> None:
         """Both pictures start at one height, and the name in bold is the one that the buttons act on."""
         self.name.setMinimumHeight(other.pager.sizeHint().height() if other.pager.isVisibleTo(other) else 0)
         font = QFont()  # all else is inherited
-        font.setBold(is_in_hand and not other.isHidden())
+        font.setBold(is_active and not other.isHidden())
         self.name.setFont(font)
 
     def turn(self, by: int) -> None:

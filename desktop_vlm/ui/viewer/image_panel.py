@@ -14,7 +14,7 @@ from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-from desktop_vlm.ui.viewer.image_pane import ImagePane, sign_button
+from desktop_vlm.ui.viewer.image_pane import ImagePane, symbol_button
 from desktop_vlm.ui.viewer.image_view import STEP, ImageView
 from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, within
 from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, logo, row, untinted
@@ -32,23 +32,23 @@ class ImagePanel(QFrame):
     capture_requested = Signal()
     folder_requested = Signal()
     question_wanted = Signal()  # the keyboard should go to the question
-    looked_elsewhere = Signal(bool)  # a spot's page or region has been changed; whether it was the page
+    selection_changed = Signal(bool)  # a pane's page or region has been changed; whether it was the page
 
     def __init__(self, menus: Menus) -> None:
         super().__init__()
         self.setObjectName("stage")
         self.pictures: list[LoadedPicture] = []  # those that the model has
-        self.spots: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
+        self.states: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
         self._newest: tuple[PaneState, LoadedPicture, QRectF] | None = (
             None  # where the model's last picture is, in which whole
         )
-        self._recent: list[PaneState] = []  # the one in hand comes last
+        self._recent: list[PaneState] = []  # the active one comes last
         self._is_paired = True
-        self._sharpening = TaskQueue(self)
-        self.panes = (ImagePane(self._sharpening), ImagePane(self._sharpening))
+        self._detail_queue = TaskQueue(self)
+        self.panes = (ImagePane(self._detail_queue), ImagePane(self._detail_queue))
         self._pages = QStackedLayout()
         self._pages.addWidget(self._drop_zone())
-        self._pages.addWidget(self._workbench())
+        self._pages.addWidget(self._viewer_page())
         layout = column(margin=16)
         layout.addLayout(self._pages)
         self.setLayout(layout)
@@ -57,14 +57,14 @@ class ImagePanel(QFrame):
             pane.turned.connect(partial(self._turn, pane.viewer))
             pane.viewer.chosen.connect(partial(self._choose, pane.viewer))
             pane.viewer.finished.connect(self.question_wanted)
-            pane.viewer.used.connect(partial(self._follow, pane.viewer))
+            pane.viewer.used.connect(partial(self._viewer_used, pane.viewer))
             pane.viewer.resized.connect(self._refresh_tools)
         self.refresh()
 
     @property
     def pane(self) -> ImagePane:
         """The one that the buttons and shortcuts act on."""
-        return self.panes[bool(self._recent) and self.panes[1].viewer.spot is self._recent[-1]]
+        return self.panes[bool(self._recent) and self.panes[1].viewer.state is self._recent[-1]]
 
     @property
     def preview(self) -> ImageView:
@@ -72,7 +72,7 @@ class ImagePanel(QFrame):
 
     def in_view(self) -> list[LoadedPicture]:
         """Of the model's pictures, the one on show, or the two side by side, or else the regions."""
-        seen = [(spot.part or spot.whole).picture for spot in self._on_show()]
+        seen = [(state.part or state.whole).picture for state in self._visible_states()]
         return [shown for shown in self.pictures if shown.picture in seen] or self.pictures[-2:]
 
     def show_pictures(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
@@ -80,47 +80,47 @@ class ImagePanel(QFrame):
             return
         self.pictures = [*pictures] if afresh else [*self.pictures, *pictures]
         last = pictures[-1].picture
-        homes = [spot for spot in self.spots if (spot.part or spot.whole).picture is last]
-        if not (pictures[-1].continues and homes):
-            homes = [PaneState(shown) for shown in pictures]
-            self.spots = homes if afresh else self.spots + homes
-            # The first two of a batch are on show, or else a single new one and the one that was in hand.
-            self._recent = [*([] if afresh else self._recent), *reversed(homes)]
+        owners = [state for state in self.states if (state.part or state.whole).picture is last]
+        if not (pictures[-1].continues and owners):
+            owners = [PaneState(shown) for shown in pictures]
+            self.states = owners if afresh else self.states + owners
+            # The first two of a batch are on show, or else a single new one and the one that was active.
+            self._recent = [*([] if afresh else self._recent), *reversed(owners)]
             self._is_paired = True
-        self._newest = (homes[-1], homes[-1].whole, homes[-1].area or WHOLE)
+        self._newest = (owners[-1], owners[-1].whole, owners[-1].area or WHOLE)
         self.show_boxes(())
 
     def show_boxes(self, boxes: Sequence["Box"]) -> None:
         """Draw what an answer found, over the newest picture, which is the one that such models look at."""
-        for spot in self.spots:
-            spot.boxes = ()
+        for state in self.states:
+            state.boxes = ()
         if boxes and self._newest and self._newest[0].whole is self._newest[1]:  # or its page has been turned since
-            spot, _, area = self._newest
+            state, _, area = self._newest
             for box in boxes:
                 left, top, right, bottom = edges(
                     within(area, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
                 )
-                spot.boxes += (replace(box, left=left, top=top, right=right, bottom=bottom),)
-            if spot not in self._on_show():
-                self._take(spot)
+                state.boxes += (replace(box, left=left, top=top, right=right, bottom=bottom),)
+            if state not in self._visible_states():
+                self._activate(state)
         self.refresh()
 
     def clear(self) -> None:
         """Back to the drop zone."""
-        self.pictures, self.spots, self._recent, self._newest = [], [], [], None
+        self.pictures, self.states, self._recent, self._newest = [], [], [], None
         self.refresh()
 
-    def shut(self) -> None:
-        self._sharpening.close()
+    def close_tasks(self) -> None:
+        self._detail_queue.close()
 
     def refresh(self) -> None:
         asked = [shown.picture for shown in self.pictures]
-        has_box = any(spot.area is not None for spot in self.spots)
-        for pane, spot in zip(self.panes, [*self._on_show(), None, None], strict=False):
-            pane.viewer.is_left_out = has_box and spot is not None and spot.whole.picture not in asked
-            pane.show_spot(spot)
+        has_box = any(state.area is not None for state in self.states)
+        for pane, state in zip(self.panes, [*self._visible_states(), None, None], strict=False):
+            pane.viewer.is_dimmed = has_box and state is not None and state.whole.picture not in asked
+            pane.show_state(state)
         self._fill_strip()
-        self._pages.setCurrentIndex(1 if self.spots else 0)
+        self._pages.setCurrentIndex(1 if self.states else 0)
         self._refresh_tools()
 
     def _drop_zone(self) -> QWidget:
@@ -144,7 +144,7 @@ class ImagePanel(QFrame):
         )
         return zone
 
-    def _workbench(self) -> QWidget:
+    def _viewer_page(self) -> QWidget:
         self.hint = label("", "quiet")
         self.strip = strip = QListWidget()
         strip.setObjectName("strip")
@@ -154,9 +154,9 @@ class ImagePanel(QFrame):
         strip.setFixedHeight(_THUMBNAIL + 22)
         strip.currentRowChanged.connect(self._select)
         self._listed: list[LoadedPicture] = []
-        self.out_button = sign_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
-        self.in_button = sign_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
-        self.zoom_button = sign_button("", tr("Fit, or show at full size"), self._toggle_fit)
+        self.out_button = symbol_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
+        self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
+        self.zoom_button = symbol_button("", tr("Fit, or show at full size"), self._toggle_fit)
         zoom = QWidget()
         zoom.setLayout(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
         self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
@@ -174,9 +174,9 @@ class ImagePanel(QFrame):
             pair.setStretch(index, 1)
         page = column(pair, self.hint, strip, tools)
         page.setStretch(0, 1)
-        bench = QWidget()
-        bench.setLayout(page)
-        return bench
+        widget = QWidget()
+        widget.setLayout(page)
+        return widget
 
     def _add_actions(self, menus: Menus) -> None:
         def add(text: str, keys: str, act: Callable[[], object]) -> QAction:
@@ -194,18 +194,18 @@ class ImagePanel(QFrame):
         self._page_actions = [
             add(tr("&Previous page"), "Ctrl+PgUp Alt+PgUp", lambda: self._paged().turn(-1)),
             add(tr("&Next page"), "Ctrl+PgDown Alt+PgDown", lambda: self._paged().turn(1)),
-            add(tr("Go &to page"), "Ctrl+T", self._ask_page),
+            add(tr("Go &to page"), "Ctrl+T", self._focus_page_number),
         ]
         menus.separate("picture")
 
-    def _on_show(self) -> list[PaneState]:
-        return sorted(self._recent[-2 if self._is_paired else -1 :], key=self.spots.index)
+    def _visible_states(self) -> list[PaneState]:
+        return sorted(self._recent[-2 if self._is_paired else -1 :], key=self.states.index)
 
-    def _take(self, spot: PaneState) -> None:
-        self._recent = [*(other for other in self._recent if other is not spot), spot]
+    def _activate(self, state: PaneState) -> None:
+        self._recent = [*(other for other in self._recent if other is not state), state]
 
     def _fill_strip(self) -> None:
-        wholes, strip = [spot.whole for spot in self.spots], self.strip
+        wholes, strip = [state.whole for state in self.states], self.strip
         strip.blockSignals(True)
         if list(map(id, wholes)) != list(map(id, self._listed)):
             self._listed = wholes
@@ -214,13 +214,13 @@ class ImagePanel(QFrame):
                 item = QListWidgetItem(untinted(QPixmap.fromImage(shown.thumbnail)), "", strip)
                 item.setSizeHint(QSize(_THUMBNAIL + 10, _THUMBNAIL + 8))
                 item.setData(Qt.ItemDataRole.AccessibleTextRole, shown.picture.name)
-        strip.setCurrentRow(self.spots.index(self._recent[-1]) if self._recent else -1)
+        strip.setCurrentRow(self.states.index(self._recent[-1]) if self._recent else -1)
         strip.blockSignals(False)
-        strip.setVisible(len(wholes) > len(self._on_show()))
+        strip.setVisible(len(wholes) > len(self._visible_states()))
 
     def _refresh_tools(self) -> None:
-        viewer, boxed = self.preview, sum(spot.area is not None for spot in self.spots)
-        if viewer.is_boxing:
+        viewer, boxed = self.preview, sum(state.area is not None for state in self.states)
+        if viewer.is_selecting:
             hint = tr("Drag a box, or use the arrows and Shift, then Enter.")
         elif boxed:
             hint = tr("Questions are about the box alone.") if boxed == 1 else tr("Questions are about the boxes.")
@@ -230,43 +230,43 @@ class ImagePanel(QFrame):
             hint = tr("Drag a box to ask about a region.")
         self.hint.setText(hint)
         for pane, other in (self.panes, self.panes[::-1]):
-            pane.stand_beside(other, pane is self.pane)
-        self.box_button.setText(tr("Whole picture") if boxed or viewer.is_boxing else tr("Select region"))
+            pane.align_with(other, pane is self.pane)
+        self.box_button.setText(tr("Whole picture") if boxed or viewer.is_selecting else tr("Select region"))
         self.zoom_button.setText(tr("{percent}%", percent=viewer.percent))
-        self.pair_button.setVisible(len(self.spots) > 1)
+        self.pair_button.setVisible(len(self.states) > 1)
         self.pair_button.setChecked(self._is_paired)
         for action in self._actions:
-            action.setEnabled(bool(self.spots))
+            action.setEnabled(bool(self.states))
         for action in self._page_actions:
             action.setEnabled(not self._paged().pager.isHidden())
 
-    def _follow(self, viewer: ImageView) -> None:
-        if viewer.spot in self.spots:
-            self._take(viewer.spot)
+    def _viewer_used(self, viewer: ImageView) -> None:
+        if viewer.state in self.states:
+            self._activate(viewer.state)
             self._fill_strip()
         self._refresh_tools()
 
     def _select(self, index: int) -> None:
         if index >= 0:
-            self._take(self.spots[index])
+            self._activate(self.states[index])
             self.refresh()
 
     def _paged(self) -> ImagePane:
         return next((pane for pane in (self.pane, *self.panes) if not pane.pager.isHidden()), self.pane)
 
-    def _ask_page(self) -> None:
+    def _focus_page_number(self) -> None:
         self._paged().number.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self._paged().number.selectAll()
 
     def _turn(self, viewer: ImageView, number: int) -> None:
-        if viewer.spot:
-            viewer.spot.page = number
-            self.looked_elsewhere.emit(True)
+        if viewer.state:
+            viewer.state.page = number
+            self.selection_changed.emit(True)
 
     def _choose(self, viewer: ImageView, area: QRectF | None) -> None:
-        if viewer.spot and area != viewer.spot.area:
-            viewer.spot.choose(area)
-            self.looked_elsewhere.emit(False)
+        if viewer.state and area != viewer.state.area:
+            viewer.state.choose(area)
+            self.selection_changed.emit(False)
             self.refresh()
 
     def _start_box(self) -> None:
@@ -274,23 +274,23 @@ class ImagePanel(QFrame):
         announce(self, self.hint.text())
 
     def _drop_boxes(self) -> None:
-        if self.preview.is_boxing:
+        if self.preview.is_selecting:
             self.preview.end_box(is_kept=False)
-        if boxed := [spot for spot in self.spots if spot.area is not None]:
-            for spot in boxed:
-                spot.choose(None)
-            self.looked_elsewhere.emit(False)
+        if boxed := [state for state in self.states if state.area is not None]:
+            for state in boxed:
+                state.choose(None)
+            self.selection_changed.emit(False)
             self.refresh()
 
     def _toggle_box(self) -> None:
-        has_box = self.preview.is_boxing or any(spot.area is not None for spot in self.spots)
+        has_box = self.preview.is_selecting or any(state.area is not None for state in self.states)
         self._drop_boxes() if has_box else self._start_box()
 
     def _toggle_fit(self) -> None:
         self.preview.toggle_fit()
 
     def _toggle_pair(self) -> None:
-        if len(self.spots) < 2:
+        if len(self.states) < 2:
             self.add_requested.emit()
         else:
             self._is_paired = not self._is_paired

@@ -29,15 +29,20 @@ from desktop_vlm.ui.widgets.theme import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button
 _NOTCH = 1.25  # and for a wheel
-_PAN = 0.15  # of the room, for an arrow key
-_Key, _Held, _Why = Qt.Key, Qt.KeyboardModifier, Qt.FocusReason
-_BY_HAND = (_Why.MouseFocusReason, _Why.TabFocusReason, _Why.BacktabFocusReason, _Why.ShortcutFocusReason)
+_PAN = 0.15  # of the view, for an arrow key
+_Key, _Modifier, _Reason = Qt.Key, Qt.KeyboardModifier, Qt.FocusReason
+_USER_FOCUS = (
+    _Reason.MouseFocusReason,
+    _Reason.TabFocusReason,
+    _Reason.BacktabFocusReason,
+    _Reason.ShortcutFocusReason,
+)
 
 
 class ImageView(QLabel):
     """A label that holds a pixmap, never drawn, because screen readers know that as a graphic."""
 
-    chosen = Signal(object)  # a QRectF in shares of the picture, or None for all of it
+    chosen = Signal(object)  # a QRectF in fractions of the picture, or None for all of it
     finished = Signal()  # with Enter or the mouse, so that a question comes next
     turned = Signal(int)  # by so many pages
     used = Signal()  # the person has zoomed it, worked on its box or given it the focus
@@ -46,14 +51,14 @@ class ImageView(QLabel):
     def __init__(self, task_queue: TaskQueue) -> None:
         super().__init__()
         self._task_queue = task_queue
-        self.spot: PaneState | None = None
+        self.state: PaneState | None = None
         self.canvas: Canvas | None = None
         self._shown: LoadedPicture | None = None
         self.viewport, self.selection_box = Viewport(QSizeF(1, 1)), SelectionBox()
-        self.is_boxing = False  # the arrows steer a box that is not yet asked about
-        self.is_left_out = False  # questions are about a region of another picture
+        self.is_selecting = False  # the arrows move a box that is not yet asked about
+        self.is_dimmed = False  # questions are about a region of another picture
         self._panned_from: QPointF | None = None
-        self._has_ring = False
+        self._has_focus_ring = False
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setPixmap(QPixmap(1, 1))
         self.setAccessibleName(tr("Picture"))
@@ -83,20 +88,20 @@ class ImageView(QLabel):
         """At 100, a pixel of the picture is one of the screen's own."""
         return max(1, round(100 * self.viewport.zoom * self.devicePixelRatioF()))
 
-    def show_spot(self, spot: PaneState | None) -> None:
-        shown = spot.whole if spot else None
+    def show_state(self, state: PaneState | None) -> None:
+        shown = state.whole if state else None
         if shown is not self._shown:
             size = QSizeF(*shown.picture.full_size) if shown else QSizeF(1, 1)
-            if spot is self.spot and size == self.viewport.picture:  # another page: read on from its top, as large
+            if state is self.state and size == self.viewport.picture:  # another page: read on from its top, as large
                 self.viewport.centre = QPointF(self.viewport.centre.x(), 0)
             else:
-                self.viewport = Viewport(size, self._room())
+                self.viewport = Viewport(size, self._view_size())
             self.canvas = Canvas(shown, self._task_queue, self.update) if shown else None
-            self.selection_box, self.is_boxing = SelectionBox(), False
+            self.selection_box, self.is_selecting = SelectionBox(), False
             self.setAccessibleName(tr("Picture: {name}", name=shown.picture.name) if shown else tr("Picture"))
-        self.spot, self._shown = spot, shown
-        if not self.is_boxing and not self.selection_box.is_dragged:
-            self.selection_box.area = spot.area if spot else None
+        self.state, self._shown = state, shown
+        if not self.is_selecting and not self.selection_box.is_dragged:
+            self.selection_box.area = state.area if state else None
         self.update()
 
     def zoom_to(self, zoom: float | None, anchor: QPointF | None = None) -> None:
@@ -104,29 +109,29 @@ class ImageView(QLabel):
         self._changed()
 
     def zoom_by(self, factor: float) -> None:
-        """Towards the box, if there is one in sight."""
+        """Towards the box, if there is one visible."""
         area = self.selection_box.area
-        is_aimed = area is not None and self.viewport.seen.intersects(area)
+        is_target = area is not None and self.viewport.visible.intersects(area)
         self.zoom_to(self.viewport.zoom * factor)
-        if area is not None and is_aimed:
+        if area is not None and is_target:
             self.viewport.reveal(area)
-        self._tell_zoom()
+        self._announce_zoom()
 
     def toggle_fit(self, anchor: QPointF | None = None) -> None:
         """A picture that is at full size already when it is fitted grows to twice that."""
         full, fit = 1 / self.devicePixelRatioF(), self.viewport.fit
         self.zoom_to(None if self.viewport.zoom > fit else full if full > fit else 2 * fit, anchor)
-        self._tell_zoom()
+        self._announce_zoom()
 
     def start_box(self) -> None:
-        self.is_boxing = True
+        self.is_selecting = True
         if self.selection_box.area is None:
-            self.selection_box.start_in(self.viewport.seen)
+            self.selection_box.start_in(self.viewport.visible)
         self.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self._changed()
 
     def end_box(self, is_kept: bool) -> None:
-        self.is_boxing = False
+        self.is_selecting = False
         self.selection_box.release()
         if not is_kept:
             self.selection_box.area = None
@@ -141,7 +146,7 @@ class ImageView(QLabel):
             self.zoom_to(self.viewport.zoom * (1 + event.value()), event.position())
         elif isinstance(event, QGestureEvent) and (pinch := event.gesture(Qt.GestureType.PinchGesture)):
             assert isinstance(pinch, QPinchGesture)
-            self._let_go()  # the first finger came as a mouse
+            self._cancel_drag()  # the first finger came as a mouse
             if pinch.changeFlags() & QPinchGesture.ChangeFlag.ScaleFactorChanged:
                 self.zoom_to(self.viewport.zoom * pinch.scaleFactor(), self.mapFromGlobal(pinch.centerPoint()))
         elif event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and self._is_escape(event):
@@ -153,10 +158,10 @@ class ImageView(QLabel):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
-        if key in ARROWS and (self.is_boxing or event.modifiers() & _Held.ShiftModifier):
-            self.is_boxing = self.selection_box.steer(event, self.viewport.seen)
+        if key in ARROWS and (self.is_selecting or event.modifiers() & _Modifier.ShiftModifier):
+            self.is_selecting = self.selection_box.move_by_key(event, self.viewport.visible)
             self.viewport.reveal(self.selection_box.area or QRectF())
-            announce(self, self.selection_box.in_words(), urgent=True)
+            announce(self, self.selection_box.description(), urgent=True)
             self._changed()
         elif key in ARROWS:
             self._pan(QPointF(ARROWS[key][0] * self.width(), ARROWS[key][1] * self.height()) * -_PAN)
@@ -176,70 +181,70 @@ class ImageView(QLabel):
         """A wheel zooms. Two fingers on a touchpad move the picture, and their pinch may come as Ctrl and a wheel."""
         is_pad = event.deviceType() == QInputDevice.DeviceType.TouchPad or event.phase() != Qt.ScrollPhase.NoScrollPhase
         turn, pixels = event.angleDelta(), event.pixelDelta()
-        if event.modifiers() & _Held.ControlModifier or (turn.y() and not is_pad):
+        if event.modifiers() & _Modifier.ControlModifier or (turn.y() and not is_pad):
             self.zoom_to(self.viewport.zoom * _NOTCH ** (turn.y() / 120), event.position())
         else:
             self._pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self._would_box(event):
-            self.selection_box.press(self.viewport.place, event.position(), anew=self._would_start(event))
+            self.selection_box.press(self.viewport.rect, event.position(), anew=self._would_start(event))
         else:
             self._panned_from = event.position()
-        self._point(event)
+        self._update_cursor(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.selection_box.is_dragged:
-            self.selection_box.drag(self.viewport.place, event.position())
+            self.selection_box.drag(self.viewport.rect, event.position())
             self.update()
         elif self._panned_from is not None:
             self._pan(event.position() - self._panned_from)
             self._panned_from = event.position()
         else:
-            self._point(event)
+            self._update_cursor(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._panned_from = None
         if self.selection_box.release():
             self.end_box(is_kept=True)
             self.finished.emit()
-        self._point(event)
+        self._update_cursor(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.toggle_fit(event.position())
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        self._has_ring = event.reason() != Qt.FocusReason.MouseFocusReason
-        self._changed() if event.reason() in _BY_HAND else self.update()
+        self._has_focus_ring = event.reason() != Qt.FocusReason.MouseFocusReason
+        self._changed() if event.reason() in _USER_FOCUS else self.update()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         """A box that is left on show is the one that is asked about."""
-        if self.is_boxing and event.reason() in _BY_HAND:
+        if self.is_selecting and event.reason() in _USER_FOCUS:
             self.end_box(is_kept=True)
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.viewport.room = self._room()
+        self.viewport.bounds = self._view_size()
         self.resized.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not self.canvas or not self.spot:
+        if not self.canvas or not self.state:
             return
-        place, room = self.viewport.place, QRectF(self.rect())
+        rect, bounds = self.viewport.rect, QRectF(self.rect())
         with QPainter(self) as painter:
             self.canvas.paint(painter, self.viewport, self.devicePixelRatioF())
-            if self.is_left_out and self.selection_box.area is None:
-                painter.fillRect(place.intersected(room), SHADE)
-            self.selection_box.paint(painter, place, room, is_settled=not self.is_boxing)
-            paint_boxes(painter, place, room, self.spot.boxes)
-            if self.hasFocus() and self._has_ring:
+            if self.is_dimmed and self.selection_box.area is None:
+                painter.fillRect(rect.intersected(bounds), SHADE)
+            self.selection_box.paint(painter, rect, bounds, is_committed=not self.is_selecting)
+            paint_boxes(painter, rect, bounds, self.state.boxes)
+            if self.hasFocus() and self._has_focus_ring:
                 painter.setPen(QPen(Colours.of(self.palette()).accent, 2))
-                painter.drawRect(room.adjusted(1, 1, -1, -1))
+                painter.drawRect(bounds.adjusted(1, 1, -1, -1))
 
-    def _tell_zoom(self) -> None:
+    def _announce_zoom(self) -> None:
         announce(self, tr("Zoom {percent}%", percent=self.percent))
 
-    def _room(self) -> QSizeF:
+    def _view_size(self) -> QSizeF:
         return QSizeF(self.size().expandedTo(QSize(1, 1)))
 
     def _is_escape(self, event: QKeyEvent) -> bool:
@@ -247,17 +252,17 @@ class ImageView(QLabel):
 
     def _would_start(self, event: QMouseEvent) -> bool:
         """A new box, even inside the one that is there."""
-        is_proposed = self.is_boxing and self.spot is not None and self.spot.area is None
-        return is_proposed or bool(event.modifiers() & _Held.ShiftModifier)
+        is_proposed = self.is_selecting and self.state is not None and self.state.area is None
+        return is_proposed or bool(event.modifiers() & _Modifier.ShiftModifier)
 
     def _would_box(self, event: QMouseEvent) -> bool:
-        """A drag draws a box, unless there is more of the picture to pull into sight."""
-        is_asked = self.is_boxing or self._would_start(event)
+        """A drag draws a box, unless there is more of the picture to pan to."""
+        is_asked = self.is_selecting or self._would_start(event)
         return (
-            is_asked or not self.viewport.can_pan or self.selection_box.is_under(self.viewport.place, event.position())
+            is_asked or not self.viewport.can_pan or self.selection_box.is_under(self.viewport.rect, event.position())
         )
 
-    def _point(self, event: QMouseEvent) -> None:
+    def _update_cursor(self, event: QMouseEvent) -> None:
         if self._panned_from is not None:
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
         elif not self._would_box(event):
@@ -265,12 +270,12 @@ class ImageView(QLabel):
         elif self._would_start(event):
             self.setCursor(Qt.CursorShape.CrossCursor)
         else:
-            self.setCursor(self.selection_box.cursor(self.viewport.place, event.position()))
+            self.setCursor(self.selection_box.cursor(self.viewport.rect, event.position()))
 
-    def _let_go(self) -> None:
+    def _cancel_drag(self) -> None:
         self._panned_from = None
         if self.selection_box.release():
-            self.selection_box.area = self.spot.area if self.spot else None
+            self.selection_box.area = self.state.area if self.state else None
 
     def _pan(self, by: QPointF) -> None:
         self.viewport.pan(by)

@@ -54,7 +54,7 @@ def dropped_items(data: QMimeData) -> list[DroppedItem]:
         return [*found]
     if data.hasImage() and not (image := QImage(data.imageData())).isNull():
         return [Unsaved(_name_of(data), image)]
-    held = next(filter(None, map(_held_in, _addresses(data))), None)
+    held = next(filter(None, map(_data_url_content, _addresses(data))), None)
     return [Unsaved(_name_of(data), held)] if held else []
 
 
@@ -93,7 +93,7 @@ def _addresses(data: QMimeData) -> Iterator[str]:
     yield _text(data, "text/plain").strip()
 
 
-def _held_in(address: str) -> bytes | None:
+def _data_url_content(address: str) -> bytes | None:
     """A `data:` address is the picture itself."""
     head, _, body = address.partition(",")
     if not head.lower().startswith("data:image/"):

@@ -28,7 +28,7 @@ _Read = tuple[list[image_loading.LoadedPicture], Sequence[Error]]
 
 class Opener(QObject):
     began = Signal()  # each is followed by one `opened`
-    opened = Signal(object, bool)  # a list of `Shown`, perhaps empty; whether they start a new conversation
+    opened = Signal(object, bool)  # a list of `LoadedPicture`, perhaps empty; whether they start a new conversation
     folders_arrived = Signal(object)  # paths for a job
     model_arrived = Signal(object)  # the Path of a model file
     failed = Signal(str)
@@ -61,7 +61,7 @@ class Opener(QObject):
         self.screen_capture.taken.connect(lambda shot: self.open([shot]))
         self.screen_capture.failed.connect(self.failed)
         self._region_selection.began.connect(self.began)
-        self._region_selection.settled.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
+        self._region_selection.committed.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
         self._region_selection.failed.connect(self.failed)
 
     def open(self, items: Sequence[image_loading.DroppedItem], add: bool = False) -> None:
@@ -91,7 +91,7 @@ class Opener(QObject):
 
     def paste(self, add: bool = False) -> None:
         nothing = tr("There is no picture on the clipboard. Copy one, or its file, and paste again.")
-        self._take(QGuiApplication.clipboard().mimeData() or QMimeData(), add, nothing)
+        self._open_mime_data(QGuiApplication.clipboard().mimeData() or QMimeData(), add, nothing)
 
     def drag(self, event: QDragEnterEvent) -> None:
         if mime_data.may_hold_pictures(event.mimeData()):
@@ -100,16 +100,16 @@ class Opener(QObject):
 
     def drop(self, event: QDropEvent) -> None:
         _accept_as_copy(event)
-        self.drop_overlay.lift()
+        self.drop_overlay.uncover()
         nothing = tr("There is no picture in what was dropped. Copy the picture itself and paste it here.")
-        self._take(event.mimeData(), self.drop_overlay.adds(event), nothing)
+        self._open_mime_data(event.mimeData(), self.drop_overlay.adds(event), nothing)
 
     def close(self) -> None:
         self._reading.close()
         self.screen_capture.close()
-        self._image_panel.shut()
+        self._image_panel.close_tasks()
 
-    def _take(self, data: QMimeData, add: bool, nothing: str) -> None:
+    def _open_mime_data(self, data: QMimeData, add: bool, nothing: str) -> None:
         if items := mime_data.dropped_items(data):
             self.open(items, add)
         elif mime_data.is_link(data):

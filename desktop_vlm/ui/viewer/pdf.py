@@ -25,7 +25,7 @@ from desktop_vlm.worker.child import python_command
 
 SUFFIX = ".pdf"
 _SIGNATURE = b"%PDF-"
-_PATIENCE_S = 120.0
+_TIMEOUT_S = 120.0
 _ADDRESS_SPACE = 36 * 10**9  # PDFium's allocator reserves 32 GiB as it starts, however small the file
 
 
@@ -80,7 +80,7 @@ def _draw(
     document: Document, number: int, whole: Size | None = None, part: tuple[int, int, int, int] | None = None
 ) -> tuple[Image.Image, Drawn]:
     try:
-        reply, pixels = _run(PageRequest(document.source, document.password, number, _PATIENCE_S, whole, part))
+        reply, pixels = _run(PageRequest(document.source, document.password, number, _TIMEOUT_S, whole, part))
         if not isinstance(reply, Drawn):
             raise _refused(reply, document, number)
         ink = Image.frombuffer("RGBA", reply.size, pixels, "raw", "RGBA", 0, 1)

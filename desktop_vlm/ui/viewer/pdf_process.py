@@ -27,7 +27,7 @@ class PageRequest(NamedTuple):
     source: str | bytes
     password: str
     number: int  # from 1
-    patience_s: float
+    timeout_s: float
     whole: tuple[int, int] | None = None  # the page's size in pixels, if only this part of it is wanted:
     part: tuple[int, int, int, int] | None = None  # left, top, width and height
 
@@ -65,7 +65,7 @@ def main() -> None:
     with os.fdopen(os.dup(1), "wb") as reply:
         os.dup2(2, 1)  # a library that prints would corrupt the reply
         request: PageRequest = pickle.load(sys.stdin.buffer)
-        faulthandler.dump_traceback_later(request.patience_s, exit=True)  # works during native code, and with no parent
+        faulthandler.dump_traceback_later(request.timeout_s, exit=True)  # works during native code, and with no parent
         outcome = _draw(request)
         if isinstance(outcome, str):
             pickle.dump(outcome, reply)
@@ -110,7 +110,7 @@ def _draw(request: PageRequest) -> tuple[Drawn, QImage] | Refusal:
 
 
 def _sizes(width: float, height: float) -> list[tuple[int, int]]:
-    """In pixels, of a page of so many points: as it is shown, and as it is looked at closely."""
+    """In pixels, of a page of so many points: as it is shown, and at the most zoom."""
     longer = max(width, height)
     scale = min(max(_DPI / 72, _LEAST_SIDE / longer), _MOST_SIDE / longer, math.sqrt(_MOST_PIXELS / width / height))
     return [(max(1, round(width * by)), max(1, round(height * by))) for by in (scale, max(scale, _CLOSE_DPI / 72))]

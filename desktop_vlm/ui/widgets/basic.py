@@ -1,4 +1,4 @@
-"""Small parts shared by the screens. Text from people, files and the model is never read as markup."""
+"""Labels, buttons and layouts. Text from people, files and the model is never read as markup."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -25,9 +25,8 @@ from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
 
 
-# A row that goes on to the next line when it is out of room, as large fonts and long translations need.
 class FlowLayout(QLayout):
-    """Widgets after a None keep to the far end of their line."""
+    """A row that wraps, as large fonts and long translations need. Widgets after a None keep to the far end."""
 
     def __init__(self, *widgets: QWidget | None, spacing: int = 0) -> None:
         super().__init__()

@@ -62,16 +62,16 @@ class Colours:
     @staticmethod
     def of(palette: QPalette) -> "Colours":
         names = tuple(palette.color(role).name() for role in (_ROLE.Window, _ROLE.Base, _ROLE.Text, _ROLE.Highlight))
-        hints = QGuiApplication.styleHints()  # PySide takes its parts for deleted once this is let go
-        wish = hints.accessibility().contrastPreference()
-        return _work_out(names, wish == Qt.ContrastPreference.HighContrast or names == _PALETTES["contrast"][:4])
+        hints = QGuiApplication.styleHints()  # PySide takes its parts for deleted once this is released
+        preference = hints.accessibility().contrastPreference()
+        return _derive(names, preference == Qt.ContrastPreference.HighContrast or names == _PALETTES["contrast"][:4])
 
     def tint(self, colour: QColor) -> QColor:
         return blend(self.base, colour, _TINT)
 
 
 @lru_cache(maxsize=8)
-def _work_out(names: tuple[str, ...], is_strong: bool) -> Colours:
+def _derive(names: tuple[str, ...], is_strong: bool) -> Colours:
     window, base, text = map(QColor, names[:3])
     is_dark = window.lightness() < text.lightness()
 

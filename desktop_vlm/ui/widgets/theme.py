@@ -16,11 +16,11 @@ SCROLL_BAR = 10  # px
 
 def apply_theme(name: str) -> None:
     """Restyle every window and dialog, now and whenever the system's colours, contrast or font change."""
-    _keeper().choose(name if name in CHOICES["theme"] else "system")
+    _watcher().choose(name if name in CHOICES["theme"] else "system")
 
 
 class _ThemeWatcher(QWidget):
-    """Never shown. Qt tells only widgets that the application's palette or font has changed."""
+    """Never shown. Qt notifies only widgets that the application's palette or font has changed."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class _ThemeWatcher(QWidget):
 
 
 @cache
-def _keeper() -> _ThemeWatcher:
+def _watcher() -> _ThemeWatcher:
     return _ThemeWatcher()
 
 

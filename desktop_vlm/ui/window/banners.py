@@ -1,4 +1,4 @@
-"""The strips above every screen: a message, and the job in hand."""
+"""The strips above every screen: a message, and the running task on the models."""
 
 from collections.abc import Callable
 

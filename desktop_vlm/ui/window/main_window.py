@@ -129,7 +129,7 @@ class Window(QMainWindow):
         self._leave_models()
         self.folders.look_for_unfinished()
         if self.preferences.fault:
-            self._complain(self.preferences.fault)
+            self._show_error(self.preferences.fault)
 
     def show_models(self, sought: ModelLocation | None = None) -> None:
         if sought:
@@ -203,27 +203,27 @@ class Window(QMainWindow):
         self.library.got.connect(self.welcome.show_stopped)
         self.library.working.connect(self._show_job)
         self.model_actions.told.connect(self._banner.say)
-        self.model_actions.failed.connect(self._complain)
+        self.model_actions.failed.connect(self._show_error)
         self.model_actions.added.connect(self.show_models)
         self.model_actions.left.connect(self._leave_models)
         self.model_controller.progressed.connect(self._warn_of_memory)
         self.model_controller.loaded.connect(self._show_loaded)
         self.model_controller.missing.connect(self._show_missing)
-        self.model_controller.failed.connect(self._complain)
+        self.model_controller.failed.connect(self._show_error)
         self.workspace.told.connect(self._banner.say)
-        self.workspace.failed.connect(self._complain)
-        self.access.failed.connect(self._complain)
+        self.workspace.failed.connect(self._show_error)
+        self.access.failed.connect(self._show_error)
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
         self.opener.folders_arrived.connect(self.show_folders)
         self.opener.model_arrived.connect(self.model_actions.import_file)
-        self.opener.failed.connect(self._complain)
+        self.opener.failed.connect(self._show_error)
         self.image_panel.folder_requested.connect(self._choose_folder)
         self.conversation.box.pictures_pasted.connect(self.open_pictures)
         self.folders.setup.choice_requested.connect(self._choose_folder)
         self.folders.left.connect(self._show_home)
         self.folders.told.connect(self._banner.say)
-        self.folders.failed.connect(self._complain)
+        self.folders.failed.connect(self._show_error)
         self.folders.moved.connect(self._banner.hide)
         self.folders.found_unfinished.connect(self._offer_to_resume)
         self.folders.progressed.connect(self._show_folder_progress)
@@ -312,7 +312,7 @@ class Window(QMainWindow):
             self.welcome.show_waiting(len(self.image_panel.pictures))
         self.conversation.end_opening(bool(pictures))
 
-    def _complain(self, fault: str | Error) -> None:
+    def _show_error(self, fault: str | Error) -> None:
         text = str(fault.cause if isinstance(fault, StorageMissing) else fault)
         if isinstance(fault, DeviceError):
             text = tr("{fault} Or choose another device in File ▸ Settings.", fault=text)
@@ -320,7 +320,7 @@ class Window(QMainWindow):
 
     def _warn_of_memory(self, progress: Progress) -> None:
         if progress.stage == "fit" and self._screens.current is not self.welcome:
-            self._complain(str(progress))
+            self._show_error(str(progress))
 
     def _show_settings(self) -> None:
         SettingsDialog(self, self).open()

@@ -15,8 +15,8 @@ from desktop_vlm.ui.widgets.basic import column, order_tabs
 from desktop_vlm.ui.widgets.colours import Colours, palette_of
 from desktop_vlm.ui.widgets.theme import apply_theme
 from tests.support import audit
+from tests.support.every_screen import visit_every_screen
 from tests.support.folder_window import dialog_of
-from tests.support.tour import tour
 
 
 @pytest.fixture
@@ -44,11 +44,11 @@ def test_all_fit_can_be_read_and_work_by_keyboard(qtbot, large_text, open_window
         kinds.add(type(shown))
         found[name] = faults_of(shown, least_contrast=7)
 
-    tour(qtbot, window, store.locate(tiny), tmp_path / "photos", visit)
+    visit_every_screen(qtbot, window, store.locate(tiny), tmp_path / "photos", visit)
     assert not (faults := [f"{name}: {fault}" for name in found for fault in found[name]]), "\n".join(faults)
     ours = {kind for kind in QDialog.__subclasses__() if kind.__module__.startswith("desktop_vlm.")}
     assert {kind.__name__ for kind in ours - kinds} <= {"RegionPicker"}, (
-        "a new dialog belongs in the tour"
+        "a new dialog belongs in every_screen.py"
     )  # that one is the screen itself
 
 

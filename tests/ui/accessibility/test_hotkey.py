@@ -43,17 +43,17 @@ def hotkey(qtbot):
         return hotkey.outcome
 
     hotkey = Hotkey()
-    hotkey.settle_on, hotkey.presses = hold, []
+    hotkey.register, hotkey.presses = hold, []
     hotkey.pressed.connect(lambda: hotkey.presses.append(hotkey.keys))
     yield hotkey
     hotkey.release()
 
 
 def test_x11_gives_us_the_keys_and_no_others_whatever_the_locks(qtbot, hotkey):
-    assert hotkey.settle_on("Meta+Shift+D") == "held"
+    assert hotkey.register("Meta+Shift+D") == "held"
     desktop.press("d super+d ctrl+super+shift+d super+shift+d Num_Lock Caps_Lock super+shift+d Num_Lock Caps_Lock")
     qtbot.waitUntil(lambda: len(hotkey.presses) == 2)
-    assert hotkey.settle_on("Ctrl+F12") == "held"
+    assert hotkey.register("Ctrl+F12") == "held"
     desktop.press("super+shift+d")
     desktop.xdotool("keydown", "ctrl+F12", "sleep", "0.9", "keyup", "ctrl+F12")  # long enough to repeat
     qtbot.waitUntil(lambda: len(hotkey.presses) >= 3)
@@ -63,9 +63,9 @@ def test_x11_gives_us_the_keys_and_no_others_whatever_the_locks(qtbot, hotkey):
 def test_keys_that_another_program_has_are_named_and_can_be_had_once_it_has_gone(qtbot, hotkey):
     with desktop.running(sys.executable, "-c", RIVAL, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as rival:
         assert rival.stdout.readline() == b"held\n"
-        assert hotkey.settle_on("Ctrl+Alt+F11") == "taken"
+        assert hotkey.register("Ctrl+Alt+F11") == "taken"
         assert hotkey.fault.startswith("Another program has Ctrl+Alt+F11")
-    qtbot.waitUntil(lambda: hotkey.settle_on("Ctrl+Alt+F11") == "held")
+    qtbot.waitUntil(lambda: hotkey.register("Ctrl+Alt+F11") == "held")
     assert not hotkey.fault
 
 
@@ -142,9 +142,9 @@ def test_on_wayland_the_portal_binds_the_keys_and_has_the_last_word_on_them(qtbo
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
     threads = set(threading.enumerate())
     with portal(monkeypatch, answer=0) as folder_controller:
-        assert hotkey.settle_on("Meta+Shift+D") == "held"
-        ((name, wish),) = folder_controller.bound
-        assert wish == {
+        assert hotkey.register("Meta+Shift+D") == "held"
+        ((name, options),) = folder_controller.bound
+        assert options == {
             "description": ("s", "Describe the window in front"),
             "preferred_trigger": ("s", "SHIFT+LOGO+d"),
         }
@@ -162,13 +162,13 @@ def test_on_wayland_the_portal_binds_the_keys_and_has_the_last_word_on_them(qtbo
 
 def test_on_wayland_a_refusal_or_a_missing_portal_is_explained(hotkey, monkeypatch):
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
-    assert hotkey.settle_on("Ctrl+F2") == "unavailable"  # no bus
+    assert hotkey.register("Ctrl+F2") == "unavailable"  # no bus
     with desktop.session_bus() as address:
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address)
-        assert hotkey.settle_on("Ctrl+F2") == "unavailable"
+        assert hotkey.register("Ctrl+F2") == "unavailable"
         assert "does not offer system-wide shortcuts" in hotkey.fault
     with portal(monkeypatch, answer=1):
-        assert hotkey.settle_on("Ctrl+F2") == "declined"
+        assert hotkey.register("Ctrl+F2") == "declined"
         assert "did not allow Ctrl+F2" in hotkey.fault
 
 
@@ -192,7 +192,7 @@ def test_windows_is_asked_for_the_keys_and_gets_them_back(monkeypatch, keys, mod
     release()
     user32.RegisterHotKey.assert_called_once_with(None, 1, modifiers, key)
     user32.UnregisterHotKey.assert_called_once_with(None, 1)
-    listener.settle.assert_called_once_with("held" if is_free else "taken")
+    listener.report.assert_called_once_with("held" if is_free else "taken")
     listener.press.assert_called_once()
 
 
@@ -216,7 +216,7 @@ def test_macos_is_asked_for_the_keys_and_gets_them_back(monkeypatch, keys, modif
     monkeypatch.setattr(ctypes, "CDLL", lambda _: carbon)
     release = mac.hold(Chord.parse(keys), listener)
     assert carbon.RegisterEventHotKey.call_args.args[:2] == (key, modifiers)
-    listener.settle.assert_called_once_with("taken" if status else "held")
+    listener.report.assert_called_once_with("taken" if status else "held")
     _, handler, _, kind, *_ = carbon.InstallEventHandler.call_args.args
     assert (kind._obj.code, kind._obj.number, handler(None, None, None)) == (0x6B657962, 5, 0)
     listener.press.assert_called_once()

@@ -15,8 +15,8 @@ from tests.support import desktop
 from tests.support.window import PATIENCE
 
 
-class Bench(QMainWindow):
-    """The stage and the opener, with a list in the place of the model."""
+class ViewerHarness(QMainWindow):
+    """The image panel and the opener, with a list in the place of the model."""
 
     def __init__(self, qtbot):
         super().__init__()
@@ -32,14 +32,14 @@ class Bench(QMainWindow):
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
 
-    def settled(self):
+    def wait_for_pictures(self):
         """What the model has, once nothing is on its way to it."""
         self.until(lambda: not self.pending)
         return [shown.picture for shown in self.image_panel.pictures]
 
     def open(self, *items, add=False):
         self.opener.open(items, add)
-        return self.settled()
+        return self.wait_for_pictures()
 
     def keys(self, *names):
         for name in names:
@@ -48,7 +48,7 @@ class Bench(QMainWindow):
     def point(self, x, y, viewer=None):
         """Where this pixel of the picture is in the viewer."""
         viewport = (viewer or self.image_panel.preview).viewport
-        return (viewport.place.topLeft() + QPoint(x, y).toPointF() * viewport.zoom).toPoint()
+        return (viewport.rect.topLeft() + QPoint(x, y).toPointF() * viewport.zoom).toPoint()
 
     def drag(self, start, end, widget=None, keys=Qt.NoModifier):
         widget = widget or self.image_panel.preview
@@ -56,10 +56,10 @@ class Bench(QMainWindow):
         self.qtbot.mouseMove(widget, end)
         self.qtbot.mouseRelease(widget, Qt.LeftButton, keys, end)
 
-    def sharp(self):
+    def grab_at_full_detail(self):
         """The viewer as it is drawn, once it has all the detail that there is."""
         viewer = self.image_panel.preview
-        self.until(lambda: viewer.grab() and not viewer.canvas.is_sharpening)
+        self.until(lambda: viewer.grab() and not viewer.canvas.is_loading_detail)
         return viewer.grab().toImage()
 
     def closeEvent(self, event):
@@ -76,15 +76,15 @@ class Bench(QMainWindow):
 
 
 @pytest.fixture
-def bench(qtbot, monkeypatch):
-    monkeypatch.setattr(region_selection, "_SETTLE_MS", 0)
-    bench = Bench(qtbot)
-    qtbot.addWidget(bench)
-    bench.setGeometry(0, 0, 832, 640)
-    with qtbot.waitActive(bench):
-        bench.show()
-        bench.activateWindow()
-    return bench
+def harness(qtbot, monkeypatch):
+    monkeypatch.setattr(region_selection, "_DEBOUNCE_MS", 0)
+    harness = ViewerHarness(qtbot)
+    qtbot.addWidget(harness)
+    harness.setGeometry(0, 0, 832, 640)
+    with qtbot.waitActive(harness):
+        harness.show()
+        harness.activateWindow()
+    return harness
 
 
 @pytest.fixture

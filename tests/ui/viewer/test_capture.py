@@ -22,43 +22,43 @@ def no_fading(monkeypatch):
     monkeypatch.setattr(screenshot, "_FADE_MS", 20)
 
 
-def picking(bench, keys="Ctrl+G"):
-    bench.until(bench.isActiveWindow)
-    bench.keys(keys)
-    bench.until(lambda: isinstance(QApplication.activeWindow(), RegionPicker))
-    assert not bench.isVisible()
+def picking(harness, keys="Ctrl+G"):
+    harness.until(harness.isActiveWindow)
+    harness.keys(keys)
+    harness.until(lambda: isinstance(QApplication.activeWindow(), RegionPicker))
+    assert not harness.isVisible()
     return QApplication.activeWindow()
 
 
-def test_the_screen_a_region_and_the_window_in_front_on_x11(qtbot, bench, sender):
+def test_the_screen_a_region_and_the_window_in_front_on_x11(qtbot, harness, sender):
     sender("file", "none")
-    bench.move(560, 250)  # over the other program
-    bench.raise_()
-    place = bench.geometry()
-    bench.opener.screen_capture.capture(region=False)
-    bench.until(lambda: bench.given and bench.isActiveWindow())
-    (screen,) = bench.settled()
+    harness.move(560, 250)  # over the other program
+    harness.raise_()
+    place = harness.geometry()
+    harness.opener.screen_capture.capture(region=False)
+    harness.until(lambda: harness.given and harness.isActiveWindow())
+    (screen,) = harness.wait_for_pictures()
     assert (screen.name, screen.image.size, screen.image.getpixel((700, 400))) == ("Screenshot", (1400, 900), (0, 0, 0))
-    assert (bench.isVisible(), bench.geometry()) == (True, place)
+    assert (harness.isVisible(), harness.geometry()) == (True, place)
 
-    qtbot.keyClick(picking(bench), Qt.Key_Escape)
-    assert (bench.isVisible(), bench.pending, bench.faults) == (True, 0, [])
-    bench.drag(QPoint(1200, 650), QPoint(1300, 750), picking(bench))
-    assert bench.settled()[0].image.size == (100, 100)
+    qtbot.keyClick(picking(harness), Qt.Key_Escape)
+    assert (harness.isVisible(), harness.pending, harness.faults) == (True, 0, [])
+    harness.drag(QPoint(1200, 650), QPoint(1300, 750), picking(harness))
+    assert harness.wait_for_pictures()[0].image.size == (100, 100)
 
-    bench.move(0, 0)
+    harness.move(0, 0)
     other = desktop.xdotool("search", "--onlyvisible", "--name", "nder$").split()[-1]
     desktop.xdotool("windowfocus", "--sync", other)
-    bench.until(lambda: not bench.isActiveWindow())
+    harness.until(lambda: not harness.isActiveWindow())
     seen = []
-    bench.opener.capture_front(lambda: seen.append(bench.image_panel.pictures[0].picture))
-    bench.until(lambda: seen)
+    harness.opener.capture_front(lambda: seen.append(harness.image_panel.pictures[0].picture))
+    harness.until(lambda: seen)
     assert (seen[0].name, seen[0].image.size) == ("Window: Sénder", (120, 80))
     assert seen[0].image.getpixel((60, 40)) == SENDER
-    assert not bench.isActiveWindow()
+    assert not harness.isActiveWindow()
 
 
-def test_a_region_of_a_scaled_screen_has_its_own_pixels_by_mouse_and_by_keyboard(qtbot, bench):
+def test_a_region_of_a_scaled_screen_has_its_own_pixels_by_mouse_and_by_keyboard(qtbot, harness):
     shot, taken = pictures.noise(size=(2100, 1350)), []  # at 150%
     picker = RegionPicker(QGuiApplication.primaryScreen(), to_qt(shot), 1, 1)
     qtbot.addWidget(picker)
@@ -66,40 +66,40 @@ def test_a_region_of_a_scaled_screen_has_its_own_pixels_by_mouse_and_by_keyboard
     picker.cover()
     for keys in ("Right", "Right", "Shift+Left", "Shift+Left", "Return"):
         qtbot.keySequence(picker, keys)
-    bench.drag(QPoint(300, 200), QPoint(100, 100), picker)
+    harness.drag(QPoint(300, 200), QPoint(100, 100), picker)
     assert [*map(from_qt, taken)] == [shot.crop((630, 338, 1470, 1012)), shot.crop((150, 150, 450, 300))]
 
 
-def test_of_several_screens_one_is_chosen_by_keyboard(qtbot, bench, monkeypatch):
+def test_of_several_screens_one_is_chosen_by_keyboard(qtbot, harness, monkeypatch):
     monkeypatch.setattr(QGuiApplication, "screens", lambda: [QGuiApplication.primaryScreen()] * 2)
-    first = picking(bench, "Ctrl+Shift+G")
+    first = picking(harness, "Ctrl+Shift+G")
     qtbot.keyClick(first, Qt.Key_Tab)
-    bench.until(lambda: QApplication.activeWindow() not in (first, None))
+    harness.until(lambda: QApplication.activeWindow() not in (first, None))
     assert QApplication.activeWindow().windowTitle() == "Capture screen 2 of 2"
     qtbot.keyClick(QApplication.activeWindow(), Qt.Key_Return)
-    assert bench.settled()[0].image.size == (1400, 900)
-    assert not bench.opener.screen_capture.pickers
+    assert harness.wait_for_pictures()[0].image.size == (1400, 900)
+    assert not harness.opener.screen_capture.pickers
 
 
-def test_a_failed_capture_is_told_and_nothing_is_described(bench, monkeypatch):
+def test_a_failed_capture_is_told_and_nothing_is_described(harness, monkeypatch):
     monkeypatch.setenv("DISPLAY", "no screen")
-    bench.opener.capture_front(lambda: bench.faults.append("described"))
-    bench.settled()
-    (fault,) = bench.faults
+    harness.opener.capture_front(lambda: harness.faults.append("described"))
+    harness.wait_for_pictures()
+    (fault,) = harness.faults
     assert "cannot be captured" in fault
 
 
-def test_x11_takes_the_window_managers_word_with_the_frame_and_without_the_shadow(qtbot, bench):
+def test_x11_takes_the_window_managers_word_with_the_frame_and_without_the_shadow(qtbot, harness):
     desktop.need("xprop")
 
     def put(where, name, kind, value):
         subprocess.run(["xprop", *where, "-f", name, kind, "-set", name, value], check=True)
 
-    bench.setGeometry(100, 100, 600, 500)
-    bench.setWindowTitle("Two\nlines")
-    bench.until(lambda: active_window.front_window().content.size == (600, 500))
-    put(("-id", str(bench.winId())), "_NET_FRAME_EXTENTS", "32c", "1,2,130,4")
-    put(("-id", str(bench.winId())), "_GTK_FRAME_EXTENTS", "32c", "10,10,0,0")
+    harness.setGeometry(100, 100, 600, 500)
+    harness.setWindowTitle("Two\nlines")
+    harness.until(lambda: active_window.front_window().content.size == (600, 500))
+    put(("-id", str(harness.winId())), "_NET_FRAME_EXTENTS", "32c", "1,2,130,4")
+    put(("-id", str(harness.winId())), "_GTK_FRAME_EXTENTS", "32c", "10,10,0,0")
     window = active_window.front_window()
     assert (window.name, window.content.size) == ("Window: Two lines", (583, 604))
     put(("-root",), "_NET_ACTIVE_WINDOW", "32c", "12345")  # which has just closed
@@ -154,14 +154,14 @@ def wayland(monkeypatch, tmp_path, apart_from_the_desktop):
         yield lambda: Portal(tmp_path / "Écran 100%.png")
 
 
-def capture(bench, what):
+def capture(harness, what):
     if what == "front":
-        bench.opener.capture_front(lambda: None)
+        harness.opener.capture_front(lambda: None)
     else:
-        bench.opener.screen_capture.capture(region=what == "region")
-        assert not bench.isVisible()
-        bench.until(bench.isVisible)
-    return bench.settled()
+        harness.opener.screen_capture.capture(region=what == "region")
+        assert not harness.isVisible()
+        harness.until(harness.isVisible)
+    return harness.wait_for_pictures()
 
 
 @pytest.mark.parametrize(
@@ -174,23 +174,23 @@ def capture(bench, what):
         ("front", 5, [2, 0], [{"interactive": False}, {"interactive": True}]),
     ],
 )
-def test_wayland_asks_the_portal_and_leaves_no_file(bench, wayland, what, targets, responses, requests):
+def test_wayland_asks_the_portal_and_leaves_no_file(harness, wayland, what, targets, responses, requests):
     mock = wayland()
     mock.targets, mock.responses = targets, [*responses]
-    assert capture(bench, what)[0].image.getcolors() == [(600, (255, 0, 0))]
-    assert (mock.requests, mock.file.exists(), bench.faults) == (requests, False, [])
+    assert capture(harness, what)[0].image.getcolors() == [(600, (255, 0, 0))]
+    assert (mock.requests, mock.file.exists(), harness.faults) == (requests, False, [])
 
 
-def test_a_portal_that_is_missing_cancelled_refusing_or_silent_gives_the_window_back(bench, wayland, monkeypatch):
-    assert not capture(bench, "screen")
+def test_a_portal_that_is_missing_cancelled_refusing_or_silent_gives_the_window_back(harness, wayland, monkeypatch):
+    assert not capture(harness, "screen")
     mock = wayland()
     mock.responses = [1, 1, 2, None]
     for what in ("screen", "front", "region"):
-        assert not capture(bench, what)
+        assert not capture(harness, what)
     monkeypatch.setattr(portal, "_CHOICE_S", 0.05)
-    assert not capture(bench, "region")
-    bench.until(lambda: mock.requests[-1] == "closed")
-    assert [fault.partition(".")[0] for fault in bench.faults] == [
+    assert not capture(harness, "region")
+    harness.until(lambda: mock.requests[-1] == "closed")
+    assert [fault.partition(".")[0] for fault in harness.faults] == [
         "This desktop has no screenshot portal",
         "The desktop refused the screenshot",
         "The desktop did not answer with a screenshot",

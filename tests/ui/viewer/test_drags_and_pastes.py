@@ -79,7 +79,7 @@ def test_windows_may_offer_several_files_and_a_shortcut_is_a_link():
     assert found == [mime_data.Unsaved("a.png", b"A"), mime_data.Unsaved("c.png", b"C")]
 
 
-def test_a_link_is_never_fetched_and_the_person_is_told(bench):
+def test_a_link_is_never_fetched_and_the_user_is_informed(harness):
     class Server(BaseHTTPRequestHandler):
         def handle(self):
             visits.append(self.client_address)
@@ -90,12 +90,12 @@ def test_a_link_is_never_fetched_and_the_person_is_told(bench):
         link = f"http://127.0.0.1:{server.server_port}/cat.png"
         for forms in ({"text/uri-list": link}, {"text/plain": link}, {"text/html": f"<img src='{link}'>"}):
             QApplication.clipboard().setMimeData(offer(forms))
-            bench.keys("Ctrl+V")
-        bench.open(link)
+            harness.keys("Ctrl+V")
+        harness.open(link)
         server.shutdown()
     QApplication.clipboard().setText("words")
-    bench.keys("Ctrl+V")
-    assert ["never fetched" in fault for fault in bench.faults] == [True] * 4 + [False]
+    harness.keys("Ctrl+V")
+    assert ["never fetched" in fault for fault in harness.faults] == [True] * 4 + [False]
     assert not visits
 
 
@@ -157,7 +157,7 @@ def test_a_real_paste_from_another_program(qtbot, open_window, tiny, sender, tmp
     assert window.image_panel.pictures[0].picture.image == image
 
 
-def test_a_drop_on_the_far_side_of_the_stage_adds_the_picture(qtbot, open_window, tiny):
+def test_a_drop_on_the_far_side_of_the_panel_adds_the_picture(qtbot, open_window, tiny):
     def send(kind, share):
         place = window.image_panel.mapTo(window, QPointF(share * window.image_panel.width(), 200))
         event = kind(place, Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier)

@@ -31,12 +31,12 @@ def first(qapp):
         yield first
 
 
-def test_a_second_launch_hands_over_relative_paths_without_loading_qt_and_the_window_returns(bench, first, tmp_path):
+def test_a_second_launch_hands_over_relative_paths_without_loading_qt_and_the_window_returns(harness, first, tmp_path):
     names = ["é 1.png", "-2.png"]
     for name in names:
         pictures.saved(pictures.noise(), tmp_path / name)
-    file_open_events.FileOpenEvents(bench, bench.opener.open, first)
-    bench.hide()
+    file_open_events.FileOpenEvents(harness, harness.opener.open, first)
+    harness.hide()
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1", "PYTHONPATH": str(Path(__file__).parents[3])}
     second = subprocess.run(
         [*COMMAND, names[0], f"./{names[1]}"], cwd=tmp_path, env=env, capture_output=True, timeout=60
@@ -44,9 +44,9 @@ def test_a_second_launch_hands_over_relative_paths_without_loading_qt_and_the_wi
     assert second.returncode == 0
     assert b"filelock" in second.stderr
     assert b"PySide6" not in second.stderr
-    bench.until(lambda: bench.given)
-    assert [picture.name for picture in bench.settled()] == names
-    assert bench.isVisible()
+    harness.until(lambda: harness.given)
+    assert [picture.name for picture in harness.wait_for_pictures()] == names
+    assert harness.isVisible()
 
 
 def test_of_launches_at_once_one_opens_and_gets_the_files_of_all_the_others(tmp_path):
@@ -74,7 +74,7 @@ def test_a_window_that_was_killed_or_is_frozen_bars_nobody_and_nothing_is_left(h
         os.kill(old.pid, signal.SIGSTOP)
         os.waitpid(old.pid, os.WUNTRACED)
         with monkeypatch.context() as patch:
-            patch.setattr(instance, "_PATIENCE_S", 0.1)
+            patch.setattr(instance, "_TIMEOUT_S", 0.1)
             assert not Instance().hand_over(["a.png"])
         old.kill()
         old.wait()
@@ -104,14 +104,14 @@ def test_a_home_that_cannot_be_written_still_gets_a_window(monkeypatch, tmp_path
         assert not alone.hand_over([])
 
 
-def test_the_files_that_macos_sends_one_by_one_open_together(qapp, bench, tmp_path, monkeypatch):
+def test_the_files_that_macos_sends_one_by_one_open_together(qapp, harness, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "darwin")
-        folder_controller = file_open_events.FileOpenEvents(bench, bench.opener.open, None)
+        events = file_open_events.FileOpenEvents(harness, harness.opener.open, None)
     try:
         for name in ("a.png", "b.png"):
             QApplication.sendEvent(qapp, QFileOpenEvent(pictures.saved(pictures.noise(), tmp_path / name)))
     finally:
-        qapp.removeEventFilter(folder_controller)
-    bench.until(lambda: bench.given)
-    assert [picture.name for picture in bench.settled()] == ["a.png", "b.png"]
+        qapp.removeEventFilter(events)
+    harness.until(lambda: harness.given)
+    assert [picture.name for picture in harness.wait_for_pictures()] == ["a.png", "b.png"]

@@ -21,43 +21,43 @@ def is_page(picture, number):
 
 
 def test_pages_of_a_long_file_are_turned_and_only_the_one_that_stays_is_given_to_the_model(
-    bench, tmp_path, monkeypatch
+    harness, tmp_path, monkeypatch
 ):
-    (first,) = bench.open(pdfs.write(tmp_path / "bók.pdf", 1500, SLIP))
+    (first,) = harness.open(pdfs.write(tmp_path / "bók.pdf", 1500, SLIP))
     assert first.name == "bók.pdf, page 1"
     assert is_page(first, 1)
-    drawn, real = [], region_selection.shown_page
-    monkeypatch.setattr(region_selection, "shown_page", lambda *which: drawn.append(which[1]) or real(*which))
+    drawn, real = [], region_selection.load_page
+    monkeypatch.setattr(region_selection, "load_page", lambda *which: drawn.append(which[1]) or real(*which))
     for _ in range(40):
-        bench.image_panel.pane.forward.click()
-    assert is_page(bench.settled()[0], 41)
-    assert (drawn, len(bench.given)) == ([2, 41], 2)
+        harness.image_panel.pane.forward.click()
+    assert is_page(harness.wait_for_pictures()[0], 41)
+    assert (drawn, len(harness.given)) == ([2, 41], 2)
 
-    flicking = bench.opener._region_selection._flicking
+    flicking = harness.opener._region_selection._debounce
     flicking.setInterval(600_000)
     for number in (42, 43):
-        bench.keys("Ctrl+PgDown")
-        bench.until(lambda number=number: is_page(bench.image_panel.spots[0].whole.picture, number))
-    assert (bench.pending, len(bench.given)) == (1, 2)  # they are on show, and a question would wait
+        harness.keys("Ctrl+PgDown")
+        harness.until(lambda number=number: is_page(harness.image_panel.states[0].whole.picture, number))
+    assert (harness.pending, len(harness.given)) == (1, 2)  # they are on show, and a question would wait
     flicking.setInterval(0)
 
-    bench.keys("Ctrl+T", "1", "5", "0", "0", "Return", "Ctrl+PgDown")
-    assert bench.settled()[0].name == "bók.pdf, page 1500"
-    assert is_page(bench.settled()[0], 1500)
-    bench.keys("Ctrl+I", "PgUp")
-    assert is_page(bench.settled()[0], 1499)
+    harness.keys("Ctrl+T", "1", "5", "0", "0", "Return", "Ctrl+PgDown")
+    assert harness.wait_for_pictures()[0].name == "bók.pdf, page 1500"
+    assert is_page(harness.wait_for_pictures()[0], 1500)
+    harness.keys("Ctrl+I", "PgUp")
+    assert is_page(harness.wait_for_pictures()[0], 1499)
 
 
-def test_turning_a_page_keeps_the_other_picture_and_a_file_that_has_gone_is_explained(bench, tmp_path):
-    bench.open(pdfs.write(tmp_path / "a.pdf", 3, SLIP))
-    bench.open(Unsaved("photo", pictures.noise()), add=True)
-    bench.keys("Ctrl+PgDown")
-    assert [picture.name for picture in bench.settled()] == ["a.pdf, page 2", "photo"]
+def test_turning_a_page_keeps_the_other_picture_and_a_file_that_has_gone_is_explained(harness, tmp_path):
+    harness.open(pdfs.write(tmp_path / "a.pdf", 3, SLIP))
+    harness.open(Unsaved("photo", pictures.noise()), add=True)
+    harness.keys("Ctrl+PgDown")
+    assert [picture.name for picture in harness.wait_for_pictures()] == ["a.pdf, page 2", "photo"]
     (tmp_path / "a.pdf").unlink()
-    bench.keys("Ctrl+PgDown")
-    assert is_page(bench.settled()[0], 2)
-    assert bench.faults == ["a.pdf has been moved or can no longer be read. Open it again."]
-    assert bench.image_panel.panes[0].number.value() == 2
+    harness.keys("Ctrl+PgDown")
+    assert is_page(harness.wait_for_pictures()[0], 2)
+    assert harness.faults == ["a.pdf has been moved or can no longer be read. Open it again."]
+    assert harness.image_panel.panes[0].number.value() == 2
 
 
 def test_a_page_has_200_dots_an_inch_on_white_paper(qapp, tmp_path):
@@ -84,7 +84,7 @@ def test_a_page_of_200_inches_is_drawn_within_bounds(qapp, tmp_path):
 
 
 @pytest.mark.parametrize("typed, is_opened", [(["wrong", "sésame"], True), (["wrong", None], False)])
-def test_a_locked_file_asks_for_its_password(bench, tmp_path, typed, is_opened):
+def test_a_locked_file_asks_for_its_password(harness, tmp_path, typed, is_opened):
     said, typed = [], [*typed]
 
     def answer():
@@ -95,28 +95,28 @@ def test_a_locked_file_asks_for_its_password(bench, tmp_path, typed, is_opened):
 
     timer = QTimer(interval=5, timeout=answer)
     timer.start()
-    bench.opener.open([pdfs.write(tmp_path / "pay.pdf", 2, SLIP, password="sésame")])
-    bench.until(lambda: bench.given or bench.faults)
+    harness.opener.open([pdfs.write(tmp_path / "pay.pdf", 2, SLIP, password="sésame")])
+    harness.until(lambda: harness.given or harness.faults)
     timer.stop()
     assert said == ["Type the password of pay.pdf. It is not saved.", "That password does not open pay.pdf. Try again."]
     if is_opened:
-        bench.image_panel.pane.forward.click()
-        assert is_page(bench.settled()[0], 2)
+        harness.image_panel.pane.forward.click()
+        assert is_page(harness.wait_for_pictures()[0], 2)
     else:
-        assert bench.faults == ["pay.pdf is locked. Open it again, and give its password."]
+        assert harness.faults == ["pay.pdf is locked. Open it again, and give its password."]
 
 
-def test_damaged_files_are_explained_and_a_pdf_is_known_without_its_suffix(bench, tmp_path):
+def test_damaged_files_are_explained_and_a_pdf_is_known_without_its_suffix(harness, tmp_path):
     pdfs.write(good := tmp_path / "download", 2, SLIP)
     for name, content in {"cut.pdf": good.read_bytes()[:90], "page.pdf": b"<html>", "empty.pdf": b""}.items():
         (tmp_path / name).write_bytes(content)
-        assert not bench.open(str(tmp_path / name))
-    assert [fault.partition(".pdf ")[2].partition(".")[0] for fault in bench.faults] == [
+        assert not harness.open(str(tmp_path / name))
+    assert [fault.partition(".pdf ")[2].partition(".")[0] for fault in harness.faults] == [
         *["is cut off, damaged or not a PDF"] * 2,
         "is empty (0 bytes)",
     ]
-    assert is_page(bench.open(str(good))[0], 1)
-    assert is_page(bench.open(Unsaved("attachment", good.read_bytes()))[0], 1)
+    assert is_page(harness.open(str(good))[0], 1)
+    assert is_page(harness.open(Unsaved("attachment", good.read_bytes()))[0], 1)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -136,9 +136,9 @@ UNDER_A_LIMIT = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (8 * 10**9, 8 * 10**9))
 from PySide6.QtWidgets import QApplication
-from desktop_vlm.ui import intake
+from desktop_vlm.ui.viewer import image_loading
 app = QApplication(["test", "-platform", "offscreen"])
-shown, faults = intake.read_all(sys.argv[1:])
+shown, faults = image_loading.read_all(sys.argv[1:])
 print(*(each.picture.name for each in shown), *faults, sep="\\n")
 """
 
@@ -152,13 +152,13 @@ def test_under_a_limit_on_address_space_a_pdf_is_refused_and_a_picture_still_ope
     assert fault.startswith("a.pdf cannot be drawn") and "(ulimit -v) is 8.00 GB" in fault
 
 
-def test_a_page_that_takes_too_long_is_given_up_and_the_window_goes_on(bench, tmp_path, monkeypatch):
+def test_a_page_that_takes_too_long_is_given_up_and_the_window_goes_on(harness, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(pdf, "_PATIENCE_S", 0.001)
-        assert not bench.open(pdfs.write(tmp_path / "slow.pdf", 1, drawing="0 0 595 842 re f " * 5000))
-    (fault,) = bench.faults
+        patch.setattr(pdf, "_TIMEOUT_S", 0.001)
+        assert not harness.open(pdfs.write(tmp_path / "slow.pdf", 1, drawing="0 0 595 842 re f " * 5000))
+    (fault,) = harness.faults
     assert fault.startswith("Page 1 of slow.pdf cannot be drawn")
-    assert is_page(bench.open(pdfs.write(tmp_path / "a.pdf", 1, SLIP))[0], 1)
+    assert is_page(harness.open(pdfs.write(tmp_path / "a.pdf", 1, SLIP))[0], 1)
 
 
 def test_the_frozen_program_draws_by_running_itself(tmp_path, monkeypatch):

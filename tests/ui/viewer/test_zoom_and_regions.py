@@ -33,137 +33,137 @@ def wheel(viewer, point, turn, pixels=(0, 0), phase=Qt.NoScrollPhase):
     QApplication.sendEvent(viewer, event)
 
 
-def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_moves(bench):
-    bench.open(ramp())
-    viewer, aim = bench.image_panel.preview, bench.point(1000, 500)
-    fit, under = viewer.viewport.zoom, bench.sharp().pixelColor(aim)
+def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_moves(harness):
+    harness.open(ramp())
+    viewer, aim = harness.image_panel.preview, harness.point(1000, 500)
+    fit, under = viewer.viewport.zoom, harness.grab_at_full_detail().pixelColor(aim)
     wheel(viewer, aim, 4 * 120)
     pinch = (QPointF(aim),) * 3
     device = QPointingDevice.primaryPointingDevice()
     QApplication.sendEvent(viewer, QNativeGestureEvent(Qt.ZoomNativeGesture, device, 2, *pinch, 0.5, QPointF()))
     assert viewer.viewport.zoom == pytest.approx(fit * 1.25**4 * 1.5)
-    assert bench.sharp().pixelColor(aim).getRgb() == pytest.approx(under.getRgb(), abs=1)
+    assert harness.grab_at_full_detail().pixelColor(aim).getRgb() == pytest.approx(under.getRgb(), abs=1)
 
-    before = bench.sharp()
+    before = harness.grab_at_full_detail()
     wheel(viewer, aim, -120, (0, -40), Qt.ScrollUpdate)
-    bench.drag(aim, aim + QPoint(64, 0))
-    assert bench.sharp().pixelColor(aim + QPoint(64, -40)) == before.pixelColor(aim)
-    assert len(bench.given) == 1
+    harness.drag(aim, aim + QPoint(64, 0))
+    assert harness.grab_at_full_detail().pixelColor(aim + QPoint(64, -40)) == before.pixelColor(aim)
+    assert len(harness.given) == 1
 
 
-def test_keys_and_buttons_zoom_and_move(qtbot, bench):
-    bench.open(ramp())
-    image_panel, fit = bench.image_panel, bench.image_panel.preview.viewport.zoom
-    bench.keys("Ctrl+=", "Ctrl+I", "+")
+def test_keys_and_buttons_zoom_and_move(qtbot, harness):
+    harness.open(ramp())
+    image_panel, fit = harness.image_panel, harness.image_panel.preview.viewport.zoom
+    harness.keys("Ctrl+=", "Ctrl+I", "+")
     click(qtbot, image_panel.in_button)
     click(qtbot, image_panel.out_button)
     assert image_panel.preview.viewport.zoom == pytest.approx(2 * fit)
-    bench.keys("Ctrl+I", *["Right", "Down"] * 9)
-    corner = bench.sharp().pixelColor(image_panel.preview.rect().bottomRight() - QPoint(3, 3))
+    harness.keys("Ctrl+I", *["Right", "Down"] * 9)
+    corner = harness.grab_at_full_detail().pixelColor(image_panel.preview.rect().bottomRight() - QPoint(3, 3))
     assert (corner.red(), corner.green()) == (199, 149)
-    bench.keys("Ctrl+0")
+    harness.keys("Ctrl+0")
     assert image_panel.preview.viewport.zoom == fit
     click(qtbot, image_panel.zoom_button)
     assert image_panel.zoom_button.text() == "100%"
 
 
-def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduced(bench, tmp_path):
+def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduced(harness, tmp_path):
     image = pictures.noise(size=(8400, 120))
-    (picture,) = bench.open(pictures.saved(image, tmp_path / "long.bmp"))
+    (picture,) = harness.open(pictures.saved(image, tmp_path / "long.bmp"))
     assert picture.image.size == (4200, 60)
-    bench.keys("Ctrl+0")
-    drawn, at = from_qt(bench.sharp()).convert("RGB"), bench.point(4100, 10)
+    harness.keys("Ctrl+0")
+    drawn, at = from_qt(harness.grab_at_full_detail()).convert("RGB"), harness.point(4100, 10)
     assert drawn.crop((at.x(), at.y(), at.x() + 200, at.y() + 100)) == image.crop((4100, 10, 4300, 110))
 
-    bench.drag(at, at + QPoint(200, 100), keys=Qt.ShiftModifier)
-    assert bench.settled()[0].image == image.crop((4100, 10, 4300, 110))
-    assert not bench.faults
+    harness.drag(at, at + QPoint(200, 100), keys=Qt.ShiftModifier)
+    assert harness.wait_for_pictures()[0].image == image.crop((4100, 10, 4300, 110))
+    assert not harness.faults
 
 
-def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, bench):
-    (whole,) = bench.open(ramp())
-    with qtbot.waitSignal(bench.image_panel.question_wanted):
-        bench.drag(bench.point(800, 600), bench.point(400, 200))
-    (region,) = bench.settled()
+def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, harness):
+    (whole,) = harness.open(ramp())
+    with qtbot.waitSignal(harness.image_panel.question_wanted):
+        harness.drag(harness.point(800, 600), harness.point(400, 200))
+    (region,) = harness.wait_for_pictures()
     assert (region.name, edges_of(region)) == ("Region of ramp", (400, 200, 800, 600))
-    assert [shown.picture for shown in bench.image_panel.in_view()] == [region]
-    bench.drag(bench.point(800, 400), bench.point(1000, 500))
-    assert edges_of(bench.settled()[0]) == (400, 200, 1000, 600)
-    bench.drag(bench.point(700, 400), bench.point(1590, 500))
-    assert edges_of(bench.settled()[0]) == (1000, 300, 1600, 700)
-    bench.drag(bench.point(100, 100), bench.point(104, 104))  # a slip of the hand
-    assert not bench.pending
-    click(qtbot, bench.image_panel.box_button)
-    assert bench.settled() == [whole]
-    assert [batch[0].continues for batch in bench.given] == [False, True, True, True, True]
+    assert [shown.picture for shown in harness.image_panel.in_view()] == [region]
+    harness.drag(harness.point(800, 400), harness.point(1000, 500))
+    assert edges_of(harness.wait_for_pictures()[0]) == (400, 200, 1000, 600)
+    harness.drag(harness.point(700, 400), harness.point(1590, 500))
+    assert edges_of(harness.wait_for_pictures()[0]) == (1000, 300, 1600, 700)
+    harness.drag(harness.point(100, 100), harness.point(104, 104))  # a slip of the hand
+    assert not harness.pending
+    click(qtbot, harness.image_panel.box_button)
+    assert harness.wait_for_pictures() == [whole]
+    assert [batch[0].continues for batch in harness.given] == [False, True, True, True, True]
 
 
-def test_a_box_is_made_by_keyboard(bench):
-    (whole,) = bench.open(ramp())
-    bench.keys("Ctrl+B", "Right", "Esc")
-    assert (bench.pending, bench.image_panel.preview.selection_box.area) == (0, None)
-    bench.keys("Ctrl+B", "Right", "Right", "Shift+Up", "Shift+Left", "Return")
-    assert edges_of(bench.settled()[0]) == (560, 300, 1280, 840)
-    bench.keys("Ctrl+B", *["Up"] * 9, "Tab")
-    assert edges_of(bench.settled()[0]) == (560, 0, 1280, 540)
-    bench.keys("Ctrl+Shift+B")
-    assert bench.settled() == [whole]
+def test_a_box_is_made_by_keyboard(harness):
+    (whole,) = harness.open(ramp())
+    harness.keys("Ctrl+B", "Right", "Esc")
+    assert (harness.pending, harness.image_panel.preview.selection_box.area) == (0, None)
+    harness.keys("Ctrl+B", "Right", "Right", "Shift+Up", "Shift+Left", "Return")
+    assert edges_of(harness.wait_for_pictures()[0]) == (560, 300, 1280, 840)
+    harness.keys("Ctrl+B", *["Up"] * 9, "Tab")
+    assert edges_of(harness.wait_for_pictures()[0]) == (560, 0, 1280, 540)
+    harness.keys("Ctrl+Shift+B")
+    assert harness.wait_for_pictures() == [whole]
 
 
-def test_a_region_of_a_file_that_has_gone_is_cut_from_the_reduced_copy_and_says_so(bench, tmp_path):
-    bench.open(pictures.saved(Image.new("RGB", (8400, 60), "red"), tmp_path / "gone.png"))
+def test_a_region_of_a_file_that_has_gone_is_cut_from_the_reduced_copy_and_says_so(harness, tmp_path):
+    harness.open(pictures.saved(Image.new("RGB", (8400, 60), "red"), tmp_path / "gone.png"))
     (tmp_path / "gone.png").unlink()
-    bench.keys("Ctrl+B", "Return")
-    assert bench.settled()[0].image.getcolors() == [(4200 * 30, (255, 0, 0))]
-    assert "reduced copy of gone.png" in bench.faults[0]
+    harness.keys("Ctrl+B", "Return")
+    assert harness.wait_for_pictures()[0].image.getcolors() == [(4200 * 30, (255, 0, 0))]
+    assert "reduced copy of gone.png" in harness.faults[0]
 
 
-def test_two_pictures_stand_side_by_side_and_each_can_be_boxed(bench):
+def test_two_pictures_stand_side_by_side_and_each_can_be_boxed(harness):
     def on_show():
         drawn = [pane.viewer.grab().toImage() for pane in image_panel.panes if pane.isVisible()]
         return [image.pixelColor(image.rect().center()).name() for image in drawn]
 
-    image_panel = bench.image_panel
+    image_panel = harness.image_panel
     red, green, blue = (Unsaved(name, Image.new("RGB", (400, 400), name)) for name in ("red", "lime", "blue"))
-    bench.open(red)
-    bench.open(green, add=True)
+    harness.open(red)
+    harness.open(green, add=True)
     assert on_show() == ["#ff0000", "#00ff00"]
-    bench.open(blue, add=True)
+    harness.open(blue, add=True)
     assert on_show() == ["#00ff00", "#0000ff"]
     image_panel.strip.setCurrentRow(0)
     assert [shown.picture.name for shown in image_panel.in_view()] == ["red", "blue"]
-    bench.keys("Ctrl+U")
+    harness.keys("Ctrl+U")
     assert on_show() == ["#ff0000"]
-    bench.keys("Ctrl+U")
+    harness.keys("Ctrl+U")
     QApplication.processEvents()
 
     names = []
     for viewer in (pane.viewer for pane in image_panel.panes):
-        bench.drag(bench.point(100, 100, viewer), bench.point(300, 300, viewer), viewer)
-        names.append([picture.name for picture in bench.settled()])
+        harness.drag(harness.point(100, 100, viewer), harness.point(300, 300, viewer), viewer)
+        names.append([picture.name for picture in harness.wait_for_pictures()])
     assert names == [["Region of red"], ["Region of red", "Region of blue"]]
-    bench.keys("Ctrl+Shift+B")
-    assert [picture.name for picture in bench.settled()] == ["red", "lime", "blue"]
+    harness.keys("Ctrl+Shift+B")
+    assert [picture.name for picture in harness.wait_for_pictures()] == ["red", "lime", "blue"]
     image_panel.clear()
     assert image_panel.folder_button.isVisible()
     assert not image_panel.in_view()
 
 
-def test_a_models_boxes_are_drawn_where_they_are_also_when_it_saw_only_a_region(bench):
+def test_a_models_boxes_are_drawn_where_they_are_also_when_it_saw_only_a_region(harness):
     def is_marked(x, y):
-        drawn, at = bench.sharp(), bench.point(x, y)
+        drawn, at = harness.grab_at_full_detail(), harness.point(x, y)
         return MARK in [drawn.pixelColor(at + QPoint(step, 0)) for step in (-1, 0, 1)]
 
-    bench.open(ramp())
-    bench.image_panel.show_boxes([Box("<b>cat", 0.25, 0.5, 0.5, 0.75)])
+    harness.open(ramp())
+    harness.image_panel.show_boxes([Box("<b>cat", 0.25, 0.5, 0.5, 0.75)])
     assert [is_marked(400, 800), is_marked(800, 800), is_marked(600, 800)] == [True, True, False]
     assert is_marked(404, 590)  # its label
-    bench.keys("Ctrl+B", "Return")  # from 400 to 1200 across, and 300 to 900 down
-    bench.settled()
+    harness.keys("Ctrl+B", "Return")  # from 400 to 1200 across, and 300 to 900 down
+    harness.wait_for_pictures()
     assert not is_marked(800, 800)
-    bench.image_panel.show_boxes([Box("cat", 0.25, 0.5, 0.75, 1)])
+    harness.image_panel.show_boxes([Box("cat", 0.25, 0.5, 0.75, 1)])
     assert [is_marked(600, 800), is_marked(1000, 800), is_marked(400, 800)] == [True, True, False]
-    bench.image_panel.show_boxes(())
+    harness.image_panel.show_boxes(())
     assert not is_marked(600, 800)
 
 
@@ -184,12 +184,12 @@ def test_the_model_reads_the_region_and_not_the_rest(qtbot, open_window, real, t
     assert "HARBOUR" not in text
 
 
-def test_the_stage_fits_half_a_small_screen_with_large_fonts(qapp, bench, tmp_path):
-    bench.image_panel.setFont(QFont(qapp.font().family(), 18))
-    bench.open(pdfs.write(tmp_path / f"{'long name ' * 20}.pdf", 1000, (72, 9)), ramp((80, 60)), ramp((60, 80)))
-    bench.resize(683, 640)
-    bench.until(lambda: bench.size().toTuple() == (683, 640))
-    assert bench.image_panel.preview.height() > 250
+def test_the_image_panel_fits_half_a_small_screen_with_large_fonts(qapp, harness, tmp_path):
+    harness.image_panel.setFont(QFont(qapp.font().family(), 18))
+    harness.open(pdfs.write(tmp_path / f"{'long name ' * 20}.pdf", 1000, (72, 9)), ramp((80, 60)), ramp((60, 80)))
+    harness.resize(683, 640)
+    harness.until(lambda: harness.size().toTuple() == (683, 640))
+    assert harness.image_panel.preview.height() > 250
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1025, 1030), (3, 5)])
@@ -210,6 +210,6 @@ def test_the_picture_is_never_lost_from_sight(picture, room, steps):
     for factor, anchor, by in steps:
         viewport.zoom_to(viewport.zoom * factor, anchor)
         viewport.pan(by)
-    on_show = viewport.place.intersected(QRectF(QPointF(), room))
-    assert on_show.size().toTuple() == pytest.approx(viewport.place.size().boundedTo(room).toTuple())
+    on_show = viewport.rect.intersected(QRectF(QPointF(), room))
+    assert on_show.size().toTuple() == pytest.approx(viewport.rect.size().boundedTo(room).toTuple())
     assert viewport.fit <= viewport.zoom <= viewport.most

@@ -46,7 +46,7 @@ class Chord:
 class Listener(Protocol):
     """Its methods may be called on any thread."""
 
-    def settle(self, outcome: Outcome, keys: str = "") -> None:
-        """`keys` are those in force, where the system has the last word on that."""
+    def report(self, outcome: Outcome, keys: str = "") -> None:
+        """`keys` are those in force, where the system chooses them."""
 
     def press(self) -> None: ...

@@ -14,14 +14,14 @@ from desktop_vlm.ui.accessibility.shortcuts import native
 
 
 class _Relay(QObject):
-    """A `Listener`. There is one for each claim, so that late news of an old claim is known for that."""
+    """A `Listener`. There is one for each claim, so that a late report of an old claim can be ignored."""
 
-    settled = Signal(object, str, str)
+    reported = Signal(object, str, str)
     pressed = Signal(object)
 
-    def settle(self, outcome: Outcome, keys: str = "") -> None:
+    def report(self, outcome: Outcome, keys: str = "") -> None:
         with suppress(RuntimeError):  # Qt has already gone
-            self.settled.emit(self, outcome, keys)
+            self.reported.emit(self, outcome, keys)
 
     def press(self) -> None:
         self.pressed.emit(self)
@@ -30,7 +30,7 @@ class _Relay(QObject):
 class Hotkey(QObject):
     pressed = Signal()
     changed = Signal()  # `keys`, `outcome` and `fault`
-    _holder: ClassVar["Hotkey | None"] = None  # a process would be in its own way
+    _holder: ClassVar["Hotkey | None"] = None  # a second claim would clash with this process's first
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -40,12 +40,12 @@ class Hotkey(QObject):
         self._release: Release | None = None
 
     def hold(self, keys: str) -> None:
-        """In Qt's portable spelling. With none, the old keys are only let go."""
+        """In Qt's portable spelling. With none, the old keys are only released."""
         if Hotkey._holder:
             Hotkey._holder.release()
         self.keys, self.fault, self.outcome = native(keys), "", None
         self._relay = relay = _Relay()
-        relay.settled.connect(self._settle, Qt.ConnectionType.QueuedConnection)
+        relay.reported.connect(self._set_outcome, Qt.ConnectionType.QueuedConnection)
         relay.pressed.connect(self._press, Qt.ConnectionType.QueuedConnection)
         try:
             if keys:
@@ -53,7 +53,7 @@ class Hotkey(QObject):
         except UsageError as error:
             self.fault = str(error)
         except (OSError, ImportError):
-            relay.settle("unavailable")
+            relay.report("unavailable")
         self.changed.emit()
 
     def release(self) -> None:
@@ -66,7 +66,7 @@ class Hotkey(QObject):
         if relay is self._relay:
             self.pressed.emit()
 
-    def _settle(self, relay: _Relay, outcome: Outcome, keys: str) -> None:
+    def _set_outcome(self, relay: _Relay, outcome: Outcome, keys: str) -> None:
         if relay is self._relay:
             self.outcome, self.keys = outcome, keys or self.keys
             self.fault = _fault(outcome, self.keys)
@@ -96,7 +96,7 @@ def _fault(outcome: Outcome, keys: str) -> str:
 
 def _claim(chord: Chord, listener: Listener) -> Release:
     platform = QGuiApplication.platformName()
-    # Under XWayland a grab is granted, and then hears nothing while a Wayland program is in front.
+    # Under XWayland a grab is granted, and then gets no events while a Wayland program is in front.
     if platform.startswith("wayland") or (platform == "xcb" and os.environ.get("XDG_SESSION_TYPE") == "wayland"):
         from desktop_vlm.ui.accessibility.hotkey.portal import hold
     elif platform == "xcb":

@@ -35,7 +35,7 @@ def hold(chord: Chord, listener: Listener) -> Release:
     status = carbon.InstallEventHandler(target, handlers[0], c_ulong(1), byref(kind), None, byref(installed))
     if not status:
         status = carbon.RegisterEventHotKey(key, chord.mask(_MODIFIERS), name, target, _EXCLUSIVE, byref(registered))
-    listener.settle("taken" if status == _EXISTS else "unavailable" if status else "held")
+    listener.report("taken" if status == _EXISTS else "unavailable" if status else "held")
 
     def release() -> None:
         if registered:

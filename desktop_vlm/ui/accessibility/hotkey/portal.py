@@ -18,7 +18,7 @@ _DESKTOP, _PATH = "org.freedesktop.portal.Desktop", "/org/freedesktop/portal/des
 _SHORTCUTS = DBusAddress(_PATH, _DESKTOP, "org.freedesktop.portal.GlobalShortcuts")
 _REGISTRY = DBusAddress(_PATH, _DESKTOP, "org.freedesktop.host.portal.Registry")
 _MODIFIERS = {"Ctrl": "CTRL", "Alt": "ALT", "Shift": "SHIFT", "Meta": "LOGO"}
-_PATIENCE_S = 30  # for a reply. The person's own answer may take as long as it likes.
+_TIMEOUT_S = 30  # for a reply. The person's own answer may take as long as it likes.
 
 
 def hold(chord: Chord, listener: Listener) -> Release:
@@ -46,7 +46,7 @@ class _Session:
                 if not self._is_ended:
                     self._listen(bus)
         except (OSError, KeyError, ValueError, RuntimeError, DBusErrorResponse):  # no bus, no portal, or `end`
-            self._listener.settle("unavailable")
+            self._listener.report("unavailable")
 
     def end(self) -> None:
         self._is_ended = True
@@ -64,7 +64,7 @@ class _Session:
             return None if status else results
 
         def call(message: Any) -> Any:
-            return unwrap_msg(bus.send_and_get_reply(message, timeout=_PATIENCE_S))
+            return unwrap_msg(bus.send_and_get_reply(message, timeout=_TIMEOUT_S))
 
         bus.filter(MatchRule(type="signal"), queue=self._signals)
         for interface in ("org.freedesktop.portal.Request", _SHORTCUTS.interface):
@@ -74,21 +74,21 @@ class _Session:
         if not (made := request("CreateSession", "a{sv}", session_handle_token=("s", "describe"))):
             raise RuntimeError("no session")
         session = made["session_handle"][1]
-        wish = {"description": ("s", tr("Describe the window in front")), "preferred_trigger": ("s", self._trigger)}
-        bound = request("BindShortcuts", "oa(sa{sv})sa{sv}", session, [(self._id, wish)], "") or {}
-        self._tell(bound.get("shortcuts", ("", []))[1])
+        options = {"description": ("s", tr("Describe the window in front")), "preferred_trigger": ("s", self._trigger)}
+        bound = request("BindShortcuts", "oa(sa{sv})sa{sv}", session, [(self._id, options)], "") or {}
+        self._report(bound.get("shortcuts", ("", []))[1])
         while True:
             _, member, body = self._next(bus)
             if member == "Activated" and body[:2] == (session, self._id):
                 self._listener.press()
             elif member == "ShortcutsChanged" and body[0] == session:
-                self._tell(body[1])
+                self._report(body[1])
 
-    def _tell(self, shortcuts: list[tuple[str, dict[str, tuple[str, str]]]]) -> None:
+    def _report(self, shortcuts: list[tuple[str, dict[str, tuple[str, str]]]]) -> None:
         if (ours := dict(shortcuts).get(self._id)) is None:
-            self._listener.settle("declined")
+            self._listener.report("declined")
         else:
-            self._listener.settle("held", ours.get("trigger_description", ("s", ""))[1])
+            self._listener.report("held", ours.get("trigger_description", ("s", ""))[1])
 
     def _next(self, bus: DBusConnection) -> tuple[str, str, Any]:
         signal = bus.recv_until_filtered(self._signals)

@@ -20,7 +20,7 @@ def hold(chord: Chord, listener: Listener) -> Release:
         user.PeekMessageW(ctypes.byref(message), None, 0, 0, 0)  # a thread has no queue until it looks at it
         has_queue.set()
         is_held = user.RegisterHotKey(None, _ID, chord.mask(_MODIFIERS) | _NO_REPEAT, key)
-        listener.settle("held" if is_held else "taken")
+        listener.report("held" if is_held else "taken")
         while user.GetMessageW(ctypes.byref(message), None, 0, 0) > 0:
             if message.message == _WM_HOTKEY:
                 listener.press()

@@ -38,28 +38,28 @@ class _Grab:
         xcb.xcb_poll_for_event.restype = POINTER(_Event)
         keysyms.xcb_key_symbols_get_keycode.restype = POINTER(c_uint8)
         screen = ctypes.c_int()
-        self._line = c_void_p(xcb.xcb_connect(None, ctypes.byref(screen)))
-        if xcb.xcb_connection_has_error(self._line):
-            xcb.xcb_disconnect(self._line)
+        self._connection = c_void_p(xcb.xcb_connect(None, ctypes.byref(screen)))
+        if xcb.xcb_connection_has_error(self._connection):
+            xcb.xcb_disconnect(self._connection)
             raise OSError("no X server")
-        screens = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self._line)))
+        screens = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self._connection)))
         for _ in range(screen.value):
             xcb.xcb_screen_next(ctypes.byref(screens))
         self._root = screens.root[0]
-        self._notifier = QSocketNotifier(xcb.xcb_get_file_descriptor(self._line), QSocketNotifier.Type.Read)
+        self._notifier = QSocketNotifier(xcb.xcb_get_file_descriptor(self._connection), QSocketNotifier.Type.Read)
         self._notifier.activated.connect(self._read)
         self._held: list[int] = []
-        listener.settle(self._grab(self._codes()))
+        listener.report(self._grab(self._codes()))
 
     def release(self) -> None:
         self._notifier.setEnabled(False)
         self._ungrab()
-        self._xcb.xcb_disconnect(self._line)
+        self._xcb.xcb_disconnect(self._connection)
 
     def _codes(self) -> list[int]:
         number = self._chord.function_number
         symbol = _BEFORE_F1 + number if number else ord(self._chord.character.lower())
-        table = c_void_p(self._keysyms.xcb_key_symbols_alloc(self._line))
+        table = c_void_p(self._keysyms.xcb_key_symbols_alloc(self._connection))
         found = self._keysyms.xcb_key_symbols_get_keycode(table, symbol)
         codes = list(takewhile(bool, (found[index] for index in count()))) if found else []
         self._free(found)
@@ -71,22 +71,24 @@ class _Grab:
         self._held, mask = codes, self._chord.mask(_MODIFIERS)
         for code in codes:
             for lock in _LOCKS:
-                asked = self._xcb.xcb_grab_key_checked(self._line, 0, self._root, mask | lock, code, _ASYNC, _ASYNC)
+                asked = self._xcb.xcb_grab_key_checked(
+                    self._connection, 0, self._root, mask | lock, code, _ASYNC, _ASYNC
+                )
                 if not self._is_granted(asked):
                     self._ungrab()
                     return "taken"
         return "held" if codes else "no such key"
 
     def _ungrab(self) -> None:
-        self._is_granted(self._xcb.xcb_ungrab_key_checked(self._line, _ANY_KEY, self._root, _ANY_MODIFIER))
+        self._is_granted(self._xcb.xcb_ungrab_key_checked(self._connection, _ANY_KEY, self._root, _ANY_MODIFIER))
 
     def _is_granted(self, request: int) -> bool:
-        error = self._xcb.xcb_request_check(self._line, request)
+        error = self._xcb.xcb_request_check(self._connection, request)
         self._free(c_void_p(error))
         return not error
 
     def _read(self) -> None:
-        while event := self._xcb.xcb_poll_for_event(self._line):
+        while event := self._xcb.xcb_poll_for_event(self._connection):
             kind, code, time = event.contents.kind, event.contents.detail, event.contents.time
             self._free(event)
             if kind == _KEY_RELEASE:
@@ -94,6 +96,6 @@ class _Grab:
             elif kind == _KEY_PRESS and code in self._held and time != self._released_at:  # or it is a repeat
                 self._listener.press()
             elif kind == _MAPPING_NOTIFY and (codes := self._codes()) != self._held:  # another keyboard layout
-                self._listener.settle(self._grab(codes))
-        if self._xcb.xcb_connection_has_error(self._line):
+                self._listener.report(self._grab(codes))
+        if self._xcb.xcb_connection_has_error(self._connection):
             self._notifier.setEnabled(False)

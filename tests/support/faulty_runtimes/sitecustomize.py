@@ -1,4 +1,4 @@
-"""Loaded by each inference process of a test that uses the `rig` fixture: see tests/support/fault_injection.py."""
+"""Loaded by each inference process of a test that injects faults: see tests/support/fault_injection.py."""
 
 import json
 import os
@@ -9,10 +9,10 @@ from pathlib import Path
 
 
 def plan():
-    return json.loads(Path(os.environ["RIG"]).read_text())
+    return json.loads(Path(os.environ["FAULT_PLAN"]).read_text())
 
 
-def misbehave(unit, runs):
+def inject_fault(unit, runs):
     """Before a run: fail as the plan says. Returns what to do to the results."""
     now = plan()
     time.sleep(now["delays"].get(unit, 0))
@@ -28,7 +28,7 @@ def misbehave(unit, runs):
     return fault
 
 
-def rig():
+def wrap_runtimes():
     from desktop_vlm.backends.ort.runtime import ort
     from desktop_vlm.backends.ov.runtime import ov
 
@@ -43,7 +43,7 @@ def rig():
 
         def start_async(self, inputs):
             runs[self.unit] += 1
-            self.fault = misbehave(self.unit, runs[self.unit])
+            self.fault = inject_fault(self.unit, runs[self.unit])
             self.half = "encoder" if "pixel_values" in inputs else "decoder"
             self.kind = "beams" if inputs.get("positions", [0])[0] else "prompts"
             self.real.start_async(inputs)
@@ -79,11 +79,11 @@ def rig():
 
     def run(self, *arguments):
         runs["ort"] += 1
-        misbehave("ort", runs["ort"])
+        inject_fault("ort", runs["ort"])
         return real_run(self, *arguments)
 
     ov.Core, ort.InferenceSession.run_with_iobinding = Core, run
 
 
 if "desktop_vlm.engine.serve" in " ".join(sys.orig_argv):
-    rig()
+    wrap_runtimes()

@@ -2,7 +2,7 @@
 
 It is a program because the window's language is chosen before its modules are imported.
 
-    python -m tests.support.walk MODEL FOLDER
+    python -m tests.support.window_texts MODEL FOLDER
 """
 
 import json
@@ -65,14 +65,14 @@ def owners(widget):
 
 
 class DialogCloser(QObject):
-    """Reads each dialog as it opens, and turns it down, unless the walk has business there."""
+    """Reads each dialog as it opens, and turns it down, unless `is_paused`."""
 
-    is_away = False
+    is_paused = False
 
     def eventFilter(self, watched, event):
         if event.type() == QEvent.Type.Show and isinstance(watched, QDialog):
             seen["dialogs"].append(type(watched).__name__)
-            if not self.is_away:
+            if not self.is_paused:
                 QTimer.singleShot(0, watched, lambda: (read(), watched.reject()))
         return False
 
@@ -80,7 +80,7 @@ class DialogCloser(QObject):
 def until(condition):
     end = time.monotonic() + 120
     while not condition():
-        assert time.monotonic() < end, f"line {sys._getframe(1).f_lineno} of the walk"
+        assert time.monotonic() < end, f"line {sys._getframe(1).f_lineno} of window_texts.py"
         QApplication.processEvents()
         time.sleep(0.005)
     read()
@@ -107,7 +107,7 @@ def first_run(window, tiny):
     window.model_actions.use(store.locate(tiny))
 
 
-def talk(window, folder):
+def converse(window, folder):
     conversation = window.conversation
     window.open_pictures([str(folder / "3.png")])
     until(window.complaint.isVisible)
@@ -121,7 +121,7 @@ def talk(window, folder):
     del seen["answers"][0]  # what is said of a blank picture is the app's own
 
 
-def caption(window, folder, doorman):
+def caption(window, folder, closer):
     folder_controller = window.folders
     window.show_folders([folder])
     until(lambda: "3" in folder_controller.setup.count.text())
@@ -135,33 +135,33 @@ def caption(window, folder, doorman):
     review.show_sheet(review.table)
     review.replace_bar.begin()
     until(review.replace_bar.outcome.text)
-    doorman.is_away = True
+    closer.is_paused = True
     review.buttons["write"].click()
     until(lambda: (dialog := QApplication.activeModalWidget()) and dialog.write_button.isEnabled())
     (dialog := QApplication.activeModalWidget()).write_button.click()
     until(lambda: dialog.changes.lines and not dialog._is_writing)
     dialog.reject()
-    doorman.is_away = False
+    closer.is_paused = False
     until(review.buttons["undo"].isEnabled)
     review.buttons["undo"].click()
     window.show_folders()
     until(lambda: folder_controller.setup.recent.cards)
 
 
-class Walker(QApplication):
+class ScriptedApp(QApplication):
     def exec(self):
         tiny, folder = sys.argv[1], Path(sys.argv[2])
         pictures.saved(pictures.disc(), folder / "1.png")
         pictures.saved(Image.new("RGB", (64, 64), "white"), folder / "2.png")
         (folder / "3.png").write_bytes(b"")
         self.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-        self.installEventFilter(doorman := DialogCloser())
+        self.installEventFilter(closer := DialogCloser())
         window = next(each for each in self.topLevelWidgets() if isinstance(each, QMainWindow))
         try:
             first_run(window, tiny)
-            talk(window, folder)
+            converse(window, folder)
             open_dialogs(window)
-            caption(window, folder, doorman)
+            caption(window, folder, closer)
         finally:
             window.close()
         print(json.dumps(seen))
@@ -169,5 +169,5 @@ class Walker(QApplication):
 
 
 if __name__ == "__main__":
-    app.QApplication, QDesktopServices.openUrl = Walker, lambda url: False
+    app.QApplication, QDesktopServices.openUrl = ScriptedApp, lambda url: False
     sys.exit(main([]))

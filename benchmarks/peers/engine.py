@@ -1,4 +1,4 @@
-"""What an experiment may ask of a contender."""
+"""What an experiment may ask of an engine."""
 
 import subprocess
 import sys
@@ -39,9 +39,9 @@ class Session(Protocol):
     def close(self) -> None: ...
 
 
-class Contender(Protocol):
+class Engine(Protocol):
     def open(self, detail: Detail, bits: int, goal: Literal["reading", "writing"]) -> Session:
-        """`goal` says which is being timed, for a contender whose best settings differ."""
+        """`goal` says which is being timed, for an engine whose best settings differ."""
 
     def start(self, picture: Path) -> float:
         """Seconds from starting a process to the first token, at one tile."""

@@ -16,7 +16,7 @@ from tests.support.folder_window import when_asked
 from tests.support.window import PATIENCE
 
 
-def tour(qtbot, window, model, folder, visit):
+def visit_every_screen(qtbot, window, model, folder, visit):
     """From a window on its first run. `visit` is given the name and the window of each, while it has the keyboard."""
 
     def until(condition):

@@ -172,7 +172,7 @@ def check_upgrade(app, display, tiny, upgrade):
     assert not (app.documents / "Ferien" / "1.txt").exists()
 
 
-class Traps:
+class InstalledProgramTests:
     def test_all_that_is_loaded_late_is_there(self, app):
         assert "FAILED" not in app.run("--self-check")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Helper:
+class JsonChild:
     def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **environment}, text=True
@@ -33,8 +33,8 @@ class Helper:
             self.process.wait()
 
 
-def start_reference(python: Path, weights: Path, threads: int | None = None) -> Helper:
+def start_reference(python: Path, weights: Path, threads: int | None = None) -> JsonChild:
     environment = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     if threads:
         environment["OMP_NUM_THREADS"] = str(threads)
-    return Helper([python, Path(__file__).with_name("reference.py"), weights], environment)
+    return JsonChild([python, Path(__file__).with_name("reference.py"), weights], environment)

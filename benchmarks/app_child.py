@@ -1,4 +1,4 @@
-"""The app through its Python interface, as a child of `helper.Helper`, so that it can run on another ONNX Runtime."""
+"""The app through its Python interface, as a `JsonChild`, so that it can run on another ONNX Runtime."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ import psutil
 import desktop_vlm
 
 
-class Resident:
+class App:
     def __init__(self, model: desktop_vlm.Model) -> None:
         self._model = model
 
@@ -44,7 +44,7 @@ def _children_cpu_s() -> float:
 
 if __name__ == "__main__":
     with desktop_vlm.load(sys.argv[1], device="cpu", precision=sys.argv[2], cache=False) as loaded:
-        resident = Resident(loaded)
+        app = App(loaded)
         for line in sys.stdin:
             request = json.loads(line)
-            print(json.dumps(getattr(resident, request.pop("do"))(**request)), flush=True)
+            print(json.dumps(getattr(app, request.pop("do"))(**request)), flush=True)
