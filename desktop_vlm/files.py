@@ -30,14 +30,14 @@ def is_inside(name: str) -> bool:
     return all(part and len(part) <= 200 and not _UNFIT.search(part) for part in name.split("/"))
 
 
-def replace(draft: Path, path: Path) -> None:
+def replace(temporary: Path, path: Path) -> None:
     """Windows refuses while anything has either file open, as a virus scanner or an indexer does for a moment."""
     for pause in _PAUSES_S:
         with suppress(PermissionError):
-            draft.replace(path)
+            temporary.replace(path)
             return
         time.sleep(pause)
-    draft.replace(path)
+    temporary.replace(path)
 
 
 def sync(file: IO[bytes]) -> None:
@@ -51,15 +51,15 @@ def write_whole(path: Path, data: bytes, *, durable: bool = True, private: bool 
     A `private` file is its owner's alone from its first moment.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+        with open(temporary, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             file.write(data)
             if durable:
                 sync(file)
-        replace(draft, path)
+        replace(temporary, path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_json(path: Path, document: object) -> None:
@@ -153,9 +153,9 @@ def locked(path: Path, cancel: Cancel, report: Report) -> Iterator[None]:
 @contextmanager
 def locked_if_free(path: Path) -> Iterator[bool]:
     """Never waits, and gives whether the lock is now held."""
-    impatient, is_held = Cancel(), False
+    on_wait, is_held = Cancel(), False
     with ExitStack() as stack:
         with suppress(Cancelled):
-            stack.enter_context(locked(path, impatient, lambda _: impatient.set()))
+            stack.enter_context(locked(path, on_wait, lambda _: on_wait.set()))
             is_held = True
         yield is_held

@@ -28,7 +28,7 @@ Value = str | float | list[str] | tuple[str, ...]
 
 _writer = ThreadPoolExecutor(1, "settings")  # Python waits for it at exit
 _unwritten: dict[Path, Mapping[str, Value]] = {}  # by file; each is replaced whole, so reading needs no lock
-_noting = threading.Lock()
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def save_settings(**changes: Value) -> None:
 def save_settings_soon(**changes: Value) -> Future[None]:
     """As `save_settings`, without waiting for the disk. `load_settings` gives the changes at once."""
     file = _file()
-    with _noting:
+    with _lock:
         _unwritten[file] = {**_unwritten.get(file, {}), **changes}
     return _writer.submit(_write, file)
 
@@ -113,7 +113,7 @@ def _write(file: Path) -> None:
             file.replace(file.with_suffix(".damaged"))
         document = json.dumps({"format": FORMAT, **(stored or {}), **changes}, indent=2)
         write_whole(file, f"{document}\n".encode(), private=True)  # it names the folder of the last picture
-        with _noting:
+        with _lock:
             if _unwritten[file] is changes:
                 del _unwritten[file]
 

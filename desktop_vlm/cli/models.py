@@ -96,9 +96,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     importer.add_argument("file", metavar="FILE")
     importer.add_argument("--replace", action="store_true", help="even if a different version of it is installed")
 
-    keeper = add("token", token, "save an access token for gated models; it is asked for, and not shown")
-    keeper.add_argument("--forget", action="store_true", help="delete the saved token")
-    keeper.add_argument("given", nargs="*", help=SUPPRESS)  # or argparse's own complaint would print it
+    token_parser = add("token", token, "save an access token for gated models; it is asked for, and not shown")
+    token_parser.add_argument("--forget", action="store_true", help="delete the saved token")
+    token_parser.add_argument("given", nargs="*", help=SUPPRESS)  # or argparse's own complaint would print it
 
     where = add("storage", move, "show the folder that holds the models, or move them").add_mutually_exclusive_group()
     where.add_argument("folder", nargs="?", metavar="FOLDER", help="move them here")
@@ -140,7 +140,7 @@ def export(options: Namespace, terminal: Terminal) -> int:
     if options.precision:
         raise UsageError("--precision goes with --onnx. A model file holds the model as it was published.")
     place, path = store.locate(options.name), Path(options.destination)
-    packing.vet_destination(path)  # before a download
+    packing.check_destination(path)  # before a download
     _get(options.name, terminal)
     packing.export_model(place, path, Cancel(), terminal.progress)
     terminal.tell(f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline.")
@@ -181,8 +181,8 @@ def _after_tidying(run: Action, options: Namespace, terminal: Terminal) -> int:
 
 
 def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "auto") -> Bundle:
-    meant = REFERENCE.precision if precision == "auto" else precision
-    vet = partial(vet_fit, precision=meant, report=terminal.progress, model=name)
+    expected = REFERENCE.precision if precision == "auto" else precision
+    vet = partial(vet_fit, precision=expected, report=terminal.progress, model=name)
     return store.get(name, Cancel(), terminal.progress, verify=verify, vet=vet, precision=precision)
 
 

@@ -53,7 +53,7 @@ def is_archive(path: Path) -> bool:
     return start.startswith(b"PK\x03\x04") and start[30:] == INDEX.encode()
 
 
-def may_hold(name: str) -> bool:
+def is_allowed_name(name: str) -> bool:
     """Whether a name is data, and means a plain file inside the model's folder on every system."""
     is_data = _SETTINGS.fullmatch(name) or _GRAPHS_AND_WEIGHTS.fullmatch(name)
     is_short = name.count("/") <= _DEEPEST and "~" not in name  # BUNDLE~1.JSO is another name for a file on Windows
@@ -105,7 +105,7 @@ class ArchiveReader:
             self._zip = zipfile.ZipFile(path)
             try:
                 self.manifest = self._read_index()
-                self._vet_members()
+                self._check_members()
             except BaseException:
                 self.close()
                 raise
@@ -145,12 +145,12 @@ class ArchiveReader:
             pass
         raise self._damaged(tr("its index cannot be read"))
 
-    def _vet_members(self) -> None:
+    def _check_members(self) -> None:
         members, files = self._zip.infolist()[1:], self.manifest.files
         if len(members) > MOST_FILES:
             raise self.refusal(tr("it holds more than {limit:,} files", limit=MOST_FILES))
         for member in members:
-            if not may_hold(member.orig_filename):
+            if not is_allowed_name(member.orig_filename):
                 raise self.refusal(
                     tr(
                         "it holds {file!a}, which is no part of a model",

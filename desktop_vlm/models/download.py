@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
 from desktop_vlm.families.registry import open_family, require_supported
-from desktop_vlm.files import replace as put_in_place
+from desktop_vlm.files import replace as replace_file
 from desktop_vlm.files import require_space, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
@@ -26,8 +26,8 @@ T = TypeVar("T")
 
 # Seconds before each further try. The count starts again whenever a try gets further than any before it.
 BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)
-_TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should hear so at once
-# The hub counts requests over five minutes. Of a longer wait than one such period, the person is told at once.
+_TRIES_WHEN_OFFLINE = 2  # someone who never had a connection should get the error at once
+# The hub counts requests over five minutes. A longer wait than one such period is reported as an error at once.
 _LONGEST_RATE_LIMIT_S = 300
 _REPORT_EVERY_S = 0.05
 _LONGEST_DOCUMENT = 64_000_000  # of an index or a config, which are read into memory
@@ -37,13 +37,13 @@ class Download:
     """The caller holds the model's lock."""
 
     def __init__(
-        self, hub_id: str, folder: Path, cancel: Cancel, report: Report, vet: Callable[[int], None] | None
+        self, hub_id: str, folder: Path, cancel: Cancel, report: Report, check_fit: Callable[[int], None] | None
     ) -> None:
-        self._vet = vet
+        self._check_fit = check_fit
         self._hub_id, self._folder, self._cancel, self._report = hub_id, folder, cancel, report
         self._furthest = 0  # bytes of the current file
         self._connected = False
-        self._least: dict[str, int] = {}
+        self._minimum_sizes: dict[str, int] = {}
 
     def run(self, precision: str = "auto", adding: bool = False) -> None:
         """With `adding`, the bundle is a sound export, and stays usable while it gains another variant."""
@@ -54,59 +54,59 @@ class Download:
                 manifest = self._fetch_all(earlier, precision, earlier.revision)
             else:
                 (self._folder / MANIFEST).unlink(missing_ok=True)
-                manifest = self._gather_or_fetch(earlier, precision)
+                manifest = self._assemble_or_fetch(earlier, precision)
             self._check_settings()
-            replace(manifest, files=[*map(self._measure, manifest.files)]).write(self._folder)
+            replace(manifest, files=[*map(self._with_size_and_checksum, manifest.files)]).write(self._folder)
         finally:
             with suppress(OSError):
                 self._folder.rmdir()  # only if nothing came
 
-    def _gather_or_fetch(self, earlier: Manifest | None, precision: str) -> Manifest:
+    def _assemble_or_fetch(self, earlier: Manifest | None, precision: str) -> Manifest:
         local = earlier or hub_cache.describe(self._hub_id, precision)
         if local and not earlier and contents.is_export(local.names):
             # Only the hub knows whether there are weights beside these graphs. The cached files are still used.
             try:
                 return self._fetch_all(None, next(iter(exports.variants(local.names))) or precision)
             except DownloadError:
-                if self._connected or not self._gather(local):
+                if self._connected or not self._assemble_locally(local):
                     raise
                 return local
-        is_enough = local and contents.serves(local.names, precision) and self._gather(local)
+        is_enough = local and contents.serves(local.names, precision) and self._assemble_locally(local)
         return local if local and is_enough else self._fetch_all(earlier, precision)
 
     def _check_settings(self) -> None:
         open_family(contents.settings_folder(self._folder))
 
-    def _gather(self, manifest: Manifest) -> bool:
+    def _assemble_locally(self, manifest: Manifest) -> bool:
         """Make the bundle from what this computer has."""
-        if self._lacking(manifest, manifest.files):
+        if self._missing(manifest, manifest.files):
             return False
-        self._drop_all_but(manifest)
+        self._delete_all_but(manifest)
         try:
             self._check_settings()
         except ModelError:
             return False  # the hub may have what the cache lacks
         return True
 
-    def _drop_all_but(self, manifest: Manifest, parts: Iterable[Path] = (), only_settings: bool = False) -> None:
+    def _delete_all_but(self, manifest: Manifest, parts: Iterable[Path] = (), only_settings: bool = False) -> None:
         """Another revision's files would be read in place of this one's, or beside them."""
         kept = {*parts, *(self._folder / name for name in (MANIFEST, *manifest.names))}
         for path in set(self._folder.rglob("*")) - kept:
             if not path.is_dir() and (path.name in contents.SETTINGS or not only_settings):
                 path.unlink()
 
-    def _lacking(self, manifest: Manifest, files: Sequence[File]) -> list[File]:
-        return [file for file in files if not (self._is_here(file) or self._adopt(manifest, file))]
+    def _missing(self, manifest: Manifest, files: Sequence[File]) -> list[File]:
+        return [file for file in files if not (self._is_downloaded(file) or self._link_from_cache(manifest, file))]
 
-    def _adopt(self, manifest: Manifest, file: File) -> bool:
+    def _link_from_cache(self, manifest: Manifest, file: File) -> bool:
         cached = hub_cache.find(manifest, file, self._cancel, self._report)
         if cached:
-            hub_cache.adopt(cached, self._folder / file.name, may_point=not contents.is_export(manifest.names))
+            hub_cache.link(cached, self._folder / file.name, allow_symlink=not contents.is_export(manifest.names))
         return cached is not None
 
     def _fetch_all(self, earlier: Manifest | None, precision: str, revision: str | None = None) -> Manifest:
         self._report(Progress("connect"))
-        listing = self._persist(lambda: hub.list_files(self._hub_id, revision, self._cancel))
+        listing = self._with_retries(lambda: hub.list_files(self._hub_id, revision, self._cancel))
         self._connected = True
         try:
             manifest, needed = self._plan(listing, earlier, precision, adding=revision is not None)
@@ -132,17 +132,17 @@ class Download:
         graphs = [name for name in manifest.names if name.endswith((exports.ONNX, exports.OPENVINO))]
         fetch(file for file in needed if file.name in graphs)
         data = self._data_of(listing, graphs, precision)
-        unforeseen = self._describe(listing, [name for name in data if name not in manifest.names], earlier)
-        files = [file for file in (*manifest.files, *unforeseen) if file.name in (*settings, *graphs, *data)]
+        extra = self._describe(listing, [name for name in data if name not in manifest.names], earlier)
+        files = [file for file in (*manifest.files, *extra) if file.name in (*settings, *graphs, *data)]
         manifest = replace(manifest, files=files)
-        needed = [file for file in needed if file.name in data] + self._lacking(manifest, unforeseen)
-        if unforeseen:
+        needed = [file for file in needed if file.name in data] + self._missing(manifest, extra)
+        if extra:
             self._require_space(listing, needed)
             total = total and done + sum(file.size or 0 for file in needed)
         # Raw data has no form to show that it was cut off, but its graph tells how long it is.
-        self._least = data
+        self._minimum_sizes = data
         fetch(needed)
-        self._drop_all_but(manifest)
+        self._delete_all_but(manifest)
         return manifest
 
     def _plan(
@@ -154,23 +154,23 @@ class Download:
         precisions = [name for name in held if name in exports.variants(listing.names)]
         if precision != "auto" or not precisions:
             precisions.append(precision)
-        names = contents.wanted(listing.names, self._hub_id, lambda name: self._peek(listing, name), precisions)
+        names = contents.wanted(listing.names, self._hub_id, lambda name: self._read_json(listing, name), precisions)
         kept = [*earlier.files] if earlier and adding else []
         fresh = self._describe(listing, [name for name in names if all(name != file.name for file in kept)], earlier)
         manifest = replace(listing, files=kept + fresh)
-        needed = self._lacking(manifest, fresh)
+        needed = self._missing(manifest, fresh)
         # Which data an export needs is not yet certain, and some of it may be here from an earlier try.
-        self._drop_all_but(manifest, (self._part(listing, file) for file in needed), only_settings=is_export)
+        self._delete_all_but(manifest, (self._part(listing, file) for file in needed), only_settings=is_export)
 
         whole = sum(file.size or 0 for file in fresh)
-        if self._vet:
+        if self._check_fit:
             variant = exports.choose(listing.names, precision, self._hub_id)[0] if is_export else ""
-            self._vet(2 * exports.parameters_in(whole, variant) if is_export else whole)
+            self._check_fit(2 * exports.parameters_in(whole, variant) if is_export else whole)
         self._require_space(listing, needed, 0 if is_export else int(GRAPH_SHARE * whole))
         return manifest, needed
 
     def _describe(self, listing: Manifest, names: Sequence[str], earlier: Manifest | None) -> list[File]:
-        files = self._persist(lambda: hub.describe(listing, names, self._cancel))
+        files = self._with_retries(lambda: hub.describe(listing, names, self._cancel))
         if not (earlier and earlier.revision == listing.revision != UNKNOWN_REVISION):
             return files
         measured = {file.name: file for file in earlier.files}
@@ -197,9 +197,9 @@ class Download:
 
     def _refuse_other_architectures(self, listing: Manifest) -> None:
         if name := contents.settings(listing.names).get(contents.CONFIG):
-            require_supported(self._peek(listing, name))
+            require_supported(self._read_json(listing, name))
 
-    def _peek(self, listing: Manifest, name: str) -> dict[str, Any]:
+    def _read_json(self, listing: Manifest, name: str) -> dict[str, Any]:
         """A JSON file that is needed before anything is stored."""
 
         def attempt() -> dict[str, Any]:
@@ -225,9 +225,9 @@ class Download:
                 )
             )
 
-        return self._persist(attempt)
+        return self._with_retries(attempt)
 
-    def _is_here(self, file: File) -> bool:
+    def _is_downloaded(self, file: File) -> bool:
         return bool(file.checksum) and checksums.agrees(self._folder / file.name, file, self._cancel, self._report)
 
     def _part(self, manifest: Manifest, file: File) -> Path:
@@ -239,9 +239,9 @@ class Download:
     def _fetch(self, manifest: Manifest, file: File, part: Path, before: Progress) -> int:
         for _ in range(2):
             self._furthest = 0
-            self._persist(lambda: self._continue(manifest, file, part, before))
+            self._with_retries(lambda: self._resume(manifest, file, part, before))
             if checksums.agrees(part, file, self._cancel, self._report):
-                put_in_place(part, self._folder / file.name)
+                replace_file(part, self._folder / file.name)
                 return (self._folder / file.name).stat().st_size
             part.unlink()
         raise DownloadError(
@@ -253,7 +253,7 @@ class Download:
             )
         )
 
-    def _continue(self, manifest: Manifest, file: File, part: Path, before: Progress) -> None:
+    def _resume(self, manifest: Manifest, file: File, part: Path, before: Progress) -> None:
         part.parent.mkdir(parents=True, exist_ok=True)
         part.touch()
         held, reported = part.stat().st_size, -math.inf
@@ -273,13 +273,13 @@ class Download:
                         self._report(Progress("download", before.done + held, before.total))
             sync(output)
         # Where no size is stated, a cut connection looks like the end of the file.
-        least = file.size or self._least.get(file.name, 0)
+        least = file.size or self._minimum_sizes.get(file.name, 0)
         if held < least or not (file.size or checksums.is_well_formed(part, file)):
             raise Interrupted(
                 tr("The download of {file} keeps ending early. Try again; it resumes where it stopped.", file=file.name)
             )
 
-    def _persist(self, attempt: Callable[[], T]) -> T:
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
         failures, limited_s = 0, 0.0
         while True:
             furthest = self._furthest
@@ -301,7 +301,7 @@ class Download:
                 self._report(Progress("retry", note=note))
                 self._cancel.sleep(max(BACK_OFF[failures - 1], fault.wait))
 
-    def _measure(self, file: File) -> File:
+    def _with_size_and_checksum(self, file: File) -> File:
         """Record a size and a checksum even where the hub gave none, so that later damage is noticed."""
         path = self._folder / file.name
         checksum = file.checksum or checksums.compute(path, "sha256", self._cancel, self._report)

@@ -33,7 +33,7 @@ _TARGETS = {
 }
 PRECISIONS = tuple(_TARGETS)
 
-_DRAFT = ".unfinished"
+_STAGING = ".unfinished"
 _ROWS_AT_ONCE = 8192
 
 
@@ -42,21 +42,21 @@ def export(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Canc
     if bundle.export:
         raise ModelError(tr("{model} is an export already. Export the model that it was made from.", model=bundle.name))
     require_empty(folder)
-    draft, is_new = folder / _DRAFT, not folder.exists()
+    staging, is_new = folder / _STAGING, not folder.exists()
     try:
-        shutil.rmtree(draft, ignore_errors=True)
-        (draft / exports.ONNX_FOLDER).mkdir(parents=True)
-        _write_graphs(bundle, draft / exports.ONNX_FOLDER, precisions, cancel, report)
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / exports.ONNX_FOLDER).mkdir(parents=True)
+        _write_graphs(bundle, staging / exports.ONNX_FOLDER, precisions, cancel, report)
         settings = [bundle.settings / name for name in contents.SETTINGS if (bundle.settings / name).exists()]
         for path in (*settings, *(bundle.folder / name for name in card.notices(contents.listing(bundle.folder)))):
-            shutil.copyfile(path, draft / path.name)
-        (draft / card.CARD).write_text(card.write(bundle, contents.listing(draft)), encoding="utf-8")
-        for path in sorted(draft.iterdir(), key=lambda path: path.name == contents.CONFIG):  # without it, no model
+            shutil.copyfile(path, staging / path.name)
+        (staging / card.CARD).write_text(card.write(bundle, contents.listing(staging)), encoding="utf-8")
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == contents.CONFIG):  # without it, no model
             path.rename(folder / path.name)
     except OSError as error:
         raise _unwritable(folder, error) from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
         if is_new:
             with suppress(OSError):
                 folder.rmdir()  # only if nothing came
@@ -64,7 +64,7 @@ def export(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Canc
 
 def require_empty(folder: Path) -> None:
     try:
-        is_taken = folder.exists() and (not folder.is_dir() or any(path.name != _DRAFT for path in folder.iterdir()))
+        is_taken = folder.exists() and (not folder.is_dir() or any(path.name != _STAGING for path in folder.iterdir()))
     except OSError as error:
         raise _unwritable(folder, error) from error
     if is_taken:
@@ -95,14 +95,14 @@ def _write_graphs(bundle: Bundle, folder: Path, precisions: Sequence[str], cance
     checkpoint = Checkpoint(bundle.weights, on_read)
     table = family.embedding_table(Weights(checkpoint))
     total = sum(checkpoint.size(partial(_belongs, family, part)) for part, _ in parts) or 1
-    size = sum(path.stat().st_size for path in bundle.weights)  # progress is told as a share of the model
+    size = sum(path.stat().st_size for path in bundle.weights)  # progress is reported as a share of the model
     needed = sum(exports.size_of(checkpoint.size(lambda _: True), each) for each in set(precisions))
     require_space(folder, needed, tr("the export"), tr("choose another folder"))
     for part, precision in parts:
         _write(folder, part, precision, partial(family.build, part, checkpoint=checkpoint))
         checkpoint.require_all_used(partial(_belongs, family, part))
     for precision in {"f32" if each == "f32" else "f16" for each in precisions}:
-        _write(folder, "embed", precision, partial(_look_up, checkpoint=checkpoint, table=table))
+        _write(folder, "embed", precision, partial(_embedding_graph, checkpoint=checkpoint, table=table))
 
 
 def _belongs(family: Family, part: Part, weight: str) -> bool:
@@ -114,7 +114,7 @@ def _precision_of(part: Part, asked: str) -> str:
     return "f32" if part == "bridge" else "int8" if (part, asked) == ("encoder", "int4") else asked
 
 
-def _look_up(graph: "Graph", checkpoint: Checkpoint, table: EmbeddingTable) -> None:
+def _embedding_graph(graph: "Graph", checkpoint: Checkpoint, table: EmbeddingTable) -> None:
     rows = np.empty(table.shape, np.float32 if graph.target.linear == "float" else np.float16)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = slice(start, min(start + _ROWS_AT_ONCE, len(rows)))
@@ -137,9 +137,9 @@ def _write(folder: Path, part: str, precision: str, build: Callable[["Graph"], N
         graph.save(path)
     model = onnx.ModelProto.FromString(path.read_bytes())
     for port in (*model.graph.input, *model.graph.output):
-        port.name = _public(port.name)
+        port.name = _hub_name(port.name)
     for node in model.graph.node:
-        node.input[:], node.output[:] = [*map(_public, node.input)], [*map(_public, node.output)]
+        node.input[:], node.output[:] = [*map(_hub_name, node.input)], [*map(_hub_name, node.output)]
     for tensor in model.graph.initializer:
         for entry in tensor.external_data:
             if entry.key == "location":
@@ -147,7 +147,7 @@ def _write(folder: Path, part: str, precision: str, build: Callable[["Graph"], N
     path.write_bytes(model.SerializeToString())
 
 
-def _public(name: str) -> str:
+def _hub_name(name: str) -> str:
     """What the hub's layout calls one of our inputs or outputs."""
     if slot := re.fullmatch(r"(past|present)\.(\d+)", name):
         layer, which = divmod(int(slot[2]), 2)

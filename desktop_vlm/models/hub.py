@@ -34,54 +34,54 @@ def endpoint() -> str:
 def list_files(hub_id: str, revision: str | None, cancel: Cancel) -> Manifest:
     """Every file of a revision, by default the newest, with neither sizes nor checksums."""
 
-    return _ask(lambda: _inspect(hub_id, revision)[1], hub_id, cancel)
+    return _call(lambda: _inspect(hub_id, revision)[1], hub_id, cancel)
 
 
 def inspect(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], Manifest]:
     """The metadata of a repository's card, and its files."""
-    return _ask(lambda: _inspect(hub_id), hub_id, cancel)
+    return _call(lambda: _inspect(hub_id), hub_id, cancel)
 
 
 def inspect_own(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], list[str]]:
     """The same of one that is to be written to, and may not exist yet."""
     if not huggingface_hub.get_token():
-        raise _needing_token(tr("Publishing needs an access token that may write."))
+        raise _token_error(tr("Publishing needs an access token that may write."))
 
-    def ask() -> tuple[dict[str, Any], list[str]]:
-        with _writing(hub_id), suppress(errors.RepositoryNotFoundError):
+    def request() -> tuple[dict[str, Any], list[str]]:
+        with _publishing_errors(hub_id), suppress(errors.RepositoryNotFoundError):
             metadata, listing = _inspect(hub_id)
             return metadata, listing.names
         return {}, []
 
-    return _ask(ask, hub_id, cancel)
+    return _call(request, hub_id, cancel)
 
 
 def upload(hub_id: str, files: Mapping[str, Path | bytes], stale: Sequence[str], private: bool, cancel: Cancel) -> str:
-    """In one commit, so that nobody meets half a model. Returns the repository's address."""
+    """In one commit, so that nobody downloads half a model. Returns the repository's address."""
 
     def send() -> None:
         api = huggingface_hub.HfApi(endpoint())
         additions = [huggingface_hub.CommitOperationAdd(name, content) for name, content in files.items()]
         deletions = [huggingface_hub.CommitOperationDelete(name) for name in stale]
-        with _writing(hub_id):
+        with _publishing_errors(hub_id):
             api.create_repo(hub_id, private=private, exist_ok=True)
             api.create_commit(hub_id, [*additions, *deletions], commit_message="Publish ONNX parts")
 
-    # Git LFS, which mirrors speak too, and no progress bars, which fail in a program without a console.
+    # Git LFS, which mirrors support too, and no progress bars, which fail in a program without a console.
     constants.HF_HUB_DISABLE_XET = True
     huggingface_hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
-    _ask(send, hub_id, cancel)
+    _call(send, hub_id, cancel)
     return f"{re.sub('//[^/]*@', '//', endpoint())}/{hub_id}"
 
 
 def describe(listing: Manifest, names: Sequence[str], cancel: Cancel) -> list[File]:
-    def ask() -> Iterator[File]:
+    def request() -> Iterator[File]:
         for name in names:
             url = _url(listing.hub_id, listing.revision, name)
             found = huggingface_hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
             yield File(name, found.size or None, checksums.from_etag(found.etag))
 
-    return list(_off_thread(ask, listing.hub_id, cancel, is_listed=True))
+    return list(_in_thread(request, listing.hub_id, cancel, is_listed=True))
 
 
 def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[tuple[int, bytes]]:
@@ -105,7 +105,7 @@ def read(manifest: Manifest, name: str, start: int, cancel: Cancel) -> Iterator[
                 return
         yield from chunks(0)  # what we hold is longer than the file
 
-    return _off_thread(chunks, manifest.hub_id, cancel, is_listed=True)
+    return _in_thread(chunks, manifest.hub_id, cancel, is_listed=True)
 
 
 def _inspect(hub_id: str, revision: str | None = None) -> tuple[dict[str, Any], Manifest]:
@@ -117,55 +117,53 @@ def _inspect(hub_id: str, revision: str | None = None) -> tuple[dict[str, Any], 
 
 
 @contextmanager
-def _writing(hub_id: str) -> Iterator[None]:
+def _publishing_errors(hub_id: str) -> Iterator[None]:
     """A download's explanations would mislead here."""
     try:
         yield
     except Exception as error:
         if getattr(getattr(error, "response", None), "status_code", 0) in (401, 403):
-            raise _needing_token(tr("The access token may not write to {hub_id}.", hub_id=hub_id)) from error
+            raise _token_error(tr("The access token may not write to {hub_id}.", hub_id=hub_id)) from error
         cause = one_line(re.sub(r"\S*://\S+", "", str(error)))[:300]  # an address may hold a password
         raise DownloadError(
             tr("{hub_id} was not published ({cause}). Check the connection, and try again.", hub_id=hub_id, cause=cause)
         ) from error
 
 
-def _needing_token(cause: str) -> DownloadError:
+def _token_error(cause: str) -> DownloadError:
     cure = tr("Make one on the hub, and save it with `desktop-vlm models token` or put it in HF_TOKEN.")
     return DownloadError(f"{cause} {cure}")
 
 
-def _ask(question: Callable[[], T], hub_id: str, cancel: Cancel) -> T:
-    (answer,) = _off_thread(lambda: iter([question()]), hub_id, cancel)
-    return answer
+def _call(request: Callable[[], T], hub_id: str, cancel: Cancel) -> T:
+    (result,) = _in_thread(lambda: iter([request()]), hub_id, cancel)
+    return result
 
 
 def _url(hub_id: str, revision: str, name: str) -> str:
     return huggingface_hub.hf_hub_url(hub_id, name, revision=revision, endpoint=endpoint())
 
 
-def _off_thread(
-    produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, is_listed: bool = False
-) -> Iterator[T]:
+def _in_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, is_listed: bool = False) -> Iterator[T]:
     """Wait on the network in a thread that touches no file, so that a cancel need not wait for a silent server."""
     items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=64)
     abandoned = threading.Event()
 
-    def hand_over(item: tuple[T] | Exception | None) -> bool:
+    def put(item: tuple[T] | Exception | None) -> bool:
         while not abandoned.is_set():
             with suppress(queue.Full):
                 items.put(item, timeout=0.1)
                 return True
         return False
 
-    def pump() -> None:
+    def run() -> None:
         try:
-            if all(hand_over((item,)) for item in produce()):
-                hand_over(None)
+            if all(put((item,)) for item in produce()):
+                put(None)
         except Exception as error:
-            hand_over(error)
+            put(error)
 
-    threading.Thread(target=pump, name="hub", daemon=True).start()
+    threading.Thread(target=run, name="hub", daemon=True).start()
     try:
         while True:
             cancel.check()

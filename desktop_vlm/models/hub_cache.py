@@ -47,14 +47,14 @@ def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path
     return None
 
 
-def adopt(cached: Path, destination: Path, may_point: bool) -> None:
+def link(cached: Path, destination: Path, allow_symlink: bool) -> None:
     """Share the bytes where the file system can. A hard link also survives the clearing of that cache.
 
-    Runtimes refuse a graph's data behind a symbolic link, so an export's files are adopted without `may_point`.
+    Runtimes refuse a graph's data behind a symbolic link, so an export's files are linked without `allow_symlink`.
     """
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
-    for link in (destination.hardlink_to, destination.symlink_to)[: 1 + may_point]:
+    for link in (destination.hardlink_to, destination.symlink_to)[: 1 + allow_symlink]:
         try:
             return link(cached)
         except OSError:

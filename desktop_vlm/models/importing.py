@@ -76,27 +76,27 @@ def _place_for(reader: archive.ArchiveReader) -> ModelLocation:
 
 def _unpack(reader: archive.ArchiveReader, place: ModelLocation, staged: Path, cancel: Cancel, report: Report) -> None:
     files = reader.manifest.files
-    tally = ProgressCounter("import", sum(file.size or 0 for file in files), report)
-    graphs = 0 if place.is_installed else int(GRAPH_SHARE * tally.total)
-    require_space(staged.parents[2], tally.total + graphs, tr("getting {model} ready", model=place.name))
+    counter = ProgressCounter("import", sum(file.size or 0 for file in files), report)
+    graphs = 0 if place.is_installed else int(GRAPH_SHARE * counter.total)
+    require_space(staged.parents[2], counter.total + graphs, tr("getting {model} ready", model=place.name))
 
-    def take(some: Sequence[File]) -> None:
+    def extract(some: Sequence[File]) -> None:
         for file in some:
             (staged / file.name).parent.mkdir(parents=True, exist_ok=True)
             with (staged / file.name).open("xb") as output:
                 for chunk in reader.chunks(file):
                     cancel.check()
-                    tally.add(output.write(chunk))
+                    counter.add(output.write(chunk))
                 sync(output)
             if not checksums.is_well_formed(staged / file.name, file):
                 raise reader.refusal(tr("{file} is not what its name says", file=file.name))
 
-    take([file for file in files if archive.is_setting(file.name)])
+    extract([file for file in files if archive.is_setting(file.name)])
     try:
         open_family(contents.settings_folder(staged))  # what cannot run is refused before its weights are copied
     except ModelError as error:
         raise _unusable(reader, staged, error) from error
-    take([file for file in files if not archive.is_setting(file.name)])
+    extract([file for file in files if not archive.is_setting(file.name)])
     try:
         Bundle.open(place.name, staged, place.key, held=reader.manifest.names)
     except ModelError as error:

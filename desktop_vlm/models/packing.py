@@ -21,7 +21,7 @@ from desktop_vlm.progress import ProgressCounter, Report
 OWN = "_own"  # stands as the owner in the id of a model that came from a folder, not from the hub
 
 
-def vet_destination(path: Path) -> None:
+def check_destination(path: Path) -> None:
     """An earlier export may be replaced, and nothing else."""
     with storing(path.parent, _elsewhere()):
         if path.is_dir():
@@ -44,7 +44,7 @@ def vet_destination(path: Path) -> None:
 
 def export_model(place: ModelLocation, path: Path, cancel: Cancel, report: Report) -> None:
     """`path` appears only once it is whole, and every byte has matched its checksum."""
-    vet_destination(path)
+    check_destination(path)
     with _reading(place):
         manifest = Manifest.read(place.folder) if place.hub_id else _describe(place, cancel, report)
     if manifest is None or not manifest.is_whole(place.folder):
@@ -52,39 +52,39 @@ def export_model(place: ModelLocation, path: Path, cancel: Cancel, report: Repor
             tr("{model} is not installed. Get it first: `desktop-vlm models get {model}`.", model=place.name)
         )
     for file in manifest.files:
-        if not archive.may_hold(file.name):
+        if not archive.is_allowed_name(file.name):
             raise ModelError(
                 tr(
                     "A model file holds only settings, weights and graphs, and {file} is not named as one.",
                     file=file.name,
                 )
             )
-    tally = ProgressCounter("export", sum(file.size or 0 for file in manifest.files), report)
-    draft = path.with_name(f"{path.name}.part")  # always this name, so that the next try clears what a kill left
+    counter = ProgressCounter("export", sum(file.size or 0 for file in manifest.files), report)
+    temporary = path.with_name(f"{path.name}.part")  # always this name, so that the next try clears what a kill left
     with storing(path.parent, _elsewhere()):
-        draft.unlink(missing_ok=True)
-        require_space(path.parent, tally.total, tr("the file"), _elsewhere())
+        temporary.unlink(missing_ok=True)
+        require_space(path.parent, counter.total, tr("the file"), _elsewhere())
         try:
-            with draft.open("xb") as output:
+            with temporary.open("xb") as output:
                 with zipfile.ZipFile(output, "w") as zipped:
                     writer = archive.ArchiveWriter(zipped, manifest)
                     for file in manifest.files:
                         with writer.open(file.name) as member:
-                            for chunk in _chunks(place, file):
+                            for chunk in _verified_chunks(place, file):
                                 cancel.check()
-                                tally.add(member.write(chunk))
+                                counter.add(member.write(chunk))
                 sync(output)
             cancel.check()
-            replace(draft, path)
+            replace(temporary, path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def _elsewhere() -> str:
     return tr("choose another place for the file")
 
 
-def _chunks(place: ModelLocation, file: File) -> Iterator[bytes]:
+def _verified_chunks(place: ModelLocation, file: File) -> Iterator[bytes]:
     cure = (
         tr("Repair it with `desktop-vlm models get {model}`.", model=place.name) if place.hub_id else tr("Try again.")
     )

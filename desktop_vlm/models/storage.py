@@ -36,7 +36,7 @@ def move_storage(chosen: Path, cancel: Cancel, report: Report) -> Path:
             return new
         _delete_leftovers()
         importing.clear_interrupted()
-        units = _units(old)
+        units = _movable_folders(old)
         for key in sorted({unit.name for unit in units}):  # waits for downloads and builds to end
             held.enter_context(locked(paths.lock(key), cancel, report))
         units = [unit for unit in units if (old / unit).exists()]
@@ -88,7 +88,7 @@ def _is_within(folder: Path, root: Path) -> bool:
     return any(folder.resolve().is_relative_to((root / part).resolve()) for part in ("models", "cache"))
 
 
-def _units(root: Path) -> list[Path]:
+def _movable_folders(root: Path) -> list[Path]:
     """Each model, each model's graphs, and each other cache, relative to `root`."""
     found = [*root.glob("models/*"), *root.glob("cache/graphs/*"), *root.glob("cache/*")]
     units = [path.relative_to(root) for path in found if path.is_dir() and not path.name.startswith(".")]
@@ -120,10 +120,10 @@ def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: R
                     copy.hardlink_to(source.resolve())  # on one disk, this takes neither time nor space
                 except OSError:
                     unlinked.append((source, copy))
-        tally = ProgressCounter("move", sum(source.stat().st_size for source, _ in unlinked), report)
-        require_space(new, tally.total, tr("the move"), tr("choose another folder"))
+        counter = ProgressCounter("move", sum(source.stat().st_size for source, _ in unlinked), report)
+        require_space(new, counter.total, tr("the move"), tr("choose another folder"))
         for source, copy in unlinked:
-            _copy_file(source, copy, cancel, tally)
+            _copy_file(source, copy, cancel, counter)
         # Graphs name their model's folder, and are thrown away once that is gone.
         for note in staging.glob("cache/graphs/*/source"):
             if (old / "models" / note.parent.name).is_dir():
@@ -151,19 +151,19 @@ def _files(folder: Path) -> list[Path]:
     return found
 
 
-def _copy_file(source: Path, copy: Path, cancel: Cancel, tally: ProgressCounter) -> None:
+def _copy_file(source: Path, copy: Path, cancel: Cancel, counter: ProgressCounter) -> None:
     with source.open("rb") as reading, copy.open("xb") as writing:
         state = os.fstat(reading.fileno())
         while chunk := reading.read(_CHUNK):
             cancel.check()
-            tally.add(writing.write(chunk))
+            counter.add(writing.write(chunk))
         sync(writing)
     with suppress(OSError):  # graphs go by their model's dates; without them they are only built again
         os.utime(copy, ns=(state.st_atime_ns, state.st_mtime_ns))
 
 
 def _record(folder: Path, leftovers: Sequence[Path]) -> None:
-    """One write says both where the storage is and what is now rubbish, so a kill cannot part the two."""
+    """One write says both where the storage is and what is to be deleted, so a kill cannot separate the two."""
     is_home = folder.resolve() == paths.home().resolve()
     record = {"folder": "" if is_home else str(folder), "leftovers": [*map(str, leftovers)]}
     with storing(paths.home()):

@@ -13,7 +13,7 @@ REPO = "owner/Tiny"
 SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
 
 
-class Patience(Cancel):
+class RecordedSleeps(Cancel):
     """Notes how long it is asked to sleep, and does not."""
 
     def __init__(self):
@@ -25,7 +25,7 @@ class Patience(Cancel):
 
 
 def get(model=REPO, **options):
-    return store.get(model, Patience(), **options)
+    return store.get(model, RecordedSleeps(), **options)
 
 
 def stop_half_way(hub, name="model.safetensors"):

@@ -6,7 +6,7 @@ import pytest
 
 from desktop_vlm.errors import DownloadError, StorageError
 from desktop_vlm.models import store
-from tests.models.checkpoints import REPO, Patience, contents, get, stop_half_way
+from tests.models.checkpoints import REPO, RecordedSleeps, contents, get, stop_half_way
 from tests.support.hub import LISTING, WEIGHTS, Hub, closed_port
 
 
@@ -53,11 +53,11 @@ def test_refused_access_is_not_retried(hub):
 
 
 def test_being_offline_is_said_after_one_more_try(monkeypatch):
-    host, patience = f"127.0.0.1:{closed_port()}", Patience()
+    host, sleeps = f"127.0.0.1:{closed_port()}", RecordedSleeps()
     monkeypatch.setenv("HF_ENDPOINT", f"http://me:sesame@{host}")
     with pytest.raises(DownloadError, match=f"^Cannot reach {host}: .*offline"):
-        store.get(REPO, patience)
-    assert len(patience.waits) == 1
+        store.get(REPO, sleeps)
+    assert len(sleeps.waits) == 1
 
 
 def test_offline_mode_makes_no_request(hub, monkeypatch, fetch_in_process):

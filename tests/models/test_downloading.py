@@ -6,7 +6,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DownloadError, ModelError
 from desktop_vlm.models import store
 from tests.models import checkpoints
-from tests.models.checkpoints import REPO, SHARDS, Patience, contents, get, stop_half_way
+from tests.models.checkpoints import REPO, SHARDS, RecordedSleeps, contents, get, stop_half_way
 from tests.support import tiny_model
 from tests.support.hub import LISTING, WEIGHTS, Hub
 
@@ -119,22 +119,22 @@ def test_a_part_longer_than_the_file_is_started_again(hub, tiny):
 
 
 @pytest.mark.parametrize(("name", "method"), [(LISTING, "GET"), (WEIGHTS, "HEAD"), (WEIGHTS, "GET")])
-def test_passing_faults_are_retried_with_growing_waits(hub, tiny, name, method):
+def test_transient_faults_are_retried_with_growing_waits(hub, tiny, name, method):
     hub.fail(500, 503, 429, "drop", name=name, method=method)
-    patience = Patience()
-    assert contents(store.get(REPO, patience).folder) == contents(tiny)
-    assert patience.waits == [0.5, 1, 2, 4]
+    sleeps = RecordedSleeps()
+    assert contents(store.get(REPO, sleeps).folder) == contents(tiny)
+    assert sleeps.waits == [0.5, 1, 2, 4]
 
 
 @pytest.mark.parametrize(("asked", "waited"), [(7, 7), (86400, 60), ("soon", 0.5)])
 def test_retry_after_is_honoured_within_reason(hub, asked, waited):
-    hub.retry_after, patience = asked, Patience()
+    hub.retry_after, sleeps = asked, RecordedSleeps()
     hub.fail(429)
-    store.get(REPO, patience)
-    assert patience.waits == [waited]
+    store.get(REPO, sleeps)
+    assert sleeps.waits == [waited]
 
 
-def test_a_bad_connection_is_endured_while_it_makes_headway(hub, tiny):
+def test_a_bad_connection_is_retried_while_it_makes_progress(hub, tiny):
     hub.fail(*["cut"] * 10)
     assert contents(get().folder) == contents(tiny)
 

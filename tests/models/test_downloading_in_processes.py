@@ -30,7 +30,7 @@ def test_two_processes_share_one_download(hub, tiny, fetch_in_process):
     second = fetch_in_process(REPO)
     assert second.stdout.readline().startswith("wait")
 
-    cancel = Cancel()  # a third tires of waiting
+    cancel = Cancel()  # a third is cancelled while it waits
     with pytest.raises(Cancelled):
         store.get(REPO, cancel, lambda _: cancel.set())
 

@@ -9,7 +9,7 @@ import pytest
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DownloadError
 from desktop_vlm.models import store
-from tests.models.checkpoints import REPO, Patience, contents, get
+from tests.models.checkpoints import REPO, RecordedSleeps, contents, get
 from tests.support.hub import LISTING, WEIGHTS, Hub, closed_port
 
 REQUESTS = [(LISTING, "GET"), (WEIGHTS, "HEAD"), (WEIGHTS, "GET")]
@@ -66,36 +66,36 @@ def test_a_refusal_does_not_blame_a_token_that_was_not_sent(hub):
 
 @pytest.mark.parametrize(("name", "method"), REQUESTS)
 def test_the_rate_limit_is_waited_out_and_announced(hub, tiny, name, method):
-    hub.rate_limit, patience, reports = '"resolvers";r=0;t=187', Patience(), []
+    hub.rate_limit, sleeps, reports = '"resolvers";r=0;t=187', RecordedSleeps(), []
     hub.fail(429, name=name, method=method)
-    assert contents(store.get(REPO, patience, reports.append).folder) == contents(tiny)
-    assert patience.waits == [187]
+    assert contents(store.get(REPO, sleeps, reports.append).folder) == contents(tiny)
+    assert sleeps.waits == [187]
     assert any("a pause until" in str(report) for report in reports)
 
 
 @pytest.mark.parametrize(("status", "header"), [(503, '"api";r=0;t=99'), (429, '"api";r=4;t=99'), (429, "nonsense")])
 def test_a_limit_that_is_not_the_cause_is_not_waited_for(hub, status, header):
-    hub.rate_limit, patience = header, Patience()
+    hub.rate_limit, sleeps = header, RecordedSleeps()
     hub.fail(status)
-    store.get(REPO, patience)
-    assert patience.waits == [0.5]
+    store.get(REPO, sleeps)
+    assert sleeps.waits == [0.5]
 
 
 @pytest.mark.parametrize(
     ("seconds", "waits", "when"), [(3541, [], "60 minutes"), (120, [120, 120], "2 minutes"), (10**400, [], "minutes")]
 )
 def test_a_long_wait_ends_the_download_and_says_when_to_come_back(hub, seconds, waits, when):
-    hub.refusal, hub.rate_limit, patience = 429, f'"api";r=0;t={seconds}', Patience()
+    hub.refusal, hub.rate_limit, sleeps = 429, f'"api";r=0;t={seconds}', RecordedSleeps()
     with pytest.raises(DownloadError, match=f"too many requests.*Try again in .*{when}"):
-        store.get(REPO, patience)
-    assert patience.waits == waits
+        store.get(REPO, sleeps)
+    assert sleeps.waits == waits
 
 
 def test_retry_after_may_be_a_date(hub):
-    hub.retry_after, patience = formatdate(time.time() + 3600, usegmt=True), Patience()
+    hub.retry_after, sleeps = formatdate(time.time() + 3600, usegmt=True), RecordedSleeps()
     hub.fail(503)
-    store.get(REPO, patience)
-    assert patience.waits == [60]
+    store.get(REPO, sleeps)
+    assert sleeps.waits == [60]
 
 
 def test_the_wait_can_be_cancelled(hub):

@@ -1,4 +1,4 @@
-"""The way through the hub's gate: accept the licence, make a token, paste it."""
+"""The dialog for a gated model: accept the licence, make a token, paste it."""
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeyEvent
@@ -13,7 +13,7 @@ from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, order_tabs, row
 
-_KEPT = tr("It is saved on this computer for your account alone, and sent only to the model hub.")
+_PRIVACY_NOTE = tr("It is saved on this computer for your account alone, and sent only to the model hub.")
 
 
 class GateDialog(QDialog):
@@ -38,7 +38,7 @@ class GateDialog(QDialog):
         self.fault.setVisible(not is_first_time)
         self.licence_button = button(tr("Open the licence page"), lambda: _browse(access.licence_page(hub_id)))
         self.tokens_button = button(tr("Open the tokens page"), lambda: _browse(access.TOKENS_PAGE))
-        self.go_button = button(tr("Download") if place else tr("Save"), self._go, "primary")
+        self.go_button = button(tr("Download") if place else tr("Save"), self._submit, "primary")
         self.forget_button = button(tr("Forget the saved token"), self._forget, "quiet")
 
         hub_id = (place.hub_id or "") if place else ""
@@ -62,7 +62,7 @@ class GateDialog(QDialog):
                 column(label(heading, "heading"), label(why, "quiet"), spacing=4),
                 self.fault,
                 *(_step(number, *step) for number, step in enumerate(steps, 1)),
-                label(_KEPT, "quiet"),
+                label(_PRIVACY_NOTE, "quiet"),
                 None,
                 footer,
                 margin=22,
@@ -70,7 +70,7 @@ class GateDialog(QDialog):
             )
         )
         self.setAccessibleName(heading)
-        self.setAccessibleDescription(" ".join(filter(None, (why, self.fault.text(), _KEPT))))
+        self.setAccessibleDescription(" ".join(filter(None, (why, self.fault.text(), _PRIVACY_NOTE))))
         order_tabs(*(control for _, control in steps), *ends)
         fit_screen(self, self.fontMetrics().averageCharWidth() * 88)
         self.go_button.setDefault(True)
@@ -79,11 +79,11 @@ class GateDialog(QDialog):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter in the field sends the token. Qt would press its default button, which follows the focus about."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.focusWidget() is self.field:
-            self._go()
+            self._submit()
         else:
             super().keyPressEvent(event)
 
-    def _go(self) -> None:
+    def _submit(self) -> None:
         def saved(_: None) -> None:
             access.prefer_saved_token()  # the person has just said which token they mean
             self.field.clear()
@@ -93,7 +93,7 @@ class GateDialog(QDialog):
             self.accept()
         else:
             pasted = self.field.text()
-            self._task_queue.run(lambda: access.save_token(pasted), saved, self._say)
+            self._task_queue.run(lambda: access.save_token(pasted), saved, self._show_error)
 
     def _forget(self) -> None:
         def forgotten(was_saved: bool) -> None:
@@ -101,9 +101,9 @@ class GateDialog(QDialog):
             self.forget_button.setEnabled(False)
             announce(self, self.forget_button.text())
 
-        self._task_queue.run(access.forget_token, forgotten, self._say)
+        self._task_queue.run(access.forget_token, forgotten, self._show_error)
 
-    def _say(self, error: Error) -> None:
+    def _show_error(self, error: Error) -> None:
         self.fault.setText(str(error))
         self.fault.show()
         fit_screen(self, self.width())
