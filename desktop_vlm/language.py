@@ -2,16 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from string import Formatter
 from typing import Any
 
-_INHERITED = "_DESKTOP_VLM_CATALOGUE"
 _NESTED = ("cause", "colour", "cure", "error", "fault", "otherwise")  # fields that hold another message, not a name
 _PROSE = ("message", "prompt", "text")  # fields that keep their lines, and so never hold a name
-_ENTRY = re.compile(r'^(msg\w+)(?:\[\d+\])?((?:\s*"(?:[^"\\\n]|\\.)*")+)|^#,.*\b(fuzzy)\b', re.MULTILINE)
 # Controls, what some readers take for a line break, and the marks that reorder the text after them.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -28,7 +26,8 @@ class Notice(str):
     `values` are its fields: numbers, text and other notices. Operations on strings give plain text; see `joined`.
     """
 
-    __slots__ = ("code", "plural", "values")
+    __slots__ = ("_catalogue", "code", "plural", "values")
+    _catalogue: "_Catalogue"
     code: str
     plural: str
     values: Mapping[str, _Value]
@@ -36,8 +35,9 @@ class Notice(str):
     def __new__(
         cls, code: str, values: Mapping[str, _Value], plural: str = "", catalogue: "_Catalogue | None" = None
     ) -> "Notice":
-        self = super().__new__(cls, (catalogue or _catalogue).word(code, plural, values))
-        self.code, self.plural, self.values = code, plural, values
+        catalogue = catalogue or _catalogue
+        self = super().__new__(cls, catalogue.word(code, plural, values))
+        self.code, self.plural, self.values, self._catalogue = code, plural, values, catalogue
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -81,15 +81,12 @@ def untranslated(text: str) -> str:
     return Notice(text.code, text.values, text.plural, _ENGLISH) if isinstance(text, Notice) else text
 
 
-english = untranslated
-
-
 def map_text(text: str, change: Callable[[str], str]) -> str:
     """Apply `change` to each plain text among a notice's values, at any depth, or to `text` itself if it is plain."""
     if not isinstance(text, Notice):
         return change(text)
     values = {name: map_text(value, change) if isinstance(value, str) else value for name, value in text.values.items()}
-    return Notice(text.code, values, text.plural)
+    return Notice(text.code, values, text.plural, text._catalogue)
 
 
 def notice_to_json(text: _Value) -> Any:
@@ -117,19 +114,13 @@ def escaped(text: str) -> str:
 
 
 def use_catalogue(file: str | os.PathLike[str] | None) -> bool:
-    """Use a .po file from now on, here and in the model's process. With none, or one that is unreadable, English."""
+    """Use a .po file from now on. With none, or one that is unreadable, English."""
     global _catalogue
     _catalogue = _ENGLISH
-    os.environ.pop(_INHERITED, None)
-    if file:
-        with suppress(OSError, ValueError, RecursionError), open(file, encoding="utf-8-sig") as opened:  # noqa: PTH123
-            _catalogue = _Catalogue.read(opened.read())
-            os.environ[_INHERITED] = os.path.realpath(file)
+    if file and os.path.isfile(file):  # noqa: PTH113  (never raises)
+        with suppress(OSError, ValueError, RecursionError):
+            _catalogue = _Catalogue.read(os.fspath(file))
     return _catalogue is not _ENGLISH
-
-
-def speak_as_parent() -> None:
-    use_catalogue(os.environ.get(_INHERITED))
 
 
 def _values(text: str, fields: Mapping[str, object]) -> dict[str, _Value]:
@@ -156,20 +147,25 @@ class _Catalogue:
         self._marks = str.maketrans(",.", found[1] + found[2]) if found else {}
 
     @classmethod
-    def read(cls, text: str) -> "_Catalogue":
+    def read(cls, file: str) -> "_Catalogue":
         from gettext import c2py
 
-        entries = dict(_read(text))
-        header = "".join(entries.pop(("",), ()))
-        rule = re.search(r"^Plural-Forms:.*\bplural\s*=([^;\n]+)", header, re.MULTILINE)
-        sound = {key: forms for key, forms in entries.items() if forms and all(_fits(form, key) for form in forms)}
-        return cls(sound, c2py(rule[1].strip() if rule else "n != 1"))
+        import polib  # imported here, so that a window in English starts without it
+
+        parsed = polib.pofile(file, encoding="utf-8")
+        entries: dict[_Key, list[str]] = {}
+        for entry in parsed.translated_entries():  # not the empty, fuzzy or obsolete
+            key = (entry.msgid, entry.msgid_plural) if entry.msgid_plural else (entry.msgid,)
+            forms = [form for _, form in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+            if not entry.msgctxt and all(_is_safe(form, key) for form in forms):
+                entries[key] = forms
+        rule = re.search(r"\bplural\s*=([^;]+)", parsed.metadata.get("Plural-Forms", ""))
+        return cls(entries, c2py(rule[1].strip() if rule else "n != 1"))
 
     def word(self, code: str, plural: str, values: Mapping[str, Any]) -> str:
         if forms := self._entries.get((code, plural) if plural else (code,)):
             with suppress(ArithmeticError, LookupError):  # a plural rule may divide by zero, or ask for a missing form
                 return self._fill(forms[self._plural(values["count"]) if plural else 0], values, self._marks)
-        # A code with no words, as from `joined`, is in no catalogue, and its notices are translated all the same.
         return self._fill(plural if plural and values["count"] != 1 else code, values, {})
 
     def _fill(self, template: str, values: Mapping[str, _Value], marks: Mapping[int, int]) -> str:
@@ -181,45 +177,25 @@ class _Catalogue:
             value = values[name]
             if isinstance(value, Notice):
                 value, conversion = self.word(value.code, value.plural, value.values), None
-            if isinstance(value, str) and name not in _PROSE and not name.isdigit():
+            if isinstance(value, str) and name not in _PROSE and not name.isdigit():  # `joined` numbers its parts
                 value = escaped(value.replace("\n", " ") if name in _NESTED else value)
             text = format(_FORMATTER.convert_field(value, conversion), spec or "")
             pieces.append(text.translate(marks) if isinstance(value, int | float) else text)
         return "".join(pieces)
 
 
-def _read(text: str) -> Iterator[tuple[_Key, list[str]]]:
-    """A .po file's entries. One that is marked as fuzzy has no forms, unless it is the header."""
-    from ast import literal_eval
-
-    key: list[str] = []
-    forms: list[str] = []
-    is_fuzzy = False
-    for word, strings, flag in (*_ENTRY.findall(text), ("msgid", '""', "")):
-        if forms and word != "msgstr":
-            yield tuple(key), [] if is_fuzzy and key != [""] else forms
-            key, forms, is_fuzzy = [], [], False
-        is_fuzzy |= bool(flag)
-        if word:
-            try:
-                value = literal_eval(f"({strings})")
-            except SyntaxError:
-                value = ""
-            (forms if word == "msgstr" else key).append(value)
-
-
 def _fields_of(template: str) -> set[tuple[str, str | None, str | None]]:
     return {(name, spec, how) for _, name, spec, how in _FORMATTER.parse(template) if name is not None}
 
 
-def _fits(form: str, key: _Key) -> bool:
+def _is_safe(form: str, key: _Key) -> bool:
     """It has the fields of the English just as they are, so it can reach nothing else, and it adds no markup."""
     try:
         has, first, last = _fields_of(form), _fields_of(key[0]), _fields_of(key[-1])
     except (ValueError, IndexError):
         return False
     lost = {name for name, _, _ in (first & last) - has} - ({"count"} if len(key) > 1 else set())
-    is_plain = ("<" not in form or "<" in "".join(key)) and not re.search("[\0\ud800-\udfff]", form)
+    is_plain = ("<" not in form or "<" in "".join(key)) and "\0" not in form
     is_modest = form.count("{") <= max(text.count("{") for text in key) + 1
     return bool(form.strip()) and is_modest and has <= first | last and not lost and is_plain
 

@@ -29,7 +29,7 @@ def one_line(text: str) -> str:
 def whole_characters(text: str | os.PathLike[str]) -> str:
     """Replace lone surrogates, which is how Python carries the bytes of a name or argument that are not UTF-8."""
     if isinstance(text, Notice):
-        return map_text(text, whole_characters)
+        return text if text.isascii() else map_text(text, whole_characters)
     return os.fsdecode(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

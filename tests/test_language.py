@@ -1,10 +1,14 @@
 """Catalogues, as Babel writes them and as people damage them."""
 
+import json
 import os
+import pickle
 import subprocess
 import sys
+from pathlib import Path
 from string import Formatter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,10 +16,23 @@ from hypothesis import strategies as st
 from desktop_vlm import language
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import AccessRefused, PictureError, StorageMissing
 from desktop_vlm.folders.request import Question
 from desktop_vlm.folders.scan import NoPictures, find_pictures
+from desktop_vlm.folders.tables.merging import export
 from desktop_vlm.history.database import Database
-from desktop_vlm.language import english, tr, translated, trn
+from desktop_vlm.history.job_results import Cell, View
+from desktop_vlm.language import (
+    for_later,
+    joined,
+    map_text,
+    notice_from_json,
+    notice_to_json,
+    tr,
+    translated,
+    trn,
+    untranslated,
+)
 from desktop_vlm.models import store
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceCheckResult
@@ -96,7 +113,7 @@ def test_a_broken_plural_rule_gives_way_to_english(file, rule):
     assert trn(*FILES, 2, place="x") == "Wrote 2 files to x."
 
 
-def test_a_catalogue_as_an_editor_saves_it_is_read_and_its_guesses_are_not_used(file):
+def test_a_catalogue_as_an_editor_saves_it_is_read_and_its_fuzzy_entries_are_not_used(file):
     text = pseudo.write(file, POLISH).read_text("utf-8").replace('msgid "it failed"', '#, fuzzy\nmsgid "it failed"')
     file.write_bytes(f"#, fuzzy\n{text}".replace("\n", "\r\n").encode("utf-8-sig"))
     language.use_catalogue(file)
@@ -109,41 +126,85 @@ def test_no_damage_to_a_catalogue_is_a_crash(file, place, length, damage):
     content = pseudo.write(file, POLISH).read_bytes()
     file.write_bytes(content[:place] + damage + content[place + length :])
     language.use_catalogue(file)
-    assert "my.png" in english(tr(GONE, name="my.png", size=3)) and "here" in translated(trn(*FILES, 2, place="here"))
+    assert "my.png" in untranslated(tr(GONE, name="my.png", size=3)) and "here" in translated(
+        trn(*FILES, 2, place="here")
+    )
 
 
-@given(st.text("ab. (){}ż,1", min_size=1), st.integers(0, 10**7))
-def test_a_message_goes_into_english_and_back_with_its_fields(file, name, count):
-    def say():
-        fault = f"{tr('it failed')} (code {count})"
-        return [
-            tr(GONE, name=name, size=count),
-            trn(*FILES, count, place=name),
-            f"{tr('it failed')} {tr('Try again.')}",
-            tr("The {device} cannot be used: {fault}.", device="GPU", fault=fault),
-        ]
+def nested(name, count):
+    fault = joined(" ", [tr("it failed"), "", f"(code {count})"])
+    return [
+        tr(GONE, name=Path(name), size=np.int64(count)),
+        trn(*FILES, count, place=name),
+        joined("{\n}", [tr("it failed"), tr("Try again.")]),
+        tr("The {device} cannot be used: {fault}.", device="GPU", fault=PictureError(fault)),
+    ]
 
+
+@pytest.mark.parametrize(
+    ("save", "load"),
+    [
+        (pickle.dumps, pickle.loads),
+        (lambda text: json.dumps(notice_to_json(text)), lambda text: notice_from_json(json.loads(text))),
+    ],
+    ids=["pickle", "json"],
+)
+@given(name=st.text("ab. (){}ż,1\n\udce9", min_size=1), count=st.integers(0, 10**7))
+def test_a_notice_is_worded_in_the_language_of_its_reader(file, save, load, name, count):
     language.use_catalogue(None)
-    stored = say()
+    english = nested(name, count)
+    from_english = list(map(save, english))
     language.use_catalogue(pseudo.write(file, POLISH))
-    assert list(map(english, say())) == stored and list(map(translated, stored)) == say() != stored
+    polish = nested(name, count)
+    from_polish = list(map(save, polish))
+    assert polish[2:] == ["awaria{\n}Ponów.", f"GPU nie działa: awaria (code {count})."]
+    assert list(map(load, from_english)) == list(map(translated, english)) == polish != english
+    assert list(map(untranslated, polish)) == english
+    language.use_catalogue(None)
+    assert list(map(load, from_polish)) == english
 
 
-def test_stored_text_is_not_mistaken_for_a_short_message(file):
+def test_plain_text_is_never_taken_for_a_message(file):
     language.use_catalogue(pseudo.write(file, POLISH))
-    assert translated("It ran out of memory.") == "It ran out of memory."
+    assert translated("it failed") == notice_from_json("it failed") == notice_to_json("it failed") == "it failed"
+    assert untranslated("awaria") == "awaria" and translated(for_later("it failed")) == "awaria"
 
 
-def test_the_model_s_process_speaks_as_its_parent_does(whole):
+def test_a_notice_has_a_code_and_values_that_can_be_changed(file):
+    language.use_catalogue(pseudo.write(file, POLISH))
+    notice = tr(GONE, name=Path("with"), size=5)
+    assert (notice.code, notice.values) == (GONE, {"name": "with", "size": 5})
+    assert map_text(untranslated(notice), lambda text: text.replace("with", "b")) == "b is gone, with 5 bytes."
+    assert pickle.loads(pickle.dumps(tr("{a!r}, {b!r}", a=(1, "x"), b="y"))) == "(1, 'x'), 'y'"
+
+
+@pytest.mark.parametrize(
+    "stored", [{}, {"code": 1, "values": {}}, {"code": "{a}", "values": {}}, {"code": "{a.real}", "values": {"a": 1}}]
+)
+def test_a_damaged_notice_is_refused(stored):
+    with pytest.raises(ValueError, match="not a stored notice"):
+        notice_from_json(stored)
+
+
+def test_an_error_keeps_its_notice_when_it_is_pickled(file):
+    failed = tr("it failed")
+    sent = pickle.dumps([PictureError(failed), AccessRefused(failed, tr("Try again.")), StorageMissing(failed)])
+    language.use_catalogue(pseudo.write(file, POLISH))
+    picture, refused, missing = pickle.loads(sent)
+    assert (picture.notice.code, str(picture), str(refused)) == ("it failed", "awaria", "awaria Ponów.")
+    assert refused.cause == missing.cause == "awaria" and str(missing).startswith("awaria To use another folder")
+
+
+def test_a_fault_from_the_model_s_process_is_in_the_parent_s_language(whole):
     plain = device_checks.probe("openvino:npu", Cancel()).fault
     if not plain:
         pytest.skip("this computer has an NPU")
     language.use_catalogue(whole)
     fault = device_checks.probe("openvino:npu", Cancel()).fault
-    assert fault != plain and english(fault) == plain
+    assert fault != plain and untranslated(fault) == plain
 
 
-def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatch):
+def test_faults_are_distinguished_in_any_language(whole, tiny, tmp_path, monkeypatch):
     language.use_catalogue(whole)
     [(_, fault)] = find_pictures([tmp_path])
     assert isinstance(fault, NoPictures) and "holds no pictures" not in str(fault)
@@ -153,11 +214,31 @@ def test_faults_are_told_apart_in_any_language(whole, tiny, tmp_path, monkeypatc
     assert states["directml"].reason == f"It failed. {DEVICES['directml'].cure}"
 
 
-def test_a_picture_s_fault_is_stored_in_english(whole, tmp_path):
+def test_what_a_job_stores_in_one_language_is_read_in_another(file, tmp_path):
+    job = job_of(Database.in_memory(), fill(tmp_path / "photos", "a.png", "b.png"), Question.of_style("short"))
+    results, (first, second) = job.results, job.results.ids()
+    language.use_catalogue(pseudo.write(file, POLISH))
+    results.mark([first], "failed", tr(GONE, name="ż\udce9.png", size=1000))
+    results.record(second, 0, Cell(tr("it failed"), stop="blank", details={"notices": [tr("Try again."), "plain"]}))
+    failed, blank = results.each()
+    [cell] = blank.cells
+    assert (failed.error, cell.text) == ("ż\ufffd.png is gone, with 1,000 bytes.", "it failed")
+    assert cell.details == {"notices": ["Try again.", "plain"]} and results.ids(View("failed")) == [second]
+    shown = map(translated, (failed.error, cell.text, *cell.details["notices"]))
+    assert list(shown) == ["Brak 1 000 bajtów: ż\ufffd.png.", "awaria", "Ponów.", "plain"]
+    export(job, table := tmp_path / "table.jsonl")
+    rows = [json.loads(line) for line in table.read_text("utf-8").splitlines()]
+    assert rows[0]["error"] == "ż\ufffd.png is gone, with 1,000 bytes." and "it failed" in rows[1].values()
+    results.edit(second, 0, "Mine")
+    assert translated(results.rows([second])[0].cells[0].text) == "Mine"
+
+
+@pytest.mark.parametrize("error", ["it failed", "{a}.png is cut off.", '{"code": "damaged"}'])
+def test_a_job_s_error_in_plain_text_is_read_as_it_is(file, tmp_path, error):
     results = job_of(Database.in_memory(), fill(tmp_path / "photos", "a.png"), Question.of_style("short")).results
-    language.use_catalogue(whole)
-    results.mark(results.ids(), "failed", tr("{name} is cut off or damaged. Copy or download it again.", name="a.png"))
-    assert next(results.each()).error == "a.png is cut off or damaged. Copy or download it again."
+    language.use_catalogue(pseudo.write(file, POLISH))
+    results.mark(results.ids(), "failed", error)
+    assert translated(next(results.each()).error) == error
 
 
 def test_the_command_line_stays_english_and_reads_no_catalogue(whole):
@@ -167,9 +248,9 @@ def test_the_command_line_stays_english_and_reads_no_catalogue(whole):
     assert "There is no model or folder called" in said
 
 
-def test_the_app_s_sentences_are_told_apart_in_a_whole_catalogue(whole):
+def test_each_of_the_app_s_sentences_is_translated_by_a_whole_catalogue(whole):
     language.use_catalogue(whole)
     sentences = sorted(each for each in messages() if isinstance(each, str) and len(each) > 40)
     for text in (*sentences[::7], *(each for each in sentences if "!r}" in each)):
         fields = {name: 7 if spec else "7" for _, name, spec, _ in Formatter().parse(text) if name}
-        assert english(tr(text, **fields)) == text.format(**fields)
+        assert untranslated(tr(text, **fields)) == text.format(**fields) != tr(text, **fields)

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 
 from desktop_vlm.errors import DeviceError, Error, OutOfMemory
-from desktop_vlm.language import for_later, tr, translated
+from desktop_vlm.language import for_later, joined, tr, translated
 from desktop_vlm.wording import one_line
 
-# As C++, ONNX Runtime's arena, CUDA, Direct3D (E_OUTOFMEMORY), OpenCL, Level Zero and Vulkan put it.
+# The runtimes raise one class for all faults, with no code. As C++, ONNX Runtime's arena, CUDA, Direct3D
+# (E_OUTOFMEMORY), OpenCL, Level Zero and Vulkan put it.
 _NO_MEMORY = re.compile(
     r"bad.alloc|failed to allocate|out.?of.?(\w+_)?memory|ALLOC_FAILED|8007000E|ALLOCATION_FAILURE", re.IGNORECASE
 )
@@ -21,7 +22,8 @@ def as_fault(what: str, error: Exception) -> DeviceError:
         return OutOfMemory(tr("it ran out of memory"))
     lines = str(error).strip().splitlines() or [repr(error)]
     cause = one_line(lines[-1])  # runtimes put their call stack first and the cause last
-    return DeviceError(f"{what} ({cause if len(cause) <= _LONGEST else '…' + cause[-_LONGEST:]})")
+    cause = cause if len(cause) <= _LONGEST else "…" + cause[-_LONGEST:]
+    return DeviceError(joined(" ", [what, f"({cause})"]))
 
 
 @contextmanager

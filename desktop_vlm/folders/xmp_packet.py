@@ -7,7 +7,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from desktop_vlm.folders.edits import Reason, SidecarError
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 
 RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDF = f"{{{RDF_NAMESPACE}}}"
@@ -104,7 +104,7 @@ def _with_line_breaks_escaped(markup: re.Match[bytes]) -> bytes:
 
 def left_alone(cause: Reason) -> SidecarError:
     cure = tr("Repair it in the program that wrote it, or move it away.")
-    return SidecarError(lambda file: f"{cause(file)} {cure}")
+    return SidecarError(lambda file: joined(" ", [cause(file), cure]))
 
 
 def _wrong_encoding() -> SidecarError:

@@ -15,7 +15,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import StorageError
 from desktop_vlm.files import locked, storing
 from desktop_vlm.history import checksums, migrations
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 from desktop_vlm.progress import unreported
 
 _APPLICATION = int.from_bytes(b"DVLM")
@@ -106,8 +106,9 @@ class Database:
                 raise
             except sqlite3.DatabaseError as error:
                 self.close()
-                message = f"{self._set_aside()} " + tr("Try again.") if _is_damage(error) else self._explain(error)
-                raise StorageError(message) from error
+                if _is_damage(error):
+                    raise StorageError(joined(" ", [self._set_aside(), tr("Try again.")])) from error
+                raise StorageError(self._explain(error)) from error
 
     def _open(self) -> sqlite3.Connection:
         try:

@@ -5,13 +5,14 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from desktop_vlm.errors import StorageError
 from desktop_vlm.history.database import Database, is_sound
-from desktop_vlm.language import english, for_later, tr
+from desktop_vlm.language import Notice, for_later, notice_from_json, notice_to_json, tr, untranslated
 from desktop_vlm.types import Stop
 from desktop_vlm.wording import whole_characters
 
@@ -77,7 +78,7 @@ _DAMAGED = for_later("An answer was damaged in the history. Run the job again to
 
 @dataclass(frozen=True)
 class Cell:
-    text: str
+    text: str  # for a blank picture, a notice
     confidence: float = 1.0
     is_doubtful: bool = False
     stop: Stop = "end"
@@ -105,6 +106,8 @@ class Stamp:
 
 @dataclass(frozen=True)
 class Row:
+    """Its error, and the notices in its cells, are in English, as tables hold them. The window translates them."""
+
     id: int
     path: Path
     name: str
@@ -150,15 +153,16 @@ class JobResults:
         errors = {}
         for is_whole, id, question, text, confidence, doubtful, stop, edited, details in answers:
             if is_whole and id in cells:
-                cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), json.loads(details))
+                text, details = _read_details(text, details)
+                cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), details)
             else:
                 errors[id] = _DAMAGED
         if not all(is_whole and id in cells and None not in rest for is_whole, id, *rest in pictures):
             raise damaged_job(self.job)
-        rows = {
-            id: Row(id, Path(os.fsdecode(path)), name, state, errors.get(id, error), Stamp(*stamp), tuple(cells[id]))
-            for _, id, path, name, state, error, *stamp in pictures
-        }
+        rows = {}
+        for _, id, path, name, state, error, *stamp in pictures:
+            error = errors.get(id) or _read_error(error)
+            rows[id] = Row(id, Path(os.fsdecode(path)), name, state, error, Stamp(*stamp), tuple(cells[id]))
         return [rows[id] for id in ids if id in rows]
 
     def pages(self, ids: Sequence[int] | None = None, size: int = _PAGE) -> Iterator[list[Row]]:
@@ -185,7 +189,7 @@ class JobResults:
 
     def record(self, picture: int, question: int, cell: Cell, stamp: Stamp | None = None) -> None:
         """Keep the model's answer, unless there is one already: a person may have typed it meanwhile."""
-        values = (*_values(cell), json.dumps(cell.details))
+        values = (*_values(cell), _stored_details(cell))
         with self.database.writing() as sql:
             sql.execute(
                 "INSERT OR IGNORE INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
@@ -217,7 +221,9 @@ class JobResults:
         return bool(found)
 
     def mark(self, ids: Sequence[int], state: State, error: str = "") -> None:
-        self._update(ids, "state = ?, error = ?", state, whole_characters(english(error)))
+        error = whole_characters(error)
+        stored = json.dumps(notice_to_json(error)) if isinstance(error, Notice) else error
+        self._update(ids, "state = ?, error = ?", state, stored)
 
     def remove(self, picture: int) -> None:
         with self.database.writing() as sql:
@@ -303,7 +309,36 @@ def damaged_job(id: int) -> StorageError:
 
 
 def _values(cell: Cell) -> tuple[str, float, bool, str, bool]:
-    return cell.text, cell.confidence, cell.is_doubtful, cell.stop, cell.is_edited
+    return untranslated(cell.text), cell.confidence, cell.is_doubtful, cell.stop, cell.is_edited
+
+
+def _stored_details(cell: Cell) -> str:
+    details = dict(cell.details)
+    if "notices" in details:
+        details["notices"] = [*map(notice_to_json, details["notices"])]
+    if isinstance(cell.text, Notice):  # the column `text` keeps its sentence, which is searched and sorted
+        details["text"] = notice_to_json(cell.text)
+    return json.dumps(details)
+
+
+def _read_details(text: str, stored: str) -> tuple[str, dict[str, Any]]:
+    details = json.loads(stored)
+    if "notices" in details:
+        details["notices"] = [*map(_read_notice, details["notices"])]
+    notice = _read_notice(details.pop("text", text))
+    return notice if notice == text else text, details  # they differ once a person has edited it
+
+
+def _read_error(stored: str) -> str:
+    """A notice as JSON, or else plain text, as in earlier formats."""
+    if stored.startswith("{"):  # as a picture's name may too
+        with suppress(ValueError):
+            return _read_notice(json.loads(stored))
+    return stored
+
+
+def _read_notice(stored: object) -> str:
+    return untranslated(notice_from_json(stored))
 
 
 def _typed(text: str) -> str:

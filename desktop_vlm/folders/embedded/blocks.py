@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from desktop_vlm.folders.edits import Reason, SidecarError
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 
 File = IO[bytes]
 
@@ -86,7 +86,7 @@ def padded(packet: bytes, size: int) -> bytes:
 
 def refusal(cause: Reason) -> SidecarError:
     cure = tr("Write an XMP sidecar instead.")
-    return SidecarError(lambda file: f"{cause(file)} {cure}")
+    return SidecarError(lambda file: joined(" ", [cause(file), cure]))
 
 
 def signed() -> SidecarError:

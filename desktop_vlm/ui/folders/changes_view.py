@@ -1,6 +1,5 @@
 """A list of what writing would do, or did, to each file."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,11 +8,12 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from desktop_vlm.folders.writing import Change
+from desktop_vlm.folders.changes import Change
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders.results_view import Index
+from desktop_vlm.ui.folders.titles import within
 from desktop_vlm.ui.widgets.theme import Colours
-from desktop_vlm.wording import one_line, whole_characters
+from desktop_vlm.wording import one_line
 
 # What needs a person's attention comes first.
 OUTCOMES = {
@@ -49,16 +49,11 @@ class ChangeList:
     @classmethod
     def of(cls, changes: Iterable[Change], folder: str, edited: set[int]) -> "ChangeList":
         """For a worker thread. Paths are shown from `folder`."""
-
-        def short(text: object) -> str:
-            return whole_characters(str(text).replace(folder + os.sep, "")).replace(shown, "")
-
-        shown = whole_characters(folder + os.sep)
         by_outcome: dict[str, list[Line]] = {outcome: [] for outcome in OUTCOMES}
         for each in changes:
             is_edited = each.is_write and each.picture in edited
-            line = Line(each.outcome, short(each.path), short(each.message), each.before, each.after, is_edited)
-            by_outcome[each.outcome].append(line)
+            file, message = within(folder, str(each.path)), str(within(folder, each.message))
+            by_outcome[each.outcome].append(Line(each.outcome, file, message, each.before, each.after, is_edited))
         counts = Counter({outcome: len(lines) for outcome, lines in by_outcome.items()})
         return cls([line for lines in by_outcome.values() for line in lines], counts)
 

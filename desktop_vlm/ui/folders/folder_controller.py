@@ -189,9 +189,10 @@ class FolderController(QStackedWidget):
     def _on_step(self, job: Job, event: Begun | Step) -> None:
         if job == self.review.results_model.job:
             self.review.show_pace(event.pace)
-            self.review.results_model.touch(event.row.id) if isinstance(
-                event, Step
-            ) else self.review.results_model.refresh()
+            if isinstance(event, Step):
+                self.review.results_model.touch(event.row.id)
+            else:
+                self.review.results_model.refresh()
             if isinstance(event, Begun) or event.row.state == "failed":
                 self._summarise()
         folder, pace = title_of_paths(job.request.paths), event.pace

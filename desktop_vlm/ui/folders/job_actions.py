@@ -17,7 +17,7 @@ from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders import job_dialogs
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.folders.results_model import ResultsModel
-from desktop_vlm.ui.folders.titles import folder_of, title_of_paths
+from desktop_vlm.ui.folders.titles import folder_of, title_of_paths, within
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.ui.widgets import dialogs
@@ -51,12 +51,12 @@ class JobActions(QObject):
 
     def undo(self, job: Job) -> None:
         def work() -> tuple[Undone, str]:
-            return undo(job, self._closing), whole_characters(os.path.realpath(folder_of(job)) + os.sep)
+            return undo(job, self._closing), os.path.realpath(folder_of(job))
 
         def done(outcome: tuple[Undone, str]) -> None:
             undone, folder = outcome
             restored = trn("{count:,} file put back as before.", "{count:,} files put back as before.", undone.restored)
-            if lines := [line.replace(folder, "") for line in (*undone.failed, *undone.left)]:
+            if lines := [within(folder, line) for line in (*undone.failed, *undone.left)]:
                 self.told.emit(" ".join([restored, tr("Some were left alone.")]))
                 job_dialogs.Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
             else:

@@ -74,13 +74,8 @@ class ReplaceBar(QFrame):
         if not (job := self._results_model.job):
             return
         self._query += 1
-        query, old, new, ids, column = (
-            self._query,
-            self.old.text(),
-            self.new.text(),
-            self._results_model.pictures,
-            self._column,
-        )
+        query, old, new = self._query, self.old.text(), self.new.text()
+        ids, column = self._results_model.pictures, self._column
         match_case, whole_words = self.match_case.isChecked(), self.whole_words.isChecked()
         title = self._results_model.titles[column]
 

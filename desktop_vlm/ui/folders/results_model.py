@@ -15,10 +15,10 @@ from desktop_vlm.errors import Error
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import job_results
 from desktop_vlm.history.job_results import View
-from desktop_vlm.language import tr, translated
+from desktop_vlm.language import map_text, tr, translated
 from desktop_vlm.ui.folders.titles import folder_of, title_of_question
 from desktop_vlm.ui.system.tasks import T, TaskQueue
-from desktop_vlm.wording import shown
+from desktop_vlm.wording import shown, whole_characters
 
 MOST_ROWS = 1024
 _PAGE = 64  # rows read at once
@@ -211,9 +211,8 @@ class ResultsModel(QObject):
         def work() -> list[DisplayRow]:
             folder = os.path.realpath(folder_of(job))
             found = {row.id: _display_row(row, folder) for row in job.results.rows(missing)}
-            gone = (DisplayCell("", tr("This job has been forgotten")),) * len(
-                job.request.questions
-            )  # by another process
+            # By another process.
+            gone = (DisplayCell("", tr("This job has been forgotten")),) * len(job.request.questions)
             return [found.get(picture) or DisplayRow(picture, Path(), "", gone) for picture in missing]
 
         def done(rows: list[DisplayRow]) -> None:
@@ -243,8 +242,9 @@ def _edited(text: str) -> DisplayCell:
 def _display_row(row: job_results.Row, folder: str) -> DisplayRow:
     def cell_of(cell: job_results.Cell | None) -> DisplayCell:
         if cell is None and row.error:
-            error = translated(row.error.replace(shown(row.path), name).replace(shown(row.name), name))
-            return DisplayCell("", error, "failed")
+            spellings = {spell(each) for each in (row.path, row.name) for spell in (shown, whole_characters)}
+            error = map_text(row.error, lambda value: name if value in spellings else value)
+            return DisplayCell("", translated(error), "failed")
         if cell is None:
             return DisplayCell(
                 "", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.folders.request import Question
-from desktop_vlm.language import tr, trn
+from desktop_vlm.language import map_text, tr, trn
 from desktop_vlm.wording import one_line, whole_characters
 
 _STYLES = {
@@ -37,6 +37,12 @@ def folder_of(job: Job) -> Path:
     except ValueError:  # on several drives
         common = job.request.paths[0]
     return common.parent if os.path.isfile(common) else common  # noqa: PTH113  (never raises)
+
+
+def within(folder: str, message: str) -> str:
+    """A path, or a notice with paths among its values, as seen from `folder`."""
+    prefix = whole_characters(folder + os.sep)
+    return map_text(message, lambda value: whole_characters(value).removeprefix(prefix))
 
 
 def status_of(summary: Summary) -> str:
