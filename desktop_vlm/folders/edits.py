@@ -37,6 +37,10 @@ class Edit:
     is_fault: bool = False  # as opposed to a file that is kept on purpose
     splices: tuple[Splice, ...] = ()  # which make `data` of the old file, where that is too large to keep a copy of
 
+    @classmethod
+    def fault(cls, reason: Reason) -> "Edit":
+        return cls(None, reason, is_fault=True)
+
 
 def plain(text: str) -> str:
     """Text that every format can hold: line feeds for line ends, and no control characters."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from desktop_vlm.folders.edits import Edit, Existing, Reason, SidecarError, combine, plain, why_unchanged
+from desktop_vlm.folders.edits import Edit, Existing, SidecarError, combine, plain, why_unchanged
 from desktop_vlm.folders.json_lines import JsonLines
 from desktop_vlm.folders.text_files import as_utf8, is_unicode, not_unicode
 from desktop_vlm.language import tr
@@ -44,7 +44,7 @@ def edit(
     try:
         lines = JsonLines(old, _FILE_NAME)
     except SidecarError as error:
-        return Rewrite(None, dict.fromkeys(captions, _fault(error.reason)))
+        return Rewrite(None, dict.fromkeys(captions, Edit.fault(error.reason)))
     places: dict[str, list[int]] = {}
     for number, row in lines.rows.items():
         places.setdefault(key(row[_FILE_NAME]), []).append(number)
@@ -53,20 +53,20 @@ def edit(
     def edit_row(name: str, caption: str) -> Edit:
         numbers = places.get(key(name), [])
         if whole_characters(name) != name:
-            return _fault(_not_utf8)
+            return Edit.fault(_not_utf8)
         if len(numbers) > 1:
-            return _fault(partial(_listed_twice, name, numbers[0] + 1, numbers[1] + 1))
+            return Edit.fault(partial(_listed_twice, name, numbers[0] + 1, numbers[1] + 1))
         if not numbers and has_unread_names and not name.isascii():  # one of them may be this
-            return _fault(not_unicode)
+            return Edit.fault(not_unicode)
         value = lines.rows[numbers[0]].get(COLUMN) if numbers else None
         if not isinstance(value, str | None):
-            return _fault(_not_text)
+            return Edit.fault(_not_text)
         before = plain(value or "")
         text = value.strip(" \t\r\n") if value and before else ""
         if (after := combine(text, caption, existing, tags, trigger)) == text:
             return Edit(None, why_unchanged(before, caption, existing), before, before)
         if not is_unicode(after) and not caption.isascii():
-            return _fault(not_unicode)
+            return Edit.fault(not_unicode)
         if numbers:
             lines.set(numbers[0], COLUMN, after)
         else:
@@ -76,10 +76,6 @@ def edit(
     rows = {name: edit_row(name, plain(caption)) for name, caption in captions.items()}
     is_changed = any(row.data for row in rows.values())
     return Rewrite(as_utf8(lines.text()) if is_changed else None, rows, tuple(lines.damaged_lines))
-
-
-def _fault(reason: Reason) -> Edit:
-    return Edit(None, reason, is_fault=True)
 
 
 def _not_utf8(file: object) -> str:

@@ -16,14 +16,14 @@ def edit(old: bytes | None, caption: str, existing: Existing = "skip", tags: boo
     try:
         text = _text(old)
     except SidecarError as error:
-        return Edit(None, error.reason, is_fault=True)
+        return Edit.fault(error.reason)
     before = plain(text)
     caption = " ".join(filter(None, map(str.strip, plain(caption).splitlines())))
     after = combine(text, caption, existing, tags, trigger)
     if after == text:
         return Edit(None, why_unchanged(before, caption, existing), before, before)
     if not is_unicode(after) and not caption.isascii():
-        return Edit(None, not_unicode, is_fault=True)
+        return Edit.fault(not_unicode)
     return Edit(as_utf8(after), None, before, plain(after))
 
 

@@ -93,7 +93,7 @@ def edit(
         if has_grown or after != before:
             return Edit(packet.serialise(), None, str(before), str(after))
     except SidecarError as error:
-        return Edit(None, error.reason, is_fault=True)
+        return Edit.fault(error.reason)
     differs = new.description not in ("", before.description) or new.alt not in ("", before.alt)
     reason = nothing if new == Fields() else kept if differs and existing == "skip" else None
     return Edit(None, reason, str(before), str(before))

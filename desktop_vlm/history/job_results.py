@@ -116,6 +116,10 @@ class Row:
     stamp: Stamp
     cells: tuple[Cell | None, ...]  # one for each question
 
+    @property
+    def caption(self) -> str:
+        return self.cells[0].text if self.cells[0] else ""
+
 
 @dataclass(frozen=True)
 class Replacement:

@@ -27,9 +27,9 @@ def edit(data: bytes, new: xmp.Fields, existing: Existing = "skip", trigger: str
     try:
         return _edit(data, new, existing, trigger)
     except SidecarError as error:
-        return Edit(None, error.reason, is_fault=True)
+        return Edit.fault(error.reason)
     except (Damaged, struct.error):
-        return Edit(None, refusal(_damaged).reason, is_fault=True)
+        return Edit.fault(refusal(_damaged).reason)
 
 
 def _edit(data: bytes, new: xmp.Fields, existing: Existing, trigger: str) -> Edit:

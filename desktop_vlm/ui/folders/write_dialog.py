@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
+from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.writing import Change, WriteOptions, preview, write
+from desktop_vlm.folders.writing import preview, write
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
