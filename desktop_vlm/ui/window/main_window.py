@@ -16,7 +16,7 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.accessibility.controller import AccessibilityController
 from desktop_vlm.ui.folders.folder_controller import FolderController
-from desktop_vlm.ui.folders.titles import standing, title_of_paths
+from desktop_vlm.ui.folders.titles import status_of, title_of_paths
 from desktop_vlm.ui.models.idle_unloader import IdleUnloader
 from desktop_vlm.ui.models.model_actions import ModelActions
 from desktop_vlm.ui.models.model_controller import ModelController
@@ -286,7 +286,7 @@ class Window(QMainWindow):
         if self._banner.isHidden():
             name = title_of_paths(summary.job.request.paths)
             self._banner.offer(
-                tr("The job on {name} is not finished. {standing}.", name=name, standing=standing(summary)),
+                tr("The job on {name} is not finished. {standing}.", name=name, standing=status_of(summary)),
                 tr("Resume"),
                 resume,
             )
