@@ -47,14 +47,14 @@ def script(folder: Path, seconds: float, window: "Window") -> Script:
     window.open_pictures([str(folder / "picture.png")])
     yield lambda: is_ready(window)
     yield from ask(window, "What is this?")
-    if supervisor := window.model_controller.supervisor:
-        supervisor._idle.cancel()  # the check of new devices, which comes once for each model
+    if model := window.model_controller.model:
+        model._supervisor._idle.cancel()  # the check of new devices, which comes once for each model
     print(f"In {seconds:.0f} s:")
     window.activateWindow()
     window.conversation.box.setFocus()
     yield from watch("Loaded", seconds)
-    window.model_controller.rest()
-    yield lambda: window.model_controller.is_resting
+    window.model_controller.release_memory()
+    yield lambda: window.model_controller.is_released
     yield from watch("Resting", seconds)
 
 

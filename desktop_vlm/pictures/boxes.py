@@ -1,31 +1,37 @@
-"""The boxes of HEIF, AVIF and JPEG XL files (ISO/IEC 14496-12), for what their decoders do not tell."""
+"""The boxes of HEIF, AVIF, JPEG XL, JPEG 2000 and CR3 files (ISO/IEC 14496-12), for what decoders do not report."""
 
 import io
 import struct
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
-
-Box = tuple[bytes, bytes]  # its type and its content
 
 # EXIF's orientation after a further quarter turn anticlockwise, and after `imir` has exchanged top and bottom or sides.
 _QUARTER_TURN = {1: 8, 8: 3, 3: 6, 6: 1, 2: 5, 5: 4, 4: 7, 7: 2}
 _MIRRORS = ({1: 4, 4: 1, 2: 3, 3: 2, 5: 8, 8: 5, 6: 7, 7: 6}, {1: 2, 2: 1, 3: 4, 4: 3, 5: 6, 6: 5, 7: 8, 8: 7})
 
 
-def boxes(file: IO[bytes], *wanted: bytes) -> Iterator[Box]:
-    """Those of the wanted types, or all. One that is cut off comes as far as it goes."""
-    start, end = 0, file.seek(0, io.SEEK_END)
-    while start + 8 <= end:
-        file.seek(start)
+def box_spans(file: IO[bytes], position: int, end: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each box's type or UUID, and its content's start and size. One that is cut off comes as far as it goes."""
+    end = min(end, file.seek(0, io.SEEK_END))
+    while position + 8 <= end:
+        file.seek(position)
         size, kind = struct.unpack(">I4s", file.read(8))
-        size = int.from_bytes(file.read(8)) if size == 1 else size or end - start
-        following = min(start + size, end)
-        if following < file.tell():
+        size = int.from_bytes(file.read(8)) if size == 1 else size or end - position
+        kind = file.read(16) if kind == b"uuid" else kind
+        start, position = file.tell(), min(position + size, end)
+        if position < start:
             return
+        yield kind, start, position - start
+
+
+def boxes(file: IO[bytes], *wanted: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The type and content of those of the wanted types, or of all."""
+    for kind, start, size in box_spans(file, 0, sys.maxsize):
         if not wanted or kind in wanted:
-            yield kind, file.read(following - file.tell())
-        start = following
+            file.seek(start)
+            yield kind, file.read(size)
 
 
 def colour_codes(file: IO[bytes]) -> tuple[int, int] | None:
@@ -49,7 +55,7 @@ def orientation(file: IO[bytes]) -> int:
     return result
 
 
-def _properties(file: IO[bytes]) -> Iterator[list[Box]]:
+def _properties(file: IO[bytes]) -> Iterator[list[tuple[bytes, bytes]]]:
     """Of the primary item, and then of the first that it is made from."""
     with suppress(LookupError):  # a sequence need have no items
         meta = dict(_inside(dict(boxes(file, b"meta"))[b"meta"][4:]))
@@ -73,5 +79,5 @@ def _associations(content: bytes) -> Iterator[tuple[int, list[int]]]:
         yield int.from_bytes(item), [int.from_bytes(read(width)) % 2 ** (8 * width - 1) for _ in range(count)]
 
 
-def _inside(content: bytes) -> list[Box]:
+def _inside(content: bytes) -> list[tuple[bytes, bytes]]:
     return list(boxes(io.BytesIO(content)))

@@ -7,7 +7,7 @@ from PIL import Image, ImageChops, ImageFilter
 
 from desktop_vlm.language import for_later
 
-_FAINTEST = 10  # levels, of 255, by which a feature stands out from its surroundings
+FAINTEST = 10  # levels, of 255, by which a feature stands out from its surroundings
 _HUES = {
     15: for_later("red"),
     45: for_later("orange"),
@@ -36,7 +36,7 @@ def blank_colour(picture: Image.Image) -> str | None:
 
     small = picture.reduce(math.ceil(max(picture.size) / 512))
     difference = ImageChops.difference(small.filter(ImageFilter.BoxBlur(1)), small.filter(ImageFilter.BoxBlur(16)))
-    if np.asarray(difference).max() >= _FAINTEST:
+    if np.asarray(difference).max() >= FAINTEST:
         return None
     hue, saturation, light = np.asarray(small.resize((1, 1), Image.Resampling.BOX).convert("HSV"))[0, 0] / 255
     if light < 0.12:

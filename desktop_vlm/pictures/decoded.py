@@ -1,8 +1,13 @@
-"""What the reader of each format hands to the loader."""
+"""What each format's reader hands to the loader, and what readers share: limits, orientation and choosing a frame."""
 
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter, ImageStat
+
+from desktop_vlm.language import tr
 
 MAX_PIXELS = 250_000_000
 
@@ -16,6 +21,12 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _INVERSES = {6: 8, 8: 6}  # every other turn undoes itself
+
+_MOST_FRAMES, _MOST_FRAME_PIXELS = 300, 100_000_000  # that are looked through
+_WHILE_EMPTY = 8  # times as many, if none has anything in it
+_EMPTY = 0.5  # as `_detail` measures it
+_CLEARLY_MORE = 1.05
+_DETAIL_SIDE = 96
 
 
 @dataclass(frozen=True)
@@ -52,5 +63,36 @@ def turned(image: Image.Image, applied: int, wanted: int) -> Image.Image:
     return image
 
 
-def valid_orientation(value: object) -> int:
-    return value if isinstance(value, int) and value in _TURNS else 1
+def digest(image: Image.Image) -> str:
+    """Of its size and pixels. In strips, as all at once would need the picture's memory twice more."""
+    result, rows = hashlib.sha256(repr(image.size).encode()), max(1, 2**20 // image.width)
+    for top in range(0, image.height, rows):
+        result.update(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes())
+    return result.hexdigest()
+
+
+def representative_frame(frames: Iterable[tuple[int, Image.Image]]) -> tuple[int, Image.Image]:
+    """The earliest with about the most detail, as an animation may begin blank. Frames after damage do not count."""
+    remaining = iter(frames)
+    chosen, frame = next(remaining)
+    image, most = frame.copy(), _detail(frame)
+    limit = min(_MOST_FRAMES, _MOST_FRAME_PIXELS // (frame.width * frame.height))
+    with suppress(Exception):  # decoders raise all kinds on bad bytes
+        for seen, (index, frame) in enumerate(remaining, 2):
+            if (detail := _detail(frame)) > _CLEARLY_MORE * most:
+                chosen, image, most = index, frame.copy(), detail
+            if seen >= (limit if most > _EMPTY else _WHILE_EMPTY * limit):
+                break
+    return chosen, image
+
+
+def frame_notice(index: int, count: int | None) -> str:
+    if count is None:
+        return tr("Only frame {number} of a long animation was read.", number=index + 1)
+    return tr("Only frame {number} of {total} of the animation was read.", number=index + 1, total=count)
+
+
+def _detail(frame: Image.Image) -> float:
+    """The mean strength of its edges. Alpha is multiplied in, as a fade may be made with it."""
+    small = frame.convert("RGBA").convert("RGBa").resize((_DETAIL_SIDE, _DETAIL_SIDE), Image.Resampling.BOX)
+    return sum(ImageStat.Stat(ImageChops.difference(small, small.filter(ImageFilter.BoxBlur(2)))).mean)

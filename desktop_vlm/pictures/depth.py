@@ -7,13 +7,12 @@ from PIL import Image, ImageFilter
 
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.colour_space import ColourSpace, Samples, converter
-from desktop_vlm.pictures.content import blank_colour
+from desktop_vlm.pictures.content import FAINTEST, blank_colour
 
 _DEPTHS = (8, 10, 12, 14)
 GREATEST_UNSCALED = 2 ** _DEPTHS[-1] - 1
 _FILLED = 7 / 8  # of a range. Most photos have a highlight as bright as that
 _STRIP = 1 << 18  # pixels converted at once
-_FAINTEST = 10  # levels, of 255
 _ABOVE_NOISE = 4.5  # noise alone, once blurred, spans about three times the mean step between neighbours
 
 
@@ -67,4 +66,4 @@ def _is_more_than_noise(image: Image.Image) -> bool:
     levels, blurred = (np.atleast_3d(np.asarray(each, int)) for each in (small, small.filter(ImageFilter.BoxBlur(1))))
     steps = np.abs(np.diff(levels, axis=int(small.width > 1)))
     noise = steps.mean() if steps.size else 0
-    return bool(np.ptp(blurred, axis=(0, 1)).max() >= max(_FAINTEST, _ABOVE_NOISE * noise))
+    return bool(np.ptp(blurred, axis=(0, 1)).max() >= max(FAINTEST, _ABOVE_NOISE * noise))

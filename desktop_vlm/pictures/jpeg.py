@@ -1,12 +1,13 @@
 """JPEG files that lack their end marker: those with every pixel, and those that are really cut off."""
 
-import hashlib
 import io
 import random
 import re
 from typing import IO
 
 from PIL import Image
+
+from desktop_vlm.pictures.decoded import digest
 
 _END = b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")  # but the restart markers, which lie inside a scan
@@ -66,9 +67,6 @@ def _has_every_pixel(data: bytes) -> bool:
     return _digest(data + _END) == _digest(data + filler + filler[:512] + _END)
 
 
-def _digest(data: bytes) -> bytes:
+def _digest(data: bytes) -> str:
     with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
-        digest = hashlib.sha256()
-        for top in range(0, image.height, 256):
-            digest.update(image.crop((0, top, image.width, min(top + 256, image.height))).tobytes())
-        return digest.digest()
+        return digest(image)

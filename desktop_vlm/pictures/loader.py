@@ -1,6 +1,5 @@
 """From a file, bytes or a PIL image to upright sRGB pixels."""
 
-import hashlib
 import io
 import os
 import re
@@ -18,7 +17,7 @@ from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
 from desktop_vlm.pictures import raw, sidecar
 from desktop_vlm.pictures.colour import to_srgb
-from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, turned
+from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, digest, turned
 from desktop_vlm.pictures.formats import HEAD_BYTES, format_of, set_up_pillow, unread_format_of
 from desktop_vlm.wording import whole_characters
 
@@ -56,13 +55,7 @@ def read_picture(source: Source | Picture, name: str | None = None, is_whole: bo
     name = name or _name_of(source)
     decoded = _read(source, name, None if is_whole else USEFUL_SIDE)
     image, full_size = decoded.image, decoded.full_size or decoded.image.size
-    digest = hashlib.sha256(repr(image.size).encode())
-    rows = max(1, 2**20 // image.width)
-    for top in range(0, image.height, rows):  # all at once would need the picture's memory twice more
-        digest.update(image.crop((0, top, image.width, min(top + rows, image.height))).tobytes())
-    return Picture(
-        name, image, full_size, digest.hexdigest(), time.perf_counter() - start, decoded.notices, decoded.pages
-    )
+    return Picture(name, image, full_size, digest(image), time.perf_counter() - start, decoded.notices, decoded.pages)
 
 
 def thumbnail(source: Source, side: int = 256) -> Image.Image:
@@ -100,8 +93,7 @@ def _name_of(source: Source) -> str:
 
 
 def _read(source: Source, name: str, side: int | None) -> Decoded:
-    # Here, as the window starts without NumPy.
-    from desktop_vlm.pictures import pillow
+    from desktop_vlm.pictures import pillow  # here, as the window starts without NumPy
 
     set_up_pillow()
     if isinstance(source, Image.Image):
@@ -159,11 +151,11 @@ def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None =
     with _explained(name):
         kind = "RAW" if raw.is_raw(file) else format_of(head, suffix)
         if kind is None:
-            raise _not_read(name, unread_format_of(head, suffix))
+            raise PictureError(_unread_format(name, unread_format_of(head, suffix)))
         try:
             decoded = _decode(file, kind, side, path)
         except NotImplementedError:  # as Pillow says of a rare kind of DDS
-            raise _not_read(name, None) from None
+            raise PictureError(_unread_format(name, None)) from None
         stated = sidecar.orientation(path) if path else None
         if stated and not (stated == 1 and decoded.is_turn_outside_exif):
             decoded = replace(decoded, orientation=stated)
@@ -175,7 +167,7 @@ def _decode(file: IO[bytes], kind: str, side: int | None, path: Path | None) -> 
     from desktop_vlm.pictures import pillow
 
     if kind == "RAW":
-        preview, applied = raw.preview(file, os.fspath(path) if path else None, MAX_PIXELS)
+        preview, applied = raw.preview(file, os.fspath(path) if path else None)
         decoded = pillow.load(preview, side)
         return decoded if applied == 1 else replace(decoded, orientation=applied, applied=applied)
     if kind in ("JXL", "PSD", "SVG"):
@@ -203,62 +195,48 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except PictureError:
         raise
-    except raw.UnknownCamera:
-        raise PictureError(
-            tr(
+    except Exception as error:  # decoders raise all kinds on bad bytes
+        raise PictureError(_explanation(error, name)) from error
+
+
+def _explanation(error: Exception, name: str) -> str:
+    limit = MAX_PIXELS // 10**6
+    match error:
+        case raw.UnknownCamera():
+            return tr(
                 "{name} is a camera raw file that is damaged, or of a kind that cannot be read. Export it as a JPEG.",
                 name=name,
             )
-        ) from None
-    except NoMergedPicture:
-        raise PictureError(
-            tr(
+        case NoMergedPicture():
+            return tr(
                 "{name} holds only layers. Save it with “Maximize compatibility” switched on, or export it as a PNG.",
                 name=name,
             )
-        ) from None
-    except TooLarge as error:
-        raise _too_large(name, *error.args) from None
-    except Image.DecompressionBombError:
-        raise _too_large(name) from None
-    except MemoryError:
-        raise PictureError(
-            tr("{name} does not fit in memory. Close other programs, or save a smaller copy.", name=name)
-        ) from None
-    except Exception as error:  # decoders raise all kinds on bad bytes
-        raise PictureError(tr("{name} is cut off or damaged. Copy or download it again.", name=name)) from error
-
-
-def _not_read(name: str, kind: str | None) -> PictureError:
-    if kind:
-        return PictureError(
-            tr(
-                "{name} is not a picture that can be read: its format is {kind}. Export it as a PNG or JPEG.",
+        case TooLarge(args=(width, height)):
+            return tr(
+                "{name} is too large ({width:,} × {height:,} pixels): the limit is {limit} megapixels. Save a smaller "
+                "copy.",
                 name=name,
-                kind=kind,
+                width=width,
+                height=height,
+                limit=limit,
             )
-        )
-    return PictureError(
-        tr(
-            "{name} is not a picture that can be read. Save it as JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF.",
-            name=name,
-        )
-    )
+        case Image.DecompressionBombError():
+            return tr(
+                "{name} is too large: the limit is {limit} megapixels. Save a smaller copy.", name=name, limit=limit
+            )
+        case MemoryError():
+            return tr("{name} does not fit in memory. Close other programs, or save a smaller copy.", name=name)
+    return tr("{name} is cut off or damaged. Copy or download it again.", name=name)
 
 
-def _too_large(name: str, width: int = 0, height: int = 0) -> PictureError:
-    limit = MAX_PIXELS // 10**6
-    if not width:
-        return PictureError(
-            tr("{name} is too large: the limit is {limit} megapixels. Save a smaller copy.", name=name, limit=limit)
-        )
-    return PictureError(
-        tr(
-            "{name} is too large ({width:,} × {height:,} pixels): the limit is {limit} megapixels. Save a smaller "
-            "copy.",
+def _unread_format(name: str, kind: str | None) -> str:
+    if kind:
+        return tr(
+            "{name} is not a picture that can be read: its format is {kind}. Export it as a PNG or JPEG.",
             name=name,
-            width=width,
-            height=height,
-            limit=limit,
+            kind=kind,
         )
+    return tr(
+        "{name} is not a picture that can be read. Save it as JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF.", name=name
     )

@@ -8,51 +8,18 @@ from dataclasses import replace
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence, TiffImagePlugin
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from desktop_vlm.language import tr
-from desktop_vlm.pictures import boxes, depth, frames, jpeg
+from desktop_vlm.pictures import boxes, depth, jpeg
 from desktop_vlm.pictures.colour import scale_transparent_colour
 from desktop_vlm.pictures.colour_space import ColourSpace, Samples, to_convert_from
-from desktop_vlm.pictures.decoded import Decoded, check_size, turned, valid_orientation
+from desktop_vlm.pictures.decoded import Decoded, check_size, frame_notice, representative_frame, turned
 
 _REDUCED, _MASK = 1, 4  # bits of NewSubfileType
 _REDUCED_SUBFILE = 2  # of the older SubfileType
 _MOST_DIRECTORIES = 65_535  # as many as the PageNumber tag can count
-
-
-def has_lost_tags(image: TiffImageFile) -> bool:
-    """Tags, the colour profile among them, often end the file. Pillow moves `next` on only once it has read all."""
-    return bool(image.tag_v2.next == image.tag_v2.offset)
-
-
-def count_pages(file: IO[bytes]) -> list[int]:
-    """The numbers of the directories that are pages, rather than a page's smaller copy or its mask."""
-    return [number for number, tags in enumerate(_directories(file)) if _is_page(tags)]
-
-
-def _directories(file: IO[bytes]) -> Iterator[ImageFileDirectory_v2]:
-    file.seek(0)
-    header = file.read(16)
-    tags, seen = ImageFileDirectory_v2(header if header[2] == 43 else header[:8]), {0}  # 43: BigTIFF
-    while tags.next not in seen and len(seen) <= _MOST_DIRECTORIES:
-        seen.add(tags.next)
-        try:
-            file.seek(tags.next)
-            tags.load(file)
-        except Exception:  # a damaged later page is no reason to refuse the first
-            return
-        if ExifTags.Base.ImageWidth in tags:
-            yield tags
-
-
-def _is_page(tags: ImageFileDirectory_v2) -> bool:
-    kind = tags.get(ExifTags.Base.NewSubfileType)
-    is_copy_or_mask = isinstance(kind, int) and kind & (_REDUCED | _MASK)
-    return not is_copy_or_mask and tags.get(ExifTags.Base.SubfileType) != _REDUCED_SUBFILE
-
-
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _SIXTEEN_BITS = ("I;16", "I;16L", "I;16B", "I;16N")
 
@@ -67,12 +34,12 @@ def read(file: IO[bytes], kinds: tuple[str, ...], side: int | None) -> Decoded:
         image = Image.open(io.BytesIO(whole), formats=kinds)
     if image.format == "PPM" and (deep := _deep_pnm(image, file)):
         return deep
-    pages = _go_to_first_page(image, file) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
+    pages = _go_to_first_page(image, file) if isinstance(image, TiffImageFile) else 1
     stated, has_low_bits = _stated_space(image, file), _has_low_bits(image, file)
     scale_transparent_colour(image)
     if image.format in _ANIMATED and (count := _frame_count(file, kinds, image)) > 1:
-        index, frame = frames.representative(frames.of_image(image))
-        decoded = Decoded(frame, _orientation(frame), notices=(frames.notice(index, count),))
+        index, frame = representative_frame(enumerate(ImageSequence.Iterator(image)))
+        decoded = Decoded(frame, _orientation(frame), notices=(frame_notice(index, count),))
         return _in_eight_bits(decoded, stated)
     decoded = load(image, side)
     if image.format == "HEIF":  # libheif has turned it as the container says, whatever EXIF says
@@ -98,25 +65,49 @@ def load(image: Image.Image, side: int | None) -> Decoded:
     if side and (factor := max(width, height) // side) > 1:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
     full_size = (width, height) if image.size != (width, height) else None
-    applied = _orientation(image) if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tile else 1
+    applied = _orientation(image) if isinstance(image, TiffImageFile) and image.tile else 1
     image.load()  # at which a TIFF turns itself
     return Decoded(image, applied if applied != 1 else _orientation(image), applied, full_size)
 
 
 def _orientation(image: Image.Image) -> int:
     try:
-        return valid_orientation(image.getexif().get(ExifTags.Base.Orientation))
+        value = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # damaged metadata is no reason to refuse good pixels
         return 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
-def _go_to_first_page(image: TiffImagePlugin.TiffImageFile, file: IO[bytes]) -> int:
+def _go_to_first_page(image: TiffImageFile, file: IO[bytes]) -> int:
     """Returns how many there are."""
-    pages = count_pages(file) or [0]
+    pages = [number for number, tags in enumerate(_directories(file)) if _is_page(tags)] or [0]
     image.seek(pages[0])
-    if has_lost_tags(image):
+    # Tags, the colour profile among them, often end the file. Pillow moves `next` on only once it has read all.
+    if image.tag_v2.next == image.tag_v2.offset:
         raise EOFError
     return len(pages)
+
+
+def _directories(file: IO[bytes]) -> Iterator[ImageFileDirectory_v2]:
+    file.seek(0)
+    header = file.read(16)
+    tags, seen = ImageFileDirectory_v2(header if header[2] == 43 else header[:8]), {0}  # 43: BigTIFF
+    while tags.next not in seen and len(seen) <= _MOST_DIRECTORIES:
+        seen.add(tags.next)
+        try:
+            file.seek(tags.next)
+            tags.load(file)
+        except Exception:  # a damaged later page is no reason to refuse the first
+            return
+        if ExifTags.Base.ImageWidth in tags:
+            yield tags
+
+
+def _is_page(tags: ImageFileDirectory_v2) -> bool:
+    """Rather than a page's smaller copy or its mask."""
+    kind = tags.get(ExifTags.Base.NewSubfileType)
+    is_copy_or_mask = isinstance(kind, int) and kind & (_REDUCED | _MASK)
+    return not is_copy_or_mask and tags.get(ExifTags.Base.SubfileType) != _REDUCED_SUBFILE
 
 
 def _frame_count(file: IO[bytes], kinds: tuple[str, ...], image: Image.Image) -> int:
@@ -151,7 +142,7 @@ def _has_low_bits(image: ImageFile.ImageFile, file: IO[bytes]) -> bool:
     if image.format == "JPEG2000":
         file.seek(0)
         return file.read(1 << 20).partition(b"\xff\x4f\xff\x51")[2][38:39] == b"\x0f"  # the first component's, less 1
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
+    if isinstance(image, TiffImageFile):
         return bool(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,))[0] == 16)
     return image.format == "PNG" and str(image.tile[0].args).endswith(";16B")
 
@@ -190,7 +181,7 @@ def _with_low_bits(image: Image.Image, file: IO[bytes]) -> Samples:
 
     file.seek(0)
     data = file.read()
-    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+    if not isinstance(image, TiffImageFile):
         return np.asarray(imagecodecs.png_decode(data) if image.format == "PNG" else imagecodecs.jpeg2k_decode(data))
     samples = np.asarray(imagecodecs.tiff_decode(data, index=image.tell()))
     is_planar = image.tag_v2.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2

@@ -7,6 +7,8 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+from desktop_vlm.pictures.decoded import MAX_PIXELS
+
 if TYPE_CHECKING:
     import rawpy
 
@@ -65,7 +67,7 @@ def _holds_sensor_data(tags: ImageFileDirectory_v2) -> bool:
     return is_packed or tags.get(_Tag.PhotometricInterpretation) in _SENSOR_DATA
 
 
-def preview(file: IO[bytes], path: str | None, max_pixels: int) -> tuple[Image.Image, int]:
+def preview(file: IO[bytes], path: str | None) -> tuple[Image.Image, int]:
     """The largest preview, with the raw file's orientation in its EXIF. Without one, the photo at half its size.
 
     The number is the orientation that the pixels have been given already, if any.
@@ -83,7 +85,7 @@ def preview(file: IO[bytes], path: str | None, max_pixels: int) -> tuple[Image.I
         sizes, image = photo.sizes, _embedded(photo, file)
         orientation = _ORIENTATIONS.get(sizes.flip, 1)
         if image is None or max(image.size) < min(_USEFUL_PREVIEW, max(sizes.width, sizes.height) // 2):
-            if sizes.raw_width * sizes.raw_height > max_pixels:
+            if sizes.raw_width * sizes.raw_height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if sizes.raw_width * sizes.raw_height > _MOST_PIXELS_A_BYTE * length:  # LibRaw would make up the rest
                 raise EOFError

@@ -13,9 +13,8 @@ from PIL import Image
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.decoded import Decoded
 
-SIDE = (
-    2048  # of the longer side. A drawing has no pixels of its own, and an icon's stated size is too small to ask about
-)
+# Of the longer side. A drawing has no pixels of its own, and an icon's stated size is too small to ask about.
+SIDE = 2048
 
 _MOST_BYTES = 200 << 20  # once unzipped
 _MOST_DEPTH = 128  # resvg recurses, on a thread's small stack

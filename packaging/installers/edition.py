@@ -10,7 +10,7 @@ from pathlib import Path
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.frozen import HEADING_RULE, LICENCES, PORTABLE_MARK
 from desktop_vlm.version import VERSION
-from installers import icons
+from installers import desktop
 from installers.common import NAME, PACKAGING, BuildError, emptied, run, write
 from installers.licences import standard_text
 
@@ -72,7 +72,7 @@ class Build:
 
 def freeze(work: Path, python: Sequence[str | Path] = (sys.executable,), env: Mapping[str, str] | None = None) -> None:
     """Leaves the program in `work`. Paths are relative, so that they mean the same under Wine."""
-    icons.draw(emptied(work / "icons"))
+    desktop.draw_icons(emptied(work / "icons"))
     spec = os.path.relpath(PACKAGING / f"{NAME}.spec", work) if env else PACKAGING / f"{NAME}.spec"
     options = "--noconfirm", "--clean", "--log-level=WARN", "--distpath=.", "--workpath=pyinstaller"
     run(*python, "-m", "PyInstaller", *options, spec, cwd=work, env=env)

@@ -23,6 +23,7 @@ Entry = tuple[str, str, str]  # its name in the program, its source, and its kin
 _LOADED = ("openvino/libs/", "onnxruntime/capi/", "onnxruntime_ep_webgpu/")
 # imagecodecs imports each of its codecs by name. The others stay out, with their libraries.
 _CODECS = [f"imagecodecs._{name}" for name in ("shared", "shared_cython", "jpegxl", "jpeg2k", "png", "tiff")]
+_IMPORTED_FROM_C = ["msgspec._utils", "decimal", "uuid"]  # by msgspec
 
 
 def freeze(work: Path) -> None:
@@ -33,7 +34,7 @@ def freeze(work: Path) -> None:
         pathex=[str(ROOT), str(PACKAGING / "program")],
         binaries=[*binaries, *_own_libraries()],
         datas=[*datas, (str(ROOT / "assets"), "desktop_vlm/assets")],
-        hiddenimports=[*_own_modules(), *_CODECS],
+        hiddenimports=[*_own_modules(), *_CODECS, *_IMPORTED_FROM_C],
         excludes=contents.excluded_modules(wheels),
         # Our source names the graphs' edition and fills tracebacks. PySide's stays outside, to be replaceable.
         module_collection_mode={"desktop_vlm": "pyz+py", "PySide6": "py", "shiboken6": "py"},

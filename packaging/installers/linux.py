@@ -9,11 +9,11 @@ from email.utils import formatdate
 from pathlib import Path
 
 from desktop_vlm.frozen import LICENCES
-from installers import common, edition, icons
+from installers import common, edition
 from installers.common import AUTHORS, IDENTIFIER, NAME, PACKAGING, SUMMARY, filled, run, write
 from installers.contents import CARRIED
+from installers.desktop import ICON, ICON_SIDES, MEDIA_TYPES
 from installers.edition import Build
-from installers.file_types import MEDIA_TYPES
 from installers.licences import debian_package
 
 # The app does without a plug-in that cannot load, so it does not depend on the libraries of these.
@@ -43,9 +43,9 @@ def installer(build: Build) -> Path:
     build.copy_model(share / NAME / "models")
     write(share / f"applications/{NAME}.desktop", filled("linux/desktop-vlm.desktop", types=";".join(MEDIA_TYPES)))
     write(share / f"metainfo/{IDENTIFIER}.metainfo.xml", _metainfo(build, now))
-    for side in icons.SIDES:
+    for side in ICON_SIDES:
         write(share / f"icons/hicolor/{side}x{side}/apps/{NAME}.png", (build.work / f"icons/{side}.png").read_bytes())
-    write(share / f"icons/hicolor/scalable/apps/{NAME}.svg", icons.SOURCE.read_bytes())
+    write(share / f"icons/hicolor/scalable/apps/{NAME}.svg", ICON.read_bytes())
     write(share / f"lintian/overrides/{NAME}", (PACKAGING / "linux/lintian-overrides").read_bytes())
     write(share / f"doc/{NAME}/copyright", filled("linux/copyright", licence=_own_licence(), others=LICENCES))
     changes = filled("linux/changelog", version=build.version, maintainer=maintainer, date=formatdate(now))

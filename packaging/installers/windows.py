@@ -9,8 +9,8 @@ from pathlib import Path
 from desktop_vlm.version import TITLE
 from installers import common, edition
 from installers.common import AUTHORS, NAME, PACKAGING, run, write
+from installers.desktop import SUFFIXES
 from installers.edition import Build
-from installers.file_types import SUFFIXES
 
 
 def freeze(work: Path) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, TiffImagePlugin
 
-from desktop_vlm.pictures import frames, jxl
+from desktop_vlm.pictures import jxl
+from desktop_vlm.pictures.decoded import representative_frame
 from desktop_vlm.pictures.loader import read_picture, thumbnail
 from tests.pictures import test_more_formats
 from tests.pictures.drawings import as_stored, save, scene, shows
@@ -51,7 +52,7 @@ def test_work_on_a_long_animation_is_bounded():
 
     for image, most in ((as_stored(1), 300), (Image.new("RGB", (8, 8)), 2400)):
         seen = []
-        assert frames.representative(endless(image))[0] == 0 and len(seen) == most
+        assert representative_frame(endless(image))[0] == 0 and len(seen) == most
 
 
 def test_a_long_jpeg_xl_is_sampled(monkeypatch):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.pictures import formats
-from desktop_vlm.pictures.jxl_header import read_header
+from desktop_vlm.pictures.jxl import read_header
 from desktop_vlm.pictures.loader import holds_up_threads, open_image, read_picture, thumbnail
 from tests.pictures import profiles
 from tests.pictures.drawings import save, scene, shows

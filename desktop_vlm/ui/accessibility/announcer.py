@@ -1,11 +1,20 @@
-"""Telling a screen reader something that the focus does not."""
+"""Announcements: what a screen reader should say, though the focus has not moved."""
 
 from collections.abc import Callable
 
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QAccessibleWidget, QWidget
+from shiboken6 import Shiboken
 
-listeners: list[Callable[[str], None]] = []  # told of each announcement too
+from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.widgets.basic import label
+
+_TIMEOUT_S = 2
+_KEPT = 8  # the reader asks for a notification's text in its own time
+_wrappers: list[QAccessibleWidget] = []  # Qt deletes each with its widget, and would crash if Python had done so first
+
+listeners: list[Callable[[str], None]] = []  # called with each announcement too
 
 
 def announce(widget: QWidget, text: str, urgent: bool = False) -> None:
@@ -19,3 +28,59 @@ def announce(widget: QWidget, text: str, urgent: bool = False) -> None:
         politeness = QAccessible.AnnouncementPoliteness
         event.setPoliteness(politeness.Assertive if urgent else politeness.Polite)
         QAccessible.updateAccessibility(event)
+
+
+class NotificationFallback(QObject):
+    """Orca hears announcements from version 45. Debian 12 has 43 and Ubuntu 22.04 has 42, which read notifications."""
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self._window, self._task_queue = window, TaskQueue(self)
+        self._shown: list[QWidget] = []
+        listeners.append(self._forward)
+
+    def close(self) -> None:
+        if self._forward in listeners:
+            listeners.remove(self._forward)
+        self._task_queue.close()
+        while self._shown:
+            Shiboken.delete(self._shown.pop())
+
+    def _forward(self, text: str) -> None:
+        if QAccessible.isActive():
+            self._task_queue.run(
+                _is_needed, lambda is_needed: self._notify(text) if is_needed else None, lambda _: None
+            )
+
+    def _notify(self, text: str) -> None:
+        notification = QWidget(self._window)
+        _wrappers[:] = [
+            *filter(Shiboken.isValid, _wrappers),
+            QAccessibleWidget(notification, QAccessible.Role.Notification),
+        ]
+        QAccessible.registerAccessibleInterface(_wrappers[-1])
+        label(text).setParent(notification)
+        notification.setGeometry(-2, -2, 1, 1)
+        notification.show()
+        self._shown.append(notification)
+        if len(self._shown) > _KEPT:
+            self._shown.pop(0).deleteLater()
+
+
+def _is_needed() -> bool:
+    """Whether some program has asked AT-SPI for events, and none for announcements."""
+    from jeepney import DBusAddress, DBusErrorResponse, new_method_call
+    from jeepney.io.blocking import open_dbus_connection
+    from jeepney.wrappers import unwrap_msg
+
+    def ask(bus: str, name: str, path: str, method: str) -> object:
+        with open_dbus_connection(bus) as connection:
+            call = new_method_call(DBusAddress(path, name, name), method)
+            return unwrap_msg(connection.send_and_get_reply(call, timeout=_TIMEOUT_S))[0]
+
+    try:
+        bus = str(ask("SESSION", "org.a11y.Bus", "/org/a11y/bus", "GetAddress"))
+        events = str(ask(bus, "org.a11y.atspi.Registry", "/org/a11y/atspi/registry", "GetRegisteredEvents"))
+    except (OSError, KeyError, ValueError, RuntimeError, DBusErrorResponse):
+        return False
+    return "Object:StateChanged:Showing" in events and "Object:Announcement" not in events

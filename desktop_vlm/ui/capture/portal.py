@@ -69,14 +69,13 @@ def _request(bus: Any, portal: Any, options: dict[str, tuple[str, object]]) -> t
         call = new_method_call(portal, "Screenshot", "sa{sv}", ("", options))
         (handle,) = unwrap_msg(bus.send_and_get_reply(call, timeout=_CALL_S))
         try:
-            while (signal := bus.recv_until_filtered(responses, timeout=_CHOICE_S)).header.fields[
-                HeaderFields.path
-            ] != handle:
-                pass
+            while True:
+                signal = bus.recv_until_filtered(responses, timeout=_CHOICE_S)
+                if signal.header.fields[HeaderFields.path] == handle:
+                    return signal.body[0], signal.body[1]
         except TimeoutError:
             bus.send(new_method_call(DBusAddress(handle, _BUS, _REQUEST), "Close"))
             raise
-    return signal.body[0], signal.body[1]
 
 
 def _collect(file: Path, started: float) -> bytes:

@@ -89,9 +89,7 @@ class RegionPicker(QDialog):
                 gap, flags = self.fontMetrics().height(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 words = painter.boundingRect(bounds.adjusted(2 * gap, 0, -2 * gap, 0), flags, self._help)
                 words.moveTop(2 * gap)
-                if (
-                    self.selection_box.area is not None and self.selection_box.area.center().y() < 0.5
-                ):  # out of the box's way
+                if (area := self.selection_box.area) is not None and area.center().y() < 0.5:  # out of the box's way
                     words.moveBottom(bounds.bottom() - 2 * gap)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setBrush(QColor(20, 20, 20))
@@ -100,7 +98,6 @@ class RegionPicker(QDialog):
                 painter.drawText(words, flags, self._help)
 
     def _pick(self) -> None:
-        left, top, right, bottom = area_of(
-            edges(self.selection_box.area or WHOLE), (self._shot.width(), self._shot.height())
-        )
+        size = self._shot.width(), self._shot.height()
+        left, top, right, bottom = area_of(edges(self.selection_box.area or WHOLE), size)
         self.picked.emit(self._shot.copy(QRect(left, top, right - left, bottom - top)))

@@ -27,11 +27,9 @@ def needs_portal() -> bool:
 
 def front_window() -> Unsaved:
     """For a worker thread."""
-    return (
-        Unsaved(tr("Screenshot"), portal.screenshot(portal.CaptureTarget.FRONT))
-        if needs_portal()
-        else active_window.front_window()
-    )
+    if needs_portal():
+        return Unsaved(tr("Screenshot"), portal.screenshot(portal.CaptureTarget.FRONT))
+    return active_window.front_window()
 
 
 class ScreenCapture(QObject):

@@ -26,6 +26,9 @@ from desktop_vlm.ui.widgets.controls import ComboBox
 _KEY = Qt.Key
 _MODIFIERS = (_KEY.Key_Control, _KEY.Key_Shift, _KEY.Key_Alt, _KEY.Key_AltGr, _KEY.Key_Meta, _KEY.Key_Super_L)
 _PASSED_ON = (_KEY.Key_Tab, _KEY.Key_Backtab, _KEY.Key_Escape, _KEY.Key_Return, _KEY.Key_Enter, _KEY.Key_CapsLock)
+_DEBOUNCE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
+_UNLOAD_MINUTES = (1, 5, 10, 30, 60)
+_ANSWER_SETTINGS = ("detail", "max_tokens", "temperature", "top_p")
 
 
 class KeysField(QLineEdit):
@@ -74,11 +77,6 @@ class KeysField(QLineEdit):
         self.chosen.emit(keys)
 
 
-_DEBOUNCE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
-_UNLOAD_MINUTES = (1, 5, 10, 30, 60)
-_ANSWER_SETTINGS = ("detail", "max_tokens", "temperature", "top_p")
-
-
 class AnswersPage(SettingsForm):
     def __init__(
         self,
@@ -125,16 +123,16 @@ class AnswersPage(SettingsForm):
 
     def _show_library(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState) and not self._debounce.isActive():
-            self._list([holding.place for holding in library_state.holdings if holding.state == "installed"])
+            models = library_state.holdings
+            self._list([each.place for each in models if each.state == "installed" and each.task == "chat"])
 
     def _list(self, places: list[ModelLocation]) -> None:
-        current = [
-            self._model_controller.place
-        ] * self._model_controller.is_wanted  # perhaps a folder that is on no list
+        model_controller = self._model_controller
+        current = [model_controller.place] * model_controller.is_wanted  # perhaps a folder that is on no list
         by_key = {place.key: place for place in (*places, *current)}
         unchosen = [] if current else [(tr("None yet"), None)]
         self.model.fill([*unchosen, *((title_of(place), place) for place in by_key.values())])
-        self.model.choose(self._model_controller.place if current else None)
+        self.model.choose(model_controller.place if current else None)
 
     def _reset(self) -> None:
         self.preferences.change(**{name: getattr(Settings, name) for name in _ANSWER_SETTINGS})

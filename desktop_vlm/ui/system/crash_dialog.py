@@ -59,9 +59,8 @@ class CrashDialog(QDialog):
             self._fill()
 
     def _fill(self) -> None:
-        parts = [
-            f"{log.system_summary()}, Qt {qVersion()} {QGuiApplication.platformName()}"
-        ]  # not translated: for developers
+        qt = f"Qt {qVersion()} {QGuiApplication.platformName()}"  # not translated: for developers
+        parts = [f"{log.system_summary()}, {qt}"]
         for bug in self.bugs:
             parts += [bug.trace, whole_characters(bug.message) * self.with_message.isChecked()]
         self.details.setPlainText("\n\n".join(filter(None, parts)))
@@ -75,7 +74,7 @@ class CrashDialog(QDialog):
 
 def show_log(parent: QWidget) -> None:
     """In the system's file manager; or, where there is none, say where it is."""
-    folder = log.folder()
+    folder = paths.logs()
     with suppress(OSError):
         paths.make_private(folder)
     if not QDesktopServices.openUrl(QUrl.fromLocalFile(folder)):

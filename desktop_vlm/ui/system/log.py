@@ -21,12 +21,8 @@ _CAUSE = re.compile(r"^(?:Fatal Python error|Windows fatal exception): [\w -]+$"
 _FRAME = re.compile(r'^  File ".*?((?:desktop_vlm[\w/\\]*)?\w+)\.py", line (\d+) in (\S+)$', re.MULTILINE)
 
 
-def folder() -> Path:
-    return paths.logs()
-
-
 def files() -> list[Path]:
-    return sorted(folder().glob(f"{_NAME}*"))
+    return sorted(paths.logs().glob(f"{_NAME}*"))
 
 
 def system_summary() -> str:
@@ -58,8 +54,8 @@ class Log:
             if entry in self._written:
                 return
             self._written[entry] = now
-            paths.make_private(folder())
-            handler = _Handler(folder() / _NAME, "a", FILE_BYTES, FILES - 1, "utf-8", errors="replace")
+            paths.make_private(paths.logs())
+            handler = _Handler(paths.logs() / _NAME, "a", FILE_BYTES, FILES - 1, "utf-8", errors="replace")
             handler.emit(
                 logging.makeLogRecord({"msg": f"{time.strftime('%Y-%m-%d %H:%M:%S')} {system_summary()}\n{entry}\n"})
             )
@@ -73,9 +69,9 @@ class CrashLog:
         self.of_last_run = ""
         self._file = None
         with suppress(OSError):
-            paths.make_private(folder())
-            (folder() / _CRASH_FILE).touch(0o600)
-            self._file = (folder() / _CRASH_FILE).open("a+", encoding="utf-8", errors="replace")
+            paths.make_private(paths.logs())
+            (paths.logs() / _CRASH_FILE).touch(0o600)
+            self._file = (paths.logs() / _CRASH_FILE).open("a+", encoding="utf-8", errors="replace")
             self._file.seek(0)
             self.of_last_run = _without_paths(self._file.read(FILE_BYTES))
             self._file.truncate(0)

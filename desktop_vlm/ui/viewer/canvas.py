@@ -3,18 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from desktop_vlm.pictures.originals import Area, Original, Size
+from desktop_vlm.pictures.originals import Area, Size
+from desktop_vlm.types import Box
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture, to_qt
-from desktop_vlm.ui.viewer.viewport import Viewport, edges, within
-
-if TYPE_CHECKING:
-    from desktop_vlm.types import Box
+from desktop_vlm.ui.viewer.viewport import Viewport, edges, rect_of, within
 
 # Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
 _BOX_COLOURS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
@@ -30,12 +27,8 @@ class Canvas:
     """The preview at once, and over it the visible part from the original, as soon as a worker has cut that."""
 
     def __init__(self, shown: LoadedPicture, task_queue: TaskQueue, repaint: Callable[[], None]) -> None:
-        self._preview, self._original, self._task_queue, self._repaint = (
-            shown.preview,
-            shown.original,
-            task_queue,
-            repaint,
-        )
+        self._preview, self._original = shown.preview, shown.original
+        self._task_queue, self._repaint = task_queue, repaint
         self._scaled: tuple[tuple[QRect, QSize], QImage] | None = None
         self._wanted: _Patch | None = None
         self._cut: tuple[_Patch, QImage] | None = None
@@ -80,18 +73,15 @@ class Canvas:
             self._repaint()
 
         self.is_loading_detail = True
-        original: Original = self._original
+        original = self._original
         # After a fault the preview stays, and asking about a region reports the cause.
         self._task_queue.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
 
 
-def paint_boxes(painter: QPainter, rect: QRectF, bounds: QRectF, boxes: Sequence["Box"]) -> None:
+def paint_boxes(painter: QPainter, rect: QRectF, bounds: QRectF, boxes: Sequence[Box]) -> None:
     labels, metrics = list(dict.fromkeys(box.label for box in boxes)), painter.fontMetrics()
-    marks = [
-        (box.label, within(rect, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))), colour)
-        for box in boxes
-        for colour in [QColor(_BOX_COLOURS[labels.index(box.label) % len(_BOX_COLOURS)])]
-    ]
+    colours = {label: QColor(_BOX_COLOURS[index % len(_BOX_COLOURS)]) for index, label in enumerate(labels)}
+    marks = [(box.label, within(rect, rect_of(box)), colours[box.label]) for box in boxes]
     for _, frame, colour in marks:
         for pen in (QPen(QColor("black"), 4), QPen(colour, 2)):
             painter.setPen(pen)
@@ -114,12 +104,8 @@ def _around(visible: QRectF, size: Size) -> Area:
     """The pixels that are visible, even partly."""
     (left, top, right, bottom), (width, height) = edges(visible), size
     left, top = min(int(left * width), width - 1), min(int(top * height), height - 1)
-    return (
-        left,
-        top,
-        min(width, max(left + 1, math.ceil(right * width))),
-        min(height, max(top + 1, math.ceil(bottom * height))),
-    )
+    right, bottom = max(left + 1, math.ceil(right * width)), max(top + 1, math.ceil(bottom * height))
+    return left, top, min(width, right), min(height, bottom)
 
 
 def _placed(rect: QRectF, area: Area, size: Size) -> QRectF:

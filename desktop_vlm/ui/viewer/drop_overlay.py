@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QDragMoveEvent, QDropEvent, QPainter, QPaintEv
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.widgets.theme import Colours
+from desktop_vlm.ui.widgets.colours import Colours
 
 _ADD_ZONE = 0.35  # of the width
 

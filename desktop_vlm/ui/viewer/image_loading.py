@@ -22,6 +22,8 @@ from desktop_vlm.ui.viewer.mime_data import dropped_items as dropped_items
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
 
+MAX_AT_ONCE = 32
+_PREVIEW_SIDE, THUMBNAIL_SIDE = 2560, 128
 # Between Pillow's pictures and Qt's. Qt holds the GIL as it works, so large ones go in strips.
 _STRIP = 1 << 20  # pixels
 
@@ -55,10 +57,6 @@ def from_qt(image: QImage) -> Image.Image:
 def _strips(width: int, height: int) -> list[tuple[int, int]]:
     rows = max(1, _STRIP // max(1, width))
     return [(top, min(rows, height - top)) for top in range(0, height, rows)]
-
-
-MAX_AT_ONCE = 32
-_PREVIEW_SIDE, THUMBNAIL_SIDE = 2560, 128
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_view import ImageView
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import button, column, label, row
+from desktop_vlm.ui.widgets.basic import button, column, container, label, row
 
 
 def symbol_button(symbol: str, name: str, act: Callable[[], object]) -> QPushButton:
@@ -56,14 +56,9 @@ class ImagePane(QWidget):
         self.back = symbol_button("\u2039", tr("Previous page"), lambda: self.turn(-1))
         self.forward = symbol_button("\u203a", tr("Next page"), lambda: self.turn(1))
         self._count = label(role="quiet", wrap=False)
-        self.pager = QWidget()
-        self.pager.setLayout(row(self.back, self.number, self._count, self.forward, spacing=6))
+        self.pager = container(row(self.back, self.number, self._count, self.forward, spacing=6))
         self.pager.hide()
-        heading = row(self.name, self.pager)
-        heading.setStretch(0, 1)
-        page = column(heading, self.viewer)
-        page.setStretch(1, 1)
-        self.setLayout(page)
+        self.setLayout(column(row(self.name, self.pager, stretch=(1,)), self.viewer, stretch=(0, 1)))
         self.number.valueChanged.connect(self.turned)
         self.viewer.turned.connect(self.turn)
 

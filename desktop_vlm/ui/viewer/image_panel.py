@@ -3,25 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QPixmap
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayout, QWidget
 
 from desktop_vlm.language import tr
+from desktop_vlm.types import Box
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_pane import ImagePane, symbol_button
 from desktop_vlm.ui.viewer.image_view import STEP, ImageView
-from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, within
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, logo, row, untinted
+from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, rect_of, within
+from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, logo, row, untinted
+from desktop_vlm.ui.widgets.controls import frame
 from desktop_vlm.ui.window.menus import Menus
-
-if TYPE_CHECKING:
-    from desktop_vlm.types import Box
 
 _THUMBNAIL = 48
 
@@ -39,9 +37,8 @@ class ImagePanel(QFrame):
         self.setObjectName("stage")
         self.pictures: list[LoadedPicture] = []  # those that the model has
         self.states: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
-        self._newest: tuple[PaneState, LoadedPicture, QRectF] | None = (
-            None  # where the model's last picture is, in which whole
-        )
+        # The pane of the model's last picture, and the page and region that it showed then.
+        self._newest: tuple[PaneState, LoadedPicture, QRectF] | None = None
         self._recent: list[PaneState] = []  # the active one comes last
         self._is_paired = True
         self._detail_queue = TaskQueue(self)
@@ -90,16 +87,14 @@ class ImagePanel(QFrame):
         self._newest = (owners[-1], owners[-1].whole, owners[-1].area or WHOLE)
         self.show_boxes(())
 
-    def show_boxes(self, boxes: Sequence["Box"]) -> None:
+    def show_boxes(self, boxes: Sequence[Box]) -> None:
         """Draw what an answer found, over the newest picture, which is the one that such models look at."""
         for state in self.states:
             state.boxes = ()
         if boxes and self._newest and self._newest[0].whole is self._newest[1]:  # or its page has been turned since
             state, _, area = self._newest
             for box in boxes:
-                left, top, right, bottom = edges(
-                    within(area, QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom)))
-                )
+                left, top, right, bottom = edges(within(area, rect_of(box)))
                 state.boxes += (replace(box, left=left, top=top, right=right, bottom=bottom),)
             if state not in self._visible_states():
                 self._activate(state)
@@ -126,23 +121,19 @@ class ImagePanel(QFrame):
     def _drop_zone(self) -> QWidget:
         self.folder_button = button(tr("Caption a folder…"), self.folder_requested.emit)
         self.capture_button = button(tr("Capture the screen…"), self.capture_requested.emit)
-        zone = QFrame()
-        zone.setObjectName("dropZone")
         paste = native(QKeySequence(QKeySequence.StandardKey.Paste))
         opening = button(tr("Open a picture…"), self.open_requested.emit, "primary")
-        zone.setLayout(
-            column(
-                None,
-                logo(72),
-                label(tr("Drop a picture, a PDF or a folder here"), "heading", centred=True),
-                label(tr("or paste a picture with {keys}", keys=paste), "quiet", centred=True),
-                row(None, column(opening, self.capture_button, self.folder_button), None),
-                None,
-                margin=16,
-                spacing=12,
-            )
+        layout = column(
+            None,
+            logo(72),
+            label(tr("Drop a picture, a PDF or a folder here"), "heading", centred=True),
+            label(tr("or paste a picture with {keys}", keys=paste), "quiet", centred=True),
+            row(None, column(opening, self.capture_button, self.folder_button), None),
+            None,
+            margin=16,
+            spacing=12,
         )
-        return zone
+        return frame("dropZone", layout)
 
     def _viewer_page(self) -> QWidget:
         self.hint = label("", "quiet")
@@ -157,26 +148,17 @@ class ImagePanel(QFrame):
         self.out_button = symbol_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
         self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
         self.zoom_button = symbol_button("", tr("Fit, or show at full size"), self._toggle_fit)
-        zoom = QWidget()
-        zoom.setLayout(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
+        zoom = container(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
         self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
         self.box_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click must not end the box that it cancels
         self.pair_button.setCheckable(True)
         self.add_button = button(tr("Add…"), self.add_requested.emit)
         self.add_button.setAccessibleName(tr("Add a picture to the conversation"))
         self.add_button.setToolTip(tr("Put another picture beside this one, and ask about both"))
-        files = QWidget()
-        files.setLayout(row(self.add_button, button(tr("Open…"), self.open_requested.emit)))
-        tools = QWidget()
-        tools.setLayout(FlowLayout(zoom, self.box_button, self.pair_button, None, files, spacing=8))
-        pair = row(*self.panes, spacing=12)
-        for index in (0, 1):
-            pair.setStretch(index, 1)
-        page = column(pair, self.hint, strip, tools)
-        page.setStretch(0, 1)
-        widget = QWidget()
-        widget.setLayout(page)
-        return widget
+        files = container(row(self.add_button, button(tr("Open…"), self.open_requested.emit)))
+        tools = container(FlowLayout(zoom, self.box_button, self.pair_button, None, files, spacing=8))
+        pair = row(*self.panes, spacing=12, stretch=(1, 1))
+        return container(column(pair, self.hint, strip, tools, stretch=(1,)))
 
     def _add_actions(self, menus: Menus) -> None:
         def add(text: str, keys: str, act: Callable[[], object]) -> QAction:

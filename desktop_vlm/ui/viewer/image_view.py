@@ -25,7 +25,7 @@ from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, SelectionBox
 from desktop_vlm.ui.viewer.viewport import PaneState, Viewport
-from desktop_vlm.ui.widgets.theme import Colours
+from desktop_vlm.ui.widgets.colours import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button
 _NOTCH = 1.25  # and for a wheel

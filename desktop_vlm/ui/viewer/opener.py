@@ -15,15 +15,17 @@ from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.capture.screenshot import ScreenCapture, front_window
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer import image_loading, mime_data, pdf
+from desktop_vlm.ui.viewer import mime_data, pdf
 from desktop_vlm.ui.viewer.drop_overlay import DropOverlay
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, job_paths, model_files, read_all
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.region_selection import RegionSelection
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.window.menus import Menus
 
 _FAULTS_SHOWN = 3
-_Read = tuple[list[image_loading.LoadedPicture], Sequence[Error]]
+_Read = tuple[list[LoadedPicture], Sequence[Error]]
 
 
 class Opener(QObject):
@@ -37,34 +39,26 @@ class Opener(QObject):
         super().__init__(window)
         self._window, self._image_panel = window, image_panel
         self._reading = TaskQueue(self)  # apart from the model's, so that a preview never waits for an answer
-        self.screen_capture, self._region_selection = (
-            ScreenCapture(window),
-            RegionSelection(self, image_panel, self._reading),
-        )
+        self.screen_capture = ScreenCapture(window)
+        self._region_selection = RegionSelection(self, image_panel, self._reading)
         self.drop_overlay = DropOverlay(image_panel)
         menus.add("file", tr("&Open…"), "Ctrl+O", self.choose)
         menus.add("file", tr("&Add to conversation…"), "Ctrl+Shift+O", partial(self.choose, add=True))
         menus.add("file", tr("&Paste picture"), "Ctrl+V", self.paste)
         menus.add("file", tr("Paste &into conversation"), "Ctrl+Shift+V", partial(self.paste, add=True))
-        menus.add(
-            "picture", tr("&Capture part of the screen"), "Ctrl+G", partial(self.screen_capture.capture, region=True)
-        )
-        menus.add(
-            "picture",
-            tr("Capture the whole &screen"),
-            "Ctrl+Shift+G",
-            partial(self.screen_capture.capture, region=False),
-        )
+        capture = self.screen_capture.capture
+        menus.add("picture", tr("&Capture part of the screen"), "Ctrl+G", partial(capture, region=True))
+        menus.add("picture", tr("Capture the whole &screen"), "Ctrl+Shift+G", partial(capture, region=False))
         image_panel.open_requested.connect(self.choose)
         image_panel.add_requested.connect(partial(self.choose, add=True))
-        image_panel.capture_requested.connect(partial(self.screen_capture.capture, region=True))
+        image_panel.capture_requested.connect(partial(capture, region=True))
         self.screen_capture.taken.connect(lambda shot: self.open([shot]))
         self.screen_capture.failed.connect(self.failed)
         self._region_selection.began.connect(self.began)
         self._region_selection.committed.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
         self._region_selection.failed.connect(self.failed)
 
-    def open(self, items: Sequence[image_loading.DroppedItem], add: bool = False) -> None:
+    def open(self, items: Sequence[DroppedItem], add: bool = False) -> None:
         """Start a conversation about them, or with `add` show them in the present one.
 
         A model file is imported, and a folder is offered as a job.
@@ -74,9 +68,7 @@ class Opener(QObject):
 
     def capture_front(self, done: Callable[[], None]) -> None:
         """Open a picture of the window in front, which stays there. `done` is called only if that succeeds."""
-        self._run(
-            self.screen_capture.task_queue, lambda: image_loading.read_all([front_window()]), add=False, done=done
-        )
+        self._run(self.screen_capture.task_queue, lambda: read_all([front_window()]), add=False, done=done)
 
     def choose(self, add: bool = False) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in (*SUFFIXES, pdf.SUFFIX))
@@ -126,17 +118,15 @@ class Opener(QObject):
         opened = partial(self._opened, add=add, done=done)
         task_queue.run(read, opened, lambda error: opened(([], [] if isinstance(error, Cancelled) else [error])))
 
-    def _read(self, items: Sequence[image_loading.DroppedItem], add: bool) -> _Read:
+    def _read(self, items: Sequence[DroppedItem], add: bool) -> _Read:
         """On the reading thread."""
-        if not add and (paths := image_loading.job_paths(items)):
+        if not add and (paths := job_paths(items)):
             self._reading.post(partial(self.folders_arrived.emit, paths))
             return [], []
-        models = image_loading.model_files(items)
+        models = model_files(items)
         if models:
             self._reading.post(partial(self.model_arrived.emit, Path(models[0])))
-        shown, faults = image_loading.read_all(
-            [item for item in items if not (isinstance(item, str) and item in models)]
-        )
+        shown, faults = read_all([item for item in items if not (isinstance(item, str) and item in models)])
         too_many = Error(tr("Models are imported one at a time. Drop the next when this one is done."))
         return shown, [*faults, *[too_many] * (len(models) > 1)]
 

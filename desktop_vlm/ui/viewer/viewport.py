@@ -1,14 +1,11 @@
 """Which part of a picture is on show, and how large. Positions in a picture are fractions of its width and height."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
+from desktop_vlm.types import Box
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-
-if TYPE_CHECKING:
-    from desktop_vlm.types import Box
 
 WHOLE = QRectF(0, 0, 1, 1)
 _MOST_FIT = 4  # a small picture is enlarged, but not into a blur
@@ -95,17 +92,23 @@ def within(rect: QRectF, fractions: QRectF) -> QRectF:
     return QRectF(corner, QSizeF(fractions.width() * width, fractions.height() * height))
 
 
+def rect_of(box: Box) -> QRectF:
+    return QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))
+
+
 def edges(area: QRectF) -> tuple[float, float, float, float]:
     return area.left(), area.top(), area.right(), area.bottom()
 
 
 @dataclass(eq=False)
 class PaneState:
+    """A picture that the user has opened, with its chosen page and region."""
+
     whole: LoadedPicture
     page: int | None = None  # the page turned to, until that has been drawn and is the `whole`
     area: QRectF | None = None  # the chosen region, in fractions of the whole
     part: LoadedPicture | None = None  # that region, once it has been cut
-    boxes: tuple["Box", ...] = ()  # in fractions of the whole
+    boxes: tuple[Box, ...] = ()  # in fractions of the whole
 
     def choose(self, area: QRectF | None) -> None:
         self.area, self.part = area, None

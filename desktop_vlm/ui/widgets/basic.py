@@ -1,7 +1,7 @@
 """Labels, buttons and layouts. Text from people, files and the model is never read as markup."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QMargins, QRect, QSize, Qt
@@ -23,6 +23,10 @@ from PySide6.QtWidgets import (
 from desktop_vlm import paths
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
+
+Item = QWidget | QBoxLayout | None  # None is a gap that stretches
+_READABLE = Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard  # a caret
+_FRAME = QMargins(8, 40, 8, 8)  # what a window manager puts around a window
 
 
 class FlowLayout(QLayout):
@@ -53,10 +57,8 @@ class FlowLayout(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        lines = self._lines(width)
-        return sum(
-            max(item.sizeHint().height() for item in line) + self.spacing() for line in lines
-        ) - self.spacing() * bool(lines)
+        heights = [max(item.sizeHint().height() for item in line) for line in self._lines(width)]
+        return sum(heights) + self.spacing() * max(0, len(heights) - 1)
 
     def sizeHint(self) -> QSize:
         return self.minimumSize()
@@ -95,11 +97,6 @@ class FlowLayout(QLayout):
                 lines[-1].append(item)
                 room -= needed + self.spacing()
         return lines
-
-
-Item = QWidget | QBoxLayout | None  # None is a gap that stretches
-_READABLE = Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard  # a caret
-_FRAME = QMargins(8, 40, 8, 8)  # what a window manager puts around a window
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, centred: bool = False) -> QLabel:
@@ -149,15 +146,16 @@ def button(text: str, act: Callable[[], object], role: str = "") -> QPushButton:
     return widget
 
 
-def row(*items: Item, margin: int = 0, spacing: int = 8) -> QBoxLayout:
-    return _fill(QHBoxLayout(), items, margin, spacing)
+def row(*items: Item, margin: int = 0, spacing: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
+    return _fill(QHBoxLayout(), items, margin, spacing, stretch)
 
 
-def column(*items: Item, margin: int = 0, spacing: int = 8) -> QBoxLayout:
-    return _fill(QVBoxLayout(), items, margin, spacing)
+def column(*items: Item, margin: int = 0, spacing: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
+    return _fill(QVBoxLayout(), items, margin, spacing, stretch)
 
 
-def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int) -> QBoxLayout:
+def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int, stretch: Sequence[int]) -> QBoxLayout:
+    """`stretch` has the first items' shares of the spare room."""
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:
@@ -167,7 +165,15 @@ def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int
             layout.addWidget(item)
         else:
             layout.addLayout(item)
+    for index, factor in enumerate(stretch):
+        layout.setStretch(index, factor)
     return layout
+
+
+def container(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
 
 
 def order_tabs(*widgets: QWidget) -> None:
@@ -179,9 +185,8 @@ def fit_screen(window: QWidget, width: int, height: int | None = None) -> None:
     """Give a dialog this size, or as much as the screen has. Without a height, it is as tall as its content."""
     room = window.screen().availableGeometry().size().shrunkBy(_FRAME)
     width = min(max(width, window.minimumSizeHint().width()), room.width())
-    window.resize(
-        width, min(height or max(window.heightForWidth(width), window.minimumSizeHint().height()), room.height())
-    )
+    height = height or max(window.heightForWidth(width), window.minimumSizeHint().height())
+    window.resize(width, min(height, room.height()))
 
 
 class ProgressBar(QProgressBar):

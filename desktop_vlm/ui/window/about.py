@@ -27,8 +27,7 @@ class About(QDialog):
         if folder := frozen.program_folder():  # pip keeps each library's licence with the library
             buttons.insert(0, button(tr("&Licences…"), lambda: dialogs.run(Licences(self, folder))))
         words = column(label(f"{TITLE} {VERSION}", "heading"), label(purpose), label(terms), None)
-        top = row(column(logo(self.fontMetrics().height() * 4), None), words, spacing=18)
-        top.setStretch(1, 1)
+        top = row(column(logo(self.fontMetrics().height() * 4), None), words, spacing=18, stretch=(0, 1))
         self.setLayout(column(top, row(None, *buttons), margin=22, spacing=14))
         fit_screen(self, self.fontMetrics().averageCharWidth() * 76)
         close.setFocus()
@@ -53,9 +52,7 @@ class Licences(QDialog):
         self.parts.addItems([tr("Summary"), *rest[::2]])
         self.parts.currentRowChanged.connect(lambda place: self.text.setPlainText(texts[place].strip()))
         self.parts.setCurrentRow(0)
-        both = row(self.parts, self.text)
-        both.setStretch(0, 1)
-        both.setStretch(1, 4)
+        both = row(self.parts, self.text, stretch=(1, 4))
         self.setLayout(column(both, row(None, button(tr("Close"), self.reject)), margin=22, spacing=14))
         fit_screen(self, self.fontMetrics().averageCharWidth() * 170, self.fontMetrics().height() * 36)
 

@@ -18,9 +18,7 @@ class Banner(QFrame):
         self.action_button, self.dismiss_button = button("", self._act), button(tr("Dismiss"), self.hide)
         self.setAccessibleName(tr("Message"))
         self._action: Callable[[], object] | None = None
-        line = row(self.text, self.action_button, self.dismiss_button, margin=10)
-        line.setStretch(0, 1)
-        self.setLayout(line)
+        self.setLayout(row(self.text, self.action_button, self.dismiss_button, margin=10, stretch=(1,)))
         self.hide()
 
     def say(self, text: str, is_fault: bool = False) -> None:
@@ -54,10 +52,7 @@ class JobStrip(QFrame):
         self.setObjectName("banner")
         self.text, self._bar, self.cancel_button = label(), ProgressBar(), button(tr("Cancel"), cancel)
         self.setAccessibleName(tr("Work on the models"))
-        line = row(self.text, self._bar, self.cancel_button, margin=10, spacing=16)
-        line.setStretch(0, 1)
-        line.setStretch(1, 2)
-        self.setLayout(line)
+        self.setLayout(row(self.text, self._bar, self.cancel_button, margin=10, spacing=16, stretch=(1, 2)))
         self.hide()
 
     def show_progress(self, progress: Progress | None) -> None:

@@ -26,10 +26,11 @@ from desktop_vlm.ui.models.welcome_page import WelcomePage
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.crash_dialog import show_log
-from desktop_vlm.ui.viewer import image_loading
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import column, fit_screen, icon
+from desktop_vlm.ui.widgets.basic import column, container, fit_screen, icon
 from desktop_vlm.ui.widgets.theme import apply_theme
 from desktop_vlm.ui.window.about import show_about
 from desktop_vlm.ui.window.banners import Banner, JobStrip
@@ -50,8 +51,8 @@ class PageStack(QScrollArea):
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus
         self.setMinimumSize(480, 260)
-        self._pages, self._holder, self._layout = pages, QWidget(), column(*pages, spacing=0)
-        self._holder.setLayout(self._layout)
+        self._pages, self._layout = pages, column(*pages, spacing=0)
+        self._holder = container(self._layout)
         self.setWidget(self._holder)
         self.current = pages[0]
         self.show_page(self.current)
@@ -78,7 +79,9 @@ class PageStack(QScrollArea):
         least, room = self._layout.totalMinimumSize(), self.viewport().size()
         width = max(least.width(), room.width())
         wrapped = self._layout.totalMinimumHeightForWidth(width) if isinstance(self.current.layout(), QBoxLayout) else 0
-        self._holder.resize(width, max(least.height(), room.height(), wrapped))  # other layouts know only their wish
+        self._holder.resize(
+            width, max(least.height(), room.height(), wrapped)
+        )  # other layouts know only their size hint
 
 
 class Window(QMainWindow):
@@ -91,10 +94,8 @@ class Window(QMainWindow):
         self.preferences.watch("theme", apply_theme)
         self.menus = Menus(self.menuBar())
         self.model_controller = ModelController(place, self.preferences, self)
-        self.welcome, self.workspace = (
-            WelcomePage(place),
-            Workspace(self.model_controller, self.preferences, self.menus),
-        )
+        self.welcome = WelcomePage(place)
+        self.workspace = Workspace(self.model_controller, self.preferences, self.menus)
         self.image_panel, self.conversation = self.workspace.image_panel, self.workspace.conversation
         self.history_controller = self.workspace.history_controller
         self.opener = Opener(self, self.menus, self.image_panel)
@@ -102,10 +103,8 @@ class Window(QMainWindow):
         self.library, self.folders = ModelLibrary(self), FolderController(self.model_controller)
         IdleUnloader(self.model_controller, self.folders.runner)
         self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
-        self.model_actions, self.models = (
-            ModelActions(self.library, self.model_controller, self),
-            ModelsPage(self.library, self.model_controller),
-        )
+        self.model_actions = ModelActions(self.library, self.model_controller, self)
+        self.models = ModelsPage(self.library, self.model_controller)
         self._banner, self.job = Banner(), JobStrip(self.library.cancel)
         self.complaint, self.offer_button = self._banner.text, self._banner.action_button
         self.access = AccessibilityController(
@@ -118,7 +117,9 @@ class Window(QMainWindow):
             self.library,
             self.folders.runner,
         )
-        self._lay_out()
+        self._screens = PageStack(self.welcome, self.workspace, self.models, self.folders)
+        self.setCentralWidget(container(column(self._banner, self.job, self._screens, spacing=0, stretch=(0, 0, 1))))
+        self.setStatusBar(self.status)
         self._add_menus()
         self._connect()
         metrics = self.fontMetrics()
@@ -149,7 +150,7 @@ class Window(QMainWindow):
         else:
             self._show(self.folders)
 
-    def open_pictures(self, items: Sequence[image_loading.DroppedItem], add: bool = False) -> None:
+    def open_pictures(self, items: Sequence[DroppedItem], add: bool = False) -> None:
         self.opener.open(items, add)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -171,15 +172,6 @@ class Window(QMainWindow):
         save_settings(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
         super().closeEvent(event)
 
-    def _lay_out(self) -> None:
-        self._screens = PageStack(self.welcome, self.workspace, self.models, self.folders)
-        page = column(self._banner, self.job, self._screens, spacing=0)
-        page.setStretch(2, 1)
-        centre = QWidget()
-        centre.setLayout(page)
-        self.setCentralWidget(centre)
-        self.setStatusBar(self.status)
-
     def _add_menus(self) -> None:
         add = self.menus.add
         self.menus.separate("file")
@@ -196,6 +188,8 @@ class Window(QMainWindow):
         add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
 
     def _connect(self) -> None:
+        for part in (self.model_actions, self.model_controller, self.workspace, self.access, self.opener, self.folders):
+            part.failed.connect(self._show_error)
         self.welcome.requested.connect(self.model_actions.act)
         self.welcome.models_requested.connect(self.show_models)
         self.models.requested.connect(self.model_actions.act)
@@ -203,27 +197,21 @@ class Window(QMainWindow):
         self.library.got.connect(self.welcome.show_stopped)
         self.library.working.connect(self._show_job)
         self.model_actions.told.connect(self._banner.say)
-        self.model_actions.failed.connect(self._show_error)
         self.model_actions.added.connect(self.show_models)
         self.model_actions.left.connect(self._leave_models)
         self.model_controller.progressed.connect(self._warn_of_memory)
         self.model_controller.loaded.connect(self._show_loaded)
         self.model_controller.missing.connect(self._show_missing)
-        self.model_controller.failed.connect(self._show_error)
         self.workspace.told.connect(self._banner.say)
-        self.workspace.failed.connect(self._show_error)
-        self.access.failed.connect(self._show_error)
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
         self.opener.folders_arrived.connect(self.show_folders)
         self.opener.model_arrived.connect(self.model_actions.import_file)
-        self.opener.failed.connect(self._show_error)
         self.image_panel.folder_requested.connect(self._choose_folder)
         self.conversation.box.pictures_pasted.connect(self.open_pictures)
         self.folders.setup.choice_requested.connect(self._choose_folder)
         self.folders.left.connect(self._show_home)
         self.folders.told.connect(self._banner.say)
-        self.folders.failed.connect(self._show_error)
         self.folders.moved.connect(self._banner.hide)
         self.folders.found_unfinished.connect(self._offer_to_resume)
         self.folders.progressed.connect(self._show_folder_progress)
@@ -302,7 +290,7 @@ class Window(QMainWindow):
         self.conversation.expect_pictures()
         self.status.say(tr("Opening…"))
 
-    def _opened(self, pictures: list[image_loading.LoadedPicture], afresh: bool) -> None:
+    def _opened(self, pictures: list[LoadedPicture], afresh: bool) -> None:
         self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
             self._next_screen = None

@@ -75,14 +75,17 @@ def wrap_runtimes():
                 raise RuntimeError("an NPU takes static shapes only")
             return Compiled(super().compile_model(model, "CPU", settings), device)
 
-    real_run = ort.InferenceSession.run_with_iobinding
+    def with_faults(real_run):
+        def run(self, *arguments, **options):
+            runs["ort"] += 1
+            inject_fault("ort", runs["ort"])
+            return real_run(self, *arguments, **options)
 
-    def run(self, *arguments):
-        runs["ort"] += 1
-        inject_fault("ort", runs["ort"])
-        return real_run(self, *arguments)
+        return run
 
-    ov.Core, ort.InferenceSession.run_with_iobinding = Core, run
+    ov.Core = Core
+    for name in ("run", "run_with_iobinding"):
+        setattr(ort.InferenceSession, name, with_faults(getattr(ort.InferenceSession, name)))
 
 
 if "desktop_vlm.engine.serve" in " ".join(sys.orig_argv):

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from desktop_vlm import paths
 from desktop_vlm.settings import save_settings
-from desktop_vlm.ui.system import log
 from tests.support import desktop, pdfs, pictures, screen_reader
 from tests.support.processes import COMMAND, wait_for
 
@@ -16,12 +16,11 @@ pytestmark = pytest.mark.skipif(not os.access(screen_reader.LAUNCHER, os.X_OK), 
 CARELESS = """
 from itertools import count
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
-from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.accessibility.old_orca import OldOrca
+from desktop_vlm.ui.accessibility.announcer import NotificationFallback, announce
 from desktop_vlm.ui.widgets.basic import row
 app, window, painted = QApplication([]), QWidget(windowTitle="Careless"), QWidget(accessibleName="Map")
 painted.setFocusPolicy(QLineEdit().focusPolicy())
-named, old, numbers = QPushButton("Named"), OldOrca(window), count(1)
+named, old, numbers = QPushButton("Named"), NotificationFallback(window), count(1)
 named.clicked.connect(lambda: announce(window, f"News {next(numbers)}"))
 window.setLayout(row(named, QPushButton("+"), QLineEdit(), painted))
 window.show()
@@ -115,8 +114,8 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
     (folder := tmp_path / "photos").mkdir()
     picture = pictures.saved(pictures.noise(), folder / "quay.png")
     pdfs.write(tmp_path / "pages.pdf")
-    log.folder().mkdir()
-    (log.folder() / "crash.txt").write_text("Fatal Python error: Aborted\n")  # for the dialog that tells of it
+    paths.logs().mkdir()
+    (paths.logs() / "crash.txt").write_text("Fatal Python error: Aborted\n")  # for the dialog that tells of it
     with person_using(*COMMAND, "--model", "smolvlm-500m") as person:
         person.inspect("Copy details")
         person.press("Escape", "Download and start")

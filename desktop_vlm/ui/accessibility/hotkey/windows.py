@@ -3,7 +3,6 @@
 import ctypes
 import threading
 from ctypes import wintypes
-from typing import Any
 
 from desktop_vlm.ui.accessibility.hotkey.base import Chord, Listener, Release
 
@@ -13,7 +12,8 @@ _WM_QUIT, _WM_HOTKEY = 0x12, 0x312
 
 
 def hold(chord: Chord, listener: Listener) -> Release:
-    user, message, has_queue = _user32(), wintypes.MSG(), threading.Event()
+    user = ctypes.CDLL("user32")  # 64-bit Windows has one calling convention
+    message, has_queue = wintypes.MSG(), threading.Event()
     key = _BEFORE_F1 + chord.function_number if chord.function_number else ord(chord.character)
 
     def listen() -> None:
@@ -33,7 +33,3 @@ def hold(chord: Chord, listener: Listener) -> Release:
     thread = threading.Thread(target=listen, daemon=True)
     thread.start()
     return release
-
-
-def _user32() -> Any:
-    return ctypes.CDLL("user32")  # 64-bit Windows has one calling convention
