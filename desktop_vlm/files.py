@@ -67,8 +67,19 @@ def write_json(path: Path, document: object) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Read a JSON object in any Unicode encoding, with or without a BOM. Raises OSError or ValueError."""
-    document = json.loads(path.read_bytes())
+    """Raises OSError or ValueError."""
+    return parse_json(path.read_bytes())
+
+
+def parse_json(content: bytes | bytearray) -> dict[str, Any]:
+    """A JSON object in any Unicode encoding, with or without a BOM. Raises ValueError.
+
+    Not msgspec's decoder, which takes UTF-8 alone, and refuses the NaN and Infinity that some configs hold.
+    """
+    try:
+        document = json.loads(content)
+    except RecursionError:
+        document = None
     if not isinstance(document, dict):
         raise ValueError(tr("it does not hold a JSON object"))
     return document

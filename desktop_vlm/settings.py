@@ -7,22 +7,24 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec import Meta, convert
 
 from desktop_vlm import paths
 from desktop_vlm.files import read_json, write_whole
 
 FORMAT = 1
 
-CHOICES = {"detail": ("auto", "low", "high"), "theme": ("system", "light", "dark", "contrast")}
+Theme = Literal["system", "light", "dark", "contrast"]
+CHOICES = {"theme": get_args(Theme)}
 RANGES: dict[str, tuple[float, float]] = {
     "max_tokens": (1, 8192),
     "temperature": (0, 2),
     "top_p": (0.01, 1),
     "rest_minutes": (0, 1440),
 }
-_LONGEST_TEXT = 32_767  # Windows' longest path
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_Text = Annotated[str, Meta(max_length=32_767, pattern=r"\A[^\x00]*\Z")]  # as long as Windows' longest path
 
 Value = str | float | list[str] | tuple[str, ...]
 
@@ -33,20 +35,20 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Settings:
-    geometry: str = ""  # Qt's own record of the window, in base 64
-    device: str = "auto"
-    folder: str = ""  # where a picture was last opened
-    model: str = ""  # the one last switched to
-    added: tuple[str, ...] = ()  # hub ids and folders that were added on the Models page
-    detail: str = "auto"
+    geometry: _Text = ""  # Qt's own record of the window, in base 64
+    device: _Text = "auto"
+    folder: _Text = ""  # where a picture was last opened
+    model: _Text = ""  # the one last switched to
+    added: tuple[_Text, ...] = ()  # hub ids and folders that were added on the Models page
+    detail: Literal["auto", "low", "high"] = "auto"
     max_tokens: int = 512
     temperature: float = 0.0
     top_p: float = 1.0
-    theme: str = "system"  # or light, dark or contrast
+    theme: Theme = "system"
     is_private: bool = False  # conversations and their pictures' features stay off the disk
     shows_history: bool = False
     speaks: bool = False  # every answer is read aloud
-    hotkey: str = "Meta+Shift+D"  # describes the window in front; empty for none
+    hotkey: _Text = "Meta+Shift+D"  # describes the window in front; empty for none
     rest_minutes: int = 10  # without a question, after which the model is unloaded; 0 for never
     pauses_on_battery: bool = False
 
@@ -59,10 +61,11 @@ def load_settings() -> Settings:
 
 
 def made_safe(values: Mapping[str, Any]) -> Settings:
+    """Each value is converted alone, so that a bad one spoils no other."""
     usable = {}
     for field in fields(Settings):
         with contextlib.suppress(KeyError, ValueError):
-            usable[field.name] = _understood(field.name, field.type, values[field.name])
+            usable[field.name] = _convert(field.name, field.type, values[field.name])
     return Settings(**usable)
 
 
@@ -83,26 +86,23 @@ def are_settings_damaged() -> bool:
     return _stored(_file()) is None
 
 
-def _understood(name: str, kind: object, value: object) -> Any:
-    """An editor's "512" or 512.0 is as good as 512. Raises KeyError or ValueError."""
-    if kind is bool:
-        return _TRUTHS[str(value).strip().lower()]
+def _convert(name: str, kind: Any, value: object) -> Any:
+    """An editor's "512" or 512.0 is as good as 512, and " Dark" as "dark". Raises ValueError."""
     if name in RANGES:
-        number, (low, high) = float(str(value)), RANGES[name]
-        if low <= number <= high:
-            return round(number) if kind is int else number
-    elif name in CHOICES:
-        return {choice: choice for choice in CHOICES[name]}[str(value).strip().lower()]
-    elif kind is str:
-        if _is_text(value):
-            return str(value).strip().lower() if name == "device" else value
-    elif isinstance(value, list | tuple):
-        return tuple(filter(_is_text, value))
-    raise ValueError(name)
+        kind = Annotated[kind, Meta(ge=RANGES[name][0], le=RANGES[name][1])]
+    if isinstance(value, str) and (kind is not _Text or name == "device"):
+        value = value.strip().lower()
+    if kind is bool and value in ("yes", "no"):
+        return value == "yes"
+    if name == "added":
+        value = [each for each in convert(value, list) if _is_text(each)]
+    return convert(value, kind, strict=False)
 
 
 def _is_text(value: object) -> bool:
-    return isinstance(value, str) and len(value) <= _LONGEST_TEXT and "\0" not in value
+    with contextlib.suppress(ValueError):
+        return convert(value, _Text) is not None
+    return False
 
 
 def _write(file: Path) -> None:
@@ -128,5 +128,5 @@ def _stored(file: Path) -> dict[str, Any] | None:
         return read_json(file)
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError, RecursionError):
+    except (OSError, ValueError):
         return None

@@ -66,6 +66,11 @@ def test_values_are_understood_as_a_person_would_type_them(file):
     assert load_settings() == Settings(temperature=1, max_tokens=64, rest_minutes=5, theme="dark", is_private=True)
 
 
+@pytest.mark.parametrize(("typed", "meant"), [(" Yes", True), ("TRUE", True), (1, True), ("no", False), ("0", False)])
+def test_a_switch_is_understood_in_other_spellings(typed, meant):
+    assert made_safe({"is_private": typed}).is_private is meant
+
+
 def test_an_unusable_value_gives_its_default_and_spoils_no_other(file):
     file.write_text(
         '{"temperature": NaN, "top_p": 0, "max_tokens": true, "rest_minutes": -1, "detail": "huge", "theme": null,'

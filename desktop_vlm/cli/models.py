@@ -1,4 +1,4 @@
-"""`models`."""
+"""The `models` command."""
 
 import getpass
 import sys
@@ -18,48 +18,6 @@ from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.wording import shown, size
 from desktop_vlm.worker.device_checks import REFERENCE
 from desktop_vlm.worker.device_selection import PRECISIONS
-
-
-def _add_publishing_arguments(export_parser: ArgumentParser, publish_parser: ArgumentParser) -> None:
-    for parser in (export_parser, publish_parser):
-        parser.add_argument(
-            "--precision",
-            action="append",
-            choices=exporting.PRECISIONS,
-            help="of the ONNX graphs (default: f32); repeat it for several variants",
-        )
-    publish_parser.add_argument("--private", action="store_true", help="if the repository is new, make it private")
-    publish_parser.add_argument(
-        "--licence", "--license", metavar="ID", help="the hub's name for it, such as mit (default: the model's own)"
-    )
-
-
-def export_onnx(options: Namespace, terminal: Terminal) -> int:
-    folder = Path(options.destination).expanduser()
-    exporting.require_empty(folder)  # before any download
-    bundle = store.get(options.name, Cancel(), terminal.progress)
-    exporting.export(bundle, folder, options.precision or ["f32"], Cancel(), terminal.progress)
-    terminal.tell(f"Wrote {bundle.name} to {folder}. Give that folder to --model to run it.")
-    return 0
-
-
-def publish(options: Namespace, terminal: Terminal) -> int:
-    from desktop_vlm.models import publishing  # the hub's client is slow to import
-
-    published = publishing.publish(
-        options.name,
-        options.hub_id,
-        options.precision or (),
-        Cancel(),
-        terminal.progress,
-        licence=options.licence,
-        private=options.private,
-    )
-    terminal.tell(f"Published at {published.address}. `--model {options.hub_id}` runs it.")
-    if not published.licence:
-        terminal.tell("Its card names no licence, as none was found. Publish it again with --licence to give one.")
-    return 0
-
 
 Action = Callable[[Namespace, Terminal], int]
 
@@ -90,7 +48,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     publisher = add("publish", publish, "upload a model's ONNX graphs to the hub, with a model card")
     publisher.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
     publisher.add_argument("hub_id", metavar="HUB_ID", help="the repository to write to")
-    _add_publishing_arguments(exporter, publisher)
+    for each in (exporter, publisher):
+        purpose = "of the ONNX graphs (default: f32); repeat it for several variants"
+        each.add_argument("--precision", action="append", choices=exporting.PRECISIONS, help=purpose)
+    publisher.add_argument("--private", action="store_true", help="if the repository is new, make it private")
+    publisher.add_argument(
+        "--licence", "--license", metavar="ID", help="the hub's name for it, such as mit (default: the model's own)"
+    )
 
     importer = add("import", import_file, "install a model from an exported file, offline")
     importer.add_argument("file", metavar="FILE")
@@ -106,14 +70,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
-    rows = [("NAME", "STATE", "DOWNLOAD", "LICENCE", "RUN ON", "")]
-    for holding in inventory.holdings():
-        if entry := holding.entry:
+    rows = [("NAME", "STATE", "TASK", "DOWNLOAD", "LICENCE", "RUN ON", "")]
+    for status in inventory.holdings():
+        details = ("", "", "", "")
+        if entry := status.entry:
             summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
-            licence = entry.licence + ", gated" * entry.is_gated
-            rows.append((entry.name, holding.state, size(entry.size), licence, entry.verified.value, summary))
-        else:
-            rows.append((holding.place.name, holding.state, "", "", "", ""))
+            details = (size(entry.size), entry.licence + ", gated" * entry.is_gated, entry.verified.value, summary)
+        rows.append((status.place.name, status.state, status.task, *details))
     terminal.write_table(rows)
     terminal.tell("")
     for kind in Verified:
@@ -144,6 +107,34 @@ def export(options: Namespace, terminal: Terminal) -> int:
     _get(options.name, terminal)
     packing.export_model(place, path, Cancel(), terminal.progress)
     terminal.tell(f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline.")
+    return 0
+
+
+def export_onnx(options: Namespace, terminal: Terminal) -> int:
+    folder = Path(options.destination).expanduser()
+    exporting.require_chat_model(store.locate(options.name))  # both before any download
+    exporting.require_empty(folder)
+    bundle = store.get(options.name, Cancel(), terminal.progress)
+    exporting.export(bundle, folder, options.precision or ["f32"], Cancel(), terminal.progress)
+    terminal.tell(f"Wrote {bundle.name} to {folder}. Give that folder to --model to run it.")
+    return 0
+
+
+def publish(options: Namespace, terminal: Terminal) -> int:
+    from desktop_vlm.models import publishing  # the hub's client is slow to import
+
+    published = publishing.publish(
+        options.name,
+        options.hub_id,
+        options.precision or (),
+        Cancel(),
+        terminal.progress,
+        licence=options.licence,
+        private=options.private,
+    )
+    terminal.tell(f"Published at {published.address}. `--model {options.hub_id}` runs it.")
+    if not published.licence:
+        terminal.tell("Its card names no licence, as none was found. Publish it again with --licence to give one.")
     return 0
 
 

@@ -1,12 +1,15 @@
-"""The hub's access token, kept in huggingface_hub's own file. Nothing here returns it or puts it in a message."""
+"""The hub's access token, and what to do when it is refused.
+
+It is kept in huggingface_hub's own file. Nothing here returns it or puts it in a message.
+"""
 
 import os
 import re
 from pathlib import Path
 
-from desktop_vlm.errors import UsageError
+from desktop_vlm.errors import AccessRefused, Refusal, UsageError
 from desktop_vlm.files import storing, write_whole
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 
 TOKENS_PAGE = "https://huggingface.co/settings/tokens"
 _VARIABLES = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")
@@ -55,3 +58,40 @@ def forget_token() -> bool:
         was_saved = path.exists()
         path.unlink(missing_ok=True)
     return was_saved
+
+
+def refused(reason: Refusal, hub_id: str) -> AccessRefused:
+    from huggingface_hub import constants
+
+    variable = overriding_variable()
+    token = tr("the access token in {variable}", variable=variable) if variable else tr("the saved access token")
+    page = licence_page(hub_id)
+    if variable:
+        cure = tr("Make a token of type Read at {page}, and put it in {variable}.", page=TOKENS_PAGE, variable=variable)
+    else:
+        cure = tr(
+            "Make a token of type Read at {page}, and save it with `desktop-vlm models token` or put it in HF_TOKEN.",
+            page=TOKENS_PAGE,
+        )
+    if reason == "no token":
+        cause = tr(
+            "{hub_id} is gated: its publisher asks you to accept a licence, and there is no access token to show "
+            "that you have.",
+            hub_id=hub_id,
+        )
+        if constants.HF_HUB_DISABLE_IMPLICIT_TOKEN:
+            cause = joined(" ", [cause, tr("HF_HUB_DISABLE_IMPLICIT_TOKEN keeps yours from being sent.")])
+        cure = tr("Accept its licence at {page}. {cure}", page=page, cure=cure)
+    elif reason == "wrong token":
+        cause = tr("The hub does not know {token}. It may be mistyped, expired or revoked.", token=token)
+    elif reason == "narrow token":
+        cause = tr("The hub knows {token}, but that token may not read gated models, or this one.", token=token)
+    else:
+        cause = tr(
+            "The hub knows {token}, but its account has not accepted the licence of {hub_id}, or is still waiting "
+            "for approval.",
+            token=token,
+            hub_id=hub_id,
+        )
+        cure = tr("Accept its licence at {page}, signed in to that account, and try again.", page=page)
+    return AccessRefused(cause, cure, reason)

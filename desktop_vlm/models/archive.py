@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from desktop_vlm.errors import ModelError
-from desktop_vlm.files import is_inside
+from desktop_vlm.files import is_inside, parse_json
 from desktop_vlm.language import tr
-from desktop_vlm.models.bundle import MANIFEST, File, Manifest, new_digest
+from desktop_vlm.models.bundle import MANIFEST, File, Manifest
 from desktop_vlm.wording import whole_characters
 
 FORMAT = 1
@@ -24,12 +24,10 @@ MOST_FILES = 1000
 _DEEPEST = 4
 _MOST_INDEX_BYTES = 1 << 20
 _MOST_SETTINGS_BYTES = 1 << 28  # these are read whole; the largest tokenizers are an eighth of this
-_CHUNK = 1 << 22
 
 # Data alone. A `.bin` is usually a pickle; OpenVINO's is bare numbers.
 _SETTINGS = re.compile(r".+\.(json|jinja|txt|model)")
 _GRAPHS_AND_WEIGHTS = re.compile(r".+\.(safetensors|onnx|data|onnx_data(_\d+)?)|(.+/)?openvino_\w+\.(xml|bin)")
-_CHECKSUM = re.compile(r"sha256:[0-9a-f]{64}|git-sha1:[0-9a-f]{40}")
 _ZIP_FAULTS = (
     zipfile.BadZipFile,
     zipfile.LargeZipFile,
@@ -64,24 +62,21 @@ def is_setting(name: str) -> bool:
     return bool(_SETTINGS.fullmatch(name))
 
 
-def checked(source: IO[bytes], file: File, damaged: ModelError) -> Iterator[bytes]:
-    """The file's bytes. Raises `damaged` if they turn out not to be those that `file` describes."""
-    kind = (file.checksum or "").partition(":")[0]
-    size = file.size or 0
-    digest = new_digest(kind, size)
-    while size > 0 and (chunk := source.read(min(size, _CHUNK))):
-        size -= len(chunk)
-        digest.update(chunk)
-        yield chunk
-    if size or source.read(1) or f"{kind}:{digest.hexdigest()}" != file.checksum:
-        raise damaged
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Turn a failure to read a file or a folder into a message."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise ModelError(tr("Cannot read {name} ({cause}). Check it and its drive.", name=name, cause=cause)) from error
 
 
 class ArchiveWriter:
     def __init__(self, output: zipfile.ZipFile, manifest: Manifest) -> None:
         self._zip = output
         with self.open(INDEX) as member:
-            member.write(json.dumps(manifest.document(FORMAT), indent=2).encode() + b"\n")
+            member.write(json.dumps(manifest.to_json(FORMAT), indent=2).encode() + b"\n")
 
     def open(self, name: str) -> IO[bytes]:
         member = zipfile.ZipInfo(name)  # dated 1980, so that one model always makes the same file
@@ -114,8 +109,9 @@ class ArchiveReader:
         self._zip.close()
 
     def chunks(self, file: File) -> Iterator[bytes]:
+        damaged = self._damaged(tr("{file} does not match its checksum", file=file.name))
         with self._reading(), self._zip.open(file.name) as member:
-            yield from checked(member, file, self._damaged(tr("{file} does not match its checksum", file=file.name)))
+            yield from file.verified_chunks(member, damaged)
 
     def refusal(self, cause: str) -> ModelError:
         return ModelError(
@@ -130,20 +126,15 @@ class ArchiveReader:
         member = self._zip.infolist()[0] if self._zip.infolist() else None
         if not member or member.filename != INDEX or not _is_plain(member) or member.file_size > _MOST_INDEX_BYTES:
             raise self._damaged(tr("its index cannot be read"))
+        too_new = tr("{name} was written by a newer Desktop VLM. Update the app to import it.", name=self.name)
         try:
             with self._zip.open(member) as opened:
-                index = json.loads(opened.read(_MOST_INDEX_BYTES))
-            if index["format"] > FORMAT:
-                raise ModelError(
-                    tr("{name} was written by a newer Desktop VLM. Update the app to import it.", name=self.name)
-                )
-            files = [File(name, file["size"], file["checksum"]) for name, file in index["files"].items()]
-            is_sound = all(type(file.size) is int and _CHECKSUM.fullmatch(file.checksum or "") for file in files)
-            if is_sound and isinstance(index["hub_id"], str) and re.fullmatch(r"\w{1,64}", index["revision"], re.ASCII):
-                return Manifest(index["hub_id"], index["revision"], files)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            pass
-        raise self._damaged(tr("its index cannot be read"))
+                manifest = Manifest.from_json(parse_json(opened.read(_MOST_INDEX_BYTES)), FORMAT, ModelError(too_new))
+        except ValueError as error:
+            raise self._damaged(tr("its index cannot be read ({error})", error=error)) from error
+        if not re.fullmatch(r"\w{1,64}", manifest.revision, re.ASCII):  # it will be put in paths and addresses
+            raise self._damaged(tr("its index cannot be read"))
+        return manifest
 
     def _check_members(self) -> None:
         members, files = self._zip.infolist()[1:], self.manifest.files
@@ -151,12 +142,7 @@ class ArchiveReader:
             raise self.refusal(tr("it holds more than {limit:,} files", limit=MOST_FILES))
         for member in members:
             if not is_allowed_name(member.orig_filename):
-                raise self.refusal(
-                    tr(
-                        "it holds {file!a}, which is no part of a model",
-                        file=member.orig_filename[:80],
-                    )
-                )
+                raise self.refusal(tr("it holds {file!a}, which is no part of a model", file=member.orig_filename[:80]))
             if not _is_plain(member):
                 raise self.refusal(tr("{file} is a link, or is compressed or encrypted", file=member.filename))
             if is_setting(member.filename) and member.file_size > _MOST_SETTINGS_BYTES:
@@ -177,15 +163,8 @@ class ArchiveReader:
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            yield
-        except OSError as error:
-            raise ModelError(
-                tr(
-                    "Cannot read {name} ({cause}). Check the file and its drive.",
-                    name=self.name,
-                    cause=error.strerror or error,
-                )
-            ) from error
+            with reading(self.name):
+                yield
         except _ZIP_FAULTS as error:
             raise self._damaged(tr("part of it is missing or has changed")) from error
 

@@ -1,21 +1,30 @@
 """The bundle format: a publisher's files, unchanged, and a manifest that is written once they are all whole."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Annotated, Any
+
+import msgspec
 
 from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import is_inside, read_json, write_json
+from desktop_vlm.graph.outline import read_outline
+from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.language import tr
 from desktop_vlm.models import contents
 from desktop_vlm.models.exports import Export
+from desktop_vlm.progress import Progress, Report
 
 MANIFEST = "bundle.json"
-FORMAT = 2  # may hold an export, and files in subfolders. What needs neither is still written as format 1.
+FORMAT = 2  # format 1 has the same fields, but neither exports nor files in subfolders
 UNKNOWN_REVISION = "main"  # all that can be asked of a mirror that names no commit
 GRAPH_SHARE = 0.5  # the room to leave for 8-bit graphs, as a share of 16-bit weights
+_CHUNK = 1 << 24
+_LARGEST_GIT_BLOB = 10 << 20  # the hub keeps larger files in Git LFS
 
 
 @dataclass(frozen=True)
@@ -24,14 +33,80 @@ class File:
     size: int | None  # a mirror may not say
     checksum: str | None  # "sha256:…" or "git-sha1:…"
 
-    @property
-    def holds_weights(self) -> bool:
-        return self.name.endswith(".safetensors")
+    @classmethod
+    def measure(cls, folder: Path, name: str, cancel: Cancel, report: Report) -> "File":
+        digest = hashlib.sha256()
+        _hash_file(folder / name, [digest], cancel, report)
+        return cls(name, (folder / name).stat().st_size, f"sha256:{digest.hexdigest()}")
+
+    def matches(self, path: Path, cancel: Cancel, report: Report) -> bool:
+        """Whether `path` exists and matches all that is known of this file."""
+        if not path.is_file() or self.size not in (None, size := path.stat().st_size):
+            return False
+        if self.checksum is None:
+            return self.is_well_formed(path)
+        digests = self._new_digests(size)
+        _hash_file(path, digests, cancel, report)
+        return self._has_checksum_of(digests)
+
+    def is_well_formed(self, path: Path) -> bool:
+        """Safetensors, JSON and graphs show when they are cut off. An export's data is checked against its graph."""
+        try:
+            if self.name.endswith(".safetensors"):
+                Checkpoint([path])
+            elif self.name.endswith(".json"):
+                read_json(path)
+            elif self.name.endswith(".onnx"):
+                read_outline(path)
+            elif self.name.endswith(".xml"):
+                return path.read_bytes().rstrip().endswith(b"</net>")
+        except (ModelError, ValueError):
+            return False
+        return True
+
+    def verified_chunks(self, source: IO[bytes], damaged: ModelError) -> Iterator[bytes]:
+        """The bytes of `source`. Raises `damaged` if they turn out not to be this file's."""
+        left = self.size or 0
+        digests = self._new_digests(left)
+        while left > 0 and (chunk := source.read(min(left, _CHUNK // 4))):
+            left -= len(chunk)
+            for digest in digests:
+                digest.update(chunk)
+            yield chunk
+        if left or source.read(1) or not self._has_checksum_of(digests):
+            raise damaged
+
+    def _new_digests(self, size: int) -> list["hashlib._Hash"]:
+        """In a SHA-256 repository, the hub's ETag does not say whether it is of a file's bytes or of its Git blob."""
+        header = b"blob %d\0" % size
+        if not (self.checksum or "").startswith("sha256:"):
+            return [hashlib.sha1(header, usedforsecurity=False)]
+        return [hashlib.sha256(), hashlib.sha256(header)] if size <= _LARGEST_GIT_BLOB else [hashlib.sha256()]
+
+    def _has_checksum_of(self, digests: Sequence["hashlib._Hash"]) -> bool:
+        return (self.checksum or "").partition(":")[2] in [digest.hexdigest() for digest in digests]
 
 
-def new_digest(kind: str, size: int) -> "hashlib._Hash":
-    """For a checksum of this kind, of a file of this size."""
-    return hashlib.sha256() if kind == "sha256" else hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+def _hash_file(path: Path, digests: Sequence["hashlib._Hash"], cancel: Cancel, report: Report) -> None:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            cancel.check()
+            for digest in digests:
+                digest.update(chunk)
+            if size > _CHUNK:
+                report(Progress("verify", file.tell(), size))
+
+
+class _StoredFile(msgspec.Struct):
+    size: Annotated[int, msgspec.Meta(ge=0)]
+    checksum: Annotated[str, msgspec.Meta(pattern=r"\A(sha256:[0-9a-f]{64}|git-sha1:[0-9a-f]{40})\Z")]
+
+
+class _StoredManifest(msgspec.Struct):
+    hub_id: str
+    revision: str
+    files: Annotated[dict[str, _StoredFile], msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -44,32 +119,32 @@ class Manifest:
     def names(self) -> list[str]:
         return [file.name for file in self.files]
 
-    def document(self, version: int) -> dict[str, object]:
+    def to_json(self, version: int) -> dict[str, object]:
         """As bundle.json holds it, and a model file's index. Each has a format version of its own."""
         files = {file.name: {"size": file.size, "checksum": file.checksum} for file in self.files}
         return {"format": version, "hub_id": self.hub_id, "revision": self.revision, "files": files}
 
+    @classmethod
+    def from_json(cls, document: dict[str, Any], version: int, too_new: ModelError) -> "Manifest":
+        """Raises `too_new` for a format after `version`, whatever its fields, and ValueError for a wrong field."""
+        if msgspec.convert(document.get("format"), int) > version:
+            raise too_new
+        stored = msgspec.convert(document, _StoredManifest)
+        files = [File(name, file.size, file.checksum) for name, file in stored.files.items()]
+        return cls(stored.hub_id, stored.revision, files)
+
     def write(self, folder: Path) -> None:
-        version = FORMAT if contents.is_export(self.names) or any("/" in name for name in self.names) else 1
-        write_json(folder / MANIFEST, self.document(version))
+        write_json(folder / MANIFEST, self.to_json(FORMAT))
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest | None":
         """None if there is none, or it is damaged."""
+        cause = tr("The model in {folder} was stored by a newer Desktop VLM. Update the app to use it.", folder=folder)
         try:
-            document = read_json(folder / MANIFEST)
-            if document["format"] > FORMAT:
-                raise ModelError(
-                    tr(
-                        "The model in {folder} was stored by a newer Desktop VLM. Update the app to use it.",
-                        folder=folder,
-                    )
-                )
-            files = [File(name, file["size"], file["checksum"]) for name, file in document["files"].items()]
-            is_sound = files and all(is_inside(file.name) for file in files)
-            return cls(document["hub_id"], document["revision"], files) if is_sound else None
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            manifest = cls.from_json(read_json(folder / MANIFEST), FORMAT, ModelError(cause))
+        except (OSError, ValueError):
             return None
+        return manifest if all(map(is_inside, manifest.names)) else None
 
     def is_whole(self, folder: Path) -> bool:
         """By size, which is quick enough for every start."""
@@ -77,6 +152,10 @@ class Manifest:
             return all((folder / file.name).stat().st_size == file.size for file in self.files)
         except OSError:
             return False
+
+    def is_intact(self, folder: Path, cancel: Cancel, report: Report) -> bool:
+        """By reading every byte."""
+        return all(file.matches(folder / file.name, cancel, report) for file in self.files)
 
 
 @dataclass(frozen=True)
@@ -88,7 +167,7 @@ class Bundle:
     key: str  # names its caches
     fingerprint: str  # changes when its files do
     weights: Sequence[Path]  # none for an export
-    settings: Path  # the folder with config.json and tokenizer.json
+    settings: Path  # the folder with config.json and the other settings
     files: Sequence[Path]  # all that it uses
     export: Export | None = None
 
@@ -103,15 +182,15 @@ class Bundle:
         settings = [folder / place for place in contents.settings(available).values()]
         if contents.is_export(available):
             export = Export.open(folder, available, precision, name)
-            rest, weights = export.files, []
+            others, weights = export.files, []
         else:
             read = contents.reader(folder)
             names = contents.weight_names(available, str(folder), read, lambda name: (folder / name).is_file())
-            rest = [folder / name for name in names]
-            weights = [path for path in rest if path.suffix == ".safetensors"]
-        state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in settings + (weights or rest)]
+            others = [folder / name for name in names]
+            weights = [path for path in others if path.suffix == ".safetensors"]
+        state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in settings + (weights or others)]
         fingerprint = hashlib.sha256(repr(state).encode()).hexdigest()[:16]
-        return cls(name, folder, key, fingerprint, weights, contents.settings_folder(folder), settings + rest, export)
+        return cls(name, folder, key, fingerprint, weights, contents.settings_folder(folder), settings + others, export)
 
 
 def cache_of(key: str) -> Path:

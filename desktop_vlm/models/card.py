@@ -26,12 +26,13 @@ def notices(available: Collection[str]) -> list[str]:
 
 def read(folder: Path) -> tuple[dict[str, Any], str]:
     """The metadata and the text of a folder's card, either of which may be empty."""
+    import webencodings
+
     try:
-        raw = (folder / CARD).read_bytes()
+        text, _ = webencodings.decode((folder / CARD).read_bytes(), "utf-8")  # or what its BOM says
     except OSError:
         return {}, ""
-    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return parse(raw.decode(encoding, errors="replace").replace("\r\n", "\n"))
+    return parse(text.replace("\r\n", "\n"))
 
 
 def parse(text: str) -> tuple[dict[str, Any], str]:

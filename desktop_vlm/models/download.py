@@ -1,7 +1,10 @@
-"""Filling a bundle's folder: resumable, checked, and whole only once its manifest is written."""
+"""Filling a bundle's folder: resumable, checked, and whole only once its manifest is written.
+
+huggingface_hub lists files, authenticates and connects. Its `hf_hub_download` is not used: it starts a file again after
+a cancel or a kill, compares no checksum, and sleeps through a rate limit with no way to report or cancel that.
+"""
 
 import hashlib
-import json
 import math
 import secrets
 import time
@@ -13,11 +16,11 @@ from typing import Any, TypeVar
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DownloadError, ModelError
-from desktop_vlm.families.registry import open_family, require_supported
+from desktop_vlm.families.registry import check_settings, require_supported
+from desktop_vlm.files import parse_json, require_space, sync
 from desktop_vlm.files import replace as replace_file
-from desktop_vlm.files import require_space, sync
 from desktop_vlm.language import tr
-from desktop_vlm.models import checksums, contents, exports, hub, hub_cache
+from desktop_vlm.models import contents, exports, hub, hub_cache
 from desktop_vlm.models.bundle import GRAPH_SHARE, MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, RateLimited, Unreachable
 from desktop_vlm.progress import Progress, Report
@@ -75,7 +78,7 @@ class Download:
         return local if local and is_enough else self._fetch_all(earlier, precision)
 
     def _check_settings(self) -> None:
-        open_family(contents.settings_folder(self._folder))
+        check_settings(contents.settings_folder(self._folder))
 
     def _assemble_locally(self, manifest: Manifest) -> bool:
         """Make the bundle from what this computer has."""
@@ -203,32 +206,23 @@ class Download:
         """A JSON file that is needed before anything is stored."""
 
         def attempt() -> dict[str, Any]:
-            content = bytearray()
+            content, hub_id = bytearray(), self._hub_id
             for _, chunk in hub.read(listing, name, 0, self._cancel):
                 content += chunk
                 if len(content) > _LONGEST_DOCUMENT:
                     raise ModelError(
-                        tr(
-                            "{name} of {hub_id} is far too large to be what its name says.",
-                            name=name,
-                            hub_id=self._hub_id,
-                        )
+                        tr("{name} of {hub_id} is far too large to be what its name says.", name=name, hub_id=hub_id)
                     )
-            with suppress(ValueError, RecursionError):
-                if isinstance(document := json.loads(content), dict):
-                    return document
+            with suppress(ValueError):
+                return parse_json(content)
             raise Interrupted(
-                tr(
-                    "{name} of {hub_id} is damaged, or keeps arriving so. Try again later.",
-                    name=name,
-                    hub_id=self._hub_id,
-                )
+                tr("{name} of {hub_id} is damaged, or keeps arriving so. Try again later.", name=name, hub_id=hub_id)
             )
 
         return self._with_retries(attempt)
 
     def _is_downloaded(self, file: File) -> bool:
-        return bool(file.checksum) and checksums.agrees(self._folder / file.name, file, self._cancel, self._report)
+        return bool(file.checksum) and file.matches(self._folder / file.name, self._cancel, self._report)
 
     def _part(self, manifest: Manifest, file: File) -> Path:
         """Named after its content, so that bytes of two revisions are never joined."""
@@ -240,7 +234,7 @@ class Download:
         for _ in range(2):
             self._furthest = 0
             self._with_retries(lambda: self._resume(manifest, file, part, before))
-            if checksums.agrees(part, file, self._cancel, self._report):
+            if file.matches(part, self._cancel, self._report):
                 replace_file(part, self._folder / file.name)
                 return (self._folder / file.name).stat().st_size
             part.unlink()
@@ -274,7 +268,7 @@ class Download:
             sync(output)
         # Where no size is stated, a cut connection looks like the end of the file.
         least = file.size or self._minimum_sizes.get(file.name, 0)
-        if held < least or not (file.size or checksums.is_well_formed(part, file)):
+        if held < least or not (file.size or file.is_well_formed(part)):
             raise Interrupted(
                 tr("The download of {file} keeps ending early. Try again; it resumes where it stopped.", file=file.name)
             )
@@ -303,6 +297,6 @@ class Download:
 
     def _with_size_and_checksum(self, file: File) -> File:
         """Record a size and a checksum even where the hub gave none, so that later damage is noticed."""
-        path = self._folder / file.name
-        checksum = file.checksum or checksums.compute(path, "sha256", self._cancel, self._report)
-        return File(file.name, path.stat().st_size, checksum)
+        if not file.checksum:
+            return File.measure(self._folder, file.name, self._cancel, self._report)
+        return replace(file, size=(self._folder / file.name).stat().st_size)

@@ -12,12 +12,12 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError, StorageError
 from desktop_vlm.families.family import Family, Part
 from desktop_vlm.families.registry import open_family
-from desktop_vlm.files import require_space
+from desktop_vlm.files import require_space, storing
 from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.language import tr
-from desktop_vlm.models import card, contents, exports
+from desktop_vlm.models import card, contents, exports, inventory, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.progress import Progress, Report
 
@@ -41,20 +41,21 @@ def export(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Canc
     """Into a folder that is new or empty, and that is left as it was unless all goes well."""
     if bundle.export:
         raise ModelError(tr("{model} is an export already. Export the model that it was made from.", model=bundle.name))
+    require_chat_model(store.ModelLocation(bundle.name, None, bundle.folder, bundle.key))
     require_empty(folder)
     staging, is_new = folder / _STAGING, not folder.exists()
     try:
-        shutil.rmtree(staging, ignore_errors=True)
-        (staging / exports.ONNX_FOLDER).mkdir(parents=True)
-        _write_graphs(bundle, staging / exports.ONNX_FOLDER, precisions, cancel, report)
-        settings = [bundle.settings / name for name in contents.SETTINGS if (bundle.settings / name).exists()]
-        for path in (*settings, *(bundle.folder / name for name in card.notices(contents.listing(bundle.folder)))):
-            shutil.copyfile(path, staging / path.name)
-        (staging / card.CARD).write_text(card.write(bundle, contents.listing(staging)), encoding="utf-8")
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == contents.CONFIG):  # without it, no model
-            path.rename(folder / path.name)
-    except OSError as error:
-        raise _unwritable(folder, error) from error
+        with storing(folder, tr("choose another folder")):
+            shutil.rmtree(staging, ignore_errors=True)
+            (staging / exports.ONNX_FOLDER).mkdir(parents=True)
+            _write_graphs(bundle, staging / exports.ONNX_FOLDER, precisions, cancel, report)
+            settings = [bundle.settings / name for name in contents.SETTINGS if (bundle.settings / name).exists()]
+            for path in (*settings, *(bundle.folder / name for name in card.notices(contents.listing(bundle.folder)))):
+                shutil.copyfile(path, staging / path.name)
+            (staging / card.CARD).write_text(card.write(bundle, contents.listing(staging)), encoding="utf-8")
+            # config.json goes last: without it, the folder is no model.
+            for path in sorted(staging.iterdir(), key=lambda path: path.name == contents.CONFIG):
+                path.rename(folder / path.name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         if is_new:
@@ -62,23 +63,23 @@ def export(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Canc
                 folder.rmdir()  # only if nothing came
 
 
+def require_chat_model(place: store.ModelLocation) -> None:
+    """The hub's layout is that of an encoder and a decoder. A catalogue model is refused without being downloaded."""
+    if inventory.task_at(place) != "chat":
+        raise ModelError(
+            tr(
+                "{model} is a specialist, and only chat models can be exported as ONNX or published. To carry it to "
+                "another computer, use `desktop-vlm models export` without --onnx.",
+                model=place.name,
+            )
+        )
+
+
 def require_empty(folder: Path) -> None:
-    try:
+    with storing(folder, tr("choose another folder")):
         is_taken = folder.exists() and (not folder.is_dir() or any(path.name != _STAGING for path in folder.iterdir()))
-    except OSError as error:
-        raise _unwritable(folder, error) from error
     if is_taken:
         raise StorageError(tr("{folder} is there already, and is not an empty folder. Name a new one.", folder=folder))
-
-
-def _unwritable(folder: Path, error: OSError) -> StorageError:
-    return StorageError(
-        tr(
-            "Cannot write the export to {folder} ({cause}). Choose another folder.",
-            folder=folder,
-            cause=error.strerror or error,
-        )
-    )
 
 
 def _write_graphs(bundle: Bundle, folder: Path, precisions: Sequence[str], cancel: Cancel, report: Report) -> None:

@@ -9,14 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import httpx2
 import huggingface_hub
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import DownloadError
-from desktop_vlm.language import tr
-from desktop_vlm.models import checksums
+from desktop_vlm.errors import DownloadError, Error
+from desktop_vlm.language import joined, tr
+from desktop_vlm.models import access
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.hub_faults import Interrupted, explain
 from desktop_vlm.wording import one_line
@@ -31,9 +32,14 @@ def endpoint() -> str:
     return (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
 
 
+def checksum_in(etag: str | None) -> str | None:
+    """The hub's ETags are checksums of two kinds. A mirror's may be anything."""
+    kind = {64: "sha256", 40: "git-sha1"}.get(len(etag or ""))
+    return f"{kind}:{etag}" if kind and re.fullmatch("[0-9a-f]+", etag or "") else None
+
+
 def list_files(hub_id: str, revision: str | None, cancel: Cancel) -> Manifest:
     """Every file of a revision, by default the newest, with neither sizes nor checksums."""
-
     return _call(lambda: _inspect(hub_id, revision)[1], hub_id, cancel)
 
 
@@ -79,7 +85,7 @@ def describe(listing: Manifest, names: Sequence[str], cancel: Cancel) -> list[Fi
         for name in names:
             url = _url(listing.hub_id, listing.revision, name)
             found = huggingface_hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-            yield File(name, found.size or None, checksums.from_etag(found.etag))
+            yield File(name, found.size or None, checksum_in(found.etag))
 
     return list(_in_thread(request, listing.hub_id, cancel, is_listed=True))
 
@@ -132,7 +138,7 @@ def _publishing_errors(hub_id: str) -> Iterator[None]:
 
 def _token_error(cause: str) -> DownloadError:
     cure = tr("Make one on the hub, and save it with `desktop-vlm models token` or put it in HF_TOKEN.")
-    return DownloadError(f"{cause} {cure}")
+    return DownloadError(joined(" ", [cause, cure]))
 
 
 def _call(request: Callable[[], T], hub_id: str, cancel: Cancel) -> T:
@@ -142,6 +148,17 @@ def _call(request: Callable[[], T], hub_id: str, cancel: Cancel) -> T:
 
 def _url(hub_id: str, revision: str, name: str) -> str:
     return huggingface_hub.hf_hub_url(hub_id, name, revision=revision, endpoint=endpoint())
+
+
+def _prepare_session(hub_id: str) -> None:
+    """Finds faults in the token and the proxy settings, whose exceptions would otherwise differ only in wording."""
+    token = build_hf_headers().get("authorization", "")
+    if not (token.isascii() and token.isprintable()):  # no header can hold it, and the library's error would quote it
+        raise access.refused("wrong token", hub_id)
+    try:
+        huggingface_hub.get_session()
+    except (ImportError, ValueError, httpx2.InvalidURL):  # SOCKS without its package, another scheme, or no address
+        raise httpx2.ProxyError("unusable proxy settings") from None  # the original quotes the password
 
 
 def _in_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, is_listed: bool = False) -> Iterator[T]:
@@ -158,6 +175,7 @@ def _in_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, 
 
     def run() -> None:
         try:
+            _prepare_session(hub_id)
             if all(put((item,)) for item in produce()):
                 put(None)
         except Exception as error:
@@ -175,6 +193,8 @@ def _in_thread(produce: Callable[[], Iterator[T]], hub_id: str, cancel: Cancel, 
                 return
             if isinstance(item, Exception):
                 huggingface_hub.close_session()  # the next try reads the proxy settings afresh
+                if isinstance(item, Error):
+                    raise item
                 raise explain(item, hub_id, endpoint(), is_listed) from item
             yield item[0]
     finally:

@@ -9,7 +9,7 @@ import huggingface_hub
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import sync
-from desktop_vlm.models import checksums, contents, exports
+from desktop_vlm.models import contents, exports, hub
 from desktop_vlm.models.bundle import File, Manifest
 from desktop_vlm.progress import Report
 
@@ -32,7 +32,7 @@ def describe(hub_id: str, precision: str) -> Manifest | None:
     paths = [snapshot / name for name in names]
     # Where the system allows links, each points to a blob that is named after its checksum.
     etags = [path.readlink().name if path.is_symlink() else None for path in paths]
-    files = [File(name, None, checksums.from_etag(etag)) for name, etag in zip(names, etags, strict=True)]
+    files = [File(name, None, hub.checksum_in(etag)) for name, etag in zip(names, etags, strict=True)]
     return Manifest(hub_id, snapshot.name, files)
 
 
@@ -42,7 +42,7 @@ def find(manifest: Manifest, file: File, cancel: Cancel, report: Report) -> Path
     candidates = {path.resolve() for revision in revisions if (path := _look_up(manifest.hub_id, file.name, revision))}
     for path in candidates:
         with suppress(OSError):  # a shared cache may hold files that this account cannot read
-            if checksums.agrees(path, file, cancel, report):
+            if file.matches(path, cancel, report):
                 return path
     return None
 

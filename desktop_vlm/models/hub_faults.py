@@ -1,4 +1,7 @@
-"""What to tell a person when the hub cannot be used, and whether trying again may help."""
+"""What to tell a person when the hub cannot be used, and whether trying again may help.
+
+Faults are told apart by exception class, status and headers, and never by their wording, which may change any day.
+"""
 
 import ssl
 import time
@@ -7,11 +10,11 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 import httpx2
-from huggingface_hub import constants, errors
+from huggingface_hub import errors
 from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 
-from desktop_vlm.errors import AccessRefused, DownloadError, Error, Refusal
-from desktop_vlm.language import tr, trn
+from desktop_vlm.errors import DownloadError, Refusal
+from desktop_vlm.language import joined, tr, trn
 from desktop_vlm.models import access
 from desktop_vlm.models.catalogue import find_entry
 
@@ -35,15 +38,13 @@ class RateLimited(Interrupted):
     """The hub will serve nothing more until `wait` is over."""
 
 
-def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = False) -> Error:
+def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = False) -> DownloadError:
     """`is_listed` says that the request was for a file which the hub has listed, so that the model does exist."""
     storage = _redirected_to(error, endpoint) if is_listed else None
     host = _host(storage or endpoint)
     proxy = _proxy_for(storage or endpoint)
     response = getattr(error, "response", None)
     status = getattr(response, "status_code", 0)
-    if isinstance(error, Error):
-        return error
     if isinstance(error, errors.OfflineModeIsEnabled):
         return DownloadError(
             tr(
@@ -64,7 +65,7 @@ def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = Fals
             )
         )
     if reason := _refusal(error):
-        return _access_refused(reason, hub_id)
+        return access.refused(reason, hub_id)
     if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
         return _not_found(error, hub_id, host, is_listed)
     if _is_untrusted(error):
@@ -76,15 +77,14 @@ def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = Fals
             )
         )
     no_connection = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-    unusable_proxy = isinstance(error, ImportError | httpx2.InvalidURL) or "proxy URL" in str(error)
-    if status == 407 or isinstance(error, httpx2.ProxyError) or (proxy and (no_connection or unusable_proxy)):
+    if status == 407 or isinstance(error, httpx2.ProxyError) or (proxy and no_connection):
         cause = (
             tr("The proxy at {proxy} did not connect us to {host}.", proxy=proxy, host=host)
             if proxy
             else tr("The proxy did not connect us to {host}.", host=host)
         )
         cure = tr("Check its address and password in HTTPS_PROXY or the system's proxy settings.")
-        return Unreachable(f"{cause} {cure}")
+        return Unreachable(joined(" ", [cause, cure]))
     if no_connection and storage:
         return Unreachable(
             tr(
@@ -104,8 +104,8 @@ def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = Fals
     if response is not None and status in (401, 403):
         cause = tr("{host} refused access to {hub_id} (HTTP {status}).", host=host, hub_id=hub_id, status=status)
         if "Authorization" in response.request.headers:
-            return DownloadError(f"{cause} " + tr("Check the access token, or try without it."))
-        return DownloadError(f"{cause} " + tr("This network may block it; try another, or try again later."))
+            return DownloadError(joined(" ", [cause, tr("Check the access token, or try without it.")]))
+        return DownloadError(joined(" ", [cause, tr("This network may block it; try another, or try again later.")]))
     if isinstance(error, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
         return DownloadError(tr("HF_ENDPOINT is not a web address. Correct it, or unset it."))
     if isinstance(error, httpx2.TransportError):
@@ -134,11 +134,10 @@ def _redirected_to(error: Exception, endpoint: str) -> str | None:
 
 def _not_found(error: Exception, hub_id: str, host: str, is_listed: bool) -> DownloadError:
     """Only a name that the person typed can be misspelt or private."""
-    is_mirror = host != _PUBLIC_HUB
     cure = tr("Try again later, or choose another model.")
     if isinstance(error, errors.RevisionNotFoundError) and not is_listed:
         cause = tr("{host} no longer has the version of {hub_id} that is installed.", host=host, hub_id=hub_id)
-        return DownloadError(f"{cause} " + tr("Remove the model, and get it again."))
+        return DownloadError(joined(" ", [cause, tr("Remove the model, and get it again.")]))
     if is_listed:
         cause = tr("{host} lists {hub_id}, but does not send all of its files.", host=host, hub_id=hub_id)
     else:
@@ -149,7 +148,7 @@ def _not_found(error: Exception, hub_id: str, host: str, is_listed: bool) -> Dow
             "models token`) or set HF_TOKEN."
         )
     mirror = tr("That address comes from HF_ENDPOINT: check it, or unset it to use the public hub.")
-    return DownloadError(" ".join([cause, *[mirror] * is_mirror, cure]))
+    return DownloadError(joined(" ", [cause, "" if host == _PUBLIC_HUB else mirror, cure]))
 
 
 def _busy(response: httpx2.Response, host: str) -> Interrupted:
@@ -158,9 +157,9 @@ def _busy(response: httpx2.Response, host: str) -> Interrupted:
     if response.status_code == 429 and limit and not limit.remaining:
         wait = max(limit.reset_in_seconds, asked)
         cause = tr("{host} has had too many requests from this network or account.", host=host)
-        return RateLimited(f"{cause} {_when(wait)}", wait)
+        return RateLimited(joined(" ", [cause, _when(wait)]), wait)
     cause = tr("{host} is busy or failing (HTTP {status}).", host=host, status=response.status_code)
-    return Interrupted(f"{cause} {_when(asked)}", min(asked, _LONGEST_RETRY_AFTER_S))
+    return Interrupted(joined(" ", [cause, _when(asked)]), min(asked, _LONGEST_RETRY_AFTER_S))
 
 
 def _retry_after(header: str) -> int:
@@ -191,57 +190,19 @@ def _is_untrusted(error: BaseException | None) -> bool:
 
 def _refusal(error: Exception) -> Refusal | None:
     """The hub answers 401 to someone it does not know, and 403 to someone it knows and will not serve."""
-    if isinstance(error, UnicodeEncodeError | httpx2.LocalProtocolError) and "Bearer " in repr(error):
-        error.args, error.__cause__, error.__context__ = (), None, None  # they quote the token that no header can hold
-        return "wrong token"
     if not isinstance(error, errors.HfHubHTTPError):
         return None
-    status, said = error.response.status_code, error.response.headers.get("X-Error-Message", "").lower()
+    status, headers = error.response.status_code, error.response.headers
     has_token = "Authorization" in error.response.request.headers
     if isinstance(error, errors.GatedRepoError):
         return "no token" if not has_token else "licence" if status == 403 else "wrong token"
-    if has_token and status == 401 and ("invalid credentials" in said or "expired" in said):
-        return "wrong token"
-    return "narrow token" if has_token and status == 403 and "gated" in said else None
-
-
-def _access_refused(reason: Refusal, hub_id: str) -> AccessRefused:
-    variable = access.overriding_variable()
-    token = tr("the access token in {variable}", variable=variable) if variable else tr("the saved access token")
-    page = access.licence_page(hub_id)
-    if variable:
-        cure = tr(
-            "Make a token of type Read at {page}, and put it in {variable}.",
-            page=access.TOKENS_PAGE,
-            variable=variable,
-        )
-    else:
-        cure = tr(
-            "Make a token of type Read at {page}, and save it with `desktop-vlm models token` or put it in HF_TOKEN.",
-            page=access.TOKENS_PAGE,
-        )
-    if reason == "no token":
-        cause = tr(
-            "{hub_id} is gated: its publisher asks you to accept a licence, and there is no access token to show "
-            "that you have.",
-            hub_id=hub_id,
-        )
-        if constants.HF_HUB_DISABLE_IMPLICIT_TOKEN:
-            cause += " " + tr("HF_HUB_DISABLE_IMPLICIT_TOKEN keeps yours from being sent.")
-        cure = tr("Accept its licence at {page}. {cure}", page=page, cure=cure)
-    elif reason == "wrong token":
-        cause = tr("The hub does not know {token}. It may be mistyped, expired or revoked.", token=token)
-    elif reason == "narrow token":
-        cause = tr("The hub knows {token}, but that token may not read gated models.", token=token)
-    else:
-        cause = tr(
-            "The hub knows {token}, but its account has not accepted the licence of {hub_id}, or is still waiting "
-            "for approval.",
-            token=token,
-            hub_id=hub_id,
-        )
-        cure = tr("Accept its licence at {page}, signed in to that account, and try again.", page=page)
-    return AccessRefused(cause, cure, reason)
+    # A firewall sends neither header. With a code, the hub is refusing something other than the token.
+    if has_token and "X-Error-Message" in headers and "X-Error-Code" not in headers:
+        if status == 403 and not isinstance(error, errors.DisabledRepoError):
+            return "narrow token"
+        if status == 401:
+            return "wrong token"
+    return None
 
 
 def _host(url: str) -> str:

@@ -1,17 +1,17 @@
 """Installing a model from one file. It is unpacked and checked to one side, then renamed into place."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import open_family
+from desktop_vlm.families.registry import check_settings
 from desktop_vlm.files import is_inside, locked, locked_if_free, require_space, storing, sync
-from desktop_vlm.language import tr
-from desktop_vlm.models import archive, checksums, contents, inventory
+from desktop_vlm.language import map_text, tr
+from desktop_vlm.models import archive, contents, inventory
 from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import ProgressCounter, Report
@@ -43,7 +43,7 @@ def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = 
             try:
                 staged.mkdir(parents=True)
                 _unpack(reader, place, staged, cancel, report)
-                if is_same and all(checksums.agrees(place.folder / f.name, f, cancel, report) for f in manifest.files):
+                if is_same and manifest.is_intact(place.folder, cancel, report):
                     return place  # left alone, it keeps its graphs, and may stay in use
                 manifest.write(staged)
                 cancel.check()
@@ -88,25 +88,25 @@ def _unpack(reader: archive.ArchiveReader, place: ModelLocation, staged: Path, c
                     cancel.check()
                     counter.add(output.write(chunk))
                 sync(output)
-            if not checksums.is_well_formed(staged / file.name, file):
+            if not file.is_well_formed(staged / file.name):
                 raise reader.refusal(tr("{file} is not what its name says", file=file.name))
 
     extract([file for file in files if archive.is_setting(file.name)])
-    try:
-        open_family(contents.settings_folder(staged))  # what cannot run is refused before its weights are copied
-    except ModelError as error:
-        raise _unusable(reader, staged, error) from error
+    with _refusing(reader, staged):
+        check_settings(contents.settings_folder(staged))  # what cannot run is refused before its weights are copied
     extract([file for file in files if not archive.is_setting(file.name)])
-    try:
+    with _refusing(reader, staged):
         Bundle.open(place.name, staged, place.key, held=reader.manifest.names)
+
+
+@contextmanager
+def _refusing(reader: archive.ArchiveReader, staged: Path) -> Iterator[None]:
+    """The message names the archive, as the folder that it was unpacked to is about to be deleted."""
+    try:
+        yield
     except ModelError as error:
-        raise _unusable(reader, staged, error) from error
-
-
-def _unusable(reader: archive.ArchiveReader, staged: Path, error: ModelError) -> ModelError:
-    return ModelError(
-        tr("{file} was not imported. {error}", file=reader.name, error=str(error).replace(str(staged), reader.name))
-    )
+        cause = map_text(error.notice, lambda text: text.replace(str(staged), reader.name))
+        raise ModelError(tr("{file} was not imported. {error}", file=reader.name, error=cause)) from error
 
 
 def _clear(key: str) -> None:

@@ -5,15 +5,14 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError, StorageError
-from desktop_vlm.families.registry import open_family
+from desktop_vlm.families.registry import check_settings
 from desktop_vlm.files import replace, require_space, storing, sync
 from desktop_vlm.language import tr
-from desktop_vlm.models import archive, checksums
+from desktop_vlm.models import archive
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, Bundle, File, Manifest
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import ProgressCounter, Report
@@ -26,11 +25,7 @@ def check_destination(path: Path) -> None:
     with storing(path.parent, _elsewhere()):
         if path.is_dir():
             raise StorageError(
-                tr(
-                    "{path} is a folder. Name a file, such as {name}.",
-                    path=path,
-                    name=path / ("model" + archive.SUFFIX),
-                )
+                tr("{path} is a folder. Name a file, such as {name}.", path=path, name=path / f"model{archive.SUFFIX}")
             )
         if not path.parent.is_dir():
             raise StorageError(
@@ -45,7 +40,7 @@ def check_destination(path: Path) -> None:
 def export_model(place: ModelLocation, path: Path, cancel: Cancel, report: Report) -> None:
     """`path` appears only once it is whole, and every byte has matched its checksum."""
     check_destination(path)
-    with _reading(place):
+    with archive.reading(place.folder):
         manifest = Manifest.read(place.folder) if place.hub_id else _describe(place, cancel, report)
     if manifest is None or not manifest.is_whole(place.folder):
         raise ModelError(
@@ -96,35 +91,18 @@ def _verified_chunks(place: ModelLocation, file: File) -> Iterator[bytes]:
             cure=cure,
         )
     )
-    with _reading(place), (place.folder / file.name).open("rb") as source:
-        yield from archive.checked(source, file, damaged)
+    with archive.reading(place.folder), (place.folder / file.name).open("rb") as source:
+        yield from file.verified_chunks(source, damaged)
 
 
 def _describe(place: ModelLocation, cancel: Cancel, report: Report) -> Manifest:
     """Of a person's own folder, only what the model needs: no code, training state or notes."""
     folder = place.folder
     bundle = Bundle.open(place.name, folder, place.key)
-    open_family(bundle.settings)
+    check_settings(bundle.settings)
     names = dict.fromkeys(path.relative_to(folder).as_posix() for path in bundle.files)
-    files = [
-        File(name, (folder / name).stat().st_size, checksums.compute(folder / name, "sha256", cancel, report))
-        for name in names
-    ]
+    files = [File.measure(folder, name, cancel, report) for name in names]
     # With a mark of its content, since every trainer calls its folders checkpoint-500 and final.
     mark = hashlib.sha256(repr(sorted((file.name, file.checksum) for file in files)).encode()).hexdigest()[:6]
     plain = unicodedata.normalize("NFKD", folder.name).encode("ascii", "ignore").decode().lower()
     return Manifest(f"{OWN}/{'-'.join([*re.findall('[a-z0-9]+', plain[:60]), mark])}", UNKNOWN_REVISION, files)
-
-
-@contextmanager
-def _reading(place: ModelLocation) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ModelError(
-            tr(
-                "Cannot read {folder} ({cause}). Check it and its drive.",
-                folder=place.folder,
-                cause=error.strerror or error,
-            )
-        ) from error

@@ -37,7 +37,7 @@ def publish(
 ) -> Published:
     """An export is sent as it is, and any other model is exported first. With no `precisions`, all that it has."""
     store.require_hub_id(hub_id)
-    store.locate(model)
+    exporting.require_chat_model(store.locate(model))
     report(Progress("connect"))
     metadata, there = hub.inspect_own(hub_id, cancel)
     if set(there) - _UNIMPORTANT and card.TAG not in (metadata.get("tags") or ()):

@@ -4,12 +4,13 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, ModelError, StorageError, StorageMissing
-from desktop_vlm.files import locked, locked_if_free, read_json, require_space, storing, sync, write_json, write_whole
+from desktop_vlm.files import locked, locked_if_free, require_space, storing, sync, write_json, write_whole
 from desktop_vlm.language import tr
 from desktop_vlm.models import importing
 from desktop_vlm.models.bundle import Manifest
@@ -57,7 +58,7 @@ def point_to(chosen: Path) -> None:
 def tidy() -> None:
     """Finish what a killed move or import left undone. Quick when there is nothing to do, and never fails."""
     with suppress(Error, OSError):
-        if _leftovers():
+        if paths.read_storage_record().leftovers:
             with locked_if_free(paths.lock(_LOCK)) as is_ours:
                 if is_ours:
                     _delete_leftovers()
@@ -165,23 +166,16 @@ def _copy_file(source: Path, copy: Path, cancel: Cancel, counter: ProgressCounte
 def _record(folder: Path, leftovers: Sequence[Path]) -> None:
     """One write says both where the storage is and what is to be deleted, so a kill cannot separate the two."""
     is_home = folder.resolve() == paths.home().resolve()
-    record = {"folder": "" if is_home else str(folder), "leftovers": [*map(str, leftovers)]}
+    record = paths.StorageRecord(paths.STORAGE_FORMAT, "" if is_home else str(folder), tuple(map(str, leftovers)))
     with storing(paths.home()):
-        write_json(paths.storage_record(), {"format": paths.STORAGE_FORMAT, **record})
-
-
-def _leftovers() -> list[Path]:
-    try:
-        return [Path(name) for name in read_json(paths.storage_record())["leftovers"]]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
+        write_json(paths.storage_record(), asdict(record))
 
 
 def _delete_leftovers() -> None:
     """The caller holds the storage's lock."""
     current = paths.storage().resolve()  # raises if the copy has been unplugged, and so the original stays
-    if leftovers := _leftovers():
-        for folder in leftovers:
+    if leftovers := paths.read_storage_record().leftovers:
+        for folder in map(Path, leftovers):
             is_ours = folder.name == _STAGING or folder.parent.name in ("models", "graphs", "cache")
             if is_ours and not _is_within(folder, current):
                 shutil.rmtree(folder, ignore_errors=True)

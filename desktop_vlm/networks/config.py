@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, convert
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import read_json
 from desktop_vlm.language import tr
 
 T = TypeVar("T")
+
+_Count = Annotated[float, Meta(ge=1, multiple_of=1)]  # some configs write 16.0
+_Index = Annotated[int, Meta(ge=0)]
 
 
 @dataclass(frozen=True)
@@ -32,57 +37,37 @@ class Config:
             ) from error
 
     def __truediv__(self, key: str) -> "Config":
-        section = self.values.get(key) or {}
-        if not isinstance(section, dict):
-            raise self.fault(key, tr("an object"))
+        section = self._convert(key, {}, dict, tr("an object")) if self.values.get(key) else {}
         return Config(section, self.file, f"{self.prefix}{key}.")
 
     def count(self, key: str, default: int | None = None) -> int:
-        value = self._get(key, default)
-        if type(value) not in (int, float) or value < 1 or not float(value).is_integer():
-            raise self.fault(key, tr("a whole number above 0"))
-        return int(value)
+        return int(self._convert(key, default, _Count, tr("a whole number above 0")))
 
     def number(self, key: str, default: float | None = None) -> float:
-        value = self._get(key, default)
-        if type(value) not in (int, float) or not value > 0:
-            raise self.fault(key, tr("a number above 0"))
-        return float(value)
+        return float(self._convert(key, default, Annotated[float, Meta(gt=0)], tr("a number above 0")))
 
     def number_or_none(self, key: str, default: float) -> float | None:
         """For a setting that null turns off."""
         return None if self.values.get(key, default) is None else self.number(key, default)
 
     def index(self, key: str, default: int) -> int:
-        value = self._get(key, default)
-        if type(value) is not int or value < 0:
-            raise self.fault(key, tr("a whole number of 0 or more"))
-        return value
+        return int(self._convert(key, default, _Index, tr("a whole number of 0 or more")))
 
     def indices(self, key: str, default: tuple[int, ...]) -> tuple[int, ...]:
-        value = self._get(key, list(default))
-        if not isinstance(value, list) or any(type(each) is not int or each < 0 for each in value):
-            raise self.fault(key, tr("a list of whole numbers"))
-        return tuple(value)
+        return tuple(self._convert(key, default, list[_Index], tr("a list of whole numbers")))
 
     def choice(self, key: str, options: Mapping[str, T], default: str) -> T:
-        value = self._get(key, default)
-        if not isinstance(value, str) or value not in options:
-            raise self.fault(key, tr("one of those supported: {names}", names=", ".join(options)))
+        wanted = tr("one of those supported: {names}", names=", ".join(options))
+        if (value := self._convert(key, default, str, wanted)) not in options:
+            raise self.fault(key, wanted)
         return options[value]
 
     def flag(self, key: str, default: bool) -> bool:
-        value = self._get(key, default)
-        if not isinstance(value, bool):
-            raise self.fault(key, tr("true or false"))
-        return value
+        return bool(self._convert(key, default, bool, tr("true or false")))
 
     def triple(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
         """One number for each of red, green and blue."""
-        value = self._get(key, list(default))
-        if not isinstance(value, list) or len(value) != 3 or any(type(each) not in (int, float) for each in value):
-            raise self.fault(key, tr("three numbers"))
-        return tuple(value)
+        return tuple(self._convert(key, default, tuple[float, float, float], tr("three numbers")))
 
     def require(self, key: str, supported: object) -> None:
         """Refuse a setting that would change the model's answers and that the graphs do not implement."""
@@ -99,6 +84,12 @@ class Config:
         return ModelError(
             tr("In {file}, {name} is {found!r}; it must be {wanted}.", file=file, name=name, found=found, wanted=wanted)
         )
+
+    def _convert(self, key: str, default: object, kind: Any, wanted: str) -> Any:
+        try:
+            return convert(self._get(key, default), kind)
+        except ValueError:
+            raise self.fault(key, wanted) from None
 
     def _get(self, key: str, default: object) -> Any:
         value = self.values.get(key)

@@ -1,6 +1,7 @@
 """Export to one file, and import of it."""
 
 import errno
+import json
 import os
 import pickle
 import random
@@ -74,7 +75,9 @@ def test_an_import_opens_no_internet_socket(tiny, tmp_path):
 def test_the_sample_of_format_1_imports():
     place = install(SAMPLES / "model-1.vlm")
     assert (place.name, place.is_installed) == ("samples/Bundle-1", True)
-    assert files_of(place.folder) == files_of(SAMPLES / "bundle-1")
+    written, sample = files_of(place.folder), files_of(SAMPLES / "bundle-1")
+    assert json.loads(written.pop("bundle.json")) == json.loads(sample.pop("bundle.json")) | {"format": 2}
+    assert written == sample
 
 
 def test_an_own_folder_travels_without_its_code_and_never_takes_the_place_of_a_namesake(tmp_path):
@@ -164,6 +167,7 @@ def test_other_files_are_told_apart(tiny, tmp_path):
     files = files_of(tiny)
     refused(write(tmp_path / "a.vlm", files, format=2), "newer Desktop VLM", tmp_path)
     refused(write(tmp_path / "a.vlm", files, revision="../x"), "index cannot be read", tmp_path)
+    refused(write(tmp_path / "a.vlm", files, hub_id=5), r"a\.vlm .*index cannot be read.*hub_id.*export it", tmp_path)
     refused(
         write(tmp_path / "a.vlm", {k: v for k, v in files.items() if k.endswith("json")}), "set of weights", tmp_path
     )

@@ -156,6 +156,16 @@ def test_a_damaged_file_is_fetched_again(hub, tiny, name, fault):
     assert contents(get().folder) == contents(tiny)
 
 
+def test_a_sha256_repository_is_checked_by_its_blob_ids(hub, tiny):
+    hub.git_hash = "sha256"
+    hub.fail("corrupt", name="tokenizer.json")
+    assert contents(get().folder) == contents(tiny)
+    assert len(hub.downloads("tokenizer.json")) == 2
+    hub.requests.clear()
+    get(verify=True)
+    assert hub.requests == []
+
+
 def test_a_file_that_is_always_damaged_is_refused_and_not_kept(hub):
     hub.fail(*["corrupt"] * 5)
     with pytest.raises(DownloadError, match=r"model\.safetensors.*checksum"):

@@ -8,6 +8,7 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DownloadError
+from desktop_vlm.language import Notice
 from desktop_vlm.models import store
 from tests.models.checkpoints import REPO, RecordedSleeps, contents, get
 from tests.support.hub import LISTING, WEIGHTS, Hub, closed_port
@@ -25,6 +26,7 @@ def advice(model=REPO):
     with pytest.raises(DownloadError) as caught:
         get(model)
     message = str(caught.value)
+    assert isinstance(caught.value.notice, Notice)  # and so can be worded in another language
     assert not any(word in message.lower() for word in ("spelling", "private", "token", "gated", "offline")), message
     return message
 

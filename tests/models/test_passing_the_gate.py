@@ -7,7 +7,7 @@ import traceback
 import huggingface_hub
 import pytest
 
-from desktop_vlm.errors import AccessRefused, UsageError
+from desktop_vlm.errors import AccessRefused, DownloadError, UsageError
 from desktop_vlm.models import access
 from tests.models.checkpoints import REPO, get
 from tests.support.gate import ACCEPTED, NARROW, UNACCEPTED, UNKNOWN, gate  # noqa: F401
@@ -26,6 +26,7 @@ def gated(gate):  # noqa: F811
         ("", "no token", f"Accept its licence at https://huggingface.co/{REPO}"),
         (UNKNOWN, "wrong token", "does not know the access token in HF_TOKEN"),
         ("hf_with…accent", "wrong token", "does not know"),
+        ("hf_with\x7fcontrol", "wrong token", "does not know"),
         (NARROW, "narrow token", "may not read gated models"),
         (UNACCEPTED, "licence", "has not accepted the licence"),
     ],
@@ -37,6 +38,29 @@ def test_each_refusal_is_told_apart_and_never_quotes_the_token(hub, monkeypatch,
     assert refusal.value.reason == reason
     assert not token or token not in "".join(traceback.format_exception(refusal.value)) + repr(refusal.value.__cause__)
     assert not hub.downloads()
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "reason"),
+    [
+        (401, {"X-Error-Message": "Jeton inconnu"}, "wrong token"),
+        (403, {"X-Error-Message": "Droits insuffisants"}, "narrow token"),
+        (403, {"X-Error-Message": "Your plan has expired for gated models", "X-Error-Code": "Other"}, None),
+        (403, {}, None),  # a firewall's
+    ],
+)
+def test_a_refusal_is_known_by_its_status_and_headers_whatever_its_words(hub, monkeypatch, status, headers, reason):
+    monkeypatch.setenv("HF_TOKEN", ACCEPTED)
+    hub.refusal, hub.error_headers = status, headers
+    with pytest.raises(DownloadError) as refusal:
+        get()
+    assert getattr(refusal.value, "reason", None) == reason
+
+
+def test_publishing_does_not_quote_a_token_that_no_header_can_hold(hub, tiny, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_secret\x0bword")
+    result = cli("models", "publish", tiny, "me/copy", status=1)
+    assert "does not know the access token" in result.stderr and "secret" not in result.stderr
 
 
 def test_the_command_line_leads_through_the_gate_and_forgets(tmp_path, home):

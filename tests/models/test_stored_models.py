@@ -28,10 +28,10 @@ def test_a_bundle_of_format_1_opens_and_verifies(hub, sample):
     assert store.installed_hub_ids() == ["samples/Bundle-1"] and hub.requests == []
 
 
-def test_what_is_written_today_is_format_1(hub):
+def test_what_is_written_today_is_format_2(hub):
     revision = hub.add("samples/Bundle-1", SAMPLE)
     written = json.loads((get("samples/Bundle-1").folder / "bundle.json").read_bytes())
-    assert written == {**json.loads((SAMPLE / "bundle.json").read_bytes()), "revision": revision}
+    assert written == {**json.loads((SAMPLE / "bundle.json").read_bytes()), "format": 2, "revision": revision}
 
 
 @pytest.mark.parametrize("verify", [False, True])
@@ -58,6 +58,18 @@ def test_a_damaged_manifest_is_written_again_without_fetching_the_weights(hub, t
     manifest.write_text(text)
     assert not store.locate(REPO).is_installed
     get()
+    assert manifest.read_bytes() == good and len(hub.downloads()) == 1
+
+
+@pytest.mark.parametrize("change", [{"checksum": 5}, {"checksum": "md5:00"}, {"size": "9"}])
+def test_a_manifest_with_a_wrong_field_is_written_again(hub, change):
+    manifest = get().folder / "bundle.json"
+    good = manifest.read_bytes()
+    document = json.loads(good)
+    document["files"][WEIGHTS] |= change
+    manifest.write_text(json.dumps(document))
+    assert not store.locate(REPO).is_installed
+    get(verify=True)
     assert manifest.read_bytes() == good and len(hub.downloads()) == 1
 
 

@@ -58,11 +58,11 @@ class Hold:
         self._released.wait()
 
 
-def etag(name, content):
+def etag(name, content, git_hash="sha1"):
     """Weights are in Git LFS, which names them by SHA-256. Other files are Git blobs."""
     if name.endswith(LARGE):
         return hashlib.sha256(content).hexdigest()
-    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    return hashlib.new(git_hash, b"blob %d\0" % len(content) + content).hexdigest()
 
 
 def closed_port():
@@ -77,10 +77,12 @@ class Hub:
         self.honours_ranges = True
         self.gives_metadata = True  # sizes and checksums, which a plain mirror leaves out
         self.names_revisions = True
+        self.git_hash = "sha1"  # or sha256, as Git allows
         self.storage = None  # another Hub, to which requests for weights are redirected
         self.refusal = None  # a status for every request, proxy requests included
         self.retry_after = None  # sent with each failing status
         self.rate_limit = None  # likewise, as the RateLimit header
+        self.error_headers = {}  # and any others
         self.write_token = "hf_may_write"
         self.private = set()
         self.cards = {}  # by repository, the metadata of its model card
@@ -158,7 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.fault == "drop":
             return
         if isinstance(self.fault, int):
-            self._send(self.fault, {"Retry-After": hub.retry_after, "RateLimit": hub.rate_limit})
+            self._send(self.fault, {"Retry-After": hub.retry_after, "RateLimit": hub.rate_limit, **hub.error_headers})
         elif self.fault == "page":
             self._send(200, {"Content-Type": "text/html"}, b"<html>Sign in to use this network</html>")
         elif files is None:
@@ -233,7 +235,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(status, {"Content-Type": "application/json"}, json.dumps(document).encode())
 
     def _send_file(self, hub, revision, name, content):
-        tag = f'"{etag(name, content)}"' if hub.gives_metadata else None
+        tag = f'"{etag(name, content, hub.git_hash)}"' if hub.gives_metadata else None
         if hub.storage and name.endswith(".safetensors"):
             linked = {"X-Linked-Etag": tag, "X-Linked-Size": len(content)} if tag else {}
             return self._send(302, {"Location": hub.storage.url + self.path, "X-Repo-Commit": revision, **linked})
