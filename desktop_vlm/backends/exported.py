@@ -1,4 +1,7 @@
-"""`Encoder` and `Decoder` for exported graphs, on any runtime. Names, shapes and types are read from the graph."""
+"""`Encoder` and `Decoder` on a `Program` of any runtime. Names, shapes and types are read from the graph.
+
+Our own encoders run this way too; our decoders have faster forms in each back end.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -38,7 +41,7 @@ def _unsupported(cause: str) -> ModelError:
 
 
 class ExportedEncoder:
-    """`patches` is how many a tile has along a side, for graphs that take a mask and a position for each. `factor` scales the result."""
+    """`patches` is how many a tile has along a side, for graphs that take their mask. `factor` scales the result."""
 
     def __init__(self, program: Program, patches: int = 0, factor: float = 1) -> None:
         self._program, self._patches, self._factor = program, patches, np.float32(factor)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from desktop_vlm.backends.exported import ExportedEncoder
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
 from desktop_vlm.backends.ort.flexible import FlexibleDecoder, is_flexible
-from desktop_vlm.backends.ort.providers import PROVIDERS, Provider
+from desktop_vlm.backends.ort.providers import PROVIDERS
 from desktop_vlm.backends.ort.runtime import ort
-from desktop_vlm.backends.ort.session import OrtEncoder, Session, cancellable, open_native
+from desktop_vlm.backends.ort.session import Session, cancellable, open_native
 from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Port, Program
 from desktop_vlm.cancel import Cancel
@@ -21,15 +22,8 @@ from desktop_vlm.graph.weights import Arrays
 
 
 class OrtProgram:
-    @loading()
-    def __init__(self, provider: Provider, file: Path) -> None:
-        options = ort.SessionOptions()
-        options.log_severity_level = 3  # others' graphs draw warnings that nobody here can act on
-        choice = provider.configure(options)
-        if provider.memory != "cpu":  # exporters leave arithmetic on shapes in a graph, which only the CPU does
-            options.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
-        self._session = open_native(provider, file, options, choice)
-        self.name = file.name
+    def __init__(self, session: Any, name: str) -> None:
+        self._session, self.name = session, name
         self.inputs = {node.name: _port(node) for node in self._session.get_inputs()}
         self.outputs = [node.name for node in self._session.get_outputs()]
 
@@ -55,7 +49,7 @@ def probe(unit: str) -> Hardware:
 
 
 def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder:
-    return OrtEncoder(Session(PROVIDERS[unit], folder, target))
+    return ExportedEncoder(OrtProgram(Session(PROVIDERS[unit], folder, target).native, folder.name))
 
 
 def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Decoder:
@@ -63,5 +57,11 @@ def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None)
     return FlexibleDecoder(session) if is_flexible(session) else _DECODERS[target.cache](session)
 
 
+@loading()
 def open_program(unit: str, file: Path, exact: bool, compiled: Path | None) -> Program:
-    return OrtProgram(PROVIDERS[unit], file)
+    provider, options = PROVIDERS[unit], ort.SessionOptions()
+    options.log_severity_level = 3  # others' graphs draw warnings that nobody here can act on
+    choice = provider.configure(options)
+    if provider.memory != "cpu":  # exporters leave arithmetic on shapes in a graph, which only the CPU does
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
+    return OrtProgram(open_native(provider, file, options, choice), file.name)

@@ -1,4 +1,4 @@
-"""A decoder on the CPU that checks several speculated tokens at once, and steps several sequences of different lengths."""
+"""A decoder on the CPU that checks speculated tokens in one step, and batches sequences of different lengths."""
 
 from collections.abc import Callable, Sequence
 

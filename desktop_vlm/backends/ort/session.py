@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm import kernels
-from desktop_vlm.backends.faults import loading, running
+from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.ort.providers import Provider
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.builder import GRAPH_FILE
 from desktop_vlm.graph.target import Target
-from desktop_vlm.graph.weights import Arrays, Floats
+from desktop_vlm.graph.weights import Arrays
 from desktop_vlm.language import tr
 
 
@@ -66,17 +66,3 @@ class Session:
     def run(self, binding: Any, cancel: Cancel) -> None:
         with cancellable(cancel) as options:
             self.native.run_with_iobinding(binding, options)
-
-
-class OrtEncoder:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    @running()
-    def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
-        binding = self._session.native.io_binding()
-        self._session.bind(binding, inputs)
-        binding.bind_output(self._session.native.get_outputs()[0].name)
-        self._session.run(binding, cancel)
-        features: Floats = binding.copy_outputs_to_cpu()[0][0]
-        return features

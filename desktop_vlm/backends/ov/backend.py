@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from desktop_vlm.backends import system
+from desktop_vlm.backends.exported import ExportedEncoder
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.feeds import CachePosition
-from desktop_vlm.backends.ov.requests import OvEncoder, OvProgram, StatefulDecoder
+from desktop_vlm.backends.ov.requests import OvProgram, StatefulDecoder
 from desktop_vlm.backends.ov.runtime import ov, passes
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
@@ -23,7 +24,8 @@ def probe(unit: str) -> Hardware:
 
 @loading()
 def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder:
-    return OvEncoder(_compile(_core().read_model(folder / GRAPH_FILE), unit, target.linear == "float", compiled))
+    model = _compile(_core().read_model(folder / GRAPH_FILE), unit, target.linear == "float", compiled)
+    return ExportedEncoder(OvProgram(model, folder.name))
 
 
 @loading()

@@ -22,8 +22,8 @@ class OvProgram:
     def __init__(self, compiled: Any, name: str) -> None:
         self._request = compiled.create_infer_request()
         self.name = name
-        self.inputs = {_name(port): _port(port) for port in compiled.inputs}
-        self.outputs = [_name(port) for port in compiled.outputs]
+        self.inputs = {_name(port): _port(port) for port in self._request.model_inputs}
+        self.outputs = [_name(port) for port in self._request.model_outputs]
 
     def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
         run(self._request, dict(feeds), cancel)
@@ -71,27 +71,11 @@ def cut_state(request: Any, length: int) -> None:
         state.state = kept
 
 
-def _infer(request: Any, inputs: Mapping[str, object], cancel: Cancel) -> Floats:
-    run(request, inputs, cancel)
-    result: Floats = request.get_output_tensor(0).data.copy()
-    return result
-
-
-class OvEncoder:
-    def __init__(self, compiled: Any) -> None:
-        self._request = compiled.create_infer_request()
-
-    @running()
-    def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
-        features: Floats = _infer(self._request, dict(inputs), cancel)[0]
-        return features
-
-
 class StatefulDecoder:
     """The cache is the request's state. Rewinds and reorders are put off until the next `extend`."""
 
-    def __init__(self, compiled: Any, reach: CachePosition) -> None:
-        self._request, self._reach = compiled.create_infer_request(), reach
+    def __init__(self, compiled: Any, position: CachePosition) -> None:
+        self._request, self._position = compiled.create_infer_request(), position
         self._inputs = {name for port in self._request.model_inputs for name in port.names}
         self._rows = np.arange(0, dtype=np.int32)  # for each sequence, its row in the state
         self._stored: int | None = 0  # positions in the state; None after a run that did not end
@@ -105,11 +89,12 @@ class StatefulDecoder:
         if not start or start != self._stored:
             cut_state(self._request, start)
         offered = {"embeddings": embeddings, "beam_idx": self._rows if start else unmoved, **extra_inputs.inputs}
-        offered |= self._reach.inputs(start, new, start + new)
+        offered |= self._position.inputs(start, new, start + new)
         inputs = {name: array for name, array in offered.items() if name in self._inputs}
         # A run that is cut short leaves the layers' states at odds, and all is lost. One step is worth waiting for.
         self.length, self._stored = 0, None
-        logits = _infer(self._request, inputs, cancel if new > 1 else Cancel())
+        run(self._request, inputs, cancel if new > 1 else Cancel())
+        logits: Floats = self._request.get_output_tensor(0).data.copy()
         self.length = self._stored = start + new
         self._rows = unmoved
         return logits[:, 0]
