@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from desktop_vlm.families.registry import Task
 from desktop_vlm.language import for_later, tr, translated
 
 
@@ -33,6 +34,7 @@ class CatalogueEntry:
     about: str
     verified: Verified
     is_gated: bool = False  # its licence must be accepted on the hub
+    task: Task = "chat"
 
     @property
     def summary(self) -> str:

@@ -8,15 +8,17 @@ from typing import Any
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families.registry import task_of
 from desktop_vlm.files import is_inside, storing, write_whole
 from desktop_vlm.language import tr
 from desktop_vlm.models import exports
 from desktop_vlm.networks.config import Config
 
 CONFIG, SINGLE, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
-_ESSENTIAL = (CONFIG, "tokenizer.json")
+_TOKENIZER = "tokenizer.json"
 SETTINGS = (
-    *_ESSENTIAL,
+    CONFIG,
+    _TOKENIZER,
     "preprocessor_config.json",
     "processor_config.json",
     "tokenizer_config.json",
@@ -78,8 +80,8 @@ def wanted(available: Collection[str], source: str, read: ReadJson, precisions: 
         raise ModelError(
             tr("{source} is an adapter, not a whole model. Merge it into its base model, and use that.", source=source)
         )
-    for name in _ESSENTIAL:
-        if name not in found:
+    for name in (CONFIG, _TOKENIZER):
+        if name not in found and (name == CONFIG or task_of(read(found[CONFIG])) == "chat"):
             raise ModelError(
                 tr("{source} has no {name}, so it is not a model that can run here.", source=source, name=name)
             )

@@ -8,7 +8,7 @@ import psutil
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.language import tr
-from desktop_vlm.models.catalogue import find_entry
+from desktop_vlm.models.catalogue import CatalogueEntry, find_entry
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
 
@@ -33,6 +33,10 @@ class Fit:
         return cls(
             int(parameters * _BYTES_A_PARAMETER[precision]) + _WORKING_BYTES, min(memory.available, total), total
         )
+
+    @classmethod
+    def of_entry(cls, entry: CatalogueEntry, precision: str) -> "Fit":
+        return cls.of(entry.parameters, precision if entry.task == "chat" else "f32")  # specialists are not quantised
 
     @classmethod
     def of_download(cls, download: int, precision: str) -> "Fit":
@@ -77,6 +81,6 @@ class Fit:
 def vet_fit(download: int, precision: str, report: Report, model: object = None) -> None:
     """Before a download, given its size at 16 bits: say whether the model fits, and refuse one that never can."""
     entry = find_entry(model) if isinstance(model, str) else None
-    fit = Fit.of(entry.parameters, precision) if entry else Fit.of_download(download, precision)
+    fit = Fit.of_entry(entry, precision) if entry else Fit.of_download(download, precision)
     fit.require_possible()
     report(Progress("fit", note=str(fit)))

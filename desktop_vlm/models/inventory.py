@@ -8,8 +8,9 @@ from typing import Literal
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry, find_entry
+from desktop_vlm.families.registry import Task, task_of
+from desktop_vlm.models import contents, store
+from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry
 from desktop_vlm.models.packing import OWN
 from desktop_vlm.models.store import ModelLocation
 
@@ -21,20 +22,27 @@ class ModelStatus:
     place: ModelLocation
     state: State
     held: int  # bytes in its folder
+    task: Task
 
     @property
     def entry(self) -> CatalogueEntry | None:
-        return entry_of(self.place)
-
-
-def entry_of(place: ModelLocation) -> CatalogueEntry | None:
-    return find_entry(place.name) if place.hub_id else None
+        return self.place.entry
 
 
 def title_of(place: ModelLocation) -> str:
-    if entry := entry_of(place):
+    if entry := place.entry:
         return entry.title
     return place.name.removeprefix(f"{OWN}/") if place.hub_id else place.folder.name or place.name
+
+
+def task_at(place: ModelLocation) -> Task:
+    """A model that is not in the catalogue counts as a chat model until its settings are here."""
+    if entry := place.entry:
+        return entry.task
+    with suppress(ModelError, KeyError):
+        config = contents.settings(contents.listing(place.folder))[contents.CONFIG]
+        return task_of(contents.reader(place.folder)(config))
+    return "chat"
 
 
 def hub_place(hub_id: str) -> ModelLocation | None:
@@ -64,9 +72,9 @@ def _status(place: ModelLocation) -> ModelStatus:
     for path in (*place.folder.glob("*"), *place.folder.glob("*/*")) if place.hub_id else ():
         with suppress(OSError):  # a download renames files as it goes
             held += path.stat().st_size if path.is_file() else 0
+    state: State
     try:
-        return ModelStatus(
-            place, "installed" if place.is_installed else "incomplete" if held else "not installed", held
-        )
+        state = "installed" if place.is_installed else "incomplete" if held else "not installed"
     except ModelError:
-        return ModelStatus(place, "needs a newer app", held)
+        state = "needs a newer app"
+    return ModelStatus(place, state, held, task_at(place))

@@ -12,12 +12,12 @@ from pathlib import Path
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError, UsageError
-from desktop_vlm.families.registry import open_family
+from desktop_vlm.families.registry import Task, check_settings, require_task
 from desktop_vlm.files import locked, storing
 from desktop_vlm.language import tr
-from desktop_vlm.models import checksums, contents
+from desktop_vlm.models import contents
 from desktop_vlm.models.bundle import MANIFEST, Bundle, Manifest, cache_of
-from desktop_vlm.models.catalogue import CATALOGUE, find_entry
+from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry, find_entry
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.wording import whole_characters
 
@@ -42,6 +42,10 @@ class ModelLocation:
         return replace(self, folder=paths.models() / self.key) if self.hub_id else self
 
     @property
+    def entry(self) -> CatalogueEntry | None:
+        return find_entry(self.name) if self.hub_id else None
+
+    @property
     def is_installed(self) -> bool:
         if self.hub_id is None:
             return True
@@ -61,7 +65,7 @@ def locate(model: Name) -> ModelLocation:
     if isinstance(model, str) and _HUB_ID.fullmatch(name):
         key = name.lower().replace("/", "--")
         return ModelLocation(name, name, paths.model(key), key)
-    names = ", ".join(entry.name for entry in CATALOGUE)
+    names = ", ".join(entry.name for entry in CATALOGUE if entry.task == "chat")
     raise ModelError(
         tr(
             "There is no model or folder called “{name}”. Use one of {names}, a hub id such as owner/name, or a "
@@ -91,13 +95,17 @@ def get(
     verify: bool = False,
     vet: Callable[[int], None] | None = None,
     precision: str = "auto",
+    task: Task | None = None,
 ) -> Bundle:
     """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged.
 
     `vet` is called with the size of the model's weights at 16 bits, before any is downloaded, and may raise.
     `precision` matters only to an export, of which just that variant is fetched; `auto` takes one that is here.
+    With `task`, a model for any other is refused.
     """
     place = locate(model)
+    if entry := place.entry:
+        require_task(entry.title, entry.task, task)
     if place.hub_id and (verify or not _has(place, precision)):
         with _changing(place, cancel, report):
             is_sound = place.is_installed and (not verify or _is_intact(place, cancel, report))
@@ -106,7 +114,7 @@ def get(
 
                 hub_id, is_sound, place = place.hub_id, is_sound and place == place.own, place.own
                 Download(hub_id, place.folder, cancel, report, vet).run(precision, adding=is_sound)
-    open_family(contents.settings_folder(place.folder))
+    check_settings(contents.settings_folder(place.folder), task)
     manifest = Manifest.read(place.folder) if place.hub_id else None
     return Bundle.open(place.name, place.folder, place.key, precision, manifest.names if manifest else ())
 
@@ -153,6 +161,4 @@ def _has(place: ModelLocation, precision: str) -> bool:
 
 def _is_intact(place: ModelLocation, cancel: Cancel, report: Report) -> bool:
     manifest = Manifest.read(place.folder)
-    return manifest is not None and all(
-        checksums.agrees(place.folder / file.name, file, cancel, report) for file in manifest.files
-    )
+    return manifest is not None and manifest.is_intact(place.folder, cancel, report)

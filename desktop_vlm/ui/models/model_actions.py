@@ -68,7 +68,8 @@ class ModelActions(QObject):
 
         def done(place: ModelLocation) -> None:
             self.told.emit(tr("{model} was imported.", model=title_of(place)))
-            if not self._model_controller.is_wanted:  # the first run, where nothing else could be meant
+            # On the first run, nothing else could be meant.
+            if not self._model_controller.is_wanted and inventory.task_at(place) == "chat":
                 self._library.pause(self._model_controller.place)
                 self.use(place)
             elif place.key != self._model_controller.place.key:

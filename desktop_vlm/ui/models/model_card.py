@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.errors import AccessRefused, Error
 from desktop_vlm.language import tr
-from desktop_vlm.models.catalogue import Verified
+from desktop_vlm.models.catalogue import CatalogueEntry, Verified
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import ModelStatus, title_of
 from desktop_vlm.models.packing import OWN
@@ -30,7 +30,7 @@ class ModelCard(QFrame):
         self.setAccessibleName(self._title)
         heading = label(self._title, "name", wrap=False)
         heading.setMinimumWidth(1)
-        self.badge = label("", "badge", wrap=False)
+        self.badge, self.specialist = label("", "badge", wrap=False), label(tr("Specialist"), "badge", wrap=False)
         self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
         self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), ProgressBar()
         self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -41,7 +41,9 @@ class ModelCard(QFrame):
         self.remove_button = button(tr("Remove…"), lambda: self._request("remove"), "quiet")
         self.export_button.setAccessibleName(tr("Export {model}", model=self._title))
         self.remove_button.setAccessibleName(tr("Remove {model}", model=self._title))
-        words = column(row(heading, self.badge, None), self.summary, self.facts, self.verified, spacing=3)
+        words = column(
+            row(heading, self.specialist, self.badge, None), self.summary, self.facts, self.verified, spacing=3
+        )
         top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6)
         top.setStretch(0, 1)
         layout = column(top, self._bar, self.status, self.fault, spacing=6)
@@ -54,7 +56,7 @@ class ModelCard(QFrame):
         if entry:
             gated = tr("{licence} licence (needs a free account)", licence=entry.licence)
             licence = gated if entry.is_gated else tr("{licence} licence", licence=entry.licence)
-            facts = [tr("{size} download", size=size(entry.size)), licence, _fit(entry.parameters)]
+            facts = [tr("{size} download", size=size(entry.size)), licence, _fit(entry)]
             summary, verified = entry.summary, entry.verified.sentence
         else:
             is_imported = place.name.startswith(f"{OWN}/")
@@ -70,6 +72,9 @@ class ModelCard(QFrame):
                 [tr("{size} on this computer", size=size(model.held))] * bool(model.held),
                 tr("Not tested with this app."),
             )
+        if model.task != "chat":
+            facts.insert(0, tr("Not for chat"))
+        self.specialist.setVisible(model.task != "chat")
         self.summary.setText(summary)
         self.facts.setText("  ·  ".join(facts))
         self.facts.setVisible(bool(facts))
@@ -97,6 +102,8 @@ class ModelCard(QFrame):
         if progress:
             self._action, text, status = "pause", tr("Pause"), str(progress)
             self._bar.show_progress(progress)
+        elif is_here and model.task != "chat":  # it is loaded when it is needed, and never chosen
+            self._action, text, status = "get", tr("Check files"), ""
         elif is_here:
             self._action, text, status = "use", tr("Open") if self._in_use else tr("Use"), ""
         elif model.state == "incomplete":
@@ -116,7 +123,7 @@ class ModelCard(QFrame):
         self.badge.setVisible(is_here)
         self.main_button.setText(text)
         self.main_button.setAccessibleName(tr("{action} {model}", action=text, model=self._title))
-        set_role(self.main_button, "primary" if is_here and not self._in_use else "")
+        set_role(self.main_button, "primary" if self._action == "use" and not self._in_use else "")
         self.export_button.setVisible(is_here)
         self.remove_button.setVisible(not progress and (model.state != "not installed" or not model.entry))
 
@@ -124,8 +131,8 @@ class ModelCard(QFrame):
         self.requested.emit(action, self._model.place)
 
 
-def _fit(parameters: int) -> str:
-    fit = Fit.of(parameters, REFERENCE.precision)
+def _fit(entry: CatalogueEntry) -> str:
+    fit = Fit.of_entry(entry, REFERENCE.precision)
     needed = size(fit.needed)
     if fit.is_easy:
         return tr("Fits: about {needed} of memory", needed=needed)

@@ -100,7 +100,7 @@ class ModelLibrary(QObject):
     def set_listed(self, place: ModelLocation, is_listed: bool) -> None:
         """Keep a hub id or a folder on the page, or take it off."""
         others = [name for name in load_settings().added if name.lower() != name_of(place).lower()]
-        save_settings_soon(added=others + [name_of(place)] * (is_listed and not inventory.entry_of(place)))
+        save_settings_soon(added=others + [name_of(place)] * (is_listed and not place.entry))
         self.look()
 
     def run(self, first: Progress, work: Callable[[Cancel, Report], T], finished: Callable[[T | Error], None]) -> None:

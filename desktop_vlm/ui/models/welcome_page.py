@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame
 from desktop_vlm.errors import AccessRefused, Cancelled, Error
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models.fit import Fit
-from desktop_vlm.models.inventory import entry_of, title_of
+from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, logo, row
@@ -66,14 +66,14 @@ class WelcomePage(QFrame):
 
     def offer(self, place: ModelLocation) -> None:
         self._place, self._running = place, False
-        entry = entry_of(place)
+        entry = place.entry
         texts = (
             title_of(place),
             entry.summary if entry else "",
             tr("{size} download  ·  {licence} licence", size=size(entry.size), licence=entry.licence)
             if entry
             else tr("See its page for its licence"),
-            str(Fit.of(entry.parameters, REFERENCE.precision)) if entry else "",
+            str(Fit.of_entry(entry, REFERENCE.precision)) if entry else "",
             tr("From Hugging Face: {name}", name=place.hub_id) if place.hub_id else tr("A folder of your own"),
         )
         for line, text in zip(self._lines, texts, strict=True):
