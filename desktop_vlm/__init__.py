@@ -15,15 +15,16 @@ if TYPE_CHECKING:
     from desktop_vlm.api.chat import Chat
     from desktop_vlm.api.model import Model, load
     from desktop_vlm.pictures.loader import open_image
-    from desktop_vlm.types import Answer
+    from desktop_vlm.types import Answer, Message
 
-__all__ = ["Answer", "Chat", "Error", "Model", "Progress", "load", "open_image"]
+__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Progress", "load", "open_image"]
 __version__ = VERSION
 
 # Imported on first use, so that importing the package, or any one module of it, stays quick.
 _HOMES = {
     "Answer": "types",
     "Chat": "api.chat",
+    "Message": "types",
     "Model": "api.model",
     "load": "api.model",
     "open_image": "pictures.loader",

@@ -103,6 +103,7 @@ def _ask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", metavar="IMAGE", help="a picture, or - for standard input")
     parser.add_argument("questions", nargs="+", metavar="QUESTION", help="later questions are follow-ups")
     parser.add_argument("--also", action="append", default=[], metavar="IMAGE", help="another picture (repeatable)")
+    parser.add_argument("--system", default="", metavar="TEXT", help="tell the model how to answer")
     _answer_options(parser)
     parser.set_defaults(run=answers.ask)
 
