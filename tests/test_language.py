@@ -34,6 +34,7 @@ from desktop_vlm.language import (
     untranslated,
 )
 from desktop_vlm.models import store
+from desktop_vlm.ui.folders.titles import within
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceCheckResult
 from desktop_vlm.worker.device_selection import DeviceSelector, survey
@@ -239,6 +240,23 @@ def test_a_job_s_error_in_plain_text_is_read_as_it_is(file, tmp_path, error):
     language.use_catalogue(pseudo.write(file, POLISH))
     results.mark(results.ids(), "failed", error)
     assert translated(next(results.each()).error) == error
+
+
+def test_the_command_line_reads_in_english_a_fault_that_was_stored_in_polish(file, tmp_path):
+    language.use_catalogue(pseudo.write(file, POLISH))
+    with Database(tmp_path / "history.sqlite") as database:
+        job = job_of(database, fill(tmp_path / "photos", "a.png"), Question.of_style("short"))
+        job.results.mark(job.results.ids(), "failed", str(PictureError(tr(GONE, name="a.png", size=1000))))
+    env = {**os.environ, "DESKTOP_VLM_HISTORY": str(database.path)}
+    command = [sys.executable, "-m", "desktop_vlm", "jobs", "--failed", str(job.id)]
+    assert subprocess.check_output(command, env=env, cwd=ROOT, text=True) == "a.png is gone, with 1,000 bytes.\n"
+
+
+def test_paths_are_shortened_among_a_notice_s_values_and_not_in_its_words(file, tmp_path):
+    folder = tmp_path / "two\nlines"
+    language.use_catalogue(pseudo.write(file, POLISH))
+    notice = joined(" ", [tr(GONE, name=folder / "a.png", size=1), tr("it failed")])
+    assert within(str(folder), notice) == "Brak 1 bajtów: a.png. awaria"
 
 
 def test_the_command_line_stays_english_and_reads_no_catalogue(whole):

@@ -46,9 +46,12 @@ class SidecarNames:
             return _unlisted(picture, error)
         if _is_common(picture):
             conflicts = [other for other in conflicts if _is_common(other)]
-        if conflicts:
-            return _shared(picture, conflicts[0], f"{picture.stem}.txt")
-        return _checked(picture, self._existing(picture, picture.stem, ".txt") or f"{picture.stem}.txt")
+        name = f"{picture.stem}.txt"
+        if not conflicts:
+            return _checked(picture, self._existing(picture, picture.stem, ".txt") or name)
+        other = conflicts[0].name
+        reason = tr("{path} would share {name} with {other}. Rename one of them.", path=picture, name=name, other=other)
+        return SidecarPath(None, whole_characters(reason))
 
     def xmp(self, picture: Path) -> SidecarPath:
         """The one that exists, or else by convention. Of namesakes, a raw file has `a.xmp` and the rest full names."""
@@ -116,35 +119,20 @@ def _is_common(path: Path) -> bool:
 
 
 def _checked(picture: Path, name: str) -> SidecarPath:
-    path = whole_characters(picture)
     if fold(name) == fold(picture.name):
-        return SidecarPath(
-            None, tr("{path} has the name that its sidecar would have. Give it a picture's extension.", path=path)
+        reason = tr("{path} has the name that its sidecar would have. Give it a picture's extension.", path=picture)
+    elif len(name.encode(errors="replace")) > (limit := MAX_NAME_BYTES):
+        reason = tr(
+            "{path} has too long a name for a sidecar ({limit} bytes at most). Shorten it.", path=picture, limit=limit
         )
-    if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
-        return SidecarPath(
-            None,
-            tr(
-                "{path} has too long a name for a sidecar ({limit} bytes at most). Shorten it.",
-                path=path,
-                limit=MAX_NAME_BYTES,
-            ),
-        )
-    return SidecarPath(picture.parent / name)
-
-
-def _shared(picture: Path, other: Path, name: str) -> SidecarPath:
-    reason = tr(
-        "{path} would share {name} with {other}. Rename one of them.", path=picture, name=name, other=other.name
-    )
+    else:
+        return SidecarPath(picture.parent / name)
     return SidecarPath(None, whole_characters(reason))
 
 
 def _unlisted(picture: Path, error: OSError) -> SidecarPath:
-    folder = whole_characters(picture.parent)
+    folder, cause = whole_characters(picture.parent), error.strerror
     reason = tr(
-        "{folder} cannot be read ({cause}). Check that it is there, and its permissions.",
-        folder=folder,
-        cause=error.strerror,
+        "{folder} cannot be read ({cause}). Check that it is there, and its permissions.", folder=folder, cause=cause
     )
     return SidecarPath(None, reason)

@@ -43,7 +43,8 @@ def next_to_undo(database: Database) -> Job | None:
 def undo(job: Job, cancel: Cancel) -> Undone:
     """With those of its other shards. Doing it again after a kill finishes it."""
     journal.check(job.database)
-    restored, left, failed = 0, [], []
+    restored, failed = 0, []
+    left: list[str] = []
     with ExitStack() as stack:
         shards = job.shards()
         for shard in shards:

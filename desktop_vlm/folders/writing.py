@@ -74,9 +74,8 @@ class JobWriter:
         plans = [(row, *plan) for row in rows for plan in self._plan_sidecars(row)]
         results = self._job.results
         altered = [row for row, _, put in plans if put and put.path == row.path and stamps.is_current(results, row)]
-        faults = self._files.commit(
-            [put for _, _, put in plans if put], [row for row, change, _ in plans if change.is_write]
-        )
+        written = [row for row, change, _ in plans if change.is_write]
+        faults = self._files.commit([put for _, _, put in plans if put], written)
         for row in (row for row in altered if row.stamp.status):  # by us, and not in its pixels
             results.restamp(row.id, replace(row.stamp, status=stamps.status(row.path)))
         return [change.unless_failed(faults) for _, change, _ in plans]
@@ -146,9 +145,8 @@ class JobWriter:
                 return Change.of_unwritten(row, path, edited), None
             disk.require_writable(path)
             before = edited.before if base is now else read(now.data)
-            put = (
-                FileWrite(path, now, new, base, edited.splices) if path == row.path else FileWrite(path, now, new, now)
-            )
+            old, splices = (base, edited.splices) if path == row.path else (now, None)
+            put = FileWrite(path, now, new, old, splices)
             return Change.of_written(row, path, before, edited.after), None if self._files.is_preview else put
         except (FileFault, DamagedEntry) as fault:
             self._files.has_failures = True

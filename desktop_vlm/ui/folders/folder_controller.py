@@ -41,11 +41,8 @@ class FolderController(QStackedWidget):
         super().__init__()
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
         self.database = Database(tell=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
-        self.runner, self.setup, self.review = (
-            JobRunner(model_controller, self),
-            SetupPage(self.database, self._task_queue),
-            ReviewPage(),
-        )
+        self.runner = JobRunner(model_controller, self)
+        self.setup, self.review = SetupPage(self.database, self._task_queue), ReviewPage()
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
         self._summaries = 0
         self._shows_battery_notice = False

@@ -39,10 +39,8 @@ class FilterBar(QFrame):
         self._results_model = results_model
         self.search = field(tr("Search captions, answers and names"), tr("Search captions, answers and names"))
         self.search.setClearButtonEnabled(True)
-        self.column, self.only = (
-            ComboBox(tr("Caption or question to show"), characters=14),
-            ComboBox(tr("Show"), characters=14),
-        )
+        self.column = ComboBox(tr("Caption or question to show"), characters=14)
+        self.only = ComboBox(tr("Show"), characters=14)
         self.order = ComboBox(tr("Order"), characters=16)
         self.setLayout(row(self.search, self.only, self.order, self.column))
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
@@ -91,10 +89,8 @@ class ReviewPage(QFrame):
         self.setObjectName("page")
         self.setAccessibleName(tr("Review a job"))
         self.results_model, self.thumbnails = ResultsModel(self), Thumbnails(self)
-        self.grid, self.table = (
-            GridView(self.results_model, self.thumbnails),
-            TableView(self.results_model, self.thumbnails),
-        )
+        self.grid = GridView(self.results_model, self.thumbnails)
+        self.table = TableView(self.results_model, self.thumbnails)
         self.filter_bar, self.replace_bar = FilterBar(self.results_model), ReplaceBar(self.results_model)
         self._total, self._left_out = 0, LeftOut()
         actions = {
@@ -162,9 +158,8 @@ class ReviewPage(QFrame):
         self.buttons["resume"].setVisible(not is_running and bool(waiting or failed))
         self.buttons["pause"].setVisible(is_running)
         if had_focus:
-            (
-                self.buttons["pause" if is_running else "resume"] if is_running or waiting else self.results_view
-            ).setFocus()
+            action = self.buttons["pause" if is_running else "resume"]
+            (action if is_running or waiting else self.results_view).setFocus()
         self._bar.setVisible(is_running or bool(waiting))
         self.buttons["undo"].setEnabled(summary.can_undo)
         self.failures_button.setText(trn("{count:,} failed", "{count:,} failed", failed))
@@ -203,9 +198,8 @@ class ReviewPage(QFrame):
         for each in (self.grid_button, self.table_button):
             each.setCheckable(True)
             switch.addButton(each)
-        first = row(
-            row(self.grid_button, self.table_button, spacing=4), self.filter_bar, self.replace_button, spacing=14
-        )
+        views = row(self.grid_button, self.table_button, spacing=4)
+        first = row(views, self.filter_bar, self.replace_button, spacing=14)
         first.setStretch(1, 1)
         tools = frame("tools", column(first, self.replace_bar, spacing=10), (18, 8))
         self._bar.setFixedWidth(120)
@@ -261,7 +255,7 @@ class ReviewPage(QFrame):
         shortcut(self, "Ctrl+E", tr("Export table"), self.buttons["export"].click)
         shortcut(self, "Ctrl+P", tr("Pause or resume"), pause_or_resume)
         shortcut(self, "Ctrl+Shift+X", tr("List the pictures that failed"), self._show_failures)
-        own = {
+        own: dict[str, str] = {
             "Return F2": tr("Edit the caption"),
             "Space": tr("Open the picture in a conversation"),
             "Ctrl+C": tr("Copy the caption"),

@@ -184,7 +184,7 @@ class WriteDialog(QDialog):
 
 def _counted(listed: ChangeList, is_done: bool) -> dict[str, str]:
     count = listed.counts
-    words = {
+    words: dict[str, str] = {
         "new": trn("{count:,} new", "{count:,} new", count["new"]),
         "changed": trn("{count:,} to change", "{count:,} to change", count["changed"]),
         "kept": trn("{count:,} kept", "{count:,} kept", count["kept"]),
