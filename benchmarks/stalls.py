@@ -105,7 +105,7 @@ def script(meter: StallMeter, photo: Path, window: "Window") -> Script:
         yield from ask(window, "Describe it at great length, as a Markdown list.")
     yield from wait_until_idle()
     meter.begin("Resting, and waking with the photo")
-    window.model_controller.rest()
+    window.model_controller.release_memory()
     yield from wait_until_idle()
     talk.box.setPlainText("A")
     yield from wait_until_idle()

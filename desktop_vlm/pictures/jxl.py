@@ -47,7 +47,7 @@ def read(file: IO[bytes]) -> Decoded:
     codestream = _codestream(data)
     header = read_header(codestream)
     check_size(*header.size)
-    space, profile, notices = header.space, None, []
+    space, profile, notices = header.space, None, list[str]()
     if space is None and header.is_xyb:  # libjxl then gives linear sRGB, whose shadows need more than 8 bits
         space = ColourSpace(transfer=LINEAR)
         if header.bits == 8:

@@ -1,7 +1,7 @@
 """Keys that are not a menu's, and the list of all keys, which is read from the window itself."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
@@ -29,7 +29,7 @@ def shortcut(owner: QWidget, keys: str, name: str, act: Callable[[], object]) ->
     made.activated.connect(lambda: act())
 
 
-def note_keys(widget: QWidget, keys: dict[str, str]) -> None:
+def note_keys(widget: QWidget, keys: Mapping[str, str]) -> None:
     """Have the keys that `widget` handles itself listed too: `{"Return": tr("Edit")}`. A space parts alternatives."""
     widget.setProperty(_NOTED, [[*pair] for pair in keys.items()])
 

@@ -23,7 +23,7 @@ class RegionPicker(QDialog):
         kind = Qt.WindowType
         super().__init__(None, kind.Window | kind.FramelessWindowHint | kind.WindowStaysOnTopHint)
         self._shot, self.selection_box, self._is_alone = shot, SelectionBox(), count == 1
-        self._help = tr(
+        self._help: str = tr(
             "Drag a box, or make one with the arrows and Shift. Enter takes the box or the whole screen. Esc cancels."
         )
         title = tr("Capture the screen")

@@ -24,7 +24,7 @@ class CrashDialog(QDialog):
     def __init__(self, heading: str, bug: Bug, can_continue: bool = True) -> None:
         super().__init__()  # no parent, which might be the very thing that is broken
         self.bugs: list[Bug] = []
-        text = tr("Please send these details with a report. They hold no picture, file name, question or answer.")
+        text: str = tr("Please send these details with a report. They hold no picture, file name, question or answer.")
         if can_continue:
             text = "\n\n".join([tr("You can go on working. If the app misbehaves, close it and open it again."), text])
         self.setWindowTitle(TITLE)

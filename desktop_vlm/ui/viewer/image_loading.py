@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 from PySide6.QtGui import QColorSpace, QImage
 
-from desktop_vlm.api.chat import require_few_enough
+from desktop_vlm.api.request import require_few_enough
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.language import tr
@@ -124,7 +124,7 @@ def load_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
 def _read(item: DroppedItem) -> LoadedPicture:
     if isinstance(item, pdf.Document):
         return load_page(item)
-    name = tr("Pasted picture")
+    name: str = tr("Pasted picture")
     if isinstance(item, str):
         name = item if "://" in item else Path(item).name  # a link is refused by its name
     name, content = (item.name, item.content) if isinstance(item, Unsaved) else (name, item)
