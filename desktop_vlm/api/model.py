@@ -1,10 +1,15 @@
-"""Loading a model."""
+"""Loading a model, and the one call by which it is asked."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from types import NoneType
-from typing import Self
+from typing import Any, Self
 
-from desktop_vlm.api.chat import Chat, Pictures
+from desktop_vlm.api.chat import Chat
+from desktop_vlm.api.generation import Generation
+from desktop_vlm.api.request import Messages, Options, Pictures, clean_question, make_query
 from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import require_type
@@ -15,7 +20,8 @@ from desktop_vlm.models.fit import vet_fit
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.types import Detail
 from desktop_vlm.worker import device_checks
-from desktop_vlm.worker.device_selection import DeviceSelector, candidates, cannot_use
+from desktop_vlm.worker.device_check_cache import DeviceChoice
+from desktop_vlm.worker.device_selection import DeviceSelector, DeviceState, candidates, cannot_use, survey
 from desktop_vlm.worker.supervisor import Supervisor
 
 
@@ -38,11 +44,58 @@ class Model:
     def precision(self) -> str:
         return self._supervisor.current_choice.precision
 
-    def chat(self, *pictures: Pictures, detail: Detail = "auto") -> Chat:
+    def generate(
+        self, messages: Messages, options: Options | None = None, cancel: Cancel | None = None, **changes: Any
+    ) -> Generation:
+        """Answer the last of `messages`. Nothing is remembered from one call to the next, but for caches.
+
+        Takes `detail` and the options of `Chat.stream`. The model starts once the result is read.
+        """
+        require_type("options", options, Options | NoneType, tr("given by name"))
+        options = (options or Options()).changed(**changes)
+        query = make_query(messages, options)
+        clean_question(query.question)  # which refuses an empty one
+        return Generation(self._supervisor, query, options.closer_look, cancel or Cancel())
+
+    def prefill(self, messages: Messages, options: Options) -> Callable[[], None]:
+        """Start on a conversation whose last message has no text yet, without waiting. Returns what stops that."""
+        query = make_query(messages, options)
+        if not query.blank_colour:
+            self._supervisor.prefill(query.ask)
+        return partial(self._supervisor.stop_prefill, replace(query.ask, images={}))
+
+    def chat(self, *pictures: Pictures, detail: Detail = "auto", system: str = "") -> Chat:
         """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too."""
-        chat = Chat(self._supervisor, detail)
+        chat = Chat(self, detail, system)
         chat.add(*pictures)
         return chat
+
+    # For the window and the command line, which look after the device.
+
+    @property
+    def choice(self) -> DeviceChoice | None:
+        """None until a device has passed its check."""
+        return self._supervisor.choice
+
+    @property
+    def has_unchecked_devices(self) -> bool:
+        return bool(self._supervisor.selector.unchecked())
+
+    def wait_until_ready(self, cancel: Cancel) -> None:
+        self._supervisor.wait_until_ready(cancel)
+
+    def use_device(self, device: str) -> None:
+        self._supervisor.use_device(device)
+
+    def check_devices(self, cancel: Cancel, again: bool = False) -> None:
+        self._supervisor.check_devices(cancel, again)
+
+    def survey(self, cancel: Cancel) -> list[DeviceState]:
+        selector = self._supervisor.selector
+        return survey(selector if selector.device == "auto" else selector.for_device("auto"), cancel)
+
+    def release_memory(self) -> bool:
+        return self._supervisor.release_memory()
 
     def close(self) -> None:
         self._supervisor.close()
@@ -74,16 +127,16 @@ def load(
     require_type("cache", cache, int, tr("True or False"))
     if not callable(progress):
         require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
-    supervisor = start(model, device, precision, cache, unreported if progress is None else progress, Cancel())
+    loaded = start(model, device, precision, cache, unreported if progress is None else progress, Cancel())
     try:
-        supervisor.wait_until_ready(Cancel())
+        loaded.wait_until_ready(Cancel())
     except BaseException:
-        supervisor.close()
+        loaded.close()
         raise
-    return Model(supervisor)
+    return loaded
 
 
-def start(model: store.Name, device: str, precision: str, cache: bool, report: Report, cancel: Cancel) -> Supervisor:
+def start(model: store.Name, device: str, precision: str, cache: bool, report: Report, cancel: Cancel) -> Model:
     """Get the model's files, and return without waiting for it to load."""
     first = candidates(device, precision)[0]
 
@@ -93,6 +146,5 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
             raise cannot_use(device, fault)
         vet_fit(download, first.precision, report, model)
 
-    return Supervisor(
-        DeviceSelector(store.get(model, cancel, report, vet=vet, precision=precision), device, precision), cache, report
-    )
+    bundle = store.get(model, cancel, report, vet=vet, precision=precision, task="chat")
+    return Model(Supervisor(DeviceSelector(bundle, device, precision), cache, report))

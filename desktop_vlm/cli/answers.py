@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 
-from desktop_vlm.api.chat import Chat, clean_question, require_few_enough
+from desktop_vlm.api.chat import Chat
 from desktop_vlm.api.model import Model, load
+from desktop_vlm.api.request import clean_question, require_few_enough
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
@@ -33,7 +34,7 @@ def ask(options: Namespace, terminal: Terminal) -> int:
             report_failure(name, error, options, terminal)
             return 1
     with loaded(options, terminal) as model:
-        chat = model.chat(*pictures, detail=options.detail)
+        chat = model.chat(*pictures, detail=options.detail, system=options.system)
         for question in questions:
             _answer(chat, options.image, question, sampling, options, terminal)
     return 0
@@ -78,11 +79,10 @@ def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
     with model:
         yield model
         # A command has no idle time in which to try devices, so it does that last, and only if there may be a gain.
-        supervisor = model._supervisor
-        if options.device == "auto" and system.accelerators() and supervisor.selector.unchecked():
+        if options.device == "auto" and system.accelerators() and model.has_unchecked_devices:
             terminal.tell("Looking for a faster device, once. Ctrl+C skips this.")
             with suppress(KeyboardInterrupt, Error):
-                supervisor.check_devices(Cancel())
+                model.check_devices(Cancel())
 
 
 def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: Namespace, terminal: Terminal) -> None:

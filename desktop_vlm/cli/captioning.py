@@ -15,7 +15,6 @@ from desktop_vlm.cli.job_report import JobReport
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.folders import jobs
-from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.changes import Format, WriteOptions
 from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.folders.running import Event, read_row
@@ -44,12 +43,12 @@ def run(options: Namespace, terminal: Terminal) -> int:
             whole_characters(options.suffix),
             None if options.shard is None else Shard.parse(options.shard),
         )
-        asker = Asker(cache(lambda: stack.enter_context(loaded(options, terminal))._supervisor))
+        model = cache(lambda: stack.enter_context(loaded(options, terminal)))
         report = JobReport(terminal, request, writing, options.json)
 
         def start(database: Database) -> tuple[jobs.Job, Iterator[Event]]:
             job = jobs.resume_or_create(database, request, ascii((writing, options.precision)), Cancel())
-            events = run_job(job, asker, Cancel(), writing, read=_read, replay=not writing)
+            events = run_job(job, model, Cancel(), writing, read=_read, replay=not writing)
             stack.enter_context(closing(events))
             return job, chain([next(events)], events)
 

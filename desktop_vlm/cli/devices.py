@@ -12,11 +12,11 @@ from desktop_vlm.worker.device_selection import DeviceSelector, DeviceState, sur
 
 def run(options: Namespace, terminal: Terminal) -> int:
     """Never downloads: without a model, devices are found but not checked."""
-    names = [options.model] if options.model else [entry.name for entry in CATALOGUE]
+    names = [options.model] if options.model else [entry.name for entry in CATALOGUE if entry.task == "chat"]
     model = next((name for name in names if store.locate(name).is_installed), None)
     if options.model and not model:
         raise ModelError(f"{options.model} is not installed. Run `desktop-vlm models get {options.model}` first.")
-    selector = DeviceSelector(store.get(model, Cancel()), "auto", options.precision) if model else None
+    selector = DeviceSelector(store.get(model, Cancel(), task="chat"), "auto", options.precision) if model else None
     if selector:
         selector.check_all(Cancel(), terminal.progress, options.check)
     states = survey(selector, Cancel())

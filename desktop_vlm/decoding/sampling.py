@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
-from desktop_vlm.errors import UsageError
+from desktop_vlm.errors import UsageError, require_type
 from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.language import tr
@@ -49,6 +49,7 @@ class Sampling:
             if not (is_number and low <= value <= high):
                 raise UsageError(tr("{name} must be {wanted}, not {value!r}.", name=name, wanted=wanted, value=value))
             object.__setattr__(self, name, int(value) if isinstance(value, Integral) else float(value))  # for NumPy
+        require_type("whole_sentences", self.whole_sentences, int, tr("True or False"))
         if self.beams > 1 and self.temperature > 0:
             raise UsageError(tr("{name} cannot be used with a temperature. Leave one of them out.", name="beams"))
         object.__setattr__(self, "choices", _clean_choices(self.choices))

@@ -13,13 +13,14 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.decoder_state import finite, stacked
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.integrity import read_checked, write_checked
-from desktop_vlm.engine.messages import Ask, CheckDevice, PromptTurn, Speed
+from desktop_vlm.engine.messages import Ask, CheckDevice, Speed
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.family import Feature, Position
 from desktop_vlm.files import storing
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
+from desktop_vlm.types import Message
 
 _QUESTION = "Describe this picture."
 _ANSWER = " The picture shows a red circle and a blue square on a green field, under a pale sky."
@@ -125,7 +126,8 @@ def _as_prompts(engine: Engine, texts: Sequence[Sequence[int]], cancel: Cancel) 
 
 
 def _prompt(engine: Engine) -> list[Position]:
-    return engine.prompts.make(Ask([PromptTurn(["card"], _QUESTION)], 0, "low", images={"card": _card()})).positions
+    ask = Ask([Message("user", _QUESTION, ["card"])], 0, "low", images={"card": test_card()})
+    return engine.prompts.make(ask).positions
 
 
 def _look(engine: Engine, cancel: Cancel) -> tuple[list[Position], Floats]:
@@ -161,7 +163,7 @@ def take_sample(engine: Engine, known: Sample | None, cancel: Cancel, emit: Emit
     return Sample(features, np.concatenate(logits)), Speed(tile_s, len(prompt) / read_s, len(answer) / write_s)
 
 
-def _card() -> Image.Image:
+def test_card() -> Image.Image:
     picture = Image.new("RGB", (512, 512), "#cfe6fa")
     draw = ImageDraw.Draw(picture)
     draw.rectangle((0, 320, 512, 512), fill="#4c9a45")

@@ -54,12 +54,12 @@ class Engine:
         """Read up to where the answer goes on. If there is a question, returns the logits there."""
         self._features.is_private = ask.is_private
         prompt = self.prompts.make(ask)
-        positions, is_asked = prompt.positions, ask.turns[-1].question is not None
+        positions, is_asked = prompt.positions, bool(ask.messages[-1].text)
         # A question's last position is read again if need be, for its logits.
         reused = self.decoder_state.rewind_to_shared_start(positions[:-1] if is_asked else positions, prompt.opening)
         tiles = [position for position in positions if isinstance(position, Feature) and position.row == 0]
         tokens = [self.family.placeholder if isinstance(position, Feature) else position for position in positions]
-        lost = (prompt.forgotten, prompt.pictures_forgotten, prompt.has_shrunk_print)
+        lost = (prompt.dropped, prompt.pictures_dropped, prompt.has_shrunk_print)
         emit(Planned(self._device, tokens, reused, len(tiles), *lost, prompt.can_look_closer))
         if self.family.reads_whole and not is_asked:  # the features are all that can be made before the question
             for index, tile in enumerate(tiles):

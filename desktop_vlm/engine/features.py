@@ -1,19 +1,14 @@
 """Tiles' features, kept by the content of the tile so that none is encoded twice."""
 
-import contextlib
-import hashlib
-import os
 from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
 
-from desktop_vlm import paths
-from desktop_vlm.engine.feature_files import tile_key
-from desktop_vlm.engine.integrity import read_checked, write_checked
+from desktop_vlm.engine import feature_files
+from desktop_vlm.engine.feature_files import DISK_BYTES
 from desktop_vlm.graph.weights import Floats
 
-DISK_BYTES = 256_000_000
 _MEMORY_BYTES = 16_000_000  # and the newest tile, however large
 
 
@@ -36,10 +31,7 @@ class FeatureCache:
     def put(self, key: str, features: Floats) -> None:
         self._remember(key, features)
         if self._folder and not self.is_private:
-            with contextlib.suppress(OSError):  # a full or read-only disk only makes the next time slower
-                paths.make_private(self._folder)  # the files' names tell which pictures were opened
-                write_checked(self._path(self._folder, key), features.tobytes(), durable=False, private=True)
-                self._trim(self._folder)
+            feature_files.write(feature_files.path(self._folder, key, self._encoder), features.tobytes(), self._limit)
 
     def _remember(self, key: str, features: Floats) -> None:
         self._recent[key] = features
@@ -48,21 +40,7 @@ class FeatureCache:
             self._recent.popitem(last=False)
 
     def _read(self, key: str, tokens: int) -> Floats | None:
-        if self._folder and not self.is_private:
-            with contextlib.suppress(OSError):
-                path = self._path(self._folder, key)
-                if stored := read_checked(path):
-                    os.utime(path)
-                    return np.frombuffer(stored, np.float32).reshape(tokens, -1)
-        return None
-
-    def _path(self, folder: Path, key: str) -> Path:
-        return folder / tile_key(key, hashlib.sha256(f"{self._encoder} {key}".encode()).hexdigest()[:32])
-
-    def _trim(self, folder: Path) -> None:
-        files = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda file: -file[0].st_mtime_ns)
-        used = 0
-        for status, path in files:
-            used += status.st_size
-            if used > self._limit:
-                path.unlink(missing_ok=True)
+        if not self._folder or self.is_private:
+            return None
+        stored = feature_files.read(feature_files.path(self._folder, key, self._encoder))
+        return np.frombuffer(stored, np.float32).reshape(tokens, -1) if stored else None

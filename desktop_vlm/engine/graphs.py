@@ -17,6 +17,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.integrity import RECEIPT, ChecksumList
 from desktop_vlm.families.family import Family, Part
+from desktop_vlm.families.predictor import Predictor
 from desktop_vlm.files import locked, storing, write_whole
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Weights
@@ -73,7 +74,7 @@ def known_answer_file(bundle: Bundle) -> Path:
 
 def ensure_graphs(
     bundle: Bundle,
-    family: Family,
+    family: Family | Predictor,
     targets: Mapping[Part, Target],
     cancel: Cancel,
     report: Report,
@@ -106,8 +107,9 @@ def ensure_graphs(
             report(Progress("build", min(done, total), total))
 
         checkpoint = Checkpoint(bundle.weights, on_read)
-        # The table is read only where it is the head too.
-        unread = family.embedding_table(Weights(checkpoint)).name if checkpoint.size(lambda x: "lm_head" in x) else ""
+        unread = ""
+        if hasattr(family, "embedding_table") and checkpoint.size(lambda name: "lm_head" in name):
+            unread = family.embedding_table(Weights(checkpoint)).name  # it is read only where it is the head too
         total = checkpoint.size(lambda name: family.part_of(name) in parts and name != unread)
         for part in parts:
             builds[part] = _build(folders[part], family, part, targets[part], checkpoint, cancel).build
@@ -124,7 +126,7 @@ def discard(folder: Path) -> None:
 
 
 def _build(
-    folder: Path, family: Family, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel
+    folder: Path, family: Family | Predictor, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel
 ) -> ChecksumList:
     from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph  # with NumPy, which the window starts without
 

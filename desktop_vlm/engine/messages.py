@@ -17,14 +17,7 @@ from desktop_vlm.errors import Error
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
-from desktop_vlm.types import Box, Detail, Finding, Stop
-
-
-@dataclass(frozen=True)
-class PromptTurn:
-    pictures: Sequence[str]  # keys
-    question: str | None
-    answer: str | None = None
+from desktop_vlm.types import Box, Detail, Finding, Message, Stop
 
 
 @dataclass(frozen=True)
@@ -37,15 +30,19 @@ class Load:
 
 @dataclass(frozen=True)
 class Ask:
-    """If the last turn has no question yet, its pictures are read into the cache and nothing is written."""
+    """If the last message has no text yet, the conversation is only prefilled, and nothing is written."""
 
-    turns: Sequence[PromptTurn]
-    forgotten: int  # leading turns that were dropped before
+    messages: Sequence[Message[str]]  # pictures by their keys
+    dropped: int  # leading questions that were left out before
     detail: Detail
     sampling: Sampling = field(default_factory=Sampling)
     begun: Sequence[int] = ()  # tokens of this answer that an earlier child wrote
     images: Mapping[str, Image.Image] = field(default_factory=dict)
     is_private: bool = False  # its pictures' features stay off the disk
+
+    @property
+    def pictures(self) -> list[str]:
+        return [key for message in self.messages for key in message.pictures]
 
 
 @dataclass(frozen=True)
@@ -100,7 +97,6 @@ class Predict:
 
     bundle: Bundle
     device: str
-    precision: str
     image: Image.Image
 
 
@@ -130,8 +126,8 @@ class Planned:
     prompt: Sequence[int]
     reused: int  # positions that were already in the KV cache
     tiles: int
-    forgotten: int
-    pictures_forgotten: int
+    dropped: int
+    pictures_dropped: int
     has_shrunk_print: bool = False  # a new picture is seen at a scale that may be too small for the print in it
     can_look_closer: bool = False
 

@@ -1,4 +1,4 @@
-"""From turns of text and pictures to the positions that the decoder reads."""
+"""From messages of text and pictures to the positions that the decoder reads."""
 
 import hashlib
 import itertools
@@ -10,42 +10,43 @@ from PIL import Image
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.feature_files import tile_key
-from desktop_vlm.engine.messages import Ask, PicturesNeeded, PromptTurn
+from desktop_vlm.engine.messages import Ask, PicturesNeeded
 from desktop_vlm.errors import Error
-from desktop_vlm.families.family import Control, Family, Feature, Piece, Position, PromptExchange, Tile
+from desktop_vlm.families.family import Control, Family, Feature, Piece, Position, Tile
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.content import amount_of_print
-from desktop_vlm.types import Detail
+from desktop_vlm.types import Detail, Message
 
 # Dropping a turn means reading all the others again, so drop enough to leave room for the next few questions.
 _REFILL = 0.75
 
 
-def remembered(turns: Sequence[PromptTurn], forgotten: int) -> list[PromptTurn]:
-    """The turns after the first `forgotten`. The newest pictures always stay: without them the model would invent."""
-    kept = list(turns[forgotten:])
-    if not any(turn.pictures for turn in kept):
-        newest = next((turn.pictures for turn in reversed(turns) if turn.pictures), ())
-        kept[0] = replace(kept[0], pictures=newest)
-    return kept
+Keyed = Sequence[Message[str]]  # with pictures by their keys
 
 
-def fit(
-    turns: Sequence[PromptTurn],
-    forgotten: int,
-    length: Callable[[Sequence[PromptTurn]], int],
-    context: int,
-    answer_tokens: int,
-) -> int:
-    """How many leading turns to forget, so that the prompt leaves room for an answer."""
+def remembered(messages: Keyed, dropped: int) -> list[Message[str]]:
+    """Without the first `dropped` questions and their answers.
+
+    The system message always stays, and so do the newest pictures: without them the model would invent.
+    """
+    if not dropped:
+        return list(messages)
+    kept = list(messages[_questions(messages)[dropped] :])
+    if not _pictures(kept):
+        kept[0] = replace(kept[0], pictures=next((each.pictures for each in reversed(messages) if each.pictures), ()))
+    return [messages[0], *kept] if messages[0].role == "system" else kept
+
+
+def fit(messages: Keyed, dropped: int, length: Callable[[Keyed], int], context: int, answer_tokens: int) -> int:
+    """How many leading questions to drop, so that the prompt leaves room for an answer."""
     budget = context - min(answer_tokens, context // 4)
-    if length(remembered(turns, forgotten)) <= budget:
-        return forgotten
-    last = len(turns) - 1
-    for count in range(forgotten + 1, last):
-        if length(remembered(turns, count)) <= _REFILL * budget:
+    if length(remembered(messages, dropped)) <= budget:
+        return dropped
+    last = len(_questions(messages)) - 1
+    for count in range(dropped + 1, last):
+        if length(remembered(messages, count)) <= _REFILL * budget:
             return count
-    if (needed := length(remembered(turns, last))) >= context:
+    if (needed := length(remembered(messages, last))) >= context:
         raise Error(
             tr(
                 "The question and its pictures take {needed:,} tokens, and this model holds {context:,}. Shorten the "
@@ -57,6 +58,14 @@ def fit(
     return last
 
 
+def _questions(messages: Keyed) -> list[int]:
+    return [index for index, message in enumerate(messages) if message.role == "user"]
+
+
+def _pictures(messages: Keyed) -> list[str]:
+    return [key for message in messages for key in message.pictures]
+
+
 _SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
 _LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes
 
@@ -65,8 +74,8 @@ _LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes
 class Prompt:
     positions: list[Position]
     opening: int  # those up to the end of a first question's pictures; 0 for a follow-up
-    forgotten: int
-    pictures_forgotten: int
+    dropped: int
+    pictures_dropped: int
     has_shrunk_print: bool
     can_look_closer: bool
 
@@ -89,21 +98,21 @@ class Prompts:
     def make(self, ask: Ask) -> Prompt:
         self._take_pictures(ask)
 
-        def length(turns: Sequence[PromptTurn]) -> int:
-            return len(self._positions(turns, ask.detail))
+        def length(messages: Keyed) -> int:
+            return len(self._positions(messages, ask.detail))
 
-        forgotten = fit(ask.turns, ask.forgotten, length, self._family.context, ask.sampling.max_tokens)
-        kept = remembered(ask.turns, forgotten)
-        lost = sum(len(turn.pictures) for turn in ask.turns) - sum(len(turn.pictures) for turn in kept)
-        shrunk = any(self._pictures[key, ask.detail].has_shrunk_print for key in ask.turns[-1].pictures)
-        has_more = any(self._pictures[key, ask.detail].can_look_closer for turn in kept for key in turn.pictures)
+        dropped = fit(ask.messages, ask.dropped, length, self._family.context, ask.sampling.max_tokens)
+        kept = remembered(ask.messages, dropped)
+        lost = len(ask.pictures) - len(_pictures(kept))
+        shrunk = any(self._pictures[key, ask.detail].has_shrunk_print for key in ask.messages[-1].pictures)
+        has_more = any(self._pictures[key, ask.detail].can_look_closer for key in _pictures(kept))
         positions, opening = self._positions(kept, ask.detail), 0
-        if len(kept) == 1 and not self._family.reads_whole:
+        if len(_questions(kept)) == 1 and not self._family.reads_whole:
             opening = max((end for end, each in enumerate(positions, 1) if isinstance(each, Feature)), default=0)
-        return Prompt(positions, opening, forgotten, lost, shrunk, has_more)
+        return Prompt(positions, opening, dropped, lost, shrunk, has_more)
 
     def _take_pictures(self, ask: Ask) -> None:
-        keys = dict.fromkeys(key for turn in remembered(ask.turns, ask.forgotten) for key in turn.pictures)
+        keys = dict.fromkeys(_pictures(remembered(ask.messages, ask.dropped)))
         for key in keys:
             if (key, ask.detail) in self._pictures:
                 self._pictures[key, ask.detail] = self._pictures.pop((key, ask.detail))
@@ -130,16 +139,16 @@ class Prompts:
         key = tile_key(picture, hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest())
         return [Feature(key, row, tile) for row in range(tile.tokens)]
 
-    def _positions(self, turns: Sequence[PromptTurn], detail: Detail) -> list[Position]:
-        exchanges, pictures = [], []
-        for turn in turns:
-            pictures += [self._pictures[key, detail].pieces for key in turn.pictures]
-            if turn.answer != "":  # a question stopped before its first word would teach the model to say nothing
-                exchanges.append(PromptExchange(pictures, turn.question, turn.answer))
-                pictures = []
+    def _positions(self, messages: Keyed, detail: Detail) -> list[Position]:
+        tiled = [
+            Message(
+                each.role, each.text, [self._pictures[key, detail].pieces for key in each.pictures], style=each.style
+            )
+            for each in messages
+        ]
         positions: list[Position] = []
         # Neighbouring text is encoded as one, since a token may span the join.
-        for _, run in itertools.groupby(self._family.prompt(exchanges), type):
+        for _, run in itertools.groupby(self._family.prompt(tiled), type):
             text = ""
             for piece in run:
                 if isinstance(piece, str):

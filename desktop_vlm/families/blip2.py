@@ -1,15 +1,25 @@
 """BLIP-2: a vision transformer, a Q-Former that sums it up in a few tokens, and OPT or T5."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, Family, Part, Piece, Pixels, PromptExchange, Tile, since_newest_picture
+from desktop_vlm.families.family import (
+    Control,
+    Family,
+    Messages,
+    Part,
+    Piece,
+    Pixels,
+    Tile,
+    pieces_of,
+    since_newest_picture,
+)
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
-from desktop_vlm.families.intents import intent
+from desktop_vlm.families.intents import style_of
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
@@ -69,14 +79,17 @@ class Blip2(Family):
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
+    def prompt(self, messages: Messages) -> list[Piece]:
         """A caption is what it writes when asked nothing. A question follows the earlier ones, as its makers did it."""
-        *earlier, last = exchanges = since_newest_picture(exchanges)
-        tiles = [piece for picture in exchanges[0].pictures for piece in picture]
-        if last.question is None or intent(last.question) in ("caption", "description"):
+        messages = since_newest_picture(messages)
+        tiles, last = pieces_of(messages[0]), messages[-1]
+        if not last.text or (last.style or style_of(last.text)) in ("alt", "short", "detailed"):
             return [*tiles, *self._framed("")]
-        turns = [f"{_asked(turn.question)} {one_line(turn.answer or '').rstrip('.')}." for turn in earlier]
-        return [*tiles, *self._framed(" ".join([*turns, _asked(last.question)]))]
+        turns = (
+            f"Question: {one_line(each.text)} Answer:" if each.role == "user" else f"{one_line(each.text).rstrip('.')}."
+            for each in messages
+        )
+        return [*tiles, *self._framed(" ".join(turns))]
 
     def _build_language(self, part: Part, graph: Graph, w: Weights) -> None:
         raise NotImplementedError
@@ -136,7 +149,3 @@ _KINDS: dict[str, Callable[[Path, Config], Family]] = {"opt": Blip2Opt, "t5": Bl
 def open_blip2(folder: Path) -> Family:
     language = Config.read(folder / "config.json") / "text_config"
     return language.choice("model_type", _KINDS, "opt")(folder, language)
-
-
-def _asked(question: str | None) -> str:
-    return f"Question: {one_line(question or '')} Answer:"

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from PIL import Image
 
+from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.deferred import NDArray, np
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
-from desktop_vlm.types import Box, Detail
+from desktop_vlm.language import tr
+from desktop_vlm.types import Box, Detail, Message
 
 if TYPE_CHECKING:
     from desktop_vlm.graph.builder import Graph
@@ -38,6 +40,7 @@ class Tile:
 
 
 Piece = str | Control | Tile
+Messages = Sequence[Message[Sequence[Piece]]]  # each picture as `split` gave it
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,6 @@ class Feature:
 
 
 Position = int | Feature  # what the decoder reads: a token, or a feature
-
-
-@dataclass(frozen=True)
-class PromptExchange:
-    """A turn as a family sees it. The last has no answer, and no question while that is still being typed."""
-
-    pictures: Sequence[Sequence[Piece]]
-    question: str | None
-    answer: str | None
 
 
 @dataclass(frozen=True)
@@ -104,7 +98,8 @@ class Family(Protocol):
 
     def encoder_inputs(self, tile: Pixels) -> Arrays: ...
 
-    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]: ...
+    def prompt(self, messages: Messages) -> list[Piece]:
+        """Up to where the answer begins. The last message is the user's, and has no text while that is being typed."""
 
     def decoder_inputs(self, positions: Sequence[Position], rows: Sequence[Floats]) -> Arrays:
         """`embeddings` and anything else, each [new, width], given the rows of the last few `positions`."""
@@ -115,6 +110,14 @@ class Family(Protocol):
         return ParsedAnswer(written)
 
 
-def since_newest_picture(exchanges: Sequence[PromptExchange]) -> Sequence[PromptExchange]:
-    """For a model that was trained on one picture at a time, and would mix it up with earlier ones."""
-    return exchanges[max((index for index, each in enumerate(exchanges) if each.pictures), default=0) :]
+def pieces_of(message: Message[Sequence[Piece]]) -> list[Piece]:
+    return [piece for picture in message.pictures for piece in picture]
+
+
+def since_newest_picture(messages: Messages) -> Messages:
+    """For a model that was trained on tasks about one picture at a time, and would mix it up with earlier ones."""
+    if messages[0].role == "system":
+        raise UsageError(tr("This model takes no system message. Leave it out, or use SmolVLM or Qwen3-VL."))
+    if not (shown := [index for index, message in enumerate(messages) if message.pictures]):
+        raise UsageError(tr("There is no picture to ask about, and this model needs one. Add one first."))
+    return messages[shown[-1] :]

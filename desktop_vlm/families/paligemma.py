@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +12,17 @@ from desktop_vlm.families.family import (
     Control,
     ExportSpec,
     Family,
+    Messages,
     ParsedAnswer,
     Part,
     Piece,
     Pixels,
-    PromptExchange,
     Tile,
+    pieces_of,
     since_newest_picture,
 )
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
-from desktop_vlm.families.intents import Intent, intent, things_to_find
+from desktop_vlm.families.intents import style_of, things_to_find
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
@@ -43,11 +43,12 @@ _HEAD = ("language_model.lm_head", "lm_head")
 # In lower case, as the model's own tasks are. "describe it" is English, though Italian's code would fit.
 _CODE = "(?!it|me|in)[a-z]{2}"
 _OWN_TASK = re.compile(f"(?:cap|caption|describe) {_CODE}|ocr|(?:(?:answer|question) {_CODE}|detect|segment) .+")
-_TASKS: dict[Intent, str] = {
-    "caption": "caption en",
-    "description": "describe en",
+_TASKS = {  # by style
+    "alt": "caption en",
+    "short": "caption en",
+    "detailed": "describe en",
     "text": "ocr",
-    "objects": "answer en What objects are in the image?",
+    "tags": "answer en What objects are in the image?",
 }
 # Top, left, bottom and right in 1024ths; a mask's codes, which are dropped; and a name.
 _FOUND = re.compile(r"<loc(\d{4})>" * 4 + r"(?: ?<seg\d{3}>)*([^;<]*)")
@@ -101,11 +102,10 @@ class PaliGemma(Family):
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
+    def prompt(self, messages: Messages) -> list[Piece]:
         """It was never trained on earlier turns, so each question is put on its own."""
-        tiles = [piece for picture in since_newest_picture(exchanges)[0].pictures for piece in picture]
-        question = exchanges[-1].question
-        return tiles if question is None else [*tiles, _START, f"{task(question)}\n"]
+        tiles, last = pieces_of(since_newest_picture(messages)[0]), messages[-1]
+        return [*tiles, _START, f"{_TASKS.get(last.style) or task(last.text)}\n"] if last.text else tiles
 
     def reply(self, written: str, is_whole: bool) -> ParsedAnswer:
         """Coordinates become boxes, and words that say where each is."""
@@ -123,7 +123,7 @@ def task(question: str) -> str:
         return question
     if things := things_to_find(question):
         return "detect " + " ; ".join(things)
-    return _TASKS.get(intent(question)) or f"answer en {question}"
+    return _TASKS.get(style_of(question)) or f"answer en {question}"
 
 
 def _box(found: re.Match[str]) -> Box:

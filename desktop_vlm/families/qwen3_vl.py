@@ -9,7 +9,18 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, Family, Feature, Part, Piece, Pixels, Position, PromptExchange, Tile
+from desktop_vlm.families.family import (
+    Control,
+    Family,
+    Feature,
+    Messages,
+    Part,
+    Piece,
+    Pixels,
+    Position,
+    Tile,
+    pieces_of,
+)
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
@@ -74,15 +85,13 @@ class Qwen3VL(Family):
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return self._vision.inputs(self._image_processor.values(tile))
 
-    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
+    def prompt(self, messages: Messages) -> list[Piece]:
         pieces: list[Piece] = []
-        for exchange in exchanges:
-            pieces += [_START, "user\n", *(piece for picture in exchange.pictures for piece in picture)]
-            if exchange.question is not None:
-                pieces += [exchange.question, _END, "\n", _START, "assistant\n"]
-            if exchange.answer is not None:
-                pieces += [exchange.answer, _END, "\n"]
-        return pieces
+        for message in messages:
+            pieces += [_START, f"{message.role}\n", *pieces_of(message)]
+            if message.text:
+                pieces += [message.text, _END, "\n"]
+        return [*pieces, _START, "assistant\n"] if messages[-1].text else pieces
 
     def decoder_inputs(self, positions: Sequence[Position], rows: Sequence[Floats]) -> Arrays:
         width = self._text.width

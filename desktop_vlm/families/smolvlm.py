@@ -1,14 +1,13 @@
 """SmolVLM (`idefics3`): SigLIP on square tiles, a pixel shuffle, and a Llama decoder."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from desktop_vlm.families import graph_io
-from desktop_vlm.families.family import Control, ExportSpec, Family, Part, Piece, Pixels, PromptExchange, Tile
+from desktop_vlm.families.family import Control, ExportSpec, Family, Messages, Part, Piece, Pixels, Tile, pieces_of
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
@@ -103,17 +102,13 @@ class SmolVLM(Family):
     def encoder_inputs(self, tile: Pixels) -> Arrays:
         return {"pixel_values": self._image_processor.values(tile)[None]}
 
-    def prompt(self, exchanges: Sequence[PromptExchange]) -> list[Piece]:
+    def prompt(self, messages: Messages) -> list[Piece]:
         pieces: list[Piece] = [_START]
-        for exchange in exchanges:
-            pieces.append("User:" if exchange.pictures else "User: ")
-            for picture in exchange.pictures:
-                pieces += picture
-            if exchange.question is not None:
-                pieces += [exchange.question, _END, "\nAssistant:"]
-            if exchange.answer is not None:
-                pieces += [f" {exchange.answer}", _END, "\n"]
-        return pieces
+        for message in messages:
+            pieces += [message.role.capitalize(), ":" if message.pictures else ": ", *pieces_of(message)]
+            if message.text:
+                pieces += [message.text, _END, "\n"]
+        return [*pieces, "Assistant:"] if messages[-1].text else pieces
 
     def _grid(self, picture: Image.Image) -> tuple[int, ...]:
         """A scene is understood from one tile. Print needs its pixels, and a page is read better enlarged."""

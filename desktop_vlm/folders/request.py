@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from desktop_vlm.api.chat import clean_question
+from desktop_vlm.api.request import clean_question
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import UsageError
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
+from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.styles import STYLES
-from desktop_vlm.types import Detail
+from desktop_vlm.types import Detail, Message
 
 YES_NO = ("yes", "no")
 
@@ -37,6 +38,9 @@ class Question:
     @classmethod
     def asked(cls, text: str, choices: Sequence[str] = (), sampling: Sampling | None = None) -> Self:
         return cls(clean_question(text), replace(sampling or Sampling(), choices=tuple(choices)))
+
+    def about(self, picture: Picture) -> Message[Picture]:
+        return Message("user", self.text, [picture], style=self.style if self.style in STYLES else "")
 
     @property
     def heading(self) -> str:

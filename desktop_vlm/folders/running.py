@@ -3,19 +3,20 @@
 import os
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
+from desktop_vlm.api.batch import generate_many
+from desktop_vlm.api.generation import Generation, Generative
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import PictureError, StorageError
+from desktop_vlm.errors import Cancelled, DeviceError, PictureError, StorageError
 from desktop_vlm.folders import stamps
-from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.captions import compose, keywords
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.prefetch import Prefetcher, unanswered
+from desktop_vlm.folders.prefetch import OpenQuestions, Prefetcher
 from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import JobWriter
@@ -24,6 +25,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.types import Answer
 
+_FAULTS_IN_A_ROW = 3  # which show that the device is to blame, and not the pictures
 _RECENT = 50  # pictures, or batches of them; a laptop slows as it warms, so the start of a long job tells little
 
 
@@ -53,8 +55,10 @@ class Stopwatch:
     def __init__(self) -> None:
         self._laps: deque[tuple[float, int]] = deque(maxlen=_RECENT)  # when, and how many pictures by then
 
-    def lap(self, pictures: int = 1) -> None:
-        self._laps.append((time.monotonic(), pictures + (self._laps[-1][1] if self._laps else 0)))
+    def lap(self, pictures: int) -> None:
+        """Given how many have been read by now, so that a batch is one lap."""
+        if pictures > (self._laps[-1][1] if self._laps else 0):
+            self._laps.append((time.monotonic(), pictures))
 
     @property
     def per_second(self) -> float:
@@ -112,53 +116,64 @@ def read_row(row: Row) -> Picture:
 
 def run(
     job: Job,
-    asker: Asker,
+    model: Callable[[], Generative],
     cancel: Cancel,
     writing: WriteOptions | None = None,
     *,
     read: Read = read_row,
     replay: bool = False,
 ) -> Generator[Event, None, None]:
-    """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places."""
+    """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places.
+
+    `model` is called only once a picture has proved readable, so that nothing is downloaded or loaded without one.
+    """
     with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool:
         job.set_finished(False)
         results = job.results
         writer = JobWriter(job, writing, cancel, is_unattended=True) if writing else None
-        _take_stock(job, cancel)
+        _requeue_unanswered(job, cancel)
         if writer and writing:
-            writer.tidy()
-            yield from _pass_over(job, writer, writing)
+            writer.remove_leftovers()
+            yield from _skip_unwritable(job, writer, writing)
         with job.database.reading():
-            counts, everything, waiting = results.counts(), results.ids(), results.ids(View(only="waiting"))
+            counts, everything, waiting = results.counts(), results.ids(), set(results.ids(View(only="waiting")))
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
         yield Begun(pace, counts["done"])
-        prefetcher = Prefetcher(job, waiting, partial(_look, job.request, read=read), pool)
+        in_order, reader = [id for id in everything if id in waiting], partial(_read_stamped, job.request, read=read)
+        prefetcher = Prefetcher(job, in_order, reader, pool, is_lone=len(everything) == 1)
+        generated, faults = generate_many(model, prefetcher, cancel), 0
         for row in results.each(everything):
             cancel.check()
             if replay:
                 yield from (Answered(row, index, cell, None) for index, cell in enumerate(row.cells) if cell)
-            if row.id in prefetcher:
-                # A lone picture gains nothing from a batch, and its answer is better seen as it is written.
-                if len(everything) > 1 and (answered := prefetcher.answer_from(row, asker, cancel)):
-                    watch.lap(answered)
+            if row.id in waiting:
+                questions, generations = next(generated)
                 try:
-                    yield from _answer(job, row.id, prefetcher, asker, watch, cancel)
+                    yield from _record(job, questions, generations)
+                except DeviceError as error:
+                    if (faults := faults + 1) >= _FAULTS_IN_A_ROW:
+                        raise
+                    why = tr("{picture} could not be answered. {error}", picture=questions.name, error=error)
+                    results.mark([row.id], "failed", why)
                 except PictureError as error:
-                    results.mark([row.id], "failed", str(error))
+                    results.mark([row.id], "failed", error.notice)
+                else:
+                    faults = 0
+                watch.lap(prefetcher.pictures_read)
                 [row] = results.rows([row.id])
                 pace = replace(pace, done=pace.done + 1, per_second=watch.per_second)
             if writer and row.state == "done":
                 yield from writer.sidecars([row])
-            if row.id in prefetcher:
+            if row.id in waiting:
                 yield Step(row, pace)
         if writer:
             yield from writer.tables()
         # A job whose drive was pulled out, or whose files could not be written, is worth going on with.
-        is_owing = (writer and writer.is_owing) or not all(map(os.path.exists, job.request.paths))
-        job.set_finished(not (is_owing and any(any(row.cells) for row in results.each())))
+        is_incomplete = (writer and writer.has_failures) or not all(map(os.path.exists, job.request.paths))
+        job.set_finished(not (is_incomplete and any(any(row.cells) for row in results.each())))
 
 
-def _take_stock(job: Job, cancel: Cancel) -> None:
+def _requeue_unanswered(job: Job, cancel: Cancel) -> None:
     """Whatever is not answered as the file now stands goes back to waiting."""
     if job.results.drop_damaged():
         job.database.tell(tr("Some answers were damaged in the history, and are asked again."))
@@ -180,27 +195,27 @@ def _take_stock(job: Job, cancel: Cancel) -> None:
             job.results.mark(done, "done")
 
 
-def _pass_over(job: Job, writer: JobWriter, writing: WriteOptions) -> Iterator[Change]:
+def _skip_unwritable(job: Job, writer: JobWriter, writing: WriteOptions) -> Iterator[Change]:
     """Set aside the pictures whose answers would have nowhere to go, and tell of faults before any work is done."""
     rows = [row for row in job.results.each() if row.state == "waiting" and os.path.isfile(row.path)]  # noqa: PTH113
-    fates = defaultdict(list)
-    for change in writer.foresee(rows):
+    planned = defaultdict(list)
+    for change in writer.preview_unanswered(rows):
         if change.is_of_whole_file and change.path == writing.table:
             raise StorageError(change.message)
-        fates[change.picture].append(change)
+        planned[change.picture].append(change)
     # Questions that no sidecar holds were asked for the sake of their answers.
     is_wanted = not writing.table and any(not question.style for question in job.request.questions[1:])
     with job.database.writing():
-        for id, changes in fates.items():
+        for id, changes in planned.items():
             if not is_wanted and not any(change.is_write for change in changes):
                 fault = next((change.message for change in changes if change.outcome == "failed"), "")
                 job.results.mark([id], "failed" if fault else "skipped", fault)
-    for changes in fates.values():
+    for changes in planned.values():
         is_asked = is_wanted or any(change.is_write for change in changes)
         yield from (change for change in changes if change.outcome == "failed" or not is_asked)
 
 
-def _look(request: JobRequest, row: Row, read: Read) -> tuple[Stamp, Picture]:
+def _read_stamped(request: JobRequest, row: Row, read: Read) -> tuple[Stamp, Picture]:
     if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (this one never raises)
         raise fault
     status, picture = stamps.status(row.path), read(row)
@@ -211,32 +226,21 @@ def _folder_fault(request: JobRequest, row: Row) -> PictureError | None:
     return next((fault for path, fault in find_pictures([row.path], request.recursive) if path == row.path), None)
 
 
-def _answer(
-    job: Job, id: int, prefetcher: Prefetcher, asker: Asker, watch: Stopwatch, cancel: Cancel
+def _record(
+    job: Job, questions: OpenQuestions, generations: Sequence[Generation] | PictureError
 ) -> Iterator[Piece | Answered]:
-    [row] = job.results.rows([id])  # afresh, since a person may have filled some in
-    if not (open_ones := unanswered(row)):
-        job.results.mark([id], "done")
-    elif ready := prefetcher.answers(row):
-        stamp, answers = ready
-        yield from _record(job, row, stamp, (each for answer in answers for each in (answer.text, answer) if each))
-    else:
-        stamp, picture = prefetcher.picture(row)
-        questions = [job.request.questions[index] for index in open_ones]
-        yield from _record(job, row, stamp, asker.ask(picture, questions, job.request.detail, cancel))
-        watch.lap()
-
-
-def _record(job: Job, row: Row, stamp: Stamp, said: Iterable[str | Answer]) -> Iterator[Piece | Answered]:
-    request, open_ones = job.request, unanswered(row)
-    for event in said:
-        index = open_ones[0]
-        if isinstance(event, Answer):
-            cell = _cell(request, open_ones.pop(0), event)
-            job.results.record(row.id, index, cell, stamp)
-            yield Answered(row, index, cell, event)
-        elif not request.questions[index].is_tags and not any(_additions(request, index)):
-            yield Piece(row, index, event)
+    request, row = job.request, questions.row
+    if isinstance(generations, PictureError):
+        raise generations
+    if not generations:  # a person has filled them all in
+        job.results.mark([row.id], "done")
+    for index, generation in zip(questions.indexes, generations, strict=True):
+        is_verbatim = not request.questions[index].is_tags and not any(_additions(request, index))
+        yield from (Piece(row, index, text) for text in generation if is_verbatim)
+        if (answer := generation.answer()).stop == "cancelled":
+            raise Cancelled
+        job.results.record(row.id, index, cell := _cell(request, index, answer), questions.stamp)
+        yield Answered(row, index, cell, answer)
 
 
 def _additions(request: JobRequest, index: int) -> Sequence[str]:

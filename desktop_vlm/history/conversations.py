@@ -88,9 +88,9 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
     title = (turns[0].reply.text if turns[0].style else "") or turns[0].question
     with _erasing(database) as sql:
         paths.make_private(folder)  # the names in it are digests of pictures
-        for key, (data, thumbnail) in new.items():
+        for key, (data, small) in new.items():
             write_whole(folder / key, data, private=True)
-            sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (key, thumbnail))
+            sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (key, small))
         before = _keys(sql, record.token)
         sql.execute("DELETE FROM conversations WHERE token = ?", (record.token,))
         sql.execute(

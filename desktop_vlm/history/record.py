@@ -68,6 +68,7 @@ class Turn:
     reply: Reply = Reply()
     style: str = ""  # of the one-click action that asked it
     about: tuple[str, ...] = ()  # the keys of the pictures that an action was asked about, apart from all else
+    is_reworded: bool = False  # an action's question that the person has edited
 
     @property
     def is_literal(self) -> bool:
@@ -134,4 +135,6 @@ def _entry(stored: dict[str, Any]) -> Entry:
     reply["notices"] = tuple(map(notice_from_json, reply["notices"]))
     reply["doubtful_spans"] = tuple(map(tuple, reply["doubtful_spans"]))
     reply["boxes"] = tuple(Box(**box) for box in reply["boxes"])
-    return Turn(stored["question"], Reply(**reply), stored["style"], tuple(stored["about"]))
+    return Turn(
+        stored["question"], Reply(**reply), stored["style"], tuple(stored["about"]), stored.get("is_reworded", False)
+    )

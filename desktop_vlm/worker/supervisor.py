@@ -4,10 +4,8 @@ import contextlib
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
-
-from PIL import Image
 
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import CPU, DEVICES
@@ -82,6 +80,12 @@ class _Running:
     kill: Callable[[], object]
 
 
+def _leads_to(earlier: Ask, later: Ask) -> bool:
+    """Whether `later` needs the work on the pictures of `earlier`."""
+    keys = earlier.pictures
+    return (earlier.detail, earlier.is_private, keys) == (later.detail, later.is_private, later.pictures[: len(keys)])
+
+
 class Supervisor:
     def __init__(self, selector: DeviceSelector, cache: bool, report: Report) -> None:
         paths.restrict_personal_files()
@@ -90,9 +94,8 @@ class Supervisor:
         self._cache, self._report = cache, report
         self._lock = threading.RLock()
         self._running: _Running | None = None
-        self._prefetching: list[
-            tuple[object, PendingRequest]
-        ] = []  # pictures being read ahead of a question, and for whom
+        self._prefills: list[tuple[Ask, PendingRequest]] = []  # without their pixels
+        self._sent: Ask | None = None  # the last that the child was given, whose pictures it therefore holds
         self._notices: list[str] = []
         self._idle = IdleWork(self._switch_to_fastest_device)
         self._closed = Cancel()
@@ -110,27 +113,31 @@ class Supervisor:
                 running = self._start(cancel)
                 try:
                     running.loading.wait(cancel)
-                    while reading := [job for _, job in self._prefetching if not job.outcome]:
+                    while reading := [job for _, job in self._prefills if not job.outcome]:
                         self._wait_for_reading(reading[0], cancel)
                     return
                 except DeviceError as fault:
                     self._recover(running, fault, deaths)
 
-    def prefetch(self, owner: object, ask: Ask) -> None:
-        """Start on a question's pictures, without waiting. Any fault is met again, and reported, when it is asked."""
+    def prefill(self, ask: Ask) -> None:
+        """Start on a conversation, without waiting. Any fault is met again, and reported, when its question comes."""
         with self._idle.paused(), self._lock:
-            self._interrupt_prefetching(lambda other: other is not owner)
+            self._interrupt_prefills(lambda other: not _leads_to(other, ask))
             if self.choice:
-                self._prefetching.append((owner, self._start_on(self.choice).child.submit(ask)))
+                child, sent = self._start_on(self.choice).child, self._sent
+                held = sent.pictures if sent and sent.detail == ask.detail else ()
+                images = {key: image for key, image in ask.images.items() if key not in held}
+                self._sent = replace(ask, images={})
+                self._prefills.append((self._sent, child.submit(replace(ask, images=images))))
 
-    def stop_prefetching(self, owner: object) -> None:
-        self._interrupt_prefetching(lambda other: other is owner)
+    def stop_prefill(self, ask: Ask) -> None:
+        """Of this conversation, and of no other."""
+        self._interrupt_prefills(lambda other: _leads_to(other, ask))
 
-    def answer(
-        self, owner: object, ask: Ask, images: Mapping[str, Image.Image], cancel: Cancel
-    ) -> Generator[Planned | Token, None, None]:
-        """If the child or its device fails, another goes on from the last token."""
-        self._interrupt_prefetching(lambda other: other is not owner)
+    def answer(self, ask: Ask, cancel: Cancel) -> Generator[Planned | Token, None, None]:
+        """Pixels go only to a child that lacks them. If it or its device fails, another goes on from the last token."""
+        images, ask = ask.images, replace(ask, images={})
+        self._interrupt_prefills(lambda other: not _leads_to(other, ask))
         deaths: Counter[DeviceChoice] = Counter()
         with self._idle.paused():
             while True:
@@ -140,7 +147,7 @@ class Supervisor:
                     job = running.child.submit(ask)
                     for event in job.events(cancel):
                         if isinstance(event, Planned):
-                            ask = replace(ask, forgotten=event.forgotten, images={})
+                            ask = self._sent = replace(ask, dropped=event.dropped, images={})
                             yield event
                         elif isinstance(event, Token):
                             ask = replace(ask, begun=[*ask.begun, event.token])
@@ -160,7 +167,7 @@ class Supervisor:
         with self._idle.paused():
             running = self._start(cancel)
             running.loading.wait(cancel)
-            job = running.child.submit(request)
+            job, self._sent = running.child.submit(request), None
             try:
                 yield from job.events(cancel)
             finally:
@@ -185,10 +192,10 @@ class Supervisor:
             self.selector.for_device("auto").check_all(cancel, self._report, again)
             self.use_device(self.selector.device)
 
-    def rest(self) -> bool:
+    def release_memory(self) -> bool:
         """Give back the model's memory, unless it is at work. The next picture or question loads it again."""
         with self._lock:
-            if self._idle.is_paused or self._idle.is_running or any(not job.outcome for _, job in self._prefetching):
+            if self._idle.is_paused or self._idle.is_running or any(not job.outcome for _, job in self._prefills):
                 return False
             self._idle.cancel()
             self._stop_child()
@@ -251,7 +258,7 @@ class Supervisor:
         selector = self.selector
         if selector.device != "auto" or self._closed.is_set:
             return
-        if any(not job.outcome for _, job in self._prefetching):  # it would spoil the timings
+        if any(not job.outcome for _, job in self._prefills):  # it would spoil the timings
             self.wait_until_ready(Cancel())
             return
         selector.check_all(cancel, unreported)
@@ -270,18 +277,19 @@ class Supervisor:
             if isinstance(error, DeviceError):
                 raise
 
-    def _interrupt_prefetching(self, chosen: Callable[[object], bool]) -> None:
+    def _interrupt_prefills(self, chosen: Callable[[Ask], bool]) -> None:
         with self._lock:
-            for owner, job in self._prefetching:
-                if chosen(owner):
+            for ask, job in self._prefills:
+                if chosen(ask) and not job.outcome:
                     job.interrupt()
-            self._prefetching = [(owner, job) for owner, job in self._prefetching if not (chosen(owner) or job.outcome)]
+                    self._sent = None  # perhaps before the child took its pictures
+            self._prefills = [(ask, job) for ask, job in self._prefills if not (chosen(ask) or job.outcome)]
 
     def _stop_child(self) -> None:
         with self._lock:
             if self._running:
                 self._running.kill()
-            self._running, self._prefetching = None, []
+            self._running, self._prefills, self._sent = None, [], None
 
     def _require_open(self) -> None:
         if self._closed.is_set:

@@ -11,7 +11,7 @@ import pytest
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
 from tests.support import pictures
-from tests.support.folder_jobs import FakeModel, fill, snapshot
+from tests.support.folder_jobs import FakeModel, fill, snapshot, stand_in
 from tests.support.processes import cli
 
 
@@ -19,7 +19,7 @@ from tests.support.processes import cli
 def fake_model(monkeypatch, tmp_path):
     monkeypatch.chdir(fill(tmp_path / "photos", "a.png", "b.png", "c.png"))
     fake_model = FakeModel()
-    monkeypatch.setattr(captioning, "Asker", lambda _: fake_model)
+    monkeypatch.setattr(captioning, "loaded", stand_in(fake_model))
     return fake_model
 
 

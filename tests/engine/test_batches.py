@@ -10,14 +10,21 @@ from desktop_vlm import kernels
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine import batch
-from desktop_vlm.engine.messages import Ask, BatchEvent, PromptTurn, Token
+from desktop_vlm.engine.messages import Ask, BatchEvent, Token
+from desktop_vlm.types import Message
 from tests.support import pictures
 from tests.support.engines import cases, open_engine
 from tests.support.reference import FAMILIES
 from tests.support.tiny_families import write_model
 
 ASKS = [
-    Ask([PromptTurn([str(seed)], question)], 0, detail, sampling, images={str(seed): pictures.noise(seed, (200, 150))})
+    Ask(
+        [Message("user", question, [str(seed)])],
+        0,
+        detail,
+        sampling,
+        images={str(seed): pictures.noise(seed, (200, 150))},
+    )
     for seed, (question, detail, sampling) in enumerate(
         [
             ("What is there?", "low", Sampling(12)),
@@ -67,7 +74,7 @@ def test_with_our_operators_batching_and_speculation_change_no_bit_of_a_real_ans
     engine = open_engine(real, "cpu" if kernels.are_chosen() else "other-cpu", "int8")
     questions = ['Repeat this twice: "The ferry leaves the harbour at nine."', "Describe this image in detail."]
     asks = [
-        Ask([PromptTurn(["disc"], each)], 0, "low", Sampling(20), images={"disc": pictures.disc()})
+        Ask([Message("user", each, ["disc"])], 0, "low", Sampling(20), images={"disc": pictures.disc()})
         for each in questions
     ]
     for ask, batched in zip(asks, together(engine, asks)[0], strict=True):

@@ -8,13 +8,14 @@ import pytest
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.decoding.speculative import NgramTable, stock_phrases
-from desktop_vlm.engine.messages import Ask, PromptTurn, Token
+from desktop_vlm.engine.messages import Ask, Token
 from desktop_vlm.engine.speculative import SpeculativeDecoder
+from desktop_vlm.types import Message
 from tests.support import pictures, sites
 from tests.support.engines import open_engine
 from tests.support.tiny_families import write_model
 
-ASK = Ask([PromptTurn(["disc"], "What is it?")], 0, "low", images={"disc": pictures.disc()})
+ASK = Ask([Message("user", "What is it?", ["disc"])], 0, "low", images={"disc": pictures.disc()})
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_right_and_wrong_drafts_give_the_logits_of_single_steps(tmp_path, name):
 def test_real_weights_at_8_bits_stray_only_at_a_near_tie(real, monkeypatch):
     engine, events, runs = open_engine(real, precision="int8"), [], []
     question = 'Repeat this twice: "The quick brown fox jumps over the lazy dog near the river bank."'
-    ask = replace(ASK, turns=[PromptTurn(["disc"], question)], sampling=Sampling(32))
+    ask = replace(ASK, messages=[Message("user", question, ["disc"])], sampling=Sampling(32))
     through = engine.decoder_state.step_through
     monkeypatch.setattr(engine.decoder_state, "step_through", lambda *given: runs.append(given) or through(*given))
     engine.answer(ask, Cancel(), events.append)

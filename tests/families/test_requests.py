@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from desktop_vlm.families.family import Control, PromptExchange, Tile
+from desktop_vlm.families.family import Control, Tile
 from desktop_vlm.families.paligemma import task
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.styles import STYLES
-from desktop_vlm.types import Box
+from desktop_vlm.types import Box, Message
 from tests.support.tiny_families import write_model
 
 
@@ -43,8 +43,11 @@ def test_paligemmas_task_is_chosen_for_the_person(question, expected):
     assert task(question) == expected
 
 
-def test_every_style_has_a_task():
-    tasks = {name: task(style.prompt) for name, style in STYLES.items()}
+def test_every_style_has_a_task_whatever_its_wording(family):
+    messages = {name: [Message("user", "Other words", [[Tile(None, 1)]], style=name)] for name in STYLES}
+    paligemma, blip = family("paligemma"), family("blip2-opt")
+    assert [name for name in STYLES if blip.prompt(messages[name])[-1] == ""] == ["alt", "short", "detailed"]
+    tasks = {name: paligemma.prompt(messages[name])[-1].removesuffix("\n") for name in STYLES}
     assert tasks.pop("tags") == "answer en What objects are in the image?"
     assert tasks == {"alt": "caption en", "short": "caption en", "detailed": "describe en", "text": "ocr"}
 
@@ -78,15 +81,17 @@ def test_what_is_shown_only_grows_and_a_box_that_is_cut_off_is_dropped(family):
 
 def test_one_shot_models_take_follow_ups_about_the_newest_picture(family):
     old, new = Tile(None, 1), Tile(None, 1)
-    exchanges = [
-        PromptExchange([[old]], "Who?", "A man"),
-        PromptExchange([[new]], "What animal?", "a dog."),
-        PromptExchange([], "Wet?", None),
+    messages = [
+        Message("user", "Who?", [[old]]),
+        Message("assistant", "A man"),
+        Message("user", "What animal?", [[new]]),
+        Message("assistant", "a dog."),
+        Message("user", "Wet?"),
     ]
-    assert family("paligemma").prompt(exchanges) == [new, Control("<bos>"), "answer en Wet?\n"]
+    assert family("paligemma").prompt(messages) == [new, Control("<bos>"), "answer en Wet?\n"]
     asked = "Question: What animal? Answer: a dog. Question: Wet? Answer:"
-    assert family("blip2-opt").prompt(exchanges) == [new, Control("</s>"), asked]
-    assert family("blip2-flan-t5").prompt(exchanges) == [new, asked, Control("</s>")]
+    assert family("blip2-opt").prompt(messages) == [new, Control("</s>"), asked]
+    assert family("blip2-flan-t5").prompt(messages) == [new, asked, Control("</s>")]
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,8 @@ from desktop_vlm.api.model import load
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.messages import Flush, JoinBatch
-from desktop_vlm.errors import Cancelled
+from desktop_vlm.errors import Cancelled, DeviceError
 from desktop_vlm.folders import running
-from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.request import Question
 from tests.support import pictures
 from tests.support.folder_jobs import job_of
@@ -43,7 +42,7 @@ def run(model, job, monkeypatch, before=lambda request: None, cancel=None):
         return type(supervisor).attempt(supervisor, request, cancel)
 
     monkeypatch.setattr(supervisor, "attempt", attempt)
-    with closing(running.run(job, Asker(lambda: supervisor), cancel or Cancel())) as events:
+    with closing(running.run(job, lambda: model, cancel or Cancel())) as events:
         return list(events), requests
 
 
@@ -102,4 +101,22 @@ def test_a_question_between_two_pictures_and_a_pause_do_no_harm(model, database,
     assert job.results.counts()["done"] == 4
     _, requests = run(model, job, monkeypatch)
     assert sum(isinstance(request, JoinBatch) for request in requests) == 6
+    check(model, job)
+
+
+def test_a_pictures_notices_go_to_its_own_answers(model, database, folder, monkeypatch):
+    (folder / "a.png").unlink()
+    pictures.noise(1).save(folder / "a.tif", save_all=True, append_images=[pictures.noise(2)])
+    events, requests = run(model, job_of(database, folder, *QUESTIONS, detail="low"), monkeypatch)
+    assert [type(request) for request in requests[:9]] == [*[JoinBatch] * 8, Flush]
+    answers = [event.answer for event in events if isinstance(event, running.Answered)]
+    assert ["Only page 1 of 2 was read." in answer.notices for answer in answers[:4]] == [True, True, False, False]
+
+
+def test_batches_are_given_up_once_three_in_a_row_have_failed(model, database, folder, monkeypatch):
+    def fail(_):
+        raise DeviceError("It cannot do several at once.")
+
+    _, requests = run(model, job := job_of(database, folder, *QUESTIONS, detail="low"), monkeypatch, fail)
+    assert (len(requests), job.results.counts()["done"]) == (3, len(NAMES))
     check(model, job)

@@ -10,7 +10,7 @@ import pytest
 from desktop_vlm.api.model import load
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, DeviceError
-from desktop_vlm.folders import asking, jobs, running
+from desktop_vlm.folders import jobs, running
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.running import Pace
@@ -128,13 +128,13 @@ def test_the_next_picture_is_read_while_the_model_works(database, folder):
 
     waits = []
     fake_model = FakeModel(lambda name: name != "d" and waits.append(begun[chr(ord(name) + 1)].wait(20)))
-    list(running.run(job_of(database, folder), fake_model, Cancel(), read=read))
+    list(running.run(job_of(database, folder), lambda: fake_model, Cancel(), read=read))
     assert waits == [True] * 3
 
 
 def test_a_job_runs_once_at_a_time_and_can_be_edited_meanwhile(database, folder):
     job = job_of(database, folder)
-    next(events := running.run(job, FakeModel(), Cancel(), WriteOptions()))
+    next(events := running.run(job, FakeModel, Cancel(), WriteOptions()))
     with Database() as other:
         same = jobs.get(other, job.id)
         for attempt in (lambda: run(same), same.forget):
@@ -162,7 +162,7 @@ def test_a_blank_picture_gets_no_caption_and_choices_hold(tiny, database, folder
     short = replace(short, sampling=replace(short.sampling, max_tokens=3))
     job = job_of(database, folder, short, Question.asked("Where?", ("indoors", "at sea")), detail="low")
     with load(tiny, device="cpu", cache=False) as model:
-        events = run(job, WriteOptions(("txt", "xmp", "jsonl")), asking.Asker(lambda: model._supervisor))
+        events = run(job, WriteOptions(("txt", "xmp", "jsonl")), model)
     assert [name for name in snapshot(folder) if name.startswith("a.")] == ["a.png"]
     assert "a.png" not in (folder / "metadata.jsonl").read_text()
     seconds = [event.answer for event in events if isinstance(event, running.Answered) and event.question][1:]
@@ -172,18 +172,13 @@ def test_a_blank_picture_gets_no_caption_and_choices_hold(tiny, database, folder
         assert max(answer._prompt, key=answer._prompt.count) not in answer._prompt[answer._reused :]
 
 
-def test_a_device_that_fails_on_every_picture_stops_the_job(database, folder):
-    class Failing:
-        def prefetch(self, *_):
-            raise DeviceError("It ran out of memory.")
+def test_a_device_that_fails_on_every_picture_stops_the_job(tiny, database, folder, monkeypatch):
+    def fail(*_):
+        raise DeviceError("It ran out of memory.")
 
-        attempt = prefetch
-
-        def stop_prefetching(self, _):
-            pass
-
-    with pytest.raises(DeviceError):
-        run(job := job_of(database, folder), None, asking.Asker(Failing))
+    with load(tiny, device="cpu", cache=False) as model, pytest.raises(DeviceError):
+        monkeypatch.setattr(model._supervisor, "_start", fail)
+        run(job := job_of(database, folder), None, model)
     assert states(job) == ["failed", "failed", "waiting", "waiting"]
 
 

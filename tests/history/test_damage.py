@@ -8,7 +8,7 @@ import pytest
 
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
-from tests.support.folder_jobs import FakeModel, fill, snapshot
+from tests.support.folder_jobs import FakeModel, fill, snapshot, stand_in
 
 CAPTION = ("caption", ".", "--write", "txt", "--existing", "replace")
 
@@ -25,11 +25,11 @@ def history(tmp_path, monkeypatch):
     monkeypatch.chdir(fill(tmp_path / "photos", "a.png", "b.png", "c.png"))
     for name in "ab":
         Path(f"{name}.txt").write_text(f"Grandmother's {name}")
-    monkeypatch.setattr(captioning, "Asker", lambda _: FakeModel(interrupt))
+    monkeypatch.setattr(captioning, "loaded", stand_in(FakeModel(interrupt)))
     with pytest.raises(SystemExit):
         main(CAPTION)
     assert main(["prompts", "--save", "birds", "Name the bird."]) == 0
-    monkeypatch.setattr(captioning, "Asker", lambda _: FakeModel())
+    monkeypatch.setattr(captioning, "loaded", stand_in(FakeModel()))
     return file
 
 

@@ -9,8 +9,9 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.engine import Engine
-from desktop_vlm.engine.messages import Ask, Load, Planned, PromptTurn, Token
+from desktop_vlm.engine.messages import Ask, Load, Planned, Token
 from desktop_vlm.models import store
+from desktop_vlm.types import Message
 from tests.support import pictures, sites
 from tests.support.reference import FAMILIES, FAMILY_ARRAYS
 
@@ -57,9 +58,9 @@ def cases(name):
     found = []
     for conversation in FAMILIES["models"][name]:
         images = {str(each): pictures.noise(*each) for each in conversation["pictures"]}
-        turns = []
+        messages = []
         for expected in conversation["turns"]:
-            turn = PromptTurn([] if turns else list(images), expected["question"])
-            found.append(Case(Ask([*turns, turn], 0, "high", images=images), expected))
-            turns.append(replace(turn, answer=expected["answer"]))
+            messages.append(Message("user", expected["question"], [] if messages else list(images)))
+            found.append(Case(Ask(list(messages), 0, "high", images=images), expected))
+            messages.append(Message("assistant", expected["answer"]))
     return found

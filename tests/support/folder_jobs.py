@@ -2,13 +2,15 @@
 
 import os
 import stat
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.folders import jobs, running
 from desktop_vlm.folders.request import JobRequest, Question
-from desktop_vlm.types import Answer
+from desktop_vlm.types import Answer, Message
 from tests.support import pictures
 
 OLD_XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -25,20 +27,41 @@ class FakeModel:
         self.before, self.wording, self.asked = before, wording, []
         self.endings = {}  # for a name, the fields in which its answers differ from the usual
 
-    def batch(self):
-        return None
+    def generate(self, messages, options, cancel):
+        return FakeGeneration(self, *messages, options.sampling, cancel)
 
-    def ask(self, picture, questions, detail, cancel):
-        name = Path(picture.name.replace("\\x", "%")).stem
-        for question in questions:
-            self.before(name)
-            cancel.check()
-            self.asked.append((name, question.heading))
-            text = f"{name}, thing" if question.is_tags else self.wording.format(name)
-            text = (question.sampling.choices or [text])[0]
-            yield text
-            answer = Answer(question.text, text, "end", 0.5, "parrot", "cpu", 1, 9, 5, 0.1, 9.0, (), (), (), 0)
-            yield replace(answer, **self.endings.get(name, {}))
+
+@dataclass
+class FakeGeneration:
+    model: FakeModel
+    message: Message
+    sampling: Sampling
+    cancel: Cancel
+    can_be_batched = False
+
+    @property
+    def name(self):
+        return Path(self.message.pictures[0].name.replace("\\x", "%")).stem
+
+    def __iter__(self):
+        self.model.before(self.name)
+        self.cancel.check()
+        self.model.asked.append((self.name, self.message.style or self.message.text))
+        yield self.text
+
+    @property
+    def text(self):
+        text = f"{self.name}, thing" if self.message.style == "tags" else self.model.wording.format(self.name)
+        return (self.sampling.choices or [text])[0]
+
+    def answer(self):
+        answer = Answer(self.message.text, self.text, "end", 0.5, "parrot", "cpu", 1, 9, 5, 0.1, 9.0, (), (), (), 0)
+        return replace(answer, **self.model.endings.get(self.name, {}))
+
+
+def stand_in(model):
+    """In place of `cli.captioning.loaded`."""
+    return lambda *_: nullcontext(model)
 
 
 def fill(folder, *names):
@@ -65,4 +88,5 @@ def job_of(database, folder, *questions, **options):
 
 
 def run(job, writing=None, fake_model=None, cancel=None):
-    return list(running.run(job, fake_model or FakeModel(), cancel or Cancel(), writing))
+    model = fake_model or FakeModel()
+    return list(running.run(job, lambda: model, cancel or Cancel(), writing))

@@ -15,7 +15,7 @@ from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
 from desktop_vlm.pictures.loader import read_picture
 from tests.support import pictures
-from tests.support.folder_jobs import FakeModel
+from tests.support.folder_jobs import FakeModel, stand_in
 
 _CHANGES = {"write", "flush", "fsync", "replace", "unlink", "chmod", "utime", "flock", "executemany"}
 
@@ -38,7 +38,7 @@ def _command(request):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     os.environ["DESKTOP_VLM_HOME"] = request["home"]
     os.chdir(request["folder"])
-    captioning.Asker = lambda _: FakeModel(note)
+    captioning.loaded = stand_in(FakeModel(note))
     if "call" in request:
         sys.setprofile(count)
     status = main(request["arguments"])

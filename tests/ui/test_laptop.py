@@ -118,7 +118,9 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
     window.folders.runner.stepped.connect(lambda _, event: order.append(type(event).__name__))
     window.model_controller.answered.connect(lambda: order.append("question"))
     child = begin_job(qtbot, window, tmp_path / "photos", 2)
-    qtbot.waitUntil(lambda: window.model_controller.supervisor._idle.is_paused)  # the job's question is with the child
+    qtbot.waitUntil(
+        lambda: window.model_controller.model._supervisor._idle.is_paused
+    )  # the job's question is with the child
 
     monkeypatch.setattr(idle_unloader, "MINUTE_MS", 1)
     window.preferences.change(rest_minutes=1)  # which must wait for the job's end

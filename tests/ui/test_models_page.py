@@ -186,7 +186,7 @@ def test_import_replace_export_and_move_under_a_conversation(qtbot, open_window,
     click(qtbot, page.buttons["back"])
     type_question(qtbot, window, "What?")
     assert finished(qtbot, window).tiles == 1
-    assert window.model_controller.supervisor.selector.bundle.folder == tmp_path / "drive" / "models" / KEY
+    assert window.model_controller.model._supervisor.selector.bundle.folder == tmp_path / "drive" / "models" / KEY
 
 
 def test_a_waiting_import_freezes_nothing_and_can_be_cancelled(qtbot, open_window, until, answer, model_file):

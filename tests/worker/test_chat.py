@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import desktop_vlm
-from desktop_vlm.cancel import Cancel
-from desktop_vlm.decoding.sampling import Sampling
 from tests.support import pictures, tiny_model
 
 START, END, AROUND, WHOLE, IMAGE = range(256, 261)
@@ -98,9 +96,10 @@ def test_leaving_a_stream_keeps_what_was_read_and_the_chat_goes_on(model):
 
 
 def test_a_question_stopped_before_its_first_word_is_not_shown_to_the_model(model):
-    chat, cancel = model.chat(pictures.noise()), Cancel()
-    cancel.set()
-    assert list(chat._stream("Never mind", Sampling(), cancel)) == []
+    chat = model.chat(pictures.noise())
+    stream = chat.stream("Never mind")
+    chat.stop()
+    assert list(stream) == []
     assert list(chat.ask("B", max_tokens=1)._prompt) == [START, *b"User:", *ONE_TILE, *b"B", END, *b"\nAssistant:"]
 
 
@@ -122,7 +121,7 @@ def test_an_outgrown_conversation_drops_its_oldest_turns_and_says_so(tmp_path):
     ("call", "message"),
     [
         (lambda model: model.chat(pictures.noise()).ask(" "), "question is empty"),
-        (lambda model: model.chat().ask("What?"), "no picture"),
+        (lambda model: model.chat(system=7), "system must be"),
         (lambda model: model.chat(pictures.noise(), detail="huge"), "detail must be"),
         (lambda model: model.chat(pictures.noise()).ask("What?", top_p=2), "top_p must be"),
         (lambda model: model.chat(7), "not int"),

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 import desktop_vlm
+from desktop_vlm.api.generation import doubtful_spans, is_doubtful
 from desktop_vlm.engine.messages import Token
-from desktop_vlm.worker.answer_builder import doubtful_spans, is_doubtful
 from tests.support import pictures
 
 

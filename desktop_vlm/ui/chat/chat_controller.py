@@ -3,17 +3,17 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 from PySide6.QtCore import QObject, Signal
 
-from desktop_vlm.api.retold import Past
+from desktop_vlm.api.request import Options
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
+from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.styles import STYLES
-from desktop_vlm.types import Answer, Detail
+from desktop_vlm.types import Answer
 from desktop_vlm.ui.chat.conversation import Conversation, Line, OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.models.model_controller import ModelController
@@ -48,16 +48,13 @@ class ChatController(QObject):
         )
         self.talk = Conversation(is_private=preferences.current.is_private)
         self._sent: tuple[Conversation, OpenTurn] | None = None  # which may by now be of an earlier conversation
-        self._has_model = self._is_prepared = False
         self._kept_at = 0.0
         model_controller.loaded.connect(self._loaded)
-        model_controller.unloading.connect(self._unloading)
-        model_controller.rested.connect(self._unprepare)
+        model_controller.unloading.connect(self.changed)
         model_controller.wrote.connect(self._write)
         model_controller.answered.connect(self._finish)
         history_controller.deleting.connect(self._leave_if_deleted)
         preferences.watch("is_private", self._set_private)
-        preferences.watch("detail", lambda _: self._unprepare())
 
     @property
     def is_busy(self) -> bool:
@@ -78,7 +75,7 @@ class ChatController(QObject):
         self._model_controller.stop()
         self._keep_viewed_pages()
         talk.is_private |= self._preferences.current.is_private
-        self.talk, self._is_prepared = talk, False
+        self.talk = talk
         self._mark_another_model()
         self.began.emit()
         self.changed.emit()
@@ -90,7 +87,6 @@ class ChatController(QObject):
         else:
             self.added.emit(self.talk.add(pictures))
             self._keep(self.talk)
-            self._unprepare()
         self.prepare()
         self.changed.emit()
 
@@ -102,15 +98,13 @@ class ChatController(QObject):
         for line in self.talk.drop_unasked_pictures():
             self.replaced.emit(line, None)
         self.added.emit(self.talk.add(pictures, is_alone=True))
-        self._unprepare()
         self.prepare()
         self.changed.emit()
 
     def prepare(self) -> None:
         """Have the model read all that there is so far, unless it has."""
-        if self._has_model and self.talk.is_whole and not (self._is_prepared or self.is_busy):
-            self._is_prepared = True
-            self._model_controller.prepare(self._past(None))
+        if self.talk.is_whole and not self.is_busy:
+            self._model_controller.prefill(self.talk.messages(), self._options(Sampling()))
 
     def ask(self, text: str) -> None:
         self._queue(OpenTurn(Turn(text)))
@@ -130,7 +124,8 @@ class ChatController(QObject):
 
     def edit(self, old: OpenTurn, text: str) -> None:
         """A question with others after it starts a new conversation, so that their answers are not lost."""
-        new = OpenTurn(replace(old.turn, question=text, reply=Reply()))
+        is_reworded = old.turn.is_reworded or text != old.turn.question
+        new = OpenTurn(replace(old.turn, question=text, reply=Reply(), is_reworded=is_reworded))
         if old.state == "waiting" or old is self.last:
             self._replace(old, new)
         else:
@@ -172,17 +167,16 @@ class ChatController(QObject):
 
     def _advance(self) -> None:
         question = next((each for each in self.talk.questions if each.state == "waiting"), None)
-        if question and self._has_model and not self._sent:
+        if question and self._model_controller.is_loaded and not self._sent:
             question.state, self._sent = "answering", (self.talk, question)
-            self._is_prepared = not question.turn.about
-            self._model_controller.ask(
-                self._past(question), question.turn.question, self._sampling(question), question.cancel
-            )
+            options = self._options(self._sampling(question))
+            self._model_controller.ask(self.talk.messages(question), options, question.cancel)
             self.asked.emit(question)
         self.changed.emit()
 
-    def _past(self, question: OpenTurn | None) -> Past:
-        return self.talk.past(question, cast(Detail, self._preferences.current.detail))
+    def _options(self, sampling: Sampling) -> Options:
+        detail = self.talk.head.detail or self._preferences.current.detail
+        return Options(sampling, detail, self.talk.is_private, tr("Look closer, or drag a box around it."))
 
     def _sampling(self, question: OpenTurn) -> Sampling:
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
@@ -200,14 +194,13 @@ class ChatController(QObject):
             if time.monotonic() - self._kept_at > _KEEP_EVERY_S:
                 self._keep(talk)
 
-    def _finish(self, outcome: Answer | Error, can_look_closer: bool) -> None:
+    def _finish(self, outcome: Answer | Error) -> None:
         assert self._sent
         (talk, question), self._sent = self._sent, None
-        question.state, question.can_look_closer = "done", can_look_closer
+        question.state = "done"
         question.take(outcome) if isinstance(outcome, Answer) else question.amend(fault=outcome.notice)
         self._keep(talk)
         if talk is self.talk:
-            self._is_prepared &= talk.lines[-1] is question
             self.answered.emit(question)
         self._advance()
         if talk is self.talk and talk.lines[-1] is not question:  # pictures have come meanwhile
@@ -225,23 +218,15 @@ class ChatController(QObject):
             self._keep(self.talk)
 
     def _loaded(self) -> None:
-        self._has_model, self._is_prepared = True, False
         if restart := self._mark_another_model():
             self.added.emit(restart) if self.talk.lines[-1] is restart else self.began.emit()
         self._advance()
         self.prepare()
 
-    def _unloading(self) -> None:
-        self._has_model = False
-        self.changed.emit()
-
-    def _unprepare(self) -> None:
-        self._is_prepared = False
-
     def _mark_another_model(self) -> Line | None:
         """A model would take another's answers for its own, and keep to their mistakes."""
         lines, place = self.talk.lines, self._model_controller.place
-        if not self._has_model or not self.talk.is_whole or self.talk.last_model() in ("", place.name):
+        if not self._model_controller.is_loaded or not self.talk.is_whole or self.talk.last_model() in ("", place.name):
             return None
         waiting = (index for index, line in enumerate(lines) if isinstance(line, OpenTurn) and line.state == "waiting")
         lines.insert(next(waiting, len(lines)), restart := ModelChange(title_of(place)))
@@ -253,7 +238,6 @@ class ChatController(QObject):
             self.talk.is_private = True
             if not self.is_busy:
                 self._model_controller.stop()
-                self._unprepare()
             self._history_controller.forget_pictures(self.talk)
         elif not self.talk.lines:
             self.talk.is_private = is_private

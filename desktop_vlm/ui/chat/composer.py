@@ -65,7 +65,7 @@ class SavedPromptsDialog(QDialog):
     def _add(self) -> None:
         def save(name: str, text: str) -> None:
             self._history_controller.change_prompts(
-                partial(stored.save, name=name, text=text), dialog.accept, dialog.complain
+                partial(stored.save, name=name, text=text), dialog.accept, dialog.show_error
             )
 
         dialog = PromptDialog(self, lambda name: name in self._names, save)

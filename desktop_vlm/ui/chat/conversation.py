@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from desktop_vlm.api.retold import Past, Told
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.history.record import Entry, ModelChange, Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.types import CUT_SHORT, Answer, Detail
+from desktop_vlm.types import CUT_SHORT, Answer, Message
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 
 
@@ -19,9 +18,15 @@ class OpenTurn:
     state: Literal["waiting", "answering", "done"] = "waiting"
     is_varied: bool = False  # sampled, since greedy decoding would only repeat the answer that it replaces
     is_closer: bool = False
-    can_look_closer: bool = False
     answer: Answer | None = None
     cancel: Cancel = field(default_factory=Cancel)
+
+    @property
+    def can_look_closer(self) -> bool:
+        return bool(self.answer and self.answer.can_look_closer)
+
+    def message(self, pictures: Sequence[Picture]) -> Message[Picture]:
+        return Message("user", self.turn.question, pictures, style="" if self.turn.is_reworded else self.turn.style)
 
     def amend(self, **changes: str) -> None:
         self.turn = replace(self.turn, reply=replace(self.turn.reply, **changes))  # type: ignore[arg-type]
@@ -115,23 +120,22 @@ class Conversation:
         branch.shown = {seen.key: self.shown[seen.key] for seen in branch.seen}
         return branch
 
-    def past(self, question: OpenTurn | None, detail: Detail) -> Past:
-        """What the model is to see before this question, or before the next."""
-        turns: list[Told] = []
-        waiting: list[Picture] = []
-        for line in (lines := _since_alone(self.lines[: self.lines.index(question) if question else None])):
-            if isinstance(line, Pictures):
-                waiting += [self.shown[seen.key].picture for seen in line.seen]
-            elif isinstance(line, ModelChange):
-                turns, waiting = [], [*(picture for told in turns for picture in told.pictures), *waiting]
-            elif line.turn.reply.text:
-                turns.append(Told(waiting, line.turn.question, line.turn.reply.text))
-                waiting = []
+    def messages(self, question: OpenTurn | None = None) -> list[Message[Picture]]:
+        """What the model is to see, up to this question, or up to the next, which has no text yet."""
         if question and question.turn.about:
             # Shown its earlier answers, a small model repeats them, where an action is after something else.
-            turns, waiting = [], [self.shown[key].picture for key in question.turn.about]
-        thread = f"{self.head.token} {lines[0]}"
-        return Past(thread, turns, waiting, self.head.detail or detail, self.is_private)
+            return [question.message(self._pictures_of(question.turn.about))]
+        messages: list[Message[Picture]] = []
+        waiting: tuple[Picture, ...] = ()
+        for line in _since_alone(self.lines[: self.lines.index(question) if question else None]):
+            if isinstance(line, Pictures):
+                waiting += self._pictures_of([seen.key for seen in line.seen])
+            elif isinstance(line, ModelChange):
+                messages, waiting = [], (*(picture for each in messages for picture in each.pictures), *waiting)
+            elif text := line.turn.reply.text:
+                messages += [line.message(waiting), line.answer.message if line.answer else Message("assistant", text)]
+                waiting = ()
+        return [*messages, question.message(waiting) if question else Message("user", "", waiting)]
 
     def singled_out(self, question: OpenTurn) -> list[str]:
         """The names of the pictures that an action was about, if there were others."""
@@ -148,6 +152,10 @@ class Conversation:
             if isinstance(line, OpenTurn) and line.turn.reply.model:
                 return line.turn.reply.model
         return ""
+
+    def _pictures_of(self, keys: Sequence[str]) -> tuple[Picture, ...]:
+        """They were read before the question was asked, so that time is no part of the wait for its answer."""
+        return tuple(replace(self.shown[key].picture, read_s=0) for key in keys)
 
 
 def _seen_in(lines: list[Line]) -> list[StoredPicture]:

@@ -7,15 +7,14 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from desktop_vlm.api.model import Model
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
-from desktop_vlm.folders.asking import Asker
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.running import Begun, Step, run
 from desktop_vlm.language import tr
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.worker.supervisor import Supervisor
 
 POLL_MS = 20_000
 
@@ -152,11 +151,11 @@ class JobRunner(QObject):
 
     def _run_in_turns(self, job: Job, cancel: Cancel) -> None:
         """The child does one thing at a time, so a picture in hand is dropped for a question, and begun again."""
-        asker, has_begun = Asker(self._supervisor), False
+        has_begun = False
         while True:
             turn = self._turns.next(cancel)
             try:
-                with cancel.interrupting(turn.set), closing(run(job, asker, turn)) as events:
+                with cancel.interrupting(turn.set), closing(run(job, self._model, turn)) as events:
                     for event in events:
                         if isinstance(event, Step) or (isinstance(event, Begun) and not has_begun):
                             has_begun = True
@@ -166,9 +165,9 @@ class JobRunner(QObject):
                 if cancel.is_set or not turn.is_set:
                     raise
 
-    def _supervisor(self) -> Supervisor:
-        if supervisor := self._model_controller.supervisor:
-            return supervisor
+    def _model(self) -> Model:
+        if model := self._model_controller.model:
+            return model
         raise Error(tr("There is no model to ask. Get one in File ▸ Models, then resume."))
 
     def _watch_power(self) -> None:

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from desktop_vlm.api.model import start
-from desktop_vlm.api.retold import Past, RetoldChat
+from desktop_vlm.api.model import Model, start
+from desktop_vlm.api.request import Messages, Options
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Cancelled, DeviceError, Error, ModelError
@@ -18,13 +19,12 @@ from desktop_vlm.models.inventory import holdings
 from desktop_vlm.models.store import ModelLocation, locate
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings_soon
-from desktop_vlm.types import Answer
+from desktop_vlm.types import Answer, Message
 from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.device_check_cache import DeviceChoice
 from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, survey
-from desktop_vlm.worker.supervisor import Supervisor
 
 
 def remembered_place() -> ModelLocation:
@@ -35,7 +35,7 @@ def remembered_place() -> ModelLocation:
             places.append(locate(name))
             if places[-1].is_installed:
                 return places[-1]
-    return next((holding.place for holding in holdings() if holding.state == "installed"), places[-1])
+    return next((each.place for each in holdings() if each.state == "installed" and each.task == "chat"), places[-1])
 
 
 class ModelController(QObject):
@@ -44,37 +44,38 @@ class ModelController(QObject):
     loaded = Signal()  # its files are here, and it can be asked
     missing = Signal(object)  # it is not installed (None), or cannot be opened (an Error)
     unloading = Signal()
-    rested = Signal()  # its memory has been given back until it is needed
+    released = Signal()  # its memory has been given back until it is needed
     idle = Signal()  # the model is loaded and has nothing to do
     failed = Signal(object)  # Error, met outside any question
     wrote = Signal(str)  # a piece of the answer
-    answered = Signal(object, bool)  # Answer or Error; whether a closer look would show more
+    answered = Signal(object)  # Answer or Error
     surveyed = Signal(bool, object)  # whether devices were checked; their states, or an Error
 
     def __init__(self, place: ModelLocation, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.place, self.preferences = place, preferences
         self.is_wanted = False  # whether the model is loaded, or on its way to being
+        self.is_loaded = False  # from `loaded` until `unloading`: it can be asked
+        self.is_released = False  # from `released` until it is next used
         self.is_answering = False
         self.task_queue = TaskQueue(self)
         self.device = saved if (saved := preferences.current.device) in DEVICE_NAMES else "auto"
         self._loading, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
         self._asking = Cancel()
-        self.is_resting = False
+        self._prefilled: tuple[Messages, Options] | None = None  # what the model has read, or is reading
         # Set on the worker thread alone.
-        self.supervisor: Supervisor | None = None
-        self._chat: RetoldChat | None = None
-        self._thread = ""  # of the pasts that the chat serves
+        self.model: Model | None = None
+        self._stop_prefill: Callable[[], None] = lambda: None
 
     @property
     def choice(self) -> DeviceChoice | None:
         """The device in use."""
-        return self.supervisor.choice if self.supervisor else None
+        return self.model.choice if self.model else None
 
     def load(self, place: ModelLocation) -> None:
         """Change to this model. It is never downloaded from here."""
         self.unload()
-        self.place, self.is_wanted, self.is_resting = place, True, False
+        self.place, self.is_wanted, self.is_released = place, True, False
         self._loading = cancel = Cancel()
         device = self.device
 
@@ -82,16 +83,17 @@ class ModelController(QObject):
             cancel.check()
             if not place.is_installed:
                 return False
-            self.supervisor = start(name_of(place), "auto", "auto", True, self._report, cancel)
+            self.model = start(name_of(place), "auto", "auto", True, self._report, cancel)
             if cancel.is_set:  # perhaps by `close`, after which nothing else would end it
-                self.supervisor.close()
-            self.supervisor.use_device(device)  # only now, so that a device that has gone never bars the way
+                self.model.close()
+            self.model.use_device(device)  # only now, so that a device that has gone never bars the way
             return True
 
         def finish(outcome: bool | Error) -> None:
             if cancel.is_set:
                 return
             if outcome is True:
+                self.is_loaded = True
                 self.loaded.emit()
                 self._wait_until_idle()
             else:
@@ -119,67 +121,72 @@ class ModelController(QObject):
 
     def unload(self) -> threading.Event:
         """End the child. The event is set once it has let go of the model's files."""
-        self.is_wanted, unloaded = False, threading.Event()
+        self.is_wanted, self.is_loaded, unloaded = False, False, threading.Event()
         self.unloading.emit()
         self.stop()
         for cancel in (self._loading, self._waiting, self._surveying):
             cancel.set()
 
         def work() -> None:
-            supervisor, self.supervisor, self._chat = self.supervisor, None, None
+            model, self.model = self.model, None
             try:
-                if supervisor:
-                    supervisor.close()
+                if model:
+                    model.close()
             finally:
                 unloaded.set()
 
         self._run(work, lambda _: None, self.failed.emit)
         return unloaded
 
-    def prepare(self, past: Past) -> None:
-        """The model starts on it at once."""
-        was_resting, self.is_resting = self.is_resting, False
+    def prefill(self, messages: Messages, options: Options) -> None:
+        """The model starts on them at once, unless it has."""
 
         def work() -> None:
-            if self.supervisor:
-                self._chat_for(past).prepare(past, is_child_new=was_resting)
+            if self.model:
+                self._stop_prefill = self.model.prefill(messages, options)
 
-        self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
+        if self.is_loaded and self._prefilled != (messages, options):
+            self._prefilled, self.is_released = (messages, options), False
+            self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
 
-    def ask(self, past: Past, question: str, sampling: Sampling, cancel: Cancel) -> None:
-        self._asking, self.is_answering, self.is_resting = cancel, True, False
+    def ask(self, messages: Messages, options: Options, cancel: Cancel) -> None:
+        self._asking, self.is_answering, self.is_released, self._prefilled = cancel, True, False, None
 
-        def work() -> tuple[Answer, bool]:
-            chat = self._chat_for(past)
-            for piece in chat.go_on(past, question, sampling, cancel):
+        def work() -> Answer:
+            if not self.model:
+                raise Error(tr("The model is not loaded, so it cannot answer."))
+            for piece in (generation := self.model.generate(messages, options, cancel)):
                 self.task_queue.post(partial(self.wrote.emit, piece))
-            return chat.answers[-1], chat.can_look_closer
+            return generation.answer()
 
-        def finish(outcome: Answer | Error, can_look_closer: bool = False) -> None:
+        def finish(outcome: Answer | Error) -> None:
             self.is_answering = False
             if isinstance(outcome, Answer):
+                if not cancel.is_set:  # the model holds all that a follow-up starts from
+                    ahead: Messages = [*messages, outcome.message, Message("user")]
+                    self._prefilled = ahead, replace(options, sampling=Sampling())
                 self._wait_until_idle()
-            self.answered.emit(outcome, can_look_closer)
+            self.answered.emit(outcome)
 
-        self._run(work, lambda outcome: finish(*outcome), finish)
+        self._run(work, finish, finish)
 
-    def rest(self) -> None:
-        """Give back the model's memory unless it is at work, and emit `rested` if so. It returns by itself."""
+    def release_memory(self) -> None:
+        """Unless the model is at work. If it is done, `released` is emitted. The model loads again by itself."""
 
-        def done(has_rested: bool) -> None:
-            if has_rested and not self.is_answering:
-                self.is_resting = True
-                self.rested.emit()
+        def done(is_released: bool) -> None:
+            if is_released and not self.is_answering:
+                self.is_released, self._prefilled = True, None
+                self.released.emit()
 
-        self.task_queue.run(lambda: bool(self.supervisor and self.supervisor.rest()), done, self.failed.emit)
+        self.task_queue.run(lambda: bool(self.model and self.model.release_memory()), done, self.failed.emit)
 
     def use_device(self, device: str) -> None:
         self.device = device
         save_settings_soon(device=device)
 
         def work() -> None:
-            if self.supervisor:
-                self.supervisor.use_device(device)
+            if self.model:
+                self.model.use_device(device)
 
         self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
 
@@ -188,14 +195,13 @@ class ModelController(QObject):
         self._surveying = cancel = Cancel()
 
         def work() -> list[DeviceState]:
-            if not (supervisor := self.supervisor):
+            if not (model := self.model):
                 return survey(None, cancel)
             if check:
-                supervisor.check_devices(cancel, again=True)
+                model.check_devices(cancel, again=True)
             with suppress(DeviceError):  # which the states will show
-                supervisor.wait_until_ready(cancel)
-            selector = supervisor.selector
-            return survey(selector if selector.device == "auto" else selector.for_device("auto"), cancel)
+                model.wait_until_ready(cancel)
+            return model.survey(cancel)
 
         def finish(outcome: list[DeviceState] | Error) -> None:
             self.surveyed.emit(check, outcome)
@@ -208,16 +214,16 @@ class ModelController(QObject):
 
     def stop(self) -> None:
         self._asking.set()
-        if chat := self._chat:
-            chat.stop()
+        self._prefilled = None
+        self._stop_prefill()
 
     def close(self) -> None:
         self.task_queue.close()
         self.stop()
         for cancel in (self._loading, self._waiting, self._surveying):
             cancel.set()
-        if self.supervisor:
-            self.supervisor.close()
+        if self.model:
+            self.model.close()
 
     def _run(self, work: Callable[[], T], done: Callable[[T], None], failed: Callable[[Error], None]) -> None:
         self._waiting.set()  # real work goes before mere waiting
@@ -232,16 +238,12 @@ class ModelController(QObject):
             if not isinstance(error, Cancelled):
                 self.failed.emit(error)
 
-        if supervisor := self.supervisor:
-            self.task_queue.run(partial(supervisor.wait_until_ready, cancel), lambda _: self.idle.emit(), failed)
-
-    def _chat_for(self, past: Past) -> RetoldChat:
-        """A new chat, unlike a retold one, cuts short whatever was being read ahead for another."""
-        if not self.supervisor:
-            raise Error(tr("The model is not loaded, so it cannot answer."))
-        if not self._chat or past.thread != self._thread:
-            self._chat, self._thread = RetoldChat(self.supervisor, past.detail), past.thread
-        return self._chat
+        if model := self.model:
+            self.task_queue.run(partial(model.wait_until_ready, cancel), lambda _: self.idle.emit(), failed)
 
     def _report(self, progress: Progress) -> None:
-        self.task_queue.post(partial(self.progressed.emit, progress))
+        def emit() -> None:
+            self.is_released = False  # whoever loads the model, a folder job too
+            self.progressed.emit(progress)
+
+        self.task_queue.post(emit)

@@ -12,8 +12,6 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, label
 
-_RESTING = tr("Model resting until it is needed")
-
 
 class StatusBar(QStatusBar):
     def __init__(
@@ -46,12 +44,13 @@ class StatusBar(QStatusBar):
         model_controller.answered.connect(lambda _: self.say(""))
         model_controller.failed.connect(lambda _: self.say(""))
         model_controller.idle.connect(self._show_ready)
-        model_controller.rested.connect(self._show_rest)
+        model_controller.released.connect(self._show_ready)
         model_controller.task_queue.busy.connect(self._follow_work)
         self.say("")
 
     def say(self, text: str) -> None:
-        self.doing.setText(text or self._idle_text)
+        is_released = self._model_controller.is_released
+        self.doing.setText(text or (tr("Model resting until it is needed") if is_released else self._idle_text))
         self._bar.hide()
         parts = [title_of(self._model_controller.place)[-40:]]
         if choice := self._model_controller.choice:
@@ -72,17 +71,11 @@ class StatusBar(QStatusBar):
         self._idle_text = tr("Ready")
         self.say("")
 
-    def _show_rest(self) -> None:
-        self._idle_text = _RESTING
-        self.say("")
-
     def _follow_work(self, is_busy: bool) -> None:
         if not is_busy:
             self._bar.hide()  # however the work ended: a bar without a total is drawn again and again
 
     def _show_progress(self, progress: Progress) -> None:
-        if self._idle_text == _RESTING:
-            self._idle_text = tr("Ready")
         if not (self._model_controller.task_queue.is_busy or self.is_model_shared):
             return  # a move to a faster device while idle, whose end is not signalled
         if progress.stage == "fit":  # a sentence for the banner
