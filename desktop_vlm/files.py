@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import Cancelled, StorageError
+from desktop_vlm.errors import StorageError
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
@@ -93,37 +93,31 @@ def storing(folder: Path, otherwise: str = "") -> Iterator[None]:
     except OSError as error:
         otherwise = otherwise or _elsewhere()
         if error.errno == errno.ENOSPC:
-            raise StorageError(
-                tr(
-                    "The disk that holds {folder} is full. Free some space, or {otherwise}.",
-                    folder=folder,
-                    otherwise=otherwise,
-                )
-            ) from error
-        if error.errno == errno.EFBIG:
-            raise StorageError(
-                tr(
-                    "The disk that holds {folder} cannot take a file this large; FAT32 stops at 4 GB. Use a disk "
-                    "formatted as exFAT, or {otherwise}.",
-                    folder=folder,
-                    otherwise=otherwise,
-                )
-            ) from error
-        cause = error.strerror or error
-        raise StorageError(
-            tr(
-                "Cannot write to {folder} ({cause}). Make it writable, or {otherwise}.",
+            message = tr(
+                "The disk that holds {folder} is full. Free some space, or {otherwise}.",
                 folder=folder,
-                cause=cause,
                 otherwise=otherwise,
             )
-        ) from error
+        elif error.errno == errno.EFBIG:
+            message = tr(
+                "The disk that holds {folder} cannot take a file this large; FAT32 stops at 4 GB. Use a disk "
+                "formatted as exFAT, or {otherwise}.",
+                folder=folder,
+                otherwise=otherwise,
+            )
+        else:
+            message = tr(
+                "Cannot write to {folder} ({cause}). Make it writable, or {otherwise}.",
+                folder=folder,
+                cause=error.strerror or error,
+                otherwise=otherwise,
+            )
+        raise StorageError(message) from error
 
 
 def require_space(folder: Path, needed: int, purpose: str, otherwise: str = "") -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
-        otherwise = otherwise or _elsewhere()
         raise StorageError(
             tr(
                 "Not enough disk space: {purpose} needs {needed}, and the disk that holds {folder} has {free} free. "
@@ -132,7 +126,7 @@ def require_space(folder: Path, needed: int, purpose: str, otherwise: str = "") 
                 needed=size(needed),
                 folder=folder,
                 free=size(free),
-                otherwise=otherwise,
+                otherwise=otherwise or _elsewhere(),
             )
         )
 
@@ -144,29 +138,23 @@ def _elsewhere() -> str:
 @contextmanager
 def locked(path: Path, cancel: Cancel, report: Report) -> Iterator[None]:
     """Hold a lock across processes. The system releases it if its holder is killed."""
-    import filelock  # slow to import, and most runs take no lock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path)
     while True:
-        try:
-            lock.acquire(blocking=False)
-            break
-        except filelock.Timeout:
-            report(Progress("wait"))
-            cancel.sleep(0.1)
-    try:
-        yield
-    finally:
-        lock.release()
+        with locked_if_free(path) as is_held:
+            if is_held:
+                yield
+                return
+        report(Progress("wait"))
+        cancel.sleep(0.1)
 
 
 @contextmanager
 def locked_if_free(path: Path) -> Iterator[bool]:
     """Never waits, and gives whether the lock is now held."""
-    on_wait, is_held = Cancel(), False
+    import filelock  # slow to import, and most runs take no lock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
     with ExitStack() as stack:
-        with suppress(Cancelled):
-            stack.enter_context(locked(path, on_wait, lambda _: on_wait.set()))
-            is_held = True
-        yield is_held
+        with suppress(filelock.Timeout):
+            stack.enter_context(lock.acquire(blocking=False))
+        yield lock.is_locked

@@ -55,7 +55,7 @@ class Settings:
 
 def load_settings() -> Settings:
     """A value that is missing, of the wrong kind or out of its range gives its default."""
-    file = _file()
+    file = paths.settings()
     unwritten = _unwritten.get(file, {})  # first, as it is dropped only once the file has it
     return made_safe({**(_stored(file) or {}), **unwritten})
 
@@ -76,14 +76,14 @@ def save_settings(**changes: Value) -> None:
 
 def save_settings_soon(**changes: Value) -> Future[None]:
     """As `save_settings`, without waiting for the disk. `load_settings` gives the changes at once."""
-    file = _file()
+    file = paths.settings()
     with _lock:
         _unwritten[file] = {**_unwritten.get(file, {}), **changes}
     return _writer.submit(_write, file)
 
 
 def are_settings_damaged() -> bool:
-    return _stored(_file()) is None
+    return _stored(paths.settings()) is None
 
 
 def _convert(name: str, kind: Any, value: object) -> Any:
@@ -95,7 +95,7 @@ def _convert(name: str, kind: Any, value: object) -> Any:
     if kind is bool and value in ("yes", "no"):
         return value == "yes"
     if name == "added":
-        value = [each for each in convert(value, list) if _is_text(each)]
+        value = [*filter(_is_text, convert(value, list))]
     return convert(value, kind, strict=False)
 
 
@@ -116,10 +116,6 @@ def _write(file: Path) -> None:
         with _lock:
             if _unwritten[file] is changes:
                 del _unwritten[file]
-
-
-def _file() -> Path:
-    return paths.settings()
 
 
 def _stored(file: Path) -> dict[str, Any] | None:

@@ -74,13 +74,13 @@ def refused(reason: Refusal, hub_id: str) -> AccessRefused:
             page=TOKENS_PAGE,
         )
     if reason == "no token":
-        cause = tr(
+        gated = tr(
             "{hub_id} is gated: its publisher asks you to accept a licence, and there is no access token to show "
             "that you have.",
             hub_id=hub_id,
         )
-        if constants.HF_HUB_DISABLE_IMPLICIT_TOKEN:
-            cause = joined(" ", [cause, tr("HF_HUB_DISABLE_IMPLICIT_TOKEN keeps yours from being sent.")])
+        withheld = tr("HF_HUB_DISABLE_IMPLICIT_TOKEN keeps yours from being sent.")
+        cause = joined(" ", [gated, withheld if constants.HF_HUB_DISABLE_IMPLICIT_TOKEN else ""])
         cure = tr("Accept its licence at {page}. {cure}", page=page, cure=cure)
     elif reason == "wrong token":
         cause = tr("The hub does not know {token}. It may be mistyped, expired or revoked.", token=token)

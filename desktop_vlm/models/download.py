@@ -109,12 +109,14 @@ class Download:
 
     def _fetch_all(self, earlier: Manifest | None, precision: str, revision: str | None = None) -> Manifest:
         self._report(Progress("connect"))
-        listing = self._with_retries(lambda: hub.list_files(self._hub_id, revision, self._cancel))
+        _, listing = self._with_retries(lambda: hub.inspect(self._hub_id, self._cancel, revision))
         self._connected = True
         try:
             manifest, needed = self._plan(listing, earlier, precision, adding=revision is not None)
         except ModelError:
-            self._refuse_other_architectures(listing)  # a better reason than a missing file or too little memory
+            # An unsupported architecture is a better reason than a missing file or too little memory.
+            if name := contents.settings(listing.names).get(contents.CONFIG):
+                require_supported(self._read_json(listing, name))
             raise
         done = 0
         total = 0 if any(file.size is None for file in needed) else sum(file.size or 0 for file in needed)
@@ -197,10 +199,6 @@ class Download:
                 )
             )
         return data
-
-    def _refuse_other_architectures(self, listing: Manifest) -> None:
-        if name := contents.settings(listing.names).get(contents.CONFIG):
-            require_supported(self._read_json(listing, name))
 
     def _read_json(self, listing: Manifest, name: str) -> dict[str, Any]:
         """A JSON file that is needed before anything is stored."""

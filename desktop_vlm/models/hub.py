@@ -38,14 +38,9 @@ def checksum_in(etag: str | None) -> str | None:
     return f"{kind}:{etag}" if kind and re.fullmatch("[0-9a-f]+", etag or "") else None
 
 
-def list_files(hub_id: str, revision: str | None, cancel: Cancel) -> Manifest:
-    """Every file of a revision, by default the newest, with neither sizes nor checksums."""
-    return _call(lambda: _inspect(hub_id, revision)[1], hub_id, cancel)
-
-
-def inspect(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], Manifest]:
-    """The metadata of a repository's card, and its files."""
-    return _call(lambda: _inspect(hub_id), hub_id, cancel)
+def inspect(hub_id: str, cancel: Cancel, revision: str | None = None) -> tuple[dict[str, Any], Manifest]:
+    """The metadata of a revision's card, by default the newest's, and its files, with neither sizes nor checksums."""
+    return _call(lambda: _inspect(hub_id, revision), hub_id, cancel)
 
 
 def inspect_own(hub_id: str, cancel: Cancel) -> tuple[dict[str, Any], list[str]]:
@@ -154,7 +149,7 @@ def _prepare_session(hub_id: str) -> None:
     """Finds faults in the token and the proxy settings, whose exceptions would otherwise differ only in wording."""
     token = build_hf_headers().get("authorization", "")
     if not (token.isascii() and token.isprintable()):  # no header can hold it, and the library's error would quote it
-        raise access.refused("wrong token", hub_id)
+        raise access.refused("wrong token", hub_id)  # not translated: a code
     try:
         huggingface_hub.get_session()
     except (ImportError, ValueError, httpx2.InvalidURL):  # SOCKS without its package, another scheme, or no address

@@ -112,13 +112,12 @@ def explain(error: Exception, hub_id: str, endpoint: str, is_listed: bool = Fals
         return Interrupted(
             tr("The connection to {host} keeps breaking. Try again; the download resumes where it stopped.", host=host)
         )
-    cause = f"HTTP {status}" if status else type(error).__name__
     return DownloadError(
         tr(
             "{host} did not answer as a model hub does ({cause}). If this network has a sign-in page, sign in with a "
             "browser and try again.",
             host=host,
-            cause=cause,
+            cause=f"HTTP {status}" if status else type(error).__name__,  # not translated: a code
         )
     )
 

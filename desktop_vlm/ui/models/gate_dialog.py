@@ -119,9 +119,7 @@ def _step(number: int, text: str, control: QWidget) -> QBoxLayout:
     control.setAccessibleDescription(text)
     mark = label(str(number), "step", wrap=False, centred=True)
     mark.setFixedSize(side := max(24, metrics.height() + 6), side)
-    line = row(mark, label(text), control, spacing=12)
-    line.setStretch(1, 1)
-    return line
+    return row(mark, label(text), control, spacing=12, stretch=(0, 1))
 
 
 def _browse(address: str) -> None:
