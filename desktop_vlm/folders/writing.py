@@ -152,8 +152,6 @@ class JobWriter:
             self._files.has_failures = True
             return Change.of(row, path, "failed", str(fault)), None
 
-    is_owing, tidy, foresee = has_failures, remove_leftovers, preview_unanswered
-
 
 def _xmp_fields(questions: Sequence[Question], cells: Sequence[Cell | None]) -> tuple[str, str, tuple[str, ...]]:
     """The description, the alt text and the keywords."""

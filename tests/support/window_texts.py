@@ -132,7 +132,7 @@ def caption(window, folder, closer):
     until(lambda: review.failures_button.isVisible() and not folder_controller.runner.job)
     until(lambda: all(row and row.cells[0].state for row in map(review.results_model.row, (1, 2))))
     seen["answers"].append(review.results_model.row(0).cells[0].text)
-    review.show_sheet(review.table)
+    review.show_view(review.table)
     review.replace_bar.begin()
     until(review.replace_bar.outcome.text)
     closer.is_paused = True

@@ -1,12 +1,11 @@
 """Finding the metadata in a picture of any format, by its content."""
 
 import io
-import struct
-from collections.abc import Iterator
 from contextlib import suppress
 
 from desktop_vlm.folders.embedded import jpeg, png, tiff, webp
 from desktop_vlm.folders.embedded.blocks import Blocks, Damaged, File, exactly, length, up_to
+from desktop_vlm.pictures.boxes import box_spans
 
 _XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _IPTC_BOX = bytes.fromhex("33c7a4d2b81d4723a0baf1a3e097ad38")
@@ -96,7 +95,7 @@ def _read_heif(file: File, found: Blocks) -> None:
 
 def _read_boxes(file: File, found: Blocks, start: int, end: int, depth: int = 0) -> None:
     """JPEG XL, JPEG 2000 and Canon's CR3."""
-    for kind, position, size in _boxes(file, start, end):
+    for kind, position, size in box_spans(file, start, end):
         if kind in (b"moov", _CANON_BOX) and depth < 2:
             _read_boxes(file, found, position, position + size, depth + 1)
         elif kind in (b"xml ", _XMP_BOX, b"Exif", b"CMT1", _EXIF_BOX, _IPTC_BOX):
@@ -112,21 +111,6 @@ def _add_box(found: Blocks, kind: bytes, content: bytes) -> None:
         found.iptc.append(content)
     else:
         found.exif.append(content[4 + int.from_bytes(content[:4]) :] if kind == b"Exif" else content)
-
-
-def _boxes(file: File, position: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each one's type or UUID, and its content's start and size."""
-    while position + 8 <= end:
-        size, kind = struct.unpack(">I4s", exactly(file, position, 8))
-        start = position + 8
-        if size == 1:
-            size, start = int.from_bytes(exactly(file, start, 8)), start + 8
-        if kind == b"uuid":
-            kind, start = exactly(file, start, 16), start + 16
-        position = position + size if size else end
-        if position < start:
-            raise Damaged
-        yield kind, start, position - start
 
 
 def _decompressed(data: bytes) -> bytes:

@@ -130,7 +130,7 @@ class FolderController(QStackedWidget):
             return True
         return job_dialogs.agrees_to_lose(self, list(self.review.results_model.unsaved.values()))
 
-    def shut(self) -> None:
+    def shut_down(self) -> None:
         self._closing.set()
         self._task_queue.close()
         self._job_actions.close()

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QTextLayout, QTextLine, QTextOption
 
 from desktop_vlm.ui.folders.results_model import DisplayCell
-from desktop_vlm.ui.widgets.theme import Colours
+from desktop_vlm.ui.widgets.colours import Colours
 from desktop_vlm.wording import one_line
 
 _MOST_CHARACTERS = 1000  # more than any cell has room for

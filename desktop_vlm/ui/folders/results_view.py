@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 from desktop_vlm.ui.folders.caption_editor import CaptionEditor
 from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets.theme import Colours
+from desktop_vlm.ui.widgets.colours import Colours
 
 Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()

@@ -106,8 +106,8 @@ class ReviewPage(QFrame):
             for action, (text, role) in actions.items()
         }
         self.buttons["jobs"].setAccessibleName(tr("Back to jobs"))
-        self.grid_button = button(tr("Grid"), lambda: self.show_sheet(self.grid))
-        self.table_button = button(tr("Table"), lambda: self.show_sheet(self.table))
+        self.grid_button = button(tr("Grid"), lambda: self.show_view(self.grid))
+        self.table_button = button(tr("Table"), lambda: self.show_view(self.table))
         self.replace_button = button(tr("Replace…"), self.replace_bar.begin)
         self.failures_button = button("", self._show_failures, "quiet")
         self.left_out_button = button("", self._show_left_out, "quiet")
@@ -133,11 +133,11 @@ class ReviewPage(QFrame):
         self.filter_bar.reset()
         self.replace_bar.reset()
         self.title.setText(title_of_paths(job.request.paths))
-        self.show_sheet(self.grid if job.request.questions[0].style else self.table)
+        self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
 
-    def show_sheet(self, results_view: ResultsView) -> None:
+    def show_view(self, results_view: ResultsView) -> None:
         self.end_edit()
         position = self.results_view.position
         self._views.setCurrentWidget(results_view)
@@ -190,8 +190,7 @@ class ReviewPage(QFrame):
 
     def _lay_out(self) -> None:
         jobs, export, undo, write, pause, resume = self.buttons.values()
-        top = row(jobs, self.title, export, undo, write)
-        top.setStretch(1, 1)
+        top = row(jobs, self.title, export, undo, write, stretch=(0, 1))
         self.title.setIndent(8)
         self.title.setMinimumWidth(100)
         switch = QButtonGroup(self)
@@ -199,14 +198,12 @@ class ReviewPage(QFrame):
             each.setCheckable(True)
             switch.addButton(each)
         views = row(self.grid_button, self.table_button, spacing=4)
-        first = row(views, self.filter_bar, self.replace_button, spacing=14)
-        first.setStretch(1, 1)
+        first = row(views, self.filter_bar, self.replace_button, spacing=14, stretch=(0, 1))
         tools = frame("tools", column(first, self.replace_bar, spacing=10), (18, 8))
         self._bar.setFixedWidth(120)
         self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._keys.setText(_KEYS)
-        below = row(self.shown, self.left_out_button, self.refresh_button, self._keys, spacing=12)
-        below.setStretch(3, 1)
+        below = row(self.shown, self.left_out_button, self.refresh_button, self._keys, spacing=12, stretch=(0, 0, 0, 1))
         work = row(self.progress, self._bar, self.failures_button, None, resume, pause, spacing=12)
         top.insertLayout(2, work)
         header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
@@ -214,9 +211,7 @@ class ReviewPage(QFrame):
         self.refresh_button.hide()
         self._views.addWidget(self.grid)
         self._views.addWidget(self.table)
-        page = column(header, tools, self._views, footer, spacing=0)
-        page.setStretch(2, 1)
-        self.setLayout(page)
+        self.setLayout(column(header, tools, self._views, footer, spacing=0, stretch=(0, 0, 1)))
         order_tabs(
             *(jobs, self.failures_button, resume, pause, export, undo, write, self.grid_button, self.table_button),
             *(*self.filter_bar.controls(), self.replace_button, *self.replace_bar.controls()),
@@ -277,7 +272,7 @@ class ReviewPage(QFrame):
     def _show_failures(self) -> None:
         self.filter_bar.search.clear()
         self.filter_bar.only.choose(("failed", ()))
-        self.show_sheet(self.table)
+        self.show_view(self.table)
 
     def _show_left_out(self) -> None:
         text = tr("These are in the folder, and have no answers in this job.")

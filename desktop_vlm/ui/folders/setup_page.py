@@ -153,10 +153,8 @@ class SetupPage(QFrame):
     def _lay_out(self) -> None:
         title = label(tr("Caption a folder"), "heading", wrap=False)
         header = frame("header", row(self.back_button, title, None, spacing=16), (18, 10))
-        top = row(column(self.name, self.where, spacing=2), self.choose_button)
-        top.setStretch(0, 1)
-        below = row(self.count, self.talk_button, self.subfolders, spacing=14)
-        below.setStretch(0, 1)
+        top = row(column(self.name, self.where, spacing=2), self.choose_button, stretch=(1,))
+        below = row(self.count, self.talk_button, self.subfolders, spacing=14, stretch=(1,))
         around = ((tr("&Trigger word"), self.trigger), (tr("P&refix"), self.prefix), (tr("S&uffix"), self.suffix))
         affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
         about = label(tr("Each is put to every picture, and gives a column of a table."), "quiet")
@@ -174,15 +172,12 @@ class SetupPage(QFrame):
         scroller.verticalScrollBar().rangeChanged.connect(
             lambda _, end: scroller.verticalScrollBar().setValue(end) if self.questions.has_focus else None
         )
-        last = row(self.note, caption(tr("&Detail"), self.detail), self.detail, self.start_button, spacing=12)
-        last.setStretch(0, 1)
+        last = row(
+            self.note, caption(tr("&Detail"), self.detail), self.detail, self.start_button, spacing=12, stretch=(1,)
+        )
         left = column(scroller, frame("footer", last, (18, 10)), spacing=0)
-        body = row(left, frame("side", column(self.recent)), spacing=0)
-        body.setStretch(0, 2)
-        body.setStretch(1, 1)
-        page = column(header, body, spacing=0)
-        page.setStretch(1, 1)
-        self.setLayout(page)
+        body = row(left, frame("side", column(self.recent)), spacing=0, stretch=(2, 1))
+        self.setLayout(column(header, body, spacing=0, stretch=(0, 1)))
 
     def _refresh(self) -> None:
         self.show_message()

@@ -140,8 +140,6 @@ class PromptDialog(QDialog):
         self.fault.show()
         announce(self, str(error), urgent=True)
 
-    complain = show_error
-
     def _submit(self) -> None:
         if self._is_taken(name := one_line(self.name.text())):
             self.show_error(Error(tr("A prompt of that name is saved already. Choose another name, or delete it.")))

@@ -50,6 +50,3 @@ def status_of(summary: Summary) -> str:
     if waiting:
         return tr("Paused at {done:,} of {total:,}", done=total - waiting, total=total)
     return trn("Finished {count:,} picture", "Finished {count:,} pictures", total)
-
-
-standing = status_of

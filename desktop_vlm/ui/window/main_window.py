@@ -163,7 +163,7 @@ class Window(QMainWindow):
         if not self.folders.may_close():
             event.ignore()
             return
-        self.folders.shut()
+        self.folders.shut_down()
         self.access.close()
         self.opener.close()
         self.model_controller.close()
