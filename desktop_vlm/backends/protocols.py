@@ -85,7 +85,7 @@ class Port:
 
 
 class Program(Protocol):
-    """A graph with named inputs and outputs: ours, or an export. exported.py makes an `Encoder` or a `Decoder` of it."""
+    """A graph with named inputs and outputs: ours or an export. exported.py makes an `Encoder` or a `Decoder` of it."""
 
     @property
     def name(self) -> str: ...

@@ -100,8 +100,6 @@ class SettingsForm(QWidget):
         box.toggled.connect(lambda is_on: self.preferences.change(**{name: is_on}))
         return self.add("", box, hint)
 
-    tick = check_box
-
     def number(self, name: str, title: str, step: float, decimals: int, hint: str) -> Number:
         number = self._bind(name, Number(name, step, decimals))
         number.setMinimumWidth(14 * self.fontMetrics().averageCharWidth())

@@ -106,7 +106,7 @@ class StoragePage(QWidget):
         self._downloaded: list[ModelLocation] = []
         form = SettingsForm(host.preferences)
         hint = tr("New conversations are not kept, and nothing of their pictures is written to the disk.")
-        self.private = form.tick("is_private", tr("Private mode"), hint)
+        self.private = form.check_box("is_private", tr("Private mode"), hint)
         self.rows = {name: KindRow(kind) for name, kind in self._kinds().items()}
         self.message, self._where = label(), label("", "quiet")
         self._where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -140,7 +140,7 @@ class StoragePage(QWidget):
             ),
             "features": _Kind(
                 tr("Picture features"),
-                tr("What the model saw in recent pictures, so that it need not look twice."),
+                tr("What the models found in recent pictures, so that they need not look twice."),
                 tr("Clear"),
                 tr("Clear the picture features"),
                 lambda: bytes_in([paths.features()]),
@@ -184,7 +184,7 @@ class StoragePage(QWidget):
 
     def _clear_graphs(self) -> None:
         def work() -> None:
-            if model_controller.supervisor and not model_controller.supervisor.rest():
+            if model_controller.model and not model_controller.model.release_memory():
                 raise at_work
             clear_graphs()
 
@@ -193,7 +193,7 @@ class StoragePage(QWidget):
         if model_controller.task_queue.is_busy or self._host.folders.runner.job:
             self._show_message(at_work)
         else:
-            model_controller.rest()  # to let go of its files; and on its task queue, nothing can load it meanwhile
+            model_controller.release_memory()  # to let go of its files; and on its task queue, nothing can load it meanwhile
             model_controller.task_queue.run(work, finished, finished)
 
     def _remove_models(self) -> None:
