@@ -27,6 +27,7 @@ _FAMILIES = {
     "paligemma": _Registration("PaliGemma 1 and 2", "paligemma", "PaliGemma"),
     "blip-2": _Registration("BLIP-2", "blip2", "open_blip2"),
     "qwen3_vl": _Registration("Qwen3-VL", "qwen3_vl", "Qwen3VL"),
+    "detr": _Registration("DETR", "detr", "Detr", "objects"),
 }
 
 

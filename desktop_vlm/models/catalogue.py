@@ -42,6 +42,7 @@ class CatalogueEntry:
 
 
 DEFAULT_MODEL = "smolvlm-500m"
+DETECTOR = "detr-resnet-50"
 
 CATALOGUE = (
     CatalogueEntry(
@@ -167,6 +168,17 @@ CATALOGUE = (
         "MIT",
         for_later("Short answers to questions about photos. Poor at reading text."),
         Verified.SEEDED,
+    ),
+    CatalogueEntry(
+        DETECTOR,
+        "DETR ResNet-50",
+        "facebook/detr-resnet-50",
+        166_600_000,
+        42_000_000,
+        "Apache 2.0",
+        for_later("Finds 80 kinds of everyday object, for the locate command."),
+        Verified.REAL,
+        task="objects",
     ),
 )
 

@@ -10,7 +10,7 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.files import locked
 from desktop_vlm.models import importing, storage, store
-from desktop_vlm.models.catalogue import CATALOGUE
+from desktop_vlm.models.catalogue import CATALOGUE, DETECTOR
 from desktop_vlm.progress import unreported
 from desktop_vlm.settings import load_settings, save_settings
 from desktop_vlm.ui.models.gate_dialog import GateDialog
@@ -18,6 +18,7 @@ from desktop_vlm.ui.models.model_controller import remembered_place
 from desktop_vlm.ui.window.app import find_storage
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
+from tests.support.detector import detector_bundle  # noqa: F401
 from tests.support.folder_window import when_asked
 from tests.support.gate import ACCEPTED, UNACCEPTED, UNKNOWN, gate  # noqa: F401
 from tests.support.model_files import CARRIED, files_of, write
@@ -274,3 +275,18 @@ def test_a_switch_to_another_family_keeps_the_picture(qtbot, open_window, until,
     type_question(qtbot, window, "And now?")
     answered = finished(qtbot, window)
     assert (answered.model, answered.tiles, len(engines())) == (other.name, 1, 1)
+
+
+def test_a_specialist_is_marked_and_cannot_be_chosen(qtbot, open_window, until, hub, detector_bundle):  # noqa: F811
+    shutil.copytree(detector_bundle.folder, paths.model(DETECTOR))
+    assert remembered_place().name == "smolvlm-500m"
+    window = open_window("smolvlm-500m")
+    window.welcome.models_button.click()
+    until(lambda: len(window.models.cards) == len(CATALOGUE))
+    card = window.models.cards[DETECTOR]
+    assert card.specialist.isVisible() and not window.models.cards["smolvlm-500m"].specialist.isVisible()
+    assert "Not for chat" in words(card) and card.main_button.text() == "Check files"
+    with qtbot.waitSignal(window.library.got) as got:
+        card.main_button.click()
+    assert got.args[1] is None and window.models.isVisible() and not hub.requests
+    assert remembered_place().name == "smolvlm-500m"
