@@ -13,11 +13,12 @@ from desktop_vlm.version import VERSION
 
 if TYPE_CHECKING:
     from desktop_vlm.api.chat import Chat
+    from desktop_vlm.api.locate import locate
     from desktop_vlm.api.model import Model, load
     from desktop_vlm.pictures.loader import open_image
     from desktop_vlm.types import Answer, Message
 
-__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Progress", "load", "open_image"]
+__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Progress", "load", "locate", "open_image"]
 __version__ = VERSION
 
 # Imported on first use, so that importing the package, or any one module of it, stays quick.
@@ -27,6 +28,7 @@ _HOMES = {
     "Message": "types",
     "Model": "api.model",
     "load": "api.model",
+    "locate": "api.locate",
     "open_image": "pictures.loader",
 }
 

@@ -10,7 +10,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import NoReturn, get_args
 
-from desktop_vlm.cli import answers, devices, jobs, models
+from desktop_vlm.cli import answers, devices, jobs, locate, models
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
@@ -62,7 +62,14 @@ def parse(arguments: Sequence[str], terminal: Terminal) -> argparse.Namespace:
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     """A first word that is no command is a picture for the window."""
-    commands = {"ask": _ask, "caption": _caption, "models": models.add_arguments, "devices": _devices, **jobs.COMMANDS}
+    commands = {
+        "ask": _ask,
+        "caption": _caption,
+        "locate": locate.add_arguments,
+        "models": models.add_arguments,
+        "devices": _devices,
+        **jobs.COMMANDS,
+    }
     if arguments and arguments[0] in commands:
         parser = _parser(f"desktop-vlm {arguments[0]}")
         commands[arguments[0]](parser)
@@ -88,6 +95,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "commands (each has its own --help):\n"
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
+        "  locate IMAGE WORDS      find things in pictures\n"
         f"{jobs.HELP}"
         "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
