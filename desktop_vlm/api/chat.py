@@ -1,13 +1,12 @@
 """A conversation that keeps its own messages, on top of `Model.generate`."""
 
 import weakref
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any
 
 from desktop_vlm.api.generation import Generative
 from desktop_vlm.api.request import Options, Pictures, clean_question, read_pictures
-from desktop_vlm.api.request import require_few_enough as require_few_enough
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling
@@ -62,25 +61,12 @@ class Chat:
             pass
         return self._answers[-1]
 
-    def stream(
-        self,
-        question: str,
-        *,
-        max_tokens: int = Sampling.max_tokens,
-        temperature: float = Sampling.temperature,
-        top_p: float = Sampling.top_p,
-        top_k: int = Sampling.top_k,
-        seed: int | None = None,
-        beams: int = Sampling.beams,
-        length_penalty: float = Sampling.length_penalty,
-        repetition_penalty: float = Sampling.repetition_penalty,
-        no_repeat_ngram: int = Sampling.no_repeat_ngram,
-        choices: Sequence[str] = (),
-        whole_sentences: bool = False,
-    ) -> Generator[str, None, None]:
-        """The answer in pieces. When they end, or the loop is left, the whole of it is in `answers[-1]`."""
-        rest = (beams, length_penalty, repetition_penalty, no_repeat_ngram, choices, whole_sentences)
-        sampling, cancel = Sampling(max_tokens, temperature, top_p, top_k, seed, *rest), Cancel()
+    def stream(self, question: str, **options: Any) -> Generator[str, None, None]:
+        """The answer in pieces. When they end, or the loop is left, the whole of it is in `answers[-1]`.
+
+        The options are the fields of `Sampling`.
+        """
+        sampling, cancel = Sampling.of(options), Cancel()
         self._unanswered = (*(each for each in self._unanswered if each()), weakref.ref(cancel))
         return self._pieces(clean_question(question), sampling, cancel)
 

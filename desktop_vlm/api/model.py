@@ -12,6 +12,7 @@ from desktop_vlm.api.generation import Generation
 from desktop_vlm.api.request import Messages, Options, Pictures, clean_question, make_query
 from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import require_type
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
@@ -45,14 +46,16 @@ class Model:
         return self._supervisor.current_choice.precision
 
     def generate(
-        self, messages: Messages, options: Options | None = None, cancel: Cancel | None = None, **changes: Any
+        self, messages: Messages, options: Options | None = None, cancel: Cancel | None = None, /, **named: Any
     ) -> Generation:
         """Answer the last of `messages`. Nothing is remembered from one call to the next, but for caches.
 
-        Takes `detail` and the options of `Chat.stream`. The model starts once the result is read.
+        In place of `options`, `detail` and the options of `Chat.stream` may be named. Reading the result starts it.
         """
         require_type("options", options, Options | NoneType, tr("given by name"))
-        options = (options or Options()).changed(**changes)
+        if not options:
+            detail = named.pop("detail", "auto")
+            options = Options(Sampling.of(named), detail)
         query = make_query(messages, options)
         clean_question(query.question)  # which refuses an empty one
         return Generation(self._supervisor, query, options.closer_look, cancel or Cancel())

@@ -1,12 +1,12 @@
 """From a caller's messages and options to what the child is asked."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast, get_args
 from weakref import WeakKeyDictionary
 
 from desktop_vlm.decoding.choices import with_choices
-from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.sampling import Sampling, require_one_of
 from desktop_vlm.engine.messages import Ask
 from desktop_vlm.errors import UsageError, require_type
 from desktop_vlm.language import tr
@@ -31,14 +31,7 @@ class Options:
     closer_look: str = ""  # how the person gets high detail, in place of the usual words
 
     def __post_init__(self) -> None:
-        _require_one_of("detail", self.detail, get_args(Detail))
-
-    def changed(self, **changes: Any) -> "Options":
-        """Takes `detail` and the fields of `Sampling`."""
-        for name in changes:
-            _require_one_of(tr("An option"), name, ["detail", *(each.name for each in fields(Sampling))])
-        detail = changes.pop("detail", self.detail)
-        return replace(self, sampling=replace(self.sampling, **changes), detail=detail)
+        require_one_of("detail", self.detail, get_args(Detail))
 
 
 @dataclass(frozen=True)
@@ -113,17 +106,11 @@ def clean_question(question: str) -> str:
     return whole_characters(question).replace("\r\n", "\n").strip()
 
 
-def _require_one_of(option: str, value: object, allowed: Sequence[str]) -> None:
-    if not isinstance(value, str) or value not in allowed:
-        names = ", ".join(allowed)
-        raise UsageError(tr("{option} must be one of {names}, not {value!r}.", option=option, names=names, value=value))
-
-
 def _require_order(messages: Messages) -> None:
     require_type("messages", messages, list | tuple, tr("a list of Message"))
     for index, message in enumerate(messages):
         require_type(f"messages[{index}]", message, Message, tr("a Message"))
-        _require_one_of("role", message.role, get_args(Role))
+        require_one_of("role", message.role, get_args(Role))
         if index and message.role == "system":
             raise UsageError(tr("A system message must be the first message."))
     if not messages or messages[-1].role != "user":
@@ -134,7 +121,7 @@ def _cleaned(message: Message[Any]) -> Message[Picture]:
     require_type("text", message.text, str, tr("text"))
     require_type("dropped", message.dropped, int, tr("a whole number of 0 or more"))
     if message.style != "":
-        _require_one_of("style", message.style, list(STYLES))
+        require_one_of("style", message.style, list(STYLES))
     if (pictures := read_pictures([cast(Pictures, message.pictures)])) and message.role != "user":
         raise UsageError(tr("Only the user's messages can have pictures."))
     text = message.text or (STYLES[message.style].prompt if message.style else "")

@@ -2,9 +2,10 @@
 
 import math
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
+from typing import Any
 
 from desktop_vlm.errors import UsageError, require_type
 from desktop_vlm.graph.deferred import np
@@ -54,6 +55,13 @@ class Sampling:
             raise UsageError(tr("{name} cannot be used with a temperature. Leave one of them out.", name="beams"))
         object.__setattr__(self, "choices", _clean_choices(self.choices))
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Sampling":
+        """From a caller's keyword arguments."""
+        for name in options:
+            require_one_of(tr("An option"), name, [each.name for each in fields(cls)])
+        return cls(**options)
+
     def seeded(self) -> "Sampling":
         return self if self.seed is not None else replace(self, seed=secrets.randbits(63))
 
@@ -79,6 +87,12 @@ class Sampling:
         # The draw depends on the seed and step alone, so an answer resumed in a new process goes on as it would have.
         draw = np.random.default_rng(None if self.seed is None else [self.seed, step]).random()
         return int(order[np.searchsorted(mass, draw * mass[-1])])
+
+
+def require_one_of(option: str, value: object, allowed: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        names = ", ".join(allowed)
+        raise UsageError(tr("{option} must be one of {names}, not {value!r}.", option=option, names=names, value=value))
 
 
 def _clean_choices(choices: object) -> tuple[str, ...]:

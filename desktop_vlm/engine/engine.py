@@ -12,13 +12,12 @@ from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.loop import Step, generate
 from desktop_vlm.decoding.speculative import is_worth_speculating, stock_phrases
 from desktop_vlm.decoding.vocabulary import Vocabulary
-from desktop_vlm.engine.decoder_state import DecoderState, finite
+from desktop_vlm.engine.decoder_state import DecoderState, SpeculativeDecoder, finite
 from desktop_vlm.engine.features import FeatureCache
 from desktop_vlm.engine.messages import Ask, Event, Heartbeat, Load, Planned, Token
 from desktop_vlm.engine.networks import open_networks
 from desktop_vlm.engine.output_stream import OutputStream
 from desktop_vlm.engine.prompts import Prompts
-from desktop_vlm.engine.speculative import SpeculativeDecoder
 from desktop_vlm.families.family import Feature, Position, Tile
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph.weights import Floats

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.sampling import require_one_of
 from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
 from desktop_vlm.engine.messages import Speed
-from desktop_vlm.errors import DeviceError, UsageError
+from desktop_vlm.errors import DeviceError
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.language import joined, tr
 from desktop_vlm.models.bundle import Bundle
@@ -26,16 +27,8 @@ _MARGIN = 0.9  # a rival must take less than this share of the CPU's time, so th
 
 
 def _require_known(device: str, precision: str) -> None:
-    for option, value, allowed in (("device", device, DEVICE_NAMES), ("precision", precision, PRECISIONS)):
-        if value not in allowed:
-            raise UsageError(
-                tr(
-                    "{option} must be one of {names}, not {value!r}.",
-                    option=option,
-                    names=", ".join(allowed),
-                    value=value,
-                )
-            )
+    require_one_of("device", device, DEVICE_NAMES)
+    require_one_of("precision", precision, PRECISIONS)
 
 
 def candidates(device: str, precision: str) -> list[DeviceChoice]:
@@ -197,20 +190,15 @@ def survey(selector: DeviceSelector | None, cancel: Cancel) -> list[DeviceState]
     states = []
     for name in DEVICES:
         choice = choices.get(name)
-        if selector and not choice and selector.bundle.export:
-            check_result = DeviceCheckResult(fault=tr("it does not run this export"))
-        elif selector and not choice:
-            check_result = DeviceCheckResult(fault=tr("it does not run {precision}", precision=selector.precision))
+        if selector and choice:
+            found = selector.check_cache.get(choice) or device_checks.probe(name, cancel)
+        elif not selector:
+            found = device_checks.probe(name, cancel)
+        elif selector.bundle.export:
+            found = DeviceCheckResult(fault=tr("it does not run this export"))
         else:
-            check_result = (selector and choice and selector.check_cache.get(choice)) or device_checks.probe(
-                name, cancel
-            )
-        chosen = best is not None and best.device == name and not check_result.fault
-        precision = choice.precision if choice else None
-        is_suited = bool(choice or not selector)
-        states.append(
-            DeviceState(
-                name, check_result.hardware, precision, check_result.fault, check_result.speed, chosen, is_suited
-            )
-        )
+            found = DeviceCheckResult(fault=tr("it does not run {precision}", precision=selector.precision))
+        chosen = best is not None and best.device == name and not found.fault
+        precision, is_suited = choice.precision if choice else None, bool(choice or not selector)
+        states.append(DeviceState(name, found.hardware, precision, found.fault, found.speed, chosen, is_suited))
     return states

@@ -8,8 +8,8 @@ import pytest
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.decoding.speculative import NgramTable, stock_phrases
+from desktop_vlm.engine.decoder_state import SpeculativeDecoder
 from desktop_vlm.engine.messages import Ask, Token
-from desktop_vlm.engine.speculative import SpeculativeDecoder
 from desktop_vlm.types import Message
 from tests.support import pictures, sites
 from tests.support.engines import open_engine

@@ -18,6 +18,7 @@ from desktop_vlm.errors import StorageError
 from desktop_vlm.history import conversations, prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.record import ModelChange, Pictures, Record, Reply, StoredPicture, Turn
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.types import Box
 from tests.support import pictures
@@ -38,6 +39,15 @@ def keep(database, question, answer="Yes.", seed=0, name="a.png", image=None, **
     )
     conversations.save(database, record, {picture.key: picture})
     return record
+
+
+def test_a_replys_notices_are_stored_as_codes_and_old_sentences_stay_as_they_are():
+    notice = tr("{name} is blank, so anything that is said of it is invented.", name="a.png")
+    reply = Reply(tr("Stopped."), "blank", tr("It failed: {cause}", cause=notice), (notice, "An old sentence."))
+    (turn,) = Record.from_json(Record((Turn("What?", reply),)).to_json(), "", 0).turns
+    assert turn.reply == reply
+    assert (turn.reply.text.code, turn.reply.fault.values["cause"].code) == ("Stopped.", notice.code)
+    assert [getattr(each, "values", None) for each in turn.reply.notices] == [{"name": "a.png"}, None]
 
 
 def feature_of(key):

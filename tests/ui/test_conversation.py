@@ -98,6 +98,16 @@ def test_an_action_is_about_the_picture_in_view_alone_and_waits_for_one_that_is_
     assert finished(qtbot, window).tiles == 2
 
 
+def test_an_action_carries_its_style_until_its_question_is_edited(qtbot, window):
+    chat = window.conversation.chat_controller
+    window.conversation.act("alt")
+    finished(qtbot, window)
+    assert chat.talk.messages(chat.last)[-1].style == "alt"
+    chat.edit(chat.last, "Describe the hat.")
+    assert finished(qtbot, window).question == "Describe the hat."
+    assert chat.talk.messages(chat.last)[-1].style == ""
+
+
 def test_a_question_for_a_picture_that_fails_to_open_stays_in_the_box(qtbot, window, tmp_path):
     (tmp_path / "bad.png").write_text("words")
     drop(window, tmp_path / "bad.png")

@@ -28,7 +28,7 @@ def model(tiny):
 def test_the_real_model_answers_without_a_picture_in_its_publishers_template(real, kept_home):
     folder = kept_home / "models" / real
     template = jinja2.Template(json.loads((folder / "chat_template.json").read_text())["chat_template"])
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
     one_tile = f"<fake_token_around_image><global-img>{'<image>' * 64}<fake_token_around_image>"
 
     def expected(messages):
@@ -111,7 +111,7 @@ def test_the_system_message_outlasts_the_turns_that_are_dropped(tmp_path):
         ([Message("user", 7)], {}, "text must be"),
         ([Message("user", style="haiku")], {}, "style must be one of"),
         ([Message("system", "Look.", [pictures.noise()]), QUESTION], {}, "Only the user's"),
-        ([QUESTION], {"warmth": 1}, "option must be one of detail, max_tokens"),
+        ([QUESTION], {"warmth": 1}, "option must be one of max_tokens, temperature"),
         ([QUESTION], {"detail": "huge"}, "detail must be"),
     ],
 )

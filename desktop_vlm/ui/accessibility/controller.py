@@ -9,10 +9,9 @@ from PySide6.QtGui import QAccessible, QTextCursor
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.announcer import NotificationFallback, announce
 from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
-from desktop_vlm.ui.accessibility.old_orca import OldOrca
 from desktop_vlm.ui.accessibility.shortcuts import Key, KeysDialog, all_keys
 from desktop_vlm.ui.accessibility.status_announcer import StatusAnnouncer
 from desktop_vlm.ui.accessibility.window_describer import WindowDescriber
@@ -30,6 +29,7 @@ _PARTS = {
     "banner",
     "history",
     "stage",
+    "imagePanel",
     "transcript",
     "composer",
     "header",
@@ -84,9 +84,9 @@ class AccessibilityController(QObject):
         super().__init__(window)
         self._window, self._preferences, self._conversation = window, preferences, conversation
         self._answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
-        self._old_orca = OldOrca(window) if sys.platform == "linux" else None
+        self._notification_fallback = NotificationFallback(window) if sys.platform == "linux" else None
         self.voice = self._answer_reader.voice
-        self._news = StatusAnnouncer(window, model_controller, opener, library, runner)
+        self._status = StatusAnnouncer(window, model_controller, opener, library, runner)
         self._front = WindowDescriber(window, self._answer_reader, model_controller, conversation, opener)
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
@@ -94,10 +94,10 @@ class AccessibilityController(QObject):
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
         self.hotkey.pressed.connect(self._front.describe)
-        self.hotkey.changed.connect(self._tell_of_hotkey)
+        self.hotkey.changed.connect(self._report_hotkey_fault)
         preferences.watch("hotkey", self.hotkey.hold)
         if self.hotkey.fault:  # the stored keys will not do, and nobody is listening yet
-            QTimer.singleShot(0, self, self._tell_of_hotkey)
+            QTimer.singleShot(0, self, self._report_hotkey_fault)
 
     def show_keys(self) -> None:
         everywhere = Key(tr("In any program"), tr("Describe the window in front"), self.hotkey.keys)
@@ -110,8 +110,8 @@ class AccessibilityController(QObject):
     def close(self) -> None:
         self.hotkey.release()
         self.voice.close()
-        if self._old_orca:
-            self._old_orca.close()
+        if self._notification_fallback:
+            self._notification_fallback.close()
 
     def _add_menus(self, menus: Menus) -> None:
         add = menus.add
@@ -130,15 +130,15 @@ class AccessibilityController(QObject):
     def _asked(self) -> None:
         if not self._front.is_awaited and not self._is_next_waiting:
             self.stop_reading()
-            self._news.asked()
+            self._status.asked()
 
     def _finished(self, text: str) -> None:
         self._is_next_waiting = self._conversation.is_answering
         done = [each for each in self._conversation.chat_controller.talk.questions if each.state == "done"]
         if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
             text = tr("Stopped.")
-        is_from_afar = self._front.is_answered() and self._answer_reader.is_behind
-        self._answer_reader.say(text, aloud=is_from_afar or self._preferences.current.speaks)
+        is_from_hotkey = self._front.is_answered() and self._answer_reader.is_behind
+        self._answer_reader.say(text, aloud=is_from_hotkey or self._preferences.current.speaks)
 
     def _repeat(self, aloud: bool) -> None:
         self.stop_reading()
@@ -162,7 +162,7 @@ class AccessibilityController(QObject):
             self.stop_reading()
             announce(self._window, tr("Answers will not be read aloud."))
 
-    def _tell_of_hotkey(self) -> None:
+    def _report_hotkey_fault(self) -> None:
         """A desktop with no such shortcuts is not reported at every start, but for someone who would miss them."""
         would_miss = QAccessible.isActive() or self._preferences.current.speaks
         if self.hotkey.fault and (self.hotkey.outcome != "unavailable" or would_miss):

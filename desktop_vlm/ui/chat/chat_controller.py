@@ -41,11 +41,8 @@ class ChatController(QObject):
         parent: QObject,
     ) -> None:
         super().__init__(parent)
-        self._model_controller, self._history_controller, self._preferences = (
-            model_controller,
-            history_controller,
-            preferences,
-        )
+        self._model_controller, self._history_controller = model_controller, history_controller
+        self._preferences = preferences
         self.talk = Conversation(is_private=preferences.current.is_private)
         self._sent: tuple[Conversation, OpenTurn] | None = None  # which may by now be of an earlier conversation
         self._kept_at = 0.0

@@ -39,8 +39,7 @@ class ChatPanel(QFrame):
         self.transcript, self.composer = Transcript(chat_controller), Composer()
         self.box, self.describe_button = self.composer.box, self.composer.buttons[DEFAULT_STYLE]
         self.ask_button, self.stop_button = self.composer.ask_button, self.composer.stop_button
-        self.page = column(self.transcript, self.composer, spacing=0)
-        self.page.setStretch(0, 1)
+        self.page = column(self.transcript, self.composer, spacing=0, stretch=(1,))
         self.setLayout(self.page)
         order_tabs(self.transcript, *self.composer.controls())
 

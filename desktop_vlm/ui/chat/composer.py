@@ -13,9 +13,9 @@ from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.folders.style_picker import PromptDialog
-from desktop_vlm.ui.viewer.image_loading import dropped_items
+from desktop_vlm.ui.viewer.mime_data import dropped_items
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, label, row
+from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, container, label, row
 from desktop_vlm.wording import one_line
 
 _SHOWN = 300  # characters of a prompt
@@ -148,14 +148,14 @@ class Composer(QWidget):
         self.box = QuestionBox()
         self.ask_button = button(tr("Ask"), self.box.submitted.emit, "primary")
         self.stop_button = button(tr("Stop"), self.stop_requested.emit)
-        notice, line = row(self._editing_note, self.cancel_button), row(self.box, self.stop_button, self.ask_button)
-        notice.setStretch(0, 1)
+        notice = row(self._editing_note, self.cancel_button, stretch=(1,))
+        line = row(self.box, self.stop_button, self.ask_button)
         for each in (self.stop_button, self.ask_button):
             line.setAlignment(each, Qt.AlignmentFlag.AlignBottom)
-        frame, actions = QFrame(), QWidget()
+        frame = QFrame()
         frame.setObjectName("composer")
         frame.setLayout(column(notice, line, margin=10, spacing=4))
-        actions.setLayout(FlowLayout(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
+        actions = container(FlowLayout(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
         layout = column(actions, frame)
         layout.setContentsMargins(18, 6, 18, 18)
         self.setLayout(layout)

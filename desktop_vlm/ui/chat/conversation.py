@@ -1,7 +1,7 @@
 """A conversation as the window holds it, with its pictures' pixels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
 from desktop_vlm.cancel import Cancel
@@ -33,19 +33,8 @@ class OpenTurn:
 
     def take(self, answer: Answer) -> None:
         ending = CUT_SHORT.get(answer.stop, "" if answer.text else tr("The model gave no answer."))
-        reply = Reply(
-            text=answer.text,
-            stop=answer.stop,
-            notices=tuple(filter(None, (*answer.notices, ending))),
-            confidence=answer.confidence,
-            is_doubtful=answer.is_doubtful,
-            doubtful_spans=answer.doubtful_spans,
-            boxes=answer.boxes,
-            model=answer.model,
-            device=answer.device,
-            first_token_s=answer.first_token_s,
-            tokens_per_s=answer.tokens_per_s,
-        )
+        kept = {each.name: getattr(answer, each.name) for each in fields(Reply) if each.name != "fault"}
+        reply = replace(Reply(**kept), notices=tuple(filter(None, (*answer.notices, ending))))
         self.answer, self.turn = answer, replace(self.turn, reply=reply)
 
 

@@ -12,7 +12,7 @@ from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.chat.chat_controller import ChatController
 from desktop_vlm.ui.chat.conversation import Line, OpenTurn
 from desktop_vlm.ui.chat.turn_view import TurnView
-from desktop_vlm.ui.widgets.basic import column, label, order_tabs, row
+from desktop_vlm.ui.widgets.basic import column, container, label, order_tabs, row
 
 _BUILDING_S = 0.015  # at a stretch, so that a long conversation opens without holding up the window
 _THUMBNAIL = 36
@@ -62,9 +62,8 @@ class Transcript(QScrollArea):
                 label(tr("Answers appear here.\nEverything stays on this computer."), "quiet", centred=True)
             )
             self._turns.addStretch(1)
-        turns = QWidget()
+        turns = container(self._turns)
         turns.setObjectName("turns")
-        turns.setLayout(self._turns)
         if old := self.takeWidget():
             old.deleteLater()  # one of its own buttons may have brought us here
         self.setWidget(turns)
@@ -104,13 +103,8 @@ class Transcript(QScrollArea):
         text = first.name
         if more := len(line.seen) - 1:
             text = trn("{name} and {count} more", "{name} and {count} more", more, name=text)
-        heading = row(
-            thumbnail, label(text if line.is_alone or line is talk.lines[0] else tr("Added {name}", name=text), "quiet")
-        )
-        heading.setStretch(1, 1)
-        marker = QWidget()
-        marker.setLayout(heading)
-        return marker
+        title = text if line.is_alone or line is talk.lines[0] else tr("Added {name}", name=text)
+        return container(row(thumbnail, label(title, "quiet"), stretch=(0, 1)))
 
     def _replace(self, old: Line, new: OpenTurn | None) -> None:
         if not (built := self._built.pop(id(old), None)):

@@ -10,7 +10,7 @@ from desktop_vlm.history.record import Reply
 from desktop_vlm.language import tr, translated
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.chat.conversation import OpenTurn
-from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, label, row
+from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, container, label, row
 
 _REDRAW_MS = 120
 _MARKS = frozenset("*`\n")  # only a piece with one of these can turn plain text into Markdown
@@ -95,8 +95,7 @@ class TurnView(QWidget):
         subject.setVisible(bool(about))
         for each in (self.edit, self.withdraw):
             top.setAlignment(each, Qt.AlignmentFlag.AlignTop)
-        self._footer = QWidget()
-        self._footer.setLayout(FlowLayout(self._speed, None, self.closer, self.copy, self.again))
+        self._footer = container(FlowLayout(self._speed, None, self.closer, self.copy, self.again))
         for remark in (subject, self.doubt, self.note, self.fault, self._speed):
             remark.setIndent(round(self.reply.document().documentMargin()))  # in line with the text above it
         below = column(self.reply, self.doubt, self.note, self.fault, self._footer, spacing=2)

@@ -46,14 +46,10 @@ class DevicesPage(QWidget):
             group.addButton(each.radio)
             each.radio.setChecked(name == model_controller.device)
             each.radio.clicked.connect(lambda _, name=name: self._choose(name))
-        self.check_button, self._doing, self._bar = (
-            button(tr("Check devices"), self._check),
-            label("", "quiet"),
-            ProgressBar(),
-        )
+        self.check_button = button(tr("Check devices"), self._check)
+        self._doing, self._bar = label("", "quiet"), ProgressBar()
         self._bar.hide()
-        footer = row(self.check_button, self._doing)
-        footer.setStretch(1, 1)
+        footer = row(self.check_button, self._doing, stretch=(0, 1))
         self.setLayout(column(*self.rows.values(), footer, self._bar, spacing=10))
 
         model_controller.surveyed.connect(self._show)

@@ -21,11 +21,8 @@ class StatusBar(QStatusBar):
         self._model_controller = model_controller
         self._idle_text = ""
         self.is_model_shared = False  # with a job, whose pictures are not shown here
-        self.doing, self.where, self._bar = (
-            label("", "quiet", wrap=False),
-            label("", "quiet", wrap=False),
-            ProgressBar(),
-        )
+        self.doing, self.where = label("", "quiet", wrap=False), label("", "quiet", wrap=False)
+        self._bar = ProgressBar()
         self._bar.setFixedWidth(20 * self.fontMetrics().averageCharWidth())
         self.setSizeGripEnabled(False)
         self.setContentsMargins(10, 2, 10, 2)

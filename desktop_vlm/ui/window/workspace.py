@@ -130,11 +130,17 @@ class Workspace(QSplitter):
         def always() -> bool:
             return True
 
-        def has_picture() -> bool:
-            return chat_controller.talk.is_whole or conversation.opening > 0
-
         def has_question() -> bool:
             return bool(chat_controller.talk.questions)
+
+        def can_edit() -> bool:
+            return has_question() and (chat_controller.talk.is_whole or conversation.opening > 0)
+
+        def can_look_closer() -> bool:
+            return bool(chat_controller.last and chat_controller.last.can_look_closer)
+
+        def is_kept() -> bool:
+            return has_question() and not chat_controller.talk.is_private
 
         conversation, chat_controller = self.conversation, self.chat_controller
         for style, text, keys in (
@@ -151,30 +157,12 @@ class Workspace(QSplitter):
             shortcut(conversation.transcript, f"Ctrl+{place + 6}", name, partial(conversation.ask_saved, place))
         self._menus.separate("answer")
         add("answer", tr("Ask a&gain"), "Ctrl+R", chat_controller.ask_again, lambda: chat_controller.last)
-        add(
-            "answer",
-            tr("&Look closer"),
-            "Ctrl+K",
-            chat_controller.look_closer,
-            lambda: chat_controller.last and chat_controller.last.can_look_closer,
-        )
-        add(
-            "answer",
-            tr("&Edit the last question"),
-            "Ctrl+E",
-            conversation.edit_last,
-            lambda: has_picture() and has_question(),
-        )
+        add("answer", tr("&Look closer"), "Ctrl+K", chat_controller.look_closer, can_look_closer)
+        add("answer", tr("&Edit the last question"), "Ctrl+E", conversation.edit_last, can_edit)
         add("answer", tr("&Copy answer"), "Ctrl+Shift+C", conversation.copy_answer, has_question)
         add("history", tr("&New conversation"), "Ctrl+N", self.new_conversation, always)
         add("history", tr("&Export this conversation…"), "Ctrl+S", self.export, has_question)
-        add(
-            "history",
-            tr("&Delete this conversation…"),
-            "Ctrl+Shift+D",
-            self._delete,
-            lambda: has_question() and not chat_controller.talk.is_private,
-        )
+        add("history", tr("&Delete this conversation…"), "Ctrl+Shift+D", self._delete, is_kept)
         self._menus.separate("history")
         self._history_action = add("history", tr("Show &history"), "Ctrl+H", self._toggle_history, always)
         add("history", tr("&Search history"), "Ctrl+F", self._search, always)

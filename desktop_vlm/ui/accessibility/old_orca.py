@@ -1,3 +1,0 @@
-from desktop_vlm.ui.accessibility.announcer import NotificationFallback
-
-OldOrca = NotificationFallback
