@@ -29,6 +29,26 @@ class ExtraInputs:
 NOTHING = ExtraInputs()
 
 
+@dataclass(frozen=True)
+class CachePosition:
+    """The inputs that say what each position may attend to; graph/caches.py has their other end."""
+
+    context: int
+    prefix: bool
+
+    @classmethod
+    def of(cls, facts: Mapping[str, str]) -> "CachePosition":
+        return cls(int(facts["context"]), facts["prefix"] == "1")
+
+    def inputs(self, start: int, new: int, keys: int, padding: int = 0) -> Arrays:
+        """For `new` positions from `start` on, and the padding after them, in a cache with room for `keys`."""
+        positions = np.arange(start, start + new + padding, dtype=np.int64)
+        distances = (positions[:, None] + 1 - np.arange(keys)).clip(0, self.context).astype(np.int32)
+        if self.prefix and start == 0:
+            distances[:new, :new] = 1
+        return {"positions": positions.clip(max=self.context - 1), "distances": distances}
+
+
 class Encoder(Protocol):
     def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
         """Run a graph without a cache on a batch of one; return its result, less that axis."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 # How a linear layer is stored and multiplied; graph/linear.py has one function for each.
 Scheme = Literal["float", "stored16", "dynamic8", "rows8", "runs8", "runs4", "blocks8", "blocks4"]
-# How a decoder's graph takes its KV cache; graph/caches/ has a module for each.
+# How a decoder's graph takes its KV cache; graph/caches.py builds each.
 CacheForm = Literal["shared", "fixed", "growing", "portable"]
 
 

@@ -12,8 +12,8 @@ import onnx
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ort.runtime import ort
+from desktop_vlm.backends.protocols import CachePosition
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.registry import open_family

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.feeds import CachePosition
+from desktop_vlm.backends.protocols import CachePosition
 from desktop_vlm.engine.graphs import site_of
 from desktop_vlm.families.family import Tile
 from desktop_vlm.families.qwen3_vl import Qwen3VL

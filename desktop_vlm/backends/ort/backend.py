@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from desktop_vlm.backends.exported import ExportedEncoder
 from desktop_vlm.backends.faults import loading
 from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
-from desktop_vlm.backends.ort.flexible import FlexibleDecoder, is_flexible
 from desktop_vlm.backends.ort.providers import PROVIDERS
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.backends.ort.session import Session, cancellable, open_native
-from desktop_vlm.backends.ort.shared_cache import SharedCacheDecoder
+from desktop_vlm.backends.ort.shared_cache import FlexibleDecoder, SharedCacheDecoder, is_flexible
 from desktop_vlm.backends.protocols import Decoder, Encoder, Hardware, Port, Program
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.target import CacheForm, Target

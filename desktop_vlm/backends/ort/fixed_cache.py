@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from desktop_vlm.backends.faults import running
-from desktop_vlm.backends.feeds import CachePosition
 from desktop_vlm.backends.ort.session import Session
-from desktop_vlm.backends.protocols import NOTHING, ExtraInputs
+from desktop_vlm.backends.protocols import NOTHING, CachePosition, ExtraInputs
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 
@@ -23,14 +22,14 @@ _LEAST_CAPACITY = 256  # and the cache doubles from this
 class FixedCacheDecoder:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._reach = CachePosition.of(session.facts)
+        self._position = CachePosition.of(session.facts)
         self._caches: list[Any] = []  # for each sequence, the IO binding whose outputs are its cache
         self.length = 0
 
     @running()
     def extend(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         batch, new, _ = embeddings.shape
-        longest = new if self._reach.prefix and not self.length else _RUN_LENGTHS[-1]
+        longest = new if self._position.prefix and not self.length else _RUN_LENGTHS[-1]
         caches, logits = [], []
         for row in range(batch):
             cache: Any = self._caches[row] if self.length else None
@@ -58,7 +57,7 @@ class FixedCacheDecoder:
         each = {"embeddings": embeddings, **extra_inputs.each}
         inputs = {name: np.pad(array, ((0, 0), (0, padded - new), (0, 0))) for name, array in each.items()}
         inputs |= {"places": places, "last": np.array([new - 1], np.int64), **extra_inputs.whole}
-        session.bind(binding, {**inputs, **self._reach.inputs(start, new, capacity, padded - new)})
+        session.bind(binding, {**inputs, **self._position.inputs(start, new, capacity, padded - new)})
         binding.bind_output("logits")
         session.run(binding, cancel)
         binding.clear_binding_inputs()  # lets go of the old cache

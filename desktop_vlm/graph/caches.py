@@ -1,17 +1,106 @@
-"""The forms of KV cache, one for each way that a runtime can keep it."""
+"""Attention over a KV cache, in each of the forms that runtimes can keep one.
 
+Each form adds inputs `past.N` and outputs `present.N`, two a layer, and has a decoder in backends/ that feeds it.
+"""
+
+from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from desktop_vlm import kernels
-from desktop_vlm.graph.attention import Heads, join_heads, multi_head_attention, split_heads
-from desktop_vlm.graph.builder import CONTRIB, Graph, Value
-from desktop_vlm.graph.caches.common import Cache, CacheForm, Slots
+from desktop_vlm.graph.attention import Heads, join_heads, multi_head_attention, plain_attention, rotate, split_heads
+from desktop_vlm.graph.builder import CONTRIB, Graph, Shape, Value
+from desktop_vlm.graph.target import CacheForm
 from desktop_vlm.graph.weights import Floats
 
 
-class Fixed(CacheForm):
+class Cache(Protocol):
+    @property
+    def positions(self) -> Value:
+        """Of what is new, [new]."""
+
+    def attend(self, qkv: Value, bias: Floats | None = None) -> Value:
+        """One layer's attention. qkv: [batch, new positions, queries + keys + values].
+
+        `bias`, [heads or 1, context], is added to a score by how far back its key lies; minus infinity hides it.
+        """
+
+    def last_position(self, x: Value) -> Value:
+        """[batch, new positions, width] to [batch, 1, width]; for a flexible target, to the positions wanted."""
+
+
+class _Slots:
+    def __init__(self, graph: Graph, shape: Shape, grown: Shape | None = None) -> None:
+        self._graph, self._shape, self._grown = graph, shape, grown or shape
+        self._pasts = self._presents = 0
+
+    def past(self) -> Value:
+        self._pasts += 1
+        return self._graph.input(f"past.{self._pasts - 1}", self._shape, self._graph.dtype)
+
+    def present(self, value: Value) -> Value:
+        self._presents += 1
+        return self._graph.output(f"present.{self._presents - 1}", value, self._grown)
+
+
+class _BaseCache:
+    """The pieces of a `Cache`. An input is added when a piece first needs it."""
+
+    def __init__(self, graph: Graph, heads: Heads) -> None:
+        self.graph, self.heads = graph, heads
+        self._masks: dict[tuple[bytes, int, int], Value] = {}
+
+    @cached_property
+    def positions(self) -> Value:
+        return self.graph.input("positions", ["new"], np.int64)
+
+    @cached_property
+    def distances(self) -> Value:
+        """[new, keys]: 0 where a key is hidden, and elsewhere one more than how far back it lies."""
+        return self.graph.input("distances", ["new", "keys"], np.int32)
+
+    def last_position(self, x: Value) -> Value:
+        return x.op("Gather", np.array([-1]), axis=1)
+
+    def split(self, qkv: Value) -> tuple[Value, Value, Value]:
+        """Queries, keys and values, [batch, heads, new, size], ready for attention with the usual scale."""
+        heads = self.heads
+        query, key, value = (split_heads(x, x.width // heads.size) for x in qkv.split(*heads.widths()))
+        if heads.scale:
+            query = query * (heads.scale * heads.size**0.5)
+        if heads.rope_theta:
+            query, key = rotate(query, *self._rotary), rotate(key, *self._rotary)
+        return query, key, value
+
+    def mask(self, bias: Floats | None, repeats: int = 1, heads: int = 1) -> Value:
+        """[1, heads or the bias's own, repeats * new, keys]."""
+        bias = np.zeros((1, self.heads.context), np.float32) if bias is None else bias
+        if (key := (bias.tobytes(), repeats, heads)) not in self._masks:
+            hidden = -30000 if self.graph.target.half else -1e30  # leaves room to add a score
+            table = np.pad(bias, ((0, 0), (1, 0)), constant_values=hidden).clip(min=hidden)
+            table = np.broadcast_to(table, (1, max(heads, len(table)), table.shape[1])).astype(self.graph.dtype)
+            index = self.distances
+            if repeats > 1:
+                index = index.op("Concat", *[index] * (repeats - 1), axis=0)
+            self._masks[key] = self.graph.constant(table).op("Gather", index, axis=2)
+        return self._masks[key]
+
+    def attend_plainly(self, query: Value, keys: Value, values: Value, bias: Floats | None) -> Value:
+        """[batch, heads, positions, size] in and out. Rather than repeat the cache, a group's heads become rows."""
+        heads = self.heads
+        rows = (query * heads.size**-0.5).reshape(0, heads.key_value, -1, heads.size)
+        rows = plain_attention(rows, keys, values, mask=self.mask(bias, heads.group), cap=heads.cap)
+        return rows.reshape(0, heads.query, -1, heads.size)
+
+    @cached_property
+    def _rotary(self) -> list[Value]:
+        tables = (self.graph.constant(np.tile(x, 2).astype(self.graph.dtype)) for x in self.heads.rotary_tables())
+        return [table.op("Gather", self.positions, axis=0).reshape(1, 1, -1, self.heads.size) for table in tables]
+
+
+class Fixed(_BaseCache):
     """One sequence in a cache of fixed size, with a mask for the unused part, so that few shapes ever occur.
 
     DirectML compiles anew for each shape, and its `GroupQueryAttention` cannot add several tokens to a past.
@@ -19,7 +108,7 @@ class Fixed(CacheForm):
 
     def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
-        self._slots = Slots(graph, [1, "capacity", heads.widths()[1]])
+        self._slots = _Slots(graph, [1, "capacity", heads.widths()[1]])
         self._places = graph.input("places", [1, "new", 2], np.int64)
         self._last = graph.input("last", [1], np.int64)
 
@@ -42,11 +131,11 @@ class Fixed(CacheForm):
         return x.op("Gather", self._last, axis=1)  # what follows it is padding
 
 
-class Growing(CacheForm):
+class Growing(_BaseCache):
     def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
         shared, size = heads.key_value, heads.size
-        self._slots = Slots(graph, ["rows", shared, "past", size], ["batch", shared, "total", size])
+        self._slots = _Slots(graph, ["rows", shared, "past", size], ["batch", shared, "total", size])
         self._beams = graph.input("beam_idx", ["batch"], np.int32)
         self._batched: dict[str, Value] = {}
 
@@ -79,13 +168,13 @@ class Growing(CacheForm):
         return (x.op("Unsqueeze", np.array([2])) * ones).reshape(0, heads.query, -1, heads.size)
 
 
-class Portable(CacheForm):
+class Portable(_BaseCache):
     """The form of the hub's exports: the cache goes in and comes out longer, and the graph works out its own mask."""
 
     def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
         shared, size = heads.key_value, heads.size
-        self._slots = Slots(graph, ["batch", shared, "past", size], ["batch", shared, "total", size])
+        self._slots = _Slots(graph, ["batch", shared, "past", size], ["batch", shared, "total", size])
         self._real = graph.input("attention_mask", ["batch", "total"], np.int64)  # 0 for padding, on the left
         self._ids = graph.input("position_ids", ["batch", "new"], np.int64)
         self._padded: dict[str, Value] = {}
@@ -128,12 +217,12 @@ _STRIP = 32  # kernels/causal.c takes heads whose size is a multiple of this
 
 
 def shared(graph: Graph, heads: Heads) -> Cache:
-    slots = Slots(graph, ["batch", heads.key_value, "capacity", heads.size])
+    slots = _Slots(graph, ["batch", heads.key_value, "capacity", heads.size])
     return _Fused(graph, heads, slots) if heads.is_usual else _Masked(graph, heads, slots)
 
 
-class _Fused(CacheForm):
-    def __init__(self, graph: Graph, heads: Heads, slots: Slots) -> None:
+class _Fused(_BaseCache):
+    def __init__(self, graph: Graph, heads: Heads, slots: _Slots) -> None:
         super().__init__(graph, heads)
         self._slots = slots
         self._ends = graph.input("last_positions", ["batch"], np.int32)
@@ -159,10 +248,10 @@ class _Fused(CacheForm):
         return x.op("Gather", self.graph.input("wanted", ["wanted"], np.int64), axis=1)
 
 
-class _Masked(CacheForm):
+class _Masked(_BaseCache):
     """For what `GroupQueryAttention` cannot do. `ScatterND`, too, copies nothing when its result is its input."""
 
-    def __init__(self, graph: Graph, heads: Heads, slots: Slots) -> None:
+    def __init__(self, graph: Graph, heads: Heads, slots: _Slots) -> None:
         super().__init__(graph, heads)
         self._slots = slots
         self._places = graph.input("places", ["batch", heads.key_value, "new", 3], np.int64)
@@ -171,3 +260,16 @@ class _Masked(CacheForm):
         query, *new = self.split(qkv)
         keys, values = (self._slots.present(self._slots.past().op("ScatterND", self._places, x)) for x in new)
         return join_heads(self.attend_plainly(query, keys, values, bias), self.heads.query)
+
+
+_FORMS: dict[CacheForm, Callable[[Graph, Heads], Cache]] = {
+    "shared": shared,
+    "fixed": Fixed,
+    "growing": Growing,
+    "portable": Portable,
+}
+
+
+def open_cache(graph: Graph, heads: Heads) -> Cache:
+    graph.facts.update(context=str(heads.context), prefix=str(int(heads.prefix)))
+    return _FORMS[graph.target.cache](graph, heads)
