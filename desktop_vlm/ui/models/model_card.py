@@ -44,8 +44,7 @@ class ModelCard(QFrame):
         words = column(
             row(heading, self.specialist, self.badge, None), self.summary, self.facts, self.verified, spacing=3
         )
-        top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6)
-        top.setStretch(0, 1)
+        top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6, stretch=[1])
         layout = column(top, self._bar, self.status, self.fault, spacing=6)
         layout.setContentsMargins(18, 12, 18, 12)
         self.setLayout(layout)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea
 
 from desktop_vlm.errors import Error, StorageMissing
 from desktop_vlm.language import tr
@@ -12,7 +12,7 @@ from desktop_vlm.ui.accessibility.shortcuts import plain, shortcut
 from desktop_vlm.ui.models.model_card import ModelCard
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import LibraryState, ModelLibrary
-from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row
+from desktop_vlm.ui.widgets.basic import button, column, container, label, order_tabs, row
 from desktop_vlm.ui.widgets.theme import SCROLL_BAR
 from desktop_vlm.wording import size, whole_characters
 
@@ -55,9 +55,8 @@ class ModelsPage(QFrame):
         self.where = label("", "quiet")
 
         self._list = column(None, spacing=10)
-        cards = QWidget()
+        cards = container(self._centred(self._list, 16))
         cards.setObjectName("listing")
-        cards.setLayout(self._centred(self._list, 16))
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setObjectName("listing")
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus of its buttons
@@ -70,12 +69,8 @@ class ModelsPage(QFrame):
         title = label(tr("Models"), "heading", wrap=False)
         title.setIndent(8)
         header.setLayout(self._centred(row(back, title, None, add_hub_id, add_folder, import_file), 12))
-        below = row(self.where, move, move_back, token)
-        below.setStretch(0, 1)
-        footer.setLayout(self._centred(below, 10))
-        page = column(header, self._scroller, footer, spacing=0)
-        page.setStretch(1, 1)
-        self.setLayout(page)
+        footer.setLayout(self._centred(row(self.where, move, move_back, token, stretch=[1]), 10))
+        self.setLayout(column(header, self._scroller, footer, spacing=0, stretch=[0, 1]))
 
         for keys, each in (("Alt+U", add_hub_id), ("Alt+D", add_folder), ("Alt+M", move), ("Alt+T", token)):
             shortcut(header, keys, each.accessibleName() or plain(each.text()), each.click)
@@ -93,11 +88,9 @@ class ModelsPage(QFrame):
             self._show(self._unshown)
 
     def _centred(self, layout: QBoxLayout, above: int) -> QBoxLayout:
-        middle = QWidget()
-        middle.setLayout(layout)
+        middle = container(layout)
         middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * _WIDEST)
-        line = row(None, middle, None, spacing=0)
-        line.setStretch(1, 1000)
+        line = row(None, middle, None, spacing=0, stretch=[1, 1000])
         line.setContentsMargins(20, above, 20, above)
         return line
 

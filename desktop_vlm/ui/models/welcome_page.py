@@ -53,9 +53,7 @@ class WelcomePage(QFrame):
                 spacing=14,
             )
         )
-        around = row(None, middle, None, margin=12)
-        around.setStretch(1, 1000)
-        self.setLayout(column(None, around, None))
+        self.setLayout(column(None, row(None, middle, None, margin=12, stretch=[1, 1000]), None))
         self.setAccessibleName(tr("Welcome"))
         self.setAccessibleDescription(tr("F1 lists the keyboard shortcuts."))
         self.offer(place)

@@ -90,8 +90,7 @@ class KindRow(QWidget):
         self.button.setAccessibleName(kind.name)
         self.button.setMinimumWidth(14 * self.fontMetrics().averageCharWidth())
         words = column(label(kind.title), label(kind.hint, "quiet"), spacing=1)
-        self.setLayout(line := row(words, self.size_label, self.button, spacing=14))
-        line.setStretch(0, 1)
+        self.setLayout(row(words, self.size_label, self.button, spacing=14, stretch=[1]))
 
     def show_size(self, used: int) -> None:
         self.used, text = used, size(max(used, 1000)) if used else tr("Empty")
@@ -193,7 +192,7 @@ class StoragePage(QWidget):
         if model_controller.task_queue.is_busy or self._host.folders.runner.job:
             self._show_message(at_work)
         else:
-            model_controller.release_memory()  # to let go of its files; and on its task queue, nothing can load it meanwhile
+            model_controller.release_memory()  # to close its files; on its task queue, nothing can load it meanwhile
             model_controller.task_queue.run(work, finished, finished)
 
     def _remove_models(self) -> None:
