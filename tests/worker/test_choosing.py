@@ -59,7 +59,7 @@ def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, mo
 
     def watched(child, request):
         job = submit(child, request)
-        asked.append((child, type(request).__name__, child.patience))
+        asked.append((child, type(request).__name__, child.timeout_s))
         return job
 
     monkeypatch.setattr(Child, "submit", watched)
