@@ -145,7 +145,7 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
 
     dialog, page = open_settings(qtbot, window, "storage")
     graphs = paths.cache() / "graphs"
-    qtbot.waitUntil(lambda: all(row.used for row in page.rows.values()) and bool(page._spare))
+    qtbot.waitUntil(lambda: all(row.used for row in page.rows.values()) and bool(page._downloaded))
     models = sum(file.stat().st_size for file in files_in(paths.models()))
     assert page.rows["models"].size_label.text() == size(models)
 
