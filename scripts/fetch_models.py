@@ -13,9 +13,9 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DETECTOR
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR
 
-MODELS = ("smolvlm-256m", DETECTOR)
+MODELS = ("smolvlm-256m", DEFAULT_MODEL, DETECTOR)
 # A network that is tested alone. It is no model that the app runs, so it lies beside those.
 T5, T5_FILES = "google/flan-t5-small", ("config.json", "tokenizer.json", "model.safetensors")
 
