@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -280,8 +281,8 @@ def test_a_read_only_disk_is_reported_at_once_and_a_full_one_loses_nothing(tmp_p
 
 def test_sentences_are_never_written_as_tags(database, folder):
     class Talkative(FakeModel):
-        def ask(self, picture, questions, detail, cancel):
-            return super().ask(picture, [Question.asked("Well?")], detail, cancel)
+        def generate(self, messages, options, cancel):
+            return super().generate([replace(*messages, style="")], options, cancel)
 
     before, job = snapshot(folder), job_of(database, folder, Question.of_style("tags"), trigger="ohwx")
     events = run(job, WriteOptions(ALL), Talkative(wording="It was taken on a day that nobody can recall now"))
