@@ -1,4 +1,4 @@
-"""The turn that a photo manager keeps in a picture's XMP sidecar. docs/sidecars.md says which sidecar is whose."""
+"""The turn that a photo manager keeps in a picture's XMP sidecar. docs/folders.md says which sidecar is whose."""
 
 import itertools
 from os.path import isfile  # which, unlike Path's, never raises

@@ -15,9 +15,10 @@ from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QApplication, QWidget
 
 import desktop_vlm
-from desktop_vlm.cancel import Cancel
+from desktop_vlm.api.request import Options
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.engine.bugs import Bug
+from desktop_vlm.types import Message
 from desktop_vlm.ui.system import log
 from desktop_vlm.ui.system.crash_dialog import CrashDialog, show_log
 from desktop_vlm.ui.system.crashes import CrashHandler
@@ -94,7 +95,7 @@ def test_a_bug_in_the_child_gives_the_dialog_with_the_childs_own_trace(qtbot, ti
     object.__setattr__(broken, "temperature", PRIVATE)  # past the check, so that the child's arithmetic fails
     with catching() as crashes, desktop_vlm.load(tiny, device="cpu") as model:
         with pytest.raises(desktop_vlm.Error):
-            list(model.chat(pictures.noise())._stream(PRIVATE, broken, Cancel()))
+            list(model.generate([Message("user", PRIVATE, [pictures.noise()])], Options(broken)))
         qtbot.waitUntil(lambda: crashes.dialog is not None)
         for text in (crashes.dialog.details.toPlainText(), logged()):
             assert "In the model's process: TypeError" in text

@@ -16,9 +16,7 @@ from desktop_vlm.models import archive
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pictures.originals import Original, Photo
 from desktop_vlm.ui.viewer import pdf
-from desktop_vlm.ui.viewer.mime_data import DroppedItem as DroppedItem
-from desktop_vlm.ui.viewer.mime_data import Unsaved
-from desktop_vlm.ui.viewer.mime_data import dropped_items as dropped_items
+from desktop_vlm.ui.viewer.mime_data import DroppedItem, Unsaved
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
 

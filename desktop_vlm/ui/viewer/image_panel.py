@@ -34,7 +34,7 @@ class ImagePanel(QFrame):
 
     def __init__(self, menus: Menus) -> None:
         super().__init__()
-        self.setObjectName("stage")
+        self.setObjectName("imagePanel")
         self.pictures: list[LoadedPicture] = []  # those that the model has
         self.states: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
         # The pane of the model's last picture, and the page and region that it showed then.

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm import paths
 from desktop_vlm.settings import CHOICES
-from desktop_vlm.ui.widgets.colours import BLUE, blend, palette_of
-from desktop_vlm.ui.widgets.colours import Colours as Colours
+from desktop_vlm.ui.widgets.colours import BLUE, Colours, blend, palette_of
 
 SCROLL_BAR = 10  # px
 
@@ -74,7 +73,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         f"""
         #welcome, #page, #conversation, #transcript, #turns, #settings, #listing, #history {{
             background: {base}; border: none; }}
-        #stage, #strip, #grid {{ background: {backdrop}; border: none; }}
+        #imagePanel, #strip, #grid {{ background: {backdrop}; border: none; }}
         #strip {{ outline: none; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
         #strip::item:selected {{ border-color: {faint}; background: transparent; }}
