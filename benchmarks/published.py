@@ -1,6 +1,6 @@
 """The shapes of the published checkpoints that are too large for tests, and finding the weights that each implies.
 
-Each config holds the sizes that its publisher's does, and leaves to a default what that leaves. docs/models.md says
+Each config holds the sizes that its publisher's does, and leaves to a default what that leaves. docs/limits.md says
 how well each is attested.
 """
 

@@ -1,4 +1,4 @@
-"""Ready-made requests for a caption. docs/accuracy.md says how their wording was chosen."""
+"""Ready-made requests for a caption. docs/performance.md says how their wording was chosen."""
 
 from dataclasses import dataclass
 

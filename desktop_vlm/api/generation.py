@@ -16,7 +16,7 @@ from desktop_vlm.language import for_later, joined, tr, trn
 from desktop_vlm.types import Answer, Stop
 from desktop_vlm.worker.supervisor import Supervisor
 
-# How sure the model was of an answer, and of each of its words. docs/accuracy.md says how well this predicts.
+# How sure the model was of an answer, and of each of its words. docs/performance.md says how well this predicts.
 _SHORT = 4  # words
 # Below these an answer, and a word, are doubtful. A sentence has rivals that are just as right, so it is held to less.
 _IF_SHORT, _IF_LONG = (0.85, 0.6), (0.4, 0.25)

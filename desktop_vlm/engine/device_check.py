@@ -27,7 +27,7 @@ _ANSWER = " The picture shows a red circle and a blue square on a green field, u
 _STEPS = 16
 _BATCH_SIZE, _BATCH_TOKENS = 3, 5  # sequences, and tokens in each
 
-# docs/devices.md has the figures of healthy devices, which lie well inside these limits.
+# docs/performance.md has the figures of healthy devices, which lie well inside these limits.
 _LEAST_SIMILARITY = 0.95  # mean cosine of a tile's features
 _MOST_DIVERGENCE = {"int4": 1.0}  # mean Kullback–Leibler divergence of the next-token odds, in nats
 _USUAL_DIVERGENCE = 0.1

@@ -1,4 +1,4 @@
-"""Writing a model as ONNX parts in the hub's layout, for plain ONNX Runtime. docs/exports.md lists their inputs."""
+"""Writing a model as ONNX parts in the hub's layout, for plain ONNX Runtime. docs/models.md lists their inputs."""
 
 import re
 import shutil

@@ -12,7 +12,7 @@ from desktop_vlm.models.catalogue import CatalogueEntry, find_entry
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import size
 
-# The peak of the inference process, with room for a picture at full detail. docs/models.md compares it with runs.
+# The peak of the inference process, with room for a picture at full detail.
 _BYTES_A_PARAMETER = {"f32": 5.0, "f16": 3.0, "int8": 1.6, "int4": 1.3}
 _WORKING_BYTES = 450_000_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

@@ -1,6 +1,6 @@
 """What a build reads, given each published config, is what the published index lists: no more and no less.
 
-The names, counts and totals are from copies of the publishers' files; docs/models.md says which could not be found.
+The names, counts and totals are from copies of the publishers' files; docs/limits.md says which could not be found.
 """
 
 import math

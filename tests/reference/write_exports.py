@@ -1,4 +1,4 @@
-"""Export the seeded models as others do, into exports-N.zip. Run it under transformers 4 and 5: docs/exports.md.
+"""Export the seeded models as others do, to exports-N.zip. Run it under transformers 4 and 5: docs/development.md.
 
 Under 4, Gemma's decoder scales what it is given; under 5, its table does. optimum-intel takes SmolVLM only under 4.
 """
