@@ -13,7 +13,7 @@ from unittest import mock
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from desktop_vlm import settings
+from desktop_vlm import paths, settings
 from desktop_vlm.ui.window import app
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _POLL_MS = 20
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as name:
         os.environ["DESKTOP_VLM_HISTORY"] = str(Path(name, "history.sqlite"))
-        with mock.patch.object(settings, "_file", lambda: Path(name, "settings.json")):
+        with mock.patch.object(paths, "settings", lambda: Path(name, "settings.json")):
             settings.save_settings(hotkey="")
             yield Path(name)
 
