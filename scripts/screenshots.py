@@ -75,8 +75,8 @@ def conversation(session: Session) -> None:
 def region(session: Session) -> None:
     draw_timetable(file := session.scratch / "Harbour.pdf")
     session.open(file)
-    session.window.image_panel.preview.selection_box.area = QRectF(0.07, 0.69, 0.86, 0.2)
-    session.window.image_panel.preview.end_box(is_kept=True)
+    session.window.image_panel.viewer.selection_box.area = QRectF(0.07, 0.69, 0.86, 0.2)
+    session.window.image_panel.viewer.end_box(is_kept=True)
     session.wait_until_ready()
     session.window.conversation.act("text")
     wait(lambda: not session.window.conversation.is_answering)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import tiny_model
-from tests.support.fault_injection import rig  # noqa: F401  (a fixture)
+from tests.support.fault_injection import fault_injector  # noqa: F401  (a fixture)
 from tests.support.hub import hub  # noqa: F401  (a fixture)
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

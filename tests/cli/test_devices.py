@@ -19,17 +19,17 @@ def test_without_a_model_devices_are_listed_and_nothing_is_downloaded(hub):
     assert not hub.requests
 
 
-def test_devices_are_timed_set_aside_and_checked_again(rig, tiny, every_core):
-    rig.set(faults={"GPU": "wrong encoder"})
+def test_devices_are_timed_set_aside_and_checked_again(fault_injector, tiny, every_core):
+    fault_injector.set(faults={"GPU": "wrong encoder"})
     assert "wrong results" in devices("--model", tiny)["openvino:gpu"]["reason"]
-    rig.set(faults={})
+    fault_injector.set(faults={})
     assert "openvino:gpu: It gave wrong results" in cli("devices", "--model", tiny).stdout
     gpu = devices("--model", tiny, "--check")["openvino:gpu"]
     assert (gpu["usable"], gpu["hardware"]) == (True, "Pretend Graphics")
     assert gpu["tokens_per_s"] > 0
 
 
-def test_a_device_that_is_not_here_is_an_error_with_the_cure_before_any_download(hub, rig, tmp_path):
+def test_a_device_that_is_not_here_is_an_error_with_the_cure_before_any_download(hub, fault_injector, tmp_path):
     hub.add("owner/name")
     picture = pictures.saved(pictures.noise(), tmp_path / "a.png")
     result = cli("ask", picture, "What?", "--model", "owner/name", "--device", "openvino:npu", status=1)
@@ -47,7 +47,9 @@ def test_cuda_takes_its_runtime_from_a_folder_of_its_own(home):
     assert found["cpu"]["usable"]
 
 
-def test_a_command_looks_for_a_faster_device_once_and_after_answering(rig, tiny, tmp_path, monkeypatch, capsys):
+def test_a_command_looks_for_a_faster_device_once_and_after_answering(
+    fault_injector, tiny, tmp_path, monkeypatch, capsys
+):
     monkeypatch.setattr(system, "accelerators", lambda root=None: ["Pretend Graphics"])
     picture = pictures.saved(pictures.noise(), tmp_path / "a.png")
     for device, looks in (("cpu", True), ("openvino:gpu", False)):

@@ -135,8 +135,8 @@ def selector(model):
     return DeviceSelector(store.get(model, Cancel()), "auto", "auto")
 
 
-def test_a_damaged_verdict_or_known_answer_is_found_again_and_not_held_against_the_device(rig, tiny, home):
-    rig.set(delays={})
+def test_a_damaged_verdict_or_known_answer_is_found_again_and_not_held_against_the_device(fault_injector, tiny, home):
+    fault_injector.set(delays={})
     assert selector(tiny).check(GPU, Cancel(), unreported).speed
     for name in ("known-answer", "openvino-gpu-int8"):
         (path,) = home.glob(f"cache/graphs/*/*/checks/{name}")

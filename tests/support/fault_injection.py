@@ -27,7 +27,7 @@ class FaultInjector:
 
 
 @pytest.fixture
-def rig(tmp_path, monkeypatch):
+def fault_injector(tmp_path, monkeypatch):
     from desktop_vlm.backends.devices import DEVICES
 
     monkeypatch.setenv("FAULT_PLAN", str(tmp_path / "faults.json"))

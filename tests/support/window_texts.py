@@ -110,7 +110,7 @@ def first_run(window, tiny):
 def converse(window, folder):
     conversation = window.conversation
     window.open_pictures([str(folder / "3.png")])
-    until(window.complaint.isVisible)
+    until(window.banner_text.isVisible)
     for name in ("2.png", "1.png"):
         window.open_pictures([str(folder / name)])
         until(lambda name=name: [each.picture.name[-5:] for each in window.image_panel.pictures] == [name])

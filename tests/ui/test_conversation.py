@@ -12,7 +12,7 @@ from desktop_vlm.styles import STYLES
 from desktop_vlm.ui.chat.composer import SavedPromptsDialog
 from desktop_vlm.ui.chat.turn_view import ReplyText
 from desktop_vlm.ui.folders.style_picker import PromptDialog
-from desktop_vlm.ui.viewer.image_loading import shown_of
+from desktop_vlm.ui.viewer.image_loading import with_preview
 from tests.support import pictures
 from tests.support.processes import engines
 from tests.support.window import PATIENCE, click, drop, finished, type_question
@@ -113,14 +113,14 @@ def test_a_question_for_a_picture_that_fails_to_open_stays_in_the_box(qtbot, win
     drop(window, tmp_path / "bad.png")
     window.conversation.box.put("What?")
     window.conversation.box.submitted.emit()
-    qtbot.waitUntil(window.complaint.isVisible)
+    qtbot.waitUntil(window.banner_text.isVisible)
     assert (questions(window), window.conversation.box.toPlainText()) == ([], "What?")
 
 
 def test_a_page_joins_the_conversation_and_is_all_that_the_model_sees(qtbot, window, tiny):
     type_question(qtbot, window, "One?")
     for seed in (1, 2):
-        page = replace(shown_of(read_picture(pictures.noise(seed), f"page {seed}")), continues=True)
+        page = replace(with_preview(read_picture(pictures.noise(seed), f"page {seed}")), continues=True)
         window.workspace.show_pictures([page], afresh=True)
     type_question(qtbot, window, "Two?")
     assert finished(qtbot, window)._prompt == prompt_of(tiny, "Two?", seed=2)

@@ -161,12 +161,12 @@ def test_a_crash_in_native_code_is_shown_at_the_next_start(qtbot, tmp_path):
     search = {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, script], env=os.environ | search).returncode == -signal.SIGSEGV
     with catching() as crashes:
-        crashes.tell_of_last_run()
+        crashes.report_last_crash()
         assert "Segmentation fault\n  doomed:6 in <module>\n  doomed:5 in paint" in crashes.dialog.details.toPlainText()
     assert "doomed:5" in logged()
     assert str(tmp_path) not in logged()
     with catching() as crashes:
-        crashes.tell_of_last_run()
+        crashes.report_last_crash()
         assert crashes.dialog is None
 
 

@@ -56,7 +56,7 @@ def test_a_dropped_folder_is_captioned_questioned_and_exported(qtbot, open_windo
 
     save_as(tmp_path / "all.csv")
     click(qtbot, review.buttons["export"])
-    qtbot.waitUntil(lambda: "Exported 4 rows" in window.complaint.text())
+    qtbot.waitUntil(lambda: "Exported 4 rows" in window.banner_text.text())
     rows = list(csv.DictReader((tmp_path / "all.csv").read_text("utf-8-sig").splitlines(keepends=True)))
     good = [row for row in rows if not row["error"]]
     assert len(good) == 3
@@ -69,7 +69,7 @@ def test_a_dropped_folder_is_captioned_questioned_and_exported(qtbot, open_windo
     assert cause.startswith("Failed. <i>bad.jpg is not a picture")
     save_as(tmp_path / "failed.jsonl")
     click(qtbot, review.buttons["export"])
-    qtbot.waitUntil(lambda: "Exported 1 row " in window.complaint.text())
+    qtbot.waitUntil(lambda: "Exported 1 row " in window.banner_text.text())
     assert json.loads((tmp_path / "failed.jsonl").read_text())["image"].endswith("<i>bad.jpg")
 
     assert {label.textFormat() for label in window.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
@@ -128,7 +128,7 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
     steps = []
     window.folders.runner.stepped.connect(lambda _, event: steps.append(event))
     qtbot.waitUntil(window.offer_button.isVisible)
-    assert f"Paused at {len(early)} of 60" in window.complaint.text()
+    assert f"Paused at {len(early)} of 60" in window.banner_text.text()
     click(qtbot, window.offer_button)
     qtbot.waitUntil(lambda: window.folders.review.progress.text() == "Finished 61 pictures", timeout=PATIENCE)
     assert len(steps[1:]) == 61 - len(early)

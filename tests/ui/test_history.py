@@ -12,7 +12,7 @@ from desktop_vlm.history import conversations
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.record import Pictures, Record, Reply, StoredPicture, Turn
 from desktop_vlm.pictures.loader import read_picture
-from desktop_vlm.ui.viewer.image_loading import shown_of
+from desktop_vlm.ui.viewer.image_loading import with_preview
 from tests.support import pictures
 from tests.support.folder_window import when_asked
 from tests.support.processes import engines
@@ -97,7 +97,7 @@ def test_the_features_of_pages_that_were_only_leafed_through_are_deleted_too(qtb
     talk_about(qtbot, window, tmp_path / "a.png", 0, "One?")
     token = window.conversation.chat_controller.talk.head.token
     for seed in (1, 2):
-        page = replace(shown_of(read_picture(pictures.noise(seed))), continues=True)
+        page = replace(with_preview(read_picture(pictures.noise(seed))), continues=True)
         window.workspace.show_pictures([page], afresh=True)
         qtbot.waitUntil(lambda seed=seed: len(list(paths.features().glob("[!.]*"))) == seed + 1, timeout=PATIENCE)
     if is_left:
@@ -146,5 +146,5 @@ def test_a_long_history_is_listed_as_it_is_scrolled_and_a_lost_copy_is_explained
         qtbot.keyClick(results_model, key)
     assert results_model.currentItem().text().startswith("<b>0\n")
     qtbot.waitUntil(lambda: len(window.conversation.transcript.exchanges) == 30, timeout=PATIENCE)
-    assert "read but not continued" in window.complaint.text()
+    assert "read but not continued" in window.banner_text.text()
     assert not window.conversation.describe_button.isEnabled()

@@ -144,7 +144,7 @@ def test_a_job_pauses_on_battery_and_goes_on_when_plugged_in(qtbot, open_window,
     child = begin_job(qtbot, window, tmp_path / "photos", 2)
 
     def wait_until_unplugged():
-        qtbot.waitUntil(lambda: "plugged in" in window.complaint.text() and window.complaint.isVisible())
+        qtbot.waitUntil(lambda: "plugged in" in window.banner_text.text() and window.banner_text.isVisible())
         qtbot.waitUntil(review.buttons["resume"].isVisible)
         assert (runner.job, steps) == (None, [])
 
@@ -164,5 +164,5 @@ def test_a_job_pauses_on_battery_and_goes_on_when_plugged_in(qtbot, open_window,
     child.resume()
     supply.power_plugged = True
     qtbot.waitUntil(lambda: review.progress.text() == "Finished 2 pictures", timeout=PATIENCE)
-    assert not window.complaint.isVisible()
+    assert not window.banner_text.isVisible()
     assert not running_timers(window)

@@ -71,8 +71,8 @@ def test_a_laptop_that_was_never_online_takes_a_dropped_model(qtbot, open_window
     window = open_window("smolvlm-500m")
     (tmp_path / "cut.vlm").write_bytes(model_file.read_bytes()[:5000])
     drop(window, tmp_path / "cut.vlm")
-    until(window.complaint.isVisible)
-    assert "cut.vlm is damaged or incomplete" in window.complaint.text()
+    until(window.banner_text.isVisible)
+    assert "cut.vlm is damaged or incomplete" in window.banner_text.text()
 
     drop(window, model_file.rename(tmp_path / "renamed.zip"), pictures.saved(pictures.noise(), tmp_path / "a.png"))
     until(window.conversation.isVisible)
@@ -151,7 +151,7 @@ def test_fine_tunes_are_added_by_address_and_by_folder(qtbot, open_window, until
 
     answer(unsupported(tmp_path / "other"))
     click(qtbot, page.buttons["add_folder"])
-    until(lambda: "not supported" in window.complaint.text())
+    until(lambda: "not supported" in window.banner_text.text())
     answer(tiny)
     click(qtbot, page.buttons["add_folder"])
     key = store.locate(tiny).key
@@ -171,13 +171,13 @@ def test_import_replace_export_and_move_under_a_conversation(qtbot, open_window,
     until(lambda: window.image_panel.pictures)
     answer(press="Replace")
     drop(window, write(tmp_path / "newer.vlm", newer))
-    until(lambda: "was imported" in window.complaint.text())
+    until(lambda: "was imported" in window.banner_text.text())
 
     page = page_of(window, until)
     until(lambda: KEY in page.cards and not page.cards[KEY].export_button.visibleRegion().isEmpty())
     answer(tmp_path / "out")
     click(qtbot, page.cards[KEY].export_button)
-    until(lambda: "Exported" in window.complaint.text())
+    until(lambda: "Exported" in window.banner_text.text())
     assert newer["model.safetensors"] in (tmp_path / "out.vlm").read_bytes()
 
     (tmp_path / "drive").mkdir()
@@ -198,7 +198,7 @@ def test_a_waiting_import_freezes_nothing_and_can_be_cancelled(qtbot, open_windo
         until(lambda: "Waiting" in window.job.text.text())
         click(qtbot, window.job.cancel_button)
         until(window.job.isHidden)
-    assert not window.complaint.isVisible() and not store.locate(CARRIED).is_installed
+    assert not window.banner_text.isVisible() and not store.locate(CARRIED).is_installed
 
 
 class Browser(QObject):

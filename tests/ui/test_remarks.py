@@ -31,7 +31,7 @@ def test_a_name_with_a_line_break_stays_on_one_line(qtbot, open_window, tiny, tm
     window = open_window(tiny)
     (tmp_path / "empty\nAll is well.png").touch()
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a\nb.png"), tmp_path / "empty\nAll is well.png")
-    qtbot.waitUntil(window.complaint.isVisible)
+    qtbot.waitUntil(window.banner_text.isVisible)
     assert [shown.picture.name for shown in window.image_panel.pictures] == [r"a\nb.png"]
-    (line,) = window.complaint.text().splitlines()
+    (line,) = window.banner_text.text().splitlines()
     assert line.startswith(r"empty\nAll is well.png is empty")

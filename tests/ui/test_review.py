@@ -145,7 +145,7 @@ def test_an_edit_that_cannot_be_saved_is_kept_and_the_window_stays(qtbot, window
 
     allow_writes(False)
     press(KEY.Key_Return, " Mine", KEY.Key_Return)
-    qtbot.waitUntil(lambda: "not saved yet" in window.complaint.text())
+    qtbot.waitUntil(lambda: "not saved yet" in window.banner_text.text())
     assert review.results_model.row(0).cells[0].text == "A cat on a mat. Mine"
     allow_writes(False)
     shown = []

@@ -41,7 +41,7 @@ def files_in(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
-def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, rig, open_window, tiny, tmp_path):
+def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, fault_injector, open_window, tiny, tmp_path):
     window = open_window(tiny)
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     type_question(qtbot, window, "One?")
@@ -64,12 +64,12 @@ def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, rig, 
     assert second._prompt[: first.prompt_tokens] == first._prompt
 
 
-def test_a_saved_device_that_has_gone_is_explained(qtbot, rig, open_window, tiny):
+def test_a_saved_device_that_has_gone_is_explained(qtbot, fault_injector, open_window, tiny):
     save_settings(device="openvino:npu")
     window = open_window(tiny)
-    qtbot.waitUntil(window.complaint.isVisible, timeout=PATIENCE)
-    assert "no Intel NPU" in window.complaint.text()
-    assert "Settings" in window.complaint.text()
+    qtbot.waitUntil(window.banner_text.isVisible, timeout=PATIENCE)
+    assert "no Intel NPU" in window.banner_text.text()
+    assert "Settings" in window.banner_text.text()
     assert window.conversation.isVisible()
 
 
@@ -123,7 +123,7 @@ def test_tab_goes_down_each_page_and_then_to_close(qtbot, open_window):
 def test_damaged_settings_are_told_of(open_window, home):
     home.mkdir()
     (home / "settings.json").write_text('{"is_private": true,}')
-    assert "private mode is off" in open_window("smolvlm-500m").complaint.text()
+    assert "private mode is off" in open_window("smolvlm-500m").banner_text.text()
 
 
 def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open_window, hub, tmp_path):

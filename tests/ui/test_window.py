@@ -17,7 +17,7 @@ def shown(qtbot, window, count=1):
     qtbot.waitUntil(
         lambda: len(window.image_panel.pictures) == count and not window.conversation.opening, timeout=PATIENCE
     )
-    return window.image_panel.preview.image
+    return window.image_panel.viewer.image
 
 
 def test_drop_ask_stream_stop_follow_up_and_a_killed_child(qtbot, open_window, real, tmp_path):
@@ -100,10 +100,10 @@ def test_a_bad_file_or_a_link_is_explained_and_nothing_is_lost(qtbot, open_windo
     shown(qtbot, window)
     (tmp_path / "<i>notes.jpg").write_text("words")
     drop(window, tmp_path / "<i>notes.jpg")
-    qtbot.waitUntil(window.complaint.isVisible)
-    assert "<i>notes.jpg is not a picture" in window.complaint.text()
+    qtbot.waitUntil(window.banner_text.isVisible)
+    assert "<i>notes.jpg is not a picture" in window.banner_text.text()
     drop(window, "https://example.invalid/cat.jpg")
-    assert "never fetched" in window.complaint.text()
+    assert "never fetched" in window.banner_text.text()
     assert [item.picture.name for item in window.image_panel.pictures] == ["<b>good.png"]
     assert {label.textFormat() for label in window.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
 

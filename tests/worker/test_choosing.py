@@ -25,7 +25,7 @@ def checked(model):
     return {state.device: state for state in survey(selector(model), Cancel())}
 
 
-def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig, tiny, monkeypatch):
+def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(fault_injector, tiny, monkeypatch):
     stages = []
     with desktop_vlm.load(tiny, progress=lambda progress: stages.append(progress.stage)) as model:
         chat = model.chat(pictures.noise())
@@ -41,7 +41,7 @@ def test_the_first_answer_does_not_wait_and_the_winner_takes_over_in_a_lull(rig,
     assert "check" not in stages
 
 
-def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(rig, tiny, monkeypatch):
+def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(fault_injector, tiny, monkeypatch):
     monkeypatch.setattr(supervisor, "IDLE_S", 0.5)
     with desktop_vlm.load(tiny) as model:
         (serving,) = engines()
@@ -68,7 +68,7 @@ def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, mo
     assert asked == [(only, "Probe", 600), (only, "Load", 600), (only, "CheckDevice", 120)]
 
 
-def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(rig, tiny, tmp_path, monkeypatch):
+def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(fault_injector, tiny, tmp_path, monkeypatch):
     model = shutil.copytree(tiny, tmp_path / "model")
     assert checked(model)["openvino:gpu"].chosen
     with monkeypatch.context() as patch:
@@ -79,8 +79,8 @@ def test_the_winner_is_forgotten_when_the_system_or_the_model_changes(rig, tiny,
     assert selector(model).best_known().device == "cpu"
 
 
-def test_slower_devices_lose_and_their_graphs_are_deleted(rig, tiny, home):
-    rig.set(delays={"GPU": 0.03, "CPU": 0.03})
+def test_slower_devices_lose_and_their_graphs_are_deleted(fault_injector, tiny, home):
+    fault_injector.set(delays={"GPU": 0.03, "CPU": 0.03})
     states = checked(tiny)
     assert [name for name, state in states.items() if state.chosen] == ["cpu"]
     assert states["openvino:gpu"].speed.write_per_s < 1 / 0.03
@@ -88,8 +88,8 @@ def test_slower_devices_lose_and_their_graphs_are_deleted(rig, tiny, home):
     assert not list(home.glob("cache/graphs/*/*/*openvino*"))
 
 
-def test_a_software_renderer_is_never_taken_for_a_gpu(rig, tiny):
-    rig.set(hardware={"GPU": "llvmpipe (LLVM 19.1.7, 256 bits)"})
+def test_a_software_renderer_is_never_taken_for_a_gpu(fault_injector, tiny):
+    fault_injector.set(hardware={"GPU": "llvmpipe (LLVM 19.1.7, 256 bits)"})
     states = checked(tiny)
     assert states["cpu"].chosen
     assert "software renderer" in states["openvino:gpu"].reason
@@ -97,17 +97,17 @@ def test_a_software_renderer_is_never_taken_for_a_gpu(rig, tiny):
         desktop_vlm.load(tiny, device="openvino:gpu")
 
 
-def test_the_npu_runs_the_encoder_and_the_cpu_the_decoder(rig, tiny):
-    rig.set(hardware={"NPU": "Pretend Boost"}, delays={})
+def test_the_npu_runs_the_encoder_and_the_cpu_the_decoder(fault_injector, tiny):
+    fault_injector.set(hardware={"NPU": "Pretend Boost"}, delays={})
     with desktop_vlm.load(tiny, device="openvino:npu") as model:
         chat = model.chat(pictures.noise())
         assert chat.ask("One?", max_tokens=3).device == "openvino:npu"
-        rig.set(faults={"NPU": "error"})
+        fault_injector.set(faults={"NPU": "error"})
         assert chat.ask("Two?", max_tokens=3).new_tokens == 3
         with pytest.raises(desktop_vlm.Error, match=r"NPU.*the device was lost"):
             model.chat(pictures.noise(1)).ask("One?")
 
 
-def test_a_precision_that_the_cpu_lacks_goes_to_a_device_that_has_it(rig, tiny):
+def test_a_precision_that_the_cpu_lacks_goes_to_a_device_that_has_it(fault_injector, tiny):
     with desktop_vlm.load(tiny, precision="f16") as model:
         assert (model.device, model.precision) == ("openvino", "f16")

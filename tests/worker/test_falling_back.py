@@ -34,9 +34,9 @@ def check_gpu(model):
 
 
 @pytest.mark.parametrize("fault", REASONS)
-def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(rig, tiny, fault):
+def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(fault_injector, tiny, fault):
     assert check_gpu(tiny).speed
-    rig.set(faults={"GPU": fault}, after=8, delays={})  # a few tokens into the answer
+    fault_injector.set(faults={"GPU": fault}, after=8, delays={})  # a few tokens into the answer
     with desktop_vlm.load(tiny) as model:
         chat = model.chat(pictures.noise())
         pieces = list(chat.stream("One?", max_tokens=12))
@@ -54,8 +54,8 @@ def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(rig, ti
 
 
 @pytest.mark.parametrize("fault", ["wrong encoder", "wrong decoder", "nan", "crash", "hang"])
-def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
-    rig.set(faults={"GPU": fault}, after=2, delays={})  # past the glance that comes with loading
+def test_a_device_that_fails_its_check_is_never_used(fault_injector, tiny, fault):
+    fault_injector.set(faults={"GPU": fault}, after=2, delays={})  # past the glance that comes with loading
     assert REASONS.get(fault, "wrong results") in check_gpu(tiny).fault
     with desktop_vlm.load(tiny) as model:
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
@@ -63,15 +63,15 @@ def test_a_device_that_fails_its_check_is_never_used(rig, tiny, fault):
 
 @pytest.mark.parametrize("choice", [GPU, DeviceChoice("openvino", "int4")], ids=lambda choice: choice.device)
 @pytest.mark.parametrize("fault", ["wrong batch of prompts", "wrong batch of beams"])
-def test_a_device_that_is_wrong_only_in_a_batch_fails_its_check(rig, tiny, choice, fault):
-    rig.set(faults={"GPU": fault, "CPU": fault}, delays={})
+def test_a_device_that_is_wrong_only_in_a_batch_fails_its_check(fault_injector, tiny, choice, fault):
+    fault_injector.set(faults={"GPU": fault, "CPU": fault}, delays={})
     check_result = DeviceSelector(store.get(tiny, Cancel()), "auto", "auto").check(choice, Cancel(), unreported)
     assert (check_result.fault, check_result.speed) == ("it gave wrong results for several sequences at once", None)
 
 
-def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(rig, tiny):
+def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(fault_injector, tiny):
     assert check_gpu(tiny).speed
-    rig.set(faults={"GPU": "wrong decoder"}, delays={})
+    fault_injector.set(faults={"GPU": "wrong decoder"}, delays={})
     with desktop_vlm.load(tiny) as model:
         answer = model.chat(pictures.noise()).ask("What?", max_tokens=2)
     assert answer.device == "cpu"
@@ -79,33 +79,33 @@ def test_a_trusted_device_that_turns_to_wrong_values_is_caught_as_it_loads(rig, 
 
 
 @pytest.mark.parametrize("when", ["in its check", "later"])
-def test_a_device_asked_for_by_name_is_an_error_with_the_cure(rig, tiny, when):
-    rig.set(faults={"GPU": "crash"}, after=0 if when == "in its check" else 10**6, delays={})
+def test_a_device_asked_for_by_name_is_an_error_with_the_cure(fault_injector, tiny, when):
+    fault_injector.set(faults={"GPU": "crash"}, after=0 if when == "in its check" else 10**6, delays={})
     with pytest.raises(desktop_vlm.Error, match=r"GPU \(OpenVINO\) cannot be used: it crashed.*current driver"):  # noqa: SIM117
         with desktop_vlm.load(tiny, device="openvino:gpu") as model:
-            rig.set(after=0)
+            fault_injector.set(after=0)
             model.chat(pictures.noise()).ask("What?")
     assert not engines()
-    rig.set(faults={})
+    fault_injector.set(faults={})
     with desktop_vlm.load(tiny, device="openvino:gpu") as model:  # once cured
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "openvino:gpu"
 
 
-def test_when_the_usual_cpu_runtime_fails_the_other_answers(rig, tiny):
-    rig.set(faults={"ort": "crash"}, delays={})
+def test_when_the_usual_cpu_runtime_fails_the_other_answers(fault_injector, tiny):
+    fault_injector.set(faults={"ort": "crash"}, delays={})
     with desktop_vlm.load(tiny) as model:
         answer = model.chat(pictures.noise()).ask("What?", max_tokens=2)
     assert answer.device == "openvino"
     assert "The CPU was set aside because it crashed" in answer.notices[0]
 
 
-def test_when_every_device_fails_the_error_says_why(rig, tiny):
-    rig.set(faults={"ort": "memory", "CPU": "error"}, hardware={}, delays={})
+def test_when_every_device_fails_the_error_says_why(fault_injector, tiny):
+    fault_injector.set(faults={"ort": "memory", "CPU": "error"}, hardware={}, delays={})
     with desktop_vlm.load(tiny) as model:
         chat = model.chat(pictures.noise())
         with pytest.raises(desktop_vlm.Error) as raised:
             chat.ask("What?")
-        rig.set(faults={})
+        fault_injector.set(faults={})
         again = chat.ask("What?", max_tokens=2)
     cpu, openvino = str(raised.value).splitlines()  # and not a word of devices that this computer lacks
     assert re.match(r"The CPU cannot be used: it ran out of memory.*Close other programs", cpu)
@@ -114,8 +114,8 @@ def test_when_every_device_fails_the_error_says_why(rig, tiny):
 
 
 @pytest.mark.parametrize("short", ["GPU", "ort"])  # the CPU gives the known answer
-def test_a_lack_of_memory_in_a_check_lasts_one_run(rig, tiny, short):
-    rig.set(faults={short: "memory"}, delays={})
+def test_a_lack_of_memory_in_a_check_lasts_one_run(fault_injector, tiny, short):
+    fault_injector.set(faults={short: "memory"}, delays={})
     this_run, next_run = (DeviceSelector(store.get(tiny, Cancel()), "auto", "auto") for _ in range(2))
     assert this_run.check(GPU, Cancel(), unreported).fault
     assert GPU not in this_run.unchecked()
@@ -123,13 +123,13 @@ def test_a_lack_of_memory_in_a_check_lasts_one_run(rig, tiny, short):
     assert (DeviceChoice("cpu", "int8") in next_run.unchecked()) == (short == "ort")
 
 
-def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(rig, tiny):
+def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(fault_injector, tiny):
     assert check_gpu(tiny).speed
-    rig.set(faults={"GPU": "memory"}, after=2)
+    fault_injector.set(faults={"GPU": "memory"}, after=2)
     with desktop_vlm.load(tiny) as model:
         supervisor = model._supervisor
         assert model.chat(pictures.noise()).ask("What?", max_tokens=2).device == "cpu"
-        rig.set(faults={})
+        fault_injector.set(faults={})
         supervisor.use_device("cpu")
         supervisor.use_device("auto")
         assert model.device == "cpu"

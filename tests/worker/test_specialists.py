@@ -95,13 +95,13 @@ def test_a_specialist_does_not_wait_for_the_chat_model(specialist, tiny):
         assert specialist.predict(PICTURE, Cancel())
 
 
-def test_an_accelerator_is_used_only_if_it_gives_the_known_answer(specialist, rig):
+def test_an_accelerator_is_used_only_if_it_gives_the_known_answer(specialist, fault_injector):
     on_gpu = replace(specialist, device="openvino:gpu")
-    rig.set(faults={"GPU": "wrong encoder"})
+    fault_injector.set(faults={"GPU": "wrong encoder"})
     with pytest.raises(DeviceError, match="wrong results in a check against the CPU"):
         on_gpu.predict(PICTURE, Cancel())
     assert not paths.features().exists()
-    rig.set(faults={})
+    fault_injector.set(faults={})
     assert "orange" in {each.box.label for each in on_gpu.predict(PICTURE, Cancel())}
 
 

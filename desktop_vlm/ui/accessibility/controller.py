@@ -21,14 +21,13 @@ from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.opener import Opener
-from desktop_vlm.ui.window.menus import Menus
+from desktop_vlm.ui.widgets.controls import Menus
 
 # F6: the next part of the window, without a Tab for each control on the way.
 # By the theme's names for them. Whatever lies in none of these is one more part.
 _PARTS = {
     "banner",
     "history",
-    "stage",
     "imagePanel",
     "transcript",
     "composer",

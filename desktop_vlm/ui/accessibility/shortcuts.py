@@ -76,7 +76,7 @@ class KeysDialog(QDialog):
     def __init__(self, parent: QWidget, keys: Sequence[Key], remark: str = "") -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Keyboard shortcuts"))
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setAccessibleDescription(remark)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._keys = keys

@@ -27,7 +27,7 @@ class SavedPromptsDialog(QDialog):
     def __init__(self, parent: QWidget, history_controller: HistoryController, typed: str, can_ask: bool) -> None:
         """A new prompt starts from what has been `typed`."""
         super().__init__(parent)
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setWindowTitle(tr("Saved prompts"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._history_controller, self._typed, self._can_ask = history_controller, typed, can_ask

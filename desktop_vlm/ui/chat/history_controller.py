@@ -14,7 +14,7 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.history.exporting import export
 from desktop_vlm.ui.chat.conversation import Conversation
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer.image_loading import shown_of
+from desktop_vlm.ui.viewer.image_loading import with_preview
 
 _LAST_WRITES_S = 10.0
 
@@ -57,7 +57,7 @@ class HistoryController(QObject):
         def work() -> Conversation:
             record = conversations.read(self.database, token)
             pictures = (conversations.picture(self.database, seen) for seen in record.pictures)
-            return Conversation.of(record, {picture.key: shown_of(picture) for picture in pictures if picture})
+            return Conversation.of(record, {picture.key: with_preview(picture) for picture in pictures if picture})
 
         self._task_queue.run(work, done, done)
 

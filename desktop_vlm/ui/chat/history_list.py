@@ -44,7 +44,7 @@ class ConversationList(QListWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("earlier")
+        self.setObjectName("conversationList")
         self.setAccessibleName(tr("Earlier conversations"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)

@@ -90,7 +90,7 @@ class TurnView(QWidget):
         self.again = button(tr("Ask again"), lambda: self._request("again"), "quiet")
         subject = label(about, "quiet")
         bubble, top = QFrame(), row(self.asked, self.edit, self.withdraw, spacing=0)
-        bubble.setObjectName("asked")
+        bubble.setObjectName("question")
         bubble.setLayout(column(top, subject, margin=7, spacing=0))
         subject.setVisible(bool(about))
         for each in (self.edit, self.withdraw):

@@ -19,7 +19,7 @@ class Report(QDialog):
 
     def __init__(self, parent: QWidget, heading: str, text: str, lines: Sequence[str], *answers: str) -> None:
         super().__init__(parent)
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setWindowTitle(TITLE)
         self.setAccessibleName(heading)
         self.setAccessibleDescription(text)

@@ -121,7 +121,7 @@ class PromptDialog(QDialog):
     def __init__(self, parent: QWidget, is_taken: Callable[[str], bool], save: Callable[[str, str], None]) -> None:
         super().__init__(parent)
         self._is_taken, self._save = is_taken, save
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setWindowTitle(tr("New prompt"))
         self.name, self.fault = field(tr("Name"), tr("Name")), label("", "fault")
         self.text = QPlainTextEdit(placeholderText=tr("Describe the clothes in this picture."), tabChangesFocus=True)

@@ -40,7 +40,7 @@ class WriteDialog(QDialog):
     def __init__(self, parent: QWidget, job: Job, shown: list[int] | None, waiting: int, task_queue: TaskQueue) -> None:
         """`shown` are the pictures that a search or filter has left. `task_queue` is the one that runs jobs."""
         super().__init__(parent)
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setWindowTitle(tr("Write files"))
         self._job, self._shown, self._task_queue = job, shown, task_queue
         self._cancel, self._is_writing = Cancel(), False

@@ -24,7 +24,7 @@ class GateDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Licence and access token") if place else tr("Access token"))
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._task_queue = TaskQueue(self)
         self.finished.connect(self._task_queue.close)

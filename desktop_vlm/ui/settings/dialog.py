@@ -20,7 +20,7 @@ class SettingsDialog(QDialog):
     def __init__(self, host: Host, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Settings"))
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._host, self._task_queue = host, TaskQueue(self)
         titles = {
@@ -58,7 +58,9 @@ class SettingsDialog(QDialog):
 
     @cached_property
     def look(self) -> WindowPage:
-        return self._put("look", WindowPage(self._host.preferences, self._host.access.hotkey, self._host.access.voice))
+        return self._put(
+            "look", WindowPage(self._host.preferences, self._host.accessibility.hotkey, self._host.accessibility.voice)
+        )
 
     @cached_property
     def power(self) -> PowerPage:

@@ -26,7 +26,7 @@ class Host(Protocol):
 
     preferences: Preferences
     model_controller: ModelController
-    access: AccessibilityController
+    accessibility: AccessibilityController
     library: ModelLibrary
     model_actions: ModelActions
     folders: FolderController

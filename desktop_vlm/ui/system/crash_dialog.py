@@ -28,7 +28,7 @@ class CrashDialog(QDialog):
         if can_continue:
             text = "\n\n".join([tr("You can go on working. If the app misbehaves, close it and open it again."), text])
         self.setWindowTitle(TITLE)
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setWindowModality(Qt.WindowModality.ApplicationModal)  # above any other dialog, which would block it
         self.setAccessibleName(heading)
         self.setAccessibleDescription(text)

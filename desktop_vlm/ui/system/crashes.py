@@ -40,12 +40,12 @@ class CrashHandler(QObject):
             self._qt_capture.enter_context(qt_messages.intercepted(self._from_qt))
         bugs.listeners.append(self._in_child)
 
-    def tell_of_last_run(self) -> None:
+    def report_last_crash(self) -> None:
         if trace := self._crash_log.of_last_run:
             self._log.write(f"In the run before: {trace}")
             self._show(Bug(trace), tr("Desktop VLM crashed the last time it ran"))
 
-    def give_up(self, error: Exception) -> None:
+    def report_failed_start(self, error: Exception) -> None:
         """For an error that keeps the window from opening. Returns once it has been read."""
         self._record("", bug := Bug.of(error))
         _print_whole(error)

@@ -19,14 +19,14 @@ _may_begin = threading.Event()
 _may_begin.set()
 
 
-class HeadStart(QObject):
+class FirstPaintGate(QObject):
     """Holds new task queues until a window is on the screen. Their imports would delay its first paint."""
 
     def __init__(self) -> None:
         super().__init__()
         _may_begin.clear()
 
-    def give_to(self, window: QObject) -> None:
+    def wait_for(self, window: QObject) -> None:
         self.setParent(window)
         window.installEventFilter(self)
         QTimer.singleShot(1000 * _LONGEST_HOLD_S, self, self._end)

@@ -104,7 +104,7 @@ def read_all(items: Sequence[DroppedItem]) -> tuple[list[LoadedPicture], list[Pi
     return pictures, faults
 
 
-def shown_of(picture: Picture) -> LoadedPicture:
+def with_preview(picture: Picture) -> LoadedPicture:
     """For a worker thread."""
     preview = picture.image
     if (shrink := max(preview.size) / _PREVIEW_SIDE) > 1:
@@ -116,7 +116,7 @@ def shown_of(picture: Picture) -> LoadedPicture:
 def load_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
     """For a worker thread."""
     picture, page = pdf.read_page(document, number)
-    return replace(shown_of(picture), original=page)
+    return replace(with_preview(picture), original=page)
 
 
 def _read(item: DroppedItem) -> LoadedPicture:
@@ -131,4 +131,4 @@ def _read(item: DroppedItem) -> LoadedPicture:
     if isinstance(source, str | bytes) and pdf.is_pdf(source):
         return load_page(pdf.Document(name, source))
     picture = decode_subprocess.read(source, name)
-    return replace(shown_of(picture), original=Photo(picture, source, decode_subprocess.read_whole))
+    return replace(with_preview(picture), original=Photo(picture, source, decode_subprocess.read_whole))

@@ -18,8 +18,7 @@ from desktop_vlm.ui.viewer.image_pane import ImagePane, symbol_button
 from desktop_vlm.ui.viewer.image_view import STEP, ImageView
 from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, rect_of, within
 from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, logo, row, untinted
-from desktop_vlm.ui.widgets.controls import frame
-from desktop_vlm.ui.window.menus import Menus
+from desktop_vlm.ui.widgets.controls import Menus, frame
 
 _THUMBNAIL = 48
 
@@ -64,7 +63,7 @@ class ImagePanel(QFrame):
         return self.panes[bool(self._recent) and self.panes[1].viewer.state is self._recent[-1]]
 
     @property
-    def preview(self) -> ImageView:
+    def viewer(self) -> ImageView:
         return self.pane.viewer
 
     def in_view(self) -> list[LoadedPicture]:
@@ -145,8 +144,8 @@ class ImagePanel(QFrame):
         strip.setFixedHeight(_THUMBNAIL + 22)
         strip.currentRowChanged.connect(self._select)
         self._listed: list[LoadedPicture] = []
-        self.out_button = symbol_button("\u2212", tr("Zoom out"), lambda: self.preview.zoom_by(1 / STEP))
-        self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.preview.zoom_by(STEP))
+        self.out_button = symbol_button("\u2212", tr("Zoom out"), lambda: self.viewer.zoom_by(1 / STEP))
+        self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.viewer.zoom_by(STEP))
         self.zoom_button = symbol_button("", tr("Fit, or show at full size"), self._toggle_fit)
         zoom = container(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
         self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
@@ -168,7 +167,7 @@ class ImagePanel(QFrame):
             add(tr("Zoom &in"), "Ctrl++ Ctrl+=", self.in_button.click),
             add(tr("Zoom &out"), "Ctrl+-", self.out_button.click),
             add(tr("&Fit, or full size"), "Ctrl+0", self._toggle_fit),
-            add(tr("&Go to the picture"), "Ctrl+I", lambda: self.preview.setFocus(Qt.FocusReason.ShortcutFocusReason)),
+            add(tr("&Go to the picture"), "Ctrl+I", lambda: self.viewer.setFocus(Qt.FocusReason.ShortcutFocusReason)),
             add(tr("Select a &region"), "Ctrl+B", self._start_box),
             add(tr("Ask about the &whole picture"), "Ctrl+Shift+B", self._drop_boxes),
             add(tr("Side &by side"), "Ctrl+U", self._toggle_pair),
@@ -201,7 +200,7 @@ class ImagePanel(QFrame):
         strip.setVisible(len(wholes) > len(self._visible_states()))
 
     def _refresh_tools(self) -> None:
-        viewer, boxed = self.preview, sum(state.area is not None for state in self.states)
+        viewer, boxed = self.viewer, sum(state.area is not None for state in self.states)
         if viewer.is_selecting:
             hint = tr("Drag a box, or use the arrows and Shift, then Enter.")
         elif boxed:
@@ -252,12 +251,12 @@ class ImagePanel(QFrame):
             self.refresh()
 
     def _start_box(self) -> None:
-        self.preview.start_box()
+        self.viewer.start_box()
         announce(self, self.hint.text())
 
     def _drop_boxes(self) -> None:
-        if self.preview.is_selecting:
-            self.preview.end_box(is_kept=False)
+        if self.viewer.is_selecting:
+            self.viewer.end_box(is_kept=False)
         if boxed := [state for state in self.states if state.area is not None]:
             for state in boxed:
                 state.choose(None)
@@ -265,11 +264,11 @@ class ImagePanel(QFrame):
             self.refresh()
 
     def _toggle_box(self) -> None:
-        has_box = self.preview.is_selecting or any(state.area is not None for state in self.states)
+        has_box = self.viewer.is_selecting or any(state.area is not None for state in self.states)
         self._drop_boxes() if has_box else self._start_box()
 
     def _toggle_fit(self) -> None:
-        self.preview.toggle_fit()
+        self.viewer.toggle_fit()
 
     def _toggle_pair(self) -> None:
         if len(self.states) < 2:

@@ -22,7 +22,7 @@ from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.region_selection import RegionSelection
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.window.menus import Menus
+from desktop_vlm.ui.widgets.controls import Menus
 
 _FAULTS_SHOWN = 3
 _Read = tuple[list[LoadedPicture], Sequence[Error]]

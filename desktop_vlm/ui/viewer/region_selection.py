@@ -13,7 +13,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.originals import area_of, read_region
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer.image_loading import LoadedPicture, load_page, shown_of
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, load_page, with_preview
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.viewport import PaneState, edges
 
@@ -102,4 +102,4 @@ class RegionSelection(QObject):
 
 def _cut(whole: LoadedPicture, fractions: QRectF) -> LoadedPicture:
     area = area_of(edges(fractions), whole.original.size)
-    return shown_of(read_region(whole.original, area, tr("Region of {name}", name=whole.picture.name)))
+    return with_preview(read_region(whole.original, area, tr("Region of {name}", name=whole.picture.name)))

@@ -1,10 +1,11 @@
-"""Fields and choices, each with a name for screen readers."""
+"""Fields and choices, each with a name for screen readers; and the menu bar."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QAction, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -12,11 +13,14 @@ from PySide6.QtWidgets import (
     QFrame,
     QLabel,
     QLineEdit,
+    QMenu,
+    QMenuBar,
     QSizePolicy,
     QStyledItemDelegate,
     QWidget,
 )
 
+from desktop_vlm.language import tr
 from desktop_vlm.ui.widgets.basic import label
 
 
@@ -95,3 +99,31 @@ def frame(name: str, layout: QBoxLayout, margins: tuple[int, int] | None = None)
     if margins:
         layout.setContentsMargins(*margins, *margins)
     return widget
+
+
+MenuName = Literal["file", "picture", "answer", "history", "speech", "help"]
+
+
+class Menus:
+    """The menu bar. Each part of the window adds its own actions, so that every one has a place and a shortcut."""
+
+    def __init__(self, bar: QMenuBar) -> None:
+        titles: dict[MenuName, str] = {
+            "file": tr("&File"),
+            "picture": tr("&Picture"),
+            "answer": tr("&Answer"),
+            "history": tr("Hi&story"),
+            "speech": tr("Sp&eech"),
+            "help": tr("&Help"),
+        }
+        self.all: dict[MenuName, QMenu] = {name: bar.addMenu(title) for name, title in titles.items()}
+
+    def add(self, menu: MenuName, text: str, keys: str, act: Callable[[], object]) -> QAction:
+        """A space parts alternative keys."""
+        action = self.all[menu].addAction(text)
+        action.setShortcuts([QKeySequence(each) for each in keys.split()])
+        action.triggered.connect(lambda: act())
+        return action
+
+    def separate(self, menu: MenuName) -> None:
+        self.all[menu].addSeparator()

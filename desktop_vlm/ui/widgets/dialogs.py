@@ -21,7 +21,7 @@ class MessageDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(TITLE)
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setAccessibleName(heading)
         self.setAccessibleDescription(text)
         self.cancel = button(tr("Cancel"), self.reject)

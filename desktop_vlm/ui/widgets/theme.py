@@ -67,11 +67,11 @@ def style_sheet(palette: QPalette, points: float) -> str:
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
-    fields = "#settings QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, ComboBox, QAbstractSpinBox"
-    lists = "#changes, #earlier, #settings QListView"
+    fields = "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, ComboBox, QAbstractSpinBox"
+    lists = "#changes, #conversationList, #dialog QListView"
     return (
         f"""
-        #welcome, #page, #conversation, #transcript, #turns, #settings, #listing, #history {{
+        #welcome, #page, #conversation, #transcript, #turns, #dialog, #listing, #history {{
             background: {base}; border: none; }}
         #imagePanel, #strip, #grid {{ background: {backdrop}; border: none; }}
         #strip {{ outline: none; }}
@@ -118,7 +118,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
             border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
         {_each(fields, ":focus")} {{ border: 2px solid {accent}; padding: 5px 7px; }}
         {_each(fields, ":disabled")}, CheckBox:disabled {{ color: {off}; border-color: {line}; }}
-        #settings QAbstractSpinBox QLineEdit, #settings QAbstractSpinBox QLineEdit:focus {{ border: none; padding: 0; }}
+        #dialog QAbstractSpinBox QLineEdit, #dialog QAbstractSpinBox QLineEdit:focus {{ border: none; padding: 0; }}
         QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ width: 0; border: none; }}
         QPlainTextEdit[readOnly="true"] {{
             qproperty-textInteractionFlags: "TextSelectableByMouse|TextSelectableByKeyboard"; }}
@@ -138,9 +138,9 @@ def style_sheet(palette: QPalette, points: float) -> str:
         {lists} {{ border: 1px solid {faint}; padding: 1px; }}
         {_each(lists, ":focus")} {{ border: 2px solid {accent}; padding: 0; }}
         {_each(lists, "::item:selected")} {{ {picked} }}
-        #earlier {{ border-color: transparent; }}
-        #earlier:focus {{ border-color: {accent}; border-radius: 8px; }}
-        #earlier::item {{ padding: 5px; border-radius: 8px; }}
+        #conversationList {{ border-color: transparent; }}
+        #conversationList:focus {{ border-color: {accent}; border-radius: 8px; }}
+        #conversationList::item {{ padding: 5px; border-radius: 8px; }}
         #changes::item {{ padding: 4px 0; }}
         QTabWidget::pane {{ border: none; border-top: 1px solid {line}; }}
         QTabBar {{ outline: none; }}
@@ -148,7 +148,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
             margin: 0 2px 6px 0; }}
         QTabBar::tab:selected {{ {picked} }}
         QTabBar::tab:selected:focus {{ border-color: {text}; }}
-        ComboBox QAbstractItemView, #settings ComboBox QListView {{ background: {base}; color: {text};
+        ComboBox QAbstractItemView, #dialog ComboBox QListView {{ background: {base}; color: {text};
             border: 1px solid {faint}; padding: 0; outline: none; }}
         ComboBox QAbstractItemView::item {{ padding: 5px 6px; }}
         ComboBox QAbstractItemView::item:selected {{ {picked} }}
@@ -165,7 +165,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
             font-size: {points * 1.1:.0f}pt; }}
         QTextEdit[readOnly="true"] {{ border: 2px solid transparent; border-radius: 6px; }}
         QTextEdit[readOnly="true"]:focus {{ border-color: {accent}; }}
-        #asked {{ background: {tint}; border: 1px solid {edge}; border-radius: 12px; }}
+        #question {{ background: {tint}; border: 1px solid {edge}; border-radius: 12px; }}
         #composer {{ border: 1px solid {faint}; border-radius: 12px; }}
         QPushButton {{ background: {base}; color: {text}; outline: none;
             border: 1px solid {line}; border-radius: 8px; padding: 6px 14px; }}

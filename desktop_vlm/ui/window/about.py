@@ -17,7 +17,7 @@ class About(QDialog):
     def __init__(self, parent: QWidget | None) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("About {app}", app=TITLE))
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         purpose = tr("Ask about pictures, offline. Small models make mistakes: check what matters.")
         terms = tr("Free software under the MIT licence. Uses Qt, libheif and LibRaw under the LGPL.")
         self.setAccessibleName(self.windowTitle())
@@ -37,7 +37,7 @@ class Licences(QDialog):
     def __init__(self, parent: QWidget, folder: Path) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Third-party licences"))
-        self.setObjectName("settings")
+        self.setObjectName("dialog")
         self.setAccessibleName(self.windowTitle())
         self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.text.setAccessibleName(tr("Licence"))

@@ -142,9 +142,9 @@ def run_window(pictures: Sequence[str], model: str | None, instance: Instance | 
             prompt.exec()
             return 1
         except Exception as error:
-            crashes.give_up(error)
+            crashes.report_failed_start(error)
             return 1
-        crashes.tell_of_last_run()
+        crashes.report_last_crash()
         gc.freeze()  # a full collection stops every thread, and would go through all that has been imported
         status = app.exec()
         del window
@@ -155,13 +155,13 @@ def _open(pictures: Sequence[str], model: str | None, instance: Instance | None)
     from desktop_vlm.models import store
     from desktop_vlm.ui.models.model_controller import remembered_place
     from desktop_vlm.ui.system.file_open_events import FileOpenEvents
-    from desktop_vlm.ui.system.tasks import HeadStart
+    from desktop_vlm.ui.system.tasks import FirstPaintGate
     from desktop_vlm.ui.window.main_window import Window
 
     place = store.locate(model) if model else remembered_place()
-    head_start = HeadStart()
+    gate = FirstPaintGate()
     window = Window(place)
-    head_start.give_to(window)
+    gate.wait_for(window)
     window.show()
     window.open_pictures(pictures)
     FileOpenEvents(window, window.open_pictures, instance)

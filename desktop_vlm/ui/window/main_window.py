@@ -31,10 +31,10 @@ from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import column, container, fit_screen, icon
+from desktop_vlm.ui.widgets.controls import Menus
 from desktop_vlm.ui.widgets.theme import apply_theme
 from desktop_vlm.ui.window.about import show_about
 from desktop_vlm.ui.window.banners import Banner, JobStrip
-from desktop_vlm.ui.window.menus import Menus
 from desktop_vlm.ui.window.status_bar import StatusBar
 from desktop_vlm.ui.window.workspace import Workspace
 from desktop_vlm.version import TITLE
@@ -106,8 +106,8 @@ class Window(QMainWindow):
         self.model_actions = ModelActions(self.library, self.model_controller, self)
         self.models = ModelsPage(self.library, self.model_controller)
         self._banner, self.job = Banner(), JobStrip(self.library.cancel)
-        self.complaint, self.offer_button = self._banner.text, self._banner.action_button
-        self.access = AccessibilityController(
+        self.banner_text, self.offer_button = self._banner.text, self._banner.action_button
+        self.accessibility = AccessibilityController(
             self,
             self.menus,
             self.preferences,
@@ -164,7 +164,7 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.folders.shut_down()
-        self.access.close()
+        self.accessibility.close()
         self.opener.close()
         self.model_controller.close()
         self.library.close()
@@ -188,7 +188,14 @@ class Window(QMainWindow):
         add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
 
     def _connect(self) -> None:
-        for part in (self.model_actions, self.model_controller, self.workspace, self.access, self.opener, self.folders):
+        for part in (
+            self.model_actions,
+            self.model_controller,
+            self.workspace,
+            self.accessibility,
+            self.opener,
+            self.folders,
+        ):
             part.failed.connect(self._show_error)
         self.welcome.requested.connect(self.model_actions.act)
         self.welcome.models_requested.connect(self.show_models)
@@ -252,7 +259,7 @@ class Window(QMainWindow):
         self.job.show_progress(progress)
 
     def _escape(self) -> None:
-        self.access.stop_reading()
+        self.accessibility.stop_reading()
         if self.folders.isVisible():
             self.folders.escape()
         else:

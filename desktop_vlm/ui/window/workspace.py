@@ -23,7 +23,7 @@ from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, order_tabs
-from desktop_vlm.ui.window.menus import Menus, Name
+from desktop_vlm.ui.widgets.controls import MenuName, Menus
 from desktop_vlm.wording import whole_characters
 
 
@@ -123,7 +123,7 @@ class Workspace(QSplitter):
         order_tabs(self.conversation.ask_button, *buttons)
 
     def _add_actions(self) -> None:
-        def add(menu: Name, text: str, keys: str, act: Callable[[], object], when: Callable[[], object]) -> QAction:
+        def add(menu: MenuName, text: str, keys: str, act: Callable[[], object], when: Callable[[], object]) -> QAction:
             self._actions.append((action := self._menus.add(menu, text, keys, act), when))
             return action
 

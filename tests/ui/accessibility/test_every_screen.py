@@ -137,7 +137,7 @@ def test_a_theme_reaches_an_open_dialog_and_can_be_left_again(qtbot, open_window
         return [each.grab().toImage().pixelColor(5, each.height() - 5).lightness() for each in (window.welcome, dialog)]
 
     window = open_window("smolvlm-256m")
-    window.access.show_keys()
+    window.accessibility.show_keys()
     dialog = dialog_of(qtbot)
     window.preferences.change(theme="contrast")
     assert lightness() == [0, 0]

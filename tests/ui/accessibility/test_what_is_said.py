@@ -66,20 +66,20 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
 
     qtbot.keyClick(window, Qt.Key.Key_R, CONTROL_SHIFT)
     until(lambda: announced.count(first) == 3)
-    assert "There is no voice" in window.complaint.text()
-    assert announced[-2] == window.complaint.text()
+    assert "There is no voice" in window.banner_text.text()
+    assert announced[-2] == window.banner_text.text()
 
     with desktop.speech() as speech:
         monkeypatch.setenv("SPEECHD_ADDRESS", speech.address)
         qtbot.keyClick(window, Qt.Key.Key_F9)
-        until(lambda: speech.said() == ["Answers will be read aloud."] and not window.access.voice.is_speaking)
+        until(lambda: speech.said() == ["Answers will be read aloud."] and not window.accessibility.voice.is_speaking)
         two = ask("Who?", "Where?")
         until(lambda: words(*speech.said()[1:]) == words(*two))
         assert not set(two) & set(announced)
         qtbot.keyClick(window, Qt.Key.Key_F9)
 
         with desktop.running(sys.executable, "-c", OTHER_PROGRAM, stderr=subprocess.DEVNULL):
-            until(lambda: QApplication.activeWindow() is None and not window.access.voice.is_speaking)
+            until(lambda: QApplication.activeWindow() is None and not window.accessibility.voice.is_speaking)
             monkeypatch.setattr(answer_reader, "IS_HEARD_FROM_BEHIND", False)  # as on Windows
             (held,) = ask("When?")
             until(lambda: window.screen().grabWindow(0, 1160, 710, 1, 1).toImage().pixelColor(0, 0).red() == 200)
@@ -95,7 +95,7 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
         for fault in (Cancelled(), Error("It is out of sight.")):  # after either, the keys work again
             monkeypatch.setattr(opener, "front_window", Mock(side_effect=fault))
             with qtbot.waitSignal(window.opener.opened, timeout=PATIENCE):
-                window.access.hotkey.pressed.emit()
+                window.accessibility.hotkey.pressed.emit()
             QApplication.processEvents()
         assert (announced[-1], len(answers)) == ("It is out of sight.", 5)
         window.close()
@@ -114,7 +114,7 @@ def test_the_first_run_tells_of_a_failed_download_and_of_the_keys_having_no_mode
 def test_stored_keys_that_cannot_work_are_told_of_at_the_start(qtbot, open_window):
     save_settings(hotkey="Shift+D")
     window = open_window("smolvlm-500m")
-    qtbot.waitUntil(lambda: "needs Ctrl, Alt or the logo key" in window.complaint.text())
+    qtbot.waitUntil(lambda: "needs Ctrl, Alt or the logo key" in window.banner_text.text())
 
 
 def test_f6_goes_from_part_to_part_and_a_message_is_read_with_its_button(qtbot, open_window):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMainWindow
 from desktop_vlm.ui.viewer import region_selection
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.opener import Opener
-from desktop_vlm.ui.window.menus import Menus
+from desktop_vlm.ui.widgets.controls import Menus
 from tests.support import desktop
 from tests.support.window import PATIENCE
 
@@ -47,18 +47,18 @@ class ViewerHarness(QMainWindow):
 
     def point(self, x, y, viewer=None):
         """Where this pixel of the picture is in the viewer."""
-        viewport = (viewer or self.image_panel.preview).viewport
+        viewport = (viewer or self.image_panel.viewer).viewport
         return (viewport.rect.topLeft() + QPoint(x, y).toPointF() * viewport.zoom).toPoint()
 
     def drag(self, start, end, widget=None, keys=Qt.NoModifier):
-        widget = widget or self.image_panel.preview
+        widget = widget or self.image_panel.viewer
         self.qtbot.mousePress(widget, Qt.LeftButton, keys, start)
         self.qtbot.mouseMove(widget, end)
         self.qtbot.mouseRelease(widget, Qt.LeftButton, keys, end)
 
     def grab_at_full_detail(self):
         """The viewer as it is drawn, once it has all the detail that there is."""
-        viewer = self.image_panel.preview
+        viewer = self.image_panel.viewer
         self.until(lambda: viewer.grab() and not viewer.canvas.is_loading_detail)
         return viewer.grab().toImage()
 

@@ -35,7 +35,7 @@ def wheel(viewer, point, turn, pixels=(0, 0), phase=Qt.NoScrollPhase):
 
 def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_moves(harness):
     harness.open(ramp())
-    viewer, aim = harness.image_panel.preview, harness.point(1000, 500)
+    viewer, aim = harness.image_panel.viewer, harness.point(1000, 500)
     fit, under = viewer.viewport.zoom, harness.grab_at_full_detail().pixelColor(aim)
     wheel(viewer, aim, 4 * 120)
     pinch = (QPointF(aim),) * 3
@@ -53,16 +53,16 @@ def test_wheel_and_pinch_zoom_on_what_is_pointed_at_and_a_touchpad_or_a_drag_mov
 
 def test_keys_and_buttons_zoom_and_move(qtbot, harness):
     harness.open(ramp())
-    image_panel, fit = harness.image_panel, harness.image_panel.preview.viewport.zoom
+    image_panel, fit = harness.image_panel, harness.image_panel.viewer.viewport.zoom
     harness.keys("Ctrl+=", "Ctrl+I", "+")
     click(qtbot, image_panel.in_button)
     click(qtbot, image_panel.out_button)
-    assert image_panel.preview.viewport.zoom == pytest.approx(2 * fit)
+    assert image_panel.viewer.viewport.zoom == pytest.approx(2 * fit)
     harness.keys("Ctrl+I", *["Right", "Down"] * 9)
-    corner = harness.grab_at_full_detail().pixelColor(image_panel.preview.rect().bottomRight() - QPoint(3, 3))
+    corner = harness.grab_at_full_detail().pixelColor(image_panel.viewer.rect().bottomRight() - QPoint(3, 3))
     assert (corner.red(), corner.green()) == (199, 149)
     harness.keys("Ctrl+0")
-    assert image_panel.preview.viewport.zoom == fit
+    assert image_panel.viewer.viewport.zoom == fit
     click(qtbot, image_panel.zoom_button)
     assert image_panel.zoom_button.text() == "100%"
 
@@ -101,7 +101,7 @@ def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, harness):
 def test_a_box_is_made_by_keyboard(harness):
     (whole,) = harness.open(ramp())
     harness.keys("Ctrl+B", "Right", "Esc")
-    assert (harness.pending, harness.image_panel.preview.selection_box.area) == (0, None)
+    assert (harness.pending, harness.image_panel.viewer.selection_box.area) == (0, None)
     harness.keys("Ctrl+B", "Right", "Right", "Shift+Up", "Shift+Left", "Return")
     assert edges_of(harness.wait_for_pictures()[0]) == (560, 300, 1280, 840)
     harness.keys("Ctrl+B", *["Up"] * 9, "Tab")
@@ -173,7 +173,7 @@ def test_the_model_reads_the_region_and_not_the_rest(qtbot, open_window, real, t
     image.paste(pictures.sign("MILK"), (250, 150))
     window = open_window(real)
     drop(window, pictures.saved(image, tmp_path / "signs.png"))
-    qtbot.waitUntil(window.image_panel.preview.isVisible, timeout=60_000)
+    qtbot.waitUntil(window.image_panel.viewer.isVisible, timeout=60_000)
     for keys in ("Ctrl+B", "Down", "Return"):
         qtbot.keySequence(window.focusWidget(), keys)
     qtbot.waitUntil(lambda: window.image_panel.pictures[0].continues, timeout=60_000)
@@ -189,7 +189,7 @@ def test_the_image_panel_fits_half_a_small_screen_with_large_fonts(qapp, harness
     harness.open(pdfs.write(tmp_path / f"{'long name ' * 20}.pdf", 1000, (72, 9)), ramp((80, 60)), ramp((60, 80)))
     harness.resize(683, 640)
     harness.until(lambda: harness.size().toTuple() == (683, 640))
-    assert harness.image_panel.preview.height() > 250
+    assert harness.image_panel.viewer.height() > 250
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1025, 1030), (3, 5)])
