@@ -51,7 +51,7 @@ def script(folder: Path, seconds: float, window: "Window") -> Script:
         model._supervisor._idle.cancel()  # the check of new devices, which comes once for each model
     print(f"In {seconds:.0f} s:")
     window.activateWindow()
-    window.conversation.box.setFocus()
+    window.chat_panel.box.setFocus()
     yield from watch("Loaded", seconds)
     window.model_controller.release_memory()
     yield lambda: window.model_controller.is_released

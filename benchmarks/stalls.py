@@ -86,7 +86,7 @@ def script(meter: StallMeter, photo: Path, window: "Window") -> Script:
         yield lambda: is_ready(window)
         yield 0.3  # for painting, and for what is saved afterwards
 
-    talk = window.conversation
+    talk = window.chat_panel
     meter.start(window, "Starting, and loading the model")
     yield from wait_until_idle()
     meter.begin("Opening the photo, and reading it ahead")

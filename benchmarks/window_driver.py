@@ -54,15 +54,15 @@ def drive(model: str, script: "Callable[[Window], Script]") -> None:
 
 
 def is_ready(window: "Window") -> bool:
-    talk = window.conversation
+    talk = window.chat_panel
     return not (window.model_controller.task_queue.is_busy or talk.opening or talk.chat_controller.is_busy)
 
 
 def ask(window: "Window", question: str) -> Script:
-    window.conversation.box.setPlainText(question)
-    window.conversation.ask_button.click()
+    window.chat_panel.box.setPlainText(question)
+    window.chat_panel.ask_button.click()
     yield lambda: is_ready(window)
-    if fault := window.conversation.chat_controller.talk.questions[-1].turn.reply.fault:
+    if fault := window.chat_panel.chat_controller.conversation.questions[-1].turn.reply.fault:
         raise RuntimeError(fault)
 
 

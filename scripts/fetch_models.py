@@ -26,15 +26,15 @@ def main() -> int:
     terminal = Terminal()
     try:
         for name in MODELS:
-            terminal.tell(f"{name} is in {store.get(name, Cancel(), terminal.progress).folder}")
+            terminal.print_message(f"{name} is in {store.get(name, Cancel(), terminal.progress).folder}")
     except Error as error:
-        terminal.tell(str(error))
+        terminal.print_message(str(error))
         return 1
     folder = paths.home() / T5.partition("/")[2]
     for name in T5_FILES:
         if not (folder / name).exists():
             hf_hub_download(T5, name, local_dir=folder)
-    terminal.tell(f"{T5} is in {folder}")
+    terminal.print_message(f"{T5} is in {folder}")
     return 0
 
 

@@ -39,11 +39,11 @@ class Session:
         self.wait_until_ready()
 
     def wait_until_ready(self) -> None:
-        wait(lambda: not self.window.conversation.opening and self.window.status.doing.text() == "Ready")
+        wait(lambda: not self.window.chat_panel.opening and self.window.status.doing.text() == "Ready")
 
     def ask(self, *questions: str) -> None:
         """An empty one stands for Describe."""
-        talk = self.window.conversation
+        talk = self.window.chat_panel
         for question in questions:
             talk.box.put(question)
             (talk.ask_button if question else talk.describe_button).click()
@@ -78,8 +78,8 @@ def region(session: Session) -> None:
     session.window.image_panel.viewer.selection_box.area = QRectF(0.07, 0.69, 0.86, 0.2)
     session.window.image_panel.viewer.end_box(is_kept=True)
     session.wait_until_ready()
-    session.window.conversation.act("text")
-    wait(lambda: not session.window.conversation.is_answering)
+    session.window.chat_panel.act("text")
+    wait(lambda: not session.window.chat_panel.is_answering)
     session.save("region")
 
 

@@ -34,7 +34,7 @@ from desktop_vlm.language import (
     untranslated,
 )
 from desktop_vlm.models import store
-from desktop_vlm.ui.folders.titles import within
+from desktop_vlm.ui.folders.results_model import within
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceCheckResult
 from desktop_vlm.worker.device_selection import DeviceSelector, survey

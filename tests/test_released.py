@@ -104,7 +104,7 @@ def test_an_old_home_opens_whole(photos, home, monkeypatch):
     assert cli("prompts").stdout == "birds  Name the bird.\n"
     assert cli("jobs").stdout.splitlines()[1].split()[3:8] == ["3", "0", "1", "0", "yes"]
     assert "bad.png is empty" in cli("jobs", "--failed", 1).stdout
-    with Database(tell=pytest.fail) as database:
+    with Database(warn=pytest.fail) as database:
         [found] = conversations.find(database, "heron")
         record = conversations.read(database, found.token)
         said = [(turn.question, turn.reply.text) for turn in record.turns]

@@ -17,7 +17,7 @@ from desktop_vlm.errors import require_type
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.models.fit import vet_fit
+from desktop_vlm.models.fit import check_fit
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.types import Detail
 from desktop_vlm.worker import device_checks
@@ -143,11 +143,11 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
     """Get the model's files, and return without waiting for it to load."""
     first = candidates(device, precision)[0]
 
-    def vet(download: int) -> None:
+    def precheck(download: int) -> None:
         """Nobody should wait for a download that cannot then be used."""
         if device not in ("auto", CPU.name) and (fault := device_checks.probe(device, cancel).fault):
             raise cannot_use(device, fault)
-        vet_fit(download, first.precision, report, model)
+        check_fit(download, first.precision, report, model)
 
-    bundle = store.get(model, cancel, report, vet=vet, precision=precision, task="chat")
+    bundle = store.get(model, cancel, report, precheck=precheck, precision=precision, task="chat")
     return Model(Supervisor(DeviceSelector(bundle, device, precision), cache, report))

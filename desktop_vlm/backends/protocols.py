@@ -95,7 +95,7 @@ class SpeculatingDecoder(Protocol):
     def extend_each(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         """As `extend`, for one sequence; returns the logits of every new position, [new, vocabulary]."""
 
-    def lanes(self) -> BatchCache: ...
+    def batch_cache(self) -> BatchCache: ...
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
         yield model
         # A command has no idle time in which to try devices, so it does that last, and only if there may be a gain.
         if options.device == "auto" and system.accelerators() and model.has_unchecked_devices:
-            terminal.tell("Looking for a faster device, once. Ctrl+C skips this.")
+            terminal.print_message("Looking for a faster device, once. Ctrl+C skips this.")
             with suppress(KeyboardInterrupt, Error):
                 model.check_devices(Cancel())
 
@@ -95,11 +95,11 @@ def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: 
     else:
         terminal.write("\n")
     if answer.stop in CUT_SHORT:
-        terminal.tell(CUT_SHORT[answer.stop])
+        terminal.print_message(CUT_SHORT[answer.stop])
     if answer.is_doubtful and not options.json:
-        terminal.tell("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
+        terminal.print_message("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
     for notice in answer.notices:
-        terminal.tell(notice)
+        terminal.print_message(notice)
 
 
 def json_fields(image: str, answer: Answer) -> dict[str, object]:
@@ -125,4 +125,4 @@ def json_fields(image: str, answer: Answer) -> dict[str, object]:
 def report_failure(image: str, error: PictureError, options: Namespace, terminal: Terminal) -> None:
     if options.json:
         terminal.write_json({"image": whole_characters(image), "error": str(error)})
-    terminal.tell(str(error))
+    terminal.print_message(str(error))

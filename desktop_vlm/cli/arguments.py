@@ -56,7 +56,7 @@ def parse(arguments: Sequence[str], terminal: Terminal) -> argparse.Namespace:
             return _parse(arguments)
     finally:
         for line in complaint.getvalue().splitlines():
-            terminal.tell(line)
+            terminal.print_message(line)
         terminal.write(printed.getvalue())
 
 

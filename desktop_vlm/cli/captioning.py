@@ -31,7 +31,7 @@ from desktop_vlm.wording import whole_characters
 
 def run(options: Namespace, terminal: Terminal) -> int:
     writing = _writing(options)
-    with Database(tell=terminal.tell) as database, ExitStack() as stack:
+    with Database(warn=terminal.print_message) as database, ExitStack() as stack:
         request = JobRequest(
             tuple(map(Path, options.paths)),
             _questions(options, database),
@@ -59,7 +59,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
         except KeyboardInterrupt:
             if not job.database.path:
                 raise
-            terminal.tell("Stopped. Repeat the command to go on from here.")
+            terminal.print_message("Stopped. Repeat the command to go on from here.")
             raise SystemExit(130) from None
         left_out = job.left_out()
         if not writing:  # it was stored only so that it could be resumed
@@ -82,7 +82,7 @@ def _start_printing(
         except (jobs.JobBusy, UsageError):  # the same command is running elsewhere, or has just ended
             pass
         except Error as error:
-            terminal.tell(f"{error} Meanwhile, this command cannot be resumed.")
+            terminal.print_message(f"{error} Meanwhile, this command cannot be resumed.")
     return start(Database.in_memory())
 
 

@@ -31,7 +31,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
     terminal.write_table([("DEVICE", "STATE", "HARDWARE", f"SPEED OF {model}" if model else ""), *rows])
     terminal.write("\n" + "".join(f"{state.device}: {state.reason}\n" for state in states if state.fault))
     if not model:
-        terminal.tell("No model is installed, so no device has been checked or timed.")
+        terminal.print_message("No model is installed, so no device has been checked or timed.")
     return 0
 
 

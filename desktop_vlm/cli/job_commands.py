@@ -13,22 +13,22 @@ from desktop_vlm.wording import one_line, plural, shown
 
 
 def undo(options: Namespace, terminal: Terminal) -> int:
-    with Database(tell=terminal.tell) as database:
+    with Database(warn=terminal.print_message) as database:
         job = undoing.next_to_undo(database) if options.job is None else jobs.get(database, options.job)
         if not job or not (job.journal.paths() or job.journal.paths(EntryState.LEFT)):
-            terminal.tell("There is nothing to undo.")
+            terminal.print_message("There is nothing to undo.")
             return 0
         undone = undoing.undo(job, Cancel())
     for message in (*undone.left, *undone.failed):
-        terminal.tell(message)
+        terminal.print_message(message)
     terminal.write(f"Took back {plural(undone.restored, 'file')} of job {job.id}, in {_where(job)}.\n")
     if undone.failed:
-        terminal.tell(f"Repeat this for the rest, or give them up with `desktop-vlm jobs --forget {job.id}`.")
+        terminal.print_message(f"Repeat this for the rest, or give them up with `desktop-vlm jobs --forget {job.id}`.")
     return int(bool(undone.failed))
 
 
 def list_jobs(options: Namespace, terminal: Terminal) -> int:
-    with Database(tell=terminal.tell) as database:
+    with Database(warn=terminal.print_message) as database:
         if options.forget is not None:
             jobs.forget(database, options.forget)
         elif options.failed is not None:
@@ -39,12 +39,12 @@ def list_jobs(options: Namespace, terminal: Terminal) -> int:
             heading = ("Job", "Started", "Done", "Skipped", "Failed", "Waiting", "Undo", "Pictures")
             terminal.write_table([heading, *map(_line, summaries)])
         else:
-            terminal.tell("There are no jobs.")
+            terminal.print_message("There are no jobs.")
     return 0
 
 
 def list_prompts(options: Namespace, terminal: Terminal) -> int:
-    with Database(tell=terminal.tell) as database:
+    with Database(warn=terminal.print_message) as database:
         if options.save:
             prompts.save(database, *options.save)
         elif options.remove is not None:
@@ -52,7 +52,7 @@ def list_prompts(options: Namespace, terminal: Terminal) -> int:
         elif saved := prompts.saved(database):
             terminal.write_table([(name, one_line(text)) for name, text in saved.items()])
         else:
-            terminal.tell("No prompt is saved. Save one with --save NAME TEXT.")
+            terminal.print_message("No prompt is saved. Save one with --save NAME TEXT.")
     return 0
 
 

@@ -30,7 +30,9 @@ class JobReport:
         match event:
             case Begun(pace, resumed):
                 if resumed:
-                    self._terminal.tell(f"Resuming: {resumed:,} of {plural(pace.total, 'picture')} answered before.")
+                    self._terminal.print_message(
+                        f"Resuming: {resumed:,} of {plural(pace.total, 'picture')} answered before."
+                    )
                 self._show(pace)
             case Piece(row, question, text) if self._is_printing:
                 self._terminal.write(text if self._is_streaming else self._label(row, question) + text)
@@ -64,7 +66,7 @@ class JobReport:
         elif self._is_several:
             self._terminal.write("")  # which clears the progress line
         for line in (*lines, *left_out.sentences()):
-            self._terminal.tell(line)
+            self._terminal.print_message(line)
         return int("failed" in count)
 
     def _answered(self, event: Answered) -> None:
@@ -80,17 +82,17 @@ class JobReport:
             self._terminal.write("\n" if self._is_streaming else f"{self._label(row, event.question)}{cell.text}\n")
             self._is_streaming = False
             if cell.is_doubtful:
-                self._terminal.tell("The model is unsure of this.")
+                self._terminal.print_message("The model is unsure of this.")
         if cell.is_cut_off and (self._writing or self._is_printing):
-            self._terminal.tell(f"{row.name}: " * bool(self._writing) + CUT_SHORT[cell.stop])
+            self._terminal.print_message(f"{row.name}: " * bool(self._writing) + CUT_SHORT[cell.stop])
         for notice in event.answer.notices if event.answer else cell.details.get("notices", ()):
             if not self._writing:
-                self._terminal.tell(notice)
+                self._terminal.print_message(notice)
             elif (
                 notice not in self._reported
             ):  # with no answers beside them, thousands alike would only hide the faults
                 self._reported.add(notice)
-                self._terminal.tell(f"{row.name}: {notice} This is told only once.")
+                self._terminal.print_message(f"{row.name}: {notice} This is told only once.")
 
     def _fields(self, event: Answered) -> dict[str, object]:
         cell = event.cell
@@ -114,18 +116,18 @@ class JobReport:
         elif change.had_text:
             self._pictures["kept"].add(change.picture)
         elif change.message:
-            self._tell_once(change.message)
+            self._print_once(change.message)
 
     def _failed(self, picture: int, name: str, message: str) -> None:
         if self._is_json and picture not in self._pictures["failed"]:
             self._terminal.write_json({"image": name, "error": message})
         self._pictures["failed"].add(picture)
-        self._tell_once(message)
+        self._print_once(message)
 
-    def _tell_once(self, message: str) -> None:
+    def _print_once(self, message: str) -> None:
         if message not in self._reported:
             self._reported.add(message)
-            self._terminal.tell(message)
+            self._terminal.print_message(message)
 
     def _show(self, pace: Pace) -> None:
         if self._is_several and pace.done < pace.total:

@@ -63,7 +63,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
             for notice in (*query.notices, *(prefix + each for each in picture.notices)):
                 if notice not in shown_notices:
                     shown_notices.add(notice)
-                    terminal.tell(notice)
+                    terminal.print_message(notice)
     for sentence in left_out.sentences():
-        terminal.tell(sentence)
+        terminal.print_message(sentence)
     return status

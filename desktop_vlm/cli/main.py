@@ -24,13 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(options.run(options, terminal))
     except Error as error:
         for line in str(error).split("\n") if isinstance(error, DeviceError) else [str(error)]:  # one for each device
-            terminal.tell(line)
+            terminal.print_message(line)
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
-        terminal.tell("There is not enough memory. Close other programs, or raise the limit on this one.")
+        terminal.print_message("There is not enough memory. Close other programs, or raise the limit on this one.")
         return 1
     except KeyboardInterrupt:
-        terminal.tell("Stopped.")
+        terminal.print_message("Stopped.")
         return 130
     except BrokenPipeError:  # as under `| head`
         return 1

@@ -14,7 +14,7 @@ from desktop_vlm.errors import ModelError, UsageError
 from desktop_vlm.models import access, archive, exporting, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
-from desktop_vlm.models.fit import vet_fit
+from desktop_vlm.models.fit import check_fit
 from desktop_vlm.wording import shown, size
 from desktop_vlm.worker.device_checks import REFERENCE
 from desktop_vlm.worker.device_selection import PRECISIONS
@@ -71,29 +71,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
     rows = [("NAME", "STATE", "TASK", "DOWNLOAD", "LICENCE", "RUN ON", "")]
-    for status in inventory.holdings():
+    for status in inventory.model_statuses():
         details = ("", "", "", "")
         if entry := status.entry:
             summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
             details = (size(entry.size), entry.licence + ", gated" * entry.is_gated, entry.verified.value, summary)
         rows.append((status.place.name, status.state, status.task, *details))
     terminal.write_table(rows)
-    terminal.tell("")
+    terminal.print_message("")
     for kind in Verified:
-        terminal.tell(f"{kind.value}: {kind.sentence}")
+        terminal.print_message(f"{kind.value}: {kind.sentence}")
     return 0
 
 
 def get(options: Namespace, terminal: Terminal) -> int:
     bundle = _get(options.name, terminal, verify=True, precision=options.precision)
-    terminal.tell(f"{bundle.name} is ready, in {bundle.folder}")
+    terminal.print_message(f"{bundle.name} is ready, in {bundle.folder}")
     return 0
 
 
 def remove(options: Namespace, terminal: Terminal) -> int:
     if not store.remove(options.name, terminal.progress):
         raise ModelError(f"{options.name} is not installed. `desktop-vlm models list` shows what is.")
-    terminal.tell(f"Removed {options.name}.")
+    terminal.print_message(f"Removed {options.name}.")
     return 0
 
 
@@ -106,7 +106,9 @@ def export(options: Namespace, terminal: Terminal) -> int:
     packing.check_destination(path)  # before a download
     _get(options.name, terminal)
     packing.export_model(place, path, Cancel(), terminal.progress)
-    terminal.tell(f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline.")
+    terminal.print_message(
+        f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline."
+    )
     return 0
 
 
@@ -116,7 +118,7 @@ def export_onnx(options: Namespace, terminal: Terminal) -> int:
     exporting.require_empty(folder)
     bundle = store.get(options.name, Cancel(), terminal.progress)
     exporting.export(bundle, folder, options.precision or ["f32"], Cancel(), terminal.progress)
-    terminal.tell(f"Wrote {bundle.name} to {folder}. Give that folder to --model to run it.")
+    terminal.print_message(f"Wrote {bundle.name} to {folder}. Give that folder to --model to run it.")
     return 0
 
 
@@ -132,15 +134,17 @@ def publish(options: Namespace, terminal: Terminal) -> int:
         licence=options.licence,
         private=options.private,
     )
-    terminal.tell(f"Published at {published.address}. `--model {options.hub_id}` runs it.")
+    terminal.print_message(f"Published at {published.address}. `--model {options.hub_id}` runs it.")
     if not published.licence:
-        terminal.tell("Its card names no licence, as none was found. Publish it again with --licence to give one.")
+        terminal.print_message(
+            "Its card names no licence, as none was found. Publish it again with --licence to give one."
+        )
     return 0
 
 
 def import_file(options: Namespace, terminal: Terminal) -> int:
     place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
-    terminal.tell(f"Imported {place.name}. Use it with --model {place.name}")
+    terminal.print_message(f"Imported {place.name}. Use it with --model {place.name}")
     return 0
 
 
@@ -148,19 +152,19 @@ def token(options: Namespace, terminal: Terminal) -> int:
     if options.given:
         raise UsageError("A command line is kept in the shell's history. Run `desktop-vlm models token` alone.")
     if options.forget:
-        terminal.tell("The saved token was deleted." if access.forget_token() else "No token was saved.")
+        terminal.print_message("The saved token was deleted." if access.forget_token() else "No token was saved.")
     else:
         access.save_token(_read_secret(f"Paste a token from {access.TOKENS_PAGE} (it is not shown): "))
-        terminal.tell(f"The token was saved in {access.token_file()}.")
+        terminal.print_message(f"The token was saved in {access.token_file()}.")
     if variable := access.overriding_variable():
-        terminal.tell(f"{variable} is set, and is used in place of any saved token.")
+        terminal.print_message(f"{variable} is set, and is used in place of any saved token.")
     return 0
 
 
 def move(options: Namespace, terminal: Terminal) -> int:
     if options.default or options.folder:
         folder = storage.move_storage(Path(options.folder or paths.home()), Cancel(), terminal.progress)
-        terminal.tell(f"Models are now kept in {folder}")
+        terminal.print_message(f"Models are now kept in {folder}")
     else:
         terminal.write(f"{shown(paths.storage())}\n")
     return 0
@@ -173,8 +177,8 @@ def _after_tidying(run: Action, options: Namespace, terminal: Terminal) -> int:
 
 def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "auto") -> Bundle:
     expected = REFERENCE.precision if precision == "auto" else precision
-    vet = partial(vet_fit, precision=expected, report=terminal.progress, model=name)
-    return store.get(name, Cancel(), terminal.progress, verify=verify, vet=vet, precision=precision)
+    precheck = partial(check_fit, precision=expected, report=terminal.progress, model=name)
+    return store.get(name, Cancel(), terminal.progress, verify=verify, precheck=precheck, precision=precision)
 
 
 def _read_secret(prompt: str) -> str:

@@ -66,7 +66,7 @@ class Terminal:
         for row in rows:
             self.write("  ".join(map(str.ljust, row, widths)).rstrip() + "\n")
 
-    def tell(self, message: str) -> None:
+    def print_message(self, message: str) -> None:
         """Exactly one line, whatever the names in it hold. Never raises, as it is how faults are told."""
         if self._mid_line:
             with suppress(OutputError, BrokenPipeError):
@@ -78,7 +78,7 @@ class Terminal:
     def progress(self, progress: Progress) -> None:
         """One line that changes on a terminal; in a log, a line now and then for the slow stages."""
         if progress.stage == "fit":
-            self.tell(str(progress))
+            self.print_message(str(progress))
             return
         self._is_in_job |= progress.stage == "job"
         if self._is_in_job and progress.stage in ("encode", "read"):  # each picture's would hide the job's

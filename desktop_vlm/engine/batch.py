@@ -30,7 +30,7 @@ class BatchDecoder:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._members: list[_Sequence] = []
-        self._lanes = engine.decoder_state.flexible.lanes() if engine.decoder_state.flexible else None
+        self._batch_cache = engine.decoder_state.flexible.batch_cache() if engine.decoder_state.flexible else None
 
     def join(self, tag: int, ask: Ask, cancel: Cancel, emit: Emit) -> None:
         """An answer that could share a batch with no other like it is written at once."""
@@ -42,7 +42,7 @@ class BatchDecoder:
         logits = engine.prefill(ask, cancel, emit_tagged)
         assert logits is not None
         needs = len(engine.decoder_state.held) + min(ask.sampling.max_tokens, _USUAL_ANSWER)
-        if not self._lanes or ask.sampling.beams > 1 or 2 * needs > _POSITIONS:
+        if not self._batch_cache or ask.sampling.beams > 1 or 2 * needs > _POSITIONS:
             engine.decode(ask, logits, cancel, emit_tagged)
             return
         later: list[Floats] = []
@@ -51,21 +51,23 @@ class BatchDecoder:
         if self._goes_on(member, 0.0, emit):
             if (len(self._members) + 1) * max(each.needs for each in (*self._members, member)) > _POSITIONS:
                 self.flush(cancel, emit)
-            self._lanes.add()
+            self._batch_cache.add()
             self._members.append(member)
 
     def flush(self, cancel: Cancel, emit: Emit) -> None:
         family, embed = self._engine.family, self._engine.networks.embed
-        while self._lanes and (members := self._members):
+        while self._batch_cache and (members := self._members):
             start = time.perf_counter()
             rows = [[embed(member.newest)] for member in members]
             embeddings, extra_inputs = stacked(family, [member.held for member in members], rows)
-            for member, logits in zip(members, finite(self._lanes.step(embeddings, cancel, extra_inputs)), strict=True):
+            for member, logits in zip(
+                members, finite(self._batch_cache.step(embeddings, cancel, extra_inputs)), strict=True
+            ):
                 member.logits.append(logits[None])
             seconds = time.perf_counter() - start
             going = [row for row, member in enumerate(members) if self._goes_on(member, seconds, emit)]
             if len(going) < len(members):
-                self._lanes.keep(going)
+                self._batch_cache.keep(going)
                 self._members = [members[row] for row in going]
 
     @staticmethod

@@ -9,7 +9,7 @@ from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
-from desktop_vlm.engine.integrity import RECEIPT, ChecksumList
+from desktop_vlm.engine.integrity import CHECKSUM_LIST, ChecksumList
 from desktop_vlm.files import locked
 from desktop_vlm.progress import Report
 
@@ -32,27 +32,27 @@ class CompiledModels:
             try:
                 # What another process is still writing is in no receipt yet, and must not be deleted or put in one.
                 stack.enter_context(locked(paths.lock(f"{self._key}.{folder.name}"), self._cancel, self._report))
-                receipt = self._delete_unverified(folder)
+                checksum_list = self._delete_unverified(folder)
             except OSError:
                 return opener(None)
             opened = opener(folder)
             with suppress(OSError):  # without a receipt, it is only compiled again
-                if (names := _names(folder)) and not (receipt and names == set(receipt.checksums)):
-                    receipt = ChecksumList.write(folder, names, self._cancel)
-            if receipt:
-                self.builds[part] = receipt.build
+                if (names := _names(folder)) and not (checksum_list and names == set(checksum_list.checksums)):
+                    checksum_list = ChecksumList.write(folder, names, self._cancel)
+            if checksum_list:
+                self.builds[part] = checksum_list.build
             return opened
 
     def _delete_unverified(self, folder: Path) -> ChecksumList | None:
-        receipt = ChecksumList.verified(folder, self._cancel)
-        if not receipt and (folder / RECEIPT).exists():  # damaged, rather than never compiled
-            (folder / RECEIPT).unlink()
+        checksum_list = ChecksumList.verified(folder, self._cancel)
+        if not checksum_list and (folder / CHECKSUM_LIST).exists():  # damaged, rather than never compiled
+            (folder / CHECKSUM_LIST).unlink()
             feature_files.forget(None)
-        for name in _names(folder) - set(receipt.checksums if receipt else ()):
+        for name in _names(folder) - set(checksum_list.checksums if checksum_list else ()):
             (folder / name).chmod(0o600)  # OpenVINO makes them read-only, which on Windows forbids deleting
             (folder / name).unlink()
-        return receipt
+        return checksum_list
 
 
 def _names(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()} - {RECEIPT}
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()} - {CHECKSUM_LIST}

@@ -15,9 +15,8 @@ from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
-from desktop_vlm.engine.integrity import RECEIPT, ChecksumList
-from desktop_vlm.families.family import Family, Part
-from desktop_vlm.families.predictor import Predictor
+from desktop_vlm.engine.integrity import CHECKSUM_LIST, ChecksumList
+from desktop_vlm.families.family import Family, Part, Predictor
 from desktop_vlm.files import locked, storing, write_whole
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Weights
@@ -65,7 +64,7 @@ def graph_folders(bundle: Bundle, sites: tuple[Site, Site]) -> list[Path]:
 
 
 def built_graphs(bundle: Bundle) -> set[Path]:
-    return {receipt.parent for receipt in (bundle.cache / edition(bundle)).glob(f"*/{RECEIPT}")}
+    return {checksum_list.parent for checksum_list in (bundle.cache / edition(bundle)).glob(f"*/{CHECKSUM_LIST}")}
 
 
 def known_answer_file(bundle: Bundle) -> Path:
@@ -85,7 +84,7 @@ def ensure_graphs(
 
     def intact() -> dict[Part, str]:
         receipts = {part: ChecksumList.verified(folder, cancel) for part, folder in folders.items()}
-        return {part: receipt.build for part, receipt in receipts.items() if receipt}
+        return {part: checksum_list.build for part, checksum_list in receipts.items() if checksum_list}
 
     with ThreadPoolExecutor(1) as pool:
         verifying = pool.submit(intact)
@@ -96,7 +95,7 @@ def ensure_graphs(
         _clear_outdated(bundle)
         builds, done = intact(), 0
         parts = [part for part in targets if part not in builds]
-        if any((folders[part] / RECEIPT).exists() for part in parts):  # damaged, rather than never built
+        if any((folders[part] / CHECKSUM_LIST).exists() for part in parts):  # damaged, rather than never built
             with suppress(OSError):  # any that stay are never read, as they are named by the old build
                 feature_files.forget(None)
 
@@ -119,7 +118,7 @@ def ensure_graphs(
 def discard(folder: Path) -> None:
     """The receipt goes first, so that what cannot be deleted yet (on Windows, a file in use) is not trusted."""
     try:
-        (folder / RECEIPT).unlink(missing_ok=True)
+        (folder / CHECKSUM_LIST).unlink(missing_ok=True)
     except OSError:
         return
     shutil.rmtree(folder, ignore_errors=True)

@@ -14,7 +14,7 @@ import xxhash
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.files import write_whole
 
-RECEIPT = "receipt"
+CHECKSUM_LIST = "receipt"
 _CHUNK = 1 << 23  # large, since each one waits twice for the interpreter's lock while another thread imports
 _DIGEST_BYTES = 16
 
@@ -43,21 +43,23 @@ class ChecksumList:
 
     @classmethod
     def write(cls, folder: Path, names: Iterable[str], cancel: Cancel) -> "ChecksumList":
-        receipt = cls(secrets.token_hex(8), {name: _checksum(folder / name, cancel) for name in names})
-        write_checked(folder / RECEIPT, json.dumps(asdict(receipt)).encode())
-        return receipt
+        checksum_list = cls(secrets.token_hex(8), {name: _checksum(folder / name, cancel) for name in names})
+        write_checked(folder / CHECKSUM_LIST, json.dumps(asdict(checksum_list)).encode())
+        return checksum_list
 
     @classmethod
     def verified(cls, folder: Path, cancel: Cancel) -> "ChecksumList | None":
         """The folder's receipt, if it has one and every file in that is as it was written."""
-        if not (stored := read_checked(folder / RECEIPT)):
+        if not (stored := read_checked(folder / CHECKSUM_LIST)):
             return None
-        receipt = cls(**json.loads(stored))
+        checksum_list = cls(**json.loads(stored))
         try:
-            is_intact = all(_checksum(folder / name, cancel) == right for name, right in receipt.checksums.items())
+            is_intact = all(
+                _checksum(folder / name, cancel) == right for name, right in checksum_list.checksums.items()
+            )
         except OSError:
             return None
-        return receipt if is_intact else None
+        return checksum_list if is_intact else None
 
 
 def _checksum(path: Path, cancel: Cancel) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Control,
     Family,
@@ -23,6 +22,7 @@ from desktop_vlm.families.intents import style_of
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
+from desktop_vlm.networks import blocks
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.eva import Eva
@@ -59,16 +59,14 @@ class Blip2(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w, vision = Weights(checkpoint), self._vision
         if part == "encoder":
-            graph_io.write_features(
-                vision(graph_io.square_pixels(graph, vision.side), w / "vision_model"), vision.positions
+            blocks.write_features(
+                vision(blocks.square_pixels(graph, vision.side), w / "vision_model"), vision.positions
             )
         elif part == "bridge":
             patches = graph.input("patches", [1, vision.positions, vision.width])
             queries = graph.constant(w.array("query_tokens", 1, self._queries, self._qformer.width))
             gathered = self._qformer(queries, patches, w / "qformer")
-            graph_io.write_features(
-                linear(gathered, (w / "language_projection", self._width), bias=True), self._queries
-            )
+            blocks.write_features(linear(gathered, (w / "language_projection", self._width), bias=True), self._queries)
         else:
             self._build_language(part, graph, w)
 
@@ -112,7 +110,7 @@ class Blip2Opt(Blip2):
     def _build_language(self, part: Part, graph: Graph, w: Weights) -> None:
         body = w / _LANGUAGE / "model.decoder"
         head = output_head(w / _LANGUAGE / "lm_head", body / "embed_tokens", self._is_tied)
-        graph_io.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, body, head))
+        blocks.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, body, head))
 
     def _framed(self, text: str) -> list[Piece]:
         return [_MARK, text]
@@ -137,7 +135,7 @@ class Blip2T5(Blip2):
         if part == "reader":
             self._text.encode(graph, w / _LANGUAGE)
         else:
-            graph_io.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, w / _LANGUAGE))
+            blocks.write_decoder(graph, w.checkpoint, self.embedding_table(w), lambda x: self._text(x, w / _LANGUAGE))
 
     def _framed(self, text: str) -> list[Piece]:
         return [text, _MARK]

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families.family import Part
+from desktop_vlm.families.family import Part, Predictor, Run
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
-from desktop_vlm.families.predictor import Predictor, Run
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Weights
 from desktop_vlm.networks.config import Config

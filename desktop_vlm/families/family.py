@@ -15,6 +15,14 @@ from desktop_vlm.types import Box, Detail, Message
 if TYPE_CHECKING:
     from desktop_vlm.graph.builder import Graph
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from desktop_vlm.types import Finding
+
+if TYPE_CHECKING:
+    from desktop_vlm.graph.builder import Graph
+
 # A family's graphs, in the order that they run:
 # - encoder: `encoder_inputs` to `features`;
 # - bridge: if there is one, those `patches` to the real `features`. It is small, and always f32;
@@ -121,3 +129,21 @@ def since_newest_picture(messages: Messages) -> Messages:
     if not (shown := [index for index, message in enumerate(messages) if message.pictures]):
         raise UsageError(tr("There is no picture to ask about, and this model needs one. Add one first."))
     return messages[shown[-1] :]
+
+
+Run = Callable[[Part, Arrays], Arrays]  # one of a predictor's graphs, from its named inputs to its named outputs
+
+
+class Predictor(Protocol):
+    """Made from a bundle's folder. The members that have a value here need not be given."""
+
+    parts: Sequence[Part] = ("encoder",)
+    labels: Sequence[str] = ()  # all that it can find, if that is a fixed list
+
+    def part_of(self, weight: str) -> Part:
+        return "encoder"
+
+    def build(self, part: Part, graph: "Graph", checkpoint: Checkpoint) -> None: ...
+
+    def predict(self, picture: Image.Image, run: Run) -> Sequence[Finding]:
+        """`run` may be called any number of times."""

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Control,
     ExportSpec,
@@ -26,6 +25,7 @@ from desktop_vlm.families.intents import style_of, things_to_find
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
+from desktop_vlm.networks import blocks
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.gemma import Gemma
@@ -82,13 +82,13 @@ class PaliGemma(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            patches = self._vision(graph_io.square_pixels(graph, self._vision.side), w.either(*_TOWER))
+            patches = self._vision(blocks.square_pixels(graph, self._vision.side), w.either(*_TOWER))
             features = linear(patches, (w.either(*_PROJECTOR), self._text.width), bias=True, delicate=True)
-            graph_io.write_features(features, self._tile_tokens)
+            blocks.write_features(features, self._tile_tokens)
         else:
             language = w.either(*_LANGUAGE)
             head = output_head(w.either(*_HEAD), language / "embed_tokens", self._is_tied)
-            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
+            blocks.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
     def embedding_table(self, w: Weights) -> EmbeddingTable:
         """Text is scaled, and the picture's features are not."""

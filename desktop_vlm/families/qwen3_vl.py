@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import (
     Control,
     Family,
@@ -24,6 +23,7 @@ from desktop_vlm.families.family import (
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
+from desktop_vlm.networks import blocks
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.qwen3 import Qwen3
@@ -64,12 +64,12 @@ class Qwen3VL(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            graph_io.write_features(self._vision(graph, w.either(*_TOWER)), "tokens")
+            blocks.write_features(self._vision(graph, w.either(*_TOWER)), "tokens")
         else:
             language = w.either(*_LANGUAGE)
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
             network = partial(self._text, w=language, head=head, depth=len(self._vision.deep_layers))
-            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), network)
+            blocks.write_decoder(graph, checkpoint, self.embedding_table(w), network)
 
     def embedding_table(self, w: Weights) -> EmbeddingTable:
         return (w.either(*_LANGUAGE) / "embed_tokens").table(self._text.vocabulary, self._text.width)

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.family import Family
-from desktop_vlm.families.predictor import Predictor
+from desktop_vlm.families.family import Family, Predictor
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from desktop_vlm.families import graph_io
 from desktop_vlm.families.family import Control, ExportSpec, Family, Messages, Part, Piece, Pixels, Tile, pieces_of
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.linear import linear
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.language import tr
+from desktop_vlm.networks import blocks
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.llama import Llama
@@ -65,13 +65,13 @@ class SmolVLM(Family):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         w = Weights(checkpoint)
         if part == "encoder":
-            patches = self._vision(graph_io.square_pixels(graph, self._vision.side), w / "model.vision_model")
+            patches = self._vision(blocks.square_pixels(graph, self._vision.side), w / "model.vision_model")
             projection = (w / "model.connector.modality_projection.proj", self._text.width)
-            graph_io.write_features(linear(self._pixel_shuffle(patches), projection), self._tile_tokens)
+            blocks.write_features(linear(self._pixel_shuffle(patches), projection), self._tile_tokens)
         else:
             language = w / "model.text_model"
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
-            graph_io.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
+            blocks.write_decoder(graph, checkpoint, self.embedding_table(w), lambda x: self._text(x, language, head))
 
     def embedding_table(self, w: Weights) -> EmbeddingTable:
         return (w / "model.text_model.embed_tokens").table(self._text.vocabulary, self._text.width)

@@ -150,7 +150,7 @@ def listed(database: Database, most: int = -1) -> list[Summary]:
     with database.reading() as sql:
         found = sql.execute(f"SELECT id, {is_sound('jobs')} FROM jobs ORDER BY id DESC LIMIT ?", (most,)).fetchall()
         for id in (id for id, is_whole in found if not is_whole):
-            database.tell(str(damaged_job(id)))
+            database.warn(str(damaged_job(id)))
         return [get(database, id).summary() for id, is_whole in found if is_whole]
 
 

@@ -176,7 +176,7 @@ def run(
 def _requeue_unanswered(job: Job, cancel: Cancel) -> None:
     """Whatever is not answered as the file now stands goes back to waiting."""
     if job.results.drop_damaged():
-        job.database.tell(tr("Some answers were damaged in the history, and are asked again."))
+        job.database.warn(tr("Some answers were damaged in the history, and are asked again."))
     for page in job.results.pages():
         changed, waiting, done = [], [], []
         for row in page:

@@ -52,10 +52,10 @@ class Database:
     which machines with a home on a network disk do not have.
     """
 
-    def __init__(self, path: Path | None = None, tell: Callable[[str], None] = lambda _: None) -> None:
-        """`tell` is called with a message on damage that was recovered from."""
+    def __init__(self, path: Path | None = None, warn: Callable[[str], None] = lambda _: None) -> None:
+        """`warn` is called with a message on damage that was recovered from."""
         self.path: Path | None = path or default_path()
-        self.tell = tell
+        self.warn = warn
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
@@ -116,7 +116,7 @@ class Database:
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
             if isinstance(error, sqlite3.DatabaseError) and not _is_damage(error):
                 raise
-        self.tell(self._set_aside())
+        self.warn(self._set_aside())
         return self._connect()
 
     def _connect(self) -> sqlite3.Connection:

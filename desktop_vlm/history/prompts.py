@@ -12,7 +12,7 @@ def saved(database: Database) -> dict[str, str]:
         query = f"SELECT CAST(name AS TEXT), text, {is_sound('prompts')} FROM prompts ORDER BY name COLLATE NOCASE"
         found = sql.execute(query).fetchall()
     for name in (name for name, _, is_whole in found if not is_whole):
-        database.tell(tr("The saved prompt “{name}” is damaged, and is left out. Save it again.", name=name))
+        database.warn(tr("The saved prompt “{name}” is damaged, and is left out. Save it again.", name=name))
     return {name: text for name, text, is_whole in found if is_whole}
 
 

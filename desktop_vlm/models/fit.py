@@ -78,7 +78,7 @@ class Fit:
         )
 
 
-def vet_fit(download: int, precision: str, report: Report, model: object = None) -> None:
+def check_fit(download: int, precision: str, report: Report, model: object = None) -> None:
     """Before a download, given its size at 16 bits: say whether the model fits, and refuse one that never can."""
     entry = find_entry(model) if isinstance(model, str) else None
     fit = Fit.of_entry(entry, precision) if entry else Fit.of_download(download, precision)

@@ -53,7 +53,7 @@ def hub_place(hub_id: str) -> ModelLocation | None:
     return None
 
 
-def holdings(added: Iterable[str] = ()) -> list[ModelStatus]:
+def model_statuses(added: Iterable[str] = ()) -> list[ModelStatus]:
     """The catalogue, then other models. `added` names hub ids and folders; a folder that has gone is left out."""
     places = [store.locate(entry.name) for entry in CATALOGUE]
     for name in added:

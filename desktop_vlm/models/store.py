@@ -93,7 +93,7 @@ def get(
     report: Report = unreported,
     *,
     verify: bool = False,
-    vet: Callable[[int], None] | None = None,
+    precheck: Callable[[int], None] | None = None,
     precision: str = "auto",
     task: Task | None = None,
 ) -> Bundle:
@@ -113,7 +113,7 @@ def get(
                 from desktop_vlm.models.download import Download  # the hub's client is slow to import
 
                 hub_id, is_sound, place = place.hub_id, is_sound and place == place.own, place.own
-                Download(hub_id, place.folder, cancel, report, vet).run(precision, adding=is_sound)
+                Download(hub_id, place.folder, cancel, report, precheck).run(precision, adding=is_sound)
     check_settings(contents.settings_folder(place.folder), task)
     manifest = Manifest.read(place.folder) if place.hub_id else None
     return Bundle.open(place.name, place.folder, place.key, precision, manifest.names if manifest else ())

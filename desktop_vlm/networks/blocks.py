@@ -1,11 +1,15 @@
 """What several architectures share."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from desktop_vlm.graph.attention import Heads
-from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.caches import Cache
 from desktop_vlm.graph.layers import Activated, Activation, Norm
 from desktop_vlm.graph.linear import linear
-from desktop_vlm.graph.weights import Floats, Weights
+from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Floats, Weights
 from desktop_vlm.networks.config import Config
 
 _MAX_CONTEXT = 16384  # beyond this a laptop's CPU takes minutes to read a conversation
@@ -48,3 +52,19 @@ def self_attention(x: Norm, w: Weights, heads: Heads, cache: Cache, by_distance:
 def output_head(own: Weights, embeddings: Weights, is_tied: bool) -> Weights:
     """As in transformers, a head that was saved is used, whatever the config says of tying."""
     return embeddings if is_tied and not own.exists else own
+
+
+def square_pixels(graph: Graph, side: int) -> Value:
+    return graph.input("pixel_values", [1, 3, side, side])
+
+
+def write_features(features: Value, tokens: int | str) -> None:
+    features.graph.output("features", features.cast(np.float32), [1, tokens, features.width])
+
+
+def write_decoder(
+    graph: Graph, checkpoint: Checkpoint, table: EmbeddingTable, network: Callable[[Value], Value]
+) -> None:
+    checkpoint.claim(table.name, table.shape)
+    logits = network(graph.input("embeddings", ["batch", "new", table.shape[1]]))
+    graph.output("logits", logits.cast(np.float32), ["batch", "wanted" if graph.target.flexible else 1, logits.width])

@@ -118,17 +118,17 @@ def test_guesses_and_lanes_of_different_lengths_that_come_go_and_grow(tiny, devi
     subject.extend(9)
     for position, found in enumerate(subject.decoder.extend_each(SEQUENCES[:1, 9:14], Cancel()), 9):
         assert sites.error(found[SAMPLED], TINY["logits"][0, position]) < subject.tolerance
-    lanes, places = subject.decoder.lanes(), []
+    batch_cache, places = subject.decoder.batch_cache(), []
 
     def add(row, length):
         subject.decoder.rewind(0)
         subject.extend(length, [row])
-        lanes.add()
+        batch_cache.add()
         places.append((row, length))
 
     def step(count):
         for _ in range(count):
-            logits = lanes.step(np.stack([SEQUENCES[place][None] for place in places]), Cancel())
+            logits = batch_cache.step(np.stack([SEQUENCES[place][None] for place in places]), Cancel())
             expected = np.stack([TINY["logits"][place] for place in places])
             assert sites.error(logits[:, SAMPLED], expected) < subject.tolerance
             places[:] = [(row, length + 1) for row, length in places]
@@ -136,7 +136,7 @@ def test_guesses_and_lanes_of_different_lengths_that_come_go_and_grow(tiny, devi
     for place in [(0, 30), (1, 3), (1, 50), (0, 41)]:
         add(*place)
     step(3)
-    lanes.keep([0, 2, 3])
+    batch_cache.keep([0, 2, 3])
     del places[1]
     step(70)
     add(1, 24)

@@ -108,7 +108,7 @@ def test_a_person_s_text_keeps_its_lines():
 
 def test_a_message_and_a_row_of_a_table_are_one_line_each(capsys):
     terminal = Terminal()
-    terminal.tell(f"a{BREAKS}b")
+    terminal.print_message(f"a{BREAKS}b")
     terminal.write_table([("one", f"a{BREAKS}b")])
     assert [len(text.splitlines()) for text in capsys.readouterr()] == [1, 1]
 

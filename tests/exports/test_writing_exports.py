@@ -107,7 +107,7 @@ def test_an_export_that_stops_leaves_nothing(tiny, tmp_path, monkeypatch):
     with pytest.raises(Cancelled):
         exporting.export(get(tiny), tmp_path / "out", ["f32"], cancel, lambda _: cancel.set())
     monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(StorageError, match="is full.*choose another folder"):
+    with pytest.raises(StorageError, match=r"is full.*choose another folder"):
         export(tiny, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

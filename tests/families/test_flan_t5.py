@@ -10,9 +10,9 @@ from desktop_vlm.decoding.loop import generate
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.networks import EncoderDecoder
-from desktop_vlm.families.graph_io import write_decoder
 from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph
 from desktop_vlm.graph.weights import Checkpoint, Weights
+from desktop_vlm.networks.blocks import write_decoder
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.t5 import T5
 from desktop_vlm.wording import one_line

@@ -40,7 +40,7 @@ LIBRARY = f"""<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
 """
 
 
-def holding(inside, attributes=""):
+def model_status(inside, attributes=""):
     return f'<rdf:RDF {RDF}><rdf:Description rdf:about="" {DC} {attributes}>{inside}</rdf:Description></rdf:RDF>'
 
 
@@ -63,7 +63,7 @@ def exiftool(tmp_path):
 
 def test_a_new_file_holds_the_three_fields(exiftool):
     expected = {DESCRIPTION: NEW.description, ALT: NEW.alt, KEYWORDS: ["cat", "zoë", "mat"]}
-    empty = (None, b"", b"\xef\xbb\xbf\r\n", f"<rdf:RDF {RDF}/>".encode(), holding("<dc:subject/>").encode())
+    empty = (None, b"", b"\xef\xbb\xbf\r\n", f"<rdf:RDF {RDF}/>".encode(), model_status("<dc:subject/>").encode())
     assert exiftool(*(xmp.edit(old, NEW).data for old in empty)) == [expected] * len(empty)
 
 
@@ -106,7 +106,7 @@ def test_unicode_is_read_however_it_was_saved(old):
     ("encoding", "text"), [("ISO-8859-2", "Łódź"), ("windows-1250", "żółte słońce"), ("windows-1251", "Красный дом")]
 )
 def test_a_declared_code_page_is_believed_and_kept(encoding, text):
-    old = declaring(encoding, holding(f"<dc:description>{text}</dc:description>")).encode(encoding)
+    old = declaring(encoding, model_status(f"<dc:description>{text}</dc:description>")).encode(encoding)
     assert xmp.read(old).description == text
     new = xmp.edit(old, NEW, "append").data
     assert text.encode(encoding) in new
@@ -116,7 +116,7 @@ def test_a_declared_code_page_is_believed_and_kept(encoding, text):
 @pytest.mark.parametrize("declared", ["ISO-8859-1", "windows-1252"])
 @pytest.mark.parametrize(("encoding", "text"), [("utf-8", "Zoë, voilà"), ("cp1251", "Красный дом")])
 def test_under_a_false_declaration_the_text_is_still_whole_in_its_true_encoding(declared, encoding, text):
-    data = declaring(declared, holding(f"<dc:description>{text}</dc:description>")).encode(encoding)
+    data = declaring(declared, model_status(f"<dc:description>{text}</dc:description>")).encode(encoding)
     for words in ("L’été.", "Ещё"):
         data = xmp.edit(data, Fields(words), "append").data
     assert ElementTree.fromstring(data.decode(encoding)).find(".//{*}li").text == f"{text}, L’été. Ещё"
@@ -125,8 +125,8 @@ def test_under_a_false_declaration_the_text_is_still_whole_in_its_true_encoding(
 @pytest.mark.parametrize(
     "old",
     [
-        holding("<dc:description>żółte słońce</dc:description>").encode("cp1250"),
-        declaring("UTF-8", holding("<dc:title>Красный дом</dc:title>")).encode("cp1251"),
+        model_status("<dc:description>żółte słońce</dc:description>").encode("cp1250"),
+        declaring("UTF-8", model_status("<dc:title>Красный дом</dc:title>")).encode("cp1251"),
         declaring("UTF-8").encode("cp1252"),
         declaring("UTF-16").encode(),
         declaring("no-such-encoding").encode(),
@@ -142,11 +142,11 @@ def test_an_encoding_is_never_guessed(old):
 def test_loose_forms_are_understood(exiftool):
     item = '<dc:description><rdf:Alt><rdf:li xml:lang="x-default"%s</rdf:li></rdf:Alt></dc:description>'
     forms = [
-        holding("", 'dc:description="Mine." dc:subject="Zoë"'),
-        holding("<dc:description>Mine.</dc:description><dc:subject>Zoë</dc:subject>"),
-        holding(item % ">Mi<!-- c -->ne." + "<dc:subject><rdf:Seq><rdf:li>Zoë</rdf:li></rdf:Seq></dc:subject>"),
-        holding(item % ' rdf:parseType="Resource"><rdf:value>Mine.</rdf:value>', 'dc:subject="Zoë"'),
-        holding(item % ">Mine.", 'dc:subject="Zoë"').replace("dc:", "d:").replace(":dc", ":d"),
+        model_status("", 'dc:description="Mine." dc:subject="Zoë"'),
+        model_status("<dc:description>Mine.</dc:description><dc:subject>Zoë</dc:subject>"),
+        model_status(item % ">Mi<!-- c -->ne." + "<dc:subject><rdf:Seq><rdf:li>Zoë</rdf:li></rdf:Seq></dc:subject>"),
+        model_status(item % ' rdf:parseType="Resource"><rdf:value>Mine.</rdf:value>', 'dc:subject="Zoë"'),
+        model_status(item % ">Mine.", 'dc:subject="Zoë"').replace("dc:", "d:").replace(":dc", ":d"),
     ]
     written = [xmp.edit(form.encode(), Fields("New.", "", ("cat",)), "append").data for form in forms]
     assert b"dc:" not in written[-1]
@@ -155,7 +155,9 @@ def test_loose_forms_are_understood(exiftool):
 
 
 def test_text_in_another_language_alone_counts_as_existing_and_is_never_replaced(exiftool):
-    old = holding('<dc:description><rdf:Alt><rdf:li xml:lang="de">Meins</rdf:li></rdf:Alt></dc:description>').encode()
+    old = model_status(
+        '<dc:description><rdf:Alt><rdf:li xml:lang="de">Meins</rdf:li></rdf:Alt></dc:description>'
+    ).encode()
     assert xmp.edit(old, Fields("New")).reason == edits.kept
     assert exiftool(xmp.edit(old, Fields("New"), "replace").data) == [
         {DESCRIPTION: "New", f"{DESCRIPTION}-de": "Meins"}
@@ -172,15 +174,15 @@ def test_text_stays_text(exiftool):
     ("old", "cause"),
     [
         (LIBRARY[: LIBRARY.index("xmp:Rating")], "not well-formed XML (line 5)"),
-        (holding("<dc:title>&nbsp;</dc:title>"), "not well-formed"),
-        (holding("<dc:title>a & b</dc:title>"), "not well-formed"),
-        (holding("<other:tag/>"), "not well-formed"),
+        (model_status("<dc:title>&nbsp;</dc:title>"), "not well-formed"),
+        (model_status("<dc:title>a & b</dc:title>"), "not well-formed"),
+        (model_status("<other:tag/>"), "not well-formed"),
         ("a cat", "not well-formed"),
         ("<html/>", "not XMP"),
-        ('<!-- c --><!DOCTYPE r [<!ENTITY a "b">]>' + holding("<dc:title>&a;</dc:title>"), "has a DTD"),
-        ('<?xml version="1.0"?>\n<!DOCTYPE r SYSTEM "r.dtd">' + holding(""), "has a DTD"),
-        ('\ufeff<!DOCTYPE r [<!ENTITY a "b">]>' + holding(""), "has a DTD"),
-        (holding("<dc:description><b>Mine</b></dc:description>"), "not XMP's"),
+        ('<!-- c --><!DOCTYPE r [<!ENTITY a "b">]>' + model_status("<dc:title>&a;</dc:title>"), "has a DTD"),
+        ('<?xml version="1.0"?>\n<!DOCTYPE r SYSTEM "r.dtd">' + model_status(""), "has a DTD"),
+        ('\ufeff<!DOCTYPE r [<!ENTITY a "b">]>' + model_status(""), "has a DTD"),
+        (model_status("<dc:description><b>Mine</b></dc:description>"), "not XMP's"),
     ],
 )
 def test_a_file_that_is_not_understood_is_left_alone(old, cause):

@@ -89,7 +89,7 @@ def test_another_architecture_is_named_whatever_else_is_wrong(hub, tmp_path, lac
     (folder / lacking).unlink(missing_ok=True)
     hub.add(REPO, folder)
     with pytest.raises(ModelError, match=r"qwen2_vl.*Supported: .*SmolVLM"):
-        get(vet=too_large)
+        get(precheck=too_large)
     assert hub.downloads() == [] and not store.locate(REPO).folder.exists()
 
 

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 import desktop_vlm
-from desktop_vlm.models.fit import vet_fit
+from desktop_vlm.models.fit import check_fit
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def test_weights_published_in_32_bits_are_not_counted_twice(memory):
     memory(8e9, 8e9)
     for model in ("blip2-opt-2.7b", "owner/a-fine-tune-of-it"):
         said = []
-        vet_fit(15_000_000_000, "int8", said.append, model)
+        check_fit(15_000_000_000, "int8", said.append, model)
         assert "and fits" in str(said[0])
     memory(64e9, 64e9)
-    vet_fit(15_000_000_000, "int8", said.append, "blip2-opt-2.7b")
+    check_fit(15_000_000_000, "int8", said.append, "blip2-opt-2.7b")
     assert "about 6." in str(said[-1])

@@ -7,7 +7,7 @@ from desktop_vlm.engine.bugs import Bug
 from desktop_vlm.errors import AccessRefused
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.shortcuts import commands
-from desktop_vlm.ui.folders.job_dialogs import Report
+from desktop_vlm.ui.folders.job_actions import Report
 from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
 from desktop_vlm.ui.window.about import Licences
@@ -67,14 +67,14 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     dialog("licences", Licences(window, folder).open)
     window.library.set_listed(model, True)
     window.model_actions.use(model)
-    until(window.conversation.isVisible)
+    until(window.chat_panel.isVisible)
     see("no picture")
 
     folder.mkdir()
     files = [pictures.saved(pictures.noise(seed, (300, 200)), folder / f"{seed}.png") for seed in range(3)]
     window.open_pictures(files[:2])
-    window.conversation.describe()
-    until(lambda: window.conversation.last_spoken())
+    window.chat_panel.describe()
+    until(lambda: window.chat_panel.last_spoken())
     see("conversation")
     press("Ctrl+E")
     press("Ctrl+U")
@@ -102,7 +102,7 @@ def visit_every_screen(qtbot, window, model, folder, visit):
 
     setup, review = window.folders.setup, window.folders.review
     window.show_folders([folder])
-    until(setup.talk_button.isVisible)
+    until(setup.chat_button.isVisible)
     setup.questions.add_button.click()
     setup.focusWidget().setText("Is it red?")
     see("folder")

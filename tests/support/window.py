@@ -25,14 +25,14 @@ def click(qtbot, button):
 
 
 def type_question(qtbot, window, text):
-    qtbot.waitUntil(window.conversation.describe_button.isEnabled, timeout=PATIENCE)
-    qtbot.keyClicks(window.conversation.box, text)
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_Return)
-    return window.conversation.transcript.exchanges[-1]
+    qtbot.waitUntil(window.chat_panel.describe_button.isEnabled, timeout=PATIENCE)
+    qtbot.keyClicks(window.chat_panel.box, text)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_Return)
+    return window.chat_panel.transcript.exchanges[-1]
 
 
 def finished(qtbot, window):
-    qtbot.waitUntil(lambda: not window.conversation.is_answering, timeout=PATIENCE)
-    exchange = window.conversation.transcript.exchanges[-1]
+    qtbot.waitUntil(lambda: not window.chat_panel.is_answering, timeout=PATIENCE)
+    exchange = window.chat_panel.transcript.exchanges[-1]
     assert not exchange.fault.isVisible(), exchange.fault.text()
     return exchange.question.answer

@@ -108,7 +108,7 @@ def first_run(window, tiny):
 
 
 def converse(window, folder):
-    conversation = window.conversation
+    conversation = window.chat_panel
     window.open_pictures([str(folder / "3.png")])
     until(window.banner_text.isVisible)
     for name in ("2.png", "1.png"):

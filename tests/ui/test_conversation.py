@@ -32,7 +32,7 @@ def window(qtbot, open_window, tiny, tmp_path):
 
 
 def questions(window):
-    return [exchange.asked.toPlainText() for exchange in window.conversation.transcript.exchanges]
+    return [exchange.asked.toPlainText() for exchange in window.chat_panel.transcript.exchanges]
 
 
 def prompt_of(tiny, *asked, seed=0):
@@ -43,7 +43,7 @@ def prompt_of(tiny, *asked, seed=0):
 
 
 def test_questions_wait_their_turn_and_can_be_changed_or_removed_meanwhile(qtbot, window, tiny):
-    said, talk = [], window.conversation
+    said, talk = [], window.chat_panel
     talk.finished.connect(said.append)
     engines()[0].suspend()
     first, second, third = (type_question(qtbot, window, text) for text in ("One?", "Two?", "Tree?"))
@@ -62,7 +62,7 @@ def test_questions_wait_their_turn_and_can_be_changed_or_removed_meanwhile(qtbot
 
 
 def test_editing_replaces_the_last_question_and_branches_at_an_earlier_one(qtbot, window, tiny):
-    talk = window.conversation
+    talk = window.chat_panel
     for text in ("One?", "Two?", "Tree?"):
         type_question(qtbot, window, text)
     finished(qtbot, window)
@@ -88,7 +88,7 @@ def test_editing_replaces_the_last_question_and_branches_at_an_earlier_one(qtbot
 def test_an_action_is_about_the_picture_in_view_alone_and_waits_for_one_that_is_opening(qtbot, window, tiny, tmp_path):
     type_question(qtbot, window, "One?")
     drop(window, pictures.saved(pictures.noise(1), tmp_path / "b.png"), keys=Qt.ShiftModifier)
-    window.conversation.act("alt")
+    window.chat_panel.act("alt")
     qtbot.waitUntil(lambda: len(questions(window)) == 2, timeout=PATIENCE)
     about = [shown.picture.name for shown in window.image_panel.in_view()]
     answer = finished(qtbot, window)
@@ -99,22 +99,22 @@ def test_an_action_is_about_the_picture_in_view_alone_and_waits_for_one_that_is_
 
 
 def test_an_action_carries_its_style_until_its_question_is_edited(qtbot, window):
-    chat = window.conversation.chat_controller
-    window.conversation.act("alt")
+    chat = window.chat_panel.chat_controller
+    window.chat_panel.act("alt")
     finished(qtbot, window)
-    assert chat.talk.messages(chat.last)[-1].style == "alt"
+    assert chat.conversation.messages(chat.last)[-1].style == "alt"
     chat.edit(chat.last, "Describe the hat.")
     assert finished(qtbot, window).question == "Describe the hat."
-    assert chat.talk.messages(chat.last)[-1].style == ""
+    assert chat.conversation.messages(chat.last)[-1].style == ""
 
 
 def test_a_question_for_a_picture_that_fails_to_open_stays_in_the_box(qtbot, window, tmp_path):
     (tmp_path / "bad.png").write_text("words")
     drop(window, tmp_path / "bad.png")
-    window.conversation.box.put("What?")
-    window.conversation.box.submitted.emit()
+    window.chat_panel.box.put("What?")
+    window.chat_panel.box.submitted.emit()
     qtbot.waitUntil(window.banner_text.isVisible)
-    assert (questions(window), window.conversation.box.toPlainText()) == ([], "What?")
+    assert (questions(window), window.chat_panel.box.toPlainText()) == ([], "What?")
 
 
 def test_a_page_joins_the_conversation_and_is_all_that_the_model_sees(qtbot, window, tiny):
@@ -124,13 +124,13 @@ def test_a_page_joins_the_conversation_and_is_all_that_the_model_sees(qtbot, win
         window.workspace.show_pictures([page], afresh=True)
     type_question(qtbot, window, "Two?")
     assert finished(qtbot, window)._prompt == prompt_of(tiny, "Two?", seed=2)
-    record = window.conversation.chat_controller.talk.record
+    record = window.chat_panel.chat_controller.conversation.record
     assert [seen.name for seen in record.pictures] == ["a.png", "page 2"]
     assert [turn.reply.stop for turn in record.turns] == ["length", "length"]
 
 
 def test_a_prompt_is_saved_from_the_box_and_asked_with_one_click_or_key(qtbot, window):
-    talk = window.conversation
+    talk = window.chat_panel
     talk.box.put("Name the bird.")
     click(qtbot, talk.composer.prompts_button)
     results_model = window.findChild(SavedPromptsDialog)

@@ -45,10 +45,10 @@ def test_a_closer_look_is_offered_only_while_it_would_show_more(qtbot, open_wind
     first = finished(qtbot, window)
     assert exchange.doubt.text().startswith("Doubtful answer")  # seeded weights are sure of nothing
     assert exchange.closer.isVisible()
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
     second = finished(qtbot, window)
     assert second.tiles > first.tiles
-    assert window.conversation.transcript.exchanges == [exchange]
+    assert window.chat_panel.transcript.exchanges == [exchange]
     assert exchange.reply.toPlainText() == second.text
     assert not exchange.closer.isVisible()
 

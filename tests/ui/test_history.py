@@ -55,15 +55,15 @@ def test_a_conversation_is_found_and_continued_after_a_restart_without_its_file(
 
     window = start()
     history = window.workspace.history
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_F, CONTROL)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_F, CONTROL)
     qtbot.waitUntil(lambda: history.list.count() == 2)
     assert not history.list.item(0).icon().pixmap(32).isNull()
     qtbot.keyClicks(QApplication.focusWidget(), "HERON")
     qtbot.waitUntil(lambda: history.list.count() == 1)
     for key in (Qt.Key.Key_Return, Qt.Key.Key_Home, Qt.Key.Key_Return):
         qtbot.keyClick(QApplication.focusWidget(), key)
-    qtbot.waitUntil(lambda: bool(window.conversation.transcript.exchanges))
-    assert window.conversation.transcript.exchanges[0].question.turn.reply.text == first.text
+    qtbot.waitUntil(lambda: bool(window.chat_panel.transcript.exchanges))
+    assert window.chat_panel.transcript.exchanges[0].question.turn.reply.text == first.text
     assert window.image_panel.pictures[0].picture.image.tobytes() == pictures.noise(0).tobytes()
     type_question(qtbot, window, "And?")
     assert finished(qtbot, window)._prompt[: first.prompt_tokens] == first._prompt
@@ -83,10 +83,10 @@ def test_a_question_is_kept_before_its_answer_and_deleting_in_the_middle_leaves_
     assert kept()[0].turns[1].reply.remarks == ("This question was not answered.",)
     assert len(traces(home)) == 2
     when_asked(lambda dialog: dialog.answers[0].click())
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_D, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_D, CONTROL | Qt.KeyboardModifier.ShiftModifier)
     engines()[0].resume()
     qtbot.waitUntil(lambda: not window.model_controller.is_answering, timeout=PATIENCE)
-    assert not (window.image_panel.pictures or window.conversation.transcript.exchanges)
+    assert not (window.image_panel.pictures or window.chat_panel.transcript.exchanges)
     window.close()
     assert not (kept() or traces(home))
 
@@ -95,7 +95,7 @@ def test_a_question_is_kept_before_its_answer_and_deleting_in_the_middle_leaves_
 def test_the_features_of_pages_that_were_only_leafed_through_are_deleted_too(qtbot, start, tmp_path, home, is_left):
     window = start()
     talk_about(qtbot, window, tmp_path / "a.png", 0, "One?")
-    token = window.conversation.chat_controller.talk.head.token
+    token = window.chat_panel.chat_controller.conversation.head.token
     for seed in (1, 2):
         page = replace(with_preview(read_picture(pictures.noise(seed))), continues=True)
         window.workspace.show_pictures([page], afresh=True)
@@ -111,7 +111,7 @@ def test_private_mode_keeps_nothing_even_once_it_is_switched_off(qtbot, start, t
     window = start()
     drop(window, pictures.saved(pictures.noise(), tmp_path / "quokka.png"))
     qtbot.waitUntil(lambda: bool(traces(home)) and window.status.doing.text() == "Ready", timeout=PATIENCE)
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_N, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_N, CONTROL | Qt.KeyboardModifier.ShiftModifier)
     type_question(qtbot, window, "Xylophone?")
     talk_about(qtbot, window, tmp_path / "quokka.png", 1, "Xylophone?")
     window.preferences.change(is_private=False)
@@ -145,6 +145,6 @@ def test_a_long_history_is_listed_as_it_is_scrolled_and_a_lost_copy_is_explained
     for key in (Qt.Key.Key_End, Qt.Key.Key_Return):
         qtbot.keyClick(results_model, key)
     assert results_model.currentItem().text().startswith("<b>0\n")
-    qtbot.waitUntil(lambda: len(window.conversation.transcript.exchanges) == 30, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: len(window.chat_panel.transcript.exchanges) == 30, timeout=PATIENCE)
     assert "read but not continued" in window.banner_text.text()
-    assert not window.conversation.describe_button.isEnabled()
+    assert not window.chat_panel.describe_button.isEnabled()

@@ -86,7 +86,7 @@ def test_the_model_rests_and_returns_at_a_keystroke_with_the_conversation(
     assert not engines()
 
     window.preferences.change(rest_minutes=0)
-    qtbot.keyClicks(window.conversation.box, "T")
+    qtbot.keyClicks(window.chat_panel.box, "T")
     wait_for_status(qtbot, window, "Ready")
     assert len(engines()) == 1
     type_question(qtbot, window, "wo?")
@@ -114,7 +114,7 @@ def test_a_job_drops_the_picture_in_hand_for_a_question_and_then_goes_on(
     save_settings(rest_minutes=0, max_tokens=4)
     window, order = open_window(tiny), []
     drop(window, pictures.saved(pictures.noise(9), tmp_path / "a.png"))
-    qtbot.waitUntil(window.conversation.describe_button.isEnabled, timeout=PATIENCE)
+    qtbot.waitUntil(window.chat_panel.describe_button.isEnabled, timeout=PATIENCE)
     window.folders.runner.stepped.connect(lambda _, event: order.append(type(event).__name__))
     window.model_controller.answered.connect(lambda: order.append("question"))
     child = begin_job(qtbot, window, tmp_path / "photos", 2)

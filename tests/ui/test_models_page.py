@@ -75,7 +75,7 @@ def test_a_laptop_that_was_never_online_takes_a_dropped_model(qtbot, open_window
     assert "cut.vlm is damaged or incomplete" in window.banner_text.text()
 
     drop(window, model_file.rename(tmp_path / "renamed.zip"), pictures.saved(pictures.noise(), tmp_path / "a.png"))
-    until(window.conversation.isVisible)
+    until(window.chat_panel.isVisible)
     type_question(qtbot, window, "What?")
     assert finished(qtbot, window).model == CARRIED
     assert remembered_place().name == CARRIED
@@ -122,7 +122,7 @@ def test_get_pause_resume_switch_and_remove(qtbot, open_window, until, answer, h
     click(qtbot, card.main_button)
     until(lambda: card.main_button.text() == "Use")
     click(qtbot, card.main_button)
-    until(lambda: "starts here" in words(window.conversation))
+    until(lambda: "starts here" in words(window.chat_panel))
     type_question(qtbot, window, "What?")
     second = finished(qtbot, window)
     assert (second.model, second._prompt) == ("smolvlm-256m", first._prompt)  # the picture, and no earlier turn
@@ -271,7 +271,7 @@ def test_a_switch_to_another_family_keeps_the_picture(qtbot, open_window, until,
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     type_question(qtbot, window, "What?")
     window.model_actions.use(other)  # in the middle of the answer
-    until(lambda: "starts here" in words(window.conversation))
+    until(lambda: "starts here" in words(window.chat_panel))
     type_question(qtbot, window, "And now?")
     answered = finished(qtbot, window)
     assert (answered.model, answered.tiles, len(engines())) == (other.name, 1, 1)

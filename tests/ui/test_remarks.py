@@ -20,7 +20,7 @@ def test_unread_pages_and_a_cut_off_answer_are_shown_and_exported(qtbot, open_wi
     remarks = ["Only page 1 of 3 was read.", "The answer was cut off at the length limit."]
     assert exchange.note.isVisible()
     assert exchange.note.text().splitlines() == remarks
-    talk = window.workspace.chat_controller.talk
+    talk = window.workspace.chat_controller.conversation
     export(talk.record, talk.pictures, file := tmp_path / f"talk.{suffix}")
     for text in (exchange.spoken(), file.read_text(encoding="utf-8")):
         assert all(remark in text for remark in remarks)

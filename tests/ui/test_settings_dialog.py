@@ -70,7 +70,7 @@ def test_a_saved_device_that_has_gone_is_explained(qtbot, fault_injector, open_w
     qtbot.waitUntil(window.banner_text.isVisible, timeout=PATIENCE)
     assert "no Intel NPU" in window.banner_text.text()
     assert "Settings" in window.banner_text.text()
-    assert window.conversation.isVisible()
+    assert window.chat_panel.isVisible()
 
 
 def test_each_control_shows_its_setting_and_changes_it(qtbot, open_window):
@@ -175,4 +175,4 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
     answer_dialog("Delete")
     clear("history")
     qtbot.waitUntil(lambda: page.rows["history"].size_label.text() == "Empty")
-    assert not window.conversation.transcript.exchanges
+    assert not window.chat_panel.transcript.exchanges

@@ -15,7 +15,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 def shown(qtbot, window, count=1):
     qtbot.waitUntil(
-        lambda: len(window.image_panel.pictures) == count and not window.conversation.opening, timeout=PATIENCE
+        lambda: len(window.image_panel.pictures) == count and not window.chat_panel.opening, timeout=PATIENCE
     )
     return window.image_panel.viewer.image
 
@@ -33,7 +33,7 @@ def test_drop_ask_stream_stop_follow_up_and_a_killed_child(qtbot, open_window, r
     exchange = type_question(qtbot, window, "Describe this image in great detail.")
     exchange.reply.textChanged.connect(lambda: lengths.append(len(exchange.reply.toPlainText())))
     qtbot.waitUntil(lambda: len(set(lengths)) > 5, timeout=PATIENCE)
-    click(qtbot, window.conversation.stop_button)
+    click(qtbot, window.chat_panel.stop_button)
     stopped = finished(qtbot, window)
     assert (stopped.stop, stopped.text, exchange.note.text()) == ("cancelled", exchange.reply.toPlainText(), "Stopped.")
 
@@ -62,7 +62,7 @@ def test_the_window_and_stop_answer_while_the_child_does_not(qtbot, open_window,
     engines()[0].suspend()
     drop(window, pictures.saved(pictures.noise(size=(900, 900)), tmp_path / "a.png"))  # more than a pipe holds
     type_question(qtbot, window, "What?")
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_Escape)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_Escape)
     assert finished(qtbot, window).stop == "cancelled"
     window.close()
     assert not engines()
@@ -70,12 +70,12 @@ def test_the_window_and_stop_answer_while_the_child_does_not(qtbot, open_window,
 
 def test_describe_and_ask_again(qtbot, open_window, tiny, tmp_path):
     window = open_window(tiny)
-    assert not window.conversation.describe_button.isEnabled()
+    assert not window.chat_panel.describe_button.isEnabled()
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     shown(qtbot, window)
-    click(qtbot, window.conversation.describe_button)
+    click(qtbot, window.chat_panel.describe_button)
     first = finished(qtbot, window)
-    (exchange,) = window.conversation.transcript.exchanges
+    (exchange,) = window.chat_panel.transcript.exchanges
     click(qtbot, exchange.again)
     second = finished(qtbot, window)
     assert second._prompt == first._prompt
@@ -91,7 +91,7 @@ def test_a_new_picture_starts_afresh_unless_it_is_added(qtbot, open_window, tiny
         type_question(qtbot, window, "What?")
         tiles.append(finished(qtbot, window).tiles)
     assert tiles == [2, 3, 1]
-    assert len(window.conversation.transcript.exchanges) == 1
+    assert len(window.chat_panel.transcript.exchanges) == 1
 
 
 def test_a_bad_file_or_a_link_is_explained_and_nothing_is_lost(qtbot, open_window, tiny, tmp_path):
@@ -113,11 +113,11 @@ def test_paste_takes_a_picture_as_a_picture_and_text_as_text(qtbot, open_window,
     image = QImage(31, 20, QImage.Format.Format_RGB32)
     image.fill(QColor("blue"))
     QApplication.clipboard().setImage(image)
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_V, CONTROL)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_V, CONTROL)
     assert shown(qtbot, window) == image
     QApplication.clipboard().setText("<b>Why?</b>")
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_V, CONTROL)
-    assert window.conversation.box.toPlainText() == "<b>Why?</b>"
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_V, CONTROL)
+    assert window.chat_panel.box.toPlainText() == "<b>Why?</b>"
 
 
 @pytest.mark.skipif(not shutil.which("xclip"), reason="needs xclip")
@@ -127,7 +127,7 @@ def test_a_picture_pasted_from_another_program_is_upright(qtbot, open_window, ti
     with subprocess.Popen(["xclip", "-quiet", "-selection", "clipboard", "-t", "image/jpeg", sideways]) as owner:
         try:
             qtbot.waitUntil(lambda: QApplication.clipboard().mimeData().hasFormat("image/jpeg"))
-            qtbot.keyClick(window.conversation.box, Qt.Key.Key_V, CONTROL)
+            qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_V, CONTROL)
             assert shown(qtbot, window).size().toTuple() == (1800, 1200)
         finally:
             owner.kill()
@@ -142,13 +142,13 @@ def test_open_shows_a_file_dialog(qtbot, open_window, tiny, tmp_path):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     window = open_window(tiny)
     QTimer.singleShot(200, choose)
-    qtbot.keyClick(window.conversation.box, Qt.Key.Key_O, CONTROL)
+    qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_O, CONTROL)
     assert shown(qtbot, window).width() == 64
 
 
 def test_the_window_follows_the_palette(qtbot, qapp, open_window, tiny):
     def lightness():
-        return window.conversation.grab().toImage().pixelColor(5, 5).lightness()
+        return window.chat_panel.grab().toImage().pixelColor(5, 5).lightness()
 
     window, light = open_window(tiny), qapp.palette()
     assert lightness() > 200
@@ -169,7 +169,7 @@ def test_the_first_run_asks_before_it_downloads_and_survives_a_fault_and_a_pause
     shown(qtbot, window)
     qtbot.keyClick(welcome.button, Qt.Key.Key_D, CONTROL)
     assert not hub.requests
-    assert not window.conversation.transcript.exchanges
+    assert not window.chat_panel.transcript.exchanges
 
     click(qtbot, welcome.button)
     qtbot.waitUntil(welcome.fault.isVisible, timeout=PATIENCE)
@@ -183,6 +183,6 @@ def test_the_first_run_asks_before_it_downloads_and_survives_a_fault_and_a_pause
     qtbot.waitUntil(lambda: welcome.button.text() == "Resume download")
     hold.release()
     click(qtbot, welcome.button)
-    qtbot.waitUntil(window.conversation.isVisible, timeout=PATIENCE)
+    qtbot.waitUntil(window.chat_panel.isVisible, timeout=PATIENCE)
     type_question(qtbot, window, "What?")
     assert finished(qtbot, window).tiles == 1

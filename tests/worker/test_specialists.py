@@ -110,5 +110,5 @@ def test_a_specialist_is_never_loaded_as_the_chat_model(hub, small_detector):  #
         with pytest.raises(ModelError, match="is a specialist, and cannot answer questions"):
             desktop_vlm.load(name)
     assert not hub.requests
-    statuses = inventory.holdings([str(small_detector)])
+    statuses = inventory.model_statuses([str(small_detector)])
     assert [each.place.name for each in statuses if each.task != "chat"] == [DETECTOR, str(small_detector)]

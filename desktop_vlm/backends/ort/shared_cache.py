@@ -124,7 +124,7 @@ class FlexibleDecoder(SharedCacheDecoder):
         logits: Floats = self._run(embeddings, cancel, extra_inputs, wanted=embeddings.shape[1])[0]
         return logits
 
-    def lanes(self) -> BatchCache:
+    def batch_cache(self) -> BatchCache:
         return _BatchCache(
             self._session, lambda: [buffer.numpy()[0, :, : self.length].copy() for buffer in self._buffers]
         )

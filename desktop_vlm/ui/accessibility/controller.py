@@ -81,7 +81,7 @@ class AccessibilityController(QObject):
         runner: JobRunner,
     ) -> None:
         super().__init__(window)
-        self._window, self._preferences, self._conversation = window, preferences, conversation
+        self._window, self._preferences, self._chat_panel = window, preferences, conversation
         self._answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
         self._notification_fallback = NotificationFallback(window) if sys.platform == "linux" else None
         self.voice = self._answer_reader.voice
@@ -132,8 +132,8 @@ class AccessibilityController(QObject):
             self._status.asked()
 
     def _finished(self, text: str) -> None:
-        self._is_next_waiting = self._conversation.is_answering
-        done = [each for each in self._conversation.chat_controller.talk.questions if each.state == "done"]
+        self._is_next_waiting = self._chat_panel.is_answering
+        done = [each for each in self._chat_panel.chat_controller.conversation.questions if each.state == "done"]
         if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
             text = tr("Stopped.")
         is_from_hotkey = self._front.is_answered() and self._answer_reader.is_behind
@@ -141,10 +141,10 @@ class AccessibilityController(QObject):
 
     def _repeat(self, aloud: bool) -> None:
         self.stop_reading()
-        self._answer_reader.say(self._conversation.last_spoken() or tr("There is no answer yet."), aloud)
+        self._answer_reader.say(self._chat_panel.last_spoken() or tr("There is no answer yet."), aloud)
 
     def _go_to_answer(self) -> None:
-        transcript = self._conversation.transcript
+        transcript = self._chat_panel.transcript
         transcript.finish_building()
         if replies := [each.reply for each in transcript.exchanges if each.reply.isVisible()]:
             replies[-1].setFocus(Qt.FocusReason.ShortcutFocusReason)

@@ -25,14 +25,14 @@ class WindowDescriber(QObject):
         super().__init__(window)
         self.is_awaited = False  # whether the next answer is the one that the keys asked for
         self._answer_reader, self._model_controller = answer_reader, model_controller
-        self._conversation, self._opener = conversation, opener
+        self._chat_panel, self._opener = conversation, opener
         self._is_capturing = False
         opener.opened.connect(self._opened)
         opener.failed.connect(self._capture_failed)
 
     def describe(self) -> None:
         """The same keys stop the voice, since no others reach us from there."""
-        if self._is_capturing or (self.is_awaited and self._conversation.is_answering):
+        if self._is_capturing or (self.is_awaited and self._chat_panel.is_answering):
             self._answer_reader.remark(tr("Still looking."))
         elif self._answer_reader.voice.is_speaking:
             self._answer_reader.stop()
@@ -53,7 +53,7 @@ class WindowDescriber(QObject):
 
     def _captured(self) -> None:
         self._is_capturing, self.is_awaited = False, True
-        self._conversation.describe()
+        self._chat_panel.describe()
 
     def _opened(self, pictures: Sequence[LoadedPicture]) -> None:
         """A fault follows at once, unless it was the person who refused the desktop's request to capture."""

@@ -43,7 +43,7 @@ class ChatController(QObject):
         super().__init__(parent)
         self._model_controller, self._history_controller = model_controller, history_controller
         self._preferences = preferences
-        self.talk = Conversation(is_private=preferences.current.is_private)
+        self.conversation = Conversation(is_private=preferences.current.is_private)
         self._sent: tuple[Conversation, OpenTurn] | None = None  # which may by now be of an earlier conversation
         self._kept_at = 0.0
         model_controller.loaded.connect(self._loaded)
@@ -55,53 +55,53 @@ class ChatController(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return any(question.state != "done" for question in self.talk.questions)
+        return any(question.state != "done" for question in self.conversation.questions)
 
     @property
     def last(self) -> OpenTurn | None:
         """The question that can be asked again in its place."""
-        line = self.talk.lines[-1] if self.talk.lines else None
-        return line if isinstance(line, OpenTurn) and line.state == "done" and self.talk.is_whole else None
+        line = self.conversation.lines[-1] if self.conversation.lines else None
+        return line if isinstance(line, OpenTurn) and line.state == "done" and self.conversation.is_whole else None
 
-    def begin(self, talk: Conversation) -> None:
+    def begin(self, conversation: Conversation) -> None:
         """Leave the conversation in hand for this one. The model starts on it at `prepare`."""
-        for question in self.talk.questions:
+        for question in self.conversation.questions:
             if question.state == "waiting":
                 question.state = "done"
             question.cancel.set()
         self._model_controller.stop()
         self._keep_viewed_pages()
-        talk.is_private |= self._preferences.current.is_private
-        self.talk = talk
+        conversation.is_private |= self._preferences.current.is_private
+        self.conversation = conversation
         self._mark_another_model()
         self.began.emit()
         self.changed.emit()
 
     def show(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
-        if afresh or not self.talk.is_whole:
-            (talk := Conversation()).add(pictures)
-            self.begin(talk)
+        if afresh or not self.conversation.is_whole:
+            (conversation := Conversation()).add(pictures)
+            self.begin(conversation)
         else:
-            self.added.emit(self.talk.add(pictures))
-            self._keep(self.talk)
+            self.added.emit(self.conversation.add(pictures))
+            self._keep(self.conversation)
         self.prepare()
         self.changed.emit()
 
     def turn_to(self, pictures: Sequence[LoadedPicture]) -> None:
         """Another page, or a region. With the whole still before it, a small model would answer about that."""
-        if not self.talk.is_whole:
+        if not self.conversation.is_whole:
             self.show(pictures, afresh=True)
             return
-        for line in self.talk.drop_unasked_pictures():
+        for line in self.conversation.drop_unasked_pictures():
             self.replaced.emit(line, None)
-        self.added.emit(self.talk.add(pictures, is_alone=True))
+        self.added.emit(self.conversation.add(pictures, is_alone=True))
         self.prepare()
         self.changed.emit()
 
     def prepare(self) -> None:
         """Have the model read all that there is so far, unless it has."""
-        if self.talk.is_whole and not self.is_busy:
-            self._model_controller.prefill(self.talk.messages(), self._options(Sampling()))
+        if self.conversation.is_whole and not self.is_busy:
+            self._model_controller.prefill(self.conversation.messages(), self._options(Sampling()))
 
     def ask(self, text: str) -> None:
         self._queue(OpenTurn(Turn(text)))
@@ -116,7 +116,7 @@ class ChatController(QObject):
 
     def look_closer(self) -> None:
         if (old := self.last) and old.can_look_closer:
-            self.talk.head = replace(self.talk.head, detail="high")
+            self.conversation.head = replace(self.conversation.head, detail="high")
             self._replace(old, OpenTurn(replace(old.turn, reply=Reply()), is_closer=True))
 
     def edit(self, old: OpenTurn, text: str) -> None:
@@ -126,22 +126,22 @@ class ChatController(QObject):
         if old.state == "waiting" or old is self.last:
             self._replace(old, new)
         else:
-            self.begin(self.talk.up_to(old))
+            self.begin(self.conversation.up_to(old))
             self._queue(new)
 
     def withdraw(self, question: OpenTurn) -> None:
         if question.state == "waiting":
-            self.talk.lines.remove(question)
+            self.conversation.lines.remove(question)
             self.replaced.emit(question, None)
-            self._keep(self.talk)
+            self._keep(self.conversation)
             self.changed.emit()
 
     def stop(self) -> None:
         """The answer being written; or, while the model is not there to answer, the questions that wait for it."""
-        if self._sent and self._sent[0] is self.talk:
+        if self._sent and self._sent[0] is self.conversation:
             self._sent[1].cancel.set()
         else:
-            for question in self.talk.questions:
+            for question in self.conversation.questions:
                 self.withdraw(question)
         self._model_controller.stop()
 
@@ -151,29 +151,29 @@ class ChatController(QObject):
             self._keep(self._sent[0])
 
     def _queue(self, question: OpenTurn) -> None:
-        self.talk.lines.append(question)
+        self.conversation.lines.append(question)
         self.added.emit(question)
-        self._keep(self.talk)
+        self._keep(self.conversation)
         self._advance()
 
     def _replace(self, old: OpenTurn, new: OpenTurn) -> None:
-        self.talk.lines[self.talk.lines.index(old)] = new
+        self.conversation.lines[self.conversation.lines.index(old)] = new
         self.replaced.emit(old, new)
-        self._keep(self.talk)
+        self._keep(self.conversation)
         self._advance()
 
     def _advance(self) -> None:
-        question = next((each for each in self.talk.questions if each.state == "waiting"), None)
+        question = next((each for each in self.conversation.questions if each.state == "waiting"), None)
         if question and self._model_controller.is_loaded and not self._sent:
-            question.state, self._sent = "answering", (self.talk, question)
+            question.state, self._sent = "answering", (self.conversation, question)
             options = self._options(self._sampling(question))
-            self._model_controller.ask(self.talk.messages(question), options, question.cancel)
+            self._model_controller.ask(self.conversation.messages(question), options, question.cancel)
             self.asked.emit(question)
         self.changed.emit()
 
     def _options(self, sampling: Sampling) -> Options:
-        detail = self.talk.head.detail or self._preferences.current.detail
-        return Options(sampling, detail, self.talk.is_private, tr("Look closer, or drag a box around it."))
+        detail = self.conversation.head.detail or self._preferences.current.detail
+        return Options(sampling, detail, self.conversation.is_private, tr("Look closer, or drag a box around it."))
 
     def _sampling(self, question: OpenTurn) -> Sampling:
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
@@ -185,45 +185,49 @@ class ChatController(QObject):
 
     def _write(self, piece: str) -> None:
         if self._sent:
-            talk, question = self._sent
+            conversation, question = self._sent
             question.amend(text=question.turn.reply.text + piece)
             self.wrote.emit(question, piece)
             if time.monotonic() - self._kept_at > _KEEP_EVERY_S:
-                self._keep(talk)
+                self._keep(conversation)
 
     def _finish(self, outcome: Answer | Error) -> None:
         assert self._sent
-        (talk, question), self._sent = self._sent, None
+        (conversation, question), self._sent = self._sent, None
         question.state = "done"
         question.take(outcome) if isinstance(outcome, Answer) else question.amend(fault=outcome.notice)
-        self._keep(talk)
-        if talk is self.talk:
+        self._keep(conversation)
+        if conversation is self.conversation:
             self.answered.emit(question)
         self._advance()
-        if talk is self.talk and talk.lines[-1] is not question:  # pictures have come meanwhile
+        if conversation is self.conversation and conversation.lines[-1] is not question:  # pictures have come meanwhile
             self.prepare()
 
-    def _keep(self, talk: Conversation) -> None:
+    def _keep(self, conversation: Conversation) -> None:
         self._kept_at = time.monotonic()
-        if not talk.is_private:
-            self._history_controller.keep(talk)
+        if not conversation.is_private:
+            self._history_controller.keep(conversation)
 
     def _keep_viewed_pages(self) -> None:
         """On leaving: pages that were turned to since the last question have features, which must go with it."""
-        if self.talk.questions and isinstance(line := self.talk.lines[-1], Pictures) and line.is_alone:
-            self.talk.drop_unasked_pictures()
-            self._keep(self.talk)
+        if self.conversation.questions and isinstance(line := self.conversation.lines[-1], Pictures) and line.is_alone:
+            self.conversation.drop_unasked_pictures()
+            self._keep(self.conversation)
 
     def _loaded(self) -> None:
         if restart := self._mark_another_model():
-            self.added.emit(restart) if self.talk.lines[-1] is restart else self.began.emit()
+            self.added.emit(restart) if self.conversation.lines[-1] is restart else self.began.emit()
         self._advance()
         self.prepare()
 
     def _mark_another_model(self) -> Line | None:
         """A model would take another's answers for its own, and keep to their mistakes."""
-        lines, place = self.talk.lines, self._model_controller.place
-        if not self._model_controller.is_loaded or not self.talk.is_whole or self.talk.last_model() in ("", place.name):
+        lines, place = self.conversation.lines, self._model_controller.place
+        if (
+            not self._model_controller.is_loaded
+            or not self.conversation.is_whole
+            or self.conversation.last_model() in ("", place.name)
+        ):
             return None
         waiting = (index for index, line in enumerate(lines) if isinstance(line, OpenTurn) and line.state == "waiting")
         lines.insert(next(waiting, len(lines)), restart := ModelChange(title_of(place)))
@@ -231,19 +235,19 @@ class ChatController(QObject):
 
     def _set_private(self, is_private: bool) -> None:
         """Leaving private mode never puts on the disk what was said or shown in it."""
-        if is_private and not self.talk.is_private and self.talk.lines:
-            self.talk.is_private = True
+        if is_private and not self.conversation.is_private and self.conversation.lines:
+            self.conversation.is_private = True
             if not self.is_busy:
                 self._model_controller.stop()
-            self._history_controller.forget_pictures(self.talk)
-        elif not self.talk.lines:
-            self.talk.is_private = is_private
+            self._history_controller.forget_pictures(self.conversation)
+        elif not self.conversation.lines:
+            self.conversation.is_private = is_private
         self.changed.emit()
 
     def _leave_if_deleted(self, token: str | None) -> None:
-        for talk in (self.talk, self._sent[0] if self._sent else self.talk):
-            if not talk.is_private and token in (None, talk.head.token):
-                talk.is_private = True  # or the end of its answer would bring it back
-                if talk is self.talk:
+        for conversation in (self.conversation, self._sent[0] if self._sent else self.conversation):
+            if not conversation.is_private and token in (None, conversation.head.token):
+                conversation.is_private = True  # or the end of its answer would bring it back
+                if conversation is self.conversation:
                     self.begin(Conversation())
-                self._history_controller.forget_pictures(talk)
+                self._history_controller.forget_pictures(conversation)

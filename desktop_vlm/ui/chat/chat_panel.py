@@ -91,13 +91,13 @@ class ChatPanel(QFrame):
 
     def show_prompts(self) -> None:
         dialog = SavedPromptsDialog(
-            self, self._history_controller, self.box.toPlainText().strip(), self.chat_controller.talk.is_whole
+            self, self._history_controller, self.box.toPlainText().strip(), self.chat_controller.conversation.is_whole
         )
         dialog.chosen.connect(lambda text: self._when_possible(partial(self.chat_controller.ask, text)))
         dialog.open()
 
     def edit_last(self) -> None:
-        if questions := [each for each in self.chat_controller.talk.questions if each.state != "answering"]:
+        if questions := [each for each in self.chat_controller.conversation.questions if each.state != "answering"]:
             self._serve("edit", questions[-1])
 
     def escape(self) -> None:
@@ -109,7 +109,7 @@ class ChatPanel(QFrame):
             answered[-1].copy.click()
 
     def last_spoken(self) -> str:
-        done = [question for question in self.chat_controller.talk.questions if question.state == "done"]
+        done = [question for question in self.chat_controller.conversation.questions if question.state == "done"]
         return self._spoken(done[-1]) if done else ""
 
     def _spoken(self, question: OpenTurn) -> str:
@@ -119,7 +119,7 @@ class ChatPanel(QFrame):
     def _when_possible(self, ask: Callable[[], None]) -> None:
         if self.opening:
             self._once_opened.append(partial(self._when_possible, ask))
-        elif self.chat_controller.talk.is_whole:
+        elif self.chat_controller.conversation.is_whole:
             ask()
             self.box.setFocus()
         else:
@@ -129,7 +129,7 @@ class ChatPanel(QFrame):
         def ask() -> None:
             if not (text := self.box.toPlainText().strip()):
                 return
-            if (old := self.composer.editing) and old in self.chat_controller.talk.lines:
+            if (old := self.composer.editing) and old in self.chat_controller.conversation.lines:
                 self.composer.end_editing()
                 self.chat_controller.edit(old, text)
             else:
@@ -148,15 +148,18 @@ class ChatPanel(QFrame):
             chat_controller.ask_again() if what == "again" else chat_controller.look_closer()
         elif question.state == "waiting" or question is chat_controller.last:
             self.composer.begin_editing(question, tr("Editing: this takes the question's place."))
-        elif chat_controller.talk.is_private:
+        elif chat_controller.conversation.is_private:
             self.composer.begin_editing(question, tr("Editing: all that follows the question is dropped."))
-        elif chat_controller.talk.is_whole:
+        elif chat_controller.conversation.is_whole:
             self.composer.begin_editing(
                 question, tr("Editing: it goes on as a new conversation. This one stays in History.")
             )
 
     def _added(self, line: object) -> None:
-        if isinstance(line, OpenTurn) and sum(each.state != "done" for each in self.chat_controller.talk.questions) > 1:
+        if (
+            isinstance(line, OpenTurn)
+            and sum(each.state != "done" for each in self.chat_controller.conversation.questions) > 1
+        ):
             announce(self, tr("The question waits its turn."))
 
     def _typed(self) -> None:
@@ -165,5 +168,5 @@ class ChatPanel(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        is_whole = self.chat_controller.talk.is_whole
+        is_whole = self.chat_controller.conversation.is_whole
         self.composer.show_state(is_whole, is_whole and not self.opening, self.chat_controller.is_busy)

@@ -28,13 +28,13 @@ class HistoryController(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._task_queue = TaskQueue(self)
-        self.database = Database(tell=lambda text: self._task_queue.post(partial(self.failed.emit, Error(text))))
+        self.database = Database(warn=lambda text: self._task_queue.post(partial(self.failed.emit, Error(text))))
         self.prompts: dict[str, str] = {}
         self._is_failing = False
 
-    def keep(self, talk: Conversation) -> None:
+    def keep(self, conversation: Conversation) -> None:
         """A conversation is kept from its first question on."""
-        record = talk.record
+        record = conversation.record
 
         def failed(error: Error) -> None:
             if not self._is_failing:  # a full disk is reported once, and not at every answer
@@ -46,7 +46,9 @@ class HistoryController(QObject):
             self.changed.emit()
 
         if record.turns:
-            self._task_queue.run(partial(conversations.save, self.database, record, talk.pictures), done, failed)
+            self._task_queue.run(
+                partial(conversations.save, self.database, record, conversation.pictures), done, failed
+            )
         else:
             self._task_queue.run(partial(conversations.withdraw, self.database, record.token), done, failed)
 
@@ -69,14 +71,16 @@ class HistoryController(QObject):
         self.deleting.emit(None)
         self._change(partial(conversations.clear, self.database), done)
 
-    def forget_pictures(self, talk: Conversation) -> None:
-        keys = [*talk.shown, *talk.head.glimpsed]
+    def forget_pictures(self, conversation: Conversation) -> None:
+        keys = [*conversation.shown, *conversation.head.glimpsed]
         self._change(partial(conversations.forget_pictures, self.database, keys), lambda: None)
 
-    def export(self, talk: Conversation, path: Path, done: Callable[[], None]) -> None:
-        self._task_queue.run(partial(export, talk.record, talk.pictures, path), lambda _: done(), self.failed.emit)
+    def export(self, conversation: Conversation, path: Path, done: Callable[[], None]) -> None:
+        self._task_queue.run(
+            partial(export, conversation.record, conversation.pictures, path), lambda _: done(), self.failed.emit
+        )
 
-    def look_for_prompts(self) -> None:
+    def load_prompts(self) -> None:
         self.change_prompts(lambda _: None, lambda: None, self.failed.emit)
 
     def change_prompts(

@@ -54,7 +54,7 @@ class Transcript(QScrollArea):
             self._build()
 
     def _begin(self) -> None:
-        self.exchanges, self._unbuilt, self._following = [], deque(self._chat_controller.talk.lines), True
+        self.exchanges, self._unbuilt, self._following = [], deque(self._chat_controller.conversation.lines), True
         self._built: dict[int, tuple[Line, QWidget]] = {}  # by identity, since one picture may be shown twice
         self._turns = column(None, margin=18, spacing=14)
         if not self._unbuilt:
@@ -89,21 +89,21 @@ class Transcript(QScrollArea):
             self._builder.start()
 
     def _widget(self, line: Line) -> QWidget:
-        talk = self._chat_controller.talk
+        conversation = self._chat_controller.conversation
         if isinstance(line, OpenTurn):
-            about = ", ".join(talk.singled_out(line))
+            about = ", ".join(conversation.singled_out(line))
             return TurnView(line, about and tr("About {names}", names=about))
         if not isinstance(line, Pictures):
             return label(str(line), "quiet", centred=True)
         thumbnail, first = label(wrap=False), line.seen[0]
-        if shown := talk.shown.get(first.key):
+        if shown := conversation.shown.get(first.key):
             pixmap = QPixmap.fromImage(shown.thumbnail)
             pixmap.setDevicePixelRatio(pixmap.width() / _THUMBNAIL)
             thumbnail.setPixmap(pixmap)
         text = first.name
         if more := len(line.seen) - 1:
             text = trn("{name} and {count} more", "{name} and {count} more", more, name=text)
-        title = text if line.is_alone or line is talk.lines[0] else tr("Added {name}", name=text)
+        title = text if line.is_alone or line is conversation.lines[0] else tr("Added {name}", name=text)
         return container(row(thumbnail, label(title, "quiet"), stretch=(0, 1)))
 
     def _replace(self, old: Line, new: OpenTurn | None) -> None:
@@ -126,7 +126,7 @@ class Transcript(QScrollArea):
             exchange.write(piece)
 
     def _offer(self) -> None:
-        last, can_ask = self._chat_controller.last, self._chat_controller.talk.is_whole
+        last, can_ask = self._chat_controller.last, self._chat_controller.conversation.is_whole
         for exchange in self.exchanges:
             exchange.offer(exchange.question is last, can_ask)
 

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 
 from desktop_vlm.folders.changes import Change
 from desktop_vlm.language import tr
+from desktop_vlm.ui.folders.results_model import within
 from desktop_vlm.ui.folders.results_view import Index
-from desktop_vlm.ui.folders.titles import within
 from desktop_vlm.ui.widgets.colours import Colours
 from desktop_vlm.wording import one_line
 

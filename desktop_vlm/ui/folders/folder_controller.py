@@ -15,12 +15,12 @@ from desktop_vlm.folders.running import Begun, Step
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.ui.folders import job_dialogs
+from desktop_vlm.ui.folders import job_actions
 from desktop_vlm.ui.folders.job_actions import JobActions
 from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.folders.results_model import title_of_paths
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.setup_page import SetupPage
-from desktop_vlm.ui.folders.titles import title_of_paths
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.system.tasks import TaskQueue
@@ -31,7 +31,7 @@ _NO_MODEL = tr("There is no model to ask yet. Get one in File ▸ Models.")
 
 class FolderController(QStackedWidget):
     left = Signal()
-    told = Signal(str)
+    message_posted = Signal(str)
     failed = Signal(object)  # Error
     moved = Signal()  # to another page or state, where the last message no longer applies
     found_unfinished = Signal(object)  # Summary
@@ -40,7 +40,7 @@ class FolderController(QStackedWidget):
     def __init__(self, model_controller: ModelController) -> None:
         super().__init__()
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
-        self.database = Database(tell=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
+        self.database = Database(warn=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner = JobRunner(model_controller, self)
         self.setup, self.review = SetupPage(self.database, self._task_queue), ReviewPage()
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
@@ -54,7 +54,7 @@ class FolderController(QStackedWidget):
         self.review.requested.connect(self._act)
         for part in (self.setup.styles, self.review.results_model, self.review.replace_bar, self._job_actions):
             part.failed.connect(self.failed)
-        self._job_actions.told.connect(self.told)
+        self._job_actions.message_posted.connect(self.message_posted)
         self._job_actions.changed.connect(self._summarise)
         self._job_actions.forgot.connect(self._on_forgotten)
         # The job then waits for Resume, and not for power.
@@ -63,7 +63,7 @@ class FolderController(QStackedWidget):
         self.runner.stepped.connect(self._on_step)
         self.runner.ended.connect(self._ended)
 
-    def look_for_unfinished(self) -> None:
+    def find_unfinished(self) -> None:
         def work() -> Summary | None:
             is_there = self.database.path and self.database.path.exists()  # never made for one who only chats
             newest = jobs.newest(self.database) if is_there else None
@@ -128,7 +128,7 @@ class FolderController(QStackedWidget):
         self.review.end_edit()
         if self.review.results_model.flush():
             return True
-        return job_dialogs.agrees_to_lose(self, list(self.review.results_model.unsaved.values()))
+        return job_actions.agrees_to_lose(self, list(self.review.results_model.unsaved.values()))
 
     def shut_down(self) -> None:
         self._closing.set()
@@ -206,7 +206,9 @@ class FolderController(QStackedWidget):
             self.progressed.emit(finished if is_finished else paused)
         if job == self.runner.unplugged:
             self.progressed.emit(tr("{folder}: paused on battery", folder=title_of_paths(job.request.paths)))
-            self.told.emit(tr("The job is paused until the computer is plugged in. Resume it to go on regardless."))
+            self.message_posted.emit(
+                tr("The job is paused until the computer is plugged in. Resume it to go on regardless.")
+            )
             self._shows_battery_notice = True
         if job == self.review.results_model.job:
             self.review.results_model.reread()

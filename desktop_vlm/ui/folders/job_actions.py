@@ -1,12 +1,12 @@
 """What a job does to the disk: writing, undoing, exporting and forgetting. Each asks first."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QPlainTextEdit, QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
@@ -14,18 +14,62 @@ from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.folders.tables.merging import export
 from desktop_vlm.folders.undoing import Undone, undo
 from desktop_vlm.language import tr, trn
-from desktop_vlm.ui.folders import job_dialogs
 from desktop_vlm.ui.folders.job_runner import JobRunner
-from desktop_vlm.ui.folders.results_model import ResultsModel
-from desktop_vlm.ui.folders.titles import folder_of, title_of_paths, within
+from desktop_vlm.ui.folders.results_model import ResultsModel, folder_of, title_of_paths, within
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
+from desktop_vlm.version import TITLE
 from desktop_vlm.wording import whole_characters
+
+_TABLES = {tr("CSV, for spreadsheets") + " (*.csv)": "csv", tr("JSON Lines") + " (*.jsonl)": "jsonl"}
+
+
+class Report(QDialog):
+    """A message that comes with a list, which can be read through and copied."""
+
+    def __init__(self, parent: QWidget, heading: str, text: str, lines: Sequence[str], *answers: str) -> None:
+        super().__init__(parent)
+        self.setObjectName("dialog")
+        self.setWindowTitle(TITLE)
+        self.setAccessibleName(heading)
+        self.setAccessibleDescription(text)
+        self.lines = QPlainTextEdit("\n".join(lines), readOnly=True, tabChangesFocus=True)
+        self.lines.setAccessibleName(heading)
+        self.close_button = button(tr("Go back") if answers else tr("Close"), self.reject, "primary")
+        self.answers = [button(answer, self.accept) for answer in answers]
+        buttons = row(None, *self.answers, self.close_button)
+        self.setLayout(column(label(heading, "heading"), label(text), self.lines, buttons, margin=22, spacing=12))
+        self.close_button.setDefault(True)
+        self.close_button.setFocus()
+        fit_screen(self, self.fontMetrics().averageCharWidth() * 96, self.fontMetrics().height() * 21)
+
+    def open_once(self) -> None:
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.open()
+
+
+def agrees_to_lose(parent: QWidget, edits: Sequence[str]) -> bool:
+    heading = trn("{count:,} edit could not be saved", "{count:,} edits could not be saved", len(edits))
+    text = tr(
+        "The history's disk may be full, or busy. Go back to see why and close again, or copy the text from here."
+    )
+    return dialogs.run(Report(parent, heading, text, edits, tr("Close without saving")))
+
+
+def choose_table(parent: QWidget, title: str, beside: Path) -> Path | None:
+    dialog = QFileDialog(parent, title, str(beside.parent))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(list(_TABLES))
+    dialog.setDefaultSuffix("csv")
+    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(_TABLES[name]))
+    dialog.selectFile(f"{beside.name}.csv")
+    return dialogs.chosen(dialog)
 
 
 class JobActions(QObject):
-    told = Signal(str)
+    message_posted = Signal(str)
     failed = Signal(object)  # Error
     changed = Signal()  # a job's summary may have
     forgot = Signal(object)  # Job
@@ -57,24 +101,24 @@ class JobActions(QObject):
             undone, folder = outcome
             restored = trn("{count:,} file put back as before.", "{count:,} files put back as before.", undone.restored)
             if lines := [within(folder, line) for line in (*undone.failed, *undone.left)]:
-                self.told.emit(" ".join([restored, tr("Some were left alone.")]))
-                job_dialogs.Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
+                self.message_posted.emit(" ".join([restored, tr("Some were left alone.")]))
+                Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
             else:
-                self.told.emit(restored)
+                self.message_posted.emit(restored)
 
         text = tr(
             "Files that it made are deleted, and files that it changed get their old contents back. A file that has "
             "been edited since is left alone. The captions stay here, and can be written again."
         )
         if dialogs.confirm(self._page, tr("Undo all that this job wrote?"), text, tr("Undo writes")):
-            self.told.emit(tr("Undoing…"))
+            self.message_posted.emit(tr("Undoing…"))
             self._between_answers(work, done)
 
     def export(self, job: Job) -> None:
         def choose(found: tuple[Path, list[int]]) -> None:
             folder, pictures = found
             title = trn("Export the {count:,} row on show", "Export the {count:,} rows on show", len(pictures))
-            if file := job_dialogs.choose_table(self._page, title, folder):
+            if file := choose_table(self._page, title, folder):
                 message = trn(
                     "Exported {count:,} row to {file}",
                     "Exported {count:,} rows to {file}",
@@ -82,7 +126,7 @@ class JobActions(QObject):
                     file=whole_characters(file),
                 )
                 self._task_queue.run(
-                    partial(export, job, file, pictures), lambda _: self.told.emit(message), self.failed.emit
+                    partial(export, job, file, pictures), lambda _: self.message_posted.emit(message), self.failed.emit
                 )
 
         view = self._results_model.view

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.language import tr
-from desktop_vlm.ui.folders.titles import status_of, title_of_paths, title_of_question
+from desktop_vlm.ui.folders.results_model import status_of, title_of_paths, title_of_question
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 from desktop_vlm.ui.widgets.controls import frame
 

@@ -12,14 +12,13 @@ from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
-from desktop_vlm.ui.folders import caption_editor, job_dialogs
+from desktop_vlm.ui.folders import caption_editor, job_actions
 from desktop_vlm.ui.folders.grid_view import GridView
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
-from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.folders.results_model import ResultsModel, status_of, title_of_paths
 from desktop_vlm.ui.folders.results_view import ResultsView
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.folders.titles import status_of, title_of_paths
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row
 from desktop_vlm.ui.widgets.controls import ComboBox, field, frame, line
 
@@ -82,7 +81,7 @@ _KEYS = tr("Enter edits  ·  Space opens the picture in a conversation")
 
 class ReviewPage(QFrame):
     requested = Signal(str)  # an action's name
-    talk_requested = Signal(object)  # a list of one path
+    chat_requested = Signal(object)  # a list of one path
 
     def __init__(self) -> None:
         super().__init__()
@@ -234,7 +233,7 @@ class ReviewPage(QFrame):
             results_view.editing.connect(
                 lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
             )
-            results_view.open_requested.connect(lambda path: self.talk_requested.emit([str(path)]))
+            results_view.open_requested.connect(lambda path: self.chat_requested.emit([str(path)]))
 
     def _bind_keys(self) -> None:
         def pause_or_resume() -> None:
@@ -276,7 +275,7 @@ class ReviewPage(QFrame):
 
     def _show_left_out(self) -> None:
         text = tr("These are in the folder, and have no answers in this job.")
-        job_dialogs.Report(self, tr("What was left out"), text, [*self._left_out.sentences(most_names=100)]).open_once()
+        job_actions.Report(self, tr("What was left out"), text, [*self._left_out.sentences(most_names=100)]).open_once()
 
     def _sort_by(self, section: int) -> None:
         sort = section - 1 if section else "name"

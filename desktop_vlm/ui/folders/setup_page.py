@@ -17,8 +17,8 @@ from desktop_vlm.types import Detail
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
 from desktop_vlm.ui.folders.recent_jobs import RecentJobs
+from desktop_vlm.ui.folders.results_model import title_of_paths
 from desktop_vlm.ui.folders.style_picker import StylePicker
-from desktop_vlm.ui.folders.titles import title_of_paths
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import MAX_AT_ONCE
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, set_role
@@ -97,7 +97,7 @@ class SetupPage(QFrame):
     back_requested = Signal()
     choice_requested = Signal()
     start_requested = Signal()
-    talk_requested = Signal(object)  # the paths of a few pictures
+    chat_requested = Signal(object)  # the paths of a few pictures
 
     def __init__(self, database: Database, task_queue: TaskQueue) -> None:
         super().__init__()
@@ -115,7 +115,7 @@ class SetupPage(QFrame):
         self.styles, self.questions, self.recent = StylePicker(database, task_queue), Questions(), RecentJobs()
         self.trigger, self.prefix, self.suffix = field(tr("Trigger word")), field(tr("Prefix")), field(tr("Suffix"))
         self.detail = ComboBox(tr("Detail"), _DETAILS, characters=11)
-        self.talk_button = button(tr("Talk about them instead"), lambda: self.talk_requested.emit(self._few), "quiet")
+        self.chat_button = button(tr("Talk about them instead"), lambda: self.chat_requested.emit(self._few), "quiet")
         self.start_button = button(tr("Start"), self.start_requested.emit, "primary")
         self.note = label()
         self._lay_out()
@@ -154,7 +154,7 @@ class SetupPage(QFrame):
         title = label(tr("Caption a folder"), "heading", wrap=False)
         header = frame("header", row(self.back_button, title, None, spacing=16), (18, 10))
         top = row(column(self.name, self.where, spacing=2), self.choose_button, stretch=(1,))
-        below = row(self.count, self.talk_button, self.subfolders, spacing=14, stretch=(1,))
+        below = row(self.count, self.chat_button, self.subfolders, spacing=14, stretch=(1,))
         around = ((tr("&Trigger word"), self.trigger), (tr("P&refix"), self.prefix), (tr("S&uffix"), self.suffix))
         affixes = row(*(column(caption(text, each), each, spacing=3) for text, each in around))
         about = label(tr("Each is put to every picture, and gives a column of a table."), "quiet")
@@ -184,7 +184,7 @@ class SetupPage(QFrame):
         for each in (self.trigger, self.prefix, self.suffix):
             each.setEnabled(bool(self.styles.main.value))
         order_tabs(
-            *(self.back_button, self.choose_button, self.talk_button, self.subfolders, *self.styles.controls()),
+            *(self.back_button, self.choose_button, self.chat_button, self.subfolders, *self.styles.controls()),
             *(self.trigger, self.prefix, self.suffix, *self.questions.controls()),
             *(self.detail, self.start_button, *self.recent.controls()),
         )
@@ -213,11 +213,11 @@ class SetupPage(QFrame):
                 self.left_out.setText("\n".join(left_out.sentences()))
                 self.left_out.setVisible(bool(left_out.count))
                 announce(self, " ".join(filter(None, (self.count.text(), *left_out.sentences(most_names=1)))))
-                self.talk_button.setVisible(0 < count <= MAX_AT_ONCE)
+                self.chat_button.setVisible(0 < count <= MAX_AT_ONCE)
                 self.start_button.setEnabled(count > 0)
 
         self.count.setText(tr("Counting pictures…") if paths else "")
-        self.talk_button.hide()
+        self.chat_button.hide()
         self.left_out.hide()
         self.start_button.setEnabled(bool(paths))
         if paths:

@@ -12,7 +12,7 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.folders.titles import title_of_style
+from desktop_vlm.ui.folders.results_model import title_of_style
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row

@@ -16,7 +16,7 @@ from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.changes_view import ChangeList, ChangesView
-from desktop_vlm.ui.folders.titles import folder_of
+from desktop_vlm.ui.folders.results_model import folder_of
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, fit_screen, label, row, set_role
 from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, caption

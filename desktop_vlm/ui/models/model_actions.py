@@ -25,7 +25,7 @@ from desktop_vlm.wording import whole_characters
 
 
 class ModelActions(QObject):
-    told = Signal(str)  # a message of success
+    message_posted = Signal(str)  # a message of success
     failed = Signal(object)  # Error
     added = Signal(object)  # the ModelLocation of a model that has just come onto the list
     left = Signal()  # the person is done with the Models page
@@ -67,7 +67,7 @@ class ModelActions(QObject):
             return importing.import_model(path, cancel, report, replace=replacing is not None)
 
         def done(place: ModelLocation) -> None:
-            self.told.emit(tr("{model} was imported.", model=title_of(place)))
+            self.message_posted.emit(tr("{model} was imported.", model=title_of(place)))
             # On the first run, nothing else could be meant.
             if not self._model_controller.is_wanted and inventory.task_at(place) == "chat":
                 self._library.pause(self._model_controller.place)
@@ -138,7 +138,11 @@ class ModelActions(QObject):
             message = tr(
                 "Exported to {file}. Drop that file on Desktop VLM on another computer.", file=whole_characters(path)
             )
-            self._run(Progress("export"), partial(packing.export_model, place, path), lambda _: self.told.emit(message))
+            self._run(
+                Progress("export"),
+                partial(packing.export_model, place, path),
+                lambda _: self.message_posted.emit(message),
+            )
 
     def _remove(self, place: ModelLocation) -> None:
         def work(cancel: Cancel, report: Report) -> None:
@@ -165,7 +169,7 @@ class ModelActions(QObject):
 
     def _move(self, folder: Path) -> None:
         def done(new: Path) -> None:
-            self.told.emit(tr("Models are now kept in {folder}", folder=whole_characters(new)))
+            self.message_posted.emit(tr("Models are now kept in {folder}", folder=whole_characters(new)))
 
         self._library.pause()
         self._run(Progress("move"), partial(storage.move_storage, folder), done, unloading=True)

@@ -15,7 +15,7 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Cancelled, DeviceError, Error, ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
-from desktop_vlm.models.inventory import holdings
+from desktop_vlm.models.inventory import model_statuses
 from desktop_vlm.models.store import ModelLocation, locate
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import load_settings, save_settings_soon
@@ -35,7 +35,9 @@ def remembered_place() -> ModelLocation:
             places.append(locate(name))
             if places[-1].is_installed:
                 return places[-1]
-    return next((each.place for each in holdings() if each.state == "installed" and each.task == "chat"), places[-1])
+    return next(
+        (each.place for each in model_statuses() if each.state == "installed" and each.task == "chat"), places[-1]
+    )
 
 
 class ModelController(QObject):

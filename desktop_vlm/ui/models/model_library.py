@@ -14,7 +14,7 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.models import inventory, storage, store
-from desktop_vlm.models.fit import vet_fit
+from desktop_vlm.models.fit import check_fit
 from desktop_vlm.models.inventory import ModelStatus
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
@@ -27,7 +27,7 @@ _CLEAN_UP_S = 3  # how long a cancelled job has to delete its draft when the win
 
 @dataclass(frozen=True)
 class LibraryState:
-    holdings: list[ModelStatus]
+    model_statuses: list[ModelStatus]
     folder: Path
     free: int | None
     is_moved: bool
@@ -64,7 +64,7 @@ class ModelLibrary(QObject):
             folder, free = paths.storage(), None
             with suppress(OSError):
                 free = shutil.disk_usage(folder).free
-            return LibraryState(inventory.holdings(load_settings().added), folder, free, folder != paths.home())
+            return LibraryState(inventory.model_statuses(load_settings().added), folder, free, folder != paths.home())
 
         self._listing.run(work, self.listed.emit, self.listed.emit)
 
@@ -78,8 +78,8 @@ class ModelLibrary(QObject):
             task_queue.post(partial(self.getting.emit, place, progress))
 
         def work() -> None:
-            vet = partial(vet_fit, precision=REFERENCE.precision, report=report, model=place.name)
-            store.get(name_of(place), cancel, report, verify=True, vet=vet)
+            precheck = partial(check_fit, precision=REFERENCE.precision, report=report, model=place.name)
+            store.get(name_of(place), cancel, report, verify=True, precheck=precheck)
 
         def finish(error: Error | None) -> None:
             del self._downloads[place.key]

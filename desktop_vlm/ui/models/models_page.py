@@ -116,12 +116,12 @@ class ModelsPage(QFrame):
         """A few new ones at a time: making them all would hold up the window."""
         if not (library_state := self._library_state):
             return
-        keys = [status.place.key for status in library_state.holdings]
+        keys = [status.place.key for status in library_state.model_statuses]
         most = len(set(keys) & set(self.cards)) + _AT_ONCE
         for key in set(self.cards) - set(keys):
             self.cards[key].hide()
             self.cards.pop(key).deleteLater()
-        for status in library_state.holdings:
+        for status in library_state.model_statuses:
             key = status.place.key
             if key not in self.cards:
                 if len(self.cards) >= most:

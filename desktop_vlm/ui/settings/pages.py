@@ -123,7 +123,7 @@ class AnswersPage(SettingsForm):
 
     def _show_library(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState) and not self._debounce.isActive():
-            models = library_state.holdings
+            models = library_state.model_statuses
             self._list([each.place for each in models if each.state == "installed" and each.task == "chat"])
 
     def _list(self, places: list[ModelLocation]) -> None:

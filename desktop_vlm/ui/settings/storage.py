@@ -173,7 +173,7 @@ class StoragePage(QWidget):
 
     def _on_listed(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState):
-            self._downloaded = [each.place for each in library_state.holdings if each.held]
+            self._downloaded = [each.place for each in library_state.model_statuses if each.held]
             self._where.setText(
                 tr("Models and caches are kept in {folder}", folder=whole_characters(library_state.folder))
             )

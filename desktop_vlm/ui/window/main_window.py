@@ -16,7 +16,7 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.accessibility.controller import AccessibilityController
 from desktop_vlm.ui.folders.folder_controller import FolderController
-from desktop_vlm.ui.folders.titles import status_of, title_of_paths
+from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
 from desktop_vlm.ui.models.idle_unloader import IdleUnloader
 from desktop_vlm.ui.models.model_actions import ModelActions
 from desktop_vlm.ui.models.model_controller import ModelController
@@ -96,7 +96,7 @@ class Window(QMainWindow):
         self.model_controller = ModelController(place, self.preferences, self)
         self.welcome = WelcomePage(place)
         self.workspace = Workspace(self.model_controller, self.preferences, self.menus)
-        self.image_panel, self.conversation = self.workspace.image_panel, self.workspace.conversation
+        self.image_panel, self.chat_panel = self.workspace.image_panel, self.workspace.chat_panel
         self.history_controller = self.workspace.history_controller
         self.opener = Opener(self, self.menus, self.image_panel)
         self.status = StatusBar(self.model_controller, self.show_models, self._return_to_job)
@@ -112,7 +112,7 @@ class Window(QMainWindow):
             self.menus,
             self.preferences,
             self.model_controller,
-            self.conversation,
+            self.chat_panel,
             self.opener,
             self.library,
             self.folders.runner,
@@ -128,7 +128,7 @@ class Window(QMainWindow):
         if place.is_installed:
             self.model_controller.load(place)
         self._leave_models()
-        self.folders.look_for_unfinished()
+        self.folders.find_unfinished()
         if self.preferences.fault:
             self._show_error(self.preferences.fault)
 
@@ -203,33 +203,33 @@ class Window(QMainWindow):
         self.library.getting.connect(self.welcome.show_progress)
         self.library.got.connect(self.welcome.show_stopped)
         self.library.working.connect(self._show_job)
-        self.model_actions.told.connect(self._banner.say)
+        self.model_actions.message_posted.connect(self._banner.say)
         self.model_actions.added.connect(self.show_models)
         self.model_actions.left.connect(self._leave_models)
         self.model_controller.progressed.connect(self._warn_of_memory)
         self.model_controller.loaded.connect(self._show_loaded)
         self.model_controller.missing.connect(self._show_missing)
-        self.workspace.told.connect(self._banner.say)
+        self.workspace.message_posted.connect(self._banner.say)
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
         self.opener.folders_arrived.connect(self.show_folders)
         self.opener.model_arrived.connect(self.model_actions.import_file)
         self.image_panel.folder_requested.connect(self._choose_folder)
-        self.conversation.box.pictures_pasted.connect(self.open_pictures)
+        self.chat_panel.box.pictures_pasted.connect(self.open_pictures)
         self.folders.setup.choice_requested.connect(self._choose_folder)
         self.folders.left.connect(self._show_home)
-        self.folders.told.connect(self._banner.say)
+        self.folders.message_posted.connect(self._banner.say)
         self.folders.moved.connect(self._banner.hide)
         self.folders.found_unfinished.connect(self._offer_to_resume)
         self.folders.progressed.connect(self._show_folder_progress)
-        self.folders.setup.talk_requested.connect(self.open_pictures)
-        self.folders.review.talk_requested.connect(self.open_pictures)
+        self.folders.setup.chat_requested.connect(self.open_pictures)
+        self.folders.review.chat_requested.connect(self.open_pictures)
 
     def _show(self, screen: QWidget) -> None:
         self._screens.show_page(screen)
         self.status.setVisible(screen is self.workspace)
         first: dict[QWidget, QWidget] = {self.welcome: self.welcome.button, self.models: self.models.buttons["back"]}
-        self.folders.take_focus() if screen is self.folders else first.get(screen, self.conversation.box).setFocus()
+        self.folders.take_focus() if screen is self.folders else first.get(screen, self.chat_panel.box).setFocus()
 
     def _leave_models(self) -> None:
         if self._next_screen and self.model_controller.is_wanted:
@@ -263,7 +263,7 @@ class Window(QMainWindow):
         if self.folders.isVisible():
             self.folders.escape()
         else:
-            self._leave_models() if self.models.isVisible() else self.conversation.escape()
+            self._leave_models() if self.models.isVisible() else self.chat_panel.escape()
 
     def _choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, tr("Choose a folder of pictures")):
@@ -289,12 +289,12 @@ class Window(QMainWindow):
     def _show_folder_progress(self, text: str) -> None:
         self.status.is_model_shared = self.folders.runner.job is not None
         self.status.show_job(text)
-        if not self.model_controller.is_answering and not self.conversation.opening:
+        if not self.model_controller.is_answering and not self.chat_panel.opening:
             self.status.say("")
 
     def _opening(self) -> None:
         self._banner.hide()
-        self.conversation.expect_pictures()
+        self.chat_panel.expect_pictures()
         self.status.say(tr("Opening…"))
 
     def _opened(self, pictures: list[LoadedPicture], afresh: bool) -> None:
@@ -305,7 +305,7 @@ class Window(QMainWindow):
                 self._show_home()
             self.workspace.show_pictures(pictures, afresh)
             self.welcome.show_waiting(len(self.image_panel.pictures))
-        self.conversation.end_opening(bool(pictures))
+        self.chat_panel.end_opening(bool(pictures))
 
     def _show_error(self, fault: str | Error) -> None:
         text = str(fault.cause if isinstance(fault, StorageMissing) else fault)

@@ -28,7 +28,7 @@ from desktop_vlm.wording import whole_characters
 
 
 class Workspace(QSplitter):
-    told = Signal(str)
+    message_posted = Signal(str)
     failed = Signal(object)  # Error
 
     def __init__(self, model_controller: ModelController, preferences: Preferences, menus: Menus) -> None:
@@ -40,11 +40,11 @@ class Workspace(QSplitter):
         self.history_controller = HistoryController(self)
         self.chat_controller = ChatController(model_controller, self.history_controller, preferences, self)
         self.image_panel = ImagePanel(menus)
-        self.conversation = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
+        self.chat_panel = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
         self.history = HistoryPanel(self.history_controller, preferences)
         self._lay_out()
         self._add_actions()
-        self.image_panel.question_wanted.connect(self.conversation.box.setFocus)
+        self.image_panel.question_wanted.connect(self.chat_panel.box.setFocus)
         self.history_controller.failed.connect(self.failed)
         self.history.open_requested.connect(self.open_conversation)
         self.chat_controller.began.connect(self._began)
@@ -55,42 +55,42 @@ class Workspace(QSplitter):
         preferences.watch("is_private", self._show_private)
 
     def show_pictures(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
-        self._sought, afresh = "", afresh or not self.chat_controller.talk.is_whole
+        self._sought, afresh = "", afresh or not self.chat_controller.conversation.is_whole
         self.image_panel.show_pictures(pictures, afresh)
         if pictures[0].continues:
             self.chat_controller.turn_to(pictures)
         else:
             self.chat_controller.show(pictures, afresh)
-            self.conversation.box.setFocus()
+            self.chat_panel.box.setFocus()
 
     def open_conversation(self, token: str) -> None:
-        def done(talk: Conversation | Error) -> None:
+        def done(conversation: Conversation | Error) -> None:
             if self._sought != token:
                 return
-            if isinstance(talk, Error):
-                self.failed.emit(talk)
+            if isinstance(conversation, Error):
+                self.failed.emit(conversation)
                 return
-            self.chat_controller.begin(talk)
-            announce(self, tr("Opened the conversation about {name}", name=talk.seen[0].name))
-            if not talk.is_whole:
+            self.chat_controller.begin(conversation)
+            announce(self, tr("Opened the conversation about {name}", name=conversation.seen[0].name))
+            if not conversation.is_whole:
                 lost = tr("The copy of a picture in this conversation is gone, so it can be read but not continued.")
                 self.failed.emit(Error(lost))
 
         self._sought = token
-        if token != self.chat_controller.talk.head.token:
+        if token != self.chat_controller.conversation.head.token:
             self.history_controller.open(token, done)
 
     def new_conversation(self) -> None:
         self._sought = ""
         self.chat_controller.begin(Conversation())
-        self.conversation.box.setFocus()
+        self.chat_panel.box.setFocus()
 
     def export(self) -> None:
-        talk = self.chat_controller.talk
-        if file := choose_export(self.window(), self._export_folder, talk.seen[0].name):
+        conversation = self.chat_controller.conversation
+        if file := choose_export(self.window(), self._export_folder, conversation.seen[0].name):
             self._export_folder = file.parent
             message = tr("Exported the conversation to {file}", file=whole_characters(file))
-            self.history_controller.export(talk, file, partial(self.told.emit, message))
+            self.history_controller.export(conversation, file, partial(self.message_posted.emit, message))
 
     def shut(self) -> None:
         self.chat_controller.close()
@@ -98,7 +98,7 @@ class Workspace(QSplitter):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self.history_controller.look_for_prompts()  # the folder page and the command line save them too
+        self.history_controller.load_prompts()  # the folder page and the command line save them too
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -117,10 +117,10 @@ class Workspace(QSplitter):
         tools.setObjectName("tools")
         flow.setLayout(FlowLayout(self.private_badge, None, *buttons))
         tools.setLayout(column(flow, margin=6))
-        self.conversation.page.insertWidget(0, tools)
-        for part in (self.image_panel, self.conversation, self.history):
+        self.chat_panel.page.insertWidget(0, tools)
+        for part in (self.image_panel, self.chat_panel, self.history):
             self.addWidget(part)
-        order_tabs(self.conversation.ask_button, *buttons)
+        order_tabs(self.chat_panel.ask_button, *buttons)
 
     def _add_actions(self) -> None:
         def add(menu: MenuName, text: str, keys: str, act: Callable[[], object], when: Callable[[], object]) -> QAction:
@@ -131,18 +131,18 @@ class Workspace(QSplitter):
             return True
 
         def has_question() -> bool:
-            return bool(chat_controller.talk.questions)
+            return bool(chat_controller.conversation.questions)
 
         def can_edit() -> bool:
-            return has_question() and (chat_controller.talk.is_whole or conversation.opening > 0)
+            return has_question() and (chat_controller.conversation.is_whole or chat_panel.opening > 0)
 
         def can_look_closer() -> bool:
             return bool(chat_controller.last and chat_controller.last.can_look_closer)
 
         def is_kept() -> bool:
-            return has_question() and not chat_controller.talk.is_private
+            return has_question() and not chat_controller.conversation.is_private
 
-        conversation, chat_controller = self.conversation, self.chat_controller
+        chat_panel, chat_controller = self.chat_panel, self.chat_controller
         for style, text, keys in (
             ("short", tr("&Describe"), "Ctrl+D Ctrl+1"),
             ("detailed", tr("Describe &in detail"), "Ctrl+2"),
@@ -150,16 +150,16 @@ class Workspace(QSplitter):
             ("text", tr("&Read the text"), "Ctrl+4"),
             ("tags", tr("&Tags"), "Ctrl+5"),
         ):
-            add("answer", text, keys, partial(conversation.act, style), always)
-        add("answer", tr("Saved &prompts…"), "Ctrl+Shift+P", conversation.show_prompts, always)
+            add("answer", text, keys, partial(chat_panel.act, style), always)
+        add("answer", tr("Saved &prompts…"), "Ctrl+Shift+P", chat_panel.show_prompts, always)
         for place in range(PROMPTS_IN_REACH):
             name = tr("Ask saved prompt {number}", number=place + 1)
-            shortcut(conversation.transcript, f"Ctrl+{place + 6}", name, partial(conversation.ask_saved, place))
+            shortcut(chat_panel.transcript, f"Ctrl+{place + 6}", name, partial(chat_panel.ask_saved, place))
         self._menus.separate("answer")
         add("answer", tr("Ask a&gain"), "Ctrl+R", chat_controller.ask_again, lambda: chat_controller.last)
         add("answer", tr("&Look closer"), "Ctrl+K", chat_controller.look_closer, can_look_closer)
-        add("answer", tr("&Edit the last question"), "Ctrl+E", conversation.edit_last, can_edit)
-        add("answer", tr("&Copy answer"), "Ctrl+Shift+C", conversation.copy_answer, has_question)
+        add("answer", tr("&Edit the last question"), "Ctrl+E", chat_panel.edit_last, can_edit)
+        add("answer", tr("&Copy answer"), "Ctrl+Shift+C", chat_panel.copy_answer, has_question)
         add("history", tr("&New conversation"), "Ctrl+N", self.new_conversation, always)
         add("history", tr("&Export this conversation…"), "Ctrl+S", self.export, has_question)
         add("history", tr("&Delete this conversation…"), "Ctrl+Shift+D", self._delete, is_kept)
@@ -174,27 +174,27 @@ class Workspace(QSplitter):
         """The folder pages have keys of their own, and Qt serves neither of two that clash."""
         for action, when in self._actions:
             action.setEnabled(self.isVisible() and bool(when()))
-        talk = self.chat_controller.talk
-        self.private_badge.setVisible(talk.is_private)
-        self.new_button.setEnabled(bool(talk.lines))
-        self.export_button.setEnabled(bool(talk.questions))
+        conversation = self.chat_controller.conversation
+        self.private_badge.setVisible(conversation.is_private)
+        self.new_button.setEnabled(bool(conversation.lines))
+        self.export_button.setEnabled(bool(conversation.questions))
 
     def _began(self) -> None:
-        talk = self.chat_controller.talk
-        shown = talk.staged
+        conversation = self.chat_controller.conversation
+        shown = conversation.staged
         if [each.picture.key for each in shown] != [each.picture.key for each in self.image_panel.pictures]:
             self.image_panel.show_pictures(shown, True) if shown else self.image_panel.clear()
         self.image_panel.show_boxes(())
-        if talk.questions:
-            self._show_boxes(talk.questions[-1])
-        self.history.mark(talk.head.token)
+        if conversation.questions:
+            self._show_boxes(conversation.questions[-1])
+        self.history.mark(conversation.head.token)
 
     def _show_boxes(self, question: OpenTurn) -> None:
-        if question in self.chat_controller.talk.in_play:
+        if question in self.chat_controller.conversation.in_play:
             self.image_panel.show_boxes(question.turn.reply.boxes)
 
     def _delete(self) -> None:
-        self.history.delete(self.chat_controller.talk.head.token)
+        self.history.delete(self.chat_controller.conversation.head.token)
 
     def _search(self) -> None:
         self._preferences.change(shows_history=True)
@@ -203,7 +203,7 @@ class Workspace(QSplitter):
 
     def _toggle_history(self) -> None:
         self._preferences.change(shows_history=(is_shown := self.history.isHidden()))
-        (self.history.search if is_shown else self.conversation.box).setFocus()
+        (self.history.search if is_shown else self.chat_panel.box).setFocus()
 
     def _show_history(self, is_shown: bool) -> None:
         self.history.setVisible(is_shown)

@@ -42,7 +42,7 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
     def ask(*questions):
         count = len(answers) + len(questions)
         for question in questions:
-            window.conversation.chat_controller.ask(question)
+            window.chat_panel.chat_controller.ask(question)
         until(lambda: len(answers) == count)
         return answers[-len(questions) :]
 
@@ -51,13 +51,13 @@ def test_answers_go_to_the_reader_or_to_the_voice_and_are_never_lost(
 
     save_settings(max_tokens=12, device="cpu")
     window, answers = open_window(tiny), []
-    window.conversation.finished.connect(answers.append)
+    window.chat_panel.finished.connect(answers.append)
     window.open_pictures([pictures.saved(pictures.noise(), tmp_path / "a.png")])
     until(lambda: "Opened a.png." in announced)
-    with qtbot.waitSignal(window.conversation.asked, timeout=PATIENCE):
-        window.conversation.chat_controller.ask("How?")
-    with qtbot.waitSignal(window.conversation.finished, timeout=PATIENCE):
-        window.conversation.escape()
+    with qtbot.waitSignal(window.chat_panel.asked, timeout=PATIENCE):
+        window.chat_panel.chat_controller.ask("How?")
+    with qtbot.waitSignal(window.chat_panel.finished, timeout=PATIENCE):
+        window.chat_panel.escape()
     assert announced[-1] == "Stopped."
     answers.clear()
     (first,) = ask("What?")

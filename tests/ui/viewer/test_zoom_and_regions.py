@@ -177,7 +177,7 @@ def test_the_model_reads_the_region_and_not_the_rest(qtbot, open_window, real, t
     for keys in ("Ctrl+B", "Down", "Return"):
         qtbot.keySequence(window.focusWidget(), keys)
     qtbot.waitUntil(lambda: window.image_panel.pictures[0].continues, timeout=60_000)
-    assert window.focusWidget() is window.conversation.box
+    assert window.focusWidget() is window.chat_panel.box
     type_question(qtbot, window, "What does the text say? Answer briefly.")
     text = finished(qtbot, window).text.upper()
     assert "MILK" in text
