@@ -49,13 +49,17 @@ class RequestLoop:
             self._work(*self._jobs.get())
 
     def _listen(self) -> None:
-        while received := receive(self._requests):
-            job, message = received
-            if not isinstance(message, Interrupt):
-                self._cancels[job] = Cancel()
-                self._jobs.put((job, message))
-            elif cancel := self._cancels.get(job):
-                cancel.set()
+        try:
+            while received := receive(self._requests):
+                job, message = received
+                if not isinstance(message, Interrupt):
+                    self._cancels[job] = Cancel()
+                    self._jobs.put((job, message))
+                elif cancel := self._cancels.get(job):
+                    cancel.set()
+        except Exception:  # a request that cannot be read, after which the parent would wait for ever
+            traceback.print_exc()
+            os._exit(1)
         os._exit(0)  # the parent has gone, however that happened; nothing here needs a tidy end
 
     def _work(self, job: int, request: Request) -> None:

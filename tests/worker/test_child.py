@@ -6,7 +6,9 @@ import sys
 import pytest
 
 import desktop_vlm
-from desktop_vlm.worker.child import head_start
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.progress import unreported
+from desktop_vlm.worker.child import Child, Died, head_start
 from tests.support import pictures
 from tests.support.processes import engines, is_gone, wait_for
 
@@ -69,3 +71,13 @@ def test_a_script_needs_no_main_guard_and_leaves_no_process(tiny, tmp_path, kill
             parent.kill()
     assert killed or parent.returncode == 0
     wait_for(lambda: is_gone(child))
+
+
+def test_a_request_that_cannot_be_read_ends_the_child():
+    class Unreadable:
+        def __reduce__(self):
+            return int, (None,)
+
+    child = Child(unreported)
+    with pytest.raises(Died, match="TypeError"):
+        child.submit(Unreadable()).wait(Cancel())
