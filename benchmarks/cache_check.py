@@ -17,10 +17,10 @@ SITE = """
 import json, os, sys
 
 if "desktop_vlm.engine.serve" in " ".join(sys.orig_argv):
-    from desktop_vlm.engine.integrity import RECEIPT, ChecksumList, read_checked
+    from desktop_vlm.engine.integrity import CHECKSUM_LIST, ChecksumList, read_checked
 
     def unverified(folder, cancel):
-        stored = read_checked(folder / RECEIPT)
+        stored = read_checked(folder / CHECKSUM_LIST)
         return stored and ChecksumList(**json.loads(stored))
 
     if os.environ["VERIFIED"] == "no":

@@ -18,10 +18,8 @@ from desktop_vlm.language import Notice
 from desktop_vlm.pictures.loader import Picture, read_picture
 from desktop_vlm.types import CUT_SHORT, Answer
 from desktop_vlm.wording import whole_characters
-from desktop_vlm.worker.child import head_start
 
 
-@head_start()
 def ask(options: Namespace, terminal: Terminal) -> int:
     questions = [clean_question(question) for question in options.questions]
     sampling = sampling_of(options)

@@ -6,7 +6,6 @@ from functools import partial
 
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
-from desktop_vlm.worker.child import head_start
 
 
 def add_caption_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +38,6 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(run=_caption)
 
 
-@head_start()
 def _caption(options: Namespace, terminal: Terminal) -> int:
     from desktop_vlm.cli import captioning  # other commands start sooner without it
 

@@ -10,8 +10,6 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.answers import read_piped, report_failure
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import PictureError
-from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.pictures.loader import read_picture
 from desktop_vlm.wording import shown, whole_characters
 from desktop_vlm.worker.device_selection import DEVICE_NAMES
@@ -31,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, terminal: Terminal) -> int:
     from desktop_vlm.api.locate import prepare_search  # the other commands start without these
+    from desktop_vlm.folders.left_out import LeftOut
+    from desktop_vlm.folders.scan import find_pictures
     from desktop_vlm.pipelines.locate import locate_objects
 
     # Put off until a picture has been read, so that a wrong name starts no download.

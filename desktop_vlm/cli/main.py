@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from desktop_vlm import paths
-from desktop_vlm.cli.arguments import parse
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.frozen import PDF_FLAG
+from desktop_vlm.worker.spawn import head_start
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,9 +20,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     terminal = Terminal()
     try:
-        options = parse(arguments, terminal)
-        paths.restrict_personal_files()
-        return int(options.run(options, terminal))
+        with head_start() if arguments and arguments[0] in ("ask", "caption", "locate") else nullcontext():
+            from desktop_vlm.cli.arguments import parse
+
+            options = parse(arguments, terminal)
+            paths.restrict_personal_files()
+            return int(options.run(options, terminal))
     except Error as error:
         for line in str(error).split("\n") if isinstance(error, DeviceError) else [str(error)]:  # one for each device
             terminal.print_message(line)

@@ -30,13 +30,13 @@ class CompiledModels:
         folder = place / f"{part}-{site.unit}"
         with ExitStack() as stack:
             try:
-                # What another process is still writing is in no receipt yet, and must not be deleted or put in one.
+                # What another process is still writing is in no list yet, and must not be deleted or put in one.
                 stack.enter_context(locked(paths.lock(f"{self._key}.{folder.name}"), self._cancel, self._report))
                 checksum_list = self._delete_unverified(folder)
             except OSError:
                 return opener(None)
             opened = opener(folder)
-            with suppress(OSError):  # without a receipt, it is only compiled again
+            with suppress(OSError):  # without checksums, it is only compiled again
                 if (names := _names(folder)) and not (checksum_list and names == set(checksum_list.checksums)):
                     checksum_list = ChecksumList.write(folder, names, self._cancel)
             if checksum_list:

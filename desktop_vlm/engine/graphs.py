@@ -83,8 +83,8 @@ def ensure_graphs(
     folders = {part: graph_folder(bundle, part, target) for part, target in targets.items()}
 
     def intact() -> dict[Part, str]:
-        receipts = {part: ChecksumList.verified(folder, cancel) for part, folder in folders.items()}
-        return {part: checksum_list.build for part, checksum_list in receipts.items() if checksum_list}
+        lists = {part: ChecksumList.verified(folder, cancel) for part, folder in folders.items()}
+        return {part: checksum_list.build for part, checksum_list in lists.items() if checksum_list}
 
     with ThreadPoolExecutor(1) as pool:
         verifying = pool.submit(intact)
@@ -116,7 +116,7 @@ def ensure_graphs(
 
 
 def discard(folder: Path) -> None:
-    """The receipt goes first, so that what cannot be deleted yet (on Windows, a file in use) is not trusted."""
+    """The checksums go first, so that what cannot be deleted yet (on Windows, a file in use) is not trusted."""
     try:
         (folder / CHECKSUM_LIST).unlink(missing_ok=True)
     except OSError:

@@ -14,7 +14,7 @@ import xxhash
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.files import write_whole
 
-CHECKSUM_LIST = "receipt"
+CHECKSUM_LIST = "checksums"
 _CHUNK = 1 << 23  # large, since each one waits twice for the interpreter's lock while another thread imports
 _DIGEST_BYTES = 16
 
@@ -49,7 +49,7 @@ class ChecksumList:
 
     @classmethod
     def verified(cls, folder: Path, cancel: Cancel) -> "ChecksumList | None":
-        """The folder's receipt, if it has one and every file in that is as it was written."""
+        """The folder's list, if it has one and every file in that is as it was written."""
         if not (stored := read_checked(folder / CHECKSUM_LIST)):
             return None
         checksum_list = cls(**json.loads(stored))

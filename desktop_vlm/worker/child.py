@@ -10,27 +10,20 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, TypeVar
 
-from desktop_vlm import frozen, paths
-from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Done, Event, Failed, Heartbeat, Interrupt, Load, Request, receive, send
 from desktop_vlm.errors import DeviceError, OutOfMemory
 from desktop_vlm.language import joined, tr
 from desktop_vlm.progress import Progress, Report
+from desktop_vlm.worker import spawn
 
-# A plain subprocess rather than multiprocessing, which would import the caller's script again.
-# It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main()"
 _POLL_S = 0.05
 _SILENCE_S = 120.0  # a working child reports after every tile and token; DESKTOP_VLM_PATIENCE_S overrides this
 _LOADING_FACTOR = 5  # a GPU or NPU may compile for minutes without a message
 
 T = TypeVar("T")
-
-_spares: "list[subprocess.Popen[bytes]]" = []
 
 
 class Died(DeviceError):
@@ -99,7 +92,7 @@ class Child:
         self._is_working = False  # as opposed to starting or loading
         self._effort = 1.0  # of the work in hand, as a multiple of the usual
         self._kill_reason: DeviceError | None = None
-        self._process = process = _spares.pop() if _spares else _spawn()
+        self._process = process = spawn.take_process()
         self._stderr_reader = threading.Thread(target=self._read_stderr, args=[process.stderr], daemon=True)
         try:
             self._stderr_reader.start()
@@ -108,7 +101,7 @@ class Child:
         except RuntimeError as error:  # under a limit on memory or threads
             self._outbox.put(None)
             self.kill()
-            raise _not_started(error) from error
+            raise spawn.not_started(error) from error
 
     @property
     def timeout_s(self) -> float:
@@ -202,47 +195,3 @@ class Child:
             return Killed(tr("its process was killed, perhaps for lack of memory"))
         how = signal.strsignal(-status) if -signal.NSIG < status < 0 else tr("exit status {status}", status=status)
         return Died(tr("it crashed ({cause})", cause=joined("; ", [how or "", *self._stderr_tail])))
-
-
-@contextlib.contextmanager
-def head_start() -> Iterator[None]:
-    """Start the next `Child`'s process now, so that its imports run while the caller reads pictures and settings."""
-    _spares.append(_spawn())
-    try:
-        yield
-    finally:
-        while _spares:
-            with _spares.pop() as unused:
-                unused.kill()
-
-
-def _command() -> list[str]:
-    if frozen.program_folder():
-        return frozen.engine_command()
-    return python_command("desktop_vlm.engine.serve")
-
-
-def python_command(module: str) -> list[str]:
-    """Runs the `main` of one of our modules."""
-    here = str(Path(__file__).parents[2])
-    search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
-    return [sys.executable, "-P", "-c", _START.format(module=module), *search, here]
-
-
-def _spawn() -> "subprocess.Popen[bytes]":
-    try:
-        return subprocess.Popen(
-            _command(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**system.tuned(os.environ), "DESKTOP_VLM_HOME": str(paths.home())},
-            start_new_session=True,  # Ctrl+C is for the parent to handle
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except OSError as error:
-        raise _not_started(error) from error
-
-
-def _not_started(error: Exception) -> DeviceError:
-    return DeviceError(tr("The model's process could not be started ({error}). Close other programs.", error=error))

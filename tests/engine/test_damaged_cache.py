@@ -63,7 +63,7 @@ def test_each_cached_file_is_made_again(tmp_path, home, name, device, kind):
     model = write_model(name, tmp_path / "model")
     assert is_right(start(model, device), name)
     names = {path.suffix or path.name for path in cached(home)}
-    assert {".onnx", ".bin", "receipt", *[".blob"] * (device == "openvino")} <= names
+    assert {".onnx", ".bin", "checksums", *[".blob"] * (device == "openvino")} <= names
     assert any(paths.features().iterdir())
     for index in range(len(cached(home))):  # some get new names as they are made again
         if (path := cached(home)[index]).name != "source":  # which only tells whose graphs may be cleared
@@ -88,10 +88,10 @@ def test_a_file_is_checked_to_its_last_byte(tmp_path, monkeypatch, at):
 def test_features_of_graphs_that_were_damaged_while_in_use_do_not_outlive_them(tiny, home, monkeypatch, then):
     start(tiny)
     (weights,) = home.glob("cache/graphs/*/*/encoder-*/weights.bin")
-    receipts = {folder: integrity.ChecksumList.verified(folder, Cancel()) for folder in weights.parents[1].iterdir()}
+    lists = {folder: integrity.ChecksumList.verified(folder, Cancel()) for folder in weights.parents[1].iterdir()}
     weights.write_bytes(bytes(weights.stat().st_size))
     with monkeypatch.context() as patch:  # as for a process that started before the damage
-        patch.setattr(integrity.ChecksumList, "verified", lambda folder, _: receipts[folder])
+        patch.setattr(integrity.ChecksumList, "verified", lambda folder, _: lists[folder])
         assert not is_right(start(tiny))
     spoiled = set(paths.features().iterdir())
     assert spoiled
@@ -115,7 +115,7 @@ def test_an_intact_cache_is_used_as_it_is(tiny, home):
     assert files() == before
 
 
-def test_a_runtime_is_not_given_compiled_files_that_no_receipt_names(tmp_path):
+def test_a_runtime_is_not_given_compiled_files_that_no_checksum_list_names(tmp_path):
     def files_seen(folder):
         folder.mkdir(exist_ok=True)
         seen = [path.name for path in folder.glob("*.blob")]

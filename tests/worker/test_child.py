@@ -8,7 +8,8 @@ import pytest
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.child import Child, Died, head_start
+from desktop_vlm.worker.child import Child, Died
+from desktop_vlm.worker.spawn import head_start
 from tests.support import pictures
 from tests.support.processes import engines, is_gone, wait_for
 

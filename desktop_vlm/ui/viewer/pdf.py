@@ -21,7 +21,7 @@ from desktop_vlm.pictures.originals import Area, Size
 from desktop_vlm.ui.viewer import pdf_process
 from desktop_vlm.ui.viewer.pdf_process import Drawn, PageRequest, Refusal
 from desktop_vlm.wording import size as in_bytes
-from desktop_vlm.worker.child import python_command
+from desktop_vlm.worker.spawn import python_command
 
 SUFFIX = ".pdf"
 _SIGNATURE = b"%PDF-"
