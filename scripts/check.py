@@ -1,4 +1,4 @@
-"""Set up, then run the linters and the tests. With arguments, run pytest alone with those."""
+"""Set up, then run the linters and the tests; with `--quick`, not the slow tests. Other arguments run pytest alone."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -25,16 +25,19 @@ PROGRAMS = {
 }
 
 if __name__ == "__main__":
+    is_quick = sys.argv[1:] == ["--quick"]
+    arguments = [] if is_quick else sys.argv[1:]
     programs = PROGRAMS | LINUX_TOOLS | (WINE_TOOLS if "under_wine" in " ".join(sys.argv) else {})
     with ThreadPoolExecutor() as pool:
         system = pool.submit(install_system_packages, programs)  # only the tests need these
         if not can_make_environments():
             system.result()
         python = environment(".venv", "--editable", ".[build,test]")
-        if not sys.argv[1:]:
+        if not arguments:
             run(python, "-m", "ruff", "check", cwd=ROOT)
             run(python, "-m", "ruff", "format", "--check", cwd=ROOT)
             run(python, "-m", "mypy", cwd=ROOT)
             run(python.with_name("lint-imports"), cwd=ROOT)
         system.result()
-    run(python, "-m", "pytest", *(sys.argv[1:] or ["--numprocesses=2", "--dist=loadgroup"]), cwd=ROOT)
+    usual = ["--numprocesses=2", "--dist=loadgroup", *["-m", "not slow"] * is_quick]
+    run(python, "-m", "pytest", *(arguments or usual), cwd=ROOT)

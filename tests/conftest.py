@@ -17,6 +17,17 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
 KEPT_HOME = Path(os.environ.get("DESKTOP_VLM_TEST_HOME") or platformdirs.user_cache_dir("desktop-vlm-tests"))
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+# What `scripts/check.py --quick` leaves out, by the start of its path; and every test of real weights.
+SLOW = (
+    *("packaging/", "exports/", "ui/accessibility/", "ui/viewer/", "ui/test_settings_dialog", "ui/test_translated"),
+    *("test_install", "test_parity", "test_released", "cli/test_commands", "cli/test_devices", "cli/test_locate"),
+    *("worker/test_child", "worker/test_choosing", "worker/test_falling_back", "worker/test_specialists"),
+    *("families/test_against", "families/test_detr", "families/test_flan_t5", "engine/test_damaged_cache"),
+    *("engine/test_device_check", "engine/test_graphs", "backends/test_targets", "kernels/", "models/test_hub"),
+    *("folders/test_surviving_kills", "folders/test_losing_nothing", "history/test_damage", "pictures/test_extreme"),
+    *("ui/test_models_page", "ui/test_history", "models/test_downloading", "cli/test_streams"),
+    *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
+)
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
 
 settings.register_profile(
@@ -27,6 +38,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group(name): tests that take turns in one process")
+    config.addinivalue_line("markers", "slow: left out of the quick check")
     if hasattr(config, "workerinput"):
         _keep_to_own_cores(int(config.workerinput["workerid"].removeprefix("gw")), config.workerinput["workercount"])
     elif "PYTEST_CURRENT_TEST" not in os.environ:  # once, before any worker; and not in a run that a test starts
@@ -46,6 +58,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"real", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
+        if "kept_home" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture
