@@ -201,11 +201,10 @@ class JobResults:
                 (picture, question, *values),
             )
             sql.execute(
-                "UPDATE pictures SET error = '', state = "
+                "UPDATE pictures SET stamp = ?3, pixels = ?4, pages = ?5, error = '', state = "
                 "iif((SELECT count(*) FROM answers WHERE picture = ?1) = ?2, 'done', 'waiting') WHERE id = ?1",
-                (picture, self.width),
+                (picture, self.width, *vars(stamp or Stamp()).values()),
             )
-            self.restamp(picture, stamp or Stamp())
 
     def restamp(self, picture: int, stamp: Stamp) -> None:
         self._update([picture], "stamp = ?, pixels = ?, pages = ?", stamp.status, stamp.pixels, stamp.pages)

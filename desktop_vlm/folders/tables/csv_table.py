@@ -19,6 +19,7 @@ MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; it spills the rest of a cel
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 100
 _QUOTED = r' *"((?:[^"]++|"")*+)"'
+_HARMLESS = re.compile(r"(?:[\w/][ -:<-~]*)?", re.ASCII)
 _QUOTED_CELL = re.compile(_QUOTED)
 
 
@@ -140,6 +141,8 @@ class CsvTable:
 
 def inert(text: str) -> str:
     """Text that no spreadsheet runs as a formula, and that fits a cell."""
+    if len(text) < MAX_CELL // 2 and _HARMLESS.fullmatch(text):  # as nearly all is
+        return text
     text = re.sub("[\0-\x08\x0b-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", spelled_out(text))
     if unicodedata.normalize("NFKC", text.lstrip()[:1]).startswith(("=", "+", "-", "@")):
         text = f"'{text}"

@@ -179,14 +179,15 @@ class _Merger:
         return text.strip(" \t\r\n") if plain(text) else ""
 
     def _error(self, row: Row) -> str:
-        error = self._safe(row.error)
+        if not (error := self._safe(row.error)):
+            return ""
         if not self.table.can_hold(None, ERROR, error):
             error = error.encode("ascii", "backslashreplace").decode()
-        self.errors |= {error} - {""}
+        self.errors.add(error)
         return error
 
     def _safe(self, text: str) -> str:
-        return self.table.safe(plain(text))
+        return text and self.table.safe(plain(text))
 
 
 _BY_PRIORITY: tuple[Outcome, ...] = ("changed", "new", "kept", "same")

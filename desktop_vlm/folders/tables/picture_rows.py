@@ -37,7 +37,8 @@ class PictureRows:
 
     def name(self, row: Row) -> str:
         """As it was typed, if that leads to the picture from the table's folder too."""
-        if _is_piped(row) or self._identities.of(self._folder / row.name) == self._identities.of(row.path):
+        typed, identity = self._folder / row.name, self._identities.of
+        if typed == row.path or _is_piped(row) or identity(typed) == identity(row.path):
             return self._table.safe(row.name)
         try:
             return self._table.safe(os.path.relpath(row.path, self._folder))
