@@ -43,11 +43,11 @@ class Session:
 
     def ask(self, *questions: str) -> None:
         """An empty one stands for Describe."""
-        talk = self.window.chat_panel
+        panel = self.window.chat_panel
         for question in questions:
-            talk.box.put(question)
-            (talk.ask_button if question else talk.describe_button).click()
-            wait(lambda: not talk.is_answering)
+            panel.box.put(question)
+            (panel.ask_button if question else panel.describe_button).click()
+            wait(lambda: not panel.is_answering)
 
     def save(self, name: str, widget: QWidget | None = None, before: Callable[[], None] = lambda: None) -> None:
         painted = time.monotonic() + 1
@@ -119,6 +119,7 @@ def folder(session: Session) -> None:
     setup, review, drawings = session.window.folders.setup, session.window.folders.review, session.scratch / "Drawings"
     draw_into(drawings)
     (drawings / "apple.txt").write_text("A ripe apple.")
+    (drawings / "sketches.xcf").touch()
     session.window.show_folders([drawings])
     setup.styles.main.choose("alt")
     setup.questions.add()
