@@ -1,4 +1,4 @@
-"""The README's chart. It brings its own background, so it reads on a light page or a dark one."""
+"""The results as a chart. It brings its own background, so it reads on a light page or a dark one."""
 
 from collections.abc import Iterator
 from html import escape
