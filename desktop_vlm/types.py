@@ -56,6 +56,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Evidence(Box):
+    """What an answer rests on. Its label is the line of print, or what a code holds."""
+
+    kind: Literal["text", "object", "code"] = "text"
+    page: int = 1
+    picture: int = 0  # its place among the conversation's pictures
+
+
+@dataclass(frozen=True)
 class Answer:
     question: str
     text: str
@@ -70,6 +79,8 @@ class Answer:
     tokens_per_s: float
     notices: tuple[str, ...]  # what the person should be told beside the answer
     boxes: tuple[Box, ...] = field(default=(), kw_only=True)  # of the things that the model was asked to find
+    evidence: tuple[Evidence, ...] = field(default=(), kw_only=True)
+    doubts: tuple[str, ...] = field(default=(), kw_only=True)  # sentences on what could not be confirmed
     is_doubtful: bool = field(default=False, kw_only=True)
     doubtful_spans: tuple[tuple[int, int], ...] = field(default=(), kw_only=True)  # of words in `text`
     can_look_closer: bool = field(default=False, kw_only=True)  # whether high detail would show the model more

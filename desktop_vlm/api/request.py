@@ -28,6 +28,8 @@ class Options:
     sampling: Sampling = field(default_factory=Sampling)
     detail: Detail = "auto"
     is_private: bool = False  # the pictures' features stay off the disk
+    is_checked: bool = True  # against the print; otherwise the language model answers alone
+    script: str = "auto"  # of the print
     closer_look: str = ""  # how the person gets high detail, in place of the usual words
 
     def __post_init__(self) -> None:

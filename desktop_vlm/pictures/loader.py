@@ -15,6 +15,7 @@ from PIL import Image
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
+from desktop_vlm.page import Line
 from desktop_vlm.pictures import raw, sidecar
 from desktop_vlm.pictures.colour import to_srgb
 from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, digest, turned
@@ -31,6 +32,16 @@ _BRIEFLY_DECODED = 500_000  # pixels of JPEG 2000
 
 
 @dataclass(frozen=True)
+class Document:
+    """A PDF, or a TIFF of several pages. It holds no pixels: `documents.loader` draws a page when it is wanted."""
+
+    source: Path | bytes = field(repr=False, compare=False)
+    key: str  # a digest of the file
+    chosen: tuple[int, ...]  # the numbers of the pages that count, from 1
+    password: str = field(default="", repr=False, compare=False)
+
+
+@dataclass(frozen=True)
 class Picture:
     """A picture that has been read for a conversation."""
 
@@ -40,7 +51,10 @@ class Picture:
     key: str  # a digest of the pixels
     read_s: float = field(compare=False)
     notices: tuple[str, ...] = ()  # on what of the file was not read; they name no file
-    pages: int = 1  # of a TIFF, whose first page this is
+    pages: int = 1  # in its file
+    page: int = 1  # which of them this is
+    text_layer: tuple[Line, ...] = field(default=(), repr=False, compare=False)  # a PDF page's own text, if sound
+    document: Document | None = None  # if it stands for several pages, of which it is the first
 
 
 def open_image(source: Source) -> Image.Image:
