@@ -1,5 +1,6 @@
 """Put every model that the tests use into DESKTOP_VLM_HOME, so that they then run offline.
 
+Where the hub withholds the reader, a stand-in is installed (tests/support/stand_in.py).
 The tests keep theirs in DESKTOP_VLM_TEST_HOME: give both the same folder.
 """
 
@@ -13,7 +14,8 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR, READER
+from tests.support import stand_in
 
 MODELS = ("smolvlm-256m", DEFAULT_MODEL, DETECTOR)
 # A network that is tested alone. It is no model that the app runs, so it lies beside those.
@@ -25,6 +27,7 @@ def main() -> int:
 
     terminal = Terminal()
     try:
+        terminal.print_message(f"{READER} is in {stand_in.get_reader(terminal.progress).folder}")
         for name in MODELS:
             terminal.print_message(f"{name} is in {store.get(name, Cancel(), terminal.progress).folder}")
     except Error as error:

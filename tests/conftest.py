@@ -56,9 +56,9 @@ def _keep_to_own_cores(worker, workers):
 def pytest_collection_modifyitems(items):
     """Tests that share the real model's cache of features, or the screen, take turns in one process."""
     for item in items:
-        if {"real", "qapp"} & set(item.fixturenames):
+        if {"reader", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
-        if "kept_home" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(SLOW):
+        if "reader_home" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(SLOW):
             item.add_marker(pytest.mark.slow)
 
 
@@ -105,19 +105,39 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def kept_home():
-    """A home with the real test model, downloaded once and kept between runs."""
+def reader_home():
+    from tests.support import stand_in
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DESKTOP_VLM_HOME", str(KEPT_HOME))
+        stand_in.get_reader()
+    return KEPT_HOME
+
+
+@pytest.fixture(scope="session")
+def kept_home(reader_home):
+    """A home with the real test model and the reader, downloaded once and kept between runs."""
     from desktop_vlm.cancel import Cancel
     from desktop_vlm.models import store
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DESKTOP_VLM_HOME", str(KEPT_HOME))
+        patch.setenv("DESKTOP_VLM_HOME", str(reader_home))
         store.get(REAL_MODEL, Cancel())
-    return KEPT_HOME
+    return reader_home
 
 
 @pytest.fixture
-def real(kept_home, home, monkeypatch):
-    """The name of the real test model, installed in the current home."""
-    monkeypatch.setenv("DESKTOP_VLM_HOME", str(kept_home))
+def reader(reader_home, home, monkeypatch):
+    """The name of the default reader, installed in the current home. No specialists' child outlives the test."""
+    from desktop_vlm.models.catalogue import READER
+    from desktop_vlm.worker import specialists
+
+    monkeypatch.setenv("DESKTOP_VLM_HOME", str(reader_home))
+    yield READER
+    specialists.PROCESS.close()
+
+
+@pytest.fixture
+def real(kept_home, reader):
+    """The name of the real test model, installed in the current home with the reader."""
     return REAL_MODEL

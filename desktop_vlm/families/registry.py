@@ -1,5 +1,6 @@
 """Which family runs which architecture, and for what task."""
 
+import os
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +11,8 @@ from desktop_vlm.families.family import Family, Predictor
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 
-Task = Literal["chat", "objects"]  # a model for any task but the first is a specialist
+Task = Literal["chat", "objects", "text"]  # a model for any task but the first is a specialist
+READER_SETTINGS = "rec/inference.yml"  # a text reader has no config.json, and is known by this
 
 
 class _Registration(NamedTuple):
@@ -28,6 +30,7 @@ _FAMILIES = {
     "qwen3_vl": _Registration("Qwen3-VL", "qwen3_vl", "Qwen3VL"),
     "detr": _Registration("DETR", "detr", "Detr", "objects"),
 }
+_READER = _Registration("PP-OCR", "ppocr", "PPOCR", "text")
 
 
 def require_supported(config: Mapping[str, Any]) -> None:
@@ -57,11 +60,17 @@ def require_task(title: str, found: Task, wanted: Task | None) -> None:
         raise ModelError(tr("{model} is not a model for the task “{task}”.", model=title, task=wanted))
 
 
+def is_reader(folder: Path) -> bool:
+    return os.path.isfile(folder / READER_SETTINGS)  # noqa: PTH113  (this one never raises)
+
+
 def check_settings(folder: Path, task: Task | None = None) -> object:
     """Open a model of this task, or of any. This reads its settings and none of its weights."""
-    config = Config.read(folder / "config.json").values
-    require_supported(config)
-    family = _FAMILIES[config["model_type"]]
+    family = _READER
+    if not is_reader(folder):
+        config = Config.read(folder / "config.json").values
+        require_supported(config)
+        family = _FAMILIES[config["model_type"]]
     require_task(family.title, family.task, task)
     return getattr(import_module(f"{__package__}.{family.module}"), family.opener)(folder)
 

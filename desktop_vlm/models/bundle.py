@@ -11,6 +11,7 @@ import msgspec
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families.registry import is_reader
 from desktop_vlm.files import is_inside, read_json, write_json
 from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.graph.weights import Checkpoint
@@ -166,7 +167,7 @@ class Bundle:
     folder: Path
     key: str  # names its caches
     fingerprint: str  # changes when its files do
-    weights: Sequence[Path]  # none for an export
+    weights: Sequence[Path]  # none for an export or a reader
     settings: Path  # the folder with config.json and the other settings
     files: Sequence[Path]  # all that it uses
     export: Export | None = None
@@ -180,7 +181,11 @@ class Bundle:
         """`precision` chooses among an export's variants; `held`, if given, limits them to those that are whole."""
         available, export = held or contents.listing(folder), None
         settings = [folder / place for place in contents.settings(available).values()]
-        if contents.is_export(available):
+        if is_reader(folder):
+            others, weights = [folder / name for name in contents.READER_FILES], []
+            if missing := [path for path in others if not path.is_file()]:
+                raise ModelError(tr("{file} is missing, so this is not a whole text reader.", file=missing[0]))
+        elif contents.is_export(available):
             export = Export.open(folder, available, precision, name)
             others, weights = export.files, []
         else:

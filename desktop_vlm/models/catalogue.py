@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from desktop_vlm.errors import UsageError
 from desktop_vlm.families.registry import Task
 from desktop_vlm.language import for_later, tr, translated
+from desktop_vlm.wording import whole_characters
 
 
 class Verified(Enum):
@@ -13,6 +15,8 @@ class Verified(Enum):
     REAL = "real weights"
     SEEDED = "test weights"
     LAYOUT = "test export"
+    COPY = "another export"
+    SIBLING = "another script"
 
     @property
     def sentence(self) -> str:
@@ -20,6 +24,8 @@ class Verified(Enum):
             Verified.REAL: tr("Run on its real weights."),
             Verified.SEEDED: tr("Not yet run on its real weights; matches transformers on small test weights."),
             Verified.LAYOUT: tr("Not yet run on its real weights; a small export of the same layout runs."),
+            Verified.COPY: tr("Not yet run on its publisher's files; another export of the same weights runs."),
+            Verified.SIBLING: tr("Not yet run on its real weights; the reader of another script runs."),
         }[self]
 
 
@@ -35,14 +41,33 @@ class CatalogueEntry:
     verified: Verified
     is_gated: bool = False  # its licence must be accepted on the hub
     task: Task = "chat"
+    script: str = ""  # of a reader, whose `hub_id` is its recogniser's
+    script_name: str = ""
 
     @property
     def summary(self) -> str:
         return translated(self.about)
 
+    @property
+    def script_title(self) -> str:
+        return translated(self.script_name)
+
+    @property
+    def hub_ids(self) -> tuple[str, ...]:
+        return (TEXT_DETECTOR_ID, self.hub_id) if self.script else (self.hub_id,)
+
 
 DEFAULT_MODEL = "smolvlm-500m"
 DETECTOR = "detr-resnet-50"
+READER = "ppocr"
+TEXT_DETECTOR_ID = "PaddlePaddle/PP-OCRv6_small_det_onnx"  # every reader holds a copy, and so is whole by itself
+
+
+def _script_reader(script: str, prefix: str, name: str, about: str, size: int = 17_800_000) -> CatalogueEntry:
+    hub_id = f"PaddlePaddle/{prefix}_PP-OCRv5_mobile_rec_onnx"
+    facts = (f"{READER}-{script}", f"PP-OCRv5 {script.title()}", hub_id, size, size // 4, "Apache 2.0", about)
+    return CatalogueEntry(*facts, Verified.SIBLING, task="text", script=script, script_name=name)
+
 
 CATALOGUE = (
     CatalogueEntry(
@@ -180,8 +205,64 @@ CATALOGUE = (
         Verified.REAL,
         task="objects",
     ),
+    CatalogueEntry(
+        READER,
+        "PP-OCRv6",
+        "PaddlePaddle/PP-OCRv6_small_rec_onnx",
+        31_200_000,
+        7_700_000,
+        "Apache 2.0",
+        for_later("Reads print in Latin letters, Chinese and Japanese, so that answers can be checked."),
+        Verified.COPY,
+        task="text",
+        script="latin",
+        script_name=for_later("Latin, Chinese and Japanese"),
+    ),
+    _script_reader(
+        "arabic", "arabic", for_later("Arabic"), for_later("Reads print in Arabic, Persian and Urdu."), 17_900_000
+    ),
+    _script_reader(
+        "cyrillic",
+        "cyrillic",
+        for_later("Cyrillic"),
+        for_later("Reads print in Russian, Ukrainian, Bulgarian, Serbian and others."),
+        17_900_000,
+    ),
+    _script_reader(
+        "devanagari", "devanagari", for_later("Devanagari"), for_later("Reads print in Hindi, Marathi and Nepali.")
+    ),
+    _script_reader("greek", "el", for_later("Greek"), for_later("Reads print in Greek."), 17_700_000),
+    _script_reader("korean", "korean", for_later("Korean"), for_later("Reads print in Korean."), 23_400_000),
+    _script_reader("tamil", "ta", for_later("Tamil"), for_later("Reads print in Tamil.")),
+    _script_reader("telugu", "te", for_later("Telugu"), for_later("Reads print in Telugu.")),
+    _script_reader("thai", "th", for_later("Thai"), for_later("Reads print in Thai.")),
 )
+READERS = {entry.script: entry for entry in CATALOGUE if entry.script}
+
+# People name the language as often as its script.
+_ALSO_CALLED = {
+    "latin": "auto chinese japanese han english french german spanish portuguese italian dutch polish turkish",
+    "arabic": "persian farsi urdu",
+    "cyrillic": "russian ukrainian belarusian bulgarian serbian macedonian kazakh",
+    "devanagari": "hindi marathi nepali sanskrit",
+    "korean": "hangul",
+}
 
 
 def find_entry(name: str) -> CatalogueEntry | None:
-    return next((entry for entry in CATALOGUE if name.lower() in (entry.name, entry.hub_id.lower())), None)
+    """The text detector's hub id names the default reader."""
+    return next((entry for entry in CATALOGUE if name.lower() in map(str.lower, (entry.name, *entry.hub_ids))), None)
+
+
+def reader_for(script: str) -> CatalogueEntry:
+    """By the name of a script, of a language or of the reader itself. `auto` gives the default reader."""
+    for name, entry in READERS.items():
+        if script.strip().lower() in (name, entry.name, *_ALSO_CALLED.get(name, "").split()):
+            return entry
+    raise UsageError(
+        tr(
+            "There is no reader for the script “{script}”. Choose one of: {names}.",
+            script=whole_characters(script),
+            names=", ".join(["auto", *READERS]),
+        )
+    )

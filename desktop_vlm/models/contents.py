@@ -27,6 +27,9 @@ SETTINGS = (
     "chat_template.jinja",
 )
 _SETTINGS_FOLDER = "config"
+# A reader is two of its publisher's repositories, the detector's and the recogniser's, each in a folder.
+READER_PARTS, PART_FILES = ("det", "rec"), ("inference.yml", "inference.onnx")
+READER_FILES = tuple(f"{part}/{name}" for part in READER_PARTS for name in PART_FILES)
 
 ReadJson = Callable[[str], Mapping[str, Any]]
 

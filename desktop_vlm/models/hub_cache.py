@@ -1,6 +1,7 @@
 """Using files that huggingface_hub has already downloaded."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,16 @@ def describe(hub_id: str, precision: str) -> Manifest | None:
             names = contents.wanted(available, hub_id, contents.reader(snapshot))
     except (ModelError, OSError):
         return None
+    return _manifest(hub_id, snapshot, names)
+
+
+def describe_files(hub_id: str, names: Sequence[str]) -> Manifest | None:
+    """The cached revision, if the cache has all of these, which lie at the top of the repository."""
+    found = [_look_up(hub_id, name, "main") for name in names]
+    return _manifest(hub_id, found[0].parent, names) if found[0] and all(found) else None
+
+
+def _manifest(hub_id: str, snapshot: Path, names: Sequence[str]) -> Manifest:
     paths = [snapshot / name for name in names]
     # Where the system allows links, each points to a blob that is named after its checksum.
     etags = [path.readlink().name if path.is_symlink() else None for path in paths]

@@ -99,7 +99,7 @@ def get(
 ) -> Bundle:
     """Download the model unless it is here. With `verify`, read its files through, and replace any that is damaged.
 
-    `vet` is called with the size of the model's weights at 16 bits, before any is downloaded, and may raise.
+    `precheck` is called with the size of the model's weights at 16 bits, before any is downloaded, and may raise.
     `precision` matters only to an export, of which just that variant is fetched; `auto` takes one that is here.
     With `task`, a model for any other is refused.
     """
@@ -111,10 +111,15 @@ def get(
             is_sound = place.is_installed and (not verify or _is_intact(place, cancel, report))
             if not (is_sound and _has(place, precision)):
                 from desktop_vlm.models.download import Download  # the hub's client is slow to import
+                from desktop_vlm.models.reader_download import download_reader
 
                 hub_id, is_sound, place = place.hub_id, is_sound and place == place.own, place.own
-                Download(hub_id, place.folder, cancel, report, precheck).run(precision, adding=is_sound)
-    check_settings(contents.settings_folder(place.folder), task)
+                if entry and entry.script:
+                    download_reader(entry, place.folder, cancel, report)
+                else:
+                    Download(hub_id, place.folder, cancel, report, precheck).run(precision, adding=is_sound)
+    if not (entry and entry.script):  # a reader was checked when it came, and its dictionary is slow to parse
+        check_settings(contents.settings_folder(place.folder), task)
     manifest = Manifest.read(place.folder) if place.hub_id else None
     return Bundle.open(place.name, place.folder, place.key, precision, manifest.names if manifest else ())
 
