@@ -19,6 +19,7 @@ Stage = Literal[
     "read",
     "check",
     "fit",
+    "warning",
     "export",
     "import",
     "move",
@@ -39,6 +40,7 @@ _LABELS: dict[Stage, str] = {
     "read": for_later("Reading"),
     "check": for_later("Checking and timing a device"),
     "fit": "",
+    "warning": "",
     "export": for_later("Exporting"),
     "import": for_later("Importing"),
     "move": for_later("Moving the models"),
@@ -55,7 +57,7 @@ class Progress:
     stage: Stage
     done: int = 0
     total: int = 0
-    note: str = ""  # for "check", the device; for "fit", a sentence on whether the model fits in memory
+    note: str = ""  # for "check", the device; for "fit" (in memory) and "warning", a whole sentence
 
     def __str__(self) -> str:
         label = translated(_LABELS[self.stage])

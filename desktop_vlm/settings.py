@@ -17,6 +17,7 @@ from desktop_vlm.files import read_json, write_whole
 FORMAT = 1
 
 Theme = Literal["system", "light", "dark", "contrast"]
+Script = Literal["auto", "latin", "arabic", "cyrillic", "devanagari", "greek", "korean", "tamil", "telugu", "thai"]
 CHOICES = {"theme": get_args(Theme)}
 RANGES: dict[str, tuple[float, float]] = {
     "max_tokens": (1, 8192),
@@ -51,6 +52,7 @@ class Settings:
     hotkey: _Text = "Meta+Shift+D"  # describes the window in front; empty for none
     rest_minutes: int = 10  # without a question, after which the model is unloaded; 0 for never
     pauses_on_battery: bool = False
+    script: Script = "auto"  # of print; "auto" uses every installed reader
 
 
 def load_settings() -> Settings:

@@ -13,7 +13,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError, UsageError
 from desktop_vlm.models import access, archive, exporting, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
-from desktop_vlm.models.catalogue import DEFAULT_MODEL, Verified
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, READER, Verified
 from desktop_vlm.models.fit import check_fit
 from desktop_vlm.wording import shown, size
 from desktop_vlm.worker.device_checks import REFERENCE
@@ -57,7 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
     importer = add("import", import_file, "install a model from an exported file, offline")
-    importer.add_argument("file", metavar="FILE")
+    importer.add_argument("file", metavar="FILE", help="or a folder with a text reader, as its publisher lays it out")
     importer.add_argument("--replace", action="store_true", help="even if a different version of it is installed")
 
     token_parser = add("token", token, "save an access token for gated models; it is asked for, and not shown")
@@ -75,6 +75,7 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
         details = ("", "", "", "")
         if entry := status.entry:
             summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
+            summary += " Comes with the default model." * (entry.name == READER)
             details = (size(entry.size), entry.licence + ", gated" * entry.is_gated, entry.verified.value, summary)
         rows.append((status.place.name, status.state, status.task, *details))
     terminal.write_table(rows)
@@ -109,6 +110,8 @@ def export(options: Namespace, terminal: Terminal) -> int:
     terminal.print_message(
         f"Wrote {path} ({size(path.stat().st_size)}). `desktop-vlm models import` installs it, offline."
     )
+    if place.key == DEFAULT_MODEL:
+        terminal.print_message(f"Its text reader is a file of its own: `desktop-vlm models export {READER} FILE`.")
     return 0
 
 
@@ -144,7 +147,8 @@ def publish(options: Namespace, terminal: Terminal) -> int:
 
 def import_file(options: Namespace, terminal: Terminal) -> int:
     place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
-    terminal.print_message(f"Imported {place.name}. Use it with --model {place.name}")
+    uses = {"chat": f"Use it with --model {place.name}", "text": "Print is read with it from now on."}
+    terminal.print_message(f"Imported {place.name}. {uses.get(inventory.task_at(place), '')}".rstrip())
     return 0
 
 

@@ -77,7 +77,7 @@ class Terminal:
 
     def progress(self, progress: Progress) -> None:
         """One line that changes on a terminal; in a log, a line now and then for the slow stages."""
-        if progress.stage == "fit":
+        if progress.stage in ("fit", "warning"):
             self.print_message(str(progress))
             return
         self._is_in_job |= progress.stage == "job"

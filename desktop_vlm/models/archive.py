@@ -12,12 +12,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families.registry import READER_SETTINGS
 from desktop_vlm.files import is_inside, parse_json
 from desktop_vlm.language import tr
 from desktop_vlm.models.bundle import MANIFEST, File, Manifest
 from desktop_vlm.wording import whole_characters
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no text readers. It is still written for other models, so that older apps import those
 SUFFIX = ".vlm"
 INDEX = "desktop-vlm.json"
 MOST_FILES = 1000
@@ -26,7 +27,7 @@ _MOST_INDEX_BYTES = 1 << 20
 _MOST_SETTINGS_BYTES = 1 << 28  # these are read whole; the largest tokenizers are an eighth of this
 
 # Data alone. A `.bin` is usually a pickle; OpenVINO's is bare numbers.
-_SETTINGS = re.compile(r".+\.(json|jinja|txt|model)")
+_SETTINGS = re.compile(r".+\.(json|jinja|txt|model|yml)")
 _GRAPHS_AND_WEIGHTS = re.compile(r".+\.(safetensors|onnx|data|onnx_data(_\d+)?)|(.+/)?openvino_\w+\.(xml|bin)")
 _ZIP_FAULTS = (
     zipfile.BadZipFile,
@@ -75,8 +76,9 @@ def reading(name: object) -> Iterator[None]:
 class ArchiveWriter:
     def __init__(self, output: zipfile.ZipFile, manifest: Manifest) -> None:
         self._zip = output
+        version = FORMAT if READER_SETTINGS in manifest.names else 1
         with self.open(INDEX) as member:
-            member.write(json.dumps(manifest.to_json(FORMAT), indent=2).encode() + b"\n")
+            member.write(json.dumps(manifest.to_json(version), indent=2).encode() + b"\n")
 
     def open(self, name: str) -> IO[bytes]:
         member = zipfile.ZipInfo(name)  # dated 1980, so that one model always makes the same file

@@ -8,7 +8,7 @@ from typing import Any
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import task_of
+from desktop_vlm.families.registry import check_settings, task_of
 from desktop_vlm.files import is_inside, storing, write_whole
 from desktop_vlm.language import tr
 from desktop_vlm.models import exports
@@ -63,6 +63,14 @@ def settings_folder(folder: Path) -> Path:
             if not copy.exists() or copy.read_bytes() != content:
                 write_whole(copy, content)
     return gathered
+
+
+def check_reader(folder: Path) -> None:
+    """Before it is installed. Its graphs are whole and name no other file, and its settings can be used."""
+    for name in READER_FILES:
+        if name.endswith(exports.ONNX) and exports.data_of(folder, name):
+            raise ModelError(tr("{file} keeps its weights in another file, as no text reader does.", file=name))
+    check_settings(folder, "text")
 
 
 def is_export(available: Collection[str]) -> bool:

@@ -39,6 +39,8 @@ _LONGEST_DOCUMENT = 64_000_000  # of an index or a config, which are read into m
 class Download:
     """The caller holds the model's lock."""
 
+    is_patient = True  # if not, a fault gets one quick further try, and no pause is waited out
+
     def __init__(
         self, hub_id: str, folder: Path, cancel: Cancel, report: Report, check_fit: Callable[[int], None] | None
     ) -> None:
@@ -286,7 +288,8 @@ class Download:
                         raise
                     limited_s += fault.wait
                 offline = isinstance(fault, Unreachable) and not self._connected
-                if failures > (_TRIES_WHEN_OFFLINE - 1 if offline else len(BACK_OFF)):
+                most = _TRIES_WHEN_OFFLINE - 1 if offline or not self.is_patient else len(BACK_OFF)
+                if failures > most or (fault.wait and not self.is_patient):
                     raise
                 until = time.strftime("%H:%M:%S", time.localtime(time.time() + fault.wait))
                 note = tr("the hub asks for a pause until {time}", time=until) if fault.wait else ""

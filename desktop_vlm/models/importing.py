@@ -1,5 +1,6 @@
-"""Installing a model from one file. It is unpacked and checked to one side, then renamed into place."""
+"""Installing a model from one file, or a reader from folders. It is checked to one side, then renamed into place."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -8,15 +9,18 @@ from pathlib import Path
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import check_settings
+from desktop_vlm.families.registry import READER_SETTINGS, check_settings
 from desktop_vlm.files import is_inside, locked, locked_if_free, require_space, storing, sync
 from desktop_vlm.language import map_text, tr
 from desktop_vlm.models import archive, contents, inventory
 from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
+from desktop_vlm.models.reader_folder import ReaderFolder
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import ProgressCounter, Report
 
 STAGING = ".importing"  # under the models' folder, so that a rename is all that is left to do
+
+Source = archive.ArchiveReader | ReaderFolder
 
 
 class AnotherIsInstalled(ModelError):
@@ -31,18 +35,21 @@ class AnotherIsInstalled(ModelError):
 
 def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = False) -> ModelLocation:
     """Opens no connection. An installed copy stays as it is unless this succeeds."""
-    with closing(archive.ArchiveReader(path)) as reader:
-        place, manifest = _place_for(reader).own, reader.manifest
+    is_folder = os.path.isdir(path)  # noqa: PTH112  (this one never raises)
+    with closing(ReaderFolder(path, cancel, report) if is_folder else archive.ArchiveReader(path)) as source:
+        place, manifest = _place_for(source).own, source.manifest
         with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
             _clear(place.key)
             installed = Manifest.read(place.folder)
             is_same = installed is not None and set(installed.files) == set(manifest.files)
+            if is_folder and installed:  # the hub gives small files checksums of another kind
+                is_same = is_same or manifest.is_intact(place.folder, cancel, report)
             if installed and not (is_same or replace):
                 raise AnotherIsInstalled(place)
             staged = paths.models() / STAGING / place.key / "new"
             try:
                 staged.mkdir(parents=True)
-                _unpack(reader, place, staged, cancel, report)
+                _unpack(source, place, staged, cancel, report)
                 if is_same and manifest.is_intact(place.folder, cancel, report):
                     return place  # left alone, it keeps its graphs, and may stay in use
                 manifest.write(staged)
@@ -64,18 +71,26 @@ def clear_interrupted() -> None:
                     _clear(folder.name)
 
 
-def _place_for(reader: archive.ArchiveReader) -> ModelLocation:
-    hub_id = reader.manifest.hub_id
+def _place_for(source: Source) -> ModelLocation:
+    hub_id = source.manifest.hub_id
     place = inventory.hub_place(hub_id)
     if place is None or not is_inside(place.key):
-        raise reader.refusal(
+        raise source.refusal(
             tr("it calls its model {hub_id!a}, which is no hub id, or is also a folder here", hub_id=hub_id[:80])
         )
+    names = set(source.manifest.names)
+    is_right = names == set(contents.READER_FILES) if _is_reader(place) else READER_SETTINGS not in names
+    if not is_right:
+        raise source.refusal(tr("its files are not those of {model}", model=place.name))
     return place
 
 
-def _unpack(reader: archive.ArchiveReader, place: ModelLocation, staged: Path, cancel: Cancel, report: Report) -> None:
-    files = reader.manifest.files
+def _is_reader(place: ModelLocation) -> bool:
+    return bool(place.entry and place.entry.script)
+
+
+def _unpack(source: Source, place: ModelLocation, staged: Path, cancel: Cancel, report: Report) -> None:
+    files = source.manifest.files
     counter = ProgressCounter("import", sum(file.size or 0 for file in files), report)
     graphs = 0 if place.is_installed else int(GRAPH_SHARE * counter.total)
     require_space(staged.parents[2], counter.total + graphs, tr("getting {model} ready", model=place.name))
@@ -84,29 +99,34 @@ def _unpack(reader: archive.ArchiveReader, place: ModelLocation, staged: Path, c
         for file in some:
             (staged / file.name).parent.mkdir(parents=True, exist_ok=True)
             with (staged / file.name).open("xb") as output:
-                for chunk in reader.chunks(file):
+                for chunk in source.chunks(file):
                     cancel.check()
                     counter.add(output.write(chunk))
                 sync(output)
             if not file.is_well_formed(staged / file.name):
-                raise reader.refusal(tr("{file} is not what its name says", file=file.name))
+                raise source.refusal(tr("{file} is not what its name says", file=file.name))
 
+    if _is_reader(place):
+        extract(files)
+        with _refusing(source, staged):
+            contents.check_reader(staged)
+        return
     extract([file for file in files if archive.is_setting(file.name)])
-    with _refusing(reader, staged):
+    with _refusing(source, staged):
         check_settings(contents.settings_folder(staged))  # what cannot run is refused before its weights are copied
     extract([file for file in files if not archive.is_setting(file.name)])
-    with _refusing(reader, staged):
-        Bundle.open(place.name, staged, place.key, held=reader.manifest.names)
+    with _refusing(source, staged):
+        Bundle.open(place.name, staged, place.key, held=source.manifest.names)
 
 
 @contextmanager
-def _refusing(reader: archive.ArchiveReader, staged: Path) -> Iterator[None]:
+def _refusing(source: Source, staged: Path) -> Iterator[None]:
     """The message names the archive, as the folder that it was unpacked to is about to be deleted."""
     try:
         yield
     except ModelError as error:
-        cause = map_text(error.notice, lambda text: text.replace(str(staged), reader.name))
-        raise ModelError(tr("{file} was not imported. {error}", file=reader.name, error=cause)) from error
+        cause = map_text(error.notice, lambda text: text.replace(str(staged), source.name))
+        raise ModelError(tr("{file} was not imported. {error}", file=source.name, error=cause)) from error
 
 
 def _clear(key: str) -> None:

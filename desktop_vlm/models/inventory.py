@@ -8,7 +8,7 @@ from typing import Literal
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import Task, task_of
+from desktop_vlm.families.registry import Task, is_reader, task_of
 from desktop_vlm.models import contents, store
 from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry
 from desktop_vlm.models.packing import OWN
@@ -28,6 +28,10 @@ class ModelStatus:
     def entry(self) -> CatalogueEntry | None:
         return self.place.entry
 
+    @property
+    def is_installed_reader(self) -> bool:
+        return self.task == "text" and self.state == "installed"
+
 
 def title_of(place: ModelLocation) -> str:
     if entry := place.entry:
@@ -39,6 +43,8 @@ def task_at(place: ModelLocation) -> Task:
     """A model that is not in the catalogue counts as a chat model until its settings are here."""
     if entry := place.entry:
         return entry.task
+    if is_reader(place.folder):
+        return "text"
     with suppress(ModelError, KeyError):
         config = contents.settings(contents.listing(place.folder))[contents.CONFIG]
         return task_of(contents.reader(place.folder)(config))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError, StorageError
-from desktop_vlm.families.registry import check_settings
+from desktop_vlm.families.registry import check_settings, is_reader
 from desktop_vlm.files import replace, require_space, storing, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive
@@ -98,6 +98,8 @@ def _verified_chunks(place: ModelLocation, file: File) -> Iterator[bytes]:
 def _describe(place: ModelLocation, cancel: Cancel, report: Report) -> Manifest:
     """Of a person's own folder, only what the model needs: no code, training state or notes."""
     folder = place.folder
+    if is_reader(folder):
+        raise ModelError(tr("A text reader is exported by its name. Import its folder first."))
     bundle = Bundle.open(place.name, folder, place.key)
     check_settings(bundle.settings)
     names = dict.fromkeys(path.relative_to(folder).as_posix() for path in bundle.files)

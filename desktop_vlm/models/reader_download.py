@@ -7,18 +7,17 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import check_settings
 from desktop_vlm.files import require_space
 from desktop_vlm.language import tr
 from desktop_vlm.models import hub, hub_cache
 from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
 from desktop_vlm.models.catalogue import CatalogueEntry
-from desktop_vlm.models.contents import PART_FILES, READER_PARTS
+from desktop_vlm.models.contents import PART_FILES, READER_PARTS, check_reader
 from desktop_vlm.models.download import Download
 from desktop_vlm.progress import Progress, Report
 
 
-def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report: Report) -> None:
+def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report: Report, is_patient: bool) -> None:
     """The caller holds the reader's lock. The manifest names the recogniser's repository and revision."""
     parts = [
         _PartDownload(hub_id, folder / name, cancel, report, None)
@@ -27,6 +26,7 @@ def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report:
     try:
         (folder / MANIFEST).unlink(missing_ok=True)
         for part in parts:
+            part.is_patient = is_patient
             part.plan()
         sizes = [file.size for part in parts for file in part.needed]
         progress = Progress("download", 0, 0 if None in sizes else sum(filter(None, sizes)))
@@ -34,7 +34,7 @@ def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report:
         require_space(folder, progress.total + entry.size, tr("getting {model} ready", model=entry.title))
         for part in parts:
             progress = part.fetch(progress)
-        check_settings(folder)
+        check_reader(folder)
         replace(parts[-1].manifest, files=[file for part in parts for file in part.files()]).write(folder)
     finally:
         for each in (*(folder / name for name in READER_PARTS), folder):

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import ModelError, UsageError
+from desktop_vlm.errors import DownloadError, ModelError, StorageError, UsageError
 from desktop_vlm.families.registry import Task, check_settings, require_task
 from desktop_vlm.files import locked, storing
 from desktop_vlm.language import tr
 from desktop_vlm.models import contents
 from desktop_vlm.models.bundle import MANIFEST, Bundle, Manifest, cache_of
-from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry, find_entry
-from desktop_vlm.progress import Report, unreported
+from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL, READER, CatalogueEntry, find_entry
+from desktop_vlm.progress import Progress, Report, unreported
 from desktop_vlm.wording import whole_characters
 
 Name = str | os.PathLike[str]
@@ -102,26 +102,29 @@ def get(
     `precheck` is called with the size of the model's weights at 16 bits, before any is downloaded, and may raise.
     `precision` matters only to an export, of which just that variant is fetched; `auto` takes one that is here.
     With `task`, a model for any other is refused.
+    The default model brings the text reader when it is downloaded or verified. If only that fails, it is a warning.
     """
     place = locate(model)
     if entry := place.entry:
         require_task(entry.title, entry.task, task)
     if place.hub_id and (verify or not _has(place, precision)):
-        with _changing(place, cancel, report):
-            is_sound = place.is_installed and (not verify or _is_intact(place, cancel, report))
-            if not (is_sound and _has(place, precision)):
-                from desktop_vlm.models.download import Download  # the hub's client is slow to import
-                from desktop_vlm.models.reader_download import download_reader
-
-                hub_id, is_sound, place = place.hub_id, is_sound and place == place.own, place.own
-                if entry and entry.script:
-                    download_reader(entry, place.folder, cancel, report)
-                else:
-                    Download(hub_id, place.folder, cancel, report, precheck).run(precision, adding=is_sound)
+        companion = missing_companion(place)
+        joint = _JointDownload(report, companion.size if companion else 0)
+        place = _fetch(place, cancel, joint.report_first, verify, precision, precheck)
+        if companion:
+            _fetch_companion(companion, cancel, joint.report_second)
     if not (entry and entry.script):  # a reader was checked when it came, and its dictionary is slow to parse
         check_settings(contents.settings_folder(place.folder), task)
     manifest = Manifest.read(place.folder) if place.hub_id else None
     return Bundle.open(place.name, place.folder, place.key, precision, manifest.names if manifest else ())
+
+
+def missing_companion(place: ModelLocation) -> CatalogueEntry | None:
+    """The text reader, if getting this model would bring it."""
+    with suppress(ModelError, StorageError):  # stored by a newer app, or on a drive that is not there
+        if place.key == DEFAULT_MODEL and not locate(READER).is_installed:
+            return find_entry(READER)
+    return None
 
 
 def remove(model: Name, report: Report = unreported) -> bool:
@@ -151,6 +154,63 @@ def installed_hub_ids() -> list[str]:
             if manifest := Manifest.read(path.parent):
                 hub_ids.append(manifest.hub_id)
     return hub_ids
+
+
+def _fetch(
+    place: ModelLocation,
+    cancel: Cancel,
+    report: Report,
+    verify: bool = False,
+    precision: str = "auto",
+    precheck: Callable[[int], None] | None = None,
+    is_patient: bool = True,
+) -> ModelLocation:
+    """Returns where the sound copy is."""
+    with _changing(place, cancel, report):
+        is_sound = place.is_installed and (not verify or _is_intact(place, cancel, report))
+        if is_sound and _has(place, precision):
+            return place
+        from desktop_vlm.models.download import Download  # the hub's client is slow to import
+        from desktop_vlm.models.reader_download import download_reader
+
+        own = place.own
+        if (entry := own.entry) and entry.script:
+            download_reader(entry, own.folder, cancel, report, is_patient)
+        elif own.hub_id:
+            Download(own.hub_id, own.folder, cancel, report, precheck).run(precision, adding=is_sound and place == own)
+        return own
+
+
+def _fetch_companion(entry: CatalogueEntry, cancel: Cancel, report: Report) -> None:
+    try:
+        _fetch(locate(entry.name), cancel, report, is_patient=False)
+    except (DownloadError, ModelError, StorageError) as error:
+        warning = tr(
+            "The model is ready, but its text reader could not be fetched, so answers are not checked against the "
+            "print. {error} Get it later on the Models page, or with `desktop-vlm models get {reader}`.",
+            error=error.notice,
+            reader=entry.name,
+        )
+        report(Progress("warning", note=warning))
+
+
+class _JointDownload:
+    """Reports two downloads as one, so that a progress bar fills once."""
+
+    def __init__(self, report: Report, second_size: int) -> None:
+        self._report, self._second_size, self._first_size = report, second_size, 0
+
+    def report_first(self, progress: Progress) -> None:
+        if progress.stage == "download" and progress.total:
+            self._first_size = progress.total
+            progress = replace(progress, total=progress.total + self._second_size)
+        self._report(progress)
+
+    def report_second(self, progress: Progress) -> None:
+        if progress.stage == "download" and progress.total:
+            progress = Progress("download", self._first_size + progress.done, self._first_size + progress.total)
+        if not (progress.stage == "connect" and self._first_size):
+            self._report(progress)
 
 
 @contextmanager

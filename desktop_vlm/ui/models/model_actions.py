@@ -11,7 +11,8 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import AccessRefused, Error, ModelError
 from desktop_vlm.language import tr
-from desktop_vlm.models import importing, inventory, packing, storage, store
+from desktop_vlm.models import importing, inventory, packing, reader_folder, storage, store
+from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
@@ -34,6 +35,7 @@ class ModelActions(QObject):
         super().__init__(window)
         self._library, self._model_controller, self._window = library, model_controller, window
         library.got.connect(self._got)
+        library.warned.connect(lambda warning: self.failed.emit(Error(warning)))
         library.working.connect(self._pause_if_waiting)
 
     def act(self, action: str, place: ModelLocation | None = None) -> None:
@@ -62,8 +64,17 @@ class ModelActions(QObject):
             self._model_controller.load(place)
         self.left.emit()
 
+    def get_reader(self, script: str = "auto") -> None:
+        """From any screen: its progress is the job's. Then the library emits `readers_changed`."""
+        entry = reader_for(script)
+        message = tr("Print in {script} can now be read.", script=entry.script_title)
+        if self._is_free():
+            self._run(Progress("connect"), partial(store.get, entry.name), lambda _: self.message_posted.emit(message))
+
     def import_file(self, path: Path, replacing: ModelLocation | None = None) -> None:
         def work(cancel: Cancel, report: Report) -> ModelLocation:
+            if replacing:
+                _close_specialists()
             return importing.import_model(path, cancel, report, replace=replacing is not None)
 
         def done(place: ModelLocation) -> None:
@@ -116,12 +127,17 @@ class ModelActions(QObject):
             self._run(Progress("verify"), find, found)
 
     def _add_folder(self) -> None:
-        def check(folder: Path, cancel: Cancel, report: Report) -> ModelLocation:
+        def check(folder: Path, cancel: Cancel, report: Report) -> ModelLocation | None:
+            if reader_folder.parts_in(folder):
+                return None
             store.get(folder, cancel, report)
             return store.locate(folder)
 
+        def checked(folder: Path, place: ModelLocation | None) -> None:
+            self._list(place) if place else self.import_file(folder)  # only an installed reader is used
+
         if folder := dialogs.choose_folder(self._window, tr("Choose a model's folder")):
-            self._run(Progress("verify"), partial(check, folder), self._list)
+            self._run(Progress("verify"), partial(check, folder), partial(checked, folder))
 
     def _list(self, place: ModelLocation) -> None:
         self._library.set_listed(place, True)
@@ -147,6 +163,7 @@ class ModelActions(QObject):
     def _remove(self, place: ModelLocation) -> None:
         def work(cancel: Cancel, report: Report) -> None:
             if place.hub_id:
+                _close_specialists()
                 store.remove(place.name, report)
 
         def done(_: None) -> None:
@@ -171,8 +188,12 @@ class ModelActions(QObject):
         def done(new: Path) -> None:
             self.message_posted.emit(tr("Models are now kept in {folder}", folder=whole_characters(new)))
 
+        def work(cancel: Cancel, report: Report) -> Path:
+            _close_specialists()
+            return storage.move_storage(folder, cancel, report)
+
         self._library.pause()
-        self._run(Progress("move"), partial(storage.move_storage, folder), done, unloading=True)
+        self._run(Progress("move"), work, done, unloading=True)
 
     def _run(
         self,
@@ -207,3 +228,10 @@ class ModelActions(QObject):
         if self._library.is_working:
             self.failed.emit(Error(tr("Something else is being done to the models. Wait for it to end, or cancel it.")))
         return not self._library.is_working
+
+
+def _close_specialists() -> None:
+    """Windows neither deletes nor moves a file that their process holds open. It starts again when it is needed."""
+    from desktop_vlm.worker import specialists  # slow to import
+
+    specialists.PROCESS.close()

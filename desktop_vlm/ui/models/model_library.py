@@ -43,6 +43,8 @@ class ModelLibrary(QObject):
     getting = Signal(object, object)  # ModelLocation, Progress
     got = Signal(object, object)  # ModelLocation, and an Error or None
     working = Signal(object)  # the job's Progress, or None once it is over
+    warned = Signal(str)  # after `got`: the model came, and its reader did not
+    readers_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -50,6 +52,8 @@ class ModelLibrary(QObject):
         self._downloads: dict[str, tuple[TaskQueue, Cancel]] = {}  # by key
         self._job: Cancel | None = None
         self._job_lock = threading.Lock()
+        self.readers: list[str] | None = None  # the scripts that can be read, once the models have been listed
+        self.listed.connect(self._note_readers)
         self._jobs.run(storage.tidy, lambda _: None, lambda _: None)
 
     @property
@@ -73,9 +77,13 @@ class ModelLibrary(QObject):
         if self.is_getting(place):
             return
         task_queue, cancel = self._downloads[place.key] = TaskQueue(self), Cancel()
+        warnings: list[str] = []
 
         def report(progress: Progress) -> None:
-            task_queue.post(partial(self.getting.emit, place, progress))
+            if progress.stage == "warning":
+                warnings.append(progress.note)
+            else:
+                task_queue.post(partial(self.getting.emit, place, progress))
 
         def work() -> None:
             precheck = partial(check_fit, precision=REFERENCE.precision, report=report, model=place.name)
@@ -86,6 +94,8 @@ class ModelLibrary(QObject):
             task_queue.close()
             task_queue.deleteLater()
             self.got.emit(place, error)
+            for warning in warnings:
+                self.warned.emit(warning)
             self.look()
 
         self.getting.emit(place, Progress("connect"))
@@ -131,6 +141,13 @@ class ModelLibrary(QObject):
             task_queue.close()
         if self._job_lock.acquire(timeout=_CLEAN_UP_S):
             self._job_lock.release()
+
+    def _note_readers(self, library_state: LibraryState | Error) -> None:
+        if isinstance(library_state, LibraryState):
+            entries = [each.entry for each in library_state.model_statuses if each.is_installed_reader]
+            before, self.readers = self.readers, [entry.script for entry in entries if entry]
+            if before is not None and before != self.readers:
+                self.readers_changed.emit()
 
 
 def is_fault(outcome: object) -> bool:

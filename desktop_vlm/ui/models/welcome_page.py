@@ -8,7 +8,7 @@ from desktop_vlm.errors import AccessRefused, Cancelled, Error
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import title_of
-from desktop_vlm.models.store import ModelLocation
+from desktop_vlm.models.store import ModelLocation, missing_companion
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, logo, row
 from desktop_vlm.wording import size
@@ -64,15 +64,18 @@ class WelcomePage(QFrame):
 
     def offer(self, place: ModelLocation) -> None:
         self._place, self._running = place, False
-        entry = place.entry
+        entry, reader = place.entry, missing_companion(place)
+        more = reader.size if reader else 0
         texts = (
-            title_of(place),
+            tr("{model}, with a text reader", model=title_of(place)) if reader else title_of(place),
             entry.summary if entry else "",
-            tr("{size} download  ·  {licence} licence", size=size(entry.size), licence=entry.licence)
+            tr("{size} download  ·  {licence} licence", size=size(entry.size + more), licence=entry.licence)
             if entry
             else tr("See its page for its licence"),
             str(Fit.of_entry(entry, REFERENCE.precision)) if entry else "",
-            tr("From Hugging Face: {name}", name=place.hub_id) if place.hub_id else tr("A folder of your own"),
+            tr("From Hugging Face: {name}", name=", ".join([place.hub_id, *(reader.hub_ids if reader else ())]))
+            if place.hub_id
+            else tr("A folder of your own"),
         )
         for line, text in zip(self._lines, texts, strict=True):
             line.setText(text)

@@ -9,6 +9,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.ui.settings.devices import DevicesPage
 from desktop_vlm.ui.settings.form import Host, W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
+from desktop_vlm.ui.settings.reading import ReadingPage
 from desktop_vlm.ui.settings.storage import StoragePage
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
@@ -25,6 +26,7 @@ class SettingsDialog(QDialog):
         self._host, self._task_queue = host, TaskQueue(self)
         titles = {
             "answers": tr("&Answers"),
+            "reading": tr("&Reading"),
             "devices": tr("&Device"),
             "look": tr("&Window"),
             "power": tr("&Power"),
@@ -51,6 +53,10 @@ class SettingsDialog(QDialog):
     def answers(self) -> AnswersPage:
         host, use = self._host, partial(self._host.model_actions.act, "use")
         return self._put("answers", AnswersPage(host.model_controller, host.library, use, self._show_models))
+
+    @cached_property
+    def reading(self) -> ReadingPage:
+        return self._put("reading", ReadingPage(self._host.preferences, self._host.library))
 
     @cached_property
     def devices(self) -> DevicesPage:

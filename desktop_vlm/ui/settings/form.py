@@ -90,10 +90,12 @@ class SettingsForm(QWidget):
         set_role(self._hints[control], "fault" if fault else "quiet")
         control.setAccessibleDescription(hint)
 
-    def combo_box(self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str) -> ComboBox:
+    def combo_box(
+        self, name: str, title: str, items: Iterable[tuple[str, object]], hint: str, *beside: QWidget
+    ) -> ComboBox:
         box = self._bind(name, ComboBox(title, items, characters=20))
         box.currentIndexChanged.connect(lambda: self.preferences.change(**{name: box.value}))
-        return self.add(title, box, hint)
+        return self.add(title, box, hint, *beside)
 
     def check_box(self, name: str, text: str, hint: str) -> CheckBox:
         box = self._bind(name, CheckBox(text))

@@ -123,7 +123,7 @@ class StoragePage(QWidget):
         return {
             "models": _Kind(
                 tr("Models"),
-                tr("Downloaded or imported. The one in use stays."),
+                tr("Downloaded or imported. The one in use stays, and so do text readers."),
                 tr("Remove…"),
                 tr("Remove the models that are not in use"),
                 lambda: bytes_in([paths.models()]),
@@ -173,7 +173,8 @@ class StoragePage(QWidget):
 
     def _on_listed(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState):
-            self._downloaded = [each.place for each in library_state.model_statuses if each.held]
+            statuses = library_state.model_statuses
+            self._downloaded = [each.place for each in statuses if each.held and not each.is_installed_reader]
             self._where.setText(
                 tr("Models and caches are kept in {folder}", folder=whole_characters(library_state.folder))
             )
