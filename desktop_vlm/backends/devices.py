@@ -43,6 +43,9 @@ class Site:
     def open_program(self, file: Path, exact: bool, compiled: Path | None = None) -> Program:
         return self._backend().open_program(self.unit, file, exact, compiled)
 
+    def open_specialist(self, folder: Path, is_parallel: bool, compiled: Path | None = None) -> Program:
+        return self._backend().open_specialist(self.unit, folder, self.target, is_parallel, compiled)
+
     def _backend(self) -> Backend:
         # A unit's own build of its runtime, which would clash with the usual one if both were in one environment.
         own = str(paths.packages(self.unit))

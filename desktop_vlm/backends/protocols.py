@@ -144,3 +144,8 @@ class Backend(Protocol):
 
     def open_program(self, unit: str, file: Path, exact: bool, compiled: Path | None) -> Program:
         """With `exact`, nothing is rounded for speed."""
+
+    def open_specialist(
+        self, unit: str, folder: Path, target: Target, is_parallel: bool, compiled: Path | None
+    ) -> Program:
+        """If it `is_parallel`, any number of threads may run it at once, and on a CPU each run takes one core."""

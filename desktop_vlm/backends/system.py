@@ -44,6 +44,14 @@ def tuned(environment: Mapping[str, str]) -> dict[str, str]:
     return {"OPENBLAS_THREAD_TIMEOUT": "4", **environment, "GLIBC_TUNABLES": tunables}
 
 
+def cores() -> int:
+    """The real cores that this process may use."""
+    import psutil  # here, as a command imports this module before it starts its child
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
 def processor(root: Path = Path("/")) -> str:
     with contextlib.suppress(OSError):
         if sys.platform == "win32":

@@ -15,6 +15,7 @@ from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.models.bundle import Bundle
+from desktop_vlm.page import Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
 from desktop_vlm.types import Box, Detail, Finding, Message, Stop
@@ -95,14 +96,19 @@ class Decode:
 class Predict:
     """Answered with `Predicted`. The specialist is loaded if this child does not hold it yet."""
 
-    bundle: Bundle
+    bundles: tuple[Bundle, ...]  # a text reader's, one for each script; or one of any other specialist
     device: str
     image: Image.Image
 
 
+Found = Sequence[Finding] | Print
+
+
 @dataclass(frozen=True)
 class Predicted:
-    findings: tuple[Finding, ...]
+    """A text reader also sends these while it reads. The last is the result."""
+
+    found: Found
 
 
 Request = Predict | Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode

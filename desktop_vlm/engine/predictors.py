@@ -1,10 +1,14 @@
 """The specialists that this child holds: each is loaded at its first request, and stays until the child ends."""
 
+import threading
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
+from PIL import ImageDraw
 
+from desktop_vlm.backends import system
 from desktop_vlm.backends.devices import CPU, DEVICES, Device
 from desktop_vlm.backends.faults import running
 from desktop_vlm.backends.protocols import Program
@@ -13,41 +17,43 @@ from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.decoder_state import finite
 from desktop_vlm.engine.device_check import test_card
 from desktop_vlm.engine.engine import Emit
-from desktop_vlm.engine.graphs import edition, ensure_graphs, graph_folder
+from desktop_vlm.engine.graphs import built_graphs, ensure_graphs, graph_folder
 from desktop_vlm.engine.messages import Predict, Predicted
-from desktop_vlm.errors import DeviceError
+from desktop_vlm.errors import DeviceError, ModelError
 from desktop_vlm.families.family import Part
+from desktop_vlm.families.ppocr import PPOCR
+from desktop_vlm.families.ppocr_page import read_print
 from desktop_vlm.families.registry import open_predictor
-from desktop_vlm.graph.builder import GRAPH_FILE
 from desktop_vlm.graph.weights import Arrays
 from desktop_vlm.language import tr
-from desktop_vlm.models.bundle import Bundle
-from desktop_vlm.progress import Progress
+from desktop_vlm.models.bundle import Bundle, Manifest
+from desktop_vlm.progress import Progress, unreported
 
 _MOST_ERROR = 0.02  # of an accelerator's output from the CPU's, as a share of its size. CUDA's f32 rounds to 10 bits.
 
 
 class LoadedPredictor:
-    """A specialist's graphs, in f32, where the device runs its encoders."""
+    """A specialist's graphs, where the device runs its encoders. Each is opened at its first run."""
 
-    def __init__(self, bundle: Bundle, device: Device, cancel: Cancel, emit: Emit) -> None:
+    def __init__(self, bundle: Bundle, device: Device, cancel: Cancel, emit: Emit, is_exact: bool = False) -> None:
         self.predictor = open_predictor(bundle.settings)
         site = next(iter(device.precisions.values()))[0]
-        site = replace(site, target=site.target.exact())
+        if is_exact or not (self.predictor.is_quantised and site.target.has_kernels):
+            site = replace(site, target=site.target.exact())
         if site.probe().software:
             raise DeviceError(tr("it is a software renderer, not a GPU"))
+        self._bundle, self._site = bundle, site
+        self._folders = {part: graph_folder(bundle, part, site.target) for part in self.predictor.parts}
+        if not bundle.weights and not built_graphs(bundle).issuperset(self._folders.values()):
+            _require_intact(bundle, cancel, emit)
         ensure_graphs(bundle, self.predictor, dict.fromkeys(self.predictor.parts, site.target), cancel, emit)
         emit(Progress("load"))
-        compiled = CompiledModels(bundle.key, cancel, emit)
         self._programs: dict[Part, Program] = {}
-        for part in self.predictor.parts:
-            folder = graph_folder(bundle, part, site.target)
-            opener = partial(site.open_program, folder / GRAPH_FILE, True)
-            self._programs[part] = compiled.open(part, site, folder / "compiled", opener)
+        self._opening = threading.Lock()
 
     @running()
     def run(self, part: Part, inputs: Arrays, cancel: Cancel) -> Arrays:
-        return {name: finite(output) for name, output in self._programs[part].run(inputs, cancel).items()}
+        return {name: finite(output) for name, output in self._program(part, cancel).run(inputs, cancel).items()}
 
     def check_against(self, reference: "LoadedPredictor", cancel: Cancel) -> None:
         """The known-answer check: every output of every run for a drawn picture."""
@@ -59,19 +65,54 @@ class LoadedPredictor:
                     raise DeviceError(tr("it gave wrong results in a check against the CPU"))
             return known
 
-        self.predictor.predict(test_card(), run_both)
+        card = test_card()
+        ImageDraw.Draw(card).text((60, 60), "Known answer 1234", "black", font_size=40)
+        self.predictor.predict(card, run_both)
+
+    def _program(self, part: Part, cancel: Cancel) -> Program:
+        with self._opening:
+            if part not in self._programs:
+                folder = self._folders[part]
+                opener = partial(self._site.open_specialist, folder, part in self.predictor.parallel_parts)
+                compiled = CompiledModels(self._bundle.key, cancel, unreported)
+                self._programs[part] = compiled.open(part, self._site, folder / "compiled", opener)
+            return self._programs[part]
+
+
+def _require_intact(bundle: Bundle, cancel: Cancel, emit: Emit) -> None:
+    """Before graphs are built from a publisher's own, in which a changed weight would go unnoticed."""
+    if (manifest := Manifest.read(bundle.folder)) and not manifest.is_intact(bundle.folder, cancel, emit):
+        raise ModelError(
+            tr(
+                "The files of {model} are damaged. Remove the model, and download it again.",
+                model=bundle.name,
+            )
+        )
 
 
 _loaded: dict[tuple[str, str, str], LoadedPredictor] = {}
 
 
-def predict(request: Predict, cancel: Cancel, emit: Emit) -> None:
-    bundle, device = request.bundle, DEVICES[request.device]
-    key = (bundle.key, edition(bundle), device.name)
+def _load(bundle: Bundle, device: Device, cancel: Cancel, emit: Emit) -> LoadedPredictor:
+    key = (bundle.key, bundle.fingerprint, device.name)
     if not (loaded := _loaded.get(key)):
         loaded = LoadedPredictor(bundle, device, cancel, emit)
         if device.accelerator:
             emit(Progress("check", note=device.label))
-            loaded.check_against(LoadedPredictor(bundle, CPU, cancel, emit), cancel)
+            loaded.check_against(LoadedPredictor(bundle, CPU, cancel, emit, is_exact=True), cancel)
         _loaded[key] = loaded
-    emit(Predicted(tuple(loaded.predictor.predict(request.image, partial(loaded.run, cancel=cancel)))))
+    return loaded
+
+
+def predict(request: Predict, cancel: Cancel, emit: Emit) -> None:
+    models = [_load(bundle, DEVICES[request.device], cancel, emit) for bundle in request.bundles]
+    first, *others = ((each.predictor, partial(each.run, cancel=cancel)) for each in models)
+    predictor, run = first
+    if isinstance(predictor, PPOCR):
+        recognisers = [cast(PPOCR, each).recogniser(its_run) for each, its_run in (first, *others)]
+        found = read_print(
+            request.image, predictor.detector(run), recognisers, system.cores(), lambda so_far: emit(Predicted(so_far))
+        )
+    else:
+        found = predictor.predict(request.image, run)
+    emit(Predicted(found))

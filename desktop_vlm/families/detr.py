@@ -57,15 +57,15 @@ class Detr(Predictor):
         short, long = max(1, round(exact)), int(exact * long / short)
         return (short, long) if width < height else (long, short)
 
-    def predict(self, picture: Image.Image, run: Run) -> list[Finding]:
+    def predict(self, picture: Image.Image, run: Run) -> tuple[Finding, ...]:
         outputs = run("encoder", self.inputs(picture))
         logits, boxes = outputs["logits"][0], outputs["boxes"][0]
         probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))[:, :-1]
         centres, sizes = boxes[:, :2], boxes[:, 2:]
         corners = np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1).clip(0, 1)
         found = zip(probabilities.argmax(-1).tolist(), probabilities.max(-1).tolist(), corners.tolist(), strict=True)
-        return [
+        return tuple(
             Finding("object", Box(self._names[index], *edges), confidence)
             for index, confidence, edges in found
             if confidence >= _LEAST_CONFIDENCE and index in self._names
-        ]
+        )

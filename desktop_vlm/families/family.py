@@ -1,6 +1,6 @@
 """What the engine needs of a family."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -10,15 +10,8 @@ from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.deferred import NDArray, np
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
 from desktop_vlm.language import tr
-from desktop_vlm.types import Box, Detail, Message
-
-if TYPE_CHECKING:
-    from desktop_vlm.graph.builder import Graph
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-from desktop_vlm.types import Finding
+from desktop_vlm.page import Print
+from desktop_vlm.types import Box, Detail, Finding, Message
 
 if TYPE_CHECKING:
     from desktop_vlm.graph.builder import Graph
@@ -28,7 +21,8 @@ if TYPE_CHECKING:
 # - bridge: if there is one, those `patches` to the real `features`. It is small, and always f32;
 # - reader: if there is one, the prompt's `embeddings` to the decoder's `memory`;
 # - decoder: `embeddings` to `logits`.
-Part = Literal["encoder", "bridge", "reader", "decoder"]
+# A text reader has a detector and a recogniser instead.
+Part = Literal["encoder", "bridge", "reader", "decoder", "detector", "recogniser"]
 Pixels = NDArray["np.uint8"]  # [height, width, 3]
 
 
@@ -139,11 +133,13 @@ class Predictor(Protocol):
 
     parts: Sequence[Part] = ("encoder",)
     labels: Sequence[str] = ()  # all that it can find, if that is a fixed list
+    is_quantised: bool = False  # where our own operators run; elsewhere, and otherwise, it is in f32
+    parallel_parts: Sequence[Part] = ()  # which several threads run at once, each on one core
 
     def part_of(self, weight: str) -> Part:
         return "encoder"
 
     def build(self, part: Part, graph: "Graph", checkpoint: Checkpoint) -> None: ...
 
-    def predict(self, picture: Image.Image, run: Run) -> Sequence[Finding]:
+    def predict(self, picture: Image.Image, run: Run) -> Sequence[Finding] | Print:
         """`run` may be called any number of times."""

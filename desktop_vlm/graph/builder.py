@@ -86,7 +86,7 @@ class Graph:
     def __init__(self, target: Target, weights: IO[bytes]) -> None:
         import onnx  # only builds pay for this import
 
-        self.target = target
+        self.target, self.opset = target, target.opset
         self.dtype: DTypeLike = np.float16 if target.half else np.float32  # of linear layers and attention
         self.facts: dict[str, str] = {}  # what a back end needs to know and cannot read off the inputs
         self._onnx = onnx
@@ -127,7 +127,7 @@ class Graph:
 
     def save(self, path: Path) -> None:
         helper = self._onnx.helper
-        opsets = [helper.make_opsetid("", self.target.opset), helper.make_opsetid(CONTRIB, 1)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(CONTRIB, 1)]
         if self.target.has_kernels:
             opsets.append(helper.make_opsetid(kernels.DOMAIN, 1))
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=10, producer_name=PRODUCER)

@@ -1,14 +1,11 @@
 """ONNX Runtime's execution providers: how to tell that each is there, and what its session needs."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-
-import psutil
 
 from desktop_vlm.backends import system
 from desktop_vlm.backends.ort.runtime import ort
@@ -30,9 +27,7 @@ class Provider:
 
 
 def _configure_cpu(options: Any) -> Choice:
-    # A thread for each real core that we may use. Left to choose, the runtime pins threads to others too.
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    options.intra_op_num_threads = min(allowed, psutil.cpu_count(logical=False) or allowed)
+    options.intra_op_num_threads = system.cores()  # left to choose, the runtime pins threads to others too
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or threads spin on between runs
     options.enable_mem_pattern = False  # its one block for a whole run comes on top of what the first run took
     return [("CPUExecutionProvider", {})]

@@ -42,11 +42,32 @@ class OvProgram:
         self.outputs = [_name(port) for port in self._request.model_outputs]
 
     def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
-        _run(self._request, dict(feeds), cancel)
-        return {name: self._request.get_output_tensor(index).data.copy() for index, name in enumerate(self.outputs)}
+        return self._run_on(self._request, feeds, cancel)
+
+    def _run_on(self, request: Any, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
+        _run(request, dict(feeds), cancel)
+        return {name: request.get_output_tensor(index).data.copy() for index, name in enumerate(self.outputs)}
 
     def cut_state(self, length: int) -> None:
         _cut_state(self._request, length)
+
+
+class ParallelProgram(OvProgram):
+    """A request runs one input at a time, so each run takes an idle one, or makes another."""
+
+    def __init__(self, compiled: Any, name: str) -> None:
+        super().__init__(compiled, name)
+        self._compiled, self._idle = compiled, [self._request]
+
+    def run(self, feeds: Arrays, cancel: Cancel) -> dict[str, NDArray[Any]]:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self._compiled.create_infer_request()
+        try:
+            return self._run_on(request, feeds, cancel)
+        finally:
+            self._idle.append(request)
 
 
 def _name(port: Any) -> str:
@@ -150,6 +171,15 @@ def open_program(unit: str, file: Path, exact: bool, compiled: Path | None) -> P
     return OvProgram(_compile(model, unit, exact, None if unit == "CPU" else compiled), file.name)
 
 
+@loading()
+def open_specialist(unit: str, folder: Path, target: Target, is_parallel: bool, compiled: Path | None) -> Program:
+    model = _core().read_model(folder / GRAPH_FILE)
+    if unit != "CPU":
+        return ParallelProgram(_compile(model, unit, True, compiled), folder.name)
+    streams = system.cores() if is_parallel else 1
+    return ParallelProgram(_compile(model, unit, True, None, NUM_STREAMS=streams), folder.name)
+
+
 def _make_stateful(model: Any, pasts: list[str]) -> None:
     """Turn each past and its present into a state that starts empty, with a row for each sequence."""
     manager = passes.Manager()
@@ -165,9 +195,9 @@ def _make_stateful(model: Any, pasts: list[str]) -> None:
     model.validate_nodes_and_infer_types()
 
 
-def _compile(model: Any, unit: str, exact: bool, compiled: Path | None) -> Any:
+def _compile(model: Any, unit: str, exact: bool, compiled: Path | None, **more: object) -> Any:
     kept = {"CACHE_DIR": str(compiled)} if compiled else {}
-    return _core().compile_model(model, _device(unit), _settings(unit, exact) | kept)
+    return _core().compile_model(model, _device(unit), _settings(unit, exact) | kept | more)
 
 
 def _settings(unit: str, exact: bool) -> dict[str, object]:
