@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from desktop_vlm.api.chat import Chat
     from desktop_vlm.api.locate import locate
     from desktop_vlm.api.model import Model, load
-    from desktop_vlm.pictures.loader import open_image
+    from desktop_vlm.api.read import read
+    from desktop_vlm.documents.loader import open_image
+    from desktop_vlm.page import Page
     from desktop_vlm.types import Answer, Message
 
-__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Progress", "load", "locate", "open_image"]
+__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Page", "Progress", "load", "locate", "open_image", "read"]
 __version__ = VERSION
 
 # Imported on first use, so that importing the package, or any one module of it, stays quick.
@@ -27,9 +29,11 @@ _HOMES = {
     "Chat": "api.chat",
     "Message": "types",
     "Model": "api.model",
+    "Page": "page",
     "load": "api.model",
     "locate": "api.locate",
-    "open_image": "pictures.loader",
+    "open_image": "documents.loader",
+    "read": "api.read",
 }
 
 

@@ -75,6 +75,7 @@ class TickBox(Placed):
 class Paragraph:
     text: str
     lines: tuple[int, ...]  # indexes into the page's lines
+    is_heading: bool = False
 
 
 @dataclass(frozen=True)

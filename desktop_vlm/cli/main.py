@@ -14,13 +14,13 @@ from desktop_vlm.worker.spawn import head_start
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == [PDF_FLAG]:
-        from desktop_vlm.ui.viewer import pdf_process
+        from desktop_vlm.documents import pdf_process
 
         pdf_process.main()
         return 0
     terminal = Terminal()
     try:
-        with head_start() if arguments and arguments[0] in ("ask", "caption", "locate") else nullcontext():
+        with head_start() if arguments and arguments[0] in ("ask", "caption", "locate", "read") else nullcontext():
             from desktop_vlm.cli.arguments import parse
 
             options = parse(arguments, terminal)

@@ -1,0 +1,182 @@
+"""Runs of print in the page's frame, and the rows that they form."""
+
+import re
+from bisect import bisect, insort
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from desktop_vlm.page import Corners, Line, Paragraph, Table, Word
+from desktop_vlm.pipelines.layout.frame import Frame, axes_of
+
+_WIDE_GAP = 1.3  # heights between two words, beyond which they are not of one line
+
+
+class Span(NamedTuple):
+    """A word of a piece."""
+
+    text: str
+    left: float
+    right: float
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    """A line, a tick box with no label, or a whole block that only needs its place in the order."""
+
+    text: str
+    left: float
+    right: float
+    middle: float
+    height: float
+    line: Line | None = None
+    spans: Sequence[Span] = ()
+    mark: str = ""  # of the tick box that it labels
+    is_askew: bool = False  # it runs across the page's lines, as a stamp in the margin does
+    block: "Block | None" = None
+
+    @property
+    def top(self) -> float:
+        return self.middle - self.height / 2
+
+    @property
+    def bottom(self) -> float:
+        return self.middle + self.height / 2
+
+    @property
+    def core(self) -> tuple[float, float]:
+        """Its top and bottom without the margins, in which the boxes of close lines overlap."""
+        reach = self.height * (0.48 if self.block else 0.28)
+        return self.middle - reach, self.middle + reach
+
+    @property
+    def shown(self) -> str:
+        return f"{self.mark} {self.text}" if self.mark else self.text
+
+
+Row = list[Piece]
+
+
+@dataclass
+class Block:
+    """A paragraph or a table, before the page's lines are numbered."""
+
+    content: Paragraph | Table
+    pieces: list[Piece] = field(default_factory=list)
+
+
+def pieces_of(lines: Sequence[Line], frame: Frame) -> list[Piece]:
+    """One for each line, or more if it has wide gaps."""
+    lines = [line for line in lines if line.text.strip()]
+    words = [words_of(line) for line in lines]
+    starts, ends, heights = axes_of(frame.to_page([line.corners for line in lines]))
+    word_starts, word_ends, _ = axes_of(frame.to_page([word.corners for each in words for word in each]))
+    edges = iter(np.sort([word_starts[:, 0], word_ends[:, 0]], axis=0).T.tolist())
+    pieces = []
+    for line, own, (x0, y0), (x1, y1), height in zip(
+        lines, words, starts.tolist(), ends.tolist(), heights.tolist(), strict=True
+    ):
+        spans = [Span(word.text, *next(edges)) for word in own]
+        piece = Piece(" ".join(line.text.split()), min(x0, x1), max(x0, x1), (y0 + y1) / 2, height, line, spans)
+        piece.is_askew = abs(y1 - y0) > max(0.6 * abs(x1 - x0), 1.5 * height)
+        cuts = [place for place, pair in enumerate(pairwise(spans), 1) if gap(*pair) > _WIDE_GAP * height]
+        pieces += split(piece, cuts, frame)
+    return pieces
+
+
+def words_of(line: Line) -> Sequence[Word]:
+    """Its words, spread evenly along it if it does not say where they are."""
+    if [word.text for word in line.words] == line.text.split():
+        return line.words
+    count = len(line.text)
+    return [
+        Word(found[0], line.confidence, corners=part_of(line.corners, found.start() / count, found.end() / count))
+        for found in re.finditer(r"\S+", line.text)
+    ]
+
+
+def part_of(corners: Corners, start: float, end: float) -> Corners:
+    def between(first: int, last: int, share: float) -> tuple[float, float]:
+        (x0, y0), (x1, y1) = corners[first], corners[last]
+        return x0 + (x1 - x0) * share, y0 + (y1 - y0) * share
+
+    return between(0, 1, start), between(0, 1, end), between(3, 2, end), between(3, 2, start)
+
+
+def split(piece: Piece, cuts: Sequence[int], frame: Frame) -> list[Piece]:
+    """Cut a line before each of these words."""
+    if not cuts or not piece.line:
+        return [piece]
+    words = words_of(piece.line)
+    return [
+        with_words(piece, words[start:end], piece.spans[start:end], frame)
+        for start, end in pairwise([0, *cuts, len(words)])
+    ]
+
+
+def with_words(piece: Piece, words: Sequence[Word], spans: Sequence[Span], frame: Frame) -> Piece:
+    """A line of its own, from some of a line's words."""
+    assert piece.line
+    first = min(range(len(spans)), key=lambda place: spans[place].left)
+    last = max(range(len(spans)), key=lambda place: spans[place].right)
+    start, end = (words[last], words[first]) if frame.is_mirrored else (words[first], words[last])
+    corners = (start.corners[0], end.corners[1], end.corners[2], start.corners[3])
+    line = Line(" ".join(word.text for word in words), piece.line.confidence, tuple(words), corners=corners)
+    middle = float(frame.to_page([corners])[0, :, 1].mean())
+    left, right = spans[first].left, spans[last].right
+    return Piece(line.text, left, right, middle, piece.height, line, spans, is_askew=piece.is_askew)
+
+
+def gap(one: Span | Piece, other: Span | Piece) -> float:
+    """Negative if one is above the other."""
+    return max(one.left, other.left) - min(one.right, other.right)
+
+
+def usual_height(pieces: Iterable[Piece]) -> float:
+    return median([piece.height for piece in pieces if not piece.block] or [1.0])
+
+
+def middle_of(row: Row) -> float:
+    return sum(piece.middle for piece in row) / len(row)
+
+
+def rows_of(pieces: Iterable[Piece]) -> list[Row]:
+    """Pieces that share a baseline: top first, and each row from left to right."""
+    ordered = sorted(pieces, key=lambda piece: (piece.middle, piece.left))
+    rows: list[Row] = []
+    for place, piece in enumerate(ordered):
+        if rows and _belongs(piece, rows[-1], ordered[place + 1 : place + 4]):
+            insort(rows[-1], piece, key=lambda each: each.left)
+        else:
+            rows.append([piece])
+    return rows
+
+
+def _neighbours(piece: Piece, row: Row) -> Row:
+    place = bisect(row, piece.left, key=lambda each: each.left)
+    return row[max(place - 1, 0) : place + 1]
+
+
+def _is_under(piece: Piece, other: Piece) -> bool:
+    """Boxes of neighbours on a row may overlap a little too."""
+    shortest = min(piece.right - piece.left, other.right - other.left)
+    return -gap(piece, other) > min(0.6 * shortest, 1.5 * piece.height)
+
+
+def _belongs(piece: Piece, row: Row, following: Sequence[Piece]) -> bool:
+    neighbours = _neighbours(piece, row)
+    if piece.block or row[0].block or any(_is_under(piece, other) for other in neighbours):
+        return False
+    nearest = min(neighbours, key=lambda other: gap(piece, other))
+    drop = piece.middle - nearest.middle
+    if drop > 0.25 * (piece.height + nearest.height) or drop > 0.8 * min(piece.height, nearest.height):
+        return False
+    # Between two rows, as on a curled receipt, it goes with the nearer.
+    return not any(
+        later.middle - piece.middle < drop and _is_under(later, nearest) and not _is_under(later, piece)
+        for later in following
+    )
