@@ -28,6 +28,18 @@ class PictureError(Error):
     """A picture cannot be read."""
 
 
+class PageError(PictureError):
+    """One page of a document cannot be read. The others may be sound."""
+
+
+class PasswordNeeded(PictureError):
+    """A PDF is locked. `is_wrong` says that a password was given."""
+
+    def __init__(self, message: str, is_wrong: bool = False) -> None:
+        super().__init__(message)
+        self.is_wrong = is_wrong
+
+
 class ModelError(Error):
     """A model is unknown, unsupported or damaged."""
 

@@ -4,10 +4,14 @@ import sys
 from pathlib import Path
 
 ENGINE_FLAG = "--desktop_vlm.engine.serve"  # makes the program the model's process: it has no `python -c`
-PDF_FLAG = "--desktop_vlm.ui.viewer.pdf_process"  # likewise, the process that draws a page
+PDF_FLAG = "--desktop_vlm.documents.pdf_process"  # likewise, the process that draws pages
 PORTABLE_MARK = "portable.txt"
 LICENCES = "third-party-licences.txt"
 HEADING_RULE = "═" * 80  # under each part's name in that file
+
+# A plain subprocess rather than multiprocessing, which would import the caller's script again.
+# It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main()"
 
 
 def program_folder() -> Path | None:
@@ -18,8 +22,13 @@ def program_folder() -> Path | None:
     return folder.with_name("Resources") if folder.match("*.app/Contents/MacOS") else folder
 
 
-def engine_command() -> list[str]:
-    return command(ENGINE_FLAG)
+def child_command(flag: str) -> list[str]:
+    """Runs the `main` of the module that the flag names, in the installed program or under a Python of one's own."""
+    if program_folder():
+        return command(flag)
+    search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
+    start = _START.format(module=flag.removeprefix("--"))
+    return [sys.executable, "-P", "-c", start, *search, str(Path(__file__).parents[1])]
 
 
 def command(flag: str) -> list[str]:

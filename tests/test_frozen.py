@@ -39,7 +39,7 @@ def test_a_mark_beside_the_program_makes_it_portable_unless_a_home_is_named(prog
 
 
 def test_the_windowed_program_starts_the_console_one_for_the_model(program):
-    assert frozen.engine_command()[0] == str(program / "desktop-vlm.exe")
+    assert frozen.child_command(frozen.ENGINE_FLAG)[0] == str(program / "desktop-vlm.exe")
 
 
 def test_on_macos_things_lie_among_the_bundles_resources(program, monkeypatch):

@@ -1,6 +1,7 @@
 """What each format's reader hands to the loader, and what readers share: limits, orientation and choosing a frame."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -53,6 +54,17 @@ class NoMergedPicture(Exception):
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise TooLarge(width, height)
+
+
+def reduction(size: tuple[int, int], side: int | None) -> int:
+    """What to divide a picture's sides by, for the longer to come to between `side` and twice that.
+
+    A long picture keeps more, as its print is sized to its shorter side: as many pixels as a square one may.
+    """
+    if not side:
+        return 1
+    by_sides = min(max(size) // side, 2 * min(size) // side)
+    return max(1, by_sides, math.ceil(math.sqrt(size[0] * size[1]) / (2 * side)))
 
 
 def turned(image: Image.Image, applied: int, wanted: int) -> Image.Image:

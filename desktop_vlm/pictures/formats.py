@@ -18,15 +18,16 @@ SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".heic"),
     *(".heif", ".hif", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".jxl"),
     *(".psd", ".psb", ".svg", ".svgz", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".jph", ".tga", ".ico", ".icns"),
-    *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".qoi", ".dds", ".sgi", ".ras"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".qoi", ".dds", ".sgi", ".ras", ".pdf"),
     *raw.SUFFIXES,
 )
-_BY_SUFFIX = {".tga": "TGA", ".svg": "SVG", ".svgz": "SVG"}  # which need have no signature
+_BY_SUFFIX = {".tga": "TGA", ".svg": "SVG", ".svgz": "SVG", ".pdf": "PDF"}  # which need begin with no signature
 _BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
 _PNM_NUMBER = rb"(?:\s|#[^\r\n]*+)++\d++"
 # Stricter than Pillow's tests, which many a text would pass.
 _SIGNATURES = {
+    "PDF": rb"(\xef\xbb\xbf)?\s*+%PDF-",
     "JXL": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
     "PSD": rb"8BPS\0[\x01\x02]",
     "SVG": rb"(\xef\xbb\xbf)?(\s|<\?[^>]*>|<!--.*?-->)*+(<svg[\s>]|<!DOCTYPE\s+svg\s)",
@@ -44,7 +45,6 @@ _SIGNATURES = {
 # Each format's suffixes, and its signature if it has one of its own.
 _UNREAD: dict[str, tuple[str, bytes | None]] = {
     # Pages and drawings
-    "PDF": (".pdf", rb"%PDF-"),
     "EPS": (".eps .epsf .epsi", rb"%!PS-Adobe-\S+ EPSF|\xc5\xd0\xd3\xc6"),
     "PostScript": (".ps", rb"%!PS"),
     "Illustrator": (".ai", None),

@@ -9,22 +9,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from PIL import Image
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.language import tr
 from desktop_vlm.page import Line
-from desktop_vlm.pictures import raw, sidecar
+from desktop_vlm.pictures import raw, sidecar, tiff
 from desktop_vlm.pictures.colour import to_srgb
-from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, digest, turned
+from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, digest, reduction, turned
 from desktop_vlm.pictures.formats import HEAD_BYTES, format_of, set_up_pillow, unread_format_of
 from desktop_vlm.wording import whole_characters
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image
 
-# No model uses more than this along a side, so a picture of twice that or more is reduced as it is read.
+# No model uses more than this along a side, so a picture of twice that is reduced as it is read: see `reduction`.
 USEFUL_SIDE = 4096
 
 _BRIEFLY_COPIED = 16_000_000  # pixels
@@ -39,6 +39,11 @@ class Document:
     key: str  # a digest of the file
     chosen: tuple[int, ...]  # the numbers of the pages that count, from 1
     password: str = field(default="", repr=False, compare=False)
+    directories: tuple[int, ...] = field(default=(), repr=False, compare=False)  # where each page of a TIFF begins
+
+    @property
+    def is_pdf(self) -> bool:
+        return not self.directories
 
 
 @dataclass(frozen=True)
@@ -55,26 +60,36 @@ class Picture:
     page: int = 1  # which of them this is
     text_layer: tuple[Line, ...] = field(default=(), repr=False, compare=False)  # a PDF page's own text, if sound
     document: Document | None = None  # if it stands for several pages, of which it is the first
+    origin: Document | None = field(default=None, repr=False, compare=False)  # the PDF or TIFF that it is a page of
+    points: tuple[float, float] | None = field(default=None, compare=False)  # a PDF page's size, at 72 to an inch
 
 
 def open_image(source: Source) -> Image.Image:
     """Read a picture as the model sees it: upright, 8-bit sRGB, opaque. Of several frames or pages, one."""
-    return _read(source, _name_of(source), side=None).image
+    return _read(source, name_of(source), side=None).image
 
 
 def read_picture(source: Source | Picture, name: str | None = None, is_whole: bool = False) -> Picture:
     if isinstance(source, Picture):
         return source
     start = time.perf_counter()
-    name = name or _name_of(source)
+    name = name or name_of(source)
     decoded = _read(source, name, None if is_whole else USEFUL_SIDE)
     image, full_size = decoded.image, decoded.full_size or decoded.image.size
     return Picture(name, image, full_size, digest(image), time.perf_counter() - start, decoded.notices, decoded.pages)
 
 
+def read_tiff_page(source: Path | bytes, name: str, directory: int, side: int) -> Decoded:
+    with opened(source, name) as file, _explained(name):
+        decoded = tiff.read(file, side, directory)
+        stated = sidecar.orientation(source) if isinstance(source, Path) else None
+        # A sidecar speaks for the whole file, so its "upright" must not undo the turn of one page.
+        return _finished(replace(decoded, orientation=stated) if stated and stated != 1 else decoded, side)
+
+
 def thumbnail(source: Source, side: int = 256) -> Image.Image:
     """The picture as `open_image` reads it, fitted into a square. A JPEG is decoded at down to an eighth."""
-    image = _read(source, _name_of(source), side).image
+    image = _read(source, name_of(source), side).image
     image.thumbnail((side, side), Image.Resampling.BICUBIC)
     return image
 
@@ -101,7 +116,7 @@ def _suffix(name: object) -> str:
     return Path(name).suffix if isinstance(name, str | os.PathLike) else ""
 
 
-def _name_of(source: Source) -> str:
+def name_of(source: Source) -> str:
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return whole_characters(name) if isinstance(name, str | os.PathLike) else tr("The picture")
 
@@ -115,20 +130,35 @@ def _read(source: Source, name: str, side: int | None) -> Decoded:
             raise PictureError(tr("{name} is empty: it has no pixels.", name=name))
         with _explained(name):
             return _finished(pillow.of_image(source), side)
-    if isinstance(source, bytes | bytearray | memoryview):
-        return _read_file(io.BytesIO(source), name, side)
+    with opened(source, name) as file:
+        return _read_file(file, name, side, path_of(source, file))
+
+
+@contextmanager
+def opened(source: Source, name: str) -> Iterator[IO[bytes]]:
+    """As a file that can be sought in."""
     if isinstance(source, str | os.PathLike):
         with _open_file(Path(source), name) as file:
-            return _read_file(file, name, side, Path(source)) if file.seekable() else _read(file, name, side)
+            yield _seekable(file, name)
+    else:
+        yield io.BytesIO(source) if isinstance(source, bytes | bytearray | memoryview) else _seekable(source, name)
+
+
+def path_of(source: Source, file: IO[bytes]) -> Path | None:
+    """Where what has been `opened` can be read again. A pipe cannot."""
+    return Path(source) if isinstance(source, str | os.PathLike) and not isinstance(file, io.BytesIO) else None
+
+
+def _seekable(source: Any, name: str) -> IO[bytes]:
     if not callable(getattr(source, "read", None)) or isinstance(source, io.TextIOBase):
         raise UsageError(
             tr("A picture is a path, bytes, a binary file or a PIL image, not {name}.", name=type(source).__name__)
         )
     try:
-        seekable = source if hasattr(source, "seekable") and source.seekable() else io.BytesIO(source.read())
+        is_seekable = hasattr(source, "seekable") and source.seekable()
+        return cast(IO[bytes], source) if is_seekable else io.BytesIO(source.read())
     except (OSError, ValueError, TypeError) as error:
         raise PictureError(tr("{name} cannot be read ({error}). Open it again.", name=name, error=error)) from error
-    return _read_file(seekable, name, side)
 
 
 def _open_file(path: Path, name: str) -> IO[bytes]:
@@ -151,7 +181,7 @@ def _open_file(path: Path, name: str) -> IO[bytes]:
         ) from error
 
 
-def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None = None) -> Decoded:
+def head_of(file: IO[bytes], name: str) -> bytes:
     try:
         file.seek(0)
         head = file.read(HEAD_BYTES)
@@ -161,11 +191,15 @@ def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None =
         ) from error
     if not head:
         raise PictureError(tr("{name} is empty (0 bytes). Save or copy it again.", name=name))
-    suffix = _suffix(path or name)
+    return head
+
+
+def _read_file(file: IO[bytes], name: str, side: int | None, path: Path | None) -> Decoded:
+    head, suffix = head_of(file, name), _suffix(path or name)
     with _explained(name):
         kind = "RAW" if raw.is_raw(file) else format_of(head, suffix)
-        if kind is None:
-            raise PictureError(_unread_format(name, unread_format_of(head, suffix)))
+        if kind is None or kind == "PDF":  # which `documents.loader` reads
+            raise PictureError(_unread_format(name, kind or unread_format_of(head, suffix)))
         try:
             decoded = _decode(file, kind, side, path)
         except NotImplementedError:  # as Pillow says of a rare kind of DDS
@@ -184,6 +218,8 @@ def _decode(file: IO[bytes], kind: str, side: int | None, path: Path | None) -> 
         preview, applied = raw.preview(file, os.fspath(path) if path else None)
         decoded = pillow.load(preview, side)
         return decoded if applied == 1 else replace(decoded, orientation=applied, applied=applied)
+    if kind == "TIFF":
+        return tiff.read_first_page(file, side)
     if kind in ("JXL", "PSD", "SVG"):
         return cast(Decoded, import_module(f"desktop_vlm.pictures.{kind.lower()}").read(file))
     return pillow.read(file, ("AVIF", "HEIF") if kind == "AVIF" else (kind,), side)  # these two share a signature
@@ -193,7 +229,7 @@ def _finished(decoded: Decoded, side: int | None) -> Decoded:
     """In sRGB, reduced towards `side`, and upright."""
     width, height = decoded.full_size or decoded.image.size
     image = to_srgb(decoded.image)
-    if side and (factor := max(image.size) // side) > 1:
+    if (factor := reduction(image.size, side)) > 1:
         image = image.reduce(factor)
     image = turned(image, decoded.applied, decoded.orientation)
     if image is decoded.image:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from desktop_vlm.errors import PictureError
 from desktop_vlm.pictures import sidecar
+from desktop_vlm.pictures.decoded import reduction
 from desktop_vlm.pictures.loader import USEFUL_SIDE, Picture, open_image, read_picture
 
 Source = str | bytes | Image.Image
@@ -99,5 +100,5 @@ def area_of(fractions: tuple[float, float, float, float], size: Size) -> Area:
 def read_region(original: Original, area: Area, name: str) -> Picture:
     """Pixel for pixel, unless the region is itself so large that a file of its size would be reduced."""
     width, height = area[2] - area[0], area[3] - area[1]
-    factor = max(1, max(width, height) // USEFUL_SIDE)
+    factor = reduction((width, height), USEFUL_SIDE)
     return read_picture(original.cut(area, (max(1, width // factor), max(1, height // factor))), name)

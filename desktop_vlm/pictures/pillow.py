@@ -1,25 +1,20 @@
-"""The formats that Pillow decodes, with what it would leave out: the right frame or page, low bits and colour codes."""
+"""The formats that Pillow decodes, with what it would leave out: the right frame, low bits and colour codes."""
 
 import io
 import logging
 import struct
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence, TiffImagePlugin
-from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
-from desktop_vlm.language import tr
 from desktop_vlm.pictures import boxes, depth, jpeg
 from desktop_vlm.pictures.colour import scale_transparent_colour
 from desktop_vlm.pictures.colour_space import ColourSpace, Samples, to_convert_from
-from desktop_vlm.pictures.decoded import Decoded, check_size, frame_notice, representative_frame, turned
+from desktop_vlm.pictures.decoded import Decoded, check_size, frame_notice, reduction, representative_frame, turned
 
-_REDUCED, _MASK = 1, 4  # bits of NewSubfileType
-_REDUCED_SUBFILE = 2  # of the older SubfileType
-_MOST_DIRECTORIES = 65_535  # as many as the PageNumber tag can count
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _SIXTEEN_BITS = ("I;16", "I;16L", "I;16B", "I;16N")
 
@@ -34,7 +29,9 @@ def read(file: IO[bytes], kinds: tuple[str, ...], side: int | None) -> Decoded:
         image = Image.open(io.BytesIO(whole), formats=kinds)
     if image.format == "PPM" and (deep := _deep_pnm(image, file)):
         return deep
-    pages = _go_to_first_page(image, file) if isinstance(image, TiffImageFile) else 1
+    # Tags, the colour profile among them, often end the file. Pillow moves `next` on only once it has read all.
+    if isinstance(image, TiffImageFile) and image.tag_v2.next == image.tag_v2.offset:
+        raise EOFError
     stated, has_low_bits = _stated_space(image, file), _has_low_bits(image, file)
     scale_transparent_colour(image)
     if image.format in _ANIMATED and (count := _frame_count(file, kinds, image)) > 1:
@@ -47,8 +44,6 @@ def read(file: IO[bytes], kinds: tuple[str, ...], side: int | None) -> Decoded:
         decoded = replace(decoded, orientation=turn, applied=turn, is_turn_outside_exif=is_hidden)
     if image.format == "TGA" and image.mode == "RGBA" and not image.getbbox():  # many leave the fourth byte unused
         decoded = replace(decoded, image=image.convert("RGB"))
-    if pages > 1:
-        decoded = replace(decoded, pages=pages, notices=(tr("Only page 1 of {total} was read.", total=pages),))
     return _in_eight_bits(decoded, stated, file if has_low_bits else None)
 
 
@@ -62,7 +57,7 @@ def of_image(image: Image.Image) -> Decoded:
 def load(image: Image.Image, side: int | None) -> Decoded:
     width, height = image.size
     check_size(width, height)
-    if side and (factor := max(width, height) // side) > 1:
+    if (factor := reduction(image.size, side)) > 1:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))  # JPEG can decode at 1/2 to 1/8
     full_size = (width, height) if image.size != (width, height) else None
     applied = _orientation(image) if isinstance(image, TiffImageFile) and image.tile else 1
@@ -76,38 +71,6 @@ def _orientation(image: Image.Image) -> int:
     except Exception:  # damaged metadata is no reason to refuse good pixels
         return 1
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
-
-
-def _go_to_first_page(image: TiffImageFile, file: IO[bytes]) -> int:
-    """Returns how many there are."""
-    pages = [number for number, tags in enumerate(_directories(file)) if _is_page(tags)] or [0]
-    image.seek(pages[0])
-    # Tags, the colour profile among them, often end the file. Pillow moves `next` on only once it has read all.
-    if image.tag_v2.next == image.tag_v2.offset:
-        raise EOFError
-    return len(pages)
-
-
-def _directories(file: IO[bytes]) -> Iterator[ImageFileDirectory_v2]:
-    file.seek(0)
-    header = file.read(16)
-    tags, seen = ImageFileDirectory_v2(header if header[2] == 43 else header[:8]), {0}  # 43: BigTIFF
-    while tags.next not in seen and len(seen) <= _MOST_DIRECTORIES:
-        seen.add(tags.next)
-        try:
-            file.seek(tags.next)
-            tags.load(file)
-        except Exception:  # a damaged later page is no reason to refuse the first
-            return
-        if ExifTags.Base.ImageWidth in tags:
-            yield tags
-
-
-def _is_page(tags: ImageFileDirectory_v2) -> bool:
-    """Rather than a page's smaller copy or its mask."""
-    kind = tags.get(ExifTags.Base.NewSubfileType)
-    is_copy_or_mask = isinstance(kind, int) and kind & (_REDUCED | _MASK)
-    return not is_copy_or_mask and tags.get(ExifTags.Base.SubfileType) != _REDUCED_SUBFILE
 
 
 def _frame_count(file: IO[bytes], kinds: tuple[str, ...], image: Image.Image) -> int:

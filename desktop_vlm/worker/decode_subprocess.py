@@ -3,19 +3,20 @@
 from PIL import Image
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.documents.loader import open_document
 from desktop_vlm.engine.messages import Decode
 from desktop_vlm.errors import DeviceError, PictureError
 from desktop_vlm.language import tr
-from desktop_vlm.pictures.loader import Picture, holds_up_threads, open_image, read_picture
+from desktop_vlm.pictures.loader import Picture, holds_up_threads, open_image
 from desktop_vlm.pictures.originals import Source
 from desktop_vlm.progress import unreported
 from desktop_vlm.worker.child import Child
 
 
-def read(source: Source, name: str) -> Picture:
-    """As `read_picture`."""
+def read(source: Source, name: str, password: str = "") -> Picture:
+    """As `open_document`."""
     if isinstance(source, Image.Image) or not holds_up_threads(source):
-        return read_picture(source, name)
+        return open_document(source, name, password=password)
     return _decoded(Decode(source, name, is_whole=False))
 
 

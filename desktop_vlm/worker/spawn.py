@@ -3,18 +3,12 @@
 import contextlib
 import os
 import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from desktop_vlm import frozen, paths
 from desktop_vlm.backends import system
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.language import tr
-
-# A plain subprocess rather than multiprocessing, which would import the caller's script again.
-# It is given our import path, less the current folder, where a stray `random.py` could shadow the real one.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from {module} import main; main()"
 
 _spares: "list[subprocess.Popen[bytes]]" = []
 
@@ -35,23 +29,10 @@ def take_process() -> "subprocess.Popen[bytes]":
     return _spares.pop() if _spares else _spawn()
 
 
-def _command() -> list[str]:
-    if frozen.program_folder():
-        return frozen.engine_command()
-    return python_command("desktop_vlm.engine.serve")
-
-
-def python_command(module: str) -> list[str]:
-    """Runs the `main` of one of our modules."""
-    here = str(Path(__file__).parents[2])
-    search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
-    return [sys.executable, "-P", "-c", _START.format(module=module), *search, here]
-
-
 def _spawn() -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
-            _command(),
+            frozen.child_command(frozen.ENGINE_FLAG),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

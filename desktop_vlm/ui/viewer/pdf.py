@@ -21,7 +21,6 @@ from desktop_vlm.pictures.originals import Area, Size
 from desktop_vlm.ui.viewer import pdf_process
 from desktop_vlm.ui.viewer.pdf_process import Drawn, PageRequest, Refusal
 from desktop_vlm.wording import size as in_bytes
-from desktop_vlm.worker.spawn import python_command
 
 SUFFIX = ".pdf"
 _SIGNATURE = b"%PDF-"
@@ -93,7 +92,7 @@ def _draw(
 
 def _run(request: PageRequest) -> tuple[Drawn | Refusal, bytes]:
     with subprocess.Popen(
-        frozen.command(frozen.PDF_FLAG) if frozen.program_folder() else python_command(pdf_process.__name__),
+        frozen.child_command(f"--{pdf_process.__name__}"),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -1,0 +1,20 @@
+"""The tasks that the PDF process does on one page."""
+
+from typing import Any
+
+from desktop_vlm.documents.pdf_drawing import Contents, reading_scale, render, size_at
+from desktop_vlm.documents.pdf_messages import Draw, Drawn
+from desktop_vlm.page import Line
+
+
+def draw(page: Any, task: Draw) -> Drawn:
+    if task.whole or task.side:
+        whole = task.whole or size_at(page, (task.side or 0) / max(page.get_size()))
+        return Drawn(task.part[2:] if task.part else whole, render(page, whole, task.part), page.get_size())
+    contents = Contents(page)
+    size = size_at(page, reading_scale(page, contents))
+    return Drawn(size, render(page, size), page.get_size(), text_layer(page, contents))
+
+
+def text_layer(page: Any, contents: Contents | None = None) -> tuple[Line, ...]:
+    return ()
