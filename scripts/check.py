@@ -15,6 +15,8 @@ PROGRAMS = {
     "git": "git",
     "lintian": "lintian",
     "openbox": "openbox",
+    "pdftotext": "poppler-utils",
+    "qpdf": "qpdf",
     "speech-dispatcher": "speech-dispatcher",
     "strace": "strace",
     "xclip": "xclip",

@@ -63,9 +63,10 @@ READER = "ppocr"
 TEXT_DETECTOR_ID = "PaddlePaddle/PP-OCRv6_small_det_onnx"  # every reader holds a copy, and so is whole by itself
 
 
-def _script_reader(script: str, prefix: str, name: str, about: str, size: int = 17_800_000) -> CatalogueEntry:
+def _script_reader(script: str, prefix: str, name: str, about: str, size: int = 7_900_000) -> CatalogueEntry:
+    """`size` is the recogniser's alone, as the detector is taken from the default reader."""
     hub_id = f"PaddlePaddle/{prefix}_PP-OCRv5_mobile_rec_onnx"
-    facts = (f"{READER}-{script}", f"PP-OCRv5 {script.title()}", hub_id, size, size // 4, "Apache 2.0", about)
+    facts = (f"{READER}-{script}", f"PP-OCRv5 {script.title()}", hub_id, size, 5_000_000, "Apache 2.0", about)
     return CatalogueEntry(*facts, Verified.SIBLING, task="text", script=script, script_name=name)
 
 
@@ -218,21 +219,18 @@ CATALOGUE = (
         script="latin",
         script_name=for_later("Latin, Chinese and Japanese"),
     ),
-    _script_reader(
-        "arabic", "arabic", for_later("Arabic"), for_later("Reads print in Arabic, Persian and Urdu."), 17_900_000
-    ),
+    _script_reader("arabic", "arabic", for_later("Arabic"), for_later("Reads print in Arabic, Persian and Urdu.")),
     _script_reader(
         "cyrillic",
         "cyrillic",
         for_later("Cyrillic"),
         for_later("Reads print in Russian, Ukrainian, Bulgarian, Serbian and others."),
-        17_900_000,
     ),
     _script_reader(
         "devanagari", "devanagari", for_later("Devanagari"), for_later("Reads print in Hindi, Marathi and Nepali.")
     ),
-    _script_reader("greek", "el", for_later("Greek"), for_later("Reads print in Greek."), 17_700_000),
-    _script_reader("korean", "korean", for_later("Korean"), for_later("Reads print in Korean."), 23_400_000),
+    _script_reader("greek", "el", for_later("Greek"), for_later("Reads print in Greek.")),
+    _script_reader("korean", "korean", for_later("Korean"), for_later("Reads print in Korean."), 13_500_000),
     _script_reader("tamil", "ta", for_later("Tamil"), for_later("Reads print in Tamil.")),
     _script_reader("telugu", "te", for_later("Telugu"), for_later("Reads print in Telugu.")),
     _script_reader("thai", "th", for_later("Thai"), for_later("Reads print in Thai.")),

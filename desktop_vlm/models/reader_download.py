@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
 from desktop_vlm.files import require_space
 from desktop_vlm.language import tr
 from desktop_vlm.models import hub, hub_cache
 from desktop_vlm.models.bundle import MANIFEST, UNKNOWN_REVISION, File, Manifest
-from desktop_vlm.models.catalogue import CatalogueEntry
+from desktop_vlm.models.catalogue import READER, CatalogueEntry
 from desktop_vlm.models.contents import PART_FILES, READER_PARTS, check_reader
 from desktop_vlm.models.download import Download
 from desktop_vlm.progress import Progress, Report
@@ -19,15 +20,16 @@ from desktop_vlm.progress import Progress, Report
 
 def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report: Report, is_patient: bool) -> None:
     """The caller holds the reader's lock. The manifest names the recogniser's repository and revision."""
-    parts = [
+    parts = detector, recogniser = [
         _PartDownload(hub_id, folder / name, cancel, report, None)
         for name, hub_id in zip(READER_PARTS, entry.hub_ids, strict=True)
     ]
     try:
         (folder / MANIFEST).unlink(missing_ok=True)
-        for part in parts:
-            part.is_patient = is_patient
-            part.plan()
+        detector.is_patient = recogniser.is_patient = is_patient
+        if entry.name == READER or not detector.borrow(paths.model(READER)):
+            detector.plan()
+        recogniser.plan()
         sizes = [file.size for part in parts for file in part.needed]
         progress = Progress("download", 0, 0 if None in sizes else sum(filter(None, sizes)))
         folder.mkdir(parents=True, exist_ok=True)
@@ -35,7 +37,7 @@ def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report:
         for part in parts:
             progress = part.fetch(progress)
         check_reader(folder)
-        replace(parts[-1].manifest, files=[file for part in parts for file in part.files()]).write(folder)
+        replace(recogniser.manifest, files=[file for part in parts for file in part.files()]).write(folder)
     finally:
         for each in (*(folder / name for name in READER_PARTS), folder):
             with suppress(OSError):
@@ -47,6 +49,20 @@ class _PartDownload(Download):
 
     manifest = Manifest("", UNKNOWN_REVISION, ())
     needed: Sequence[File] = ()
+
+    def borrow(self, bundle: Path) -> bool:
+        """Take this part from another reader, if that has a sound copy."""
+        prefix, held = f"{self._folder.name}/", None
+        with suppress(ModelError):  # stored by a newer app
+            held = Manifest.read(bundle)
+        files = [file for file in (held.files if held else ()) if file.name.startswith(prefix)]
+        if not (files and all(file.matches(bundle / file.name, self._cancel, self._report) for file in files)):
+            return False
+        for file in files:
+            hub_cache.link((bundle / file.name).resolve(), self._folder.parent / file.name, allow_symlink=False)
+        self.manifest = replace(self.manifest, files=[replace(f, name=f.name.removeprefix(prefix)) for f in files])
+        self._delete_all_but(self.manifest)
+        return True
 
     def plan(self) -> None:
         cached = hub_cache.describe_files(self._hub_id, PART_FILES)

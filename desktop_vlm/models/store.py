@@ -187,7 +187,7 @@ def _fetch_companion(entry: CatalogueEntry, cancel: Cancel, report: Report) -> N
     except (DownloadError, ModelError, StorageError) as error:
         warning = tr(
             "The model is ready, but its text reader could not be fetched, so answers are not checked against the "
-            "print. {error} Get it later on the Models page, or with `desktop-vlm models get {reader}`.",
+            "print. {error} Get it on the Models page, or with `desktop-vlm models get {reader}`.",
             error=error.notice,
             reader=entry.name,
         )

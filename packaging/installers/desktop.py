@@ -10,7 +10,7 @@ from PySide6.QtSvg import QSvgRenderer
 from desktop_vlm.pictures import formats
 from installers.common import ROOT
 
-SUFFIXES = tuple(dict.fromkeys([*formats.SUFFIXES, ".pdf"]))
+SUFFIXES = tuple(dict.fromkeys(formats.SUFFIXES))
 
 _CAMERAS = (
     *("canon-cr2", "canon-cr3", "nikon-nef", "nikon-nrw", "sony-arw", "adobe-dng", "fuji-raf", "olympus-orf"),

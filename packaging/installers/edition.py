@@ -1,4 +1,4 @@
-"""Freezing the program, and making an edition of it: online, or offline with the model inside."""
+"""Freezing the program, and making an edition of it: online, or offline with the model and the reader inside."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.frozen import HEADING_RULE, LICENCES, PORTABLE_MARK
+from desktop_vlm.models.catalogue import READER, find_entry
 from desktop_vlm.version import VERSION
 from installers import desktop
 from installers.common import NAME, PACKAGING, BuildError, emptied, run, write
@@ -42,25 +43,10 @@ class Build:
         shutil.copytree(self.program, to, copy_function=os.link, dirs_exist_ok=True)
 
     def copy_model(self, models: Path) -> None:
-        """Downloads it first, if need be."""
-        from desktop_vlm.cli.terminal import Terminal
-        from desktop_vlm.models import store
-        from desktop_vlm.models.bundle import MANIFEST, Manifest
-        from desktop_vlm.models.catalogue import find_entry
-
-        if self.model is None:
-            return
-        entry = find_entry(self.model)
-        if entry is None or entry.licence != "Apache 2.0":
-            raise BuildError(f"An installer carries only a catalogue model under Apache 2.0, and not {self.model}.")
-        bundle = store.get(entry.name, Cancel(), Terminal().progress, verify=True)
-        manifest, folder = Manifest.read(bundle.folder), models / bundle.key
-        assert manifest
-        for name in (*manifest.names, MANIFEST):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(bundle.folder / name, folder / name)
-        credit = f"{entry.title}\n{HEADING_RULE}\nUnchanged, from https://huggingface.co/{entry.hub_id}"
-        write(folder / LICENCES, f"{credit}\n\n{standard_text('Apache-2.0')}")
+        """With the text reader. Downloads them first, if need be."""
+        if self.model:
+            _copy_bundle(self.model, models)
+            _copy_bundle(READER, models)
 
     def stage_portable(self, name: str) -> Path:
         folder = self.stage("portable") / name
@@ -68,6 +54,25 @@ class Build:
         self.copy_model(folder / "models")
         write(folder / PORTABLE_MARK, _PORTABLE)
         return folder
+
+
+def _copy_bundle(model: str, models: Path) -> None:
+    from desktop_vlm.cli.terminal import Terminal
+    from desktop_vlm.models import store
+    from desktop_vlm.models.bundle import MANIFEST, Manifest
+
+    entry = find_entry(model)
+    if entry is None or entry.licence != "Apache 2.0":
+        raise BuildError(f"An installer carries only a catalogue model under Apache 2.0, and not {model}.")
+    bundle = store.get(entry.name, Cancel(), Terminal().progress, verify=True)
+    manifest, folder = Manifest.read(bundle.folder), models / bundle.key
+    assert manifest
+    for name in (*manifest.names, MANIFEST):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(bundle.folder / name, folder / name)
+    sources = " and ".join(f"https://huggingface.co/{hub_id}" for hub_id in entry.hub_ids)
+    credit = f"{entry.title}\n{HEADING_RULE}\nUnchanged, from {sources}"
+    write(folder / LICENCES, f"{credit}\n\n{standard_text('Apache-2.0')}")
 
 
 def freeze(work: Path, python: Sequence[str | Path] = (sys.executable,), env: Mapping[str, str] | None = None) -> None:

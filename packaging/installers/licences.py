@@ -26,6 +26,7 @@ _QT = ("LGPL-3.0-only", "https://download.qt.io/official_releases/QtForPython/")
 # Where a wheel's own account will not do: its terms, and its source.
 _AMENDED = {
     "pi-heif": ("BSD-3-Clause; libheif and libde265: LGPL-3.0", "https://github.com/bigcat88/pillow_heif"),
+    "pypdfium2": ("BSD-3-Clause OR Apache-2.0; PDFium: BSD-3-Clause", "https://github.com/pypdfium2-team/pypdfium2"),
     "rawpy": ("MIT; LibRaw: LGPL-2.1", "https://github.com/letmaik/rawpy"),
     "resvg-py": ("MIT", "https://github.com/baseplate-admin/resvg-py"),
     "pyinstaller": ("its launcher, which may be part of any program", "https://github.com/pyinstaller/pyinstaller"),
@@ -46,11 +47,14 @@ Desktop VLM is free software under the MIT licence. It includes the work of othe
 Qt, PySide, libheif, libde265, LibRaw and libquadmath are used under the GNU Lesser General Public License. Each is an
 unchanged, separate file in the program's `_internal` folder (on macOS, Contents/Frameworks), which you may replace
 with your own build; you may reverse-engineer the program to debug such a change. Their sources, and the notices of
-what Qt itself includes, such as PDFium:
+what Qt itself includes:
 
     https://download.qt.io/official_releases/qt/      https://doc.qt.io/qt-6/licenses-used-in-qt.html
     https://github.com/strukturag/libheif             https://github.com/strukturag/libde265
     https://www.libraw.org/download                   https://gcc.gnu.org/releases.html
+
+PDFium draws text with FreeType, under the FreeType License: portions of this software are copyright © The FreeType
+Project (https://freetype.org). It is also based in part on the work of the Independent JPEG Group.
 
 GCC's run-time libraries, which some of the parts bring, come under the GCC Runtime Library Exception. On Windows,
 DirectML and the Visual C++ run-time libraries are Microsoft's, and come under its terms for redistribution.

@@ -65,7 +65,9 @@ def installer(build: Build) -> Path:
         maintainer=maintainer,
         size=str(common.kibibytes(root)),
         depends=(build.work / "depends").read_text("utf-8"),
-        model="This edition has a model inside." if build.model else "The model is downloaded once, when you agree.",
+        model="This edition has a model and a text reader inside."
+        if build.model
+        else "The model is downloaded once, when you agree.",
     )
     write(root / "DEBIAN/control", control).chmod(0o644)
     for script in ("postinst", "postrm"):

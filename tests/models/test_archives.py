@@ -165,7 +165,7 @@ def test_what_cannot_run_is_refused_before_its_weights_are_copied(tmp_path):
 
 def test_other_files_are_told_apart(tiny, tmp_path):
     files = files_of(tiny)
-    refused(write(tmp_path / "a.vlm", files, format=2), "newer Desktop VLM", tmp_path)
+    refused(write(tmp_path / "a.vlm", files, format=3), "newer Desktop VLM", tmp_path)
     refused(write(tmp_path / "a.vlm", files, revision="../x"), "index cannot be read", tmp_path)
     refused(write(tmp_path / "a.vlm", files, hub_id=5), r"a\.vlm .*index cannot be read.*hub_id.*export it", tmp_path)
     refused(

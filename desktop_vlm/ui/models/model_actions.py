@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import AccessRefused, Error, ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models import importing, inventory, packing, reader_folder, storage, store
-from desktop_vlm.models.catalogue import reader_for
+from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
@@ -67,9 +67,8 @@ class ModelActions(QObject):
     def get_reader(self, script: str = "auto") -> None:
         """From any screen: its progress is the job's. Then the library emits `readers_changed`."""
         entry = reader_for(script)
-        message = tr("Print in {script} can now be read.", script=entry.script_title)
         if self._is_free():
-            self._run(Progress("connect"), partial(store.get, entry.name), lambda _: self.message_posted.emit(message))
+            self._run(Progress("connect"), partial(store.get, entry.name), lambda _: self._tell_of_reader(entry))
 
     def import_file(self, path: Path, replacing: ModelLocation | None = None) -> None:
         def work(cancel: Cancel, report: Report) -> ModelLocation:
@@ -108,8 +107,13 @@ class ModelActions(QObject):
             gate = GateDialog(self._window, place, error)
             gate.accepted.connect(partial(self._library.get, place))
             gate.open()
+        elif error is None and (entry := place.entry) and entry.script:
+            self._tell_of_reader(entry)
         elif error is None and place.key == self._model_controller.place.key and not self._model_controller.is_wanted:
             self._model_controller.load(place)
+
+    def _tell_of_reader(self, entry: CatalogueEntry) -> None:
+        self.message_posted.emit(tr("Print in {script} can now be read.", script=entry.script_title))
 
     def _add_hub_id(self) -> None:
         def find(cancel: Cancel, report: Report) -> ModelLocation:

@@ -76,5 +76,5 @@ class ReadingPage(SettingsForm):
             return [entry.summary, *missing * is_wanted]
         here = "; ".join(each.script_title for each in READERS.values() if self._is_here(each))
         missing = [tr("The main reader is not here yet: a {size} download.", size=size(entry.size))]
-        uses = [tr("Uses every reader on this computer: {scripts}.", scripts=here)] * bool(here)
-        return [*uses, *missing * is_wanted, tr("Choose another script to get its reader.")]
+        uses = [tr("Text is read, and answers checked, in every script that is here: {scripts}.", scripts=here)]
+        return [*uses * bool(here), *missing * is_wanted, tr("To add a script, choose it from the list.")]
