@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from desktop_vlm.documents.pdf_drawing import Contents, reading_scale, render, size_at
+from desktop_vlm.documents.pdf_drawing import Contents, is_invisible, reading_scale, render, size_at
 from desktop_vlm.documents.pdf_messages import Draw, Drawn
 from desktop_vlm.page import Line
 
@@ -17,4 +17,10 @@ def draw(page: Any, task: Draw) -> Drawn:
 
 
 def text_layer(page: Any, contents: Contents | None = None) -> tuple[Line, ...]:
-    return ()
+    contents = contents or Contents(page)
+    if all(map(is_invisible, contents.texts)):  # a scan, for which NumPy need not be loaded
+        return ()
+    from desktop_vlm.documents.text_layer import layer_of
+
+    layer = layer_of(page, contents)
+    return layer.lines if layer and layer.is_whole else ()

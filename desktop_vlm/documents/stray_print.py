@@ -1,0 +1,84 @@
+"""Whether pixels seem to hold print: a row of upright strokes, close together, with plain ground above or below.
+
+It is asked of a page drawn without its text. A wrong yes only sends the page to the reader, so it leans that way.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+Indexes = NDArray[np.intp]
+
+_CONTRAST = 28  # grey levels across an edge
+_GAP = 14  # pixels between the edges of one word, at the most
+_LEAST_EDGES = 4  # along a row of pixels: two strokes
+_HEIGHTS = (4, 40)  # in pixels. Larger print is found in a reduced picture
+_REDUCTION = 3
+
+
+def has_print(grey: Grey) -> bool:
+    while min(grey.shape) > 2 * _HEIGHTS[0]:
+        if any(_has_rows_of_print(each) for each in (grey, grey.T)):
+            return True
+        height, width = (side // _REDUCTION * _REDUCTION for side in grey.shape)
+        rows = sum(grey[at:height:_REDUCTION, :width].astype(np.uint16) for at in range(_REDUCTION))
+        grey = (sum(np.asarray(rows)[:, at::_REDUCTION] for at in range(_REDUCTION)) // _REDUCTION**2).astype(np.uint8)
+    return False
+
+
+def _has_rows_of_print(grey: Grey) -> bool:
+    rows, lefts, rights, counts = _busy_stretches(grey)
+    if not len(rows):
+        return False
+    labels = _connected(rows, lefts, rights, grey.shape[1])
+    order = np.argsort(labels, kind="stable")
+    firsts = np.flatnonzero(np.r_[True, np.diff(labels[order]) != 0])
+    top, bottom = np.minimum.reduceat(rows[order], firsts), np.maximum.reduceat(rows[order], firsts) + 1
+    left, right = np.minimum.reduceat(lefts[order], firsts), np.maximum.reduceat(rights[order], firsts) + 3
+    height, width, edges = bottom - top, right - left, np.add.reduceat(counts[order], firsts)
+    is_likely = (height >= _HEIGHTS[0]) & (height <= _HEIGHTS[1]) & (width >= 1.2 * height)
+    is_likely &= (edges >= 5 * height) & (edges >= 1.5 * width)
+    return any(_is_print(grey, *box) for box in np.stack([left, top, right, bottom], axis=1)[is_likely].tolist())
+
+
+def _busy_stretches(grey: Grey) -> tuple[Indexes, Indexes, Indexes, Indexes]:
+    """Of rows of pixels, where light and dark follow each other closely: the row, its ends and its count of edges."""
+    after, before = grey[:, 2:], grey[:, :-2]
+    is_rising = after > before
+    is_edge = np.maximum(after, before) - np.minimum(after, before) > _CONTRAST
+    rows, columns = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])
+    rising = is_rising[rows, columns]
+    is_new = np.r_[True, (np.diff(rows) != 0) | (np.diff(columns) > _GAP)][: len(rows)]
+    firsts = np.flatnonzero(is_new)
+    if not len(firsts):
+        return firsts, firsts, firsts, firsts
+    counts = np.add.reduceat((is_new | np.r_[True, rising[1:] != rising[:-1]]).astype(np.intp), firsts)
+    is_busy = counts >= _LEAST_EDGES
+    lasts = np.r_[firsts[1:], len(rows)] - 1
+    return rows[firsts][is_busy], columns[firsts][is_busy], columns[lasts][is_busy], counts[is_busy]
+
+
+def _connected(rows: Indexes, lefts: Indexes, rights: Indexes, width: int) -> Indexes:
+    """A label for each stretch, shared with those that it touches in the next row."""
+    starts, ends = rows * width + lefts, rows * width + rights
+    first, last = np.searchsorted(ends, starts + width), np.searchsorted(starts, ends + width, side="right")
+    counts = np.maximum(last - first, 0)
+    upper = np.repeat(np.arange(len(rows)), counts)
+    lower = np.arange(len(upper)) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    labels = np.arange(len(rows))
+    while (labels[upper] != labels[lower]).any():
+        one, other = labels[upper], labels[lower]
+        np.minimum.at(labels, np.maximum(one, other), np.minimum(one, other))
+        while (labels[labels] != labels).any():
+            labels = labels[labels]
+    return labels
+
+
+def _is_print(grey: Grey, left: int, top: int, right: int, bottom: int) -> bool:
+    """Unlike texture, it has a plain margin and a level body; unlike bars or hatching, its rows differ."""
+    patch = grey[top:bottom, left:right].astype(np.float32)
+    spread, reach = float(patch.std()), max(3, (bottom - top) // 2)
+    if np.abs(patch[len(patch) // 4] - patch[-1 - len(patch) // 4]).mean() < spread / 8:
+        return False
+    margins = grey[max(0, top - reach) : top, left:right], grey[bottom : bottom + reach, left:right]
+    return all(not len(margin) or margin.std(axis=1).min() < spread / 3 for margin in margins)

@@ -1,0 +1,211 @@
+"""Whether a page's own text is what the page shows. For the PDF process alone.
+
+The page is drawn with its text and without. A character counts as shown only if that changes the pixels in its box,
+which catches every way of hiding one: white, covered, clipped, switched off. What is left must hold no print.
+"""
+
+import ctypes
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pypdfium2.raw as raw
+
+from desktop_vlm.documents.pdf_characters import Characters, Flags, characters_of
+from desktop_vlm.documents.pdf_drawing import Contents, reading_scale, render, size_at
+from desktop_vlm.documents.stray_print import Grey, has_print
+from desktop_vlm.documents.text_lines import lines_of
+from desktop_vlm.page import Line
+
+_SIZE_PIXELS, _LEAST_PIXELS = 13, 5  # the usual size of the font as it is checked, and the least at which it is legible
+_SCALE, _PICTURE_SCALE = 1.25, 2.0  # pixels to a point, at least; small print in a picture needs more
+_CONTRAST = 12  # grey levels between ink and its ground
+_LARGE = 2.5  # times the usual size: a watermark, which may lie over other text
+_MOST_STRAY = 0.004  # of the text's ink, outside the boxes of the words
+_FEWEST_ON_A_SCAN = 200  # characters. Fewer are a header or a stamp, on a picture that may be too faint to judge
+_MOST_CHARACTERS = 200_000
+
+_SYMBOLS = {  # Symbol's and Wingdings' marks, which word processors leave in the private range
+    **dict.fromkeys((0xF0B7, 0xF0A7, 0xF06C, 0xF06E, 0xF076, 0xF0D8), "•"),
+    **dict.fromkeys((0xF0A8, 0xF06F, 0xF071), "☐"),
+    **{0xF0FE: "☑", 0xF0FD: "☒", 0xF078: "☒", 0xF0FC: "✓", 0xF0FB: "✗"},
+}
+_ON_THE_BASELINE = [*b"abcdehiklmnorstuvwxABCDEFHIKLMNOPSTUVWXZ0128"]
+_FIELDS_WITH_TEXT = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+
+
+class Layer(NamedTuple):
+    lines: tuple[Line, ...]  # all of which the page shows
+    is_whole: bool  # and it shows no other print
+
+
+def layer_of(page: Any, contents: Contents) -> Layer | None:
+    """None if some of the text is hidden or wrong."""
+    if not contents.texts:
+        return Layer((), False)
+    characters = _on_the_page(characters_of(page), page.get_size())
+    if len(characters) > _MOST_CHARACTERS or not _are_drawn(characters, contents):
+        return None
+    if not len(characters):
+        return Layer((), False)
+    usual = float(np.median(characters.sizes))
+    least = _PICTURE_SCALE if contents.pictures else _SCALE
+    most = reading_scale(page, contents)
+    size = size_at(page, min(most, max(least, _SIZE_PIXELS / usual, _LEAST_PIXELS / characters.sizes.min())))
+    scale = size[0] / page.get_width()
+    if characters.sizes.min() * most < _LEAST_PIXELS or (known := _known(characters)) is None:
+        return None
+    is_large = characters.sizes > _LARGE * usual
+    large, lines = set(characters.owners[is_large].tolist()), list[Line]()
+    ground = _grey(page, size)
+    with ExitStack() as stack:
+        for is_last, chosen in ((not large, ~is_large), (True, is_large))[: 1 + bool(large)]:
+            stack.enter_context(_left_out([each for each in contents.texts if is_last or _address(each) not in large]))
+            is_bare = is_last and not (contents.pictures or contents.has_shapes or raw.FPDFPage_GetAnnotCount(page))
+            shown, ground = ground, np.full_like(ground, 255) if is_bare else _grey(page, size)
+            ink = np.maximum(shown, ground) - np.minimum(shown, ground) >= _CONTRAST
+            found = lines_of(known.where(chosen & (known.codes != 0)), page.get_size())
+            if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
+                return None
+            lines += found
+    if _stand_in_columns(lines):
+        return None
+    is_doubtful_scan = contents.is_scan and len(characters) < _FEWEST_ON_A_SCAN
+    return Layer(tuple(lines), not (is_doubtful_scan or _has_typed_annotations(page) or has_print(_trimmed(ground))))
+
+
+def _on_the_page(characters: Characters, size: tuple[float, float]) -> Characters:
+    middles = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
+    return characters.where(((middles >= 0) & (middles <= size)).all(axis=1))
+
+
+def _are_drawn(characters: Characters, contents: Contents) -> bool:
+    """Rather than an invisible layer that someone else's OCR left."""
+    undrawn = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+    owners = [_address(each) for each in contents.texts if raw.FPDFTextObj_GetTextRenderMode(each) in undrawn]
+    return not np.isin(characters.owners, owners).any()
+
+
+def _address(text: Any) -> int:
+    return ctypes.addressof(text.contents)
+
+
+def _known(characters: Characters) -> Characters | None:
+    """With 0 as the code of an ornament that stands by itself. None if the fonts' maps to Unicode cannot be right."""
+    codes = characters.codes.copy()
+    for code in np.unique(codes).tolist():
+        if code in _SYMBOLS:
+            codes[codes == code] = ord(_SYMBOLS[code])
+        elif code == 0xFFFD or not 0 <= code <= 0x10FFFF or unicodedata.category(chr(code)) in ("Cc", "Co", "Cn"):
+            codes[codes == code] = 0
+    codes[characters.is_unmapped] = 0
+    is_apart = np.r_[True, characters.spaces[1:] > 0, True]
+    is_unknown = codes == 0
+    if (is_unknown & ~(is_apart[:-1] & is_apart[1:])).any() or is_unknown.mean() > 0.05:
+        return None
+    # A map that is shifted or shuffled calls a glyph with a tail by the name of a letter that has none.
+    level = np.isin(codes, _ON_THE_BASELINE) & (characters.angles == 0)
+    has_tail = (characters.boxes[level, 3] - characters.baselines[level]) > 0.15 * characters.sizes[level]
+    return None if has_tail.sum() > max(2, 0.04 * level.sum()) else replace(characters, codes=codes)
+
+
+@contextmanager
+def _left_out(texts: list[Any]) -> Iterator[None]:
+    for each in texts:
+        raw.FPDFPageObj_SetIsActive(each, False)
+    try:
+        yield
+    finally:
+        for each in texts:
+            raw.FPDFPageObj_SetIsActive(each, True)
+
+
+def _grey(page: Any, size: tuple[int, int]) -> Grey:
+    return np.frombuffer(render(page, size, is_grey=True), np.uint8).reshape(size[1], size[0])
+
+
+def _are_inked(characters: Characters, ink: Flags, scale: float) -> bool:
+    """Whether each has ink of its own, from end to end, and there is none besides theirs."""
+    places = np.flatnonzero(ink)
+    height, width = ink.shape
+    boxes = characters.boxes * scale
+    is_letter = np.isin(characters.codes, [each for each in set(characters.codes.tolist()) if _is_alphanumeric(each)])
+
+    def counts(boxes: Any) -> Any:
+        left, top = np.clip(np.floor(boxes[:, :2]), 0, (width - 1, height - 1)).astype(np.intp).T
+        right, bottom = np.clip(np.ceil(boxes[:, 2:]), 1, (width, height)).astype(np.intp).T
+        return totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
+
+    totals = np.zeros((height + 1, width + 1), np.int32)
+    np.cumsum(ink, axis=1, out=totals[1:, 1:])
+    for row in range(height):
+        totals[row + 1] += totals[row]
+    whole = boxes[is_letter]
+    extents = np.tile(whole[:, 2:] - whole[:, :2], 2)
+    parts = ([0.25, 0, -0.25, 0], [0, 0.25, 0, -0.25], [0, 0, 0, -0.6], [0, 0.6, 0, 0], [0, 0, -0.6, 0], [0.6, 0, 0, 0])
+    if not all(counts(whole + extents * part).all() for part in parts):
+        return False
+    if (counts(boxes[~is_letter] + [-1, -1, 1, 1]) == 0).sum() > 0:
+        return False
+    stray = ink.copy()
+    margins = (0.12 * characters.sizes * scale + 1)[:, None] * [-1, -1, 1, 1]
+    for left, top, right, bottom in np.maximum(boxes + margins + [0, 0, 1, 1], 0).astype(np.intp).tolist():
+        stray[top:bottom, left:right] = False
+    return bool(np.count_nonzero(stray) <= _MOST_STRAY * len(places))
+
+
+def _is_alphanumeric(code: int) -> bool:
+    return 0 <= code <= 0x10FFFF and chr(code).isalnum()
+
+
+def _overlap(lines: tuple[Line, ...], size: tuple[int, int]) -> bool:
+    """Whether one lies on another, as when old words are painted out and new ones typed over them."""
+    if len(lines) < 2:
+        return False
+    corners = np.array([line.corners for line in lines]) * size
+    for each, (origin, across, _, down) in enumerate(corners):
+        axes = np.array([across - origin, down - origin])
+        lengths = np.maximum(np.hypot(*axes.T), 1e-6)
+        others = (corners[each + 1 :] - origin) @ (axes / lengths[:, None]).T
+        low, high = others.min(axis=1), others.max(axis=1)
+        shared = np.minimum(high, lengths) - np.maximum(low, 0)
+        least = np.minimum(high - low, lengths)
+        if ((shared[:, 1] > 0.55 * least[:, 1]) & (shared[:, 0] > np.minimum(0.7 * least[:, 0], least[:, 1]))).any():
+            return True
+    return False
+
+
+def _stand_in_columns(lines: list[Line]) -> bool:
+    """Chinese or Japanese that is set from top to bottom comes out as one line for each character."""
+    alone = sum(len(line.text) == 1 and unicodedata.east_asian_width(line.text) == "W" for line in lines)
+    return alone > max(8, len(lines) / 2)
+
+
+def _has_typed_annotations(page: Any) -> bool:
+    """Their words are drawn, and are no part of the page's text."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        try:
+            kind = raw.FPDFAnnot_GetSubtype(annotation)
+            if raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW):
+                continue
+            if kind == raw.FPDF_ANNOT_FREETEXT:
+                return True
+            is_field = kind == raw.FPDF_ANNOT_WIDGET and page.formenv
+            if is_field and raw.FPDFAnnot_GetFormFieldType(page.formenv, annotation) in _FIELDS_WITH_TEXT:
+                if raw.FPDFAnnot_GetFormFieldValue(page.formenv, annotation, None, 0) > 2:  # bytes, with the final 0
+                    return True
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+    return False
+
+
+def _trimmed(grey: Grey) -> Grey:
+    """Without most of its white margins."""
+    rows, columns = np.flatnonzero(grey.min(axis=1) < 255), np.flatnonzero(grey.min(axis=0) < 255)
+    if not len(rows):
+        return grey[:0]
+    return grey[max(0, rows[0] - 30) : rows[-1] + 30, max(0, columns[0] - 30) : columns[-1] + 30]
