@@ -64,7 +64,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
         left_out = job.left_out()
         if not writing:  # it was stored only so that it could be resumed
             with suppress(Error):
-                job.forget()
+                job.forget(is_asked_for=False)
         return report.finish(left_out)
 
 

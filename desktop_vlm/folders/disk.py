@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
@@ -22,6 +23,7 @@ _LOCK = ".desktop-vlm.lock"
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _RECALLED = 0x1000 | 0x40000 | 0x400000  # Windows' FILE_ATTRIBUTE_OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS
 _DATALESS = 0x40000000  # macOS's SF_DATALESS
+MARKS_PLACEHOLDERS = sys.platform != "linux"
 
 
 class FileFault(Error):
@@ -30,6 +32,8 @@ class FileFault(Error):
 
 def is_placeholder(path: Path) -> bool:
     """Whether a cloud drive holds its contents, and would download them if it were opened."""
+    if not MARKS_PLACEHOLDERS:
+        return False
     try:
         status = path.stat()
     except OSError:
@@ -60,18 +64,21 @@ def read(path: Path) -> Contents:
 def require_writable(path: Path) -> None:
     """A rename would get past both a link and a read-only mark, and neither was put there by accident."""
     with _faults(path, _unwritable):
-        if path.is_symlink():
+        try:
+            mode = path.lstat().st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            mode = 0
+        if stat.S_ISLNK(mode):
             raise FileFault(tr("{path} is a link to a file that others may share. Put a copy in its place.", path=path))
-        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        if mode and not (mode & 0o222 and os.access(path, os.W_OK)):
             raise FileFault(tr("{path} is read-only. Make it writable.", path=path))
-        if not path.parent.is_dir():
+        folder = path.parent
+        if not mode and not folder.is_dir():
             raise FileFault(
-                tr("The folder {folder} is not there. Check its name, or plug its drive in.", folder=path.parent)
+                tr("The folder {folder} is not there. Check its name, or plug its drive in.", folder=folder)
             )
-        if not _takes_files(path.parent):
-            raise FileFault(
-                tr("The folder {folder} is read-only. Make it writable, or work on a copy.", folder=path.parent)
-            )
+        if not _takes_files(folder):
+            raise FileFault(tr("The folder {folder} is read-only. Make it writable, or work on a copy.", folder=folder))
 
 
 def put(path: Path, new: Contents, expected: Contents, token: str) -> None:
@@ -157,6 +164,7 @@ def folder_lock(folder: Path, cancel: Cancel) -> Iterator[None]:
             cancel.sleep(0.05)
 
 
+@lru_cache(8)
 def _temporary_path(folder: Path, token: str) -> Path:
     return folder / f".desktop-vlm-{token}.draft"
 

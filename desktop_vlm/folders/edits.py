@@ -44,6 +44,8 @@ class Edit:
 
 def plain(text: str) -> str:
     """Text that every format can hold: line feeds for line ends, and no control characters."""
+    if text.isprintable():  # as nearly all is
+        return text.strip()
     return _CONTROLS.sub("", re.sub("\r\n?|[\v\f]", "\n", whole_characters(text))).strip()
 
 

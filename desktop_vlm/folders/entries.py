@@ -2,8 +2,9 @@
 
 # ruff: noqa: PTH110, PTH113
 
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 from os.path import exists, isfile  # which, unlike Path's, never raise
 from pathlib import Path
@@ -31,6 +32,17 @@ _MASK_FOLDER = re.compile(r"(.*[-_. ])?(masks?|masklabels?)([-_. ].*)?")
 _ICLOUD_STUB = re.compile(r"\.(.+)\.icloud")
 
 
+def is_plain_picture(entry: os.DirEntry[str]) -> bool:
+    """Whether the listing alone shows it to be a picture and no mask, as it does of nearly all."""
+    name = entry.name.casefold()
+    is_plain = name.endswith(SUFFIXES) and name[0] != "." and "mask" not in name and "condlabel" not in name
+    return is_plain and entry.is_file(follow_symlinks=False)
+
+
+def is_mask_folder(folder: Path) -> bool:
+    return bool(_MASK_FOLDER.fullmatch(fold(folder.name)))
+
+
 def is_picture(path: Path) -> bool:
     """A broken link with a picture's name counts, so that it is reported rather than silently left out."""
     if path.suffix.lower() in SUFFIXES:
@@ -51,8 +63,8 @@ def is_noteworthy(file: Path) -> bool:
     return not name.startswith(".") or file.suffix.lower() in SUFFIXES or bool(_ICLOUD_STUB.fullmatch(name))
 
 
-def why_not_taken(file: Path, stems: Collection[str], is_in_subfolder: bool) -> tuple[Why, str] | None:
-    """With the format, if that is the reason. `stems` are those of the folder's entries, folded."""
+def why_not_taken(file: Path, stems: Callable[[], Collection[str]], is_among_masks: bool) -> tuple[Why, str] | None:
+    """With the format, if that is the reason. `stems` gives those of the folder's entries, folded."""
     if stub := _ICLOUD_STUB.fullmatch(file.name):
         return "cloud" if Path(stub[1]).suffix.lower() in SUFFIXES else "other", ""
     if file.name.startswith("."):
@@ -63,7 +75,7 @@ def why_not_taken(file: Path, stems: Collection[str], is_in_subfolder: bool) -> 
         return "cloud" if not _is_known(file.suffix.lower()) and _may_be_remote(file) else "other", ""
     if is_placeholder(file):
         return "cloud", ""
-    return ("mask", "") if _is_mask(file, stems, is_in_subfolder) else None
+    return ("mask", "") if _is_mask(file, stems, is_among_masks) else None
 
 
 def _may_open(file: Path) -> bool:
@@ -101,15 +113,15 @@ _OTHER_KINDS = re.findall(
 )
 
 
-def _is_mask(file: Path, stems: Collection[str], is_in_subfolder: bool) -> bool:
+def _is_mask(file: Path, stems: Callable[[], Collection[str]], is_among_masks: bool) -> bool:
     """A name is not enough, since `face_mask.jpg` may well be a photo."""
     stem = fold(file.stem)
     if _MASK_LABEL.fullmatch(stem):
         return True
     named = _MASK_NAME.fullmatch(stem)
     owner = named and (named[1] or named[2])
-    is_beside_its_picture = bool(owner and (owner in stems or Path(owner).stem in stems))
-    if not is_beside_its_picture and not (is_in_subfolder and _MASK_FOLDER.fullmatch(fold(file.parent.name))):
+    is_beside_its_picture = bool(owner and (owner in stems() or Path(owner).stem in stems()))
+    if not is_beside_its_picture and not is_among_masks:
         return False
     try:
         small = thumbnail(file, 128)

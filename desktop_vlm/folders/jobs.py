@@ -24,6 +24,8 @@ from desktop_vlm.history.journal import Journal
 from desktop_vlm.language import tr
 from desktop_vlm.wording import whole_characters
 
+_BYTES_REWRITTEN = 2_000_000  # of history, in about a twentieth of the time that one picture takes
+
 
 class JobBusy(Error):
     """Another process, or thread, is at work on the job."""
@@ -87,15 +89,22 @@ class Job:
         with self.database.writing() as sql:
             sql.execute("UPDATE jobs SET finished = ? WHERE id = ?", (is_finished, self.id))
 
-    def forget(self) -> None:
-        """Its answers and the means to undo it go. The files that it wrote stay."""
+    def forget(self, is_asked_for: bool = True) -> None:
+        """Its answers and the means to undo it go. The files that it wrote stay.
+
+        The history is then rewritten without a trace of them; unasked, only if that is quick beside the job itself.
+        """
         with self.held():
-            _erase(self.database, self.id)
+            with self.database.reading() as sql:
+                (size,) = sql.execute(
+                    "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                ).fetchone()
+            _erase(self.database, self.id, is_asked_for or size <= _BYTES_REWRITTEN * len(self.results.ids()))
         if self._lock:
             with suppress(OSError):
                 self._lock.unlink()
 
-    def _take(self, pictures: list[tuple[Path, str]], left_out: LeftOut) -> None:
+    def _take(self, pictures: list[tuple[str, str]], left_out: LeftOut) -> None:
         with self.database.writing() as sql:
             _stored(sql, self.id, "id")  # or damage would get a checksum of its own
             sql.execute("UPDATE jobs SET left_out = ? WHERE id = ?", (left_out.to_json(), self.id))
@@ -167,10 +176,12 @@ def _stored(sql: sqlite3.Connection, id: int, columns: str) -> list[Any]:
     return list(found[1:])
 
 
-def _erase(database: Database, id: int) -> None:
+def _erase(database: Database, id: int, is_rewriting: bool = True) -> None:
     with database.writing() as sql:
         JobResults(database, id, 0).drop_damaged()
         sql.execute("DELETE FROM jobs WHERE id = ?", (id,))
+        if not is_rewriting:
+            return
         rebuild_search_index(sql)
     database.scrub()
 
@@ -198,14 +209,18 @@ def _start(database: Database, request: JobRequest, command: str, cancel: Cancel
     return job
 
 
-def _scan(request: JobRequest, cancel: Cancel) -> tuple[list[tuple[Path, str]], LeftOut]:
+def _scan(request: JobRequest, cancel: Cancel) -> tuple[list[tuple[str, str]], LeftOut]:
     """A folder that yields nothing gets a row too, so that it is listed among the faults."""
-    found: dict[Identity, tuple[Path, str]] = {}
+    found: dict[Identity | str, tuple[str, str]] = {}
     left_out, identities = LeftOut(), Identities()
     for given in request.paths:
-        top = anchored(given)
+        top, start = anchored(given), len(str(given / "_")) - 1
+        inside = str(top / "_")[:-1]  # as text, since making a Path costs more than finding the file
         for path, _ in find_pictures([given], request.recursive, request.shard, left_out):
             cancel.check()
-            place = top.joinpath(*path.parts[len(given.parts) :])
-            found.setdefault(identities.of(place), (place, os.fsencode(path).decode(errors="backslashreplace")))
+            name = str(path)
+            place = str(top) if path is given else inside + name[start:]
+            shown = name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+            # Only paths that were given apart can lead to one picture twice.
+            found.setdefault(identities.of(Path(place)) if len(request.paths) > 1 else place, (place, shown))
     return list(found.values()), left_out

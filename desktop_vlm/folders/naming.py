@@ -1,7 +1,5 @@
 """Which sidecar is a picture's own. That depends on the folder alone, never on which of its pictures are being run."""
 
-# ruff: noqa: PTH208
-
 import os
 import re
 from dataclasses import dataclass
@@ -81,8 +79,8 @@ class SidecarNames:
         folder = picture.parent
         if folder not in self._folders:
             listing: dict[str, list[str]] = {}
-            for name in sorted(os.listdir(folder)):
-                listing.setdefault(fold(Path(name).stem), []).append(name)
+            for path in sorted(folder.iterdir(), key=lambda path: path.name):
+                listing.setdefault(fold(path.stem), []).append(path.name)
             self._folders[folder] = listing
         names = self._folders[folder].get(fold(stem), [])
         if picture.name not in names:  # it was typed in another case than the disk has it

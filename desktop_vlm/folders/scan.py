@@ -8,11 +8,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from os.path import isdir  # which, unlike Path's, never raises
 from pathlib import Path, PurePath
 
 from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.folders import entries
+from desktop_vlm.folders.disk import is_placeholder
 from desktop_vlm.folders.left_out import LeftOut, Why
 from desktop_vlm.folders.stamps import fold
 from desktop_vlm.language import tr
@@ -86,16 +88,21 @@ def _walk(top: Path, recursive: bool) -> Iterator[tuple[Path, PictureError | tup
             continue
         seen.add(real)
         try:
-            paths = sorted(folder.iterdir(), key=lambda path: (_portable(path.name), path.name))
+            with os.scandir(folder) as listing:
+                listed = sorted(listing, key=lambda entry: (_portable(entry.name), entry.name))
         except OSError as error:
             fault = tr("{folder} cannot be read ({cause}). Check its permissions.", folder=folder, cause=error.strerror)
             yield folder, PictureError(whole_characters(fault))
             continue
-        stems, inner = {fold(path.stem) for path in paths}, []
-        for path in paths:
-            if not isdir(path):
+        stems, inner = cache(partial(_stems, listed)), []
+        is_among_masks = folder != top and entries.is_mask_folder(folder)
+        for entry in listed:
+            path = folder / entry.name
+            if not is_among_masks and entries.is_plain_picture(entry) and not is_placeholder(path):
+                yield path, None
+            elif not isdir(path):
                 if entries.is_noteworthy(path):
-                    yield path, entries.why_not_taken(path, stems, folder != top)
+                    yield path, entries.why_not_taken(path, stems, is_among_masks)
             elif why := entries.why_not_entered(path, recursive):
                 yield path, (why, "")
             else:
@@ -103,6 +110,12 @@ def _walk(top: Path, recursive: bool) -> Iterator[tuple[Path, PictureError | tup
         waiting += reversed(inner)
 
 
+def _stems(listed: Iterable[os.DirEntry[str]]) -> set[str]:
+    return {fold(PurePath(entry.name).stem) for entry in listed}
+
+
 def _portable(name: str) -> str:
     """A name as it reads under any locale, and however its disk composes accents."""
+    if name.isascii():
+        return name
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="surrogateescape"))

@@ -3,7 +3,6 @@
 import os
 import sys
 import unicodedata
-from dataclasses import replace
 from pathlib import Path
 
 from desktop_vlm.errors import PictureError
@@ -59,8 +58,9 @@ def status(picture: Path) -> str:
 
 def is_current(results: JobResults, row: Row, is_thorough: bool = False) -> bool:
     """Where the status differs, the pixels decide. If `is_thorough`, they do on disks without change times too."""
-    old, now = row.stamp, status(row.path)
-    if not old.status or not now or (now == old.status and not (is_thorough and _NO_CHANGE_TIME in now)):
+    old = row.stamp
+    now = old.status and status(row.path)
+    if not now or (now == old.status and not (is_thorough and _NO_CHANGE_TIME in now)):
         return True
     if not old.pixels or not row.path.is_file() or is_placeholder(row.path):  # history 2 has no more than these two
         return now.split()[:2] == old.status.split()[:2]
@@ -70,7 +70,7 @@ def is_current(results: JobResults, row: Row, is_thorough: bool = False) -> bool
     except PictureError:
         return False
     if now != old.status:
-        results.restamp(row.id, replace(old, status=now))
+        results.restamp(row.id, old._replace(status=now))
     return True
 
 

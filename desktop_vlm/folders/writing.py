@@ -5,7 +5,6 @@ once, whether the second time follows a kill or an edit.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from desktop_vlm.cancel import Cancel
@@ -64,7 +63,7 @@ class JobWriter:
 
     def preview_unanswered(self, rows: Sequence[Row]) -> Iterator[Change]:
         """What would become of these pictures' answers, found before the model is asked for them."""
-        rows = [replace(row, stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
+        rows = [row._replace(stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
         dry_run = JobWriter(self._job, self._options, self._cancel, is_preview=True, is_unattended=self._is_unattended)
         dry_run._names = self._names
         yield from dry_run.sidecars(rows)
@@ -77,7 +76,7 @@ class JobWriter:
         written = [row for row, change, _ in plans if change.is_write]
         faults = self._files.commit([put for _, _, put in plans if put], written)
         for row in (row for row in altered if row.stamp.status):  # by us, and not in its pixels
-            results.restamp(row.id, replace(row.stamp, status=stamps.status(row.path)))
+            results.restamp(row.id, row.stamp._replace(status=stamps.status(row.path)))
         return [change.unless_failed(faults) for _, change, _ in plans]
 
     def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
@@ -109,10 +108,11 @@ class JobWriter:
         new = xmp.Fields(*_xmp_fields(self._job.request.questions, row.cells))
 
         def edit_sidecar(old: bytes | None) -> Edit:
+            if not xmp.could_hide(old, new):
+                return xmp.edit(old, new, existing, None, trigger)
             entries = self._journal.entries(row.path)  # the picture counts as it was before this job wrote into it
-            original = rewind(disk.read(row.path), entries).data if entries else None
             try:
-                inside = embedded.read(row.path, original) if xmp.could_hide(old, new) else None
+                inside = embedded.read(row.path, rewind(disk.read(row.path), entries).data if entries else None)
             except SidecarError as error:
                 return Edit.fault(error.reason)
             return xmp.edit(old, new, existing, inside, trigger)

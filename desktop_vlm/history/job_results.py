@@ -4,11 +4,14 @@ import json
 import os
 import re
 import sqlite3
+from collections import UserDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 from desktop_vlm.errors import StorageError
 from desktop_vlm.history.database import Database, is_sound
@@ -72,31 +75,31 @@ def _order(view: View) -> str:
 State = Literal["waiting", "done", "failed", "skipped"]  # skipped: its files had text already, so it was not asked
 
 _PAGE = 500
+_SOUND_PICTURE, _SOUND_ANSWER = is_sound("pictures"), is_sound("answers")
+_SENTENCES = ("notices", "doubts")  # among an answer's details
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _DAMAGED = for_later("An answer was damaged in the history. Run the job again to have it answered anew.")
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):  # as are Stamp and Row, since a frozen dataclass takes three times as long to make
     text: str  # for a blank picture, a notice
     confidence: float = 1.0
     is_doubtful: bool = False
     stop: Stop = "end"
     is_edited: bool = False
-    details: Mapping[str, Any] = field(default_factory=dict)  # the rest of the answer's fields
+    details: Mapping[str, Any] = MappingProxyType({})  # the rest of the answer's fields
 
     @property
     def is_prose(self) -> bool:
         """The model was asked for tags, and gave none."""
-        return bool(self.details.get("prose")) and not self.is_edited
+        return self.is_doubtful and "prose" in self.details
 
     @property
     def is_cut_off(self) -> bool:
         return self.stop in ("length", "loop")
 
 
-@dataclass(frozen=True)
-class Stamp:
+class Stamp(NamedTuple):
     """A picture's file as it was when the model saw it."""
 
     status: str = ""  # its size, times and inode; empty until it has been seen
@@ -104,8 +107,7 @@ class Stamp:
     pages: int = 1
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """Its error, and the notices in its cells, are in English, as tables hold them. The window translates them."""
 
     id: int
@@ -137,7 +139,12 @@ class JobResults:
 
     def ids(self, view: View | None = None) -> list[int]:
         with self.database.reading() as sql:
-            return [id for (id,) in sql.execute(*select(self.job, view or View()))]
+            query, values = select(self.job, view or View())
+            # In one value, as Python takes longer to fetch a row than SQLite to find it.
+            ids: list[int] = json.loads(
+                sql.execute(f"SELECT json_group_array(id) FROM ({query})", values).fetchone()[0]
+            )
+        return ids
 
     def rows(self, ids: Sequence[int]) -> list[Row]:
         """In the order of `ids`."""
@@ -145,28 +152,29 @@ class JobResults:
         listed = json.dumps(list(ids))
         with self.database.reading() as sql:
             pictures = sql.execute(
-                f"SELECT {is_sound('pictures')}, id, path, '' || name, state, '' || error, '' || stamp, pixels, "
+                f"SELECT {_SOUND_PICTURE}, id, path, '' || name, state, '' || error, '' || stamp, pixels, "
                 f"0 + pages FROM pictures WHERE id {_AMONG} AND +job = ?",
                 (listed, self.job),
             ).fetchall()
             answers = sql.execute(
-                f"SELECT {is_sound('answers')}, picture, question, text, confidence, doubtful, stop, edited, details "
+                f"SELECT {_SOUND_ANSWER}, picture, question, text, confidence, doubtful, stop, edited, details "
                 f"FROM answers WHERE picture {_AMONG} AND question < ?",
                 (listed, self.width),
             ).fetchall()
         errors = {}
         for is_whole, id, question, text, confidence, doubtful, stop, edited, details in answers:
             if is_whole and id in cells:
-                text, details = _read_details(text, details)
-                cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), details)
+                text = _read_text(text, details) if '"text": {' in details else text
+                cells[id][question] = Cell(text, confidence, bool(doubtful), stop, bool(edited), _Details(details))
             else:
                 errors[id] = _DAMAGED
-        if not all(is_whole and id in cells and None not in rest for is_whole, id, *rest in pictures):
-            raise damaged_job(self.job)
         rows = {}
-        for _, id, path, name, state, error, *stamp in pictures:
-            error = errors.get(id) or _read_error(error)
-            rows[id] = Row(id, Path(os.fsdecode(path)), name, state, error, Stamp(*stamp), tuple(cells[id]))
+        for found in pictures:
+            is_whole, id, path, name, state, error, *stamp = found
+            if not is_whole or id not in cells or None in found:
+                raise damaged_job(self.job)
+            error = errors.get(id) or (error and _read_error(error))
+            rows[id] = Row(id, Path(os.fsdecode(path)), name, state, error, Stamp._make(stamp), tuple(cells[id]))
         return [rows[id] for id in ids if id in rows]
 
     def pages(self, ids: Sequence[int] | None = None, size: int = _PAGE) -> Iterator[list[Row]]:
@@ -182,7 +190,7 @@ class JobResults:
             found = sql.execute("SELECT state, count(*) FROM pictures WHERE job = ? GROUP BY state", (self.job,))
             return {"waiting": 0, "done": 0, "failed": 0, "skipped": 0, **dict(found)}
 
-    def add(self, pictures: Iterable[tuple[Path, str]]) -> None:
+    def add(self, pictures: Iterable[tuple[str | Path, str]]) -> None:
         """Absolute paths and the names to show, in order. Pictures that are here already keep their answers."""
         with self.database.writing() as sql:
             sql.executemany(
@@ -203,11 +211,11 @@ class JobResults:
             sql.execute(
                 "UPDATE pictures SET stamp = ?3, pixels = ?4, pages = ?5, error = '', state = "
                 "iif((SELECT count(*) FROM answers WHERE picture = ?1) = ?2, 'done', 'waiting') WHERE id = ?1",
-                (picture, self.width, *vars(stamp or Stamp()).values()),
+                (picture, self.width, *(stamp or Stamp())),
             )
 
     def restamp(self, picture: int, stamp: Stamp) -> None:
-        self._update([picture], "stamp = ?, pixels = ?, pages = ?", stamp.status, stamp.pixels, stamp.pages)
+        self._update([picture], "stamp = ?, pixels = ?, pages = ?", *stamp)
 
     def of_several_pages(self) -> list[Row]:
         with self.database.reading() as sql:
@@ -216,7 +224,7 @@ class JobResults:
 
     def drop_damaged(self) -> bool:
         """Gives whether any answer was."""
-        own = f"FROM answers WHERE picture IN (SELECT id FROM pictures WHERE job = ?) AND NOT {is_sound('answers')}"
+        own = f"FROM answers WHERE picture IN (SELECT id FROM pictures WHERE job = ?) AND NOT {_SOUND_ANSWER}"
         with self.database.writing() as sql:
             if found := sql.execute(f"SELECT 1 {own}", (self.job,)).fetchone():
                 rebuild_search_index(sql)  # which can forget a text only as it knows it
@@ -245,7 +253,7 @@ class JobResults:
                 "INSERT INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
                 "SELECT id, ?, ?, 1, 0, 'end', 1, '{}' FROM pictures WHERE id = ? ON CONFLICT (picture, question) "
                 "DO UPDATE SET text = excluded.text, confidence = 1, doubtful = 0, stop = 'end', edited = 1, "
-                f"details = iif({is_sound('answers')}, details, '{{}}')",
+                f"details = iif({_SOUND_ANSWER}, details, '{{}}')",
                 (question, _typed(text), picture),
             )
 
@@ -316,20 +324,30 @@ def _values(cell: Cell) -> tuple[str, float, bool, str, bool]:
 
 
 def _stored_details(cell: Cell) -> str:
-    details = dict(cell.details)
-    if "notices" in details:
-        details["notices"] = [*map(notice_to_json, details["notices"])]
+    details = {
+        name: [*map(notice_to_json, each)] if name in _SENTENCES else each for name, each in cell.details.items()
+    }
     if isinstance(cell.text, Notice):  # the column `text` keeps its sentence, which is searched and sorted
         details["text"] = notice_to_json(cell.text)
     return json.dumps(details)
 
 
-def _read_details(text: str, stored: str) -> tuple[str, dict[str, Any]]:
-    details = json.loads(stored)
-    if "notices" in details:
-        details["notices"] = [*map(_read_notice, details["notices"])]
-    notice = _read_notice(details.pop("text", text))
-    return notice if notice == text else text, details  # they differ once a person has edited it
+class _Details(UserDict[str, Any]):
+    """Parsed when they are first looked at, which most never are."""
+
+    def __init__(self, stored: str) -> None:
+        self._stored = stored
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        details = json.loads(self._stored)
+        details.pop("text", None)
+        return {name: [*map(_read_notice, each)] if name in _SENTENCES else each for name, each in details.items()}
+
+
+def _read_text(text: str, details: str) -> str:
+    notice = _read_notice(json.loads(details).get("text", text))
+    return notice if notice == text else text  # they differ once a person has edited it
 
 
 def _read_error(stored: str) -> str:

@@ -17,6 +17,7 @@ from desktop_vlm.history.database import Damage, Database, is_sound
 from desktop_vlm.language import tr, trn
 
 _OF_BATCH = "job IN (SELECT id FROM jobs WHERE batch = ?)"
+_IS_SOUND = is_sound("writes")
 _SHOWN = 5  # damaged entries, by name
 
 
@@ -66,7 +67,7 @@ def check(database: Database) -> None:
         if sql.execute("PRAGMA quick_check(writes)").fetchone() != ("ok",):
             raise Damage
         sql.execute("REINDEX writes")  # a damaged index would hide entries
-        query = f"SELECT id, job, CAST(path AS BLOB) FROM writes WHERE NOT {is_sound('writes')}"
+        query = f"SELECT id, job, CAST(path AS BLOB) FROM writes WHERE NOT {_IS_SOUND}"
         damaged = sql.execute(query).fetchall()
         sql.executemany(
             f"UPDATE writes SET undone = {EntryState.DAMAGED} WHERE id = ? OR (job, path) = (?, ?)", damaged
@@ -124,7 +125,7 @@ class Journal:
     def entries(self, path: Path, for_undo: bool = False) -> list[JournalEntry]:
         """Oldest first: this job's pending ones; or `for_undo`, those of all its shards, left ones too."""
         whose = f"undone != {EntryState.DAMAGED} AND {_OF_BATCH}" if for_undo else "NOT undone AND job = ?"
-        query = f"SELECT {is_sound('writes')}, old, old_time, new_digest, old_digest FROM writes WHERE {whose}"
+        query = f"SELECT {_IS_SOUND}, old, old_time, new_digest, old_digest FROM writes WHERE {whose}"
         with self.database.reading() as sql:
             key = self.batch if for_undo else self.job
             found = sql.execute(f"{query} AND path = ? ORDER BY id", (key, os.fsencode(path))).fetchall()

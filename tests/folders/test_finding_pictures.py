@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from desktop_vlm.errors import UsageError
+from desktop_vlm.folders import disk
 from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.scan import Shard, find_pictures
 from tests.support import pictures
@@ -91,14 +92,14 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 
 def test_an_unreadable_folder_is_reported_and_the_rest_go_on(tmp_path, monkeypatch):
     draw(tmp_path, "locked/a.png", "open/b.png")
-    iterdir = Path.iterdir
+    scandir = os.scandir
 
     def guarded(folder):  # permissions do not bind an administrator
-        if folder.name == "locked":
+        if folder == tmp_path / "locked":
             raise PermissionError(errno.EACCES, "Permission denied")
-        return iterdir(folder)
+        return scandir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", guarded)
+    monkeypatch.setattr(os, "scandir", guarded)
     (locked, fault), rest = find_pictures([tmp_path], recursive=True)
     assert str(fault).startswith(f"{locked} cannot be read (Permission denied)") and locked.name == "locked"
     assert rest == (tmp_path / "open" / "b.png", None)
@@ -121,11 +122,11 @@ def test_what_archives_and_file_servers_leave_behind_is_skipped_and_counted(tmp_
 
 def test_all_else_that_is_passed_over_is_counted_but_for_companions(tmp_path):
     draw(tmp_path, "a.png", ".b.png", "inner/c.png")
-    for name in ("bill.pdf", "clip.mov", "layers.xcf", ".d.jpg.icloud", "a.txt", "a.xmp", "._a.png", "Thumbs.db"):
+    for name in ("bill.ps", "clip.mov", "layers.xcf", ".d.jpg.icloud", "a.txt", "a.xmp", "._a.png", "Thumbs.db"):
         (tmp_path / name).write_text("x")
-    (tmp_path / "scan").write_text("%PDF-1.7")
+    (tmp_path / "scan").write_text("%!PS")
     assert left_out(tmp_path, recursive=False) == {
-        ("format", "PDF"): ["bill.pdf", "scan"],
+        ("format", "PostScript"): ["bill.ps", "scan"],
         ("format", "XCF"): ["layers.xcf"],
         ("hidden", ""): [".b.png"],
         ("cloud", ""): [".d.jpg.icloud"],
@@ -162,9 +163,10 @@ def test_no_cloud_placeholder_is_opened(tmp_path, monkeypatch, mark):
         return SimpleNamespace(**fields | mark) if path.stem == "far" else status
 
     monkeypatch.setattr(Path, "stat", marked)
+    monkeypatch.setattr(disk, "MARKS_PLACEHOLDERS", "st_blocks" not in mark)
     monkeypatch.setattr(Path, "open", lambda path, *rest: opened.append(path.name) or open_file(path, *rest))
     is_sure = "st_blocks" not in mark  # some network disks say that of every file
-    assert left_out(tmp_path)["cloud", ""] == ["far", "far.png"][: 1 + is_sure]
+    assert left_out(tmp_path)["cloud", ""] == ["far", "far.pdf", "far.png"][: 1 + 2 * is_sure]
     assert opened == ["here"]
 
 

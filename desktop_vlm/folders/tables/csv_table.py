@@ -80,15 +80,14 @@ class CsvTable:
     def set(self, row: int, column: str, value: Value) -> None:
         cells, place = self._records[row].cells, self._place(column)
         cells += [""] * (place + 1 - len(cells))
-        if isinstance(value, bool):
-            value = "yes" if value else "no"
-        cells[place] = str(value).replace(".", self._point) if isinstance(value, float) else _quoted(value or "")
+        cells[place] = self._written(value)
 
     def add(self, values: Mapping[str, Value]) -> int:
         self._new_rows.append(row := len(self._records))
-        self._records.append(_Record([_quoted("")] * self._width, self._end))
+        self._records.append(_Record(cells := [_quoted("")] * self._width, self._end))
         for column, value in values.items():
-            self.set(row, column, value)
+            if value is not None:
+                cells[self._columns[column]] = self._written(value)
         return row
 
     def to_bytes(self, keep_sorted: bool = False) -> bytes:
@@ -106,6 +105,13 @@ class CsvTable:
         # Without a mark Excel takes UTF-8 for its code page, which does no harm for as long as it is all ASCII.
         needs_mark = self._file.text.isascii() and not text.isascii()
         return (replace(self._file, has_mark=True) if needs_mark else self._file).like(text)
+
+    def _written(self, value: Value) -> str:
+        if isinstance(value, str):
+            return _quoted(value)
+        if value is None or isinstance(value, bool):
+            return '"yes"' if value else '""' if value is None else '"no"'
+        return str(value).replace(".", self._point)
 
     def _may_sort(self, rows: range) -> bool:
         cells = (cell for record in self._records for cell in record.cells)

@@ -37,8 +37,8 @@ class PictureRows:
 
     def name(self, row: Row) -> str:
         """As it was typed, if that leads to the picture from the table's folder too."""
-        typed, identity = self._folder / row.name, self._identities.of
-        if typed == row.path or _is_piped(row) or identity(typed) == identity(row.path):
+        is_plain, identity = str(row.path) in (row.name, f"{self._folder}{os.sep}{row.name}"), self._identities.of
+        if is_plain or _is_piped(row) or identity(self._folder / row.name) == identity(row.path):
             return self._table.safe(row.name)
         try:
             return self._table.safe(os.path.relpath(row.path, self._folder))
