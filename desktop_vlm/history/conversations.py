@@ -15,19 +15,21 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from desktop_vlm import paths
+from desktop_vlm.documents.loader import open_document
 from desktop_vlm.engine import feature_files
-from desktop_vlm.errors import PictureError, StorageError
+from desktop_vlm.errors import PasswordNeeded, PictureError, StorageError
 from desktop_vlm.files import write_whole
 from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.history.record import Record, StoredPicture
 from desktop_vlm.language import tr
-from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.pictures.loader import Document, Picture, read_picture
 from desktop_vlm.wording import one_line, whole_characters
 
 # Copies of conversations' pictures, so that a conversation outlives the file that it was about.
 THUMBNAIL_SIDE = 128
 _SMALL = 1_000_000  # pixels
 _FEW_COLOURS = 1 << 15
+LARGEST_KEPT = 50_000_000  # bytes of a document. Of a larger one, only its place is kept.
 
 
 def encode(image: Image.Image) -> tuple[bytes, str]:
@@ -77,11 +79,14 @@ class ConversationSummary:
 
 def save(database: Database, record: Record, pictures: Mapping[str, Picture]) -> None:
     """Takes the place of the one with its token. `pictures` are copied unless they have been."""
-    folder, seen = _folder(database), record.pictures
+    folder, seen, copied = _folder(database), record.pictures, record.copied
     with database.reading() as sql:
-        known = {each.key for each in seen if _is_used(sql, each.key) and (folder / each.key).exists()}
+        known = {each.key for each in copied if _is_used(sql, each.key) and (folder / each.key).exists()}
     # Before the transaction, which a folder job would have to wait for.
     new = {key: (encode(each.image)[0], thumbnail(each)) for key, each in pictures.items() if key not in known}
+    documents = {each.document for each in pictures.values() if each.document}
+    files = {each.key: data for each in documents if not (folder / each.key).exists() and (data := _content(each))}
+    keys = [*(each.key for each in copied), *(each.document.key for each in seen if each.document)]
     turns = record.turns
     words = [*(each.name for each in seen), *(text for turn in turns for text in (turn.question, turn.reply.text))]
     # An action's prompt is the same in every conversation, so its answer tells them apart better.
@@ -91,6 +96,8 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
         for key, (data, small) in new.items():
             write_whole(folder / key, data, private=True)
             sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (key, small))
+        for key, data in files.items():
+            write_whole(folder / key, data, private=True)
         before = _keys(sql, record.token)
         sql.execute("DELETE FROM conversations WHERE token = ?", (record.token,))
         sql.execute(
@@ -98,16 +105,16 @@ def save(database: Database, record: Record, pictures: Mapping[str, Picture]) ->
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(record.token, record.created, time.time(), one_line(whole_characters(title))[:_TITLE]),
-                *(whole_characters(seen[0].name), seen[0].key, _folded("\n".join(words)), record.to_json()),
+                *(whole_characters(seen[0].name), seen[0].key, folded("\n".join(words)), record.to_json()),
             ),
         )
-        sql.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?)", [(record.token, each.key) for each in seen])
+        sql.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?)", [(record.token, key) for key in keys])
         _release(sql, folder, before)
 
 
 def find(database: Database, search: str = "", most: int = -1) -> list[ConversationSummary]:
     """Newest first. Each word of `search` must be in a question, an answer or a picture's name."""
-    terms = _folded(search).split()[:_MOST_TERMS]
+    terms = folded(search).split()[:_MOST_TERMS]
     with database.reading() as sql:
         rows = sql.execute(
             # The list is not worth a checksum, but a damaged value must still be of its kind.
@@ -136,7 +143,22 @@ def picture(database: Database, seen: StoredPicture) -> Picture | None:
         copy = read_picture(_folder(database) / seen.key, seen.name)
     except PictureError:
         return None
-    return replace(copy, key=seen.key, full_size=seen.full_size)
+    return replace(copy, key=seen.key, full_size=seen.full_size, page=(seen.placement and seen.placement.page) or 1)
+
+
+def document(database: Database, seen: StoredPicture, password: str = "") -> Picture | None:
+    """All its pages, from its copy or else from its file if that is unchanged. Raises PasswordNeeded."""
+    assert seen.document
+    for file in filter(os.path.isfile, (_folder(database) / seen.document.key, seen.document.path)):
+        try:
+            opened = open_document(file, seen.name, password=password)
+        except PasswordNeeded:
+            raise
+        except PictureError:
+            continue
+        if opened.document and opened.document.key == seen.document.key:
+            return replace(opened, key=seen.key)  # which another release of PDFium might not give again
+    return None
 
 
 def delete(database: Database, token: str) -> None:
@@ -203,6 +225,15 @@ def _erasing(database: Database) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
+def _content(document: Document) -> bytes | None:
+    """As it is, so a locked file stays locked. None if it is too large to keep, or has gone."""
+    if isinstance(source := document.source, bytes):
+        return source if len(source) <= LARGEST_KEPT else None
+    with suppress(OSError):
+        return source.read_bytes() if source.stat().st_size <= LARGEST_KEPT else None
+    return None
+
+
 def _release(sql: sqlite3.Connection, folder: Path, keys: Iterable[str]) -> None:
     unused = [key for key in keys if not _is_used(sql, key)]
     for key in unused:
@@ -228,7 +259,7 @@ def _files(database: Database) -> list[Path]:
     return list(folder.iterdir()) if (folder := _folder(database)).is_dir() else []
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Without case or Latin, Greek and Cyrillic accents. Other scripts' marks make other letters, and stay."""
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", whole_characters(text)).casefold())
     return unicodedata.normalize(

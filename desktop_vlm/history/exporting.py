@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from desktop_vlm.errors import StorageError
 from desktop_vlm.files import write_whole
 from desktop_vlm.history import conversations, markup
-from desktop_vlm.history.record import ModelChange, Pictures, Record, Turn
+from desktop_vlm.history.record import ModelChange, Pictures, Record, StoredPicture, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.wording import one_line, whole_characters
@@ -87,18 +87,27 @@ def _html(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
     yield f'<p class="remark">{html.escape(_credit(record))}</p>'
     for entry in record.entries:
         if isinstance(entry, Pictures):
-            for seen in entry.seen:
-                name = html.escape(seen.name)
-                image = f'<img src="{addresses[seen.key]}" alt="{name}">' if seen.key in addresses else ""
-                yield f"<figure>{image}<figcaption>{name}</figcaption></figure>"
+            yield from (_figure(seen, addresses) for seen in entry.seen)
         elif isinstance(entry, ModelChange):
             yield f'<p class="remark">{html.escape(str(entry))}</p>'
         else:
             text, spans = entry.reply.text, entry.reply.doubtful_spans
+            yield from (_figure(page, addresses) for page in _pages_of(entry, record))
             yield f'<h2 class="asked">{html.escape(entry.question)}</h2>'
             yield (None if entry.is_literal else markup.formatted(text, spans)) or markup.literal(text, spans)
-            yield from (f'<p class="remark">{html.escape(remark)}</p>' for remark in entry.reply.asides())
+            yield from (f'<p class="remark">{html.escape(remark)}</p>' for remark in _beside(entry))
     yield "</main>\n</body>\n</html>\n"
+
+
+def _figure(seen: StoredPicture, addresses: Mapping[str, str]) -> str:
+    name = html.escape(seen.name)
+    image = f'<img src="{addresses[seen.key]}" alt="{name}">' if seen.key in addresses else ""
+    return f"<figure>{image}<figcaption>{name}</figcaption></figure>"
+
+
+def _pages_of(turn: Turn, record: Record) -> list[StoredPicture]:
+    """The pages of a document that an action was about."""
+    return [source for source in turn.sources if source not in record.pictures]
 
 
 def _markdown(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
@@ -106,15 +115,23 @@ def _markdown(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
     yield _escaped(_credit(record))
     for entry in record.entries:
         if isinstance(entry, Pictures):
-            for seen in entry.seen:
-                name = _escaped(one_line(seen.name))
-                yield f"![{name}]({addresses[seen.key]})" if seen.key in addresses else name
+            yield from (_image(seen, addresses) for seen in entry.seen)
         elif isinstance(entry, ModelChange):
             yield f"> {_escaped(one_line(str(entry)))}"
         else:
+            yield from (_image(page, addresses) for page in _pages_of(entry, record))
             yield f"## {_escaped(one_line(entry.question))}"
             yield from filter(None, [_answer(entry)])
-            yield from (f"> {_escaped(one_line(remark))}" for remark in entry.reply.asides())
+            yield from (f"> {_escaped(one_line(remark))}" for remark in _beside(entry))
+
+
+def _image(seen: StoredPicture, addresses: Mapping[str, str]) -> str:
+    name = _escaped(one_line(seen.name))
+    return f"![{name}]({addresses[seen.key]})" if seen.key in addresses else name
+
+
+def _beside(turn: Turn) -> list[str]:
+    return [*turn.reply.asides(), *turn.citations()]
 
 
 def _answer(turn: Turn) -> str:

@@ -114,5 +114,8 @@ _INTEGRITY = (
     *(f"UPDATE {table} SET checksum = {checksums.of(columns)}" for table, columns in _CHECKED_IN_3.items()),
 )
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY)
+# A conversation's record may hold documents, doubts and evidence, which a reader of format 3 would drop in silence.
+_DOCUMENTS: tuple[str, ...] = ()
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY, _DOCUMENTS)
 CHECKED = _CHECKED_IN_3  # the columns that each table's checksum covers in the present format

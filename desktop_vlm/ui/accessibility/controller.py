@@ -12,16 +12,17 @@ from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import NotificationFallback, announce
 from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
+from desktop_vlm.ui.accessibility.read_aloud import ReadAloud
 from desktop_vlm.ui.accessibility.shortcuts import Key, KeysDialog, all_keys
 from desktop_vlm.ui.accessibility.status_announcer import StatusAnnouncer
 from desktop_vlm.ui.accessibility.window_describer import WindowDescriber
-from desktop_vlm.ui.chat.chat_panel import ChatPanel
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets.controls import Menus
+from desktop_vlm.ui.window.workspace import Workspace
 
 # F6: the next part of the window, without a Tab for each control on the way.
 # By the theme's names for them. Whatever lies in none of these is one more part.
@@ -75,12 +76,13 @@ class AccessibilityController(QObject):
         menus: Menus,
         preferences: Preferences,
         model_controller: ModelController,
-        conversation: ChatPanel,
+        workspace: Workspace,
         opener: Opener,
         library: ModelLibrary,
         runner: JobRunner,
     ) -> None:
         super().__init__(window)
+        conversation = workspace.chat_panel
         self._window, self._preferences, self._chat_panel = window, preferences, conversation
         self._answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
         self._notification_fallback = NotificationFallback(window) if sys.platform == "linux" else None
@@ -89,6 +91,9 @@ class AccessibilityController(QObject):
         self._front = WindowDescriber(window, self._answer_reader, model_controller, conversation, opener)
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
+        menus.separate("speech")
+        self._read_aloud = ReadAloud(self._answer_reader, workspace.image_panel, workspace.text_tools, menus)
+        self._status.follow_reading(workspace.page_reader)
         self._answer_reader.failed.connect(self.failed)
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
@@ -104,6 +109,7 @@ class AccessibilityController(QObject):
         KeysDialog(self._window, keys, self.hotkey.fault).open()
 
     def stop_reading(self) -> None:
+        self._read_aloud.stop()
         self._answer_reader.stop()
 
     def close(self) -> None:

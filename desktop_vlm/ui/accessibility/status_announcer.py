@@ -19,6 +19,7 @@ from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.viewer.text.page_reader import PageReader
 
 FIRST_MS = 1200  # work that is over sooner is never mentioned
 GAP_MS = 10_000
@@ -84,6 +85,16 @@ class StatusAnnouncer(QObject):
         runner.started.connect(self._job_started)
         runner.stepped.connect(self._job_stepped)
         runner.ended.connect(self._job_ended)
+
+    def follow_reading(self, page_reader: PageReader) -> None:
+        """Only while Find waits for it. Nobody asked for the pages on show to be read."""
+
+        def note() -> None:
+            status = page_reader.status if page_reader.is_searching else ""
+            throttle.note(status, status) if status else throttle.end()
+
+        throttle = ProgressThrottle(self, self._announce)
+        page_reader.changed.connect(note)
 
     def asked(self) -> None:
         self._model.end()

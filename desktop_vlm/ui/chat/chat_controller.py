@@ -88,7 +88,7 @@ class ChatController(QObject):
         self.changed.emit()
 
     def turn_to(self, pictures: Sequence[LoadedPicture]) -> None:
-        """Another page, or a region. With the whole still before it, a small model would answer about that."""
+        """A region, or the whole again. With the whole still before it, a small model would answer about that."""
         if not self.conversation.is_whole:
             self.show(pictures, afresh=True)
             return
@@ -106,8 +106,10 @@ class ChatController(QObject):
     def ask(self, text: str) -> None:
         self._queue(OpenTurn(Turn(text)))
 
-    def act(self, style: str, about: Sequence[str]) -> None:
-        self._queue(OpenTurn(Turn(STYLES[style].prompt, style=style, about=tuple(about))))
+    def act(self, style: str, about: Sequence[LoadedPicture]) -> None:
+        keys = tuple(self.conversation.shown.setdefault(shown.picture.key, shown).picture.key for shown in about)
+        sources = tuple(shown.stored for shown in about)
+        self._queue(OpenTurn(Turn(STYLES[style].prompt, style=style, about=keys, sources=sources)))
 
     def ask_again(self) -> None:
         if old := self.last:
@@ -166,14 +168,16 @@ class ChatController(QObject):
         question = next((each for each in self.conversation.questions if each.state == "waiting"), None)
         if question and self._model_controller.is_loaded and not self._sent:
             question.state, self._sent = "answering", (self.conversation, question)
-            options = self._options(self._sampling(question))
-            self._model_controller.ask(self.conversation.messages(question), options, question.cancel)
+            messages, shown = self.conversation.messages(question), self.conversation.shown
+            question.seen = tuple(shown[each.key].stored for message in messages for each in message.pictures)
+            self._model_controller.ask(messages, self._options(self._sampling(question)), question.cancel)
             self.asked.emit(question)
         self.changed.emit()
 
     def _options(self, sampling: Sampling) -> Options:
         detail = self.conversation.head.detail or self._preferences.current.detail
-        return Options(sampling, detail, self.conversation.is_private, tr("Look closer, or drag a box around it."))
+        script, closer_look = self._preferences.current.script, tr("Look closer, or drag a box around it.")
+        return Options(sampling, detail, self.conversation.is_private, script=script, closer_look=closer_look)
 
     def _sampling(self, question: OpenTurn) -> Sampling:
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
@@ -209,7 +213,7 @@ class ChatController(QObject):
             self._history_controller.keep(conversation)
 
     def _keep_viewed_pages(self) -> None:
-        """On leaving: pages that were turned to since the last question have features, which must go with it."""
+        """On leaving: regions that were chosen since the last question have features, which must go with it."""
         if self.conversation.questions and isinstance(line := self.conversation.lines[-1], Pictures) and line.is_alone:
             self.conversation.drop_unasked_pictures()
             self._keep(self.conversation)

@@ -83,7 +83,7 @@ class ChatPanel(QFrame):
         self.act(DEFAULT_STYLE)
 
     def act(self, style: str) -> None:
-        self._when_possible(lambda: self.chat_controller.act(style, [shown.picture.key for shown in self._in_view()]))
+        self._when_possible(lambda: self.chat_controller.act(style, self._in_view()))
 
     def ask_saved(self, place: int) -> None:
         if texts := list(self._history_controller.prompts.values())[place:]:
@@ -107,6 +107,16 @@ class ChatPanel(QFrame):
         self.transcript.finish_building()
         if answered := [each for each in self.transcript.exchanges if each.question.turn.reply.text]:
             answered[-1].copy.click()
+
+    def step_evidence(self, by: int) -> None:
+        """Of the answer that has the keyboard, or else the last."""
+        self.transcript.finish_building()
+        done, focus = [each for each in self.transcript.exchanges if each.question.state == "done"], self.focusWidget()
+        exchange = next((each for each in done if focus and each.isAncestorOf(focus)), done[-1] if done else None)
+        if exchange and exchange.question.turn.reply.evidence:
+            exchange.evidence.step_by_key(by)
+        else:
+            announce(self, tr("This answer does not rest on any line of print."))
 
     def last_spoken(self) -> str:
         done = [question for question in self.chat_controller.conversation.questions if question.state == "done"]

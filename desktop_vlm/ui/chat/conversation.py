@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.history.record import Entry, ModelChange, Pictures, Record, Reply, StoredPicture, Turn
+from desktop_vlm.history.record import Entry, ModelChange, Pictures, Placement, Record, Reply, StoredPicture, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.types import CUT_SHORT, Answer, Message
@@ -19,6 +19,7 @@ class OpenTurn:
     is_varied: bool = False  # sampled, since greedy decoding would only repeat the answer that it replaces
     is_closer: bool = False
     answer: Answer | None = None
+    seen: tuple[StoredPicture, ...] = ()  # what the model was shown with it, in order
     cancel: Cancel = field(default_factory=Cancel)
 
     @property
@@ -35,7 +36,8 @@ class OpenTurn:
         ending = CUT_SHORT.get(answer.stop, "" if answer.text else tr("The model gave no answer."))
         kept = {each.name: getattr(answer, each.name) for each in fields(Reply) if each.name != "fault"}
         reply = replace(Reply(**kept), notices=tuple(filter(None, (*answer.notices, ending))))
-        self.answer, self.turn = answer, replace(self.turn, reply=reply)
+        sources = self.turn.sources if self.turn.about else self.seen * bool(answer.evidence)
+        self.answer, self.turn = answer, replace(self.turn, reply=reply, sources=sources)
 
 
 Line = Pictures | OpenTurn | ModelChange
@@ -64,7 +66,8 @@ class Conversation:
 
     @property
     def pictures(self) -> dict[str, Picture]:
-        return {key: shown.picture for key, shown in self.shown.items()}
+        kept = {each.key for each in self.record.copied}
+        return {key: shown.picture for key, shown in self.shown.items() if key in kept}
 
     @property
     def seen(self) -> list[StoredPicture]:
@@ -73,8 +76,8 @@ class Conversation:
     @property
     def is_whole(self) -> bool:
         """Whether it has pictures, and the pixels of them all."""
-        seen = self.seen
-        return bool(seen) and all(each.key in self.shown for each in seen)
+        seen, about = self.seen, (key for question in self.questions for key in question.turn.about)
+        return bool(seen) and all(key in self.shown for key in (*(each.key for each in seen), *about))
 
     @property
     def in_play(self) -> list[Line]:
@@ -83,22 +86,29 @@ class Conversation:
 
     @property
     def staged(self) -> list[LoadedPicture]:
-        return [self.shown[seen.key] for seen in _seen_in(self.in_play) if seen.key in self.shown]
+        return [shown for seen in _seen_in(self.in_play) if seen.key in self.shown for shown in self.left_of(seen)]
+
+    def left_of(self, seen: StoredPicture) -> list[LoadedPicture]:
+        """Just that picture; or, of a document that is no longer to be had, the pages that have been kept."""
+        first = self.shown[seen.key]
+        if not seen.document or first.picture.document:
+            return [first]
+        pages = (each for each in self.shown.values() if each.placement == Placement(seen.key, each.picture.page))
+        return sorted(pages, key=lambda each: each.picture.page)
 
     def drop_unasked_pictures(self) -> list[Line]:
         """Take out the pictures that have come since the last question."""
         dropped: list[Line] = []
         while self.lines and isinstance(self.lines[-1], Pictures):
             dropped.append(self.lines.pop())
-        kept = {seen.key for seen in self.seen}
+        kept = {each.key for each in self.record.copied}
         self.head = replace(self.head, glimpsed=tuple(sorted({*self.head.glimpsed, *self.shown} - kept)))
         self.shown = {key: shown for key, shown in self.shown.items() if key in kept}
         return dropped
 
     def add(self, pictures: Sequence[LoadedPicture], is_alone: bool = False) -> Pictures:
         self.shown |= {shown.picture.key: shown for shown in pictures}
-        seen = tuple(StoredPicture(each.picture.key, each.picture.name, each.picture.full_size) for each in pictures)
-        self.lines.append(line := Pictures(seen, is_alone))
+        self.lines.append(line := Pictures(tuple(each.stored for each in pictures), is_alone))
         return line
 
     def up_to(self, question: OpenTurn) -> "Conversation":
@@ -106,19 +116,21 @@ class Conversation:
         branch = Conversation(
             Record(detail=self.head.detail), self.lines[: self.lines.index(question)], {}, self.is_private
         )
-        branch.shown = {seen.key: self.shown[seen.key] for seen in branch.seen}
+        keys = (*(each.key for each in branch.record.copied), *question.turn.about)
+        branch.shown = {key: self.shown[key] for key in keys}
         return branch
 
     def messages(self, question: OpenTurn | None = None) -> list[Message[Picture]]:
         """What the model is to see, up to this question, or up to the next, which has no text yet."""
         if question and question.turn.about:
             # Shown its earlier answers, a small model repeats them, where an action is after something else.
-            return [question.message(self._pictures_of(question.turn.about))]
+            pages = self._pictures_of([self.shown[key] for key in question.turn.about])
+            return [question.message([replace(page, document=None) for page in pages])]
         messages: list[Message[Picture]] = []
         waiting: tuple[Picture, ...] = ()
         for line in _since_alone(self.lines[: self.lines.index(question) if question else None]):
             if isinstance(line, Pictures):
-                waiting += self._pictures_of([seen.key for seen in line.seen])
+                waiting += self._pictures_of([shown for seen in line.seen for shown in self.left_of(seen)])
             elif isinstance(line, ModelChange):
                 messages, waiting = [], (*(picture for each in messages for picture in each.pictures), *waiting)
             elif text := line.turn.reply.text:
@@ -129,6 +141,8 @@ class Conversation:
     def singled_out(self, question: OpenTurn) -> list[str]:
         """The names of the pictures that an action was about, if there were others."""
         lines = _since_alone(self.lines[: self.lines.index(question)])
+        if question.turn.about and any(each not in _seen_in(lines) for each in question.turn.sources):  # single pages
+            return [each.name for each in question.turn.sources]
         names = {seen.key: seen.name for seen in _seen_in(lines)}
         about = [name for key, name in names.items() if key in question.turn.about]
         return about if len(about) < len(names) else []
@@ -142,9 +156,9 @@ class Conversation:
                 return line.turn.reply.model
         return ""
 
-    def _pictures_of(self, keys: Sequence[str]) -> tuple[Picture, ...]:
+    def _pictures_of(self, shown: Sequence[LoadedPicture]) -> tuple[Picture, ...]:
         """They were read before the question was asked, so that time is no part of the wait for its answer."""
-        return tuple(replace(self.shown[key].picture, read_s=0) for key in keys)
+        return tuple(replace(each.picture, read_s=0) for each in shown)
 
 
 def _seen_in(lines: list[Line]) -> list[StoredPicture]:

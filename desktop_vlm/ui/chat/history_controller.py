@@ -1,22 +1,30 @@
 """The history, reached from a worker thread. Its methods and signals are the UI thread's."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from desktop_vlm.errors import Error
+from desktop_vlm.errors import Error, PasswordNeeded
 from desktop_vlm.history import conversations, prompts
 from desktop_vlm.history.conversations import ConversationSummary
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.exporting import export
+from desktop_vlm.history.record import StoredPicture
 from desktop_vlm.ui.chat.conversation import Conversation
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer.image_loading import with_preview
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, with_preview
 
 _LAST_WRITES_S = 10.0
+
+
+class LockedDocument(Error):
+    def __init__(self, cause: PasswordNeeded, seen: StoredPicture) -> None:
+        super().__init__(cause.notice)
+        self.seen = seen
 
 
 class HistoryController(QObject):
@@ -55,11 +63,28 @@ class HistoryController(QObject):
     def find(self, search: str, most: int, done: Callable[[list[ConversationSummary]], None]) -> None:
         self._task_queue.run(partial(conversations.find, self.database, search, most), done, self.failed.emit)
 
-    def open(self, token: str, done: Callable[[Conversation | Error], None]) -> None:
+    def open(self, token: str, passwords: Mapping[str, str], done: Callable[[Conversation | Error], None]) -> None:
+        """A locked document gives `LockedDocument`, until `passwords` has its key. An empty one does without it."""
+
+        def load(seen: StoredPicture) -> LoadedPicture | None:
+            try:
+                password = passwords.get(seen.key)
+                if (
+                    seen.document
+                    and password != ""
+                    and (whole := conversations.document(self.database, seen, password or ""))
+                ):
+                    return with_preview(whole)
+            except PasswordNeeded as cause:
+                raise LockedDocument(cause, seen) from cause
+            if not (picture := conversations.picture(self.database, seen)):
+                return None
+            copy = replace(with_preview(picture), placement=seen.placement)
+            return copy.as_page(picture) if seen.document else copy
+
         def work() -> Conversation:
             record = conversations.read(self.database, token)
-            pictures = (conversations.picture(self.database, seen) for seen in record.pictures)
-            return Conversation.of(record, {picture.key: with_preview(picture) for picture in pictures if picture})
+            return Conversation.of(record, {seen.key: shown for seen in record.copied if (shown := load(seen))})
 
         self._task_queue.run(work, done, done)
 

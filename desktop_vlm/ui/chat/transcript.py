@@ -19,7 +19,8 @@ _THUMBNAIL = 36
 
 
 class Transcript(QScrollArea):
-    requested = Signal(str, object)  # as Exchange's
+    requested = Signal(str, object)  # as TurnView's
+    evidence_chosen = Signal(object, int)  # likewise
 
     def __init__(self, chat_controller: ChatController) -> None:
         super().__init__()
@@ -83,6 +84,7 @@ class Transcript(QScrollArea):
             if isinstance(widget, TurnView):
                 order_tabs(self.exchanges[-1].controls()[-1] if self.exchanges else self, *widget.controls())
                 widget.requested.connect(self.requested)
+                widget.evidence_chosen.connect(self.evidence_chosen)
                 self.exchanges.append(widget)
         self._offer()
         if self._unbuilt:

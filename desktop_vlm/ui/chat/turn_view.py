@@ -7,11 +7,14 @@ from PySide6.QtWidgets import QFrame, QWidget
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.history import markup
 from desktop_vlm.history.record import Reply
-from desktop_vlm.language import tr, translated
+from desktop_vlm.language import tr, translated, trn
 from desktop_vlm.ui.accessibility.announcer import announce
+from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.chat.conversation import OpenTurn
+from desktop_vlm.ui.chat.evidence_row import EvidenceRow
 from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, container, label, row
 
+EVIDENCE_KEY = "F4"
 _REDRAW_MS = 120
 _MARKS = frozenset("*`\n")  # only a piece with one of these can turn plain text into Markdown
 _STYLE = """
@@ -72,12 +75,15 @@ _WORDS_NAMED = 5
 
 class TurnView(QWidget):
     requested = Signal(str, object)  # again, closer, edit or withdraw; and the Question
+    evidence_chosen = Signal(object, int)  # the Question, and a place among its answer's evidence
 
     def __init__(self, question: OpenTurn, about: str = "") -> None:
         """`about` names the pictures that it was asked about, if the conversation has others."""
         super().__init__()
         self.asked, self.reply = Text(tr("Question")), ReplyText()
         self.note, self.fault, self.doubt = label("", "quiet"), label("", "fault"), label("", "doubt")
+        self.evidence = EvidenceRow()
+        self.evidence.chosen.connect(lambda place: self.evidence_chosen.emit(self.question, place))
         self._speed = label("", "quiet", wrap=False)
         self.edit = button(tr("Edit"), lambda: self._request("edit"), "quiet")
         self.edit.setAccessibleName(tr("Edit question"))
@@ -98,14 +104,15 @@ class TurnView(QWidget):
         self._footer = container(FlowLayout(self._speed, None, self.closer, self.copy, self.again))
         for remark in (subject, self.doubt, self.note, self.fault, self._speed):
             remark.setIndent(round(self.reply.document().documentMargin()))  # in line with the text above it
-        below = column(self.reply, self.doubt, self.note, self.fault, self._footer, spacing=2)
+        below = column(self.reply, self.doubt, self.note, self.fault, self.evidence, self._footer, spacing=2)
         below.setContentsMargins(7, 0, 0, 0)
         self.setLayout(column(bubble, below))
         self._is_last = self._can_ask = False
         self.show_question(question)
 
     def controls(self) -> list[QWidget]:
-        return [self.asked, self.edit, self.withdraw, self.reply, self.closer, self.copy, self.again]
+        answer = [self.reply, *self.evidence.controls(), self.closer, self.copy, self.again]
+        return [self.asked, self.edit, self.withdraw, *answer]
 
     def show_question(self, question: OpenTurn) -> None:
         self.question, reply, is_done = question, question.turn.reply, question.state == "done"
@@ -127,6 +134,7 @@ class TurnView(QWidget):
         ):
             remark.setText(text)
             remark.setVisible(bool(text))
+        self.evidence.show_citations(question.turn.citations())
         self._speed.setText(_speed(reply))
         self.copy.setVisible(bool(reply.text))
         self._footer.setVisible(is_done)
@@ -146,8 +154,14 @@ class TurnView(QWidget):
 
     def spoken(self) -> str:
         """The answer without its Markdown's signs, and all that is said beside it."""
-        text = self.reply.toPlainText().strip()
-        return "\n".join(filter(None, (text, *self.question.turn.reply.asides(_WORDS_NAMED))))
+        text, turn = self.reply.toPlainText().strip(), self.question.turn
+        citations = [] if turn.is_literal else turn.citations()
+        if (more := len(citations) - 1) > 0:
+            keys = native(EVIDENCE_KEY)
+            citations[1:] = [
+                trn("{count} more place: press {keys}.", "{count} more places: press {keys}.", more, keys=keys)
+            ]
+        return "\n".join(filter(None, (text, *turn.reply.asides(_WORDS_NAMED), *citations)))
 
     def _request(self, what: str) -> None:
         self.requested.emit(what, self.question)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
 from desktop_vlm.pictures.originals import Area, Size
 from desktop_vlm.types import Box
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture, to_qt
-from desktop_vlm.ui.viewer.viewport import Viewport, edges, rect_of, within
+from desktop_vlm.ui.viewer.viewport import Viewport, edges, rect_of, rotating, within
 
 # Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
 _BOX_COLOURS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
@@ -34,10 +34,17 @@ class Canvas:
         self._cut: tuple[_Patch, QImage] | None = None
         self.is_loading_detail = False
 
-    def paint(self, painter: QPainter, viewport: Viewport, ratio: float) -> None:
-        rect, preview = viewport.rect, self._preview
+    def paint(self, painter: QPainter, viewport: Viewport, rotation: int, ratio: float) -> None:
+        painter.save()
+        painter.rotate(rotation)  # about the origin, which keeps pixels on the screen's own
+        rect = QTransform().rotate(-rotation).mapRect(viewport.rect)
+        self._paint(painter, rect, rotating(-rotation).mapRect(viewport.visible), ratio)
+        painter.restore()
+
+    def _paint(self, painter: QPainter, rect: QRectF, visible: QRectF, ratio: float) -> None:
+        preview = self._preview
         size = (preview.width(), preview.height())
-        area = _around(viewport.visible, size)
+        area = _around(visible, size)
         source, target = QRect(area[0], area[1], area[2] - area[0], area[3] - area[1]), _placed(rect, area, size)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         if rect.width() * ratio < preview.width():  # a painter would skip pixels, and thin strokes with them
@@ -49,17 +56,17 @@ class Canvas:
             painter.drawImage(target, self._scaled[1])
         else:
             painter.drawImage(target, preview, QRectF(source))
-        self._wanted = self._patch(viewport, ratio)
+        self._wanted = self._patch(visible, rect.width() * ratio)
         if self._wanted and self._cut:
             painter.drawImage(_snapped(_placed(rect, self._cut[0].area, self._original.size), ratio), self._cut[1])
         self._load_detail()
 
-    def _patch(self, viewport: Viewport, ratio: float) -> _Patch | None:
+    def _patch(self, visible: QRectF, drawn: float) -> _Patch | None:
         """None while the preview has all the pixels that the screen can show."""
-        (width, _), drawn = self._original.size, viewport.rect.width() * ratio
+        width, _ = self._original.size
         if min(width, drawn) <= self._preview.width():
             return None
-        left, top, right, bottom = area = _around(viewport.visible, self._original.size)
+        left, top, right, bottom = area = _around(visible, self._original.size)
         scale = min(1, drawn / width)
         return _Patch(area, (max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))))
 
@@ -78,10 +85,10 @@ class Canvas:
         self._task_queue.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
 
 
-def paint_boxes(painter: QPainter, rect: QRectF, bounds: QRectF, boxes: Sequence[Box]) -> None:
+def paint_boxes(painter: QPainter, placing: QTransform, bounds: QRectF, boxes: Sequence[Box]) -> None:
     labels, metrics = list(dict.fromkeys(box.label for box in boxes)), painter.fontMetrics()
     colours = {label: QColor(_BOX_COLOURS[index % len(_BOX_COLOURS)]) for index, label in enumerate(labels)}
-    marks = [(box.label, within(rect, rect_of(box)), colours[box.label]) for box in boxes]
+    marks = [(box.label, placing.mapRect(rect_of(box)), colours[box.label]) for box in boxes]
     for _, frame, colour in marks:
         for pen in (QPen(QColor("black"), 4), QPen(colour, 2)):
             painter.setPen(pen)

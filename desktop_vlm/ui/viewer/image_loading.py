@@ -9,14 +9,16 @@ from PIL import Image, ImageOps
 from PySide6.QtGui import QColorSpace, QImage
 
 from desktop_vlm.api.request import require_few_enough
-from desktop_vlm.errors import PictureError
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.documents.loader import original_of, page_of
+from desktop_vlm.errors import PasswordNeeded, PictureError
 from desktop_vlm.folders.scan import find_pictures
+from desktop_vlm.history.record import Placement, StoredDocument, StoredPicture
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive
-from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.pictures.originals import Original, Photo
-from desktop_vlm.ui.viewer import pdf
-from desktop_vlm.ui.viewer.mime_data import DroppedItem, Unsaved
+from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.pictures.originals import Original, Photo, area_of, read_region
+from desktop_vlm.ui.viewer.mime_data import DroppedItem, Unlocked, Unsaved
 from desktop_vlm.wording import shown
 from desktop_vlm.worker import decode_subprocess
 
@@ -65,11 +67,29 @@ class LoadedPicture:
     preview: QImage
     thumbnail: QImage
     original: Original
-    continues: bool = False  # it is another page or a region of what is displayed, or the whole of that again
+    continues: bool = False  # it is a region of what is displayed, or that rotated, or the whole of it again
+    placement: Placement | None = None  # unless it is just what was opened
 
     @property
-    def page(self) -> pdf.Page | None:
-        return self.original if isinstance(self.original, pdf.Page) else None
+    def stored(self) -> StoredPicture:
+        picture, file = self.picture, None
+        if document := picture.document:
+            path = os.path.abspath(document.source) if isinstance(document.source, Path) else ""  # noqa: PTH100
+            file = StoredDocument(document.key, path)
+        return StoredPicture(picture.key, picture.name, picture.full_size, file, self.placement)
+
+    def as_page(self, opened: Picture) -> "LoadedPicture":
+        """Of that document, and standing for no other page."""
+        number = self.picture.page
+        name = tr("{name}, page {number}", name=opened.name, number=number)
+        page = replace(self.picture, name=name, document=None)
+        return replace(self, picture=page, placement=Placement(opened.key, number))
+
+
+class Locked(PictureError):
+    def __init__(self, item: Unlocked) -> None:
+        super().__init__(tr("{name} is locked. Open it again, and give its password.", name=item.name))
+        self.item = item
 
 
 def model_files(items: Sequence[DroppedItem]) -> list[str]:
@@ -110,25 +130,42 @@ def with_preview(picture: Picture) -> LoadedPicture:
     if (shrink := max(preview.size) / _PREVIEW_SIDE) > 1:
         size = (max(1, round(preview.width / shrink)), max(1, round(preview.height / shrink)))
         preview = preview.resize(size, reducing_gap=2)
-    return LoadedPicture(picture, to_qt(preview), to_qt(ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)), Photo(picture))
+    thumbnail = ImageOps.fit(preview, (THUMBNAIL_SIDE,) * 2)
+    return LoadedPicture(picture, to_qt(preview), to_qt(thumbnail), original_of(picture) or Photo(picture))
 
 
-def load_page(document: pdf.Document, number: int = 1) -> LoadedPicture:
+def load_page(opened: Picture, number: int) -> LoadedPicture:
     """For a worker thread."""
-    picture, page = pdf.read_page(document, number)
-    return replace(with_preview(picture), original=page)
+    return with_preview(page_of(opened, number, Cancel())).as_page(opened)
+
+
+def load_part(whole: LoadedPicture, fractions: tuple[float, float, float, float], rotation: int) -> LoadedPicture:
+    """For a worker thread: a region or all of a page, rotated clockwise as it is shown."""
+    placement = replace(whole.placement or Placement(whole.picture.key), area=fractions, rotation=rotation)
+    if placement.is_whole and rotation:
+        part = replace(whole.picture, name=tr("{name}, rotated", name=whole.picture.name))
+    else:
+        area = area_of(fractions, whole.original.size)
+        part = read_region(whole.original, area, tr("Region of {name}", name=whole.picture.name))
+    if rotation:
+        part = read_picture(part.image.rotate(-rotation, expand=True), part.name)
+    is_placed = not whole.placement or (whole.placement.is_whole and not whole.placement.rotation)
+    if not is_placed:  # a part of a part, which came from the history
+        placement = Placement(whole.picture.key, None, fractions, rotation)
+    return replace(with_preview(part), placement=placement)
 
 
 def _read(item: DroppedItem) -> LoadedPicture:
-    if isinstance(item, pdf.Document):
-        return load_page(item)
     name: str = tr("Pasted picture")
     if isinstance(item, str):
         name = item if "://" in item else Path(item).name  # a link is refused by its name
-    name, content = (item.name, item.content) if isinstance(item, Unsaved) else (name, item)
-    name = shown(name)
+    name, content = (item.name, item.content) if isinstance(item, Unsaved | Unlocked) else (name, item)
+    name, password = shown(name), item.password if isinstance(item, Unlocked) else ""
     source = from_qt(content) if isinstance(content, QImage) else content
-    if isinstance(source, str | bytes) and pdf.is_pdf(source):
-        return load_page(pdf.Document(name, source))
-    picture = decode_subprocess.read(source, name)
-    return replace(with_preview(picture), original=Photo(picture, source, decode_subprocess.read_whole))
+    try:
+        picture = decode_subprocess.read(source, name, password)
+    except PasswordNeeded as error:
+        assert isinstance(source, str | bytes)
+        raise Locked(Unlocked(name, source, password)) from error
+    loaded = with_preview(picture)
+    return loaded if picture.origin else replace(loaded, original=Photo(picture, source, decode_subprocess.read_whole))

@@ -1,7 +1,6 @@
 """The picture side of the window."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -9,15 +8,14 @@ from PySide6.QtGui import QAction, QKeySequence, QPixmap
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayout, QWidget
 
 from desktop_vlm.language import tr
-from desktop_vlm.types import Box
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_pane import ImagePane, symbol_button
 from desktop_vlm.ui.viewer.image_view import STEP, ImageView
-from desktop_vlm.ui.viewer.viewport import WHOLE, PaneState, edges, rect_of, within
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, logo, row, untinted
+from desktop_vlm.ui.viewer.viewport import PaneState
+from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, logo, order_tabs, row, untinted
 from desktop_vlm.ui.widgets.controls import Menus, frame
 
 _THUMBNAIL = 48
@@ -29,19 +27,18 @@ class ImagePanel(QFrame):
     capture_requested = Signal()
     folder_requested = Signal()
     question_wanted = Signal()  # the keyboard should go to the question
-    selection_changed = Signal(bool)  # a pane's page or region has been changed; whether it was the page
+    selection_changed = Signal()  # a pane's page, region or rotation has been changed
+    refreshed = Signal()  # other pages may be on show
 
     def __init__(self, menus: Menus) -> None:
         super().__init__()
         self.setObjectName("imagePanel")
         self.pictures: list[LoadedPicture] = []  # those that the model has
         self.states: list[PaneState] = []  # those that the person has, which are the same until a box is drawn
-        # The pane of the model's last picture, and the page and region that it showed then.
-        self._newest: tuple[PaneState, LoadedPicture, QRectF] | None = None
         self._recent: list[PaneState] = []  # the active one comes last
         self._is_paired = True
-        self._detail_queue = TaskQueue(self)
-        self.panes = (ImagePane(self._detail_queue), ImagePane(self._detail_queue))
+        self._task_queues = (TaskQueue(self), TaskQueue(self))  # for detail, and for thumbnails
+        self.panes = (ImagePane(*self._task_queues), ImagePane(*self._task_queues))
         self._pages = QStackedLayout()
         self._pages.addWidget(self._drop_zone())
         self._pages.addWidget(self._viewer_page())
@@ -67,55 +64,71 @@ class ImagePanel(QFrame):
         return self.pane.viewer
 
     def in_view(self) -> list[LoadedPicture]:
-        """Of the model's pictures, the one on show, or the two side by side, or else the regions."""
-        seen = [(state.part or state.whole).picture for state in self._visible_states()]
-        return [shown for shown in self.pictures if shown.picture in seen] or self.pictures[-2:]
+        """Of the model's pictures, those on show, or else the regions. Of a document, it is the page in view."""
+        asked = [shown.picture for shown in self.pictures]
+        states = [state for state in self.visible_states() if state.subject.picture in asked]
+        states = states or [state for state in self.states if state.subject.picture in asked[-2:]]
+        return [state.part or state.whole for state in states] or self.pictures[-2:]
+
+    def put_above(self, tools: QWidget, controls: Sequence[QWidget]) -> None:
+        self._viewer_layout.insertWidget(0, tools)
+        order_tabs(*controls, *(each for pane in self.panes for each in pane.controls()), *self._controls)
 
     def show_pictures(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if not pictures:
             return
         self.pictures = [*pictures] if afresh else [*self.pictures, *pictures]
         last = pictures[-1].picture
-        owners = [state for state in self.states if (state.part or state.whole).picture is last]
+        owners = [state for state in self.states if state.subject.picture is last]
         if not (pictures[-1].continues and owners):
             owners = [PaneState(shown) for shown in pictures]
             self.states = owners if afresh else self.states + owners
             # The first two of a batch are on show, or else a single new one and the one that was active.
             self._recent = [*([] if afresh else self._recent), *reversed(owners)]
             self._is_paired = True
-        self._newest = (owners[-1], owners[-1].whole, owners[-1].area or WHOLE)
-        self.show_boxes(())
-
-    def show_boxes(self, boxes: Sequence[Box]) -> None:
-        """Draw what an answer found, over the newest picture, which is the one that such models look at."""
         for state in self.states:
-            state.boxes = ()
-        if boxes and self._newest and self._newest[0].whole is self._newest[1]:  # or its page has been turned since
-            state, _, area = self._newest
-            for box in boxes:
-                left, top, right, bottom = edges(within(area, rect_of(box)))
-                state.boxes += (replace(box, left=left, top=top, right=right, bottom=bottom),)
-            if state not in self._visible_states():
-                self._activate(state)
+            state.boxes, state.evidence = (), ()
         self.refresh()
+
+    def add_guest(self, shown: LoadedPicture) -> PaneState:
+        self.states.append(state := PaneState(shown, is_guest=True))
+        self._recent.insert(0, state)
+        return state
+
+    def go_to(self, state: PaneState, number: int) -> None:
+        """Bring this page of this picture on show."""
+        is_turn = number != (state.page or state.number) and 1 <= number <= state.count
+        if is_turn or state is not self._recent[-1]:
+            self._activate(state)
+            if is_turn:
+                state.page = number
+                self.selection_changed.emit()
+            self.refresh()
+
+    def show_marks(self) -> None:
+        for pane in self.panes:
+            pane.viewer.show_marks()
+        self._refresh_tools()
 
     def clear(self) -> None:
         """Back to the drop zone."""
-        self.pictures, self.states, self._recent, self._newest = [], [], [], None
+        self.pictures, self.states, self._recent = [], [], []
         self.refresh()
 
     def close_tasks(self) -> None:
-        self._detail_queue.close()
+        for task_queue in self._task_queues:
+            task_queue.close()
 
     def refresh(self) -> None:
         asked = [shown.picture for shown in self.pictures]
         has_box = any(state.area is not None for state in self.states)
-        for pane, state in zip(self.panes, [*self._visible_states(), None, None], strict=False):
-            pane.viewer.is_dimmed = has_box and state is not None and state.whole.picture not in asked
+        for pane, state in zip(self.panes, [*self.visible_states(), None, None], strict=False):
+            pane.viewer.is_dimmed = has_box and state is not None and state.subject.picture not in asked
             pane.show_state(state)
         self._fill_strip()
         self._pages.setCurrentIndex(1 if self.states else 0)
         self._refresh_tools()
+        self.refreshed.emit()
 
     def _drop_zone(self) -> QWidget:
         self.folder_button = button(tr("Caption a folder…"), self.folder_requested.emit)
@@ -148,16 +161,22 @@ class ImagePanel(QFrame):
         self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.viewer.zoom_by(STEP))
         self.zoom_button = symbol_button("", tr("Fit, or show at full size"), self._toggle_fit)
         zoom = container(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
+        self.left_button = symbol_button("\u21ba", tr("Rotate left"), partial(self._rotate, -90))
+        self.right_button = symbol_button("\u21bb", tr("Rotate right"), partial(self._rotate, 90))
+        rotate = container(row(self.left_button, self.right_button, spacing=2))
         self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
         self.box_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click must not end the box that it cancels
         self.pair_button.setCheckable(True)
         self.add_button = button(tr("Add…"), self.add_requested.emit)
         self.add_button.setAccessibleName(tr("Add a picture to the conversation"))
         self.add_button.setToolTip(tr("Put another picture beside this one, and ask about both"))
-        files = container(row(self.add_button, button(tr("Open…"), self.open_requested.emit)))
-        tools = container(FlowLayout(zoom, self.box_button, self.pair_button, None, files, spacing=8))
+        files = container(row(self.add_button, opening := button(tr("Open…"), self.open_requested.emit)))
+        self._controls = [strip, self.out_button, self.zoom_button, self.in_button, self.left_button, self.right_button]
+        self._controls += [self.box_button, self.pair_button, self.add_button, opening]
+        tools = container(FlowLayout(zoom, rotate, self.box_button, self.pair_button, None, files, spacing=8))
         pair = row(*self.panes, spacing=12, stretch=(1, 1))
-        return container(column(pair, self.hint, strip, tools, stretch=(1,)))
+        self._viewer_layout = column(pair, self.hint, strip, tools, stretch=(1,))
+        return container(self._viewer_layout)
 
     def _add_actions(self, menus: Menus) -> None:
         def add(text: str, keys: str, act: Callable[[], object]) -> QAction:
@@ -167,6 +186,8 @@ class ImagePanel(QFrame):
             add(tr("Zoom &in"), "Ctrl++ Ctrl+=", self.in_button.click),
             add(tr("Zoom &out"), "Ctrl+-", self.out_button.click),
             add(tr("&Fit, or full size"), "Ctrl+0", self._toggle_fit),
+            add(tr("Rotate &left"), "Ctrl+[", partial(self._rotate, -90)),
+            add(tr("Rotate rig&ht"), "Ctrl+]", partial(self._rotate, 90)),
             add(tr("&Go to the picture"), "Ctrl+I", lambda: self.viewer.setFocus(Qt.FocusReason.ShortcutFocusReason)),
             add(tr("Select a &region"), "Ctrl+B", self._start_box),
             add(tr("Ask about the &whole picture"), "Ctrl+Shift+B", self._drop_boxes),
@@ -179,14 +200,14 @@ class ImagePanel(QFrame):
         ]
         menus.separate("picture")
 
-    def _visible_states(self) -> list[PaneState]:
+    def visible_states(self) -> list[PaneState]:
         return sorted(self._recent[-2 if self._is_paired else -1 :], key=self.states.index)
 
     def _activate(self, state: PaneState) -> None:
         self._recent = [*(other for other in self._recent if other is not state), state]
 
     def _fill_strip(self) -> None:
-        wholes, strip = [state.whole for state in self.states], self.strip
+        wholes, strip = [state.opened for state in self.states], self.strip
         strip.blockSignals(True)
         if list(map(id, wholes)) != list(map(id, self._listed)):
             self._listed = wholes
@@ -197,7 +218,7 @@ class ImagePanel(QFrame):
                 item.setData(Qt.ItemDataRole.AccessibleTextRole, shown.picture.name)
         strip.setCurrentRow(self.states.index(self._recent[-1]) if self._recent else -1)
         strip.blockSignals(False)
-        strip.setVisible(len(wholes) > len(self._visible_states()))
+        strip.setVisible(len(wholes) > len(self.visible_states()))
 
     def _refresh_tools(self) -> None:
         viewer, boxed = self.viewer, sum(state.area is not None for state in self.states)
@@ -205,6 +226,10 @@ class ImagePanel(QFrame):
             hint = tr("Drag a box, or use the arrows and Shift, then Enter.")
         elif boxed:
             hint = tr("Questions are about the box alone.") if boxed == 1 else tr("Questions are about the boxes.")
+        elif viewer.text_selection.hasFocus():
+            hint = tr("The arrows move through the text, and with Shift select it.")
+        elif viewer.text_selection.has_text:
+            hint = tr("Drag over text to select it. Shift and drag to ask about a region.")
         elif viewer.viewport.can_pan:
             hint = tr("Drag to move. Shift and drag to ask about a region.")
         else:
@@ -222,9 +247,10 @@ class ImagePanel(QFrame):
             action.setEnabled(not self._paged().pager.isHidden())
 
     def _viewer_used(self, viewer: ImageView) -> None:
-        if viewer.state in self.states:
+        if viewer.state in self.states and viewer.state is not self._recent[-1]:
             self._activate(viewer.state)
             self._fill_strip()
+            self.refreshed.emit()
         self._refresh_tools()
 
     def _select(self, index: int) -> None:
@@ -241,13 +267,21 @@ class ImagePanel(QFrame):
 
     def _turn(self, viewer: ImageView, number: int) -> None:
         if viewer.state:
-            viewer.state.page = number
-            self.selection_changed.emit(True)
+            viewer.state.sought = None
+            self.go_to(viewer.state, number)
+
+    def _rotate(self, by: int) -> None:
+        if (state := self.viewer.state) and not state.page:
+            state.rotations[state.number] = (state.rotation + by) % 360
+            state.choose(state.area)
+            self.selection_changed.emit()
+            self.refresh()
+            announce(self, tr("Rotated right") if by > 0 else tr("Rotated left"))
 
     def _choose(self, viewer: ImageView, area: QRectF | None) -> None:
         if viewer.state and area != viewer.state.area:
             viewer.state.choose(area)
-            self.selection_changed.emit(False)
+            self.selection_changed.emit()
             self.refresh()
 
     def _start_box(self) -> None:
@@ -260,7 +294,7 @@ class ImagePanel(QFrame):
         if boxed := [state for state in self.states if state.area is not None]:
             for state in boxed:
                 state.choose(None)
-            self.selection_changed.emit(False)
+            self.selection_changed.emit()
             self.refresh()
 
     def _toggle_box(self) -> None:

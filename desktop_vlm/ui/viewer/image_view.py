@@ -1,4 +1,4 @@
-"""A picture that can be zoomed, moved and boxed, by mouse, touchpad, touch or keyboard."""
+"""A picture that can be zoomed, moved and boxed, and its print selected, by mouse, touchpad, touch or keyboard."""
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -13,6 +13,7 @@ from PySide6.QtGui import (
     QPen,
     QPixmap,
     QResizeEvent,
+    QTransform,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QGestureEvent, QLabel, QPinchGesture, QSizePolicy
@@ -23,8 +24,10 @@ from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.marks import paint_marks
 from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, SelectionBox
-from desktop_vlm.ui.viewer.viewport import PaneState, Viewport
+from desktop_vlm.ui.viewer.text.text_selection import TextSelection
+from desktop_vlm.ui.viewer.viewport import PaneState, Viewport, polygon_of, rotating
 from desktop_vlm.ui.widgets.colours import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button
@@ -59,6 +62,11 @@ class ImageView(QLabel):
         self.is_dimmed = False  # questions are about a region of another picture
         self._panned_from: QPointF | None = None
         self._has_focus_ring = False
+        self._rotation = 0  # the viewport and the box are of the picture as it is shown, so rotated by this
+        self.text_selection = TextSelection(self)
+        self.text_selection.moved.connect(self._follow_caret)
+        self.text_selection.turned.connect(self.turned)
+        self.text_selection.left.connect(lambda: self.setFocus(_Reason.ShortcutFocusReason))
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setPixmap(QPixmap(1, 1))
         self.setAccessibleName(tr("Picture"))
@@ -76,6 +84,8 @@ class ImageView(QLabel):
                 "Return": tr("Ask about the box"),
                 "Esc": tr("Take the box away"),
                 "PgUp PgDown": tr("Turn the page"),
+                "Ctrl+A": tr("Select all the text"),
+                "Ctrl+C": tr("Copy the selected text"),
             },
         )
 
@@ -88,10 +98,17 @@ class ImageView(QLabel):
         """At 100, a pixel of the picture is one of the screen's own."""
         return max(1, round(100 * self.viewport.zoom * self.devicePixelRatioF()))
 
+    @property
+    def placing(self) -> QTransform:
+        """From fractions of the page to the widget."""
+        rect = self.viewport.rect
+        return rotating(self._rotation) * QTransform(rect.width(), 0, 0, rect.height(), rect.left(), rect.top())
+
     def show_state(self, state: PaneState | None) -> None:
-        shown = state.whole if state else None
-        if shown is not self._shown:
+        shown, rotation = (state.whole, state.rotation) if state else (None, 0)
+        if shown is not self._shown or rotation != self._rotation:
             size = QSizeF(*shown.picture.full_size) if shown else QSizeF(1, 1)
+            size = size.transposed() if rotation % 180 else size
             if state is self.state and size == self.viewport.picture:  # another page: read on from its top, as large
                 self.viewport.centre = QPointF(self.viewport.centre.x(), 0)
             else:
@@ -99,9 +116,19 @@ class ImageView(QLabel):
             self.canvas = Canvas(shown, self._task_queue, self.update) if shown else None
             self.selection_box, self.is_selecting = SelectionBox(), False
             self.setAccessibleName(tr("Picture: {name}", name=shown.picture.name) if shown else tr("Picture"))
-        self.state, self._shown = state, shown
+        self.state, self._shown, self._rotation = state, shown, rotation
         if not self.is_selecting and not self.selection_box.is_dragged:
-            self.selection_box.area = state.area if state else None
+            self._show_area()
+        self.show_marks()
+
+    def show_marks(self) -> None:
+        state = self.state
+        self.text_selection.show_text(state.text if state else None)
+        if state and state.sought and state.sought.page == state.number and not state.page:
+            self.viewport.reveal_print(rotating(self._rotation).mapRect(state.sought.area))
+            if state.is_read:  # until then, the page may yet be found to be on its side
+                state.sought = None
+            self.resized.emit()
         self.update()
 
     def zoom_to(self, zoom: float | None, anchor: QPointF | None = None) -> None:
@@ -135,7 +162,8 @@ class ImageView(QLabel):
         self.selection_box.release()
         if not is_kept:
             self.selection_box.area = None
-        self.chosen.emit(self.selection_box.area)
+        area = self.selection_box.area
+        self.chosen.emit(None if area is None else rotating(-self._rotation).mapRect(area))
         self._changed()
 
     def minimumSizeHint(self) -> QSize:
@@ -174,7 +202,7 @@ class ImageView(QLabel):
         elif key in (_Key.Key_Return, _Key.Key_Enter):
             self.end_box(is_kept=True)
             self.finished.emit()
-        else:
+        elif not self.text_selection.take_key(event):
             super().keyPressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -187,14 +215,21 @@ class ImageView(QLabel):
             self._pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and self._would_box(event):
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if is_left and self._would_select(event):
+            self.text_selection.press(self._on_page(event))
+            self._leave_spoken()
+        elif is_left and self._would_box(event):
+            self.text_selection.deselect()
             self.selection_box.press(self.viewport.rect, event.position(), anew=self._would_start(event))
         else:
             self._panned_from = event.position()
         self._update_cursor(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self.selection_box.is_dragged:
+        if self.text_selection.is_dragged:
+            self.text_selection.drag(self._on_page(event))
+        elif self.selection_box.is_dragged:
             self.selection_box.drag(self.viewport.rect, event.position())
             self.update()
         elif self._panned_from is not None:
@@ -204,14 +239,17 @@ class ImageView(QLabel):
             self._update_cursor(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._panned_from = None
+        self._panned_from, self.text_selection.is_dragged = None, False
         if self.selection_box.release():
             self.end_box(is_kept=True)
             self.finished.emit()
         self._update_cursor(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.toggle_fit(event.position())
+        if self._would_select(event):
+            self.text_selection.select_word(self._on_page(event))
+        else:
+            self.toggle_fit(event.position())
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self._has_focus_ring = event.reason() != Qt.FocusReason.MouseFocusReason
@@ -232,12 +270,13 @@ class ImageView(QLabel):
             return
         rect, bounds = self.viewport.rect, QRectF(self.rect())
         with QPainter(self) as painter:
-            self.canvas.paint(painter, self.viewport, self.devicePixelRatioF())
+            self.canvas.paint(painter, self.viewport, self._rotation, self.devicePixelRatioF())
             if self.is_dimmed and self.selection_box.area is None:
                 painter.fillRect(rect.intersected(bounds), SHADE)
             self.selection_box.paint(painter, rect, bounds, is_committed=not self.is_selecting)
-            paint_boxes(painter, rect, bounds, self.state.boxes)
-            if self.hasFocus() and self._has_focus_ring:
+            paint_marks(painter, self.placing, self.state, self.text_selection)
+            paint_boxes(painter, self.placing, bounds, self.state.boxes)
+            if (self.hasFocus() and self._has_focus_ring) or self.text_selection.hasFocus():
                 painter.setPen(QPen(Colours.of(self.palette()).accent, 2))
                 painter.drawRect(bounds.adjusted(1, 1, -1, -1))
 
@@ -255,6 +294,36 @@ class ImageView(QLabel):
         is_proposed = self.is_selecting and self.state is not None and self.state.area is None
         return is_proposed or bool(event.modifiers() & _Modifier.ShiftModifier)
 
+    def _would_select(self, event: QMouseEvent) -> bool:
+        """A drag that begins on print selects it, unless a box is meant."""
+        is_boxing = self.is_selecting or self._would_start(event)
+        if is_boxing or self.selection_box.is_under(self.viewport.rect, event.position()):
+            return False
+        return bool((text := self.text_selection.page_text) and text.is_under(self._on_page(event)))
+
+    def _on_page(self, event: QMouseEvent) -> tuple[float, float]:
+        point = self.placing.inverted()[0].map(event.position())
+        return point.x(), point.y()
+
+    def _follow_caret(self) -> None:
+        selection = self.text_selection
+        if selection.page_text and selection.has_text and (selection.hasFocus() or selection.is_dragged):
+            caret = polygon_of(selection.page_text.caret(selection.position)).boundingRect()
+            if selection.hasFocus():
+                self.viewport.reveal_print(rotating(self._rotation).mapRect(caret.adjusted(-1e-4, -1e-4, 1e-4, 1e-4)))
+                self._leave_spoken()
+            selection.move(self.placing.map(caret.center()).toPoint())  # for a screen magnifier to follow
+        self._changed()
+
+    def _leave_spoken(self) -> None:
+        """Reading aloud goes on from the caret."""
+        if self.state:
+            self.state.spoken = None
+
+    def _show_area(self) -> None:
+        area = self.state.area if self.state else None
+        self.selection_box.area = None if area is None else rotating(self._rotation).mapRect(area)
+
     def _would_box(self, event: QMouseEvent) -> bool:
         """A drag draws a box, unless there is more of the picture to pan to."""
         is_asked = self.is_selecting or self._would_start(event)
@@ -265,6 +334,8 @@ class ImageView(QLabel):
     def _update_cursor(self, event: QMouseEvent) -> None:
         if self._panned_from is not None:
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        elif self.text_selection.is_dragged or self._would_select(event):
+            self.setCursor(Qt.CursorShape.IBeamCursor)
         elif not self._would_box(event):
             self.setCursor(Qt.CursorShape.OpenHandCursor)
         elif self._would_start(event):
@@ -273,9 +344,9 @@ class ImageView(QLabel):
             self.setCursor(self.selection_box.cursor(self.viewport.rect, event.position()))
 
     def _cancel_drag(self) -> None:
-        self._panned_from = None
+        self._panned_from, self.text_selection.is_dragged = None, False
         if self.selection_box.release():
-            self.selection_box.area = self.state.area if self.state else None
+            self._show_area()
 
     def _pan(self, by: QPointF) -> None:
         self.viewport.pan(by)

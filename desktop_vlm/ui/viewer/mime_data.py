@@ -14,7 +14,6 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QImage
 
 from desktop_vlm.language import tr
-from desktop_vlm.ui.viewer.pdf import Document
 
 _ENCODED = (
     *("image/png", "image/jpeg", "image/jpg", "image/webp", "image/avif", "image/heic", "image/heif"),
@@ -36,7 +35,16 @@ class Unsaved:
     content: bytes | QImage | Image.Image = field(repr=False)
 
 
-DroppedItem = str | bytes | QImage | Unsaved | Document
+@dataclass(frozen=True)
+class Unlocked:
+    """A locked PDF, with the password that was typed for it."""
+
+    name: str
+    content: str | bytes = field(repr=False)
+    password: str = field(default="", repr=False)
+
+
+DroppedItem = str | bytes | QImage | Unsaved | Unlocked
 
 
 def may_hold_pictures(data: QMimeData) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr, trn
@@ -15,9 +15,9 @@ from desktop_vlm.pictures.formats import SUFFIXES
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.capture.screenshot import ScreenCapture, front_window
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer import mime_data, pdf
+from desktop_vlm.ui.viewer import mime_data
 from desktop_vlm.ui.viewer.drop_overlay import DropOverlay
-from desktop_vlm.ui.viewer.image_loading import LoadedPicture, job_paths, model_files, read_all
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture, Locked, job_paths, model_files, read_all
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.region_selection import RegionSelection
@@ -29,7 +29,8 @@ _Read = tuple[list[LoadedPicture], Sequence[Error]]
 
 
 class Opener(QObject):
-    began = Signal()  # each is followed by one `opened`
+    began = Signal()  # each is followed by one `opened` or `settled`
+    settled = Signal()  # a page has been turned, or the like, and questions are about the same pictures as before
     opened = Signal(object, bool)  # a list of `LoadedPicture`, perhaps empty; whether they start a new conversation
     folders_arrived = Signal(object)  # paths for a job
     model_arrived = Signal(object)  # the Path of a model file
@@ -55,7 +56,8 @@ class Opener(QObject):
         self.screen_capture.taken.connect(lambda shot: self.open([shot]))
         self.screen_capture.failed.connect(self.failed)
         self._region_selection.began.connect(self.began)
-        self._region_selection.committed.connect(lambda pictures: self.opened.emit(pictures, bool(pictures)))
+        self._region_selection.committed.connect(lambda pictures: self.opened.emit(pictures, True))
+        self._region_selection.settled.connect(self.settled)
         self._region_selection.failed.connect(self.failed)
 
     def open(self, items: Sequence[DroppedItem], add: bool = False) -> None:
@@ -71,7 +73,7 @@ class Opener(QObject):
         self._run(self.screen_capture.task_queue, lambda: read_all([front_window()]), add=False, done=done)
 
     def choose(self, add: bool = False) -> None:
-        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in (*SUFFIXES, pdf.SUFFIX))
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in SUFFIXES)
         dialog = QFileDialog(self._window, tr("Add pictures") if add else tr("Open pictures"), load_settings().folder)
         dialog.setNameFilters([tr("Pictures and PDFs ({patterns})", patterns=patterns), tr("All files (*)")])
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
@@ -137,8 +139,9 @@ class Opener(QObject):
             done()
         faults, unlocked = [], []
         for error in errors:
-            if isinstance(error, pdf.Locked) and (password := self._ask_password(error.document)):
-                unlocked.append(replace(error.document, password=password))
+            item = error.item if isinstance(error, Locked) else None
+            if item and (password := dialogs.ask_password(self._window, item.name, bool(item.password))):
+                unlocked.append(replace(item, password=password))
             else:
                 faults.append(str(error))
         self.open(unlocked, add or bool(pictures))
@@ -146,16 +149,6 @@ class Opener(QObject):
             faults[_FAULTS_SHOWN:] = [trn("…and {count:,} more.", "…and {count:,} more.", more)]
         if faults:
             self.failed.emit("\n".join(faults))
-
-    def _ask_password(self, document: pdf.Document) -> str:
-        field = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
-        field.setAccessibleName(tr("Password"))
-        if document.password:
-            text = tr("That password does not open {name}. Try again.", name=document.name)
-        else:
-            text = tr("Type the password of {name}. It is not saved.", name=document.name)
-        prompt = dialogs.MessageDialog(self._window, tr("This PDF is locked"), text, tr("Open"), field=field)
-        return field.text() if dialogs.run(prompt) else ""
 
 
 def _accept_as_copy(event: QDropEvent) -> None:

@@ -1,15 +1,24 @@
 """Which part of a picture is on show, and how large. Positions in a picture are fractions of its width and height."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
+from PySide6.QtGui import QPolygonF, QTransform
 
+from desktop_vlm.errors import Error
+from desktop_vlm.history.record import Placement
+from desktop_vlm.page import Corners
 from desktop_vlm.types import Box
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
+from desktop_vlm.ui.viewer.text.page_text import PageText, Span
 
 WHOLE = QRectF(0, 0, 1, 1)
 _MOST_FIT = 4  # a small picture is enlarged, but not into a blur
 _MOST_ZOOM = 8
+_ILLEGIBLE, _LEGIBLE = 5, 16  # px: the height of a line of print
+_LINES_SOUGHT = 3  # of a passage: its start is what must be on show
 
 
 @dataclass
@@ -77,6 +86,15 @@ class Viewport:
         if not self.visible.contains(area):
             self.centre = area.center()
 
+    def reveal_print(self, area: QRectF) -> None:
+        """Print that is too small to read, as on a very long page, is enlarged up to the width of the view."""
+        if (height := area.height() * self.rect.height()) < _ILLEGIBLE:
+            widest = self.bounds.width() / self.picture.width()
+            self.zoom_to(max(self.zoom, min(widest, self.zoom * _LEGIBLE / max(height, 1e-6))))
+        if not self.visible.contains(area.intersected(WHOLE)):
+            self.centre = area.center()
+            self.pan(QPointF())
+
     @property
     def _middle(self) -> QPointF:
         return QPointF(self.bounds.width() / 2, self.bounds.height() / 2)
@@ -100,15 +118,95 @@ def edges(area: QRectF) -> tuple[float, float, float, float]:
     return area.left(), area.top(), area.right(), area.bottom()
 
 
+def polygon_of(corners: Corners) -> QPolygonF:
+    return QPolygonF([QPointF(*corner) for corner in corners])
+
+
+def rotating(rotation: int) -> QTransform:
+    """From fractions of a picture to fractions of it when it has been rotated clockwise."""
+    return QTransform().translate(0.5, 0.5).rotate(rotation).translate(-0.5, -0.5)
+
+
+def placed(area: QRectF, placement: Placement) -> QRectF:
+    """From fractions of a region or a rotated picture to fractions of the page that it was made from."""
+    left, top, right, bottom = placement.area
+    return within(QRectF(left, top, right - left, bottom - top), rotating(-placement.rotation).mapRect(area))
+
+
+class Mark(NamedTuple):
+    """A place on a page."""
+
+    page: int
+    area: QRectF
+    is_current: bool = True
+
+
 @dataclass(eq=False)
 class PaneState:
-    """A picture that the user has opened, with its chosen page and region."""
+    """A picture or document that the user has opened, with its page in view, its region and what is marked on it.
 
-    whole: LoadedPicture
+    Places are in fractions of the page as its file has it, however it is rotated for show.
+    """
+
+    opened: LoadedPicture
+    is_guest: bool = False  # on show for an earlier answer's evidence; questions are not about it
+    whole: LoadedPicture = field(init=False)  # the page in view
     page: int | None = None  # the page turned to, until that has been drawn and is the `whole`
-    area: QRectF | None = None  # the chosen region, in fractions of the whole
-    part: LoadedPicture | None = None  # that region, once it has been cut
-    boxes: tuple[Box, ...] = ()  # in fractions of the whole
+    area: QRectF | None = None  # the chosen region
+    part: LoadedPicture | None = None  # that region, or the page as the user has rotated it, once it has been made
+    boxes: tuple[Box, ...] = ()
+    evidence: tuple[Mark, ...] = ()
+    sought: Mark | None = None  # to be scrolled to, once
+    rotations: dict[int, int] = field(default_factory=dict)  # by page: the user's
+    found_rotations: dict[int, int] = field(default_factory=dict)  # and the reader's
+    searchable: dict[int, str | Error] = field(default_factory=dict)  # by page
+    # Of the page in view:
+    text: PageText | None = None
+    fault: Error | None = None  # why it has no text
+    matches: list[Span] = field(default_factory=list)
+    match: Span | None = None
+    spoken: Span | None = None
+
+    def __post_init__(self) -> None:
+        self.whole = self.opened.as_page(self.opened.picture) if self.opened.picture.document else self.opened
+
+    @property
+    def number(self) -> int:
+        return self.whole.picture.page if self.opened.picture.document else 1
+
+    @property
+    def count(self) -> int:
+        return self.opened.picture.pages if self.opened.picture.document else 1
+
+    @property
+    def rotation(self) -> int:
+        return self.rotations.get(self.number, self.found_rotations.get(self.number, 0))
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.fault or (self.text and self.text.page))
+
+    @property
+    def needs_part(self) -> bool:
+        return not self.part and (self.area is not None or bool(self.rotations.get(self.number)))
+
+    @property
+    def subject(self) -> LoadedPicture:
+        """What a typed question is about."""
+        return self.opened if self.area is None and self.opened.picture.document else self.part or self.opened
 
     def choose(self, area: QRectF | None) -> None:
         self.area, self.part = area, None
+
+    def turn_to(self, whole: LoadedPicture) -> None:
+        self.whole, self.boxes = whole, ()
+        self.choose(None)
+        self.forget_text()
+
+    def forget_text(self) -> None:
+        self.text, self.fault, self.matches, self.match, self.spoken = None, None, [], None, None
+
+    def seek_text(self, span: Span) -> None:
+        if self.text and (outlines := self.text.outlines(span)):
+            areas = [polygon_of(corners).boundingRect() for corners in outlines]
+            self.sought = Mark(self.number, reduce(QRectF.united, areas[:_LINES_SOUGHT]))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 
 BLUE = "#2f55d4"  # the icon's
+EVIDENCE = "#d6127e"  # beside a line that is quoted, and around it on the page
 _PALETTES = {  # window, base, text, highlight, highlighted text
     "light": ("#efefef", "#ffffff", "#111111", BLUE, "#ffffff"),
     "dark": ("#2b2d31", "#1e1f22", "#eceef2", "#8db1ff", "#111111"),

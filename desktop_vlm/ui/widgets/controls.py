@@ -101,7 +101,7 @@ def frame(name: str, layout: QBoxLayout, margins: tuple[int, int] | None = None)
     return widget
 
 
-MenuName = Literal["file", "picture", "answer", "history", "speech", "help"]
+MenuName = Literal["file", "picture", "text", "answer", "history", "speech", "help"]
 
 
 class Menus:
@@ -111,6 +111,7 @@ class Menus:
         titles: dict[MenuName, str] = {
             "file": tr("&File"),
             "picture": tr("&Picture"),
+            "text": tr("Te&xt"),
             "answer": tr("&Answer"),
             "history": tr("Hi&story"),
             "speech": tr("Sp&eech"),

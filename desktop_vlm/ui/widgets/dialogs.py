@@ -51,6 +51,17 @@ def ask_hub_id(parent: QWidget) -> str:
     return "/".join(path.partition("?")[0].split("/")[:2]) if is_address else typed
 
 
+def ask_password(parent: QWidget, name: str, was_wrong: bool) -> str:
+    field = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+    field.setAccessibleName(tr("Password"))
+    if was_wrong:
+        text = tr("That password does not open {name}. Try again.", name=name)
+    else:
+        text = tr("Type the password of {name}. It is not saved.", name=name)
+    prompt = MessageDialog(parent, tr("This PDF is locked"), text, tr("Open"), field=field)
+    return field.text() if run(prompt) else ""
+
+
 def choose_folder(parent: QWidget | None, title: str) -> Path | None:
     dialog = QFileDialog(parent, title, str(Path.home()))
     dialog.setFileMode(QFileDialog.FileMode.Directory)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm import paths
 from desktop_vlm.settings import CHOICES
-from desktop_vlm.ui.widgets.colours import BLUE, Colours, blend, palette_of
+from desktop_vlm.ui.widgets.colours import BLUE, EVIDENCE, Colours, blend, palette_of
 
 SCROLL_BAR = 10  # px
 
@@ -67,16 +67,17 @@ def style_sheet(palette: QPalette, points: float) -> str:
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
-    fields = "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, QPlainTextEdit, ComboBox, QAbstractSpinBox"
+    fields = "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, #find QLineEdit"
+    fields += ", QPlainTextEdit, ComboBox, QAbstractSpinBox"
     lists = "#changes, #conversationList, #dialog QListView"
     return (
         f"""
         #welcome, #page, #conversation, #transcript, #turns, #dialog, #listing, #history {{
             background: {base}; border: none; }}
         #imagePanel, #strip, #grid {{ background: {backdrop}; border: none; }}
-        #strip {{ outline: none; }}
+        #strip {{ outline: none; color: {text}; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
-        #strip::item:selected {{ border-color: {faint}; background: transparent; }}
+        #strip::item:selected {{ border-color: {faint}; background: transparent; color: {text}; }}
         #strip::item:focus {{ border: 3px solid {accent}; }}
         #dropZone {{ border: 2px dashed {faint}; border-radius: 16px; }}
         #card {{ border: 1px solid {line}; border-radius: 12px; }}
@@ -102,6 +103,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="quiet"] {{ color: {quiet}; }}
         QLabel[role="fault"] {{ color: {colours.alarm.name()}; }}
         QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
+        QLabel[role="evidence"] {{ border-left: 3px solid {EVIDENCE}; padding: 2px 4px; margin: 2px 0 0 6px; }}
         QLabel[role="good"] {{ color: {colours.good.name()}; }}
         QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
         QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 8px; padding: 0 4px; }}

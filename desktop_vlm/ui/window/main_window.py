@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QBoxLayout, QMainWindow, QScrollArea, QWidget
 from desktop_vlm.errors import DeviceError, Error, StorageMissing
 from desktop_vlm.folders.jobs import Summary
 from desktop_vlm.language import tr
+from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.accessibility.controller import AccessibilityController
+from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.folders.folder_controller import FolderController
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
 from desktop_vlm.ui.models.idle_unloader import IdleUnloader
@@ -29,6 +31,7 @@ from desktop_vlm.ui.system.crash_dialog import show_log
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.viewer.text.page_reader import NoReader
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import column, container, fit_screen, icon
 from desktop_vlm.ui.widgets.controls import Menus
@@ -38,6 +41,7 @@ from desktop_vlm.ui.window.banners import Banner, JobStrip
 from desktop_vlm.ui.window.status_bar import StatusBar
 from desktop_vlm.ui.window.workspace import Workspace
 from desktop_vlm.version import TITLE
+from desktop_vlm.wording import size
 
 
 class PageStack(QScrollArea):
@@ -112,7 +116,7 @@ class Window(QMainWindow):
             self.menus,
             self.preferences,
             self.model_controller,
-            self.chat_panel,
+            self.workspace,
             self.opener,
             self.library,
             self.folders.runner,
@@ -212,6 +216,11 @@ class Window(QMainWindow):
         self.workspace.message_posted.connect(self._banner.say)
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
+        self.opener.settled.connect(self._settled)
+        self.library.readers_changed.connect(self.workspace.page_reader.read_again)
+        self.workspace.text_tools.reader_requested.connect(self._get_reader)
+        self.workspace.text_tools.reader_missed.connect(self._offer_reader)
+        self.workspace.chat_controller.answered.connect(self._offer_reader_for)
         self.opener.folders_arrived.connect(self.show_folders)
         self.opener.model_arrived.connect(self.model_actions.import_file)
         self.image_panel.folder_requested.connect(self._choose_folder)
@@ -306,6 +315,22 @@ class Window(QMainWindow):
             self.workspace.show_pictures(pictures, afresh)
             self.welcome.show_waiting(len(self.image_panel.pictures))
         self.chat_panel.end_opening(bool(pictures))
+
+    def _settled(self) -> None:
+        self.status.say("")
+        self.chat_panel.end_opening(has_opened=True)
+
+    def _get_reader(self) -> None:
+        self.model_actions.get_reader(self.preferences.current.script)
+
+    def _offer_reader(self) -> None:
+        download = size(reader_for(self.preferences.current.script).size)
+        text = tr("{fault} It is a download of {size}.", fault=NoReader().notice, size=download)
+        self._banner.offer(text, tr("Get the text reader"), self._get_reader)
+
+    def _offer_reader_for(self, question: OpenTurn) -> None:
+        if question.turn.is_literal and any(isinstance(state.fault, NoReader) for state in self.image_panel.states):
+            self._offer_reader()
 
     def _show_error(self, fault: str | Error) -> None:
         text = str(fault.cause if isinstance(fault, StorageMissing) else fault)

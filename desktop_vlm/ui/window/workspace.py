@@ -1,6 +1,6 @@
 """The main screen: the pictures, the conversation about them, and the history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,19 +9,24 @@ from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QSplitter
 
 from desktop_vlm.errors import Error
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
 from desktop_vlm.ui.chat.chat_controller import ChatController
 from desktop_vlm.ui.chat.chat_panel import ChatPanel
 from desktop_vlm.ui.chat.composer import PROMPTS_IN_REACH
 from desktop_vlm.ui.chat.conversation import Conversation, OpenTurn
-from desktop_vlm.ui.chat.history_controller import HistoryController
+from desktop_vlm.ui.chat.history_controller import HistoryController, LockedDocument
 from desktop_vlm.ui.chat.history_list import HistoryPanel, choose_export
+from desktop_vlm.ui.chat.turn_view import EVIDENCE_KEY
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.viewer.findings import show_boxes, show_evidence
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.viewer.text.page_reader import PageReader
+from desktop_vlm.ui.viewer.text.text_tools import TextTools
+from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, order_tabs
 from desktop_vlm.ui.widgets.controls import MenuName, Menus
 from desktop_vlm.wording import whole_characters
@@ -40,6 +45,10 @@ class Workspace(QSplitter):
         self.history_controller = HistoryController(self)
         self.chat_controller = ChatController(model_controller, self.history_controller, preferences, self)
         self.image_panel = ImagePanel(menus)
+        self.page_reader = PageReader(self.image_panel, preferences, lambda: self.chat_controller.conversation)
+        self._actions.append((menus.add("text", tr("&Find…"), "Ctrl+F", self._find), lambda: True))
+        self.text_tools = TextTools(self.image_panel, self.page_reader, menus)
+        self.image_panel.put_above(self.text_tools, self.text_tools.controls())
         self.chat_panel = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
         self.history = HistoryPanel(self.history_controller, preferences)
         self._lay_out()
@@ -49,8 +58,11 @@ class Workspace(QSplitter):
         self.history.open_requested.connect(self.open_conversation)
         self.chat_controller.began.connect(self._began)
         self.chat_controller.changed.connect(self._refresh)
-        self.chat_controller.asked.connect(lambda _: self.image_panel.show_boxes(()))
-        self.chat_controller.answered.connect(self._show_boxes)
+        self.chat_controller.asked.connect(self._show_findings)
+        self.chat_controller.answered.connect(self._show_findings)
+        self.chat_panel.transcript.evidence_chosen.connect(self._show_evidence)
+        self.text_tools.message_posted.connect(self.message_posted)
+        self.text_tools.failed.connect(self.failed)
         preferences.watch("shows_history", self._show_history)
         preferences.watch("is_private", self._show_private)
 
@@ -63,9 +75,13 @@ class Workspace(QSplitter):
             self.chat_controller.show(pictures, afresh)
             self.chat_panel.box.setFocus()
 
-    def open_conversation(self, token: str) -> None:
+    def open_conversation(self, token: str, passwords: Mapping[str, str] = {}) -> None:
         def done(conversation: Conversation | Error) -> None:
             if self._sought != token:
+                return
+            if isinstance(conversation, LockedDocument):
+                key, name = conversation.seen.key, conversation.seen.name
+                self.open_conversation(token, {**passwords, key: dialogs.ask_password(self, name, key in passwords)})
                 return
             if isinstance(conversation, Error):
                 self.failed.emit(conversation)
@@ -73,12 +89,16 @@ class Workspace(QSplitter):
             self.chat_controller.begin(conversation)
             announce(self, tr("Opened the conversation about {name}", name=conversation.seen[0].name))
             if not conversation.is_whole:
-                lost = tr("The copy of a picture in this conversation is gone, so it can be read but not continued.")
+                lost: str = tr(
+                    "The copy of a picture in this conversation is gone, so it can be read but not continued."
+                )
+                self.failed.emit(Error(lost))
+            elif lost := _pages_left(conversation):
                 self.failed.emit(Error(lost))
 
         self._sought = token
         if token != self.chat_controller.conversation.head.token:
-            self.history_controller.open(token, done)
+            self.history_controller.open(token, passwords, done)
 
     def new_conversation(self) -> None:
         self._sought = ""
@@ -93,6 +113,7 @@ class Workspace(QSplitter):
             self.history_controller.export(conversation, file, partial(self.message_posted.emit, message))
 
     def shut(self) -> None:
+        self.page_reader.close()
         self.chat_controller.close()
         self.history_controller.close()
 
@@ -160,12 +181,17 @@ class Workspace(QSplitter):
         add("answer", tr("&Look closer"), "Ctrl+K", chat_controller.look_closer, can_look_closer)
         add("answer", tr("&Edit the last question"), "Ctrl+E", chat_panel.edit_last, can_edit)
         add("answer", tr("&Copy answer"), "Ctrl+Shift+C", chat_panel.copy_answer, has_question)
+        for text, keys, by in (
+            (tr("Show &where the print says so"), EVIDENCE_KEY, 1),
+            (tr("Show the pre&vious place"), f"Shift+{EVIDENCE_KEY}", -1),
+        ):
+            add("answer", text, keys, partial(chat_panel.step_evidence, by), has_question)
         add("history", tr("&New conversation"), "Ctrl+N", self.new_conversation, always)
         add("history", tr("&Export this conversation…"), "Ctrl+S", self.export, has_question)
         add("history", tr("&Delete this conversation…"), "Ctrl+Shift+D", self._delete, is_kept)
         self._menus.separate("history")
         self._history_action = add("history", tr("Show &history"), "Ctrl+H", self._toggle_history, always)
-        add("history", tr("&Search history"), "Ctrl+F", self._search, always)
+        add("history", tr("&Search history"), "Ctrl+Shift+H", self._search, always)
         self._private_action = self._menus.add("history", tr("&Private mode"), "Ctrl+Shift+N", self._toggle_private)
         for action in (self._history_action, self._private_action):
             action.setCheckable(True)
@@ -182,16 +208,26 @@ class Workspace(QSplitter):
     def _began(self) -> None:
         conversation = self.chat_controller.conversation
         shown = conversation.staged
-        if [each.picture.key for each in shown] != [each.picture.key for each in self.image_panel.pictures]:
+        if _identities(shown) != _identities(self.image_panel.pictures):
             self.image_panel.show_pictures(shown, True) if shown else self.image_panel.clear()
-        self.image_panel.show_boxes(())
-        if conversation.questions:
-            self._show_boxes(conversation.questions[-1])
+        self._show_findings(conversation.questions[-1] if conversation.questions else None)
         self.history.mark(conversation.head.token)
 
-    def _show_boxes(self, question: OpenTurn) -> None:
-        if question in self.chat_controller.conversation.in_play:
-            self.image_panel.show_boxes(question.turn.reply.boxes)
+    def _show_findings(self, question: OpenTurn | None) -> None:
+        """A model that draws boxes looks at the newest picture."""
+        conversation = self.chat_controller.conversation
+        turn = question.turn if question and question in conversation.in_play else None
+        newest = conversation.shown.get(turn.about[-1]) if turn and turn.about else [None, *conversation.staged][-1]
+        show_boxes(self.image_panel, turn.reply.boxes if turn else (), newest)
+        show_evidence(self.image_panel, turn, conversation.shown, current=0)
+
+    def _show_evidence(self, question: OpenTurn, place: int) -> None:
+        if not show_evidence(self.image_panel, question.turn, self.chat_controller.conversation.shown, place):
+            self.message_posted.emit(tr("This conversation no longer has that page."))
+
+    def _find(self) -> None:
+        is_in_history = self.history.isAncestorOf(self.focusWidget() or self)
+        self._search() if is_in_history or not self.image_panel.states else self.text_tools.find_text()
 
     def _delete(self) -> None:
         self.history.delete(self.chat_controller.conversation.head.token)
@@ -218,3 +254,26 @@ class Workspace(QSplitter):
     def _show_private(self, is_private: bool) -> None:
         self._private_action.setChecked(is_private)
         self._refresh()
+
+
+def _identities(pictures: Sequence[LoadedPicture]) -> list[tuple[str, bool]]:
+    """A document has the key of its first page."""
+    return [(each.picture.key, bool(each.picture.document)) for each in pictures]
+
+
+def _pages_left(conversation: Conversation) -> str:
+    """Sentences on those of its documents that are no longer to be had."""
+    sentences = []
+    for seen in dict.fromkeys(conversation.seen):
+        if seen.document and not (pages := conversation.left_of(seen))[0].picture.document:
+            sentence = trn(
+                "{name} has been moved or changed, or was not unlocked. This conversation still has page {pages}, and "
+                "questions are about that alone. Open the file to ask about all of it.",
+                "{name} has been moved or changed, or was not unlocked. This conversation still has pages {pages}, and "
+                "questions are about those alone. Open the file to ask about all of it.",
+                len(pages),
+                name=seen.name,
+                pages=", ".join(str(each.picture.page) for each in pages),
+            )
+            sentences.append(sentence)
+    return joined("\n", sentences)

@@ -7,7 +7,6 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMainWindow
 
-from desktop_vlm.ui.viewer import region_selection
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets.controls import Menus
@@ -27,6 +26,7 @@ class ViewerHarness(QMainWindow):
         self.setCentralWidget(self.image_panel)
         self.opener.began.connect(self._began)
         self.opener.opened.connect(self._opened)
+        self.opener.settled.connect(lambda: self._opened([], False))
         self.opener.failed.connect(self.faults.append)
 
     def until(self, condition):
@@ -76,8 +76,7 @@ class ViewerHarness(QMainWindow):
 
 
 @pytest.fixture
-def harness(qtbot, monkeypatch):
-    monkeypatch.setattr(region_selection, "_DEBOUNCE_MS", 0)
+def harness(qtbot):
     harness = ViewerHarness(qtbot)
     qtbot.addWidget(harness)
     harness.setGeometry(0, 0, 832, 640)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QFont, QNativeGestureEvent, QPointingDevice, Q
 from PySide6.QtWidgets import QApplication
 
 from desktop_vlm.types import Box
+from desktop_vlm.ui.viewer.findings import show_boxes
 from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
 from desktop_vlm.ui.viewer.mime_data import Unsaved
 from desktop_vlm.ui.viewer.viewport import Viewport
@@ -154,16 +155,19 @@ def test_a_models_boxes_are_drawn_where_they_are_also_when_it_saw_only_a_region(
         drawn, at = harness.grab_at_full_detail(), harness.point(x, y)
         return MARK in [drawn.pixelColor(at + QPoint(step, 0)) for step in (-1, 0, 1)]
 
+    def show(*boxes):
+        show_boxes(harness.image_panel, boxes, harness.image_panel.pictures[-1])
+
     harness.open(ramp())
-    harness.image_panel.show_boxes([Box("<b>cat", 0.25, 0.5, 0.5, 0.75)])
+    show(Box("<b>cat", 0.25, 0.5, 0.5, 0.75))
     assert [is_marked(400, 800), is_marked(800, 800), is_marked(600, 800)] == [True, True, False]
     assert is_marked(404, 590)  # its label
     harness.keys("Ctrl+B", "Return")  # from 400 to 1200 across, and 300 to 900 down
     harness.wait_for_pictures()
     assert not is_marked(800, 800)
-    harness.image_panel.show_boxes([Box("cat", 0.25, 0.5, 0.75, 1)])
+    show(Box("cat", 0.25, 0.5, 0.75, 1))
     assert [is_marked(600, 800), is_marked(1000, 800), is_marked(400, 800)] == [True, True, False]
-    harness.image_panel.show_boxes(())
+    show()
     assert not is_marked(600, 800)
 
 

@@ -1,0 +1,128 @@
+"""Reading the print aloud by line, paragraph or page, with the place shown on the page."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import QObject, QTimer
+
+from desktop_vlm.language import joined, tr, translated
+from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
+from desktop_vlm.ui.viewer.image_panel import ImagePanel
+from desktop_vlm.ui.viewer.text.page_text import PageText, Passage, Unit
+from desktop_vlm.ui.viewer.text.text_tools import TextTools
+from desktop_vlm.ui.viewer.viewport import PaneState
+from desktop_vlm.ui.widgets.controls import Menus
+
+Extent = Literal["passage", "page", "document"]  # how far the voice goes on by itself
+
+_PAUSE_MS = 250  # between paragraphs. It also outlasts the end of a text that was cut off, which can be told late.
+
+
+class ReadAloud(QObject):
+    def __init__(self, answer_reader: AnswerReader, image_panel: ImagePanel, tools: TextTools, menus: Menus) -> None:
+        super().__init__(answer_reader)
+        self._answer_reader, self._image_panel, self._tools = answer_reader, image_panel, tools
+        self._extent: Extent = "passage"
+        self._reading: PageText | None = None  # the page that the voice is at
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._go_on)
+        answer_reader.voice.checked.connect(self._pause.start)
+        entries: list[tuple[str, str, Callable[[], None]]] = [
+            (tr("Read aloud from &here on"), "F5", self.read_on),
+            (tr("Read &this page"), "Shift+F5", partial(self._read_page, 0)),
+            (tr("Read the next &line"), "Alt+Down", partial(self._step, "line", 1)),
+            (tr("Read the previous l&ine"), "Alt+Up", partial(self._step, "line", -1)),
+            (tr("Read the next &paragraph"), "Alt+Shift+Down", partial(self._step, "paragraph", 1)),
+            (tr("Read the pre&vious paragraph"), "Alt+Shift+Up", partial(self._step, "paragraph", -1)),
+            (tr("Read the &next page"), "Alt+Shift+PgDown", partial(self._read_page, 1)),
+            (tr("Read the previ&ous page"), "Alt+Shift+PgUp", partial(self._read_page, -1)),
+        ]
+        for text, keys, act in entries:
+            action = menus.add("speech", text, keys, act)
+            action.setEnabled(tools.isVisible())
+            tools.availability_changed.connect(action.setEnabled)
+        tools.reading_aloud_requested.connect(self._toggle)
+
+    def read_on(self) -> None:
+        self._begin("document")
+        self._tools.with_text(partial(self._read, "paragraph", 0))
+
+    def stop(self) -> None:
+        self._tools.stop_waiting()
+        self._set_extent("passage")
+
+    def _toggle(self) -> None:
+        self.read_on() if self._extent == "passage" else self._begin("passage")
+
+    def _begin(self, extent: Extent) -> None:
+        self._answer_reader.stop()
+        self._tools.stop_waiting()
+        self._set_extent(extent)
+
+    def _set_extent(self, extent: Extent) -> None:
+        self._extent, self._reading = extent, None
+        self._tools.aloud_button.setText(tr("Read aloud") if extent == "passage" else tr("Stop reading"))
+
+    def _step(self, unit: Unit, by: int) -> None:
+        self._begin("passage")
+        self._tools.with_text(partial(self._read, unit, by))
+
+    def _read_page(self, by: int) -> None:
+        self._begin("page")
+        if state := self._image_panel.viewer.state:
+            self._turn(state, by, "paragraph", is_from_end=False)
+
+    def _go_on(self) -> None:
+        state, voice = self._image_panel.viewer.state, self._answer_reader.voice
+        if self._extent == "passage" or not self._reading or voice.is_speaking:
+            return
+        if state and state.text is self._reading and not state.page and not voice.fault:
+            self._read("paragraph", 1, state, self._reading)
+        else:  # the person has gone to another page, or there is no voice
+            self.stop()
+
+    def _read(self, unit: Unit, by: int, state: PaneState, text: PageText) -> None:
+        """From the place last read, or else the caret. With `by` 0, that place again."""
+        passages, caret = text.passages(unit), self._image_panel.viewer.text_selection.span[0]
+        start, end = state.spoken or (caret, caret)
+        if by < 0:
+            passage = next((each for each in reversed(passages) if each.span[0] < start), None)
+        else:
+            passage = next((each for each in passages if each.span[1] > (end if by else start)), None)
+        if passage:
+            self._say(state, text, passage)
+        elif not passages and state.count == 1:
+            self._say(state, text, None, is_new_page=True)
+            self.stop()
+        elif self._extent == "page":
+            self.stop()
+        else:
+            self._turn(state, by or 1, unit, is_from_end=by < 0)
+
+    def _turn(self, state: PaneState, by: int, unit: Unit, is_from_end: bool) -> None:
+        def read(state: PaneState, text: PageText) -> None:
+            passages = text.passages(unit)
+            self._say(state, text, passages[-is_from_end] if passages else None, is_new_page=True)
+
+        if 1 <= (number := (state.page or state.number) + by) <= state.count:
+            self._reading = None
+            self._image_panel.go_to(state, number)
+            self._tools.with_text(read)
+        else:
+            self._speak(tr("That is the start of the text.") if by < 0 else tr("That is the end of the text."))
+            self.stop()
+
+    def _say(self, state: PaneState, text: PageText, passage: Passage | None, is_new_page: bool = False) -> None:
+        is_first = is_new_page or not state.spoken
+        page = tr("Page {number}.", number=state.number) if is_new_page and state.count > 1 else ""
+        notices = map(translated, text.page.notices if text.page and is_first else ())
+        state.spoken, self._reading = passage.span if passage else None, text
+        if passage:
+            state.seek_text(passage.span)
+        self._image_panel.show_marks()
+        self._speak(joined(" ", [page, *notices, passage.spoken if passage else tr("No text was found on this page.")]))
+
+    def _speak(self, words: str) -> None:
+        """Once it is known that there is no voice, single passages go to the screen reader."""
+        self._answer_reader.say(words, aloud=self._extent != "passage" or not self._answer_reader.voice.fault)

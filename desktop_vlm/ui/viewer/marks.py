@@ -1,0 +1,57 @@
+"""What is drawn over the print: an answer's evidence, what Find found, the selection, and what is read aloud.
+
+The colours are fixed, and every outline has a dark and a light edge, since a page may be of any colour in any theme.
+"""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
+
+from desktop_vlm.page import Corners
+from desktop_vlm.ui.viewer.text.text_selection import TextSelection
+from desktop_vlm.ui.viewer.viewport import PaneState, polygon_of
+from desktop_vlm.ui.widgets.colours import EVIDENCE
+
+MATCH, CURRENT_MATCH = QColor("#ffd400"), QColor("#e86a00")
+SELECTED, SPOKEN = QColor("#2f7bff"), QColor("#009e54")
+_MARGIN = 3  # px between evidence and its outline
+
+
+def paint_marks(painter: QPainter, placing: QTransform, state: PaneState, selection: TextSelection) -> None:
+    """`placing` takes shares of the page to the widget."""
+
+    def fill(outlines: Iterable[Corners], colour: QColor, alpha: int, edge: int = 0) -> None:
+        for corners in outlines:
+            _paint(painter, placing.map(polygon_of(corners)), colour, alpha, edge)
+
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if (text := state.text) and text.lines:
+        if not text.page:
+            fill((line.corners for line in text.lines), SELECTED, 35)
+        for span in state.matches:
+            fill(text.outlines(span), MATCH, 110)
+        fill(text.outlines(selection.span), SELECTED, 90)
+        if state.match:
+            fill(text.outlines(state.match), CURRENT_MATCH, 50, edge=2)
+        if state.spoken:
+            fill(text.outlines(state.spoken), SPOKEN, 40, edge=2)
+        if selection.hasFocus():
+            fill([text.caret(selection.position)], QColor("black"), 0, edge=2)
+    for mark in state.evidence:
+        if mark.page == state.number:
+            box = placing.mapRect(mark.area).adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+            _paint(painter, QPolygonF(box), QColor(EVIDENCE), 25 * mark.is_current, 3 if mark.is_current else 1)
+    painter.restore()
+
+
+def _paint(painter: QPainter, polygon: QPolygonF, colour: QColor, alpha: int, edge: int) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), alpha))
+    painter.drawPolygon(polygon)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for pen in (QPen(QColor("white"), edge + 2), QPen(colour, edge)) if edge else ():
+        pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+        painter.setPen(pen)
+        painter.drawPolygon(polygon)

@@ -1,0 +1,200 @@
+"""A page's print as one string, with the place on the page of each character. Places are in shares of the page."""
+
+import math
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from desktop_vlm.history.conversations import folded
+from desktop_vlm.language import tr
+from desktop_vlm.page import Corners, Line, Page, Point, Table
+from desktop_vlm.wording import one_line
+
+Span = tuple[int, int]  # of characters
+Unit = Literal["line", "paragraph"]
+
+# A hyphen inside a word, which may have been broken there; a run of spaces; any other character.
+_PIECES = re.compile(r"(?<=[^\W\d])[-\u00ad\u2010]\n?(?=[^\W\d])|(\s+)|(.)")
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What is read aloud in one go."""
+
+    span: Span
+    spoken: str
+
+
+def searchable(text: str) -> str:
+    """As Find compares it: without case, accents, line breaks or hyphens inside words."""
+    return "".join(piece for piece, _ in _pieces(text))
+
+
+def _pieces(text: str) -> Iterator[tuple[str, Span]]:
+    for found in _PIECES.finditer(text):
+        yield " " if found[1] else _fold(found[2] or ""), found.span()
+
+
+@lru_cache(maxsize=4096)
+def _fold(character: str) -> str:
+    return folded(character).translate(_PLAIN)
+
+
+class PageText:
+    """A printed line is a line of `text`, and so is a table's row. Without a `page`, more lines are still to come."""
+
+    def __init__(self, size: tuple[int, int], page: Page | None, lines: Sequence[Line] = ()) -> None:
+        self.page, self._size = page, size
+        codes = [Line(one_line(code.text), 1, corners=code.corners) for code in page.codes] if page else []
+        self.lines = [*page.lines, *codes] if page else [*lines]
+        self.tables = [block for block in page.blocks if isinstance(block, Table)] if page else []
+        in_tables = {index for table in self.tables for index in table.lines}
+        rows = {index: row for row in (page.rows if page else ()) for index in row if index in in_tables}
+        ends = ["\t" if index + 1 in rows.get(index, ()) else "\n" for index in range(len(self.lines))]
+        self.text = "".join(line.text + end for line, end in zip(self.lines, ends, strict=True))[:-1]
+        self._starts = [*accumulate((len(line.text) + 1 for line in self.lines), initial=0)]
+        self._boxes = [(line.left, line.top, line.right, line.bottom) for line in self.lines]
+
+    @cached_property
+    def searchable(self) -> str:
+        return searchable(self.text)
+
+    def matches(self, sought: str) -> list[Span]:
+        """`sought` is `searchable` already."""
+        if not sought or sought not in self.searchable:
+            return []
+        found = re.finditer(re.escape(sought), self.searchable)
+        return [(self._sources[each.start()][0], self._sources[each.end() - 1][1]) for each in found]
+
+    def outlines(self, span: Span) -> list[Corners]:
+        """Around these characters, one for each line that has any."""
+        outlines = []
+        for index in range(self._line_at(span[0]), self._line_at(span[1]) + 1) if self.lines else ():
+            start = self._starts[index]
+            if shares := [*sum(_shares(self.lines[index])[max(0, span[0] - start) : span[1] - start], ())]:
+                outlines.append(_part(self.lines[index].corners, min(shares), max(shares)))
+        return outlines
+
+    def caret(self, offset: int) -> Corners:
+        """An outline of no width."""
+        line = self.lines[index := self._line_at(offset)]
+        share = _stops(line)[offset - self._starts[index]]
+        return _part(line.corners, share, share)
+
+    def is_under(self, point: Point) -> bool:
+        x, y = point
+        return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in self._boxes)
+
+    def offset_at(self, point: Point) -> int:
+        """Of the gap between characters that is nearest."""
+
+        def distance(index: int) -> float:
+            corners = self.lines[index].corners
+            x, y = _at(corners, *(min(1, max(0, share)) for share in _within(corners, point)))
+            return math.hypot((x - point[0]) * self._size[0], (y - point[1]) * self._size[1])
+
+        line = self.lines[index := min(range(len(self.lines)), key=distance)]
+        along, stops = _within(line.corners, point)[0], _stops(line)
+        return self._starts[index] + min(range(len(stops)), key=lambda place: abs(stops[place] - along))
+
+    def word_at(self, offset: int) -> Span:
+        words = (word.span() for word in re.finditer(r"\S+", self.text))
+        return next((span for span in words if span[1] >= offset), (offset, offset))
+
+    def offset_in(self, other: "PageText", offset: int) -> int | None:
+        """The same place in a later reading of the page."""
+        line = self.lines[index := self._line_at(offset)]
+        return other._starts[other.lines.index(line)] + offset - self._starts[index] if line in other.lines else None
+
+    def table_at(self, offset: int) -> Table | None:
+        return next((table for table in self.tables if self._line_at(offset) in table.lines), None)
+
+    def span_of(self, indexes: Sequence[int]) -> Span:
+        return self._starts[min(indexes)], self._starts[max(indexes) + 1] - 1
+
+    def line_around(self, offset: int) -> str:
+        return next((each.spoken for each in self.passages("line") if each.span[1] >= offset), "")
+
+    def passages(self, unit: Unit) -> list[Passage]:
+        """In reading order. A table goes by rows either way."""
+        spoken, blocks = self._spoken_lines(), self.page.blocks if self.page and unit == "paragraph" else ()
+        paragraphs = {min(each.lines): each for each in blocks if each.lines and not isinstance(each, Table)}
+        passages, index = [], 0
+        while index < len(self.lines):
+            if paragraph := paragraphs.get(index):
+                indexes = [*paragraph.lines]
+            else:
+                indexes = [index]
+                while self.text.startswith("\t", self._starts[indexes[-1] + 1] - 1):
+                    indexes.append(indexes[-1] + 1)
+            is_as_printed = all(spoken[each] == self.lines[each].text for each in indexes)
+            words = paragraph.text if paragraph and is_as_printed else ", ".join(spoken[each] for each in indexes)
+            passages.append(Passage(self.span_of(indexes), words))
+            index = max(indexes) + 1
+        return passages
+
+    @cached_property
+    def _sources(self) -> list[Span]:
+        """For each character of `searchable`, those of `text` that it stands for."""
+        return [span for piece, span in _pieces(self.text) for _ in piece]
+
+    def _spoken_lines(self) -> list[str]:
+        spoken = [line.text for line in self.lines]
+        if page := self.page:
+            for box in page.tick_boxes:
+                if (index := box.label) is not None:
+                    text = spoken[index]
+                    spoken[index] = (
+                        tr("Ticked: {text}", text=text) if box.is_ticked else tr("Not ticked: {text}", text=text)
+                    )
+            for index in range(len(page.lines), len(spoken)):
+                spoken[index] = tr("A code holds: “{words}”", words=spoken[index])
+        return spoken
+
+    def _line_at(self, offset: int) -> int:
+        return min(bisect_right(self._starts, offset), len(self.lines)) - 1
+
+
+@lru_cache(maxsize=512)
+def _shares(line: Line) -> list[tuple[float, float]]:
+    """How far along its line each character begins and ends. Those of a word are taken to be equally wide."""
+    length, tokens = len(line.text), list(re.finditer(r"\S+", line.text))
+    if len(tokens) != len(line.words):
+        return [(place / length, (place + 1) / length) for place in range(length)]
+    shares: list[tuple[float, float]] = []
+    for token, word in zip(tokens, line.words, strict=True):
+        along = [_within(line.corners, corner)[0] for corner in word.corners]
+        is_leftward = any(unicodedata.bidirectional(each) in ("R", "AL") for each in token[0])
+        start, end = sorted((min(along), max(along)), reverse=is_leftward)
+        shares += [(shares[-1][1] if shares else start, start)] * (token.start() - len(shares))
+        shares += pairwise(start + (end - start) * place / len(token[0]) for place in range(len(token[0]) + 1))
+    return shares + [(1.0, 1.0)] * (length - len(shares))
+
+
+def _stops(line: Line) -> list[float]:
+    shares = _shares(line)
+    return [*(start for start, _ in shares), shares[-1][1] if shares else 0.0]
+
+
+def _within(corners: Corners, point: Point) -> Point:
+    """How far along a line, and how far down it, a point lies: from 0 to 1 inside it."""
+    (left, top), (right_x, right_y), _, (low_x, low_y) = corners
+    along, down, x, y = (right_x - left, right_y - top), (low_x - left, low_y - top), point[0] - left, point[1] - top
+    area = along[0] * down[1] - along[1] * down[0]
+    return ((x * down[1] - y * down[0]) / area, (y * along[0] - x * along[1]) / area) if area else (0.0, 0.0)
+
+
+def _at(corners: Corners, along: float, down: float) -> Point:
+    weights = (1 - along) * (1 - down), along * (1 - down), along * down, (1 - along) * down
+    x, y = (sum(weight * corner[axis] for weight, corner in zip(weights, corners, strict=True)) for axis in (0, 1))
+    return x, y
+
+
+def _part(corners: Corners, start: float, end: float) -> Corners:
+    return _at(corners, start, 0), _at(corners, end, 0), _at(corners, end, 1), _at(corners, start, 1)
