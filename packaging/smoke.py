@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from desktop_vlm.frozen import ENGINE_FLAG
 
@@ -19,7 +19,7 @@ _TIMEOUT_S = 300
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Check that an installed program is whole, answers and opens.")
+    parser = argparse.ArgumentParser(description="Check that an installed program is whole, answers, reads and opens.")
     parser.add_argument("program", type=Path, help="desktop-vlm")
     parser.add_argument("--window", type=Path, help="the windowed program, where that is another")
     parser.add_argument("--model", default="smolvlm-256m", help="downloaded, unless the program has it")
@@ -30,6 +30,7 @@ def main() -> None:
         picture = _green_disc(Path(folder) / "été.png")
         for device in ("cpu", "openvino"):
             _ask(options.program, picture, options.model, device)
+        _read(options.program, Path(folder) / "scan.pdf")
         _open([options.window or options.program, picture, "--model", options.model])
 
 
@@ -46,6 +47,17 @@ def _ask(program: Path, picture: Path, model: str, device: str) -> None:
     print(f"{answer['device']}: {answer['answer']}", flush=True)
     if answer["device"] != device or "green" not in answer["answer"].lower():
         sys.exit("That is the wrong answer, or the wrong device.")
+
+
+def _read(program: Path, scan: Path) -> None:
+    """The reader is downloaded, unless the program has it."""
+    words, page = "Order 59280 has been sent", Image.new("RGB", (800, 200), "white")
+    ImageDraw.Draw(page).text((40, 70), words, fill="black", font=ImageFont.load_default(48))
+    page.save(scan, resolution=150)
+    text = json.loads(subprocess.check_output([program, "read", scan, "--json"]))["text"]
+    print(f"read: {text}", flush=True)
+    if text != words:
+        sys.exit("That is not what the page says.")
 
 
 def _open(command: list[str | Path]) -> None:

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import tiny_model
 from tests.support.fault_injection import fault_injector  # noqa: F401  (a fixture)
-from tests.support.hub import hub  # noqa: F401  (a fixture)
+from tests.support.hub import Hub
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
@@ -25,7 +25,8 @@ SLOW = (
     *("families/test_against", "families/test_detr", "families/test_flan_t5", "engine/test_damaged_cache"),
     *("engine/test_device_check", "engine/test_graphs", "backends/test_targets", "kernels/", "models/test_hub"),
     *("folders/test_surviving_kills", "folders/test_losing_nothing", "history/test_damage", "pictures/test_extreme"),
-    *("ui/test_models_page", "ui/test_history", "models/test_downloading", "cli/test_streams"),
+    *("ui/test_getting_readers", "ui/test_models_page", "ui/test_history", "models/test_downloading"),
+    *("cli/test_streams", "models/test_readers.py::test_the_command"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
@@ -102,6 +103,29 @@ def data():
 def tiny(tmp_path_factory):
     """The tiny model's folder. Tests that change it write their own."""
     return tiny_model.write(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def hub(tiny, tmp_path, monkeypatch):
+    import huggingface_hub
+    from huggingface_hub import constants
+
+    tokens = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DISABLE_IMPLICIT_TOKEN")
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name in (*tokens, "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")  # with no variable at all, the system's settings would apply
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-home"))
+    monkeypatch.setenv("HF_TOKEN_PATH", str(tmp_path / "hub-home" / "token"))
+    # The library has read these already in this process.
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", os.environ["HF_TOKEN_PATH"])
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
+    huggingface_hub.close_session()
+    with Hub(tiny) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        yield server
+    huggingface_hub.close_session()
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def main() -> int:
     print(f"{TITLE} {VERSION}, with Python {sys.version_info.major}.{sys.version_info.minor}")
     failed = False
     runtimes: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino]
-    for check in (*runtimes, modules, qt, pictures, certificates, history, licences):
+    for check in (*runtimes, modules, qt, pictures, pdf, codes, certificates, history, licences):
         try:
             outcome = check()
         except Exception as error:
@@ -125,6 +125,25 @@ def pictures() -> str:
     _require(bool(pi_heif.libheif_info()["decoders"]), "a decoder for HEIC")
     _require(bool(rawpy.libraw_version), "LibRaw")
     return f"{', '.join(formats)}, JPEG XL, SVG, HEIC, RAW"
+
+
+def pdf() -> str:
+    """In its own process, as always."""
+    from PIL import Image
+
+    from desktop_vlm.documents.loader import open_document
+
+    Image.new("RGB", (72, 36)).save(file := io.BytesIO(), "PDF")
+    _require(open_document(file.getvalue()).image.getpixel((9, 9)) == (0, 0, 0), "the page that was drawn")
+    return f"pypdfium2 {metadata.version('pypdfium2')}"
+
+
+def codes() -> str:
+    import zxingcpp
+
+    drawn = zxingcpp.create_barcode(TITLE, zxingcpp.BarcodeFormat.QRCode).to_image(scale=4)
+    _require([code.text for code in zxingcpp.read_barcodes(drawn)] == [TITLE], "a decoder for QR codes")
+    return f"zxing-cpp {metadata.version('zxing-cpp')}"
 
 
 def certificates() -> str:

@@ -3,8 +3,6 @@ import sys
 
 import pytest
 
-from tests.support.hub import hub  # noqa: F401
-
 # Prints each report, so that a test can tell how far the process has come.
 FETCH = """
 import sys

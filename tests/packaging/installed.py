@@ -19,6 +19,7 @@ import pytest
 import trustme
 
 from desktop_vlm.frozen import ENGINE_FLAG
+from desktop_vlm.models.catalogue import READER
 from desktop_vlm.version import VERSION
 from installers.command import SYSTEMS
 from installers.common import PACKAGING
@@ -158,7 +159,7 @@ def check_upgrade(app, display, tiny, upgrade):
     assert json.loads(files[app.data / "settings.json"])["geometry"]
     assert words in files[app.data / "history.sqlite"]
     assert "Ferien" in jobs
-    assert sum("installed" in line and "not installed" not in line for line in models.splitlines()) == 2
+    assert sum("installed" in line and "not installed" not in line for line in models.splitlines()) == 3
     assert (app.program / "_internal" / "dropped.txt").exists()
 
     upgrade()
@@ -177,7 +178,7 @@ class InstalledProgramTests:
         assert "FAILED" not in app.run("--self-check")
 
     def test_the_self_check_names_what_is_missing(self, app):
-        parts = ("*openvino_intel_npu_plugin.*", "*Qt6Pdf.*")
+        parts = ("*openvino_intel_npu_plugin.*", "*pdfium.*")
         found = [path for part in parts for path in (app.program / "_internal").rglob(part)]
         for path in found:
             path.rename(path.with_name(f"{path.name[::-1]}"))
@@ -187,7 +188,7 @@ class InstalledProgramTests:
             for path in found:
                 path.with_name(f"{path.name[::-1]}").rename(path)
         assert "openvino: FAILED (Missing: npu_plugin)" in said
-        assert "qt: FAILED (ImportError" in said
+        assert "pdf: FAILED" in said
 
     @pytest.mark.parametrize("device", ["cpu", "openvino"])
     def test_the_offline_edition_answers_with_no_network_from_a_read_only_folder(self, app, data, device):
@@ -196,6 +197,13 @@ class InstalledProgramTests:
         assert "giraffe" in answer["answer"].lower()
         assert answer["device"] == device
         assert not (app.data / "models" / REAL_MODEL).exists()
+
+    def test_the_offline_edition_reads_a_picture_and_a_scanned_pdf_with_no_network(self, app):
+        names = ("Bestellung für Zoë.png", "Bestellung für Zoë.pdf")
+        files = [app.path(Path(pictures.saved(pictures.sign("No. 59280"), app.documents / name))) for name in names]
+        pages = map(json.loads, app.run("read", *files, "--json", sealed=True).splitlines())
+        assert [(page["text"], page["source"]) for page in pages] == [("No. 59280", "ocr")] * 2
+        assert not (app.data / "models" / READER).exists()
 
     def test_the_built_in_model_is_not_deleted(self, app):
         assert "came with this edition" in app.run("models", "remove", REAL_MODEL, status=1)
@@ -260,9 +268,11 @@ class InstalledProgramTests:
         notice = (app.program / "third-party-licences.txt").read_text("utf-8")
         for part in ("Python", "numpy", "onnxruntime", "openvino", "pi-heif", "pyside6-essentials", "tokenizers"):
             assert f"\n  {part}" in notice
+        assert all(part in notice for part in ("\n  pypdfium2", "\n  zxing-cpp", "\n  pyyaml", "FreeType Project"))
         assert "GNU LESSER GENERAL PUBLIC LICENSE\nVersion 3" in notice.replace("\n\n", "\n")
         names = " ".join(path.name for path in (app.program / "_internal").rglob("*")).lower()
-        assert [part for part in ("qt6core", "qt6pdf", "libheif", "libde265", "raw_r") if part not in names] == []
+        assert [part for part in ("qt6core", "libheif", "libde265", "raw_r") if part not in names] == []
         assert (app.program / "_internal" / "PySide6" / "__init__.py").is_file()
-        unwanted = ("readline", "gdbm", "virtualkeyboard", "qt6quick", "qt6qml", "avcodec", "pytest", "telemetry.")
+        unwanted = ["readline", "gdbm", "virtualkeyboard", "qt6quick", "qt6qml", "qt6pdf", "avcodec", "pytest"]
+        unwanted += ["telemetry."]
         assert [part for part in unwanted if part in names] == []

@@ -1,6 +1,6 @@
 """An imitation of the Hugging Face hub on loopback, which logs requests and fails to order.
 
-Bring the fixture in with `from tests.support.hub import hub  # noqa: F401` in a conftest.py:
+Its fixture is in conftest.py, as scripts/fetch_models.py uses this module without pytest:
 
     def test_it(hub):
         hub.add("owner/name")                  # the tiny model; or hub.add("owner/name", folder)
@@ -18,7 +18,6 @@ It takes uploads from whoever holds `hub.write_token`, and `hub.files(repo)` tel
 import base64
 import hashlib
 import json
-import os
 import re
 import socket
 import threading
@@ -28,8 +27,6 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
-
-import pytest
 
 WEIGHTS = "model.safetensors"
 LARGE = (".safetensors", ".onnx", ".onnx_data", ".bin")  # kept in Git LFS
@@ -268,26 +265,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.fault.wait()
         if self.fault != "cut":
             self.wfile.write(body[first:])
-
-
-@pytest.fixture
-def hub(tiny, tmp_path, monkeypatch):
-    import huggingface_hub
-    from huggingface_hub import constants
-
-    tokens = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DISABLE_IMPLICIT_TOKEN")
-    for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name in (*tokens, "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")  # with no variable at all, the system's settings would apply
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-home"))
-    monkeypatch.setenv("HF_TOKEN_PATH", str(tmp_path / "hub-home" / "token"))
-    # The library has read these already in this process.
-    monkeypatch.setattr(constants, "HF_TOKEN_PATH", os.environ["HF_TOKEN_PATH"])
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
-    huggingface_hub.close_session()
-    with Hub(tiny) as server:
-        monkeypatch.setenv("HF_ENDPOINT", server.url)
-        yield server
-    huggingface_hub.close_session()
