@@ -181,13 +181,14 @@ class Bundle:
         """`precision` chooses among an export's variants; `held`, if given, limits them to those that are whole."""
         available, export = held or contents.listing(folder), None
         settings = [folder / place for place in contents.settings(available).values()]
+        weights: list[Path] = []
         if is_reader(folder):
-            others, weights = [folder / name for name in contents.READER_FILES], []
+            others = [folder / name for name in contents.READER_FILES]
             if missing := [path for path in others if not path.is_file()]:
                 raise ModelError(tr("{file} is missing, so this is not a whole text reader.", file=missing[0]))
         elif contents.is_export(available):
             export = Export.open(folder, available, precision, name)
-            others, weights = export.files, []
+            others = export.files
         else:
             read = contents.reader(folder)
             names = contents.weight_names(available, str(folder), read, lambda name: (folder / name).is_file())

@@ -24,7 +24,7 @@ class WelcomePage(QFrame):
     def __init__(self, place: ModelLocation) -> None:
         super().__init__()
         self.setObjectName("welcome")
-        self._lines = [label("", role) for role in ("heading", "", "", "", "quiet")]
+        self._lines = [label("", role) for role in ("heading", "", "", "", "", "quiet")]
         card = QFrame()
         card.setObjectName("card")
         card.setLayout(column(*self._lines, margin=18, spacing=6))
@@ -72,6 +72,9 @@ class WelcomePage(QFrame):
             tr("{size} download  ·  {licence} licence", size=size(entry.size + more), licence=entry.licence)
             if entry
             else tr("See its page for its licence"),
+            tr("{model} is the model, and {reader} the reader.", model=size(entry.size), reader=size(more))
+            if entry and reader
+            else "",
             str(Fit.of_entry(entry, REFERENCE.precision)) if entry else "",
             tr("From Hugging Face: {name}", name=", ".join([place.hub_id, *(reader.hub_ids if reader else ())]))
             if place.hub_id
