@@ -18,6 +18,7 @@ from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.window.main_window import Window
+from tests.support import stand_in
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
@@ -154,6 +155,7 @@ def main(scratch: Path) -> None:
     window.show()
     if not options.only:
         session.save("first-run")
+    stand_in.get_reader()
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")
     for name, scene in scenes.items():

@@ -21,7 +21,7 @@ _UNUSED_MODULES = (
 )
 
 # Qt offers each of these under the LGPL. Others, such as Charts and the virtual keyboard, are GPL only.
-_QT_MODULES = {"Core", "Gui", "Widgets", "DBus", "Network", "Svg", "Pdf", "TextToSpeech", "PrintSupport", "Xml"}
+_QT_MODULES = {"Core", "Gui", "Widgets", "DBus", "Network", "Svg", "TextToSpeech", "PrintSupport", "Xml"}
 _QT_HELPERS = {"Svg", "DBus", "Multimedia", "Concurrent", "XcbQpa", "WaylandClient"}  # for those, and the plug-ins
 _QT_PLUGINS = {
     "iconengines": {"qsvgicon"},

@@ -31,7 +31,7 @@ _AMENDED = {
     "resvg-py": ("MIT", "https://github.com/baseplate-admin/resvg-py"),
     "pyinstaller": ("its launcher, which may be part of any program", "https://github.com/pyinstaller/pyinstaller"),
     "tokenizers": ("Apache-2.0", "https://github.com/huggingface/tokenizers"),
-    **dict.fromkeys(("pyside6-essentials", "pyside6-addons", "pyside6-pdf", "shiboken6"), _QT),
+    **dict.fromkeys(("pyside6-essentials", "pyside6-addons", "shiboken6"), _QT),
 }
 _STANDARD = {
     "Apache-2.0": "Apache 2.0",

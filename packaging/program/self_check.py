@@ -17,7 +17,7 @@ _PLUG_INS = {
     "win32": ("qwindows", "qmodernwindowsstyle", "qtexttospeech_sapi", "qtexttospeech_winrt"),
     "darwin": ("qcocoa", "qmacstyle", "darwin"),
 }
-_QT_MODULES = ("QtNetwork", "QtPdf", "QtTextToSpeech")
+_QT_MODULES = ("QtNetwork", "QtTextToSpeech")
 _NOT_HERE = {"linux": (), "darwin": ("jeepney",), "win32": ("jeepney", "onnxruntime_ep_webgpu")}[sys.platform]
 
 

@@ -59,7 +59,7 @@ def test_a_qt_module_that_is_not_known_to_be_lgpl_stops_the_build():
 @pytest.mark.parametrize(
     ("name", "is_used"),
     [
-        ("PySide6/Qt/lib/QtPdf.framework/Versions/A/QtPdf", True),
+        ("PySide6/Qt/lib/QtXml.framework/Versions/A/QtXml", True),
         ("PySide6/Qt/lib/QtVirtualKeyboard.framework/Versions/A/QtVirtualKeyboard", False),
         ("PySide6/Qt/plugins/platforms/libqcocoa.dylib", True),
         ("PySide6/plugins/platforminputcontexts/qtvirtualkeyboardplugin.dll", False),
@@ -71,7 +71,7 @@ def test_a_qt_module_that_is_not_known_to_be_lgpl_stops_the_build():
     ],
 )
 def test_the_other_systems_files_are_pruned_by_the_same_rules(name, is_used):
-    assert contents.is_used(name, contents.qt_libraries(["PySide6/QtPdf.abi3.so"])) == is_used
+    assert contents.is_used(name, contents.qt_libraries(["PySide6/QtXml.abi3.so"])) == is_used
 
 
 def test_a_model_that_may_not_be_passed_on_is_refused(tmp_path):
