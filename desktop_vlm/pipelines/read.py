@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.page import Page, Print
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.pipelines.layout import page_of_lines
+from desktop_vlm.pipelines.layout.assembly import Layout
 from desktop_vlm.pipelines.layout.codes import find_codes
 from desktop_vlm.pipelines.reader import Reader
 
@@ -83,5 +83,8 @@ def _read(reader: Reader | None, picture: Picture, cancel: Cancel, on_progress: 
     found = Print(picture.text_layer)
     if reader and not picture.text_layer:
         found = reader.read(picture, cancel, on_progress)
-    page = page_of_lines(found.lines, picture.image.size, found.rotation)
-    return replace(page, source="text-layer" if picture.text_layer else "ocr", codes=find_codes(picture.image))
+    grey = picture.image.convert("L")
+    codes, _ = find_codes(grey)
+    layout = Layout(found, grey.size, grey, codes)
+    page = layout.page(layout.blocks(layout.pieces(found.lines)))
+    return replace(page, source="text-layer" if picture.text_layer else "ocr")

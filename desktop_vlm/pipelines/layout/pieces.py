@@ -3,7 +3,7 @@
 import re
 from bisect import bisect, insort
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 
 from desktop_vlm.page import Corners, Line, Paragraph, Table, Word
 from desktop_vlm.pipelines.layout.frame import Frame, axes_of
+from desktop_vlm.pipelines.layout.wording import is_figure, is_marker
 
 _WIDE_GAP = 1.3  # heights between two words, beyond which they are not of one line
 
@@ -22,6 +23,14 @@ class Span(NamedTuple):
     text: str
     left: float
     right: float
+
+
+class Rule(NamedTuple):
+    """A drawn line, or the edge of a shaded area: level or upright."""
+
+    at: float
+    start: float
+    end: float
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +47,8 @@ class Piece:
     mark: str = ""  # of the tick box that it labels
     is_askew: bool = False  # it runs across the page's lines, as a stamp in the margin does
     block: "Block | None" = None
+    sources: "Sequence[Piece]" = ()  # if it was merged or cut from the page's pieces
+    has_gap: bool = False  # a wide one, between those that it was merged from
 
     @property
     def top(self) -> float:
@@ -46,12 +57,6 @@ class Piece:
     @property
     def bottom(self) -> float:
         return self.middle + self.height / 2
-
-    @property
-    def core(self) -> tuple[float, float]:
-        """Its top and bottom without the margins, in which the boxes of close lines overlap."""
-        reach = self.height * (0.48 if self.block else 0.28)
-        return self.middle - reach, self.middle + reach
 
     @property
     def shown(self) -> str:
@@ -107,6 +112,14 @@ def part_of(corners: Corners, start: float, end: float) -> Corners:
     return between(0, 1, start), between(0, 1, end), between(3, 2, end), between(3, 2, start)
 
 
+def line_of(words: Sequence[Word], confidence: float) -> Line:
+    """Some of a line's words, which may run in either direction along it."""
+    (x0, y0), (x1, y1) = words[0].corners[:2]
+    along = sorted(words, key=lambda word: word.corners[0][0] * (x1 - x0) + word.corners[0][1] * (y1 - y0))
+    corners = (along[0].corners[0], along[-1].corners[1], along[-1].corners[2], along[0].corners[3])
+    return Line(" ".join(word.text for word in words), confidence, tuple(words), corners=corners)
+
+
 def split(piece: Piece, cuts: Sequence[int], frame: Frame) -> list[Piece]:
     """Cut a line before each of these words."""
     if not cuts or not piece.line:
@@ -121,14 +134,46 @@ def split(piece: Piece, cuts: Sequence[int], frame: Frame) -> list[Piece]:
 def with_words(piece: Piece, words: Sequence[Word], spans: Sequence[Span], frame: Frame) -> Piece:
     """A line of its own, from some of a line's words."""
     assert piece.line
-    first = min(range(len(spans)), key=lambda place: spans[place].left)
-    last = max(range(len(spans)), key=lambda place: spans[place].right)
-    start, end = (words[last], words[first]) if frame.is_mirrored else (words[first], words[last])
-    corners = (start.corners[0], end.corners[1], end.corners[2], start.corners[3])
-    line = Line(" ".join(word.text for word in words), piece.line.confidence, tuple(words), corners=corners)
-    middle = float(frame.to_page([corners])[0, :, 1].mean())
-    left, right = spans[first].left, spans[last].right
+    line = line_of(words, piece.line.confidence)
+    middle = float(frame.to_page([line.corners])[0, :, 1].mean())
+    left, right = _extent(piece, spans)
     return Piece(line.text, left, right, middle, piece.height, line, spans, is_askew=piece.is_askew)
+
+
+def fragments(piece: Piece, cuts: Sequence[int]) -> list[Piece]:
+    """As `split`, for the cells of a table: the page keeps the line whole."""
+    if not cuts:
+        return [piece]
+    parts = []
+    for start, end in pairwise([0, *cuts, len(piece.spans)]):
+        spans = piece.spans[start:end]
+        left, right = _extent(piece, spans)
+        text, mark = " ".join(span.text for span in spans), "" if start else piece.mark
+        parts.append(replace(piece, text=text, left=left, right=right, spans=spans, mark=mark, sources=[piece]))
+    return parts
+
+
+def _extent(piece: Piece, spans: Sequence[Span]) -> tuple[float, float]:
+    """Of some of its words, with the margins that it has around all of them."""
+    before = min(max(min(span.left for span in piece.spans) - piece.left, 0), 0.4 * piece.height)
+    after = min(max(piece.right - max(span.right for span in piece.spans), 0), 0.4 * piece.height)
+    return min(span.left for span in spans) - before, max(span.right for span in spans) + after
+
+
+def merged(row: Row) -> Piece:
+    if len(row) == 1:
+        return row[0]
+    longest = max(row, key=lambda piece: piece.right - piece.left)
+    words = row[1:] if is_marker(row[0].text) else row
+    return replace(
+        longest,
+        text=" ".join([row[0].text, *(piece.shown for piece in row[1:])]),
+        left=row[0].left,
+        right=max(piece.right for piece in row),
+        mark=row[0].mark,
+        sources=[source for piece in row for source in piece.sources or [piece]],
+        has_gap=any(gap(*pair) > (0.5 if is_figure(pair[1].text) else 2) * longest.height for pair in pairwise(words)),
+    )
 
 
 def gap(one: Span | Piece, other: Span | Piece) -> float:
@@ -146,7 +191,7 @@ def middle_of(row: Row) -> float:
 
 def rows_of(pieces: Iterable[Piece]) -> list[Row]:
     """Pieces that share a baseline: top first, and each row from left to right."""
-    ordered = sorted(pieces, key=lambda piece: (piece.middle, piece.left))
+    ordered = sorted(pieces, key=lambda piece: (piece.top if piece.block else piece.middle, piece.left))
     rows: list[Row] = []
     for place, piece in enumerate(ordered):
         if rows and _belongs(piece, rows[-1], ordered[place + 1 : place + 4]):
