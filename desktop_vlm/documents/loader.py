@@ -107,9 +107,9 @@ def thumbnail_of(picture: Picture, number: int, side: int, cancel: Cancel) -> Im
     return image.resize((max(1, round(image.width / shrink)), max(1, round(image.height / shrink))), reducing_gap=2)
 
 
-def copy_of(picture: Picture, cancel: Cancel) -> Copied:
-    """A page of a PDF, as a PDF."""
-    copied: Copied = _file_of(picture, picture.page).ask(Copy(picture.page), cancel)
+def copy_of(picture: Picture, cancel: Cancel) -> Copied | None:
+    """A page of a PDF, as a PDF, unless it holds text that is hidden or wrong."""
+    copied: Copied | None = _file_of(picture, picture.page).ask(Copy(picture.page), cancel)
     return copied
 
 

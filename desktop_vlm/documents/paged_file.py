@@ -59,7 +59,8 @@ class PagedFile:
                 )
             )
         unopened = PagedFile(replace(_document(file, path, name), password=password), name, 0)
-        return replace(unopened, count=unopened.ask(Count(), cancel))
+        count, is_encrypted = unopened.ask(Count(), cancel)
+        return PagedFile(replace(unopened.document, is_locked=is_encrypted and bool(password)), name, count)
 
     @staticmethod
     def of_tiff(file: IO[bytes], path: Path | None, name: str, pages: tiff.Pages) -> "PagedFile":

@@ -1,7 +1,7 @@
-"""The characters that PDFium finds on a page, as arrays. Places are in points from the top left of the page as shown."""
+"""The characters that PDFium finds on a page, as arrays. Places are in points from its top left, as it is shown."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, fields
 from functools import cache
@@ -40,6 +40,9 @@ class Characters:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def are(self, test: Callable[[str], bool]) -> Flags:
+        return np.isin(self.codes, [code for code in set(self.codes.tolist()) if test(chr(code))])
+
     def where(self, chosen: Flags) -> "Characters":
         return Characters(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
@@ -48,6 +51,7 @@ def characters_of(page: Any) -> Characters:
     with closing(page.get_textpage()) as text_page:
         ask = _Asker(ctypes.addressof(text_page.raw.contents))
         codes = ask.numbers("GetUnicode", range(text_page.count_chars()))
+        codes[(codes < 0) | (codes > 0x10FFFF)] = 0
         is_space = np.isin(codes, _SPACES)
         spaces = np.zeros(len(codes), np.int64)
         spaces[is_space] = REAL_SPACE - (ask.numbers("IsGenerated", np.flatnonzero(is_space).tolist()) == 1)
@@ -72,10 +76,12 @@ def characters_of(page: Any) -> Characters:
     sizes = np.abs(sizes * (matrices[:, 0] * matrices[:, 3] - matrices[:, 1] * matrices[:, 2])) / length
     corners = ink.reshape(-1, 2, 2) @ turn + shift
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
-    origins, middles = origins @ turn + shift, (cells[:, :2] + cells[:, 2:]) / 2 @ turn + shift
+    origins, cells = origins @ turn + shift, cells.reshape(-1, 2, 2) @ turn + shift
     along = np.stack([np.cos(np.radians(angles)), np.sin(np.radians(angles))], axis=1)
     starts = (origins * along).sum(axis=1)
-    ends = np.maximum(starts, 2 * (middles * along).sum(axis=1) - starts)  # a turned cell's box has the same middle
+    reach = (cells * along[:, None]).sum(axis=2)
+    # The upright box around a slanting cell is too large, but has the same middle.
+    ends = np.maximum(starts, np.where(angles % 90, reach.sum(axis=1) - starts, reach.max(axis=1)))
     baselines = origins[:, 1] * along[:, 0] - origins[:, 0] * along[:, 1]
     sizes = _true_sizes(sizes, boxes)
     return Characters(codes, boxes, angles, starts, ends, baselines, sizes, owners, before, is_unmapped)

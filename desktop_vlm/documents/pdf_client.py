@@ -72,7 +72,7 @@ class _Pool:
         self._idle: list[_Process] = []
 
     def ask(self, document: Document, task: Task, cancel: Cancel) -> tuple[Any, int | None]:
-        """The reply; or None, and the exit status of the process."""
+        """The reply, or else the exit status of the process."""
         while not self._free.acquire(timeout=_POLL_S):
             cancel.check()
         try:

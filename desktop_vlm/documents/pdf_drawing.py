@@ -66,6 +66,16 @@ def _matrix(page_object: Any) -> Any:
     return pdfium.PdfMatrix.from_raw(matrix)
 
 
+def annotations(page: Any) -> Iterator[Any]:
+    """Those that are shown. Each is valid until the next."""
+    for annotation in filter(None, _children(page, raw.FPDFPage_GetAnnotCount, raw.FPDFPage_GetAnnot)):
+        try:
+            if not raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW):
+                yield annotation
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
 def is_invisible(text: Any) -> bool:
     return bool(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
 

@@ -24,7 +24,7 @@ class Limits(NamedTuple):
 
 
 class Count(NamedTuple):
-    """Gives the number of pages."""
+    """Gives the number of pages, and whether the file is encrypted."""
 
 
 class Draw(NamedTuple):
@@ -50,15 +50,14 @@ class ReadText(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """Gives `Copied`."""
+    """Gives `Copied`, or None if the page cannot be kept as it is."""
 
     number: int
 
 
 class Copied(NamedTuple):
-    file: bytes | None  # a PDF of this page alone; None if it holds text that is hidden or wrong
+    file: bytes  # a PDF of this page alone
     lines: tuple[Line, ...]  # the text that it has
-    points: tuple[float, float]  # its size as shown
     box: tuple[float, float, float, float]  # what is shown, in its own space: left, bottom, right and top
     rotation: int
 

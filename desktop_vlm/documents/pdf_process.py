@@ -62,7 +62,13 @@ class _File:
         self.held_bytes = len(source)
 
     def carry_out(self, task: Task) -> object:
+        import pypdfium2
+
         with self._stream.opened():
+            if isinstance(task, Copy):
+                from desktop_vlm.documents import pdf_copy
+
+                return pdf_copy.copy(self._load, task.number)
             self._tasks += 1
             if self._stream.bytes_read > _MOST_KEPT or self._tasks > _MOST_TASKS:
                 self.close()
@@ -70,13 +76,13 @@ class _File:
                 self._pdf = self._load()
                 self._stream.bytes_read = self._tasks = 0
             if isinstance(task, Count):
-                return len(self._pdf)
+                return len(self._pdf), pypdfium2.raw.FPDF_GetSecurityHandlerRevision(self._pdf) != -1
             from desktop_vlm.documents import pdf_page
 
             with closing(self._pdf[task.number - 1]) as page:
                 if isinstance(task, Draw):
                     return pdf_page.draw(page, task)
-                return pdf_page.copy(page, task.number) if isinstance(task, Copy) else pdf_page.text_layer(page)
+                return pdf_page.text_layer(page)
 
     def close(self) -> None:
         if self._pdf is not None:
@@ -84,10 +90,8 @@ class _File:
             self._pdf = None
 
     def _load(self) -> Any:
-        try:
-            import pypdfium2
-        except (ImportError, OSError):
-            raise _Refused("uninstalled") from None
+        import pypdfium2
+
         try:
             pdf = pypdfium2.PdfDocument(self._stream, self._password)
         except UnicodeError:
@@ -130,6 +134,8 @@ class _Server:
             return self._file.carry_out(request.task)
         except _Refused as refused:
             return refused.args[0]
+        except ImportError:
+            return "uninstalled"
         except Exception:  # damage raises all kinds
             return "page"
 

@@ -9,13 +9,14 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pypdfium2.raw as raw
 
-from desktop_vlm.documents.pdf_characters import Characters, Flags, characters_of
-from desktop_vlm.documents.pdf_drawing import Contents, reading_scale, render, size_at
+from desktop_vlm.documents.pdf_characters import Characters, Flags, Floats, characters_of
+from desktop_vlm.documents.pdf_drawing import Contents, annotations, reading_scale, render, size_at
 from desktop_vlm.documents.stray_print import Grey, has_print
 from desktop_vlm.documents.text_lines import lines_of
 from desktop_vlm.page import Line
@@ -23,6 +24,11 @@ from desktop_vlm.page import Line
 _SIZE_PIXELS, _LEAST_PIXELS = 13, 5  # the usual size of the font as it is checked, and the least at which it is legible
 _SCALE, _PICTURE_SCALE = 1.25, 2.0  # pixels to a point, at least; small print in a picture needs more
 _CONTRAST = 12  # grey levels between ink and its ground
+_LEAST_BOX = 3  # pixels in which ink is looked for, since a glyph is moved to a whole one
+_PARTS = (  # of a letter's box, as shares taken off each edge: its two middles, top, bottom, left and right
+    *((0.25, 0, -0.25, 0), (0, 0.25, 0, -0.25)),
+    *((0, 0, 0, -0.6), (0, 0.6, 0, 0), (0, 0, -0.6, 0), (0.6, 0, 0, 0)),
+)
 _LARGE = 2.5  # times the usual size: a watermark, which may lie over other text
 _MOST_STRAY = 0.004  # of the text's ink, outside the boxes of the words
 _FEWEST_ON_A_SCAN = 200  # characters. Fewer are a header or a stamp, on a picture that may be too faint to judge
@@ -60,14 +66,16 @@ def layer_of(page: Any, contents: Contents) -> Layer | None:
         return None
     is_large = characters.sizes > _LARGE * usual
     large, lines = set(characters.owners[is_large].tolist()), list[Line]()
-    ground = _grey(page, size)
+    ground = grey_of(page, size)
     with ExitStack() as stack:
         for is_last, chosen in ((not large, ~is_large), (True, is_large))[: 1 + bool(large)]:
             stack.enter_context(_left_out([each for each in contents.texts if is_last or _address(each) not in large]))
             is_bare = is_last and not (contents.pictures or contents.has_shapes or raw.FPDFPage_GetAnnotCount(page))
-            shown, ground = ground, np.full_like(ground, 255) if is_bare else _grey(page, size)
+            shown, ground = ground, np.full_like(ground, 255) if is_bare else grey_of(page, size)
             ink = np.maximum(shown, ground) - np.minimum(shown, ground) >= _CONTRAST
-            found = lines_of(known.where(chosen & (known.codes != 0)), page.get_size())
+            found = lines_of(
+                known.where(chosen & (known.codes != 0)), page.get_size(), partial(_is_ruled, ground, scale)
+            )
             if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
                 return None
             lines += found
@@ -99,7 +107,7 @@ def _known(characters: Characters) -> Characters | None:
     for code in np.unique(codes).tolist():
         if code in _SYMBOLS:
             codes[codes == code] = ord(_SYMBOLS[code])
-        elif code == 0xFFFD or not 0 <= code <= 0x10FFFF or unicodedata.category(chr(code)) in ("Cc", "Co", "Cn"):
+        elif code == 0xFFFD or unicodedata.category(chr(code)) in ("Cc", "Co", "Cn"):
             codes[codes == code] = 0
     codes[characters.is_unmapped] = 0
     is_apart = np.r_[True, characters.spaces[1:] > 0, True]
@@ -123,42 +131,38 @@ def _left_out(texts: list[Any]) -> Iterator[None]:
             raw.FPDFPageObj_SetIsActive(each, True)
 
 
-def _grey(page: Any, size: tuple[int, int]) -> Grey:
+def grey_of(page: Any, size: tuple[int, int]) -> Grey:
     return np.frombuffer(render(page, size, is_grey=True), np.uint8).reshape(size[1], size[0])
 
 
 def _are_inked(characters: Characters, ink: Flags, scale: float) -> bool:
-    """Whether each has ink of its own, from end to end, and there is none besides theirs."""
-    places = np.flatnonzero(ink)
-    height, width = ink.shape
-    boxes = characters.boxes * scale
-    is_letter = np.isin(characters.codes, [each for each in set(characters.codes.tolist()) if _is_alphanumeric(each)])
-
-    def counts(boxes: Any) -> Any:
-        left, top = np.clip(np.floor(boxes[:, :2]), 0, (width - 1, height - 1)).astype(np.intp).T
-        right, bottom = np.clip(np.ceil(boxes[:, 2:]), 1, (width, height)).astype(np.intp).T
-        return totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
-
-    totals = np.zeros((height + 1, width + 1), np.int32)
+    """Whether each has ink of its own, a letter from end to end, and there is none besides theirs."""
+    totals = np.zeros((ink.shape[0] + 1, ink.shape[1] + 1), np.int32)  # of all that is above and to the left
     np.cumsum(ink, axis=1, out=totals[1:, 1:])
-    for row in range(height):
+    for row in range(len(ink)):
         totals[row + 1] += totals[row]
-    whole = boxes[is_letter]
-    extents = np.tile(whole[:, 2:] - whole[:, :2], 2)
-    parts = ([0.25, 0, -0.25, 0], [0, 0.25, 0, -0.25], [0, 0, 0, -0.6], [0, 0.6, 0, 0], [0, 0, -0.6, 0], [0.6, 0, 0, 0])
-    if not all(counts(whole + extents * part).all() for part in parts):
-        return False
-    if (counts(boxes[~is_letter] + [-1, -1, 1, 1]) == 0).sum() > 0:
+
+    def have_ink(boxes: Floats) -> bool:
+        slack = np.maximum(_LEAST_BOX - (boxes[:, 2:] - boxes[:, :2]), 0) / 2
+        left, top = np.clip(np.floor(boxes[:, :2] - slack), 0, ink.shape[::-1]).astype(np.intp).T
+        right, bottom = np.clip(np.ceil(boxes[:, 2:] + slack), 0, ink.shape[::-1]).astype(np.intp).T
+        return bool((totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]).all())
+
+    boxes = characters.boxes * scale
+    letters = boxes[characters.are(str.isalnum)]
+    extents = np.tile(letters[:, 2:] - letters[:, :2], 2)
+    if not have_ink(boxes) or not all(have_ink(letters + extents * part) for part in _PARTS):
         return False
     stray = ink.copy()
     margins = (0.12 * characters.sizes * scale + 1)[:, None] * [-1, -1, 1, 1]
     for left, top, right, bottom in np.maximum(boxes + margins + [0, 0, 1, 1], 0).astype(np.intp).tolist():
         stray[top:bottom, left:right] = False
-    return bool(np.count_nonzero(stray) <= _MOST_STRAY * len(places))
+    return bool(np.count_nonzero(stray) <= _MOST_STRAY * totals[-1, -1])
 
 
-def _is_alphanumeric(code: int) -> bool:
-    return 0 <= code <= 0x10FFFF and chr(code).isalnum()
+def _is_ruled(ground: Grey, scale: float, left: float, top: float, right: float, bottom: float) -> bool:
+    gap = ground[max(0, round(top * scale)) : round(bottom * scale), max(0, round(left * scale)) : round(right * scale)]
+    return bool((np.abs(np.diff(gap.astype(np.int16))) > 2 * _CONTRAST).all(axis=0).any()) if gap.size else False
 
 
 def _overlap(lines: tuple[Line, ...], size: tuple[int, int]) -> bool:
@@ -186,21 +190,15 @@ def _stand_in_columns(lines: list[Line]) -> bool:
 
 def _has_typed_annotations(page: Any) -> bool:
     """Their words are drawn, and are no part of the page's text."""
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
-        try:
-            kind = raw.FPDFAnnot_GetSubtype(annotation)
-            if raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW):
-                continue
-            if kind == raw.FPDF_ANNOT_FREETEXT:
-                return True
-            is_field = kind == raw.FPDF_ANNOT_WIDGET and page.formenv
-            if is_field and raw.FPDFAnnot_GetFormFieldType(page.formenv, annotation) in _FIELDS_WITH_TEXT:
-                if raw.FPDFAnnot_GetFormFieldValue(page.formenv, annotation, None, 0) > 2:  # bytes, with the final 0
-                    return True
-        finally:
-            raw.FPDFPage_CloseAnnot(annotation)
-    return False
+    return any(
+        raw.FPDFAnnot_GetSubtype(each) == raw.FPDF_ANNOT_FREETEXT or (page.formenv and _is_filled(page.formenv, each))
+        for each in annotations(page)
+    )
+
+
+def _is_filled(form: Any, annotation: Any) -> bool:
+    length = raw.FPDFAnnot_GetFormFieldValue(form, annotation, None, 0)  # in bytes of UTF-16, with a final 0
+    return bool(length > 2 and raw.FPDFAnnot_GetFormFieldType(form, annotation) in _FIELDS_WITH_TEXT)
 
 
 def _trimmed(grey: Grey) -> Grey:

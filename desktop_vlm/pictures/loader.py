@@ -39,6 +39,7 @@ class Document:
     key: str  # a digest of the file
     chosen: tuple[int, ...]  # the numbers of the pages that count, from 1
     password: str = field(default="", repr=False, compare=False)
+    is_locked: bool = field(default=False, compare=False)  # and was opened with the password
     directories: tuple[int, ...] = field(default=(), repr=False, compare=False)  # where each page of a TIFF begins
 
     @property

@@ -1,6 +1,7 @@
 """The turn that a photo manager keeps in a picture's XMP sidecar. docs/folders.md says which sidecar is whose."""
 
 import itertools
+import os
 from os.path import isfile  # which, unlike Path's, never raises
 from pathlib import Path
 
@@ -23,12 +24,19 @@ _NAMESPACES = {
 
 def orientation(path: Path) -> int | None:
     """EXIF's number, if the picture's own sidecar states one. `a.jpg.xmp` goes before `a.xmp`. No folder is listed."""
+    folder = os.fspath(path.parent)
     for stem in dict.fromkeys((path.name, path.stem)):
-        sidecar = next(filter(isfile, (path.parent / f"{stem}{suffix}" for suffix in _SPELLINGS)), None)
+        start = os.path.join(folder, stem)  # noqa: PTH118  (plain strings, as a job asks this of every picture)
+        sidecar = next((Path(start + suffix) for suffix in _SPELLINGS if _is_there(start + suffix)), None)
         stated, extension = _read(sidecar) if sidecar else (None, "")
         if stated and (stem == path.name or _owns_short_name(path, extension)):
             return stated
     return None
+
+
+def _is_there(name: str) -> bool:
+    """`access` is ten times as quick for a file that is not."""
+    return "\0" not in name and os.access(name, os.F_OK) and isfile(name)
 
 
 def _owns_short_name(path: Path, extension: str) -> bool:
