@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import UsageError
@@ -77,6 +77,7 @@ _NEAR_WORDS = {
 @dataclass(frozen=True)
 class ScoredBox(Box):
     confidence: float  # 0 to 1
+    page: int = 1
 
 
 @dataclass(frozen=True)
@@ -146,4 +147,6 @@ def select_boxes(findings: Iterable[Finding], labels: Collection[str], threshold
 
 def locate_objects(detector: Specialist, picture: Picture, query: ObjectQuery, cancel: Cancel) -> Located:
     boxes = select_boxes(detector.predict(picture, cancel), query.labels, THRESHOLD)
-    return Located(picture.name, boxes, (*query.notices, *picture.notices))
+    return Located(
+        picture.name, tuple(replace(box, page=picture.page) for box in boxes), (*query.notices, *picture.notices)
+    )
