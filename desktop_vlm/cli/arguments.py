@@ -10,7 +10,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import NoReturn, get_args
 
-from desktop_vlm.cli import answers, devices, jobs, locate, models
+from desktop_vlm.cli import answers, devices, jobs, locate, models, read
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
@@ -65,6 +65,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     commands = {
         "ask": _ask,
         "caption": _caption,
+        "read": read.add_arguments,
         "locate": locate.add_arguments,
         "models": models.add_arguments,
         "devices": _devices,
@@ -73,8 +74,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if arguments and arguments[0] in commands:
         parser = _parser(f"desktop-vlm {arguments[0]}")
         commands[arguments[0]](parser)
-        read = parser.parse_args if arguments[0] == "models" else parser.parse_intermixed_args
-        return read(arguments[1:])
+        take = parser.parse_args if arguments[0] == "models" else parser.parse_intermixed_args
+        return take(arguments[1:])
     parser = _parser("desktop-vlm")
     _window(parser)
     options = parser.parse_intermixed_args(arguments)
@@ -95,6 +96,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "commands (each has its own --help):\n"
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
+        "  read PATH...            read the print of pictures and documents\n"
         "  locate IMAGE WORDS      find things in pictures\n"
         f"{jobs.HELP}"
         "  models ACTION           list, get, remove, import and export models\n"
