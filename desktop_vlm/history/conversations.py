@@ -143,13 +143,13 @@ def picture(database: Database, seen: StoredPicture) -> Picture | None:
         copy = read_picture(_folder(database) / seen.key, seen.name)
     except PictureError:
         return None
-    return replace(copy, key=seen.key, full_size=seen.full_size, page=(seen.placement and seen.placement.page) or 1)
+    return replace(copy, key=seen.key, full_size=seen.full_size, page=seen.page or 1)
 
 
 def document(database: Database, seen: StoredPicture, password: str = "") -> Picture | None:
     """All its pages, from its copy or else from its file if that is unchanged. Raises PasswordNeeded."""
     assert seen.document
-    for file in filter(os.path.isfile, (_folder(database) / seen.document.key, seen.document.path)):
+    for file in filter(os.path.isfile, [str(_folder(database) / seen.document.key), seen.document.path]):
         try:
             opened = open_document(file, seen.name, password=password)
         except PasswordNeeded:

@@ -94,13 +94,14 @@ def _html(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
             text, spans = entry.reply.text, entry.reply.doubtful_spans
             yield from (_figure(page, addresses) for page in _pages_of(entry, record))
             yield f'<h2 class="asked">{html.escape(entry.question)}</h2>'
-            yield (None if entry.is_literal else markup.formatted(text, spans)) or markup.literal(text, spans)
+            rich = markup.tabulated(text) if entry.is_literal else markup.formatted(text, spans)
+            yield rich or markup.literal(text, spans)
             yield from (f'<p class="remark">{html.escape(remark)}</p>' for remark in _beside(entry))
     yield "</main>\n</body>\n</html>\n"
 
 
 def _figure(seen: StoredPicture, addresses: Mapping[str, str]) -> str:
-    name = html.escape(seen.name)
+    name = html.escape(seen.title)
     image = f'<img src="{addresses[seen.key]}" alt="{name}">' if seen.key in addresses else ""
     return f"<figure>{image}<figcaption>{name}</figcaption></figure>"
 
@@ -126,7 +127,7 @@ def _markdown(record: Record, addresses: Mapping[str, str]) -> Iterator[str]:
 
 
 def _image(seen: StoredPicture, addresses: Mapping[str, str]) -> str:
-    name = _escaped(one_line(seen.name))
+    name = _escaped(one_line(seen.title))
     return f"![{name}]({addresses[seen.key]})" if seen.key in addresses else name
 
 
@@ -137,9 +138,21 @@ def _beside(turn: Turn) -> list[str]:
 def _answer(turn: Turn) -> str:
     """Its own formatting stays only if a reader that follows links and HTML would show just what we show."""
     text = turn.reply.text.strip()
-    shown = None if turn.is_literal else markup.formatted(text)
+    if turn.is_literal:
+        blocks = markup.blocks_of(turn.reply.text)
+        return "\n\n".join(_lines(block) if isinstance(block, str) else _table(block) for block in blocks)
+    shown = markup.formatted(text)
     if shown and _ANY_READER.render(f"{text}\n\nnext") == f"{shown}<p>next</p>\n":
         return text
+    return _lines(text)
+
+
+def _table(rows: list[list[str]]) -> str:
+    lines = [" | ".join(_escaped(one_line(cell)) for cell in row) for row in rows]
+    return "\n".join(f"| {line} |" for line in (lines[0], " | ".join(["---"] * len(rows[0])), *lines[1:]))
+
+
+def _lines(text: str) -> str:
     return "\n".join(f"{_escaped(line.strip())}  " if line.strip() else "" for line in text.splitlines()).rstrip()
 
 

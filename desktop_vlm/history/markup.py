@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -39,6 +39,29 @@ def formatted(text: str, doubtful: Spans = ()) -> str | None:
 
 def literal(text: str, doubtful: Spans = ()) -> str:
     return f'<p class="literal">{_marked(text, doubtful, 0, len(text))}</p>\n'
+
+
+def blocks_of(text: str) -> Iterator[str | list[list[str]]]:
+    """Text that was read from a page, as its runs of lines and its tables, whose cells are parted by tabs."""
+    for is_table, lines in groupby(text.split("\n"), lambda line: "\t" in line):
+        if is_table:
+            rows = [line.split("\t") for line in lines]
+            width = max(map(len, rows))
+            yield [row + [""] * (width - len(row)) for row in rows]
+        elif run := "\n".join(lines).strip("\n"):
+            yield run
+
+
+def tabulated(text: str) -> str | None:
+    """Text that was read from a page, in which nothing is formatting but its tables. None if it has none."""
+
+    def table(rows: list[list[str]]) -> str:
+        cells = ("".join(f"<td>{_escape(cell)}</td>" for cell in row) for row in rows)
+        return "<table>{}</table>\n".format("".join(f"<tr>{row}</tr>" for row in cells))
+
+    if "\t" not in text:
+        return None
+    return "".join(literal(block) if isinstance(block, str) else table(block) for block in blocks_of(text))
 
 
 def _marked(text: str, doubtful: Spans, start: int, end: int) -> str:

@@ -30,6 +30,8 @@ class Placement:
 class StoredDocument:
     key: str  # of the file, and so of its copy
     path: str  # empty if it was pasted
+    pages: int
+    first: int = 1  # the first page that can be drawn
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,17 @@ class StoredPicture:
     full_size: tuple[int, int]
     document: StoredDocument | None = None  # if it stands for all the pages of one, of which it is the first
     placement: Placement | None = None
+
+    @property
+    def page(self) -> int | None:
+        """Of a document, that its copy shows."""
+        return self.document.first if self.document else self.placement.page if self.placement else None
+
+    @property
+    def title(self) -> str:
+        if not self.document:
+            return self.name
+        return trn("{name}, {count:,} page", "{name}, {count:,} pages", self.document.pages, name=self.name)
 
 
 @dataclass(frozen=True)
@@ -114,7 +127,7 @@ class Turn:
 
     def _citation(self, evidence: Evidence) -> str:
         source, words = self.source_of(evidence), evidence.label
-        page = source and (evidence.page if source.document else source.placement and source.placement.page)
+        page = source and (evidence.page if source.document else source.page)
         if evidence.kind == "object":
             said = tr("Seen in the picture: {words}", words=words)
         elif evidence.kind == "code":

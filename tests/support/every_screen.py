@@ -11,7 +11,7 @@ from desktop_vlm.ui.folders.job_actions import Report
 from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
 from desktop_vlm.ui.window.about import Licences
-from tests.support import pdfs, pictures
+from tests.support import letters, pictures
 from tests.support.folder_window import when_asked
 from tests.support.window import PATIENCE
 
@@ -89,10 +89,16 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     dialog("keys", "F1")
     dialog("about", "Shift+F1")
     dialog("settings", "Ctrl+,", pages=sections)
-    pdfs.write(folder.parent / "pages.pdf")
-    window.open_pictures([str(folder.parent / "pages.pdf")])
+    window.open_pictures([letters.pdf(folder.parent / "pages.pdf")])
     until(lambda: "pages.pdf" in window.image_panel.pictures[0].picture.name)
-    see("pdf")
+    window.chat_panel.box.put("What is the amount due?")
+    window.chat_panel.box.submitted.emit()
+    until(lambda: "Amount due" in window.chat_panel.last_spoken() and not window.chat_panel.opening)
+    press("Ctrl+F")
+    (tools := window.workspace.text_tools).find_bar.field.setText("Kettle")
+    until(lambda: tools.table_button.isVisible() and tools.find_bar.count.text() == "Match 1 of 1.")
+    until(lambda: not window.workspace.page_reader.status)
+    see("pdf, with evidence and Find")
 
     press("Ctrl+L")
     until(lambda: model.key in window.models.cards)

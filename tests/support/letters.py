@@ -50,3 +50,9 @@ def scan(runs=PAGES[0]):
     for x, y, text in runs:
         ImageDraw.Draw(image).text((2 * x, 2 * y), text, "black", ImageFont.load_default(28), anchor="ls")
     return image
+
+
+def point(viewer, x, y):
+    """Where a place on the upright page, in points, is in the viewer."""
+    rect = viewer.viewport.rect
+    return (rect.topLeft() + QPointF(x, y) * (rect.width() / SIZE[0])).toPoint()

@@ -1,6 +1,6 @@
 """Using the window as a person does."""
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, QRect, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -36,3 +36,9 @@ def finished(qtbot, window):
     exchange = window.chat_panel.transcript.exchanges[-1]
     assert not exchange.fault.isVisible(), exchange.fault.text()
     return exchange.question.answer
+
+
+def is_tinted(widget, point):
+    """Whether any colour is drawn over the black and white around this point."""
+    image = widget.grab(QRect(point, point).adjusted(-3, -3, 3, 3)).toImage()
+    return any(image.pixelColor(x, y).hsvSaturation() > 15 for x in range(7) for y in range(7))

@@ -10,14 +10,14 @@ from tests.support.window import drop, finished, type_question
 
 
 @pytest.mark.parametrize("suffix", ["md", "html"])
-def test_unread_pages_and_a_cut_off_answer_are_shown_and_exported(qtbot, open_window, tiny, tmp_path, suffix):
+def test_unread_frames_and_a_cut_off_answer_are_shown_and_exported(qtbot, open_window, tiny, tmp_path, suffix):
     window = open_window(tiny)
     window.preferences.change(max_tokens=16)
-    pictures.noise().save(tmp_path / "scan.tif", save_all=True, append_images=[pictures.noise(8), pictures.noise(9)])
-    drop(window, tmp_path / "scan.tif")
+    pictures.noise().save(tmp_path / "film.gif", save_all=True, append_images=[pictures.noise(8), pictures.noise(9)])
+    drop(window, tmp_path / "film.gif")
     exchange = type_question(qtbot, window, "What?")
     assert finished(qtbot, window).stop == "length"
-    remarks = ["Only page 1 of 3 was read.", "The answer was cut off at the length limit."]
+    remarks = ["Only frame 1 of 3 of the animation was read.", "The answer was cut off at the length limit."]
     assert exchange.note.isVisible()
     assert exchange.note.text().splitlines() == remarks
     talk = window.workspace.chat_controller.conversation

@@ -43,6 +43,7 @@ class ReadAloud(QObject):
             action.setEnabled(tools.isVisible())
             tools.availability_changed.connect(action.setEnabled)
         tools.reading_aloud_requested.connect(self._toggle)
+        tools.stopped.connect(partial(self._begin, "passage"))
 
     def read_on(self) -> None:
         self._begin("document")
@@ -102,8 +103,11 @@ class ReadAloud(QObject):
 
     def _turn(self, state: PaneState, by: int, unit: Unit, is_from_end: bool) -> None:
         def read(state: PaneState, text: PageText) -> None:
-            passages = text.passages(unit)
-            self._say(state, text, passages[-is_from_end] if passages else None, is_new_page=True)
+            if state.number == number:
+                passages = text.passages(unit)
+                self._say(state, text, passages[-is_from_end] if passages else None, is_new_page=True)
+            else:  # it could not be drawn, as the banner says; or the person has turned on
+                self.stop()
 
         if 1 <= (number := (state.page or state.number) + by) <= state.count:
             self._reading = None

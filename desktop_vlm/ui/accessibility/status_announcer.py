@@ -104,7 +104,7 @@ class StatusAnnouncer(QObject):
         self._model.note(tr("Thinking…"), "answer")
 
     def _model_progressed(self, progress: Progress) -> None:
-        is_reading_ahead = progress.stage in ("encode", "read") and not self._model_controller.is_answering
+        is_reading_ahead = progress.stage in ("encode", "read", "page") and not self._model_controller.is_answering
         if progress.stage != "fit" and not is_reading_ahead:  # the banner tells of the fit
             self._model.follow(progress)
 
@@ -119,7 +119,7 @@ class StatusAnnouncer(QObject):
 
     def _opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if pictures and not pictures[-1].continues:  # the image panel announces another page or a region
-            count, name = len(pictures), pictures[0].picture.name
+            count, name = len(pictures), pictures[0].stored.title
             opened = trn("Opened {name}.", "Opened {count} pictures.", count, name=name)
             self._announce(opened if afresh else trn("Added {name}.", "Added {count} pictures.", count, name=name))
 

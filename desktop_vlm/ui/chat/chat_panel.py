@@ -179,4 +179,5 @@ class ChatPanel(QFrame):
 
     def _refresh(self) -> None:
         is_whole = self.chat_controller.conversation.is_whole
-        self.composer.show_state(is_whole, is_whole and not self.opening, self.chat_controller.is_busy)
+        is_document = any(shown.picture.document for shown in self.chat_controller.conversation.staged)
+        self.composer.show_state(is_whole, is_document, is_whole and not self.opening, self.chat_controller.is_busy)

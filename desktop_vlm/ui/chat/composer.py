@@ -175,10 +175,12 @@ class Composer(QWidget):
             each.setAccessibleName(name)
             each.setVisible(bool(name))
 
-    def show_state(self, has_picture: bool, can_ask: bool, is_busy: bool) -> None:
+    def show_state(self, has_picture: bool, is_document: bool, can_ask: bool, is_busy: bool) -> None:
         has_text = bool(self.box.toPlainText().strip())
         if is_busy:
             hint = tr("Ask another; it waits its turn…")
+        elif is_document:
+            hint = tr("Ask about the document…")
         else:
             hint = tr("Ask about the picture…") if has_picture else tr("Open a picture, then ask…")
         self.box.setPlaceholderText(hint)

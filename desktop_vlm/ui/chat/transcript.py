@@ -8,7 +8,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from desktop_vlm.history.record import Pictures
-from desktop_vlm.language import tr, trn
+from desktop_vlm.language import joined, tr, trn
 from desktop_vlm.ui.chat.chat_controller import ChatController
 from desktop_vlm.ui.chat.conversation import Line, OpenTurn
 from desktop_vlm.ui.chat.turn_view import TurnView
@@ -102,10 +102,14 @@ class Transcript(QScrollArea):
             pixmap = QPixmap.fromImage(shown.thumbnail)
             pixmap.setDevicePixelRatio(pixmap.width() / _THUMBNAIL)
             thumbnail.setPixmap(pixmap)
-        text = first.name
+        text = first.title
         if more := len(line.seen) - 1:
             text = trn("{name} and {count} more", "{name} and {count} more", more, name=text)
         title = text if line.is_alone or line is conversation.lines[0] else tr("Added {name}", name=text)
+        if any(seen.document for seen in line.seen):
+            title = joined(
+                "\n", [title, tr("A typed question is about every page, and a button about the one in view.")]
+            )
         return container(row(thumbnail, label(title, "quiet"), stretch=(0, 1)))
 
     def _replace(self, old: Line, new: OpenTurn | None) -> None:

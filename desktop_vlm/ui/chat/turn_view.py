@@ -21,7 +21,7 @@ _STYLE = """
     .doubt { background-color: rgba(240, 170, 20, 70); text-decoration: underline; }
     p, ul, ol, pre, table { margin-top: 0; margin-bottom: 8px; }
     h1, h2, h3, h4, h5, h6 { font-size: medium; margin-top: 6px; margin-bottom: 4px; }
-    pre { white-space: pre-wrap; }
+    pre, .literal { white-space: pre-wrap; }
     table { border-collapse: collapse; margin-top: 6px; }
     td, th { border: 1px solid gray; padding: 3px 8px; }
 """
@@ -41,7 +41,7 @@ class ReplyText(Text):
         self._redraw.stop()
         was_plain_already = text == self._source and not self._is_formatted
         self._source, self._is_literal = text, is_literal
-        html = None if is_literal else markup.formatted(text, doubtful)
+        html = markup.tabulated(text) if is_literal else markup.formatted(text, doubtful)
         self._is_formatted = html is not None
         if html:
             self.setHtml(html.replace("\n</code></pre>", "</code></pre>").strip())  # Qt would show those line ends
@@ -61,8 +61,10 @@ class ReplyText(Text):
         """Nothing, from anywhere. The HTML is ours and names none, so this is a second lock."""
 
     def createMimeDataFromSelection(self) -> QMimeData:
-        data = QMimeData()
-        data.setText(self.textCursor().selection().toPlainText())  # without the marks of doubt
+        data, cursor = QMimeData(), self.textCursor()
+        is_all = cursor.selectionStart() == 0 and cursor.selectionEnd() == self.document().characterCount() - 1
+        # Without the marks of doubt. Qt would put each cell of a table on a line of its own.
+        data.setText(self._source if is_all and self._is_literal else cursor.selection().toPlainText())
         return data
 
     def _catch_up(self) -> None:
@@ -125,8 +127,12 @@ class TurnView(QWidget):
             note = "\n".join(reply.remarks)
         elif question.state == "waiting":
             note = tr("Waiting its turn…")
+        elif reply.text:
+            note = ""
+        elif question.turn.is_literal:
+            note = tr("Reading the print…")
         else:
-            note = "" if reply.text else tr("Looking closer…") if question.is_closer else tr("Thinking…")
+            note = tr("Looking closer…") if question.is_closer else tr("Thinking…")
         for remark, text in (
             (self.note, note),
             (self.doubt, reply.doubt(_WORDS_NAMED)),
@@ -154,7 +160,8 @@ class TurnView(QWidget):
 
     def spoken(self) -> str:
         """The answer without its Markdown's signs, and all that is said beside it."""
-        text, turn = self.reply.toPlainText().strip(), self.question.turn
+        turn = self.question.turn
+        text = (turn.reply.text.replace("\t", ", ") if turn.is_literal else self.reply.toPlainText()).strip()
         citations = [] if turn.is_literal else turn.citations()
         if (more := len(citations) - 1) > 0:
             keys = native(EVIDENCE_KEY)

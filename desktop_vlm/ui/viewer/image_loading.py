@@ -74,8 +74,8 @@ class LoadedPicture:
     def stored(self) -> StoredPicture:
         picture, file = self.picture, None
         if document := picture.document:
-            path = os.path.abspath(document.source) if isinstance(document.source, Path) else ""  # noqa: PTH100
-            file = StoredDocument(document.key, path)
+            path = str(document.source) if isinstance(document.source, Path) else ""
+            file = StoredDocument(document.key, path, picture.pages, picture.page)
         return StoredPicture(picture.key, picture.name, picture.full_size, file, self.placement)
 
     def as_page(self, opened: Picture) -> "LoadedPicture":

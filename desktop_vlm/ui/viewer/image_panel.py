@@ -1,6 +1,6 @@
 """The picture side of the window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -90,6 +90,21 @@ class ImagePanel(QFrame):
             state.boxes, state.evidence = (), ()
         self.refresh()
 
+    def resume(self, pictures: Sequence[LoadedPicture], kept: Mapping[str, LoadedPicture]) -> None:
+        """Those of another conversation, if any. A region is shown as a box, if what it was cut from is `kept`."""
+        self.pictures, self.states, self._is_paired = [*pictures], [], True
+        for shown in pictures:
+            placement = shown.placement
+            opened = kept.get(placement.key) if placement else None
+            is_usable = placement and opened and bool(placement.page) == bool(opened.picture.document)
+            self.states.append(state := PaneState(opened if opened and is_usable else shown))
+            if placement and is_usable:
+                state.resume(shown, placement)
+        self._recent = self.states[::-1]
+        if any(state.page for state in self.states):
+            self.selection_changed.emit()
+        self.refresh()
+
     def add_guest(self, shown: LoadedPicture) -> PaneState:
         self.states.append(state := PaneState(shown, is_guest=True))
         self._recent.insert(0, state)
@@ -109,11 +124,6 @@ class ImagePanel(QFrame):
         for pane in self.panes:
             pane.viewer.show_marks()
         self._refresh_tools()
-
-    def clear(self) -> None:
-        """Back to the drop zone."""
-        self.pictures, self.states, self._recent = [], [], []
-        self.refresh()
 
     def close_tasks(self) -> None:
         for task_queue in self._task_queues:

@@ -27,12 +27,13 @@ from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.marks import paint_marks
 from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, SelectionBox
 from desktop_vlm.ui.viewer.text.text_selection import TextSelection
-from desktop_vlm.ui.viewer.viewport import PaneState, Viewport, polygon_of, rotating
+from desktop_vlm.ui.viewer.viewport import Mark, PaneState, Viewport, edges, polygon_of, rotating
 from desktop_vlm.ui.widgets.colours import Colours
 
 STEP = 2**0.5  # of the zoom, for a key or a button
 _NOTCH = 1.25  # and for a wheel
 _PAN = 0.15  # of the view, for an arrow key
+_NEAR = 4  # px from print, within which a drag selects it
 _Key, _Modifier, _Reason = Qt.Key, Qt.KeyboardModifier, Qt.FocusReason
 _USER_FOCUS = (
     _Reason.MouseFocusReason,
@@ -63,6 +64,7 @@ class ImageView(QLabel):
         self._panned_from: QPointF | None = None
         self._has_focus_ring = False
         self._rotation = 0  # the viewport and the box are of the picture as it is shown, so rotated by this
+        self._revealed: Mark | None = None
         self.text_selection = TextSelection(self)
         self.text_selection.moved.connect(self._follow_caret)
         self.text_selection.turned.connect(self.turned)
@@ -107,6 +109,11 @@ class ImageView(QLabel):
     def show_state(self, state: PaneState | None) -> None:
         shown, rotation = (state.whole, state.rotation) if state else (None, 0)
         if shown is not self._shown or rotation != self._rotation:
+            if state and shown is self._shown:  # what was scrolled to stays on show when the page is rotated
+                state.sought = state.sought or self._revealed
+            else:
+                self.text_selection.show_text(None)
+            self._revealed = None
             size = QSizeF(*shown.picture.full_size) if shown else QSizeF(1, 1)
             size = size.transposed() if rotation % 180 else size
             if state is self.state and size == self.viewport.picture:  # another page: read on from its top, as large
@@ -126,9 +133,7 @@ class ImageView(QLabel):
         self.text_selection.show_text(state.text if state else None)
         if state and state.sought and state.sought.page == state.number and not state.page:
             self.viewport.reveal_print(rotating(self._rotation).mapRect(state.sought.area))
-            if state.is_read:  # until then, the page may yet be found to be on its side
-                state.sought = None
-            self.resized.emit()
+            self._revealed, state.sought = state.sought, None
         self.update()
 
     def zoom_to(self, zoom: float | None, anchor: QPointF | None = None) -> None:
@@ -299,7 +304,9 @@ class ImageView(QLabel):
         is_boxing = self.is_selecting or self._would_start(event)
         if is_boxing or self.selection_box.is_under(self.viewport.rect, event.position()):
             return False
-        return bool((text := self.text_selection.page_text) and text.is_under(self._on_page(event)))
+        near = QRectF(event.position(), event.position()).adjusted(-_NEAR, -_NEAR, _NEAR, _NEAR)
+        text = self.text_selection.page_text
+        return bool(text and text.reaches(*edges(self.placing.inverted()[0].mapRect(near))))
 
     def _on_page(self, event: QMouseEvent) -> tuple[float, float]:
         point = self.placing.inverted()[0].map(event.position())

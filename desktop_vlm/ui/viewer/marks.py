@@ -5,7 +5,7 @@ The colours are fixed, and every outline has a dark and a light edge, since a pa
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
 
 from desktop_vlm.page import Corners
@@ -15,7 +15,7 @@ from desktop_vlm.ui.widgets.colours import EVIDENCE
 
 MATCH, CURRENT_MATCH = QColor("#ffd400"), QColor("#e86a00")
 SELECTED, SPOKEN = QColor("#2f7bff"), QColor("#009e54")
-_MARGIN = 3  # px between evidence and its outline
+_MARGIN = 3  # px between print and its outline
 
 
 def paint_marks(painter: QPainter, placing: QTransform, state: PaneState, selection: TextSelection) -> None:
@@ -23,7 +23,8 @@ def paint_marks(painter: QPainter, placing: QTransform, state: PaneState, select
 
     def fill(outlines: Iterable[Corners], colour: QColor, alpha: int, edge: int = 0) -> None:
         for corners in outlines:
-            _paint(painter, placing.map(polygon_of(corners)), colour, alpha, edge)
+            polygon = placing.map(polygon_of(corners))
+            _paint(painter, _grown(polygon) if edge and alpha else polygon, colour, alpha, edge)
 
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -44,6 +45,17 @@ def paint_marks(painter: QPainter, placing: QTransform, state: PaneState, select
             box = placing.mapRect(mark.area).adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
             _paint(painter, QPolygonF(box), QColor(EVIDENCE), 25 * mark.is_current, 3 if mark.is_current else 1)
     painter.restore()
+
+
+def _grown(outline: QPolygonF) -> QPolygonF:
+    corners = outline.toList()
+
+    def away(corner: QPointF, neighbour: QPointF) -> QPointF:
+        return (corner - neighbour) * (_MARGIN / (QLineF(corner, neighbour).length() or 1))
+
+    return QPolygonF(
+        [each + away(each, corners[place - 1]) + away(each, corners[place - 3]) for place, each in enumerate(corners)]
+    )
 
 
 def _paint(painter: QPainter, polygon: QPolygonF, colour: QColor, alpha: int, edge: int) -> None:

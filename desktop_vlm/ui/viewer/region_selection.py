@@ -56,8 +56,7 @@ class RegionSelection(QObject):
     def _turned(self, state: PaneState, number: int, outcome: LoadedPicture | Error) -> None:
         if state.page == number:
             state.page = None
-        if isinstance(outcome, LoadedPicture):
-            state.turn_to(outcome)
+        state.turn_to(outcome if isinstance(outcome, LoadedPicture) else state.whole)
         self._task_done(outcome)
 
     def _cut(self, state: PaneState, area: QRectF | None, rotation: int, outcome: LoadedPicture | Error) -> None:

@@ -198,10 +198,20 @@ class PaneState:
     def choose(self, area: QRectF | None) -> None:
         self.area, self.part = area, None
 
+    def resume(self, part: LoadedPicture, placement: Placement) -> None:
+        """As it was when an earlier conversation left off. Its page may have yet to be drawn."""
+        number = placement.page or 1
+        self.area, self.part = None if placement.is_whole else placed(WHOLE, placement), part
+        self.page = None if number == self.number else number
+        if placement.rotation:
+            self.rotations[number] = placement.rotation
+
     def turn_to(self, whole: LoadedPicture) -> None:
-        self.whole, self.boxes = whole, ()
-        self.choose(None)
-        self.forget_text()
+        if whole is not self.whole:
+            self.whole, self.boxes = whole, ()
+            self.forget_text()
+        if not (self.part and self.part.placement and self.part.placement.page == self.number):
+            self.choose(None)
 
     def forget_text(self) -> None:
         self.text, self.fault, self.matches, self.match, self.spoken = None, None, [], None, None

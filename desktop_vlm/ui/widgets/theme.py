@@ -124,6 +124,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ width: 0; border: none; }}
         QPlainTextEdit[readOnly="true"] {{
             qproperty-textInteractionFlags: "TextSelectableByMouse|TextSelectableByKeyboard"; }}
+        TextSelection, TextSelection:focus {{ background: transparent; border: none; padding: 0; }}
         #editor, #editor:focus {{ border: 2px solid {accent}; border-radius: 6px; padding: 0; }}
         ComboBox {{ combobox-popup: 0; }}
         ComboBox::drop-down {{ border: none; width: {em + 10}px; }}

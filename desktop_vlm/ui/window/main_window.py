@@ -219,6 +219,7 @@ class Window(QMainWindow):
         self.opener.settled.connect(self._settled)
         self.library.readers_changed.connect(self.workspace.page_reader.read_again)
         self.workspace.text_tools.reader_requested.connect(self._get_reader)
+        self.workspace.text_tools.script_requested.connect(self._choose_script)
         self.workspace.text_tools.reader_missed.connect(self._offer_reader)
         self.workspace.chat_controller.answered.connect(self._offer_reader_for)
         self.opener.folders_arrived.connect(self.show_folders)
@@ -329,8 +330,19 @@ class Window(QMainWindow):
         self._banner.offer(text, tr("Get the text reader"), self._get_reader)
 
     def _offer_reader_for(self, question: OpenTurn) -> None:
-        if question.turn.is_literal and any(isinstance(state.fault, NoReader) for state in self.image_panel.states):
+        readers, shown = self.library.readers, self.workspace.chat_controller.conversation.shown
+        is_missing = readers == [] or (readers and self.preferences.current.script not in ("auto", *readers))
+        if (
+            is_missing
+            and question.turn.is_literal
+            and not all(shown[key].picture.text_layer for key in question.turn.about)
+        ):
             self._offer_reader()
+
+    def _choose_script(self) -> None:
+        dialog = SettingsDialog(self, self)
+        dialog.open()
+        dialog.show_page(dialog.reading)
 
     def _show_error(self, fault: str | Error) -> None:
         text = str(fault.cause if isinstance(fault, StorageMissing) else fault)

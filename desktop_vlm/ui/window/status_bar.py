@@ -77,7 +77,8 @@ class StatusBar(QStatusBar):
             return  # a move to a faster device while idle, whose end is not signalled
         if progress.stage == "fit":  # a sentence for the banner
             return
-        if self.is_model_shared and progress.stage in ("encode", "read") and not self._model_controller.is_answering:
+        is_reading = progress.stage in ("encode", "read", "page")
+        if self.is_model_shared and is_reading and not self._model_controller.is_answering:
             return
         self.say(str(progress))
         if progress.stage != "read" or progress.done:  # a short question would only make it flicker

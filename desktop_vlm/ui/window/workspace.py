@@ -209,7 +209,7 @@ class Workspace(QSplitter):
         conversation = self.chat_controller.conversation
         shown = conversation.staged
         if _identities(shown) != _identities(self.image_panel.pictures):
-            self.image_panel.show_pictures(shown, True) if shown else self.image_panel.clear()
+            self.image_panel.resume(shown, conversation.shown)
         self._show_findings(conversation.questions[-1] if conversation.questions else None)
         self.history.mark(conversation.head.token)
 

@@ -9,7 +9,7 @@ import pytest
 
 from desktop_vlm import paths
 from desktop_vlm.settings import save_settings
-from tests.support import desktop, pdfs, pictures, screen_reader
+from tests.support import desktop, letters, pdfs, pictures, screen_reader
 from tests.support.processes import COMMAND, wait_for
 
 pytestmark = pytest.mark.skipif(not os.access(screen_reader.LAUNCHER, os.X_OK), reason="needs at-spi2-core")
@@ -107,6 +107,32 @@ def test_unnamed_controls_are_found_and_a_reader_as_old_as_orca_43_is_given_noti
     ]
 
 
+def test_a_letter_is_asked_about_searched_and_read_through(qapp, tiny, tmp_path):
+    save_settings(max_tokens=4, device="cpu")
+    with person_using(*COMMAND, "--model", str(tiny), letters.pdf(tmp_path / "letter.pdf")) as person:
+        person.hear("Opened letter.pdf, 3 pages.")
+        person.reach("Your question")
+        person.enter("What is the amount due?")
+        assert person.hear("Page 3 says: “Amount due: 41.20”").startswith("41.20")
+        person.press("F4")
+        wait_for(lambda: person.reader.heard()[-1] == "Page 3 says: “Amount due: 41.20”")
+        person.inspect("Show on the page")
+        person.press("ctrl+f", "Find in the text")
+        person.enter("okafor")
+        person.hear("Page 1: Dear Ms Okafor,")
+        person.inspect("Page 2")
+        person.press("Escape", "Picture: letter.pdf, page 1")
+        person.press("ctrl+shift+i")
+        assert person.reader.text(person.reach("Text on the page")).splitlines() == [
+            text for _, _, text in letters.PAGES[0]
+        ]
+        person.press("alt+Down")
+        person.hear("There is no voice")
+        person.press("alt+Down")
+        person.hear("Your order from the harbour shop")
+    assert not person.faults, set(person.faults)
+
+
 def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, tmp_path):
     hub.add("HuggingFaceTB/SmolVLM-500M-Instruct")
     hold = hub.hold()
@@ -149,7 +175,7 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
             announcement
         ]
 
-        person.press("ctrl+f", "Search the history")
+        person.press("ctrl+shift+h", "Search the history")
         person.inspect("Private mode")
         person.look_into("ctrl+shift+d", "Delete this conversation")
         person.look_into("ctrl+shift+p", "Saved prompts")

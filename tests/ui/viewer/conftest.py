@@ -7,15 +7,21 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMainWindow
 
+from desktop_vlm.ui.accessibility import announcer
+from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
+from desktop_vlm.ui.accessibility.read_aloud import ReadAloud
+from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.opener import Opener
+from desktop_vlm.ui.viewer.text.page_reader import PageReader
+from desktop_vlm.ui.viewer.text.text_tools import TextTools
 from desktop_vlm.ui.widgets.controls import Menus
 from tests.support import desktop
 from tests.support.window import PATIENCE
 
 
 class ViewerHarness(QMainWindow):
-    """The image panel and the opener, with a list in the place of the model."""
+    """The image panel, its text tools and the opener, with a list in the place of the model."""
 
     def __init__(self, qtbot):
         super().__init__()
@@ -23,6 +29,13 @@ class ViewerHarness(QMainWindow):
         menus = Menus(self.menuBar())
         self.image_panel = ImagePanel(menus)
         self.opener = Opener(self, menus, self.image_panel)
+        self.is_private, self.said, self.messages = False, [], []
+        self.page_reader = PageReader(self.image_panel, Preferences(self), lambda: self)
+        self.tools = TextTools(self.image_panel, self.page_reader, menus)
+        self.tools.message_posted.connect(self.messages.append)
+        self.image_panel.put_above(self.tools, self.tools.controls())
+        self.answer_reader = AnswerReader(self)
+        ReadAloud(self.answer_reader, self.image_panel, self.tools, menus)
         self.setCentralWidget(self.image_panel)
         self.opener.began.connect(self._began)
         self.opener.opened.connect(self._opened)
@@ -40,6 +53,11 @@ class ViewerHarness(QMainWindow):
     def open(self, *items, add=False):
         self.opener.open(items, add)
         return self.wait_for_pictures()
+
+    def read(self):
+        """The state of the picture in view, once its page has been drawn and read."""
+        self.until(lambda: not self.pending and self.image_panel.viewer.state.is_read)
+        return self.image_panel.viewer.state
 
     def keys(self, *names):
         for name in names:
@@ -64,6 +82,8 @@ class ViewerHarness(QMainWindow):
 
     def closeEvent(self, event):
         self.opener.close()
+        self.page_reader.close()
+        self.answer_reader.voice.close()
 
     def _began(self):
         self.pending += 1
@@ -76,8 +96,9 @@ class ViewerHarness(QMainWindow):
 
 
 @pytest.fixture
-def harness(qtbot):
+def harness(qtbot, monkeypatch):
     harness = ViewerHarness(qtbot)
+    monkeypatch.setattr(announcer, "listeners", [harness.said.append])
     qtbot.addWidget(harness)
     harness.setGeometry(0, 0, 832, 640)
     with qtbot.waitActive(harness):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QNativeGestureEvent, QPointingDevice, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from desktop_vlm.pictures import loader
 from desktop_vlm.types import Box
 from desktop_vlm.ui.viewer.findings import show_boxes
 from desktop_vlm.ui.viewer.image_loading import from_qt, to_qt
@@ -68,16 +69,22 @@ def test_keys_and_buttons_zoom_and_move(qtbot, harness):
     assert image_panel.zoom_button.text() == "100%"
 
 
-def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduced(harness, tmp_path):
-    image = pictures.noise(size=(8400, 120))
-    (picture,) = harness.open(pictures.saved(image, tmp_path / "long.bmp"))
-    assert picture.image.size == (4200, 60)
+@pytest.fixture
+def reducing(monkeypatch):
+    """Pictures are reduced at a fifth of the usual size."""
+    monkeypatch.setattr(loader, "USEFUL_SIDE", 800)
+
+
+def test_at_full_size_the_screen_shows_the_files_own_pixels_though_it_was_reduced(harness, reducing, tmp_path):
+    image = pictures.noise(size=(1680, 840))
+    (picture,) = harness.open(pictures.saved(image, tmp_path / "large.bmp"))
+    assert picture.image.size == (840, 420)
     harness.keys("Ctrl+0")
-    drawn, at = from_qt(harness.grab_at_full_detail()).convert("RGB"), harness.point(4100, 10)
-    assert drawn.crop((at.x(), at.y(), at.x() + 200, at.y() + 100)) == image.crop((4100, 10, 4300, 110))
+    drawn, at = from_qt(harness.grab_at_full_detail()).convert("RGB"), harness.point(700, 350)
+    assert drawn.crop((at.x(), at.y(), at.x() + 200, at.y() + 100)) == image.crop((700, 350, 900, 450))
 
     harness.drag(at, at + QPoint(200, 100), keys=Qt.ShiftModifier)
-    assert harness.wait_for_pictures()[0].image == image.crop((4100, 10, 4300, 110))
+    assert harness.wait_for_pictures()[0].image == image.crop((700, 350, 900, 450))
     assert not harness.faults
 
 
@@ -99,6 +106,26 @@ def test_a_box_is_drawn_resized_moved_and_taken_away(qtbot, harness):
     assert [batch[0].continues for batch in harness.given] == [False, True, True, True, True]
 
 
+@pytest.mark.parametrize(("keys", "angle"), [(["Ctrl+]"], -90), (["Ctrl+["], 90), (["Ctrl+]"] * 2, 180)])
+def test_a_rotated_picture_is_shown_asked_about_and_boxed_as_it_is_seen(harness, keys, angle):
+    (whole,) = harness.open(ramp())
+    harness.keys(*keys)
+    (rotated,) = harness.wait_for_pictures()
+    seen = whole.image.rotate(angle, expand=True)
+    assert (rotated.name, rotated.image.tobytes()) == ("ramp, rotated", seen.tobytes())
+    for zoom in ([], ["Ctrl+0"]):
+        harness.keys(*zoom)
+        drawn = harness.grab_at_full_detail().pixelColor(harness.point(500, 700))
+        assert drawn.getRgb()[:3] == pytest.approx(seen.getpixel((500, 700)), abs=1)
+    harness.drag(harness.point(500, 640), harness.point(700, 760), keys=Qt.ShiftModifier)
+    (region,) = harness.wait_for_pictures()
+    assert region.image.tobytes() == seen.crop((500, 640, 700, 760)).tobytes()
+    harness.keys(*["Ctrl+[" if angle < 0 else "Ctrl+]"] * len(keys))
+    assert harness.wait_for_pictures()[0].image.tobytes() == region.image.rotate(-angle, expand=True).tobytes()
+    harness.keys("Ctrl+Shift+B")
+    assert harness.wait_for_pictures() == [whole]
+
+
 def test_a_box_is_made_by_keyboard(harness):
     (whole,) = harness.open(ramp())
     harness.keys("Ctrl+B", "Right", "Esc")
@@ -111,11 +138,11 @@ def test_a_box_is_made_by_keyboard(harness):
     assert harness.wait_for_pictures() == [whole]
 
 
-def test_a_region_of_a_file_that_has_gone_is_cut_from_the_reduced_copy_and_says_so(harness, tmp_path):
-    harness.open(pictures.saved(Image.new("RGB", (8400, 60), "red"), tmp_path / "gone.png"))
+def test_a_region_of_a_file_that_has_gone_is_cut_from_the_reduced_copy_and_says_so(harness, reducing, tmp_path):
+    harness.open(pictures.saved(Image.new("RGB", (1680, 840), "red"), tmp_path / "gone.png"))
     (tmp_path / "gone.png").unlink()
     harness.keys("Ctrl+B", "Return")
-    assert harness.wait_for_pictures()[0].image.getcolors() == [(4200 * 30, (255, 0, 0))]
+    assert harness.wait_for_pictures()[0].image.getcolors() == [(840 * 420, (255, 0, 0))]
     assert "reduced copy of gone.png" in harness.faults[0]
 
 
@@ -145,7 +172,7 @@ def test_two_pictures_stand_side_by_side_and_each_can_be_boxed(harness):
     assert names == [["Region of red"], ["Region of red", "Region of blue"]]
     harness.keys("Ctrl+Shift+B")
     assert [picture.name for picture in harness.wait_for_pictures()] == ["red", "lime", "blue"]
-    image_panel.clear()
+    image_panel.resume([], {})
     assert image_panel.folder_button.isVisible()
     assert not image_panel.in_view()
 

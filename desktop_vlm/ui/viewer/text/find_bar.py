@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
@@ -15,7 +15,7 @@ from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.text.page_reader import PageReader
 from desktop_vlm.ui.viewer.text.page_text import searchable
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import button, column, label, row
+from desktop_vlm.ui.widgets.basic import button, label, row
 from desktop_vlm.ui.widgets.controls import field
 
 _TYPING_MS = 250
@@ -29,6 +29,8 @@ class _Match(NamedTuple):
 
 
 class FindBar(QWidget):
+    left = Signal()
+
     def __init__(self, image_panel: ImagePanel, page_reader: PageReader) -> None:
         super().__init__()
         self.setObjectName("find")
@@ -42,7 +44,7 @@ class FindBar(QWidget):
         self.forward = symbol_button("\u203a", tr("Next match"), lambda: self.step(1))
         self.close_button = button(tr("Close"), self.leave, "quiet")
         self.close_button.setAccessibleName(tr("Close Find"))
-        self.setLayout(column(row(self.field, self.back, self.forward, self.close_button, spacing=4), self.count))
+        self.setLayout(row(self.field, self.count, self.back, self.forward, self.close_button, stretch=(1, 1)))
         note_keys(self.field, {"Return": tr("Next match"), "Shift+Return": tr("Previous match"), "Esc": tr("Close")})
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._seek)
@@ -64,6 +66,7 @@ class FindBar(QWidget):
             viewer.text_selection.select(*viewer.state.match)
         viewer.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self.end()
+        self.left.emit()
 
     def end(self) -> None:
         self.hide()
@@ -120,7 +123,6 @@ class FindBar(QWidget):
                 told = tr("Page {number}: {text}", number=state.number, text=line) if state.count > 1 else line
         self._image_panel.show_marks()
         self.count.setText(summary := self._summary())
-        self.count.setVisible(bool(summary))
         if self._is_untold and (told or not (current or self._is_reading())):
             self._is_untold = False
             announce(self, joined(" ", [summary, told]), urgent=True)

@@ -98,11 +98,10 @@ class PageReader(QObject):
             yield from (_Task(state, number, False) for number in onward if number not in state.searchable)
 
     def _advance(self) -> None:
-        wanted = next(self._wanted(), None)
         if task := self._task:
-            if not wanted or (task != wanted and (task.is_shown or wanted.is_shown) and task not in self._wanted()):
+            if task not in self._wanted():
                 task.cancel.set()
-        elif task := wanted:
+        elif task := next(self._wanted(), None):
             self._task, done = task, partial(self._done, task)
             read = partial(_read, settings=self._preferences.current, privacy=self._privacy(), cancel=task.cancel)
             if task.is_shown:

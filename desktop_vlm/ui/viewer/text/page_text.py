@@ -20,6 +20,7 @@ Unit = Literal["line", "paragraph"]
 
 # A hyphen inside a word, which may have been broken there; a run of spaces; any other character.
 _PIECES = re.compile(r"(?<=[^\W\d])[-\u00ad\u2010]\n?(?=[^\W\d])|(\s+)|(.)")
+_ACROSS = 20  # a point in the margin belongs to the line at its height, even if the next line reaches nearer
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 
 
@@ -47,7 +48,7 @@ def _fold(character: str) -> str:
 
 
 class PageText:
-    """A printed line is a line of `text`, and so is a table's row. Without a `page`, more lines are still to come."""
+    """Print that stands side by side is one line of `text`. Without a `page`, more lines are still to come."""
 
     def __init__(self, size: tuple[int, int], page: Page | None, lines: Sequence[Line] = ()) -> None:
         self.page, self._size = page, size
@@ -55,8 +56,11 @@ class PageText:
         self.lines = [*page.lines, *codes] if page else [*lines]
         self.tables = [block for block in page.blocks if isinstance(block, Table)] if page else []
         in_tables = {index for table in self.tables for index in table.lines}
-        rows = {index: row for row in (page.rows if page else ()) for index in row if index in in_tables}
-        ends = ["\t" if index + 1 in rows.get(index, ()) else "\n" for index in range(len(self.lines))]
+        self._continued = {index for row in (page.rows if page else ()) for index in row if index + 1 in row}
+        ends = [
+            "\n" if index not in self._continued else "\t" if index in in_tables else " "
+            for index in range(len(self.lines))
+        ]
         self.text = "".join(line.text + end for line, end in zip(self.lines, ends, strict=True))[:-1]
         self._starts = [*accumulate((len(line.text) + 1 for line in self.lines), initial=0)]
         self._boxes = [(line.left, line.top, line.right, line.bottom) for line in self.lines]
@@ -87,17 +91,19 @@ class PageText:
         share = _stops(line)[offset - self._starts[index]]
         return _part(line.corners, share, share)
 
-    def is_under(self, point: Point) -> bool:
-        x, y = point
-        return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in self._boxes)
+    def reaches(self, left: float, top: float, right: float, bottom: float) -> bool:
+        """Whether any line lies in this area, even partly."""
+        return any(box[0] <= right and left <= box[2] and box[1] <= bottom and top <= box[3] for box in self._boxes)
 
     def offset_at(self, point: Point) -> int:
         """Of the gap between characters that is nearest."""
 
         def distance(index: int) -> float:
             corners = self.lines[index].corners
-            x, y = _at(corners, *(min(1, max(0, share)) for share in _within(corners, point)))
-            return math.hypot((x - point[0]) * self._size[0], (y - point[1]) * self._size[1])
+            along, down = _within(corners, point)
+            start, end, low = ((x * self._size[0], y * self._size[1]) for x, y in (*corners[:2], corners[3]))
+            beside, under = max(0, -along, along - 1), max(0, -down, down - 1)
+            return beside * math.dist(start, end) + _ACROSS * under * math.dist(start, low)
 
         line = self.lines[index := min(range(len(self.lines)), key=distance)]
         along, stops = _within(line.corners, point)[0], _stops(line)
@@ -107,10 +113,9 @@ class PageText:
         words = (word.span() for word in re.finditer(r"\S+", self.text))
         return next((span for span in words if span[1] >= offset), (offset, offset))
 
-    def offset_in(self, other: "PageText", offset: int) -> int | None:
-        """The same place in a later reading of the page."""
-        line = self.lines[index := self._line_at(offset)]
-        return other._starts[other.lines.index(line)] + offset - self._starts[index] if line in other.lines else None
+    def offset_in(self, other: "PageText", offset: int) -> int:
+        """The same place in a later reading of the page, whose lines may be split and ordered otherwise."""
+        return other.offset_at(_at(self.caret(offset), 0.5, 0.5))
 
     def table_at(self, offset: int) -> Table | None:
         return next((table for table in self.tables if self._line_at(offset) in table.lines), None)
@@ -131,11 +136,15 @@ class PageText:
                 indexes = [*paragraph.lines]
             else:
                 indexes = [index]
-                while self.text.startswith("\t", self._starts[indexes[-1] + 1] - 1):
+                while indexes[-1] in self._continued and (unit == "line" or indexes[-1] + 1 not in paragraphs):
                     indexes.append(indexes[-1] + 1)
             is_as_printed = all(spoken[each] == self.lines[each].text for each in indexes)
-            words = paragraph.text if paragraph and is_as_printed else ", ".join(spoken[each] for each in indexes)
-            passages.append(Passage(self.span_of(indexes), words))
+            span = self.span_of(indexes)
+            if is_as_printed:
+                words = paragraph.text if paragraph else self.text[span[0] : span[1]].replace("\t", ", ")
+            else:
+                words = ", ".join(spoken[each] for each in indexes)
+            passages.append(Passage(span, words))
             index = max(indexes) + 1
         return passages
 

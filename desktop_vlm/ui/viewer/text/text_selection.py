@@ -71,12 +71,13 @@ class TextSelection(QPlainTextEdit):
         """What is selected stays so while more of the page is read."""
         if (old := self.page_text) is new:
             return
-        ends = [old.offset_in(new, end) for end in (self.anchor, self.position)] if old and old.lines and new else []
+        is_kept = old and new and old.lines and new.lines and (self.textCursor().hasSelection() or self.is_dragged)
+        ends = [old.offset_in(new, end) for end in (self.anchor, self.position)] if old and new and is_kept else []
         self.page_text = new
         self.blockSignals(True)
         self.setPlainText(new.text if new else "")
-        if len(kept := [end for end in ends if end is not None]) == 2:
-            self.select(*kept)
+        if ends:
+            self.select(*ends)
         self.blockSignals(False)
         self.setVisible(self.has_text or self.hasFocus())
 

@@ -22,6 +22,8 @@ from desktop_vlm.ui.widgets.controls import Menus
 class TextTools(QWidget):
     reading_aloud_requested = Signal()
     reader_requested = Signal()
+    script_requested = Signal()
+    stopped = Signal()  # by Esc; or what `with_text` waited for will not come
     reader_missed = Signal()  # something that needs the text reader was asked for
     message_posted = Signal(str)
     failed = Signal(object)  # Error
@@ -37,10 +39,11 @@ class TextTools(QWidget):
         self.table_button = button(tr("Copy table"), self._copy_table, "quiet")
         self.reader_button = button(tr("Get the text reader"), self.reader_requested.emit, "quiet")
         self.reader_button.setAccessibleDescription(str(NoReader()))
+        self.script_button = button(tr("Choose a script…"), self.script_requested.emit, "quiet")
         self.status, self.notices = label("", "quiet", wrap=False), label("", "doubt")
-        buttons = (self.find_button, self.aloud_button, self.table_button, self.reader_button)
+        self._buttons = (self.find_button, self.aloud_button, self.table_button, self.reader_button, self.script_button)
         self.setLayout(
-            column(container(FlowLayout(*buttons, None, self.status)), self.notices, self.find_bar, spacing=4)
+            column(container(FlowLayout(*self._buttons, None, self.status)), self.notices, self.find_bar, spacing=4)
         )
         self._actions = [
             menus.add("text", tr("&Next match"), "F3", partial(self.find_bar.step, 1)),
@@ -49,11 +52,14 @@ class TextTools(QWidget):
             menus.add("text", tr("Copy the &table"), "Ctrl+Shift+T", self._copy_table),
         ]
         page_reader.changed.connect(self._refresh)
+        for leaving in (self.find_bar.left, *(pane.viewer.text_selection.left for pane in image_panel.panes)):
+            leaving.connect(self.stopped)
         self._offer()
+        self._refresh()
 
     def controls(self) -> list[QWidget]:
-        bar, own = self.find_bar, [self.find_button, self.aloud_button, self.table_button, self.reader_button]
-        return [*own, bar.field, bar.back, bar.forward, bar.close_button]
+        bar = self.find_bar
+        return [*self._buttons, bar.field, bar.back, bar.forward, bar.close_button]
 
     def find_text(self) -> None:
         self.find_bar.begin()
@@ -89,7 +95,11 @@ class TextTools(QWidget):
         is_missing = isinstance(fault, NoReader)
         if not state and not self.find_bar.isHidden():
             self.find_bar.end()
-        for each, is_shown in ((self.reader_button, is_missing), (self.table_button, bool(text and text.tables))):
+        for each, is_shown in (
+            (self.table_button, bool(text and text.tables)),
+            (self.reader_button, is_missing),
+            (self.script_button, bool(text and text.page and text.page.has_unread_script)),
+        ):
             if each.hasFocus() and not is_shown:
                 self.find_button.setFocus()
             each.setVisible(is_shown)
@@ -98,11 +108,13 @@ class TextTools(QWidget):
         self.notices.setVisible(bool(notices))
         if self._awaited and self._awaited[0] is not state:
             self._awaited = None
+            self.stopped.emit()
         if self._awaited and state and state.is_read and not state.page:
             (_, act), self._awaited = self._awaited, None
             if text:
                 act(state, text)
             else:
+                self.stopped.emit()
                 self.reader_missed.emit() if is_missing else self.failed.emit(fault)
 
     def _enter(self, _: PaneState, text: PageText) -> None:
