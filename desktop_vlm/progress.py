@@ -17,6 +17,7 @@ Stage = Literal[
     "load",
     "encode",
     "read",
+    "page",
     "check",
     "fit",
     "warning",
@@ -38,6 +39,7 @@ _LABELS: dict[Stage, str] = {
     "load": for_later("Loading the model"),
     "encode": for_later("Looking at the picture"),
     "read": for_later("Reading"),
+    "page": "",
     "check": for_later("Checking and timing a device"),
     "fit": "",
     "warning": "",
@@ -60,6 +62,8 @@ class Progress:
     note: str = ""  # for "check", the device; for "fit" (in memory) and "warning", a whole sentence
 
     def __str__(self) -> str:
+        if self.stage == "page":
+            return tr("Reading page {number:,} of {total:,}…", number=self.done + 1, total=self.total)
         label = translated(_LABELS[self.stage])
         if self.note:
             return f"{label}: {self.note}…" if label else self.note

@@ -16,6 +16,7 @@ CUT_SHORT: dict[Stop, str] = {
     "loop": for_later("The answer was cut off because the model began to repeat itself."),
     "cancelled": for_later("Stopped."),
 }
+UNSURE = for_later("The model is unsure of this.")  # the doubt of an answer whose confidence is low
 
 
 P = TypeVar("P", covariant=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from desktop_vlm.api.generation import Generation, Generative
+from desktop_vlm.api.model_output import ModelOutput
 from desktop_vlm.api.request import Messages, Options
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.bugs import report_fault
@@ -62,7 +63,7 @@ def generate_many(
         if any(generations for _, generations in taken):
             failures = failures + 1 if batch.has_failed else 0
         for each, generations in taken:
-            is_ready = generations and all(generation.is_whole for generation in generations) and each.is_current()
+            is_ready = generations and all(generation.is_ready for generation in generations) and each.is_current()
             yield each, generations if is_ready else start(each)
 
 
@@ -71,7 +72,7 @@ class _Batch:
 
     def __init__(self, cancel: Cancel) -> None:
         self._cancel, self._deadline = cancel, time.monotonic() + _GATHERING_S
-        self._members: dict[int, Generation] = {}  # by tag
+        self._members: dict[int, ModelOutput] = {}  # by tag
         self.has_failed = False
 
     def has_room(self, count: int) -> bool:
@@ -83,10 +84,13 @@ class _Batch:
         """Returns those that were taken, all or none, once the child has read their prompts."""
         if isinstance(generations, PictureError) or not all(each.can_be_batched for each in generations):
             return ()
-        for index, generation in enumerate(generations):
+        sent: set[object] = set()
+        for generation in generations:
             ask = generation.begin()
-            join = JoinBatch(next(_TAGS), replace(ask, images={}) if index else ask, is_first=not self._members)
-            self._members[join.tag] = generation
+            unsent = {key: image for key, image in ask.images.items() if (key, ask.views.get(key)) not in sent}
+            sent |= {(key, ask.views.get(key)) for key in unsent}
+            join = JoinBatch(next(_TAGS), replace(ask, images=unsent), is_first=not self._members)
+            self._members[join.tag] = generation.output
             self._send(join)
         return generations
 

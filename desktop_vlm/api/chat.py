@@ -19,9 +19,9 @@ from desktop_vlm.types import Answer, Detail, Message
 class Chat:
     """Made by `Model.chat`. One thread asks at a time; any thread may call `stop`."""
 
-    def __init__(self, model: Generative, detail: Detail, system: str) -> None:
+    def __init__(self, model: Generative, options: Options, system: str) -> None:
         require_type("system", system, str, tr("text"))
-        self._model, self._options = model, Options(detail=detail)
+        self._model, self._options = model, options
         self._messages: list[Message[Picture]] = [Message("system", system)] if system else []
         self._waiting: list[Picture] = []  # shown with the next question
         self._answers: list[Answer] = []

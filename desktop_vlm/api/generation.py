@@ -1,62 +1,25 @@
-"""An answer as it arrives, with its confidence and its notices."""
+"""An answer as it arrives: from the print alone, or from the language model and checked against the print."""
 
-import math
-import re
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
-from desktop_vlm.api.request import Messages, Options, Query
+from desktop_vlm.api.model_output import ModelOutput
+from desktop_vlm.api.request import Messages, Options
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.engine.messages import Ask, Planned, Token
-from desktop_vlm.errors import Cancelled
-from desktop_vlm.language import for_later, joined, tr, trn
-from desktop_vlm.types import Answer, Stop
+from desktop_vlm.engine.messages import Ask
+from desktop_vlm.errors import Cancelled, PictureError
+from desktop_vlm.language import translated
+from desktop_vlm.types import UNSURE, Answer, Stop
 from desktop_vlm.worker.supervisor import Supervisor
 
-# How sure the model was of an answer, and of each of its words. docs/performance.md says how well this predicts.
-_SHORT = 4  # words
-# Below these an answer, and a word, are doubtful. A sentence has rivals that are just as right, so it is held to less.
-_IF_SHORT, _IF_LONG = (0.85, 0.6), (0.4, 0.25)
-
-_WORD = re.compile(r"\w(?:\S*\w)?")
-# Doubt about these is about how to put it, and not about the picture.
-_JOINING = frozenset(
-    re.findall(
-        r"\w+",
-        "a also an and appears are as at be been being but by can for from has have image in includes is it its may of"
-        " on or photo picture see seems shows some that the their there these they this to we which while with",
-    )
-)
-
-
-def confidence_of(tokens: Sequence[Token]) -> float:
-    return math.exp(sum(token.log_probability for token in tokens) / len(tokens)) if tokens else 0.0
-
-
-def is_doubtful(text: str, confidence: float) -> bool:
-    return bool(text) and confidence < _levels(text)[0]
-
-
-def doubtful_spans(text: str, tokens: Sequence[Token]) -> tuple[tuple[int, int], ...]:
-    """Where the words lie whose tokens, together, were unlikely."""
-    if not "".join(token.written for token in tokens).startswith(text):
-        return ()  # what is shown is not in the model's own words
-    odds, end = [0.0] * len(text), 0
-    for token in tokens:
-        # A token counts for the word that it begins in. One that ends no character counts for the next.
-        start, end = end + len(token.written) - len(token.written.lstrip()), end + len(token.written)
-        if start < len(odds):
-            odds[start] += token.log_probability
-    level = _levels(text)[1]
-    words = (word for word in _WORD.finditer(text) if word[0].lower() not in _JOINING)
-    return tuple(word.span() for word in words if math.exp(sum(odds[word.start() : word.end()])) < level)
-
-
-def _levels(text: str) -> tuple[float, float]:
-    return _IF_SHORT if len(text.split()) <= _SHORT else _IF_LONG
+if TYPE_CHECKING:  # the window appears before these, and NumPy with them, are imported
+    from desktop_vlm.api.grounding import Grounding
+    from desktop_vlm.pipelines.answers.checking import Checker
+    from desktop_vlm.pipelines.answers.direct import Printed
 
 
 class Generative(Protocol):
@@ -70,126 +33,124 @@ class Generative(Protocol):
 class Generation:
     """Made by `Model.generate`. Iterate over it for the answer in pieces, or call `answer` for the whole."""
 
-    def __init__(self, supervisor: Supervisor, query: Query, closer_look: str, cancel: Cancel) -> None:
-        self.supervisor, self._query, self._closer_look, self._cancel = supervisor, query, closer_look, cancel
-        self._start: float | None = None  # until the model is asked
-        self._plan = Planned("", (), 0, 0, query.ask.dropped, 0)
-        self._tokens: list[Token] = []
-        self._blank = ""  # in place of the model's answer, which would be a scene of its own invention
-        self._device_notices: list[str] = []
-        self._first_token_s = 0.0
+    def __init__(self, supervisor: Supervisor, grounding: "Grounding", cancel: Cancel) -> None:
+        self._supervisor, self._grounding, self._cancel = supervisor, grounding, cancel
+        self._output: ModelOutput | None = None
+        self._checker: Checker | None = None
+        self._printed: Printed | None = None
+        self._pieces: list[str] | None = None  # until it is read
+        self._is_batched = self._has_ended = False
+        self._first_piece_s = 0.0
 
     def __iter__(self) -> Generator[str, None, None]:
         """Leaving the loop ends the answer. One that has been written already comes as a single piece."""
-        if self._start is not None:
+        if self._pieces is not None:
             yield from filter(None, [self._text])
             return
-        ask, colour = self.begin(), self._query.blank_colour
-        if colour and not ask.sampling.choices and not self._cancel.is_set:
-            self._time_first_token()
-            self._blank = for_later(
-                "This picture is blank: it is plain {colour}, with nothing in it to describe.", colour=colour
-            )
-            yield self._blank
-            return
-        try:
-            with closing(self.supervisor.answer(ask, self._cancel)) as events, suppress(Cancelled):
-                self._cancel.check()
-                for event in events:
-                    self.take(event)
-                    if isinstance(event, Token) and event.text:
-                        yield event.text
-        finally:
-            if not self.is_whole:
-                self.supervisor.stop_prefill(ask)
+        self._supervisor.require_open()
+        self._pieces, start = [], self._start
+        with suppress(Cancelled), closing(self._write()) as pieces:
+            for piece in filter(None, pieces):
+                self._first_piece_s = self._first_piece_s or time.perf_counter() - start
+                self._pieces.append(piece)
+                yield piece
+            self._has_ended = True
 
     def answer(self) -> Answer:
         """Waits for the whole answer; or, once the iteration has begun, gives what there is of it."""
-        if self._start is None:
+        if self._pieces is None:
             for _ in self:
                 pass
-        tokens, plan, text = self._tokens, self._plan, self._text
-        stop: Stop = (tokens[-1].stop if tokens else None) or "cancelled"
-        confidence, seconds = confidence_of(tokens), sum(each.seconds for each in tokens[1:])
-        if self._query.blank_colour and text:  # our own sentence, or a choice that the model had to make
-            stop, confidence = "blank", 1.0 if self._blank else 0.0
-        return Answer(
-            question=self._query.question,
+        grounding, text = self._grounding, self._text
+        output = self._output or ModelOutput(self._supervisor, grounding.unread_query(), "", self._cancel)
+        answer = output.answer()
+        answer = replace(answer, doubts=(UNSURE,) * answer.is_doubtful)
+        if printed := self._printed:
+            stop: Stop = "blank" if printed.is_blank else "end"
+            answer = replace(answer, stop=stop, confidence=printed.confidence, evidence=printed.evidence)
+            answer = replace(answer, doubts=printed.doubts, doubtful_spans=printed.spans)
+        elif self._checker:
+            answer = _with_verdict(answer, self._checker, grounding.is_about_page)
+            answer = answer if self._has_ended else replace(answer, stop="cancelled")
+        is_own_time = self._first_piece_s and not self._is_batched
+        return replace(
+            answer,
             text=text,
-            stop=stop,
-            confidence=confidence,
-            model=self.supervisor.selector.bundle.name,
-            device=plan.device or self.supervisor.current_choice.device,
-            tiles=plan.tiles,
-            prompt_tokens=len(plan.prompt),
-            new_tokens=len(tokens),
-            first_token_s=self._first_token_s,
-            tokens_per_s=(len(tokens) - 1) / seconds if seconds else 0.0,
-            notices=tuple(self._notices()),
-            boxes=tokens[-1].boxes if tokens else (),
-            is_doubtful=is_doubtful(text, confidence),
-            doubtful_spans=doubtful_spans(text, tokens),
-            can_look_closer=plan.can_look_closer and not self._query.blank_colour,
-            _dropped=plan.dropped,
-            _prompt=tuple(plan.prompt),
-            _tokens=tuple(token.token for token in tokens),
-            _reused=plan.reused,
-            _log_probabilities=tuple(token.log_probability for token in tokens),
+            first_token_s=self._first_piece_s if is_own_time else answer.first_token_s,
+            notices=tuple(dict.fromkeys((*answer.notices, *grounding.notices(answer.evidence, bool(self._output))))),
+            doubts=tuple(each if each is UNSURE else translated(each) for each in answer.doubts),
+            is_doubtful=bool(answer.doubts),
         )
+
+    # For a batch.
 
     @property
     def can_be_batched(self) -> bool:
-        return not self._query.blank_colour
+        """This reads the print first, if that is needed. A fault is left for the iteration to meet."""
+        _ = self._start
+        with suppress(PictureError):
+            return not (self._grounding.is_transcript or self._grounding.direct) and self.output.can_be_batched
+        return False
 
     @property
-    def is_whole(self) -> bool:
-        return bool(self._tokens and self._tokens[-1].stop)
+    def output(self) -> ModelOutput:
+        if not self._output:
+            closer_look = self._grounding.options.closer_look
+            self._output = ModelOutput(self._supervisor, self._grounding.query(), closer_look, self._cancel)
+        return self._output
 
     def begin(self) -> Ask:
-        """Start the clock, and hand over the request. Its pixels are not kept here."""
-        self._start, ask = time.perf_counter() - self._query.read_s, self._query.ask
-        self._query = replace(self._query, ask=replace(ask, images={}))
+        """Hand over the request, and let go of the pixels."""
+        ask, self._is_batched = self.output.begin(self._start), True
+        self._grounding.drop_pictures()
         return ask
 
-    def take(self, event: Planned | Token) -> None:
-        if isinstance(event, Planned):
-            self._plan = event
-        else:
-            self._time_first_token()
-            self._tokens.append(event)
+    @property
+    def is_ready(self) -> bool:
+        """Whether the batch has written it, and it can be checked without the pixels."""
+        checker = self._grounding.checker()
+        needs_pixels = checker and self._grounding.has_unread_pictures and checker.has_claims(self.output.text)
+        return self.output.is_whole and not needs_pixels
+
+    @cached_property
+    def _start(self) -> float:
+        return time.perf_counter() - self._grounding.read_s
 
     @property
     def _text(self) -> str:
-        return self._blank or "".join(token.text for token in self._tokens)
+        """A single piece stays as it is, since it may be a `Notice`."""
+        pieces = self._pieces or []
+        return pieces[0] if len(pieces) == 1 else "".join(pieces)
 
-    def _time_first_token(self) -> None:
-        assert self._start is not None
-        self._first_token_s = self._first_token_s or time.perf_counter() - self._start
+    def _write(self) -> Generator[str, None, None]:
+        grounding = self._grounding
+        if not self._is_batched:
+            self._cancel.check()
+            if grounding.is_transcript:
+                self._printed = yield from grounding.transcribe()
+                return
+            if printed := grounding.direct:
+                self._printed = printed
+                yield printed.text
+                return
+        with closing(self.output.pieces(self._start)) as pieces:
+            if not (self.output.can_be_batched and (checker := grounding.checker())):
+                yield from pieces
+                return
+            self._checker = checker
+            yield from map(checker.add, pieces)
+        if self.output.is_whole:
+            yield checker.finish()
 
-    def _notices(self) -> Generator[str, None, None]:
-        plan, query = self._plan, self._query
-        self._device_notices += self.supervisor.take_notices()
-        yield from self._device_notices
-        if plan.dropped > query.ask.dropped:
-            yield _outgrown(plan.dropped, plan.pictures_dropped)
-        yield from query.notices
-        if plan.has_shrunk_print:
-            closer_look = self._closer_look or tr("Use high detail, or crop it.")
-            cure = closer_look if plan.can_look_closer else tr("Crop it to the part that matters.")
-            yield joined(" ", [tr("The picture was shrunk for the model, so small print in it may be misread."), cure])
-        if not query.blank_colour:
-            for name in query.blank_names if plan.tiles else ():
-                yield tr("{name} is blank, so anything that is said of it is invented.", name=name)
-        elif self._text and not self._blank:
-            yield tr("The picture is blank, so this choice is a guess.")
 
-
-def _outgrown(questions: int, pictures: int) -> str:
-    lost = trn("{count:,} question", "{count:,} questions", questions)
-    if pictures:
-        lost = trn("{questions} and {count:,} picture", "{questions} and {count:,} pictures", pictures, questions=lost)
-    return tr(
-        "This conversation has outgrown the model's context, so its oldest turns were dropped: "
-        "the model no longer sees the first {lost}.",
-        lost=lost,
+def _with_verdict(answer: Answer, checker: "Checker", is_about_page: bool) -> Answer:
+    verdict = checker.verdict
+    doubts = verdict.doubts or (() if verdict.is_confirmed else answer.doubts)
+    # The model's own marks fall on any unlikely word. On a page, only what could be checked is marked.
+    own = answer.doubtful_spans if checker.text == answer.text else ()
+    if is_about_page:
+        own = tuple(span for span in own if doubts and not verdict.doubts and checker.is_in_claim(span))
+    apart = (span for span in own if all(span[1] <= start or end <= span[0] for start, end in verdict.spans))
+    return replace(
+        answer, evidence=verdict.evidence, doubts=doubts, doubtful_spans=tuple(sorted((*verdict.spans, *apart)))
     )

@@ -1,29 +1,39 @@
 """Loading a model, and the one call by which it is asked."""
 
 import os
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from types import NoneType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from desktop_vlm.api.chat import Chat
 from desktop_vlm.api.generation import Generation
-from desktop_vlm.api.request import Messages, Options, Pictures, clean_question, make_query
-from desktop_vlm.backends.devices import CPU
+from desktop_vlm.api.request import Messages, Options, Pictures, clean_messages, clean_question, require_settings
+from desktop_vlm.backends.devices import CPU, DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.errors import require_type
+from desktop_vlm.engine.messages import Ask
+from desktop_vlm.errors import Error, require_type
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import check_fit
-from desktop_vlm.progress import Report, unreported
+from desktop_vlm.pipelines.reader import Reader
+from desktop_vlm.progress import Report
 from desktop_vlm.types import Detail
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceChoice
 from desktop_vlm.worker.device_selection import DeviceSelector, DeviceState, candidates, cannot_use, survey
 from desktop_vlm.worker.supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from desktop_vlm.api.grounding import Grounding
+
+_POLL_S = 0.02
 
 
 class Model:
@@ -31,6 +41,8 @@ class Model:
 
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
+        self._reading_ahead: dict[threading.Thread, Cancel] = {}
+        self._latest = object()  # stands for the last request, which alone is worth prefilling
 
     @property
     def name(self) -> str:
@@ -50,26 +62,54 @@ class Model:
     ) -> Generation:
         """Answer the last of `messages`. Nothing is remembered from one call to the next, but for caches.
 
-        In place of `options`, `detail` and the options of `Chat.stream` may be named. Reading the result starts it.
+        In place of `options`, those of `chat` and `Chat.stream` may be named. Reading the result starts it.
         """
         require_type("options", options, Options | NoneType, tr("given by name"))
         if not options:
-            detail = named.pop("detail", "auto")
-            options = Options(Sampling.of(named), detail)
-        query = make_query(messages, options)
-        clean_question(query.question)  # which refuses an empty one
-        return Generation(self._supervisor, query, options.closer_look, cancel or Cancel())
+            detail, checked, script = (
+                named.pop("detail", "auto"),
+                named.pop("checked", True),
+                named.pop("script", "auto"),
+            )
+            options = Options(Sampling.of(named), detail, is_checked=checked, script=script)
+        grounding = self._grounding(messages, options, cancel := cancel or Cancel())
+        clean_question(grounding.question.typed)  # which refuses an empty one
+        return Generation(self._supervisor, grounding, cancel)
 
     def prefill(self, messages: Messages, options: Options) -> Callable[[], None]:
         """Start on a conversation whose last message has no text yet, without waiting. Returns what stops that."""
-        query = make_query(messages, options)
-        if not query.blank_colour:
-            self._supervisor.prefill(query.ask)
-        return partial(self._supervisor.stop_prefill, replace(query.ask, images={}))
+        grounding, started = self._grounding(messages, options, cancel := Cancel()), list[Ask]()
+        request = self._latest
 
-    def chat(self, *pictures: Pictures, detail: Detail = "auto", system: str = "") -> Chat:
-        """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too."""
-        chat = Chat(self, detail, system)
+        def start() -> None:
+            query = grounding.query()
+            if request is self._latest and not (query.blank_colour or cancel.is_set):
+                started.append(replace(query.ask, images={}))
+                self._supervisor.prefill(query.ask)
+
+        def read_and_start() -> None:
+            try:
+                with suppress(Error):  # any fault is met again, and reported, when the question comes
+                    start()
+            finally:
+                del self._reading_ahead[threading.current_thread()]
+
+        if not grounding.needs_reading:
+            start()
+        elif not grounding.needs_question:
+            thread = threading.Thread(target=read_and_start, name="read-ahead", daemon=True)
+            self._reading_ahead[thread] = cancel
+            thread.start()
+        return partial(_stop_prefill, self._supervisor, cancel, started)
+
+    def chat(
+        self, *pictures: Pictures, detail: Detail = "auto", system: str = "", checked: bool = True, script: str = "auto"
+    ) -> Chat:
+        """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too.
+
+        `checked=False` leaves out the text reader, so that the language model answers alone.
+        """
+        chat = Chat(self, Options(detail=detail, is_checked=checked, script=script), system)
         chat.add(*pictures)
         return chat
 
@@ -85,6 +125,9 @@ class Model:
         return bool(self._supervisor.selector.unchecked())
 
     def wait_until_ready(self, cancel: Cancel) -> None:
+        for thread in list(self._reading_ahead):
+            while thread.is_alive():
+                cancel.sleep(_POLL_S)
         self._supervisor.wait_until_ready(cancel)
 
     def use_device(self, device: str) -> None:
@@ -101,6 +144,8 @@ class Model:
         return self._supervisor.release_memory()
 
     def close(self) -> None:
+        for cancel in list(self._reading_ahead.values()):
+            cancel.set()
         self._supervisor.close()
 
     def __enter__(self) -> Self:
@@ -108,6 +153,23 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _grounding(self, messages: Messages, options: Options, cancel: Cancel) -> "Grounding":
+        from desktop_vlm.api.grounding import Grounding
+        from desktop_vlm.pipelines.answers.sources import SourceReader
+
+        supervisor, named = self._supervisor, DEVICES.get(self._supervisor.selector.device)
+        device = named.name if named and not named.accelerator else "auto"  # an accelerator is left to the model
+        cache, self._latest = supervisor.cache and not options.is_private, object()
+        reader = partial(Reader.installed, options.script, device, cache, supervisor.report)
+        reading = SourceReader(reader, options.script, supervisor.report, cancel)
+        return Grounding(clean_messages(messages), options, reading)
+
+
+def _stop_prefill(supervisor: Supervisor, reading: Cancel, started: list[Ask]) -> None:
+    reading.set()
+    for ask in started:
+        supervisor.stop_prefill(ask)
 
 
 def load(
@@ -125,12 +187,8 @@ def load(
     """
     name = model.__fspath__() if isinstance(model, os.PathLike) else model
     require_type("model", name, str, tr("a catalogue name, a hub id or a folder"))
-    require_type("device", device, str, tr("text"))
     require_type("precision", precision, str, tr("text"))
-    require_type("cache", cache, int, tr("True or False"))
-    if not callable(progress):
-        require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
-    loaded = start(model, device, precision, cache, unreported if progress is None else progress, Cancel())
+    loaded = start(model, device, precision, cache, require_settings(device, cache, progress), Cancel())
     try:
         loaded.wait_until_ready(Cancel())
     except BaseException:
@@ -150,4 +208,5 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
         check_fit(download, first.precision, report, model)
 
     bundle = store.get(model, cancel, report, precheck=precheck, precision=precision, task="chat")
+    import_module("desktop_vlm.api.grounding")  # after the window has appeared, and before the first question
     return Model(Supervisor(DeviceSelector(bundle, device, precision), cache, report))

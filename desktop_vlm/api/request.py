@@ -1,17 +1,21 @@
 """From a caller's messages and options to what the child is asked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import NoneType
 from typing import Any, cast, get_args
 from weakref import WeakKeyDictionary
 
 from desktop_vlm.decoding.choices import with_choices
 from desktop_vlm.decoding.sampling import Sampling, require_one_of
-from desktop_vlm.engine.messages import Ask
+from desktop_vlm.documents.loader import open_document
+from desktop_vlm.engine.messages import Ask, View
 from desktop_vlm.errors import UsageError, require_type
 from desktop_vlm.language import tr
+from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.pictures.content import blank_colour
-from desktop_vlm.pictures.loader import Picture, Source, read_picture
+from desktop_vlm.pictures.loader import Picture, Source
+from desktop_vlm.progress import Report, unreported
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Detail, Message, Role
 from desktop_vlm.wording import whole_characters
@@ -34,6 +38,9 @@ class Options:
 
     def __post_init__(self) -> None:
         require_one_of("detail", self.detail, get_args(Detail))
+        require_type("checked", self.is_checked, int, tr("True or False"))
+        require_type("script", self.script, str, tr("text"))
+        reader_for(self.script)
 
 
 @dataclass(frozen=True)
@@ -42,16 +49,28 @@ class Query:
 
     ask: Ask
     question: str
-    read_s: float  # spent on reading the pictures that came with it
     notices: tuple[str, ...]  # on what was not read of the pictures that the model has yet to answer about
     blank_names: tuple[str, ...]  # of those among them that are blank
     blank_colour: str | None  # if they are all blank; or, when there are none, if all the earlier ones are
 
 
-def make_query(messages: Messages, options: Options) -> Query:
-    """The last message may have no text yet."""
+def require_settings(device: str, cache: bool, progress: Report | None) -> Report:
+    """The arguments that the public functions share."""
+    require_type("device", device, str, tr("text"))
+    require_type("cache", cache, int, tr("True or False"))
+    if not callable(progress):
+        require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
+    return unreported if progress is None else progress
+
+
+def clean_messages(messages: Messages) -> list[Message[Picture]]:
+    """The last may have no text yet."""
     _require_order(messages)
-    given, sampling = list(map(_cleaned, messages)), options.sampling
+    return list(map(_cleaned, messages))
+
+
+def make_query(given: Sequence[Message[Picture]], options: Options, views: Mapping[str, View]) -> Query:
+    sampling = options.sampling
     *earlier, last = _without_unanswered(given)
     question = last.text
     if question and sampling.choices:
@@ -65,19 +84,19 @@ def make_query(messages: Messages, options: Options) -> Query:
         sampling.seeded(),
         images={key: picture.image for key, picture in pictures.items()},
         is_private=options.is_private,
+        views=views,
     )
-    new, is_one_of_several = last.pictures, max(len(last.pictures), len(pictures)) > 1
-    colours = list(map(_blank_colour, new or pictures.values()))
+    new, files = last.pictures, {(each.name, each.origin or each.key) for one in kept for each in one.pictures}
+    colours = list(map(blank_colour_of, new or pictures.values()))
     return Query(
         ask,
         question,
-        sum(picture.read_s for picture in given[-1].pictures),
         tuple(
-            tr("For the picture {name}: {cause}", name=picture.name, cause=notice) if is_one_of_several else notice
+            tr("For the picture {name}: {cause}", name=picture.name, cause=notice) if len(files) > 1 else notice
             for picture in new
             for notice in picture.notices
         ),
-        tuple(dict.fromkeys(picture.name for picture in new if _blank_colour(picture))),
+        tuple(dict.fromkeys(picture.name for picture in new if blank_colour_of(picture))),
         colours[-1] if colours and all(colours) else None,
     )
 
@@ -86,7 +105,7 @@ def read_pictures(pictures: Iterable[Pictures], waiting: int = 0) -> list[Pictur
     """For one question, which has `waiting` pictures already."""
     sources = [each for item in pictures for each in (item if isinstance(item, list | tuple) else [item])]
     require_few_enough(waiting + len(sources))
-    return [read_picture(source) for source in sources]
+    return [open_document(source) for source in sources]
 
 
 def require_few_enough(count: int, most: int = _MOST_PICTURES) -> None:
@@ -150,7 +169,7 @@ def _without_unanswered(messages: Sequence[Message[Picture]]) -> list[Message[Pi
     return kept
 
 
-def _blank_colour(picture: Picture) -> str | None:
+def blank_colour_of(picture: Picture) -> str | None:
     try:
         return _blank_colours[picture]
     except KeyError:

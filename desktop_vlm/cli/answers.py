@@ -1,6 +1,5 @@
 """`ask`, and what `caption` shares with it."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,28 +10,36 @@ from desktop_vlm.api.model import Model, load
 from desktop_vlm.api.request import clean_question, require_few_enough
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.cli.inputs import open_input, report_failure
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error, PictureError, UsageError
 from desktop_vlm.language import Notice
-from desktop_vlm.pictures.loader import Picture, read_picture
-from desktop_vlm.types import CUT_SHORT, Answer
+from desktop_vlm.models.catalogue import reader_for
+from desktop_vlm.types import CUT_SHORT, UNSURE, Answer
 from desktop_vlm.wording import whole_characters
 
 
 def ask(options: Namespace, terminal: Terminal) -> int:
     questions = [clean_question(question) for question in options.questions]
     sampling = sampling_of(options)
+    reader_for(options.script)  # which refuses an unknown one
     require_few_enough(1 + len(options.also))
     pictures = []
     for name in (options.image, *options.also):
         try:
-            pictures.append(_read(name))
+            pictures.append(open_input(name, options.pages))
         except PictureError as error:
             report_failure(name, error, options, terminal)
             return 1
     with loaded(options, terminal) as model:
-        chat = model.chat(*pictures, detail=options.detail, system=options.system)
+        chat = model.chat(
+            *pictures,
+            detail=options.detail,
+            system=options.system,
+            checked=not options.unchecked,
+            script=options.script,
+        )
         for question in questions:
             _answer(chat, options.image, question, sampling, options, terminal)
     return 0
@@ -49,20 +56,6 @@ def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sa
             option = f"--{name}".replace("_", "-")
             raise UsageError(Notice(notice.code, {**notice.values, "name": option})) from None
         raise
-
-
-def _read(name: str) -> Picture:
-    return read_piped("IMAGE") if name == "-" else read_picture(name)
-
-
-def read_piped(argument: str) -> Picture:
-    if not sys.stdin or sys.stdin.isatty():
-        raise UsageError(f"{argument} is -, but nothing is piped in. Pipe a picture in, or name a file.")
-    try:
-        content = sys.stdin.buffer.read()
-    except OSError as error:
-        raise PictureError(f"Standard input cannot be read ({error.strerror}). Pipe a picture in.") from error
-    return read_picture(content, "Standard input")
 
 
 @contextmanager
@@ -94,8 +87,8 @@ def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: 
         terminal.write("\n")
     if answer.stop in CUT_SHORT:
         terminal.print_message(CUT_SHORT[answer.stop])
-    if answer.is_doubtful and not options.json:
-        terminal.print_message("The model is unsure of this." + " Try --detail high." * chat.can_look_closer)
+    for doubt in () if options.json else answer.doubts:
+        terminal.print_message(doubt + " Try --detail high." * (doubt is UNSURE and chat.can_look_closer))
     for notice in answer.notices:
         terminal.print_message(notice)
 
@@ -116,11 +109,7 @@ def json_fields(image: str, answer: Answer) -> dict[str, object]:
         "tokens_per_s": round(answer.tokens_per_s, 2),
         "notices": answer.notices,
         "boxes": [asdict(box) for box in answer.boxes],
+        "evidence": [asdict(each) for each in answer.evidence],
+        "doubts": answer.doubts,
         "doubtful": answer.is_doubtful,
     }
-
-
-def report_failure(image: str, error: PictureError, options: Namespace, terminal: Terminal) -> None:
-    if options.json:
-        terminal.write_json({"image": whole_characters(image), "error": str(error)})
-    terminal.print_message(str(error))

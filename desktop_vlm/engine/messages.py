@@ -30,6 +30,15 @@ class Load:
 
 
 @dataclass(frozen=True)
+class View:
+    """How the model is shown a picture whose print the parent has looked into."""
+
+    has_unread_print: bool = False
+    text: str = ""  # follows the picture, for a family that takes text
+    is_glance: bool = False  # that text says it all, so under `auto` low detail will do
+
+
+@dataclass(frozen=True)
 class Ask:
     """If the last message has no text yet, the conversation is only prefilled, and nothing is written."""
 
@@ -40,6 +49,7 @@ class Ask:
     begun: Sequence[int] = ()  # tokens of this answer that an earlier child wrote
     images: Mapping[str, Image.Image] = field(default_factory=dict)
     is_private: bool = False  # its pictures' features stay off the disk
+    views: Mapping[str, View] = field(default_factory=dict)
 
     @property
     def pictures(self) -> list[str]:

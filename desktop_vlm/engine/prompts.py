@@ -10,7 +10,7 @@ from PIL import Image
 
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.feature_files import tile_key
-from desktop_vlm.engine.messages import Ask, PicturesNeeded
+from desktop_vlm.engine.messages import Ask, PicturesNeeded, View
 from desktop_vlm.errors import Error
 from desktop_vlm.families.family import Control, Family, Feature, Piece, Position, Tile
 from desktop_vlm.language import tr
@@ -69,6 +69,8 @@ def _pictures(messages: Keyed) -> list[str]:
 _SPARE_PICTURES = 2  # kept cut into tiles beyond those of the conversation in hand
 _LEGIBLE = 0.55  # a screen's print, shrunk below this, loses its shapes
 
+_Seen = tuple[str, Detail, bool | None]  # a picture's key, its detail, and whether it has unread print, if known
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -89,66 +91,79 @@ class _Cut:
     can_look_closer: bool
 
 
+class _Print(str):
+    """A picture's print. It is encoded apart from the question, so that it can be prefilled before there is one."""
+
+
 class Prompts:
     def __init__(self, family: Family, vocabulary: Vocabulary) -> None:
         self._family, self._vocabulary = family, vocabulary
-        self._pictures: dict[tuple[str, Detail], _Cut] = {}  # least recently used first
+        self._pictures: dict[_Seen, _Cut] = {}  # least recently used first
         self._features: dict[Tile, list[Feature]] = {}
 
     def make(self, ask: Ask) -> Prompt:
         self._take_pictures(ask)
 
         def length(messages: Keyed) -> int:
-            return len(self._positions(messages, ask.detail))
+            return len(self._positions(messages, ask)[0])
 
         dropped = fit(ask.messages, ask.dropped, length, self._family.context, ask.sampling.max_tokens)
         kept = remembered(ask.messages, dropped)
         lost = len(ask.pictures) - len(_pictures(kept))
-        shrunk = any(self._pictures[key, ask.detail].has_shrunk_print for key in ask.messages[-1].pictures)
-        has_more = any(self._pictures[key, ask.detail].can_look_closer for key in _pictures(kept))
-        positions, opening = self._positions(kept, ask.detail), 0
-        if len(_questions(kept)) == 1 and not self._family.reads_whole:
-            opening = max((end for end, each in enumerate(positions, 1) if isinstance(each, Feature)), default=0)
-        return Prompt(positions, opening, dropped, lost, shrunk, has_more)
+        cuts = {key: self._pictures[self._seen(key, ask)] for key in _pictures(kept)}
+        shrunk = any(cuts[key].has_shrunk_print for key in ask.messages[-1].pictures)
+        positions, pictures_end = self._positions(kept, ask)
+        opening = pictures_end if len(_questions(kept)) == 1 and not self._family.reads_whole else 0
+        return Prompt(positions, opening, dropped, lost, shrunk, any(cut.can_look_closer for cut in cuts.values()))
+
+    def _seen(self, key: str, ask: Ask) -> _Seen:
+        view = ask.views.get(key)
+        is_glance = view and view.is_glance and self._family.takes_text and ask.detail == "auto"
+        return key, "low" if is_glance else ask.detail, view.has_unread_print if view else None
 
     def _take_pictures(self, ask: Ask) -> None:
-        keys = dict.fromkeys(_pictures(remembered(ask.messages, ask.dropped)))
-        for key in keys:
-            if (key, ask.detail) in self._pictures:
-                self._pictures[key, ask.detail] = self._pictures.pop((key, ask.detail))
+        wanted = {key: self._seen(key, ask) for key in _pictures(remembered(ask.messages, ask.dropped))}
+        for key, seen in wanted.items():
+            if seen in self._pictures:
+                self._pictures[seen] = self._pictures.pop(seen)
             elif key in ask.images:
-                self._pictures[key, ask.detail] = self._cut(ask.images[key], ask.detail)
-        if missing := [key for key in keys if (key, ask.detail) not in self._pictures]:
+                self._pictures[seen] = self._cut(ask.images[key], *seen[1:])
+        if missing := [key for key, seen in wanted.items() if seen not in self._pictures]:
             raise PicturesNeeded(*missing)
-        self._pictures = dict(list(self._pictures.items())[-len(keys) - _SPARE_PICTURES :])
+        self._pictures = dict(list(self._pictures.items())[-len(wanted) - _SPARE_PICTURES :])
         self._features = {
             piece: self._features.get(piece) or self._rows(key, piece)
-            for (key, _), cut in self._pictures.items()
+            for (key, *_), cut in self._pictures.items()
             for piece in cut.pieces
             if isinstance(piece, Tile)
         }
 
-    def _cut(self, picture: Image.Image, detail: Detail) -> _Cut:
+    def _cut(self, picture: Image.Image, detail: Detail, has_unread_print: bool | None) -> _Cut:
         pieces = self._family.split(picture, detail)
         seen = sum(piece.pixels[..., 0].size for piece in pieces if isinstance(piece, Tile))
-        scale = math.sqrt(seen / math.prod(picture.size))
-        is_at_risk = scale < _LEGIBLE and amount_of_print(picture) != "none"
+        is_at_risk = math.sqrt(seen / math.prod(picture.size)) < _LEGIBLE and (
+            amount_of_print(picture) != "none" if has_unread_print is None else has_unread_print
+        )
         return _Cut(pieces, is_at_risk, self._family.shows_more(picture.size, detail))
 
     def _rows(self, picture: str, tile: Tile) -> list[Feature]:
         key = tile_key(picture, hashlib.sha256(b"%d " % len(tile.pixels) + tile.pixels.tobytes()).hexdigest())
         return [Feature(key, row, tile) for row in range(tile.tokens)]
 
-    def _positions(self, messages: Keyed, detail: Detail) -> list[Position]:
+    def _pieces(self, key: str, ask: Ask) -> list[Piece]:
+        text = ask.views.get(key, View()).text if self._family.takes_text else ""
+        return [*self._pictures[self._seen(key, ask)].pieces, *filter(None, [_Print(text)])]
+
+    def _positions(self, messages: Keyed, ask: Ask) -> tuple[list[Position], int]:
+        """And where the last picture, with its print, ends."""
         tiled = [
-            Message(
-                each.role, each.text, [self._pictures[key, detail].pieces for key in each.pictures], style=each.style
-            )
+            Message(each.role, each.text, [self._pieces(key, ask) for key in each.pictures], style=each.style)
             for each in messages
         ]
         positions: list[Position] = []
+        pictures_end = 0
         # Neighbouring text is encoded as one, since a token may span the join.
-        for _, run in itertools.groupby(self._family.prompt(tiled), type):
+        for kind, run in itertools.groupby(self._family.prompt(tiled), type):
             text = ""
             for piece in run:
                 if isinstance(piece, str):
@@ -158,4 +173,6 @@ class Prompts:
                 else:
                     positions += self._features[piece]
             positions += self._vocabulary.encode(text)
-        return positions
+            if kind in (Tile, _Print):
+                pictures_end = len(positions)
+        return positions, pictures_end

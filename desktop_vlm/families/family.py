@@ -82,6 +82,7 @@ class Family(Protocol):
     stops: Sequence[Control]
     parts: Sequence[Part] = ("encoder", "decoder")
     reads_whole: bool = False  # whether each position of a prompt depends on all of it, so that none can be reused
+    takes_text: bool = False  # whether it can use a picture's print, given as text after the picture
     start: int = 0  # with a reader, the token that the decoder begins with
     exports: ExportSpec | None = None  # None if only our own exports of it run
 

@@ -39,6 +39,8 @@ _MOST_TOKENS: dict[Detail, int] = {"low": 256, "auto": 768, "high": 4096}
 
 
 class Qwen3VL(Family):
+    takes_text = True
+
     def __init__(self, folder: Path) -> None:
         config = Config.read(folder / "config.json")
         self._vision = Qwen3Vision.from_config(config / "vision_config")

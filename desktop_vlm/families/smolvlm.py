@@ -35,6 +35,8 @@ def _marker(row: int, column: int) -> Control:
 
 
 class SmolVLM(Family):
+    takes_text = True
+
     def __init__(self, folder: Path) -> None:
         config = Config.read(folder / "config.json")
         self._vision = Siglip.from_config(config / "vision_config")

@@ -91,7 +91,7 @@ class Supervisor:
         paths.restrict_personal_files()
         self.selector = selector
         self.choice = selector.best_known()  # the device in use; None until one has passed its check
-        self._cache, self._report = cache, report
+        self.cache, self.report = cache, report
         self._lock = threading.RLock()
         self._running: _Running | None = None
         self._prefills: list[tuple[Ask, PendingRequest]] = []  # without their pixels
@@ -125,7 +125,8 @@ class Supervisor:
             self._interrupt_prefills(lambda other: not _leads_to(other, ask))
             if self.choice:
                 child, sent = self._start_on(self.choice).child, self._sent
-                held = sent.pictures if sent and sent.detail == ask.detail else ()
+                seen = sent.pictures if sent and sent.detail == ask.detail else ()
+                held = {key for key in seen if sent and sent.views.get(key) == ask.views.get(key)}
                 images = {key: image for key, image in ask.images.items() if key not in held}
                 self._sent = replace(ask, images={})
                 self._prefills.append((self._sent, child.submit(replace(ask, images=images))))
@@ -189,7 +190,7 @@ class Supervisor:
         """Check now rather than when next idle. The model is unloaded meanwhile, to leave the checks its memory."""
         with self._idle.paused():
             self._stop_child()
-            self.selector.for_device("auto").check_all(cancel, self._report, again)
+            self.selector.for_device("auto").check_all(cancel, self.report, again)
             self.use_device(self.selector.device)
 
     def release_memory(self) -> bool:
@@ -207,11 +208,11 @@ class Supervisor:
         self._stop_child()
 
     def _start(self, cancel: Cancel) -> _Running:
-        self._require_open()
+        self.require_open()
         if not (choice := self.choice):
             try:
                 with self._closed.interrupting(cancel.set):
-                    choice = self.choice = self.selector.choose(cancel, self._report)
+                    choice = self.choice = self.selector.choose(cancel, self.report)
             except DeviceError:
                 self.take_notices()  # the error tells all that they do, and by the next answer they would be untrue
                 raise
@@ -219,7 +220,7 @@ class Supervisor:
 
     def _start_on(self, choice: DeviceChoice) -> _Running:
         with self._lock:
-            self._require_open()
+            self.require_open()
             old = self._running
             if old and old.choice == choice and old.child.is_alive and not isinstance(old.loading.outcome, Failed):
                 return old
@@ -227,9 +228,9 @@ class Supervisor:
             fit = self.selector.fit(choice)
             fit.require_possible()
             if not fit.is_easy:
-                self._report(Progress("fit", note=str(fit)))
-            child = Child(self._report)
-            loading = child.submit(Load(self.selector.bundle, choice.device, choice.precision, self._cache))
+                self.report(Progress("fit", note=str(fit)))
+            child = Child(self.report)
+            loading = child.submit(Load(self.selector.bundle, choice.device, choice.precision, self.cache))
             # A finalizer, for a model that is dropped without being closed.
             self._running = _Running(choice, child, loading, weakref.finalize(self, child.kill))
             return self._running
@@ -238,7 +239,7 @@ class Supervisor:
         """Arrange for the next try, or raise."""
         choice, is_named = running.choice, self.selector.device != "auto"
         with self._lock:
-            self._require_open()
+            self.require_open()
             if running is not self._running:
                 return  # we ended that child ourselves, or another thread has dealt with this
             report_fault(fault)
@@ -291,6 +292,6 @@ class Supervisor:
                 self._running.kill()
             self._running, self._prefills, self._sent = None, [], None
 
-    def _require_open(self) -> None:
+    def require_open(self) -> None:
         if self._closed.is_set:
             raise UsageError(tr("This model has been closed. Load it again."))

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import desktop_vlm
-from desktop_vlm.api.generation import doubtful_spans, is_doubtful
+from desktop_vlm.api.model_output import doubtful_spans, is_doubtful
 from desktop_vlm.engine.messages import Token
 from tests.support import pictures
 

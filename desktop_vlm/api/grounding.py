@@ -1,0 +1,190 @@
+"""What one question rests on: its pictures, the pages chosen from its documents, and their print."""
+
+from collections.abc import Collection, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from desktop_vlm.api.request import Options, Query, blank_colour_of, make_query
+from desktop_vlm.documents.loader import page_numbers
+from desktop_vlm.engine.messages import View
+from desktop_vlm.language import tr, trn
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.answers.checking import Checker
+from desktop_vlm.pipelines.answers.direct import Printed, direct_answer
+from desktop_vlm.pipelines.answers.questions import Question
+from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, excerpt
+from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
+from desktop_vlm.pipelines.answers.transcript import transcribe
+from desktop_vlm.types import Evidence, Message
+
+_TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
+_LEAST_TEXT = 150  # for one page. With more pages than leave that, the model gets their pixels alone.
+_LONG = 5  # times its width. A picture so long is a smear to the model.
+
+
+@dataclass
+class _Shown:
+    """A picture, or a page of a document, that the model is to see."""
+
+    picture: Picture
+    index: int  # among the conversation's pictures
+    source: Source | None = None
+    is_read: bool = False
+
+
+class Grounding:
+    """Nothing is read until it is needed, and then only once."""
+
+    def __init__(self, messages: Sequence[Message[Picture]], options: Options, reading: SourceReader) -> None:
+        self._messages, self.options, self._reading = messages, options, reading
+        self._pictures = [picture for message in messages for picture in message.pictures]
+        self._questions = [Question(each.text, each.style) for each in messages if each.role == "user"]
+        self.question = self._questions[-1]
+        self.read_s = sum(picture.read_s for picture in messages[-1].pictures)
+        self._documents: dict[int, tuple[str, int, list[int]]] = {}  # by index: name, length and the pages shown
+        self._is_shortened = self._is_long = self._has_dropped = False
+        self.has_unread_pictures = False  # set when they are dropped
+
+    @property
+    def needs_reading(self) -> bool:
+        return any(picture.document or self._is_read_first(picture) for picture in self._pictures)
+
+    @property
+    def needs_question(self) -> bool:
+        """Whether it takes a question to choose the pages."""
+        return any(len(page_numbers(picture)) > MOST_PAGES for picture in self._pictures)
+
+    @cached_property
+    def is_about_page(self) -> bool:
+        return any(
+            each.source and (each.source.page.lines or each.source.page.has_unread_script) for each in self._shown
+        )
+
+    @cached_property
+    def is_transcript(self) -> bool:
+        """The style needs the reader. A question that is only worded like it can do without."""
+        if not (self._may_answer_alone and self.question.wants_text and self._pictures):
+            return False
+        return bool(self.question.style or self._reading.reader)
+
+    def transcribe(self) -> Generator[str, None, Printed]:
+        """Of the newest pictures."""
+        newest = next(each.pictures for each in reversed(self._messages) if each.pictures)
+        return transcribe(newest, self._reading, len(self._pictures) - len(newest))
+
+    @cached_property
+    def direct(self) -> Printed | None:
+        """The answer, if the print gives it by itself. A system message may want it in another form."""
+        if not self._may_answer_alone or self._messages[0].role == "system":
+            return None
+        sources = [each.source for each in self._shown if each.source]
+        return direct_answer(self.question, sources) if sources and len(sources) == len(self._shown) else None
+
+    def checker(self) -> Checker | None:
+        if not self.options.is_checked or self.options.sampling.choices:
+            return None
+        return Checker(self.question, self._read_all, self.is_about_page)
+
+    def query(self) -> Query:
+        """For the language model: each page upright, and followed by its print."""
+        seen = [replace(each, picture=upright(each.picture, each.source)) for each in self._shown]
+        room = _TEXT_ROOM // max(1, sum(bool(each.source) for each in seen))
+        views = {each.picture.key: self._view(each, room) for each in seen if self.options.is_checked}
+        messages, start = [], 0
+        for message in self._messages:
+            indexes = range(start, start := start + len(message.pictures))
+            messages.append(replace(message, pictures=[each.picture for each in seen if each.index in indexes]))
+        return make_query(messages, self.options, views)
+
+    def unread_query(self) -> Query:
+        """For an answer in which the model had no part."""
+        return replace(make_query(self._messages, self.options, {}), blank_colour=None)
+
+    def drop_pictures(self) -> None:
+        """While it waits in a batch. What was read of them stays."""
+        _ = self.is_about_page
+        self.has_unread_pictures = not all(each.is_read for each in self._shown)
+        self._sources = [each.source for each in self._shown if each.source]
+        self._messages, self._pictures, self._shown, self._has_dropped = [], [], [], True
+
+    def notices(self, evidence: Sequence[Evidence], was_shown: bool) -> Iterator[str]:
+        yield from self._reading.notices
+        for index, (name, length, numbers) in self._documents.items():
+            if found := {each.page for each in evidence if each.picture == index}:
+                yield _pages_notice(name, length, found, is_found=True)
+            elif len(numbers) < length:
+                yield _pages_notice(name, length, numbers, is_found=False)
+        if self._is_shortened and was_shown:
+            yield tr("The print is too long for the model, so it was given only the part that fits the question best.")
+        if self._is_long:
+            yield tr(
+                "The picture was shrunk for the model, so the answer rests on its print, which was read at full size."
+            )
+
+    @property
+    def _may_answer_alone(self) -> bool:
+        return self.options.is_checked and not self.options.sampling.choices
+
+    def _is_read_first(self, picture: Picture) -> bool:
+        is_asked_for = any(question.is_about_print for question in self._questions)
+        return self.options.is_checked and (is_asked_for or is_page(picture))
+
+    @cached_property
+    def _shown(self) -> list[_Shown]:
+        shown = [_Shown(page, index) for index, each in enumerate(self._pictures) for page in self._pages(each, index)]
+        for each in shown:
+            if self._is_read_first(each.picture):
+                self._read(each)
+        return shown
+
+    def _read(self, shown: _Shown) -> None:
+        shown.source, shown.is_read = self._reading.read(shown.picture, shown.index), True
+        width, height = sorted(shown.picture.image.size)
+        self._is_long |= bool(shown.source and shown.source.page.lines) and height > _LONG * max(width, 1000)
+
+    def _read_all(self) -> list[Source]:
+        if self._has_dropped:
+            return self._sources
+        for each in self._shown:
+            if not each.is_read:
+                self._read(each)
+        return [each.source for each in self._shown if each.source]
+
+    def _pages(self, picture: Picture, index: int) -> list[Picture]:
+        """Of a long document, those that fit the question best; or else the first."""
+        if not picture.document:
+            return [picture]
+        numbers: Sequence[int] = page_numbers(picture)
+        if len(numbers) > MOST_PAGES and self.options.is_checked and self.question.terms:
+            earlier = self._questions[-2].terms if len(self._questions) > 1 else ()
+            numbers = self._reading.search(picture, self.question.terms, earlier) or numbers
+        pages = list(self._reading.pages(picture, sorted(numbers[:MOST_PAGES]))) or [replace(picture, document=None)]
+        self._documents[index] = (picture.name, picture.pages, [page.page for page in pages])
+        first, *others = [page for page in pages if not blank_colour_of(page)] or pages[:1]
+        return [replace(first, notices=tuple(dict.fromkeys((*picture.notices, *first.notices)))), *others]
+
+    def _view(self, shown: _Shown, room: int) -> View:
+        source = shown.source
+        if not (source and source.text and room >= _LEAST_TEXT):
+            return View(has_unread_print=amount_in(shown.picture) != "none" and not source)
+        text = excerpt(source.text, self.question.terms, room)
+        self._is_shortened |= text != source.text
+        title = f"Text of page {source.page.page}" if shown.index in self._documents else "Text in the image"
+        return View(text=f"\n{title}:\n{text}\n\n", is_glance=source.is_only_print)
+
+
+def _pages_notice(name: str, length: int, numbers: Collection[int], is_found: bool) -> str:
+    fields = {"pages": ", ".join(map(str, sorted(numbers))), "total": length, "name": name}
+    if is_found:
+        return trn(
+            "The answer is from page {pages} of {total:,} in {name}.",
+            "The answer is from pages {pages} of {total:,} in {name}.",
+            len(numbers),
+            **fields,
+        )
+    return trn(
+        "The answer looks only at page {pages} of {total:,} in {name}.",
+        "The answer looks only at pages {pages} of {total:,} in {name}.",
+        len(numbers),
+        **fields,
+    )

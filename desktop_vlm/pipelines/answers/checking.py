@@ -1,0 +1,190 @@
+"""Checking an answer against the print as it is written. What has been given out is never taken back."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from desktop_vlm.language import for_later, tr
+from desktop_vlm.pipelines.answers.claims import Claim, Match, PrintIndex, find_claims, letters
+from desktop_vlm.pipelines.answers.questions import Question, terms_of
+from desktop_vlm.pipelines.answers.sources import Source
+from desktop_vlm.pipelines.labels import look_up
+from desktop_vlm.pipelines.values import same_value
+from desktop_vlm.types import Evidence
+
+SHORT = 8  # words. An answer of no more about a page is held back whole.
+UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read.")
+_MOST_DOUBTS = 5  # that are put into words; all are marked
+_CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
+_LIKELY_LABEL = 0.5  # as `look_up` scores it
+_COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
+# What may still grow into a claim, at the end of the text so far.
+_OPEN_QUOTATION = r"(?<!\S)[\"“][^\"”\n]{0,300}[\"”]?\S*"
+_OPEN_FIGURE = r"(?<!\S)(?:\S*[\d$€£¥]\S*\s*)+(?:[A-Z]\S*\s*)?"
+_OPEN_NAME = r"(?<!\S)(?:\S*[^\sa-z.,]\S*\s+(?:(?:of|de|van|von)\s+)?)*\S*"
+_OPEN_ON_PHOTO = re.compile(rf"(?:{_OPEN_QUOTATION}|{_OPEN_FIGURE})\Z")
+_OPEN_ON_PAGE = re.compile(rf"(?:{_OPEN_QUOTATION}|{_OPEN_NAME})\Z")
+_LONGEST_HOLD = 320  # characters
+
+
+@dataclass(frozen=True)
+class Verdict:
+    evidence: tuple[Evidence, ...]
+    doubts: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]  # of what is in doubt
+    is_confirmed: bool  # it stands under the label that was asked for, so the model's own doubt does not count
+
+
+class Checker:
+    """`read` is called only once there is something to check, so a photo's caption seldom waits for the reader."""
+
+    def __init__(self, question: Question, read: Callable[[], Sequence[Source]], is_about_page: bool) -> None:
+        self._question, self._read, self._is_about_page = question, read, is_about_page
+        self.text = ""
+        self._held = ""
+        self._evidence: dict[Evidence, None] = {}
+        self._doubts: dict[str, None] = {}
+        self._claimed: list[tuple[int, int]] = []
+        self._spans: list[tuple[int, int]] = []
+        self._is_confirmed = False
+
+    def add(self, piece: str) -> str:
+        """What more can be shown."""
+        self._held += piece
+        if self._is_about_page and not (self.text or self._question.is_open) and len(self._held.split()) <= SHORT:
+            return ""
+        pattern = _OPEN_ON_PAGE if self._is_about_page else _OPEN_ON_PHOTO
+        tail = pattern.search(self._held, max(0, len(self._held) - _LONGEST_HOLD))
+        return self._release(tail.start() if tail else len(self._held))
+
+    def finish(self) -> str:
+        if self._is_about_page and not (self.text or self._question.is_open) and self._held:
+            return self._release_short()
+        return self._release(len(self._held))
+
+    @property
+    def verdict(self) -> Verdict:
+        doubts = list(self._doubts)
+        if len(doubts) > _MOST_DOUBTS:
+            doubts[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
+        if self.text and (reason := self._beyond_print()):
+            doubts.append(reason)
+        return Verdict(tuple(self._evidence), tuple(doubts), tuple(self._spans), self._is_confirmed and not doubts)
+
+    def has_claims(self, text: str) -> bool:
+        return bool(self._claims(text))
+
+    def is_in_claim(self, span: tuple[int, int]) -> bool:
+        return any(start < span[1] and span[0] < end for start, end in self._claimed)
+
+    @cached_property
+    def _sources(self) -> Sequence[Source]:
+        return self._read()
+
+    @cached_property
+    def _print(self) -> PrintIndex:
+        return PrintIndex([source for source in self._sources if source.page.lines or source.page.codes])
+
+    def _claims(self, text: str) -> list[Claim]:
+        question, is_prose = self._question, bool(self.text) or len(text.split()) > 2
+        if question.wants_count and not self._is_about_page:
+            return []
+        claims = find_claims(text, self.text, with_names=self._is_about_page)
+        is_counting = is_prose or not (self._is_about_page or question.is_about_print)
+        return [claim for claim in claims if not (is_counting and _COUNT.fullmatch(claim.text))]
+
+    def _release(self, length: int, claims: Sequence[Claim] | None = None) -> str:
+        text, self._held, shown = self._held[:length], self._held[length:], len(self.text)
+        end = 0
+        for claim in self._claims(text) if claims is None else claims:
+            self.text += text[end : claim.start]
+            start = len(self.text)
+            self.text += self._checked(claim)
+            self._claimed.append((start, len(self.text)))
+            end = claim.end
+        self.text += text[end:]
+        return self.text[shown:]
+
+    def _release_short(self) -> str:
+        """The whole of it is the claim, unless it has figures in it or is a sentence."""
+        question, core = self._question, self._held.rstrip(".")
+        claims = self._claims(self._held)
+        if not (question.is_yes_or_no or any(claim.kind != "name" for claim in claims)):
+            whole = Claim("name", core, 0)
+            is_name = question.wants_name and not re.search(r"\b[a-z]{2,}\b", core)
+            claims = [whole] if is_name or self._print.matches(whole) else claims
+        text = self._release(len(self._held), claims)
+        if len(claims) == 1:
+            self._compare_with_label(*self._claimed[0])
+        return text
+
+    def _checked(self, claim: Claim) -> str:
+        """As it should stand in the answer."""
+        question = self._question
+        if not (self._print.sources or (question.is_about_print and self._sources)):
+            return claim.text
+        matches = self._print.matches(claim)
+        if question.is_worked_out and claim.value:  # a figure that is near a printed one is no slip for it
+            matches = [match for match in matches if match.is_exact]
+        if not matches:
+            if not re.search(rf"(?<!\w){re.escape(claim.text)}(?!\w)", question.text, re.IGNORECASE):
+                self._doubt(_not_found(claim, question), claim.text)
+            return claim.text
+        match = max(matches, key=self._fit)
+        is_respelled = claim.kind == "date" and question.is_plain  # so that the model never settles 03/04 by a guess
+        text = match.text if is_respelled or not match.is_exact else claim.text
+        self._evidence |= dict.fromkeys(map(match.source.evidence, match.places))
+        if claim.value and max(each.confidence for each in matches) < _CLEAR_PRINT:
+            self._doubt(tr("The print of {figure} is unclear, so it may be misread.", figure=text), text)
+        return text
+
+    def _fit(self, match: Match) -> int:
+        """How many words of the question, or of the sentence so far, stand beside it."""
+        page = match.source.page
+        rows = (row for row in page.rows if any(page.lines[index] in match.places for index in row))
+        beside = " ".join(page.lines[index].text for row in rows for index in row)
+        return len(set(terms_of(beside)) & {*self._question.terms, *terms_of(self.text[-60:])})
+
+    def _compare_with_label(self, start: int, end: int) -> None:
+        """A figure can be on the page and still be the wrong one."""
+        question, said = self._question, self.text[start:end]
+        if question.is_worked_out or question.is_comparison or question.is_yes_or_no:
+            return
+        labelled = look_up(question.text, [source.page for source in self._print.sources])
+        if not labelled or labelled.score < _LIKELY_LABEL:
+            return
+        if same_value(said, other := labelled.found.text) or letters(said) in letters(other):
+            self._is_confirmed = True
+        else:
+            self._doubts[tr("Beside “{label}” the page has {value}.", label=labelled.label, value=other)] = None
+            self._spans += [(start, end)] * ((start, end) not in self._spans)
+
+    def _beyond_print(self) -> str:
+        question = self._question
+        if self._is_about_page and any(source.page.has_unread_script for source in self._sources):
+            return UNREAD_SCRIPT
+        if not self._is_about_page or question.is_open or not self._print.sources or self._doubts:
+            return ""
+        if question.is_worked_out:
+            return tr("This takes arithmetic, which the model often gets wrong and I could not check.")
+        if question.is_comparison and not self._is_confirmed and (question.is_yes_or_no or not self._evidence):
+            return tr("This takes a comparison, which I could not check against the print.")
+        return ""
+
+    def _doubt(self, sentence: str, text: str) -> None:
+        self._doubts[sentence] = None
+        self._spans.append((len(self.text), len(self.text) + len(text)))
+
+
+def _not_found(claim: Claim, question: Question) -> str:
+    text = claim.text
+    if question.is_worked_out and claim.value:
+        return tr("The figure {figure} was worked out by the model, and is not in the print.", figure=text)
+    return {
+        "figure": tr("The figure {figure} is not in the text that I could read.", figure=text),
+        "date": tr("The date {date} is not in the text that I could read.", date=text),
+        "code": tr("The code {code} is not in the text that I could read.", code=text),
+        "name": tr("The name {name} is not in the text that I could read.", name=text),
+        "quotation": tr("The words “{words}” are not in the text that I could read.", words=text),
+    }[claim.kind]

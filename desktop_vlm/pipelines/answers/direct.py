@@ -1,0 +1,110 @@
+"""Questions that the print answers by itself, without the language model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from desktop_vlm.language import for_later
+from desktop_vlm.page import Line, TickBox
+from desktop_vlm.pipelines.answers.questions import Question, terms_of
+from desktop_vlm.pipelines.answers.sources import Source
+from desktop_vlm.pipelines.found import Found
+from desktop_vlm.pipelines.labels import SURE, look_up
+from desktop_vlm.pipelines.receipts import read_receipt, receipt_part
+from desktop_vlm.types import Evidence
+
+_NO_CODE = for_later("I could not find a QR code or bar code that can be read.")
+
+
+@dataclass(frozen=True)
+class Printed:
+    """An answer in the page's own words."""
+
+    text: str
+    evidence: tuple[Evidence, ...] = ()
+    doubts: tuple[str, ...] = ()
+    confidence: float = 1.0
+    spans: tuple[tuple[int, int], ...] = ()  # of what is in doubt
+    is_blank: bool = False  # the text only says that there is none
+
+
+def direct_answer(question: Question, sources: Sequence[Source]) -> Printed | None:
+    if not question.is_plain or question.is_worked_out:
+        return None
+    if question.is_about_code and not question.is_yes_or_no and (answer := _codes(question, sources)):
+        return answer
+    if question.is_about_ticks and not question.is_yes_or_no and (answer := _ticks(question, sources)):
+        return answer
+    if len({source.index for source in sources}) != 1:  # which of them is meant is for the model to say
+        return None
+    pages = sorted((source.page for source in sources), key=lambda page: page.page)
+    part = receipt_part(question.text)
+    if part and (receipt := read_receipt(pages)) and (found := getattr(receipt, part)):
+        return printed(found, sources)
+    labelled = None if question.is_comparison else look_up(question.text, [source.page for source in sources])
+    return printed(labelled.found, sources) if labelled and labelled.score >= SURE else None
+
+
+def printed(found: Found, sources: Sequence[Source]) -> Printed:
+    source = next(source for source in sources if source.page is found.page)
+    lines = [source.page.lines[index] for index in found.lines]
+    text = ("Yes." if found.value else "No.") if isinstance(found.value, bool) else found.text
+    confidence = min((line.confidence for line in lines), default=1.0)
+    return Printed(
+        text,
+        tuple(map(source.evidence, lines)),
+        tuple(found.doubts),
+        confidence,
+        ((0, len(text)),) * bool(found.doubts),
+    )
+
+
+def _codes(question: Question, sources: Sequence[Source]) -> Printed | None:
+    if re.match(r"(?i)where\b(?!.*\b(?:lead|go|point|link|take))|how (?:many|big|large)|what colou?r", question.text):
+        return None
+    if not (codes := [source.evidence(code) for source in sources for code in source.page.codes]):
+        return Printed(_NO_CODE) if "qr" in question.terms else None  # a bar code's number may be printed under it
+    formats = [code.format for source in sources for code in source.page.codes]
+    wanted = [code for code, its in zip(codes, formats, strict=True) if ("QR" in its) == ("qr" in question.terms)]
+    return Printed("\n".join(code.label for code in wanted or codes), tuple(wanted or codes))
+
+
+def _ticks(question: Question, sources: Sequence[Source]) -> Printed | None:
+    """Of the group of boxes whose heading fits the question best; or, if none does, of them all."""
+    groups = [(source, *group) for source in sources for group in _groups(source)]
+    fits = [len(question.terms.intersection(terms_of(heading))) for _, heading, _ in groups]
+    if not groups or (not max(fits) and len(groups) > 1 and question.terms - set(terms_of(_TICK_WORDS))):
+        return None
+    wants_empty = bool(re.search(r"(?i)\bnot\b|n['’]t\b|\bun(?:tick|check|select|mark)", question.text))
+    labels = [
+        source.evidence(label)
+        for (source, _, boxes), fit in zip(groups, fits, strict=True)
+        for box, label in boxes
+        if fit == max(fits) and box.is_ticked != wants_empty
+    ]
+    if not labels:
+        return Printed(for_later("Every box is ticked.") if wants_empty else for_later("No box is ticked."))
+    return Printed(", ".join(label.label for label in labels), tuple(labels))
+
+
+_TICK_WORDS = (
+    "box boxes checkbox option options answer item tick ticked checked selected marked crossed chosen one form"
+)
+
+
+def _groups(source: Source) -> list[tuple[str, list[tuple[TickBox, Line]]]]:
+    """Runs of rows that have tick boxes, each with the print that heads it."""
+    page = source.page
+    boxes = {box.label: box for box in page.tick_boxes if box.label is not None}
+    groups: list[tuple[str, list[tuple[TickBox, Line]]]] = []
+    above = ""
+    for row in page.rows:
+        own = " ".join(page.lines[index].text for index in row if index not in boxes)
+        if not (labelled := [(boxes[index], page.lines[index]) for index in row if index in boxes]):
+            above = own
+        elif own or above or not groups:
+            groups.append((own or above, labelled))
+            above = ""
+        else:
+            groups[-1][1].extend(labelled)
+    return groups
