@@ -4,19 +4,20 @@ import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import get_args
 
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.cli.answers import loaded, read_piped, sampling_of
+from desktop_vlm.cli.answers import loaded, sampling_of
+from desktop_vlm.cli.inputs import PASSWORD_VARIABLE, given_password, open_input
 from desktop_vlm.cli.job_report import JobReport
 from desktop_vlm.cli.terminal import Terminal
-from desktop_vlm.errors import Error, UsageError
+from desktop_vlm.errors import Error, PasswordNeeded, UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.changes import Format, WriteOptions
-from desktop_vlm.folders.request import JobRequest, Question
+from desktop_vlm.folders.request import FIELD_TOKENS, JobRequest, Question, ReaderSettings
 from desktop_vlm.folders.running import Event, read_row
 from desktop_vlm.folders.running import run as run_job
 from desktop_vlm.folders.scan import Shard
@@ -26,10 +27,17 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import shown, whole_characters
+
+_PRESETS = {"photos": (["alt", "tags"], "xmp"), "training": (["short"], "txt")}
 
 
 def run(options: Namespace, terminal: Terminal) -> int:
+    if options.preset in _PRESETS:
+        styles, format = _PRESETS[options.preset]
+        options.style = options.style or styles
+        if not (options.write or options.out is not None or options.json or "-" in options.paths):
+            options.write = [format]
     writing = _writing(options)
     with Database(warn=terminal.print_message) as database, ExitStack() as stack:
         request = JobRequest(
@@ -42,13 +50,19 @@ def run(options: Namespace, terminal: Terminal) -> int:
             whole_characters(options.prefix),
             whole_characters(options.suffix),
             None if options.shard is None else Shard.parse(options.shard),
+            options.pages,
+            options.script,
+            not options.unchecked,
         )
         model = cache(lambda: stack.enter_context(loaded(options, terminal)))
+        reader = ReaderSettings(options.device, not options.no_cache, terminal.progress)
+        read = partial(_read, len(options.paths) == 1 and not os.path.isdir(options.paths[0]))  # noqa: PTH112
         report = JobReport(terminal, request, writing, options.json)
 
         def start(database: Database) -> tuple[jobs.Job, Iterator[Event]]:
-            job = jobs.resume_or_create(database, request, ascii((writing, options.precision)), Cancel())
-            events = run_job(job, model, Cancel(), writing, read=_read, replay=not writing)
+            now = ascii((writing, options.precision))
+            job = jobs.resume_or_create(database, request, [now, now.replace("(WriteOptions(", "(Writing(")], Cancel())
+            events = run_job(job, model, Cancel(), writing, read=read, reader=reader, replay=not writing)
             stack.enter_context(closing(events))
             return job, chain([next(events)], events)
 
@@ -86,14 +100,25 @@ def _start_printing(
     return start(Database.in_memory())
 
 
-def _read(row: Row) -> Picture:
-    return read_piped("PATH") if row.name == "-" else read_row(row)
+def _read(is_lone: bool, row: Row, pages: str | None) -> Picture:
+    """Only a lone file asks for its password, as nobody may be there to answer in the middle of a job."""
+    if row.name == "-":
+        return open_input("-", pages, "PATH")
+    try:
+        return read_row(row, pages, given_password())
+    except PasswordNeeded:
+        if is_lone and os.path.isfile(row.name):  # noqa: PTH113
+            return open_input(row.name, pages)
+        message = f"{shown(row.name)} is locked. Put its password in {PASSWORD_VARIABLE}, and repeat the command."
+        raise PasswordNeeded(message, bool(given_password())) from None
 
 
 def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
     questions = []
     is_dressed = options.write or options.trigger or options.prefix or options.suffix
-    has_caption = options.ask and (isinstance(options.ask[0], str) or not is_dressed)  # "yes" is no caption
+    fields = _fields(options) if options.field or options.preset == "receipts" else []
+    is_free = options.ask and isinstance(options.ask[0], str)
+    has_caption = is_free or ((options.ask or fields) and not is_dressed)  # "yes" is no caption, and nor is a field
     for name in dict.fromkeys(options.style or ([] if has_caption else [DEFAULT_STYLE])):
         if name in STYLES:
             questions.append(Question.of_style(name, sampling_of(options, STYLES[name].max_tokens)))
@@ -104,7 +129,18 @@ def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
     for asked in options.ask:
         text, choices = (asked, []) if isinstance(asked, str) else (asked[0], whole_characters(asked[1]).split(","))
         questions.append(Question.asked(text, choices, sampling_of(options)))
-    return tuple(questions)
+    return (*questions, *fields)
+
+
+def _fields(options: Namespace) -> list[Question]:
+    """One of the same name takes the place of a preset's."""
+    from desktop_vlm.pipelines.fields import RECEIPT_FIELDS, Field  # slow to import
+
+    own = [Field.parse(whole_characters(each)) for each in options.field]
+    by_name = {field.name.casefold(): field for field in own}
+    ready = [by_name.get(field.name, field) for field in RECEIPT_FIELDS if options.preset == "receipts"]
+    fields = [*ready, *(field for field in own if all(field is not each for each in ready))]
+    return [Question.of_field(field, sampling_of(options, FIELD_TOKENS)) for field in fields]
 
 
 def _writing(options: Namespace) -> WriteOptions | None:

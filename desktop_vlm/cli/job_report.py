@@ -6,6 +6,7 @@ from pathlib import Path
 
 from desktop_vlm.cli.answers import json_fields
 from desktop_vlm.cli.terminal import Terminal
+from desktop_vlm.folders.cells import answer_of, as_json, value_of
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.folders.request import JobRequest
@@ -53,10 +54,11 @@ class JobReport:
         lines = []
         if self._writing:
             pictures, files = plural(count.get("answered", 0), "picture"), plural(len(self._written), "file")
+            where = "The column `review` says why." if self._writing.table else "The window shows those first."
             lines = [f"Answered {pictures} and wrote {files}."]
             for name, words in (
                 ("kept", "With text already, which was kept: {:,}. --existing append or replace changes that."),
-                ("doubtful", "Doubtful: {:,}. The window shows those first."),
+                ("doubtful", f"Doubtful: {{:,}}. {where}"),
                 ("cut off", "Cut off before their end: {:,}. Check them, or raise --max-tokens."),
                 ("failed", "Failed: {:,}."),
             ):
@@ -81,32 +83,24 @@ class JobReport:
         elif self._is_printing:
             self._terminal.write("\n" if self._is_streaming else f"{self._label(row, event.question)}{cell.text}\n")
             self._is_streaming = False
-            if cell.is_doubtful:
-                self._terminal.print_message("The model is unsure of this.")
+            for doubt in cell.doubts or ["The model is unsure of this."] * cell.is_doubtful:
+                self._terminal.print_message(doubt)
         if cell.is_cut_off and (self._writing or self._is_printing):
             self._terminal.print_message(f"{row.name}: " * bool(self._writing) + CUT_SHORT[cell.stop])
-        for notice in event.answer.notices if event.answer else cell.details.get("notices", ()):
+        for notice in cell.details.get("notices", ()):
             if not self._writing:
                 self._terminal.print_message(notice)
-            elif (
-                notice not in self._reported
-            ):  # with no answers beside them, thousands alike would only hide the faults
+            elif notice not in self._reported:  # thousands alike would only hide the faults
                 self._reported.add(notice)
                 self._terminal.print_message(f"{row.name}: {notice} This is told only once.")
 
     def _fields(self, event: Answered) -> dict[str, object]:
-        cell = event.cell
-        if event.answer:
-            return json_fields(event.row.name, event.answer) | {"answer": cell.text, "doubtful": cell.is_doubtful}
-        stored = {"confidence": cell.confidence, "doubtful": cell.is_doubtful, **cell.details}
-        stored.pop("prose", None)
-        return {
-            "image": event.row.name,
-            "question": self._request.questions[event.question].text,
-            "answer": cell.text,
-            "stop": cell.stop,
-            **{name: round(value, 4) if isinstance(value, float) else value for name, value in stored.items()},
-        }
+        question = self._request.questions[event.question]
+        fields = json_fields(event.row.name, answer_of(question, event.cell))
+        typed = (
+            {"field": question.field.name, "answer": as_json(value_of(question, event.cell))} if question.field else {}
+        )
+        return fields | typed
 
     def _changed(self, change: Change) -> None:
         if change.is_write:
@@ -134,6 +128,6 @@ class JobReport:
             self._terminal.progress(Progress("job", pace.done, pace.total, str(pace)))
 
     def _label(self, row: Row, question: int) -> str:
-        questions = self._request.questions
-        labels = [row.name] * self._is_several + [questions[question].text] * (len(questions) > 1)
+        asked, count = self._request.questions[question], len(self._request.questions)
+        labels = [row.name] * self._is_several + [asked.field.name if asked.field else asked.text] * (count > 1)
         return "".join(f"{shown(label)}: " for label in labels)

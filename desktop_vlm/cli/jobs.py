@@ -10,20 +10,27 @@ from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 
 def add_caption_arguments(parser: ArgumentParser) -> None:
     parser.description = (
-        "Caption pictures, or folders of them. Prints, unless told to write.\n"
+        "Caption pictures, PDFs, or folders of them. Prints, unless told to write.\n"
         "Repeating a command that was interrupted resumes it, and `desktop-vlm undo` takes back its writes."
     )
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders")
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
     parser.add_argument("--shard", metavar="K/N", help="take only part K of N, split the same way on every machine")
 
-    add = parser.add_argument_group("what to ask (each of the first four may be repeated)").add_argument
+    add = parser.add_argument_group("what to ask (each of the first five may be repeated)").add_argument
     styles = f"{', '.join(STYLES)} or a saved prompt's name (default: {DEFAULT_STYLE})"
     add("--style", action="append", default=[], metavar="STYLE", help=styles)
     question = partial(add, action="append", dest="ask", default=[])
     question("--ask", metavar="QUESTION", help="ask this of each picture")
     question("--yes-no", type=lambda text: [text, "yes,no"], metavar="QUESTION", help="answered by yes or no")
     question("--choose", nargs=2, metavar=("QUESTION", "A,B,C"), help="answered by one of the choices")
+    types = "a column of text, number, money, date or yes-no; empty if the picture does not say"
+    add("--field", action="append", default=[], metavar="NAME:TYPE[:QUESTION]", help=types)
+    presets = (
+        "receipts: the fields shop, date, total, tax and currency. photos: --style alt --style tags --write xmp. "
+        "training: --style short --write txt. Your own --style, and your own --write, --out or --json, go instead"
+    )
+    add("--preset", choices=("receipts", "photos", "training"), help=presets)
     add("--trigger", default="", metavar="WORD", help="put this, and a comma, first in each caption")
     add("--prefix", default="", metavar="TEXT", help="put this before each caption")
     add("--suffix", default="", metavar="TEXT", help="put this after each caption")

@@ -1,11 +1,12 @@
 """Making, finding and forgetting jobs."""
 
 import hashlib
+import json
 import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +23,6 @@ from desktop_vlm.history.database import Database, elsewhere, is_sound
 from desktop_vlm.history.job_results import JobResults, State, damaged_job, rebuild_search_index
 from desktop_vlm.history.journal import Journal
 from desktop_vlm.language import tr
-from desktop_vlm.wording import whole_characters
 
 _BYTES_REWRITTEN = 2_000_000  # of history, in about a twentieth of the time that one picture takes
 
@@ -78,12 +78,9 @@ class Job:
         self._take(*_scan(self.request, cancel))
 
     def left_out(self) -> LeftOut:
-        """What the last scan passed over, and the later pages of what has been read."""
+        """What the last scan passed over."""
         with self.database.reading() as sql:
-            left_out = LeftOut.from_json(_stored(sql, self.id, "left_out")[0])
-            for row in self.results.of_several_pages():
-                left_out.add("pages", whole_characters(row.path.name), count=row.stamp.pages - 1)
-        return left_out
+            return LeftOut.from_json(_stored(sql, self.id, "left_out")[0])
 
     def set_finished(self, is_finished: bool) -> None:
         with self.database.writing() as sql:
@@ -129,13 +126,18 @@ class Job:
 
 
 def create(database: Database, request: JobRequest, cancel: Cancel) -> Job:
-    return _start(database, request, "", cancel)
+    return _start(database, request, [""], cancel)
 
 
-def resume_or_create(database: Database, request: JobRequest, options: str, cancel: Cancel) -> Job:
-    """The unfinished job of the same command, if there is one. `options` is whatever else tells commands apart."""
-    whole = replace(request, shard=None)
-    return _start(database, request, hashlib.sha256(ascii((whole.to_json(), options)).encode()).hexdigest(), cancel)
+def resume_or_create(database: Database, request: JobRequest, options: Sequence[str], cancel: Cancel) -> Job:
+    """The unfinished job of the same command, if there is one.
+
+    `options` is whatever else tells commands apart: as it is spelled now, and then as earlier releases spelled it.
+    """
+    whole = replace(request, shard=None).to_json()
+    return _start(
+        database, request, [hashlib.sha256(ascii((whole, each)).encode()).hexdigest() for each in options], cancel
+    )
 
 
 def get(database: Database, id: int) -> Job:
@@ -186,18 +188,19 @@ def _erase(database: Database, id: int, is_rewriting: bool = True) -> None:
     database.scrub()
 
 
-def _start(database: Database, request: JobRequest, command: str, cancel: Cancel) -> Job:
+def _start(database: Database, request: JobRequest, commands: Sequence[str], cancel: Cancel) -> Job:
     found = _scan(request, cancel)  # slow on a network disk, so before the file is locked
     shard = str(request.shard or "")
     with database.writing() as sql:
-        same = "SELECT id, batch, shard, finished FROM jobs WHERE command = ? AND command != ''"
-        earlier = sql.execute(f"{same} AND {is_sound('jobs')} ORDER BY id", (command,)).fetchall()
+        same = f"command IN (SELECT value FROM json_each(?)) AND command != '' AND {is_sound('jobs')}"
+        query = f"SELECT id, batch, shard, finished FROM jobs WHERE {same} ORDER BY id"
+        earlier = sql.execute(query, (json.dumps(commands),)).fetchall()
         if unfinished := [id for id, _, its, finished in earlier if its == shard and not finished]:
             id = unfinished[-1]
         else:
             id = sql.execute(
                 "INSERT INTO jobs (token, command, shard, batch, request, created) VALUES (?, ?, ?, 0, ?, ?)",
-                (secrets.token_hex(8), command, shard, request.to_json(), time.time()),
+                (secrets.token_hex(8), commands[0], shard, request.to_json(), time.time()),
             ).lastrowid
             batch = max((batch for _, batch, _, _ in earlier), default=id)
             siblings = [its for _, other, its, _ in earlier if other == batch]

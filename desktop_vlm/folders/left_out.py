@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from desktop_vlm.language import tr, trn
 
-Why = Literal["format", "pages", "cloud", "mask", "subfolder", "system", "hidden", "other"]
+Why = Literal["format", "cloud", "mask", "subfolder", "system", "hidden", "other"]
 
 _KEPT_NAMES = 100
 
@@ -24,9 +24,9 @@ class LeftOut:
     def __init__(self) -> None:
         self._groups: dict[tuple[Why, str], _Group] = {}
 
-    def add(self, why: Why, name: str, format: str = "", count: int = 1) -> None:
+    def add(self, why: Why, name: str, format: str = "") -> None:
         group = self._groups.setdefault((why, format), _Group(why, format))
-        group.count += count
+        group.count += 1
         if len(group.names) < _KEPT_NAMES:
             group.names.append(name)
 
@@ -60,12 +60,6 @@ def _what(group: _Group) -> str:
                 "{count:,} {format} files, a format that jobs do not read (export them as JPEG or PNG)",
                 count,
                 format=group.format,
-            )
-        case "pages":
-            return trn(
-                "{count:,} later page, as only a file's first page is read",
-                "{count:,} later pages, as only a file's first page is read",
-                count,
             )
         case "cloud":
             return trn(

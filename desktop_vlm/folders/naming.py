@@ -10,7 +10,7 @@ from desktop_vlm.folders.entries import is_picture
 from desktop_vlm.folders.stamps import fold
 from desktop_vlm.language import tr
 from desktop_vlm.pictures import sidecar
-from desktop_vlm.pictures.formats import SUFFIXES
+from desktop_vlm.pictures.formats import HEAD_BYTES, SUFFIXES, format_of
 from desktop_vlm.pictures.raw import SUFFIXES as RAW_SUFFIXES
 from desktop_vlm.wording import whole_characters
 
@@ -39,17 +39,17 @@ class SidecarNames:
     def txt(self, picture: Path) -> SidecarPath:
         """Training tools pair by stem alone, so namesakes get nothing. They read few formats, and those go first."""
         try:
-            conflicts = [other for other in self._namesakes(picture, picture.stem) if is_picture(other)]
+            conflicts = [other for other in self._namesakes(picture, picture.stem) if _is_picture(other)]
         except OSError as error:
             return _unlisted(picture, error)
+        if _is_pdf(picture):
+            return self._of_pdf(picture, ".txt")
         if _is_common(picture):
             conflicts = [other for other in conflicts if _is_common(other)]
         name = f"{picture.stem}.txt"
-        if not conflicts:
-            return _checked(picture, self._existing(picture, picture.stem, ".txt") or name)
-        other = conflicts[0].name
-        reason = tr("{path} would share {name} with {other}. Rename one of them.", path=picture, name=name, other=other)
-        return SidecarPath(None, whole_characters(reason))
+        if conflicts:
+            return _shared(picture, name, conflicts[0])
+        return _checked(picture, self._existing(picture, picture.stem, ".txt") or name)
 
     def xmp(self, picture: Path) -> SidecarPath:
         """The one that exists, or else by convention. Of namesakes, a raw file has `a.xmp` and the rest full names."""
@@ -57,6 +57,8 @@ class SidecarNames:
             conflicts = self._xmp_owners(picture, picture.stem)
         except OSError as error:
             return _unlisted(picture, error)
+        if _is_pdf(picture):
+            return self._of_pdf(picture, ".xmp")
         if _is_raw(picture):
             conflicts = [other for other in conflicts if _is_raw(other)]
         elif _is_common(picture):
@@ -70,9 +72,34 @@ class SidecarNames:
         found = (name for stem in stems if (name := self._existing(picture, stem, ".xmp")))
         return _checked(picture, next(found, f"{stems[0]}.xmp"))
 
+    def _of_pdf(self, pdf: Path, suffix: str) -> SidecarPath:
+        """A PDF never takes a name from a picture: beside `a.jpg`, `a.pdf` has `a.pdf.txt`."""
+
+        def rival(stem: str) -> Path | None:
+            """`a.jpg` may have the sidecar that is the short form of `a.jpg.pdf`."""
+            inner = (other for other in self._namesakes(pdf, Path(stem).stem) if fold(other.name) == fold(stem))
+            others = [
+                other for other in (*self._namesakes(pdf, stem), *inner) if is_picture(other) or _is_other_owner(other)
+            ]
+            return next(
+                (
+                    other
+                    for other in others
+                    if stem == pdf.stem or fold(other.name) == fold(pdf.name) or not _is_pdf(other)
+                ),
+                None,
+            )
+
+        stems = [pdf.stem, pdf.name][:: -1 if suffix == ".xmp" and self._convention == "full" else 1]
+        if not (free := [stem for stem in stems if not rival(stem)]):
+            return _shared(pdf, pdf.name + suffix, rival(pdf.name))
+        # One of the full form is its own for sure, whereas `a.txt` may be that of a picture that has gone.
+        found = (name for stem in sorted(free, reverse=True) if (name := self._existing(pdf, stem, suffix)))
+        return _checked(pdf, next(found, free[0] + suffix))
+
     def _xmp_owners(self, picture: Path, stem: str) -> list[Path]:
         others = self._namesakes(picture, stem)
-        return [other for other in others if _is_other_owner(other) or is_picture(other)]
+        return [other for other in others if _is_other_owner(other) or _is_picture(other)]
 
     def _namesakes(self, picture: Path, stem: str) -> list[Path]:
         """The other files of this stem, as a case-insensitive disk would see it."""
@@ -103,6 +130,23 @@ def _same(one: Path, other: Path) -> bool:
         return False
 
 
+def _is_pdf(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix == ".pdf" or (suffix not in SUFFIXES and is_picture(path) and _kind_of(path) == "PDF")
+
+
+def _kind_of(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return format_of(file.read(HEAD_BYTES))
+    except OSError:
+        return None
+
+
+def _is_picture(path: Path) -> bool:
+    return is_picture(path) and not _is_pdf(path)
+
+
 def _is_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
 
@@ -125,6 +169,16 @@ def _checked(picture: Path, name: str) -> SidecarPath:
         )
     else:
         return SidecarPath(picture.parent / name)
+    return SidecarPath(None, whole_characters(reason))
+
+
+def _shared(picture: Path, name: str, other: Path | None) -> SidecarPath:
+    reason = tr(
+        "{path} would share {name} with {other}. Rename one of them.",
+        path=picture,
+        name=name,
+        other=other and other.name,
+    )
     return SidecarPath(None, whole_characters(reason))
 
 

@@ -4,23 +4,31 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from desktop_vlm.api.request import Messages, Options
+from desktop_vlm.errors import DeviceError
 from desktop_vlm.folders import stamps
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history.job_results import Row, Stamp
 from desktop_vlm.pictures.loader import Picture
 
+if TYPE_CHECKING:
+    from desktop_vlm.folders.reading import Reading
+
 ReadRow = Callable[[Row], tuple[Stamp, Picture]]  # a file's stamp, and its picture
+ReadPrint = Callable[[Sequence[int], Picture], "Reading"]  # for these questions
 
 
 class Prefetcher:
-    def __init__(self, job: Job, waiting: Sequence[int], read: ReadRow, pool: Executor, is_lone: bool) -> None:
+    def __init__(
+        self, job: Job, waiting: Sequence[int], read: ReadRow, read_print: ReadPrint, pool: Executor, is_lone: bool
+    ) -> None:
         """A lone picture gains nothing from a batch, and its answer is better seen as it is written."""
         self.job, self._waiting, self._read, self._pool, self._is_lone = job, waiting, read, pool, is_lone
         self._reading: dict[int, Future[tuple[Stamp, Picture]]] = {}  # one at most, by its place among the waiting
         self._begun = 0  # how many of those have been begun
-        self.pictures_read = 0
+        self.read_print, self.pictures_read = read_print, 0
 
     def __iter__(self) -> Iterator["OpenQuestions"]:
         return (OpenQuestions(self, place, self._is_lone) for place in range(len(self._waiting)))
@@ -50,20 +58,38 @@ class OpenQuestions:
         self.row = row = prefetcher.row(place)
         self.indexes, self.stamp, self.name = _unanswered(row), Stamp(), row.name
         is_file = row.name != "-" and os.path.isfile(row.path)  # noqa: PTH113  (a pipe cannot be read twice)
-        self.batch_size = len(self.indexes) if is_file and not is_lone else 0
+        is_batched = is_file and not is_lone and prefetcher.job.request.may_need_model
+        self.batch_size = len(self.indexes) * is_batched
+        self.reading: Reading | None = None
+        self.fault: DeviceError | None = None  # the text reader's
 
     def read(self) -> list[tuple[Messages, Options]]:
-        """Each question stands alone."""
+        """Each question that the print does not answer stands alone."""
         request, conversations = self._prefetcher.job.request, list[tuple[Messages, Options]]()
+        if self.fault or (self.reading and not self._for_model and self.is_current()):
+            return []
         self.row = self._prefetcher.row(self._place)
-        self.indexes = _unanswered(self.row)
+        self.indexes, self.reading = _unanswered(self.row), None
         if self.indexes:
             self.stamp, picture = self._prefetcher.picture(self._place, self.row)
             self.name = picture.name
-            for question in (request.questions[index] for index in self.indexes):
-                conversations.append(([question.about(picture)], Options(question.sampling, request.detail)))
+            try:
+                if any(request.questions[index].is_of_print for index in self.indexes):
+                    self.reading = self._prefetcher.read_print(self.indexes, picture)
+            except DeviceError as error:  # which would end the batch, and the job with it
+                self.fault = error
+                return []
+            for question in (request.questions[index] for index in self._for_model):
+                options = Options(
+                    question.sampling, request.detail, is_checked=request.is_checked, script=request.script
+                )
+                conversations.append(([question.about(picture)], options))
                 picture = replace(picture, read_s=0)  # only the first answer waited for it
         return conversations
+
+    @property
+    def _for_model(self) -> list[int]:
+        return [index for index in self.indexes if not self.reading or index not in self.reading.answers]
 
     def is_current(self) -> bool:
         row = self._prefetcher.row(self._place)

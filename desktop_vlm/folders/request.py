@@ -3,27 +3,38 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from desktop_vlm.api.request import clean_question
 from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.documents.page_ranges import parse_pages
 from desktop_vlm.errors import UsageError
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
+from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.progress import Report, unreported
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Detail, Message
 
+if TYPE_CHECKING:  # it is slow to import, so that is left to the jobs that have fields
+    from desktop_vlm.pipelines.fields import Field
+
 YES_NO = ("yes", "no")
+FIELD_TOKENS = 96
+
+# Stored only where they differ from these, so that a command of an earlier release is still known, and resumed.
+_LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None}
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
-    sampling: Sampling = field(default_factory=Sampling)
+    sampling: Sampling = Sampling()  # noqa: RUF009  (it is frozen)
     style: str = ""  # for a caption, the name of its style or saved prompt
+    field: "Field | None" = None
 
     @classmethod
     def of_style(cls, name: str, sampling: Sampling | None = None) -> Self:
@@ -39,16 +50,26 @@ class Question:
     def asked(cls, text: str, choices: Sequence[str] = (), sampling: Sampling | None = None) -> Self:
         return cls(clean_question(text), replace(sampling or Sampling(), choices=tuple(choices)))
 
+    @classmethod
+    def of_field(cls, field: "Field", sampling: Sampling | None = None) -> Self:
+        return cls(field.question or field.name, sampling or Sampling(FIELD_TOKENS), field=field)
+
     def about(self, picture: Picture) -> Message[Picture]:
-        return Message("user", self.text, [picture], style=self.style if self.style in STYLES else "")
+        text = self.field.prompt if self.field else self.text
+        return Message("user", text, [picture], style=self.style if self.style in STYLES else "")
 
     @property
     def heading(self) -> str:
-        return self.style or self.text
+        return self.field.name if self.field else self.style or self.text
 
     @property
     def is_tags(self) -> bool:
         return self.style == "tags"
+
+    @property
+    def is_of_print(self) -> bool:
+        """Whether it goes to the text reader first."""
+        return bool(self.field) or self.style == "text"
 
 
 @dataclass(frozen=True)
@@ -64,23 +85,64 @@ class JobRequest:
     prefix: str = ""
     suffix: str = ""
     shard: Shard | None = None
+    pages: str | None = None
+    script: str = "auto"
+    is_checked: bool = True
 
     def __post_init__(self) -> None:
         if not self.paths or not self.questions:
             raise UsageError(tr("A job needs some pictures, and a style or a question."))
+        if self.pages is not None:
+            parse_pages(self.pages)
+        reader_for(self.script)  # which refuses an unknown one
+        if fields := [each.field for each in self.questions if each.field]:
+            from desktop_vlm.pipelines.fields import check_fields
+
+            check_fields(
+                fields, ["image", "review", "error", *(each.heading for each in self.questions if not each.field)]
+            )
+
+    @property
+    def may_need_model(self) -> bool:
+        if not self.is_checked or not all(each.is_of_print for each in self.questions):
+            return True
+        return any(each.field and each.field not in receipt_fields() for each in self.questions)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"paths": [str(anchored(path)) for path in self.paths]}, sort_keys=True)
+        stored = asdict(
+            self, dict_factory=lambda items: dict(each for each in items if each not in _LATER_KEYS.items())
+        )
+        return json.dumps(stored | {"paths": [str(anchored(path)) for path in self.paths]}, sort_keys=True)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
         stored["paths"] = tuple(map(Path, stored["paths"]))
-        stored["questions"] = tuple(
-            Question(**each | {"sampling": Sampling(**each["sampling"])}) for each in stored["questions"]
-        )
+        stored["questions"] = tuple(map(_stored_question, stored["questions"]))
         stored["shard"] = stored["shard"] and Shard(**stored["shard"])
         return cls(**stored)
+
+
+class ReaderSettings(NamedTuple):
+    """The text reader's, which make no difference to its words."""
+
+    device: str = "auto"
+    cache: bool = True
+    report: Report = unreported
+
+
+def receipt_fields() -> Sequence["Field"]:
+    from desktop_vlm.pipelines.fields import RECEIPT_FIELDS
+
+    return RECEIPT_FIELDS
+
+
+def _stored_question(stored: dict[str, Any]) -> Question:
+    if "field" in stored:
+        from desktop_vlm.pipelines.fields import Field
+
+        stored["field"] = Field(**stored["field"])
+    return Question(**stored | {"sampling": Sampling(**stored["sampling"])})
 
 
 def anchored(path: Path) -> Path:

@@ -5,25 +5,29 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from desktop_vlm.api.batch import generate_many
 from desktop_vlm.api.generation import Generation, Generative
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.documents.loader import open_document
 from desktop_vlm.errors import Cancelled, DeviceError, PictureError, StorageError
-from desktop_vlm.folders import stamps
-from desktop_vlm.folders.captions import compose, keywords
+from desktop_vlm.folders import cells, stamps
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.prefetch import OpenQuestions, Prefetcher
-from desktop_vlm.folders.request import JobRequest
+from desktop_vlm.folders.request import JobRequest, ReaderSettings
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import JobWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp, View
 from desktop_vlm.language import tr
-from desktop_vlm.pictures.loader import Picture, read_picture
+from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.types import Answer
+
+if TYPE_CHECKING:
+    from desktop_vlm.folders.reading import Reading
 
 _FAULTS_IN_A_ROW = 3  # which show that the device is to blame, and not the pictures
 _RECENT = 50  # pictures, or batches of them; a laptop slows as it warms, so the start of a long job tells little
@@ -107,11 +111,11 @@ class Begun:
 
 
 Event = Begun | Piece | Answered | Step | Change
-Read = Callable[[Row], Picture]
+Read = Callable[[Row, str | None], Picture]  # given which pages count
 
 
-def read_row(row: Row) -> Picture:
-    return read_picture(row.path, row.name)
+def read_row(row: Row, pages: str | None, password: str = "") -> Picture:
+    return open_document(row.path, row.name, pages=pages, password=password)
 
 
 def run(
@@ -121,12 +125,19 @@ def run(
     writing: WriteOptions | None = None,
     *,
     read: Read = read_row,
+    reader: ReaderSettings = ReaderSettings(),  # noqa: B008  (it is frozen)
     replay: bool = False,
 ) -> Generator[Event, None, None]:
     """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places.
 
-    `model` is called only once a picture has proved readable, so that nothing is downloaded or loaded without one.
+    `model` is called only for a question that needs it, about a readable picture, so that nothing is loaded in vain.
     """
+
+    def read_print(indexes: Sequence[int], picture: Picture) -> "Reading":
+        from desktop_vlm.folders import reading  # with NumPy, which the window starts without
+
+        return reading.read_print(job.request, indexes, picture, reader, cancel)
+
     with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool:
         job.set_finished(False)
         results = job.results
@@ -139,8 +150,8 @@ def run(
             counts, everything, waiting = results.counts(), results.ids(), set(results.ids(View(only="waiting")))
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
         yield Begun(pace, counts["done"])
-        in_order, reader = [id for id in everything if id in waiting], partial(_read_stamped, job.request, read=read)
-        prefetcher = Prefetcher(job, in_order, reader, pool, is_lone=len(everything) == 1)
+        in_order, read_file = [id for id in everything if id in waiting], partial(_read_stamped, job.request, read=read)
+        prefetcher = Prefetcher(job, in_order, read_file, read_print, pool, is_lone=len(everything) == 1)
         generated, faults = generate_many(model, prefetcher, cancel), 0
         for row in results.each(everything):
             cancel.check()
@@ -183,7 +194,7 @@ def _requeue_unanswered(job: Job, cancel: Cancel) -> None:
             cancel.check()
             if row.state == "failed" and os.path.isdir(row.path) and not _folder_fault(job.request, row):  # noqa: PTH112
                 job.results.remove(row.id)
-            elif not stamps.is_current(job.results, row, is_thorough=True):
+            elif row.stamp.pages > 1 or not stamps.is_current(job.results, row, is_thorough=True):
                 changed.append(row.id)
             elif all(row.cells) and row.state != "done":
                 done.append(row.id)
@@ -218,8 +229,8 @@ def _skip_unwritable(job: Job, writer: JobWriter, writing: WriteOptions) -> Iter
 def _read_stamped(request: JobRequest, row: Row, read: Read) -> tuple[Stamp, Picture]:
     if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (this one never raises)
         raise fault
-    status, picture = stamps.status(row.path), read(row)
-    return Stamp(status, picture.key, picture.pages), picture
+    status, picture = stamps.status(row.path), read(row, request.pages)
+    return Stamp(status, stamps.key_of(picture)), picture
 
 
 def _folder_fault(request: JobRequest, row: Row) -> PictureError | None:
@@ -232,31 +243,18 @@ def _record(
     request, row = job.request, questions.row
     if isinstance(generations, PictureError):
         raise generations
-    if not generations:  # a person has filled them all in
+    if questions.fault:
+        raise questions.fault
+    if not questions.indexes:  # a person has filled them all in
         job.results.mark([row.id], "done")
-    for index, generation in zip(questions.indexes, generations, strict=True):
-        is_verbatim = not request.questions[index].is_tags and not any(_additions(request, index))
-        yield from (Piece(row, index, text) for text in generation if is_verbatim)
-        if (answer := generation.answer()).stop == "cancelled":
-            raise Cancelled
-        job.results.record(row.id, index, cell := _cell(request, index, answer), questions.stamp)
+    asked, reading = iter(generations), questions.reading
+    for index in questions.indexes:
+        if not (answer := reading.answers.get(index) if reading else None):
+            generation, is_shown = next(asked), cells.is_verbatim(request, index)
+            yield from (Piece(row, index, text) for text in generation if is_shown)
+            if (answer := generation.answer()).stop == "cancelled":
+                raise Cancelled
+            if reading and (field := request.questions[index].field):
+                answer = reading.typed(field, answer)
+        job.results.record(row.id, index, cell := cells.cell_of(request, index, answer), questions.stamp)
         yield Answered(row, index, cell, answer)
-
-
-def _additions(request: JobRequest, index: int) -> Sequence[str]:
-    return () if index else (request.trigger, request.prefix, request.suffix)
-
-
-def _cell(request: JobRequest, index: int, answer: Answer) -> Cell:
-    text, is_tags = answer.text, request.questions[index].is_tags
-    details = {name: getattr(answer, name) for name in _DETAILS} | {"boxes": [asdict(box) for box in answer.boxes]}
-    details["notices"] = list(answer.notices)
-    if answer.stop != "blank":
-        if is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):
-            return Cell(answer.text, answer.confidence, True, answer.stop, details=details | {"prose": True})
-        if any(_additions(request, index)):
-            text = compose(text, request.trigger, request.prefix, request.suffix, is_tags)
-    return Cell(text, answer.confidence, answer.is_doubtful, answer.stop, details=details)
-
-
-_DETAILS = ("model", "device", "tiles", "prompt_tokens", "new_tokens", "first_token_s", "tokens_per_s")

@@ -5,11 +5,12 @@ import sys
 import unicodedata
 from pathlib import Path
 
+from desktop_vlm.documents.loader import open_document
 from desktop_vlm.errors import PictureError
 from desktop_vlm.folders.disk import is_placeholder
 from desktop_vlm.history.job_results import JobResults, Row
 from desktop_vlm.pictures import sidecar
-from desktop_vlm.pictures.loader import read_picture
+from desktop_vlm.pictures.loader import Picture
 
 Identity = tuple[str, int | str]
 
@@ -56,6 +57,11 @@ def status(picture: Path) -> str:
     return f"{found.st_size} {found.st_mtime_ns} {changed} {found.st_ino} {sidecar.orientation(picture)}"
 
 
+def key_of(picture: Picture) -> str:
+    """It changes with any page."""
+    return picture.origin.key if picture.origin else picture.key
+
+
 def is_current(results: JobResults, row: Row, is_thorough: bool = False) -> bool:
     """Where the status differs, the pixels decide. If `is_thorough`, they do on disks without change times too."""
     old = row.stamp
@@ -65,7 +71,7 @@ def is_current(results: JobResults, row: Row, is_thorough: bool = False) -> bool
     if not old.pixels or not row.path.is_file() or is_placeholder(row.path):  # history 2 has no more than these two
         return now.split()[:2] == old.status.split()[:2]
     try:
-        if read_picture(row.path).key != old.pixels:
+        if key_of(open_document(row.path)) != old.pixels:
             return False
     except PictureError:
         return False

@@ -11,15 +11,36 @@ def read(data: bytes | None) -> str:
     return plain(_text(data))
 
 
-def edit(old: bytes | None, caption: str, existing: Existing = "skip", tags: bool = False, trigger: str = "") -> Edit:
-    """The caption becomes one line: training tools read only the first, or take each line for another caption."""
+def edit(
+    old: bytes | None,
+    caption: str,
+    existing: Existing = "skip",
+    tags: bool = False,
+    trigger: str = "",
+    has_lines: bool = False,
+) -> Edit:
+    """Unless it `has_lines`, as a page's text does, the caption becomes one line.
+
+    Training tools read only the first, or take each line for another caption.
+    """
     try:
         text = _text(old)
     except SidecarError as error:
         return Edit.fault(error.reason)
     before = plain(text)
-    caption = " ".join(filter(None, map(str.strip, plain(caption).splitlines())))
-    after = combine(text, caption, existing, tags, trigger)
+    empty_cells, caption = caption[: len(caption) - len(caption.lstrip("\t"))], plain(caption)  # a table's first
+    if not has_lines:
+        caption = " ".join(filter(None, map(str.strip, caption.splitlines())))
+        after = combine(text, caption, existing, tags, trigger)
+    elif (
+        not caption
+        or caption == before
+        or (existing == "append" and re.search(rf"(?m)^\t*{re.escape(caption)}$", before))
+    ):
+        after = text
+    else:
+        new = empty_cells + caption
+        after = f"{text}\n\n{new}" if text and existing == "append" else combine(text, new, existing)
     if after == text:
         return Edit(None, why_unchanged(before, caption, existing), before, before)
     if not is_unicode(after) and not caption.isascii():

@@ -93,10 +93,11 @@ class JobWriter:
             yield refusal, None
             return
         existing, trigger = self._options.existing, self._job.request.trigger
-        is_tags = self._job.request.questions[0].is_tags
+        first = self._job.request.questions[0]
         for format in formats:
             if format == "txt":
-                edit = partial(txt.edit, caption=row.caption, existing=existing, tags=is_tags, trigger=trigger)
+                edit = partial(txt.edit, caption=row.caption, existing=existing, tags=first.is_tags, trigger=trigger)
+                edit = partial(edit, has_lines=first.style == "text")
                 yield self._plan(row, self._names.txt(row.path), edit, txt.read)
             else:
                 yield from self._plan_xmp(row, is_embedded=format == "embedded")

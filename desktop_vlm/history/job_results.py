@@ -67,9 +67,10 @@ def _order(view: View) -> str:
         return f"place {direction}"
     if view.sort == "doubt":
         return f"(SELECT min(confidence - {_DOUBTFUL} + edited) {_OWN}) {direction} NULLS LAST, place"
-    # Counts are sorted as numbers, 9 before 10, and ahead of words.
-    key = "iif(text GLOB '[0-9]*', printf('%020.4f', text), '') || text"
-    return f"(SELECT {key} {_OWN} AND question = {int(view.sort)}) COLLATE NOCASE {direction} NULLS LAST, place"
+    # Figures are sorted as numbers, 9 before 10, and ahead of words.
+    keys = ("iif(text GLOB '[0-9]*' OR text GLOB '-[0-9]*', 0 + text, nullif(text, ''))", "text")
+    own = f"{_OWN} AND question = {int(view.sort)}"
+    return "".join(f"(SELECT {key} {own}) COLLATE NOCASE {direction} NULLS LAST, " for key in keys) + "place"
 
 
 State = Literal["waiting", "done", "failed", "skipped"]  # skipped: its files had text already, so it was not asked
@@ -95,6 +96,10 @@ class Cell(NamedTuple):  # as are Stamp and Row, since a frozen dataclass takes 
         return self.is_doubtful and "prose" in self.details
 
     @property
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(self.details.get("doubts", ())) if self.is_doubtful else ()
+
+    @property
     def is_cut_off(self) -> bool:
         return self.stop in ("length", "loop")
 
@@ -103,8 +108,8 @@ class Stamp(NamedTuple):
     """A picture's file as it was when the model saw it."""
 
     status: str = ""  # its size, times and inode; empty until it has been seen
-    pixels: str = ""  # the picture's key
-    pages: int = 1
+    pixels: str = ""  # the picture's key, or its document's
+    pages: int = 1  # more only in a history of format 3, whose jobs read no page but the first
 
 
 class Row(NamedTuple):
@@ -216,11 +221,6 @@ class JobResults:
 
     def restamp(self, picture: int, stamp: Stamp) -> None:
         self._update([picture], "stamp = ?, pixels = ?, pages = ?", *stamp)
-
-    def of_several_pages(self) -> list[Row]:
-        with self.database.reading() as sql:
-            found = sql.execute("SELECT id FROM pictures WHERE job = ? AND pages > 1 ORDER BY place", (self.job,))
-            return self.rows([id for (id,) in found])
 
     def drop_damaged(self) -> bool:
         """Gives whether any answer was."""

@@ -188,14 +188,14 @@ def captions_in(database: Database, picture: Path, text: str) -> list[str]:
     return [part for part in parts if digest(path, part.encode()) in known]
 
 
-def record_errors(database: Database, cells: Iterable[str]) -> None:
-    """What we wrote into a table's `error` column, where people write notes too."""
+def record_remarks(database: Database, cells: Iterable[str]) -> None:
+    """What we wrote into a table's `error` and `review` columns, where people write notes too."""
     if digests := [(digest(cell.encode()),) for cell in cells]:
         with database.writing() as sql:
             sql.executemany("INSERT OR IGNORE INTO own_errors VALUES (?)", digests)
 
 
-def is_our_error(database: Database, cell: str) -> bool:
+def is_our_remark(database: Database, cell: str) -> bool:
     with database.reading() as sql:
         key = digest(cell.encode(errors="replace"))
         return bool(sql.execute("SELECT 1 FROM own_errors WHERE error = ?", (key,)).fetchone())

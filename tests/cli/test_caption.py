@@ -4,15 +4,29 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
-from tests.support import pictures
+from desktop_vlm.folders import jobs
+from desktop_vlm.folders.request import JobRequest, Question
+from desktop_vlm.history.database import Database
+from desktop_vlm.history.job_results import Cell
+from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.types import Evidence
+from tests.support import pdfs, pictures
 from tests.support.folder_jobs import FakeModel, fill, snapshot, stand_in
 from tests.support.processes import cli
+
+_ROWS = {"Corner Bakery Ltd": "", "Receipt": "25/03/2024", "Bread": "3.20", "Cake": "5.30", "Total EUR": "8.50"}
+RECEIPT = " ".join(
+    f"BT /F 16 Tf 100 {700 - 24 * place} Td ({label}) Tj 250 0 Td ({value}) Tj ET"
+    for place, (label, value) in enumerate(_ROWS.items())
+)
 
 
 @pytest.fixture
@@ -51,6 +65,64 @@ def test_an_interrupted_command_prints_in_the_end_what_an_unbroken_one_does(call
     assert "no jobs" in call("jobs").err
 
 
+def test_a_command_that_was_interrupted_under_the_first_release_is_resumed(call, fake_model):
+    options = "(Writing(formats=('txt',), existing='skip', xmp_names='short', replace_edits=False, table=None), 'auto')"
+    request = JobRequest((Path(),), (Question.of_style("short"),), model=DEFAULT_MODEL)
+    with Database() as database:
+        results = jobs.resume_or_create(database, request, [options], Cancel()).results
+        results.record(results.ids()[0], 0, Cell("From before."))
+    assert "Resuming: 1 of 3" in call("caption", ".", "--write", "txt").err
+    assert Path("a.txt").read_text() == "From before." and len(fake_model.asked) == 2
+
+
+def test_doubts_and_evidence_are_printed_for_resumed_answers_too(call, fake_model):
+    def interrupt(name):
+        if name == "b":
+            raise KeyboardInterrupt
+
+    evidence = Evidence("TOTAL 7", 0.1, 0.2, 0.3, 0.4, page=2)
+    fake_model.endings["a"] = {"doubts": ("It may be 1.",), "is_doubtful": True, "evidence": (evidence,)}
+    fake_model.before = interrupt
+    assert "It may be 1." in call("caption", ".", status=130).err
+    fake_model.before, fake_model.endings = lambda name: None, {}
+    first, second, _ = map(json.loads, call("caption", ".", "--json").out.splitlines())
+    assert (first["doubts"], first["evidence"], first["doubtful"]) == (["It may be 1."], [asdict(evidence)], True)
+    assert (second["doubts"], second["evidence"]) == ([], [])
+
+
+def test_receipts_are_read_without_the_language_model(call, monkeypatch):
+    monkeypatch.setattr(captioning, "loaded", None)
+    pdfs.write(Path("bill.pdf"), 1, drawing=RECEIPT)
+    printed = call("caption", "bill.pdf", "--preset", "receipts", "--json").out
+    found = {each["field"]: each for each in map(json.loads, printed.splitlines())}
+    assert list(found) == ["shop", "date", "total", "tax", "currency"]
+    assert [found[name]["answer"] for name in ("date", "total", "tax", "currency")] == ["2024-03-25", 8.5, None, "EUR"]
+    assert "8.50" in found["total"]["evidence"][-1]["label"]
+
+
+def test_the_model_is_asked_only_for_a_field_that_the_print_does_not_settle(call, fake_model):
+    pdfs.write(Path("bill.pdf"), 1, drawing=RECEIPT)
+    fake_model.wording = "No."
+    call("caption", "bill.pdf", "--field", "Total:money", "--field", "signed:yes-no", "--out", "t.jsonl")
+    row = json.loads(Path("t.jsonl").read_text())
+    assert (row["Total"], row["signed"], len(fake_model.asked)) == (8.5, False, 1)
+    assert row["review"].startswith("signed: ")
+
+
+@pytest.mark.parametrize(("preset", "suffix"), [("photos", ".xmp"), ("training", ".txt")])
+def test_a_preset_writes_unless_told_where_else(call, preset, suffix):
+    assert call("caption", "a.png", "--preset", preset, "--json").out and not Path("a" + suffix).exists()
+    call("caption", "a.png", "--preset", preset)
+    assert "A photo of a." in Path("a" + suffix).read_text()
+
+
+def test_a_locked_file_takes_its_password_from_the_environment(call, monkeypatch):
+    pdfs.write(Path("locked.pdf"), 1, password="sesame")
+    assert "locked.pdf is locked" in call("caption", ".", status=1).err
+    monkeypatch.setenv("DESKTOP_VLM_PDF_PASSWORD", "sesame")
+    assert call("caption", "locked.pdf", "--style", "text").out == "Page 1\n"
+
+
 def test_printing_labels_answers_only_as_far_as_needed(call, home):
     assert call("caption", "a.png").out == "A photo of a.\n"
     assert not home.exists()
@@ -85,11 +157,10 @@ def test_a_failure_is_a_row_of_the_table(call, tmp_path):
 def test_every_job_ends_by_counting_what_it_left_out(call, options):
     pages = [pictures.noise(seed) for seed in range(3)]
     pages[0].save("scan.tif", save_all=True, append_images=pages[1:])
-    for name in ("bill.pdf", "letter.pdf"):
+    for name in ("bill.eps", "letter.eps", "taken.pdf"):
         pages[0].save(name)
-    first, second = call("caption", ".", *options).err.splitlines()[-2:]
-    assert first.startswith("Left out 2 PDF files") and first.endswith(": bill.pdf, letter.pdf")
-    assert second.startswith("Left out 2 later pages") and second.endswith(": scan.tif")
+    [line] = [line for line in call("caption", ".", *options).err.splitlines() if line.startswith("Left out")]
+    assert line.startswith("Left out 2 EPS files") and line.endswith(": bill.eps, letter.eps")
 
 
 def test_an_answer_that_was_cut_off_is_named_and_counted(call, fake_model):
@@ -131,6 +202,11 @@ def test_a_saved_prompt_is_a_style(call):
         (["--yes-no", " "], "question is empty"),
         (["-", "--write", "txt"], "piped in"),
         (["--write", "jsonl", "--out", "metadata.jsonl"], "another name"),
+        (["--field", "total:euros"], "unknown type"),
+        (["--field", "Review:text"], "already a column"),
+        (["--preset", "receipts", "--field", "tax:money", "--field", "Tax:text"], "given twice"),
+        (["--pages", "3-1"], "run backwards"),
+        (["--script", "klingon"], "cyrillic"),
     ],
 )
 def test_a_wrong_call_asks_nothing(call, fake_model, options, message):

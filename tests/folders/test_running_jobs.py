@@ -94,7 +94,7 @@ def test_a_picture_reached_twice_is_asked_once(database, folder, tmp_path):
 
 def test_a_drive_that_is_pulled_out_leaves_the_job_to_be_resumed(database, folder, tmp_path):
     def command():
-        return jobs.resume_or_create(database, JobRequest((folder,), TWO[:1]), "", Cancel())
+        return jobs.resume_or_create(database, JobRequest((folder,), TWO[:1]), [""], Cancel())
 
     run(
         command(),
@@ -122,9 +122,9 @@ def test_a_picture_whose_sidecar_would_be_kept_costs_nothing(database, folder):
 def test_the_next_picture_is_read_while_the_model_works(database, folder):
     begun = {name: threading.Event() for name in "abcd"}
 
-    def read(row):
+    def read(row, pages):
         begun[row.path.stem].set()
-        return running.read_row(row)
+        return running.read_row(row, pages)
 
     waits = []
     fake_model = FakeModel(lambda name: name != "d" and waits.append(begun[chr(ord(name) + 1)].wait(20)))

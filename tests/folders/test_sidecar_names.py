@@ -31,6 +31,13 @@ def named(tmp_path):
         (["a.CR2", "a.JPG"], [None, "a.txt"]),
         (["a.CR2"], ["a.txt"]),
         (["a.jpg", "a.TXT"], ["a.TXT"]),
+        (["a.pdf"], ["a.txt"]),
+        (["a.pdf", "a.pdf.txt", "a.txt"], ["a.pdf.txt"]),
+        (["a.jpg", "a.PDF", "a.txt"], ["a.txt", "a.PDF.txt"]),
+        (["a.CR2", "a.pdf"], ["a.txt", "a.pdf.txt"]),
+        (["a.pdf", "a.pdf.png"], ["a.txt", "a.pdf.txt"]),
+        (["a.jpg", "a.pdf", "a.pdf.png"], ["a.txt", None, "a.pdf.txt"]),
+        (["a.pdf", "a.PDF"], [None, None]),
     ],
 )
 def test_no_two_pictures_share_a_txt(named, files, expected):
@@ -42,6 +49,11 @@ def test_no_two_pictures_share_a_txt(named, files, expected):
     [
         (["a.jpg"], "stem", ["a.xmp"]),
         (["a.jpg"], "full", ["a.jpg.xmp"]),
+        (["a.pdf"], "full", ["a.pdf.xmp"]),
+        (["a.pdf", "a.svg"], "stem", ["a.pdf.xmp", "a.xmp"]),
+        (["a.pdf", "a.pdf.png"], "full", ["a.xmp", "a.pdf.png.xmp"]),
+        (["a.pdf", "a.pdf.png", "a.pdf.xmp"], "stem", ["a.xmp", "a.pdf.xmp"]),
+        (["a.jpg", "a.jpg.pdf"], "full", ["a.jpg.xmp", "a.jpg.pdf.xmp"]),
         (["a.jpg", "a.jpg.xmp"], "stem", ["a.jpg.xmp"]),
         (["a.jpg", "a.XMP"], "full", ["a.XMP"]),
         (["a.jpg", "a.xmp", "a.jpg.xmp"], "stem", ["a.xmp"]),

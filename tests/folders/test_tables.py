@@ -196,7 +196,7 @@ def test_review_says_why_and_names_the_columns(caption, name):
         "short: cut off as the model began to repeat itself",
         "short: the model is unsure",
         "",
-        "short: only the first page was read",
+        "",
         "short: no answer",
     ]
     assert [row["short (doubtful)"] in ("yes", True) for row in rows(name)] == [True] * 3 + [False] * 3

@@ -98,3 +98,12 @@ def test_a_second_run_changes_nothing_and_only_replace_loses_text(old, caption, 
     assert txt.read(data) == first.after
     assert txt.edit(data, caption, existing, tags).data is None
     assert existing == "replace" or first.after.startswith(first.before.rstrip(", "))
+
+
+def test_a_pages_text_keeps_its_lines_and_empty_cells_and_is_appended_once():
+    page = "\tQ1\tQ2\nNorth\t\t7\n\nThanks."
+    assert txt.edit(None, page, has_lines=True).data == page.encode()
+    assert txt.edit(page.encode(), page, "replace", has_lines=True).data is None
+    assert txt.edit(b"Mine.", page, has_lines=True).data is None
+    appended = txt.edit(b"Mine.", page, "append", has_lines=True).data
+    assert appended == f"Mine.\n\n{page}".encode() and txt.edit(appended, page, "append", has_lines=True).data is None

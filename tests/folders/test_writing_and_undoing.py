@@ -192,7 +192,7 @@ def test_shards_that_write_at_once_lose_no_rows(tmp_path, suffix, histories):
     def shard(index):
         with Database(tmp_path / f"history {index % histories}") as database:
             request = JobRequest((folder,), (Question.of_style("short"),), shard=Shard(index, 4))
-            job = jobs.resume_or_create(database, request, "", Cancel())
+            job = jobs.resume_or_create(database, request, [""], Cancel())
             run(job, WriteOptions(("jsonl",), table=table), fake_model := FakeModel())
         return fake_model.asked
 

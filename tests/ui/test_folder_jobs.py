@@ -92,9 +92,9 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
     qtbot.waitUntil(lambda: window.status.doing.text() == "Ready", timeout=PATIENCE)
     (child,), steps = engines(), []
 
-    def hold_the_model(*arguments):
+    def hold_the_model(*arguments, **named):
         """On the job's own thread, so that the job cannot end before the test has had its turn."""
-        with closing(running.run(*arguments)) as events:
+        with closing(running.run(*arguments, **named)) as events:
             for event in events:
                 if not steps and isinstance(event, running.Step) and event.pace.per_second:  # after the second batch
                     steps.append(event)

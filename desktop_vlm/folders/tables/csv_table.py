@@ -5,8 +5,10 @@ The `csv` module cannot tell where a cell stands or how it was quoted, so cells 
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import islice
 
 from desktop_vlm.folders.edits import SidecarError
@@ -21,6 +23,10 @@ _MOST_TITLE_ROWS = 100
 _QUOTED = r' *"((?:[^"]++|"")*+)"'
 _HARMLESS = re.compile(r"(?:[\w/][ -:<-~]*)?", re.ASCII)
 _QUOTED_CELL = re.compile(_QUOTED)
+# Such as 0,875 and 1.234,50 €; but not 1,234, whose mark may be either, nor the date 1.3.2024.
+_DECIMAL = re.compile(
+    r"[^\d.,]{0,5}+(?![1-9]\d{0,2}[.,]\d{3}\D*+\Z)\d+(?:(\W)\d{3})*(?!\1)(?P<mark>[.,])\d+[^\d.,]{0,5}"
+)
 
 
 @dataclass
@@ -50,7 +56,7 @@ class CsvTable:
         self._new_rows: list[int] = []
         self._is_unicode = is_unicode(text)
         cells = (_value(cell) for row in self._old_rows for cell in self._records[row].cells)
-        self._point = "," if self._separator != "," and any(re.fullmatch(r"-?\d+,\d+", each) for each in cells) else "."
+        self._point = _decimal_mark(cells, self._separator)
         self._places: dict[str, list[int]] = {}
         for place, cell in enumerate(self._records[self._header].cells):
             self._places.setdefault(_column_key(_value(cell)), []).append(place)
@@ -111,7 +117,8 @@ class CsvTable:
             return _quoted(value)
         if value is None or isinstance(value, bool):
             return '"yes"' if value else '""' if value is None else '"no"'
-        return str(value).replace(".", self._point)
+        figure = (f"{value:f}" if isinstance(value, Decimal) else str(value)).replace(".", self._point)
+        return _quoted(figure) if self._separator in figure else figure
 
     def _may_sort(self, rows: range) -> bool:
         cells = (cell for record in self._records for cell in record.cells)
@@ -157,6 +164,12 @@ def inert(text: str) -> str:
     if len(units := text.encode("utf-16-le")) > 2 * MAX_CELL:
         text = units[: 2 * (MAX_CELL - 1)].decode("utf-16-le", "ignore") + "…"
     return text
+
+
+def _decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """That of most figures. Where none shows it: Excel saves with semicolons just where it is a comma."""
+    marks = Counter(found["mark"] for cell in cells if (found := _DECIMAL.fullmatch(cell)))
+    return "," if marks[","] + (separator == ";") / 2 > marks["."] else "."
 
 
 def _records(text: str, separator: str) -> Iterator[_Record]:

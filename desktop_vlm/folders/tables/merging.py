@@ -8,12 +8,13 @@ from pathlib import Path
 
 from desktop_vlm.errors import UsageError
 from desktop_vlm.folders import disk
+from desktop_vlm.folders.cells import value_of
 from desktop_vlm.folders.changes import Change, Outcome
 from desktop_vlm.folders.edits import Existing, combine, kept, plain
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.request import JobRequest
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.folders.tables import review
-from desktop_vlm.folders.tables.csv_table import CsvTable
+from desktop_vlm.folders.tables.csv_table import MAX_CELL, CsvTable
 from desktop_vlm.folders.tables.picture_rows import PictureRows
 from desktop_vlm.folders.tables.table import IMAGE, JsonlTable, Table, Value
 from desktop_vlm.folders.text_files import not_unicode
@@ -40,6 +41,7 @@ def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
     merger = _Merger(job.request, file, None, "replace", {}, lambda _: False)
     for row in job.results.each(ids):
         merger.add(row)
+    journal.record_remarks(job.database, merger.remarks)
     # The job may be writing sidecars meanwhile, so this temporary file needs a name of its own.
     disk.put(file, Contents(merger.table.to_bytes()), disk.read(file), f"{job.token}-table")
 
@@ -48,13 +50,13 @@ def merge(
     job: Job, file: Path, old: bytes | None, rows: Sequence[Row], existing: Existing
 ) -> tuple[bytes, list[Change]]:
     """The table with these rows in it. Raises SidecarError if it cannot be understood."""
-    is_our_error = partial(journal.is_our_error, job.database)
-    merger = _Merger(job.request, file, old, existing, job.journal.pictures_by_name(file), is_our_error)
+    is_ours = partial(journal.is_our_remark, job.database)
+    merger = _Merger(job.request, file, old, existing, job.journal.pictures_by_name(file), is_ours)
     changes = [change for row in rows if row.error or any(row.cells) for change in merger.merge(row)]
     if old and not any(change.is_write for change in changes):
         return old, changes
     changes += [Change.of_damage(rows[0], file, line) for line in merger.table.damaged_lines[:1] if rows]
-    journal.record_errors(job.database, merger.errors)
+    journal.record_remarks(job.database, merger.remarks)
     # Shards make the same file in whichever order they finish.
     return merger.table.to_bytes(keep_sorted=bool(job.request.shard)), changes
 
@@ -62,6 +64,7 @@ def merge(
 @dataclass(frozen=True)
 class _Columns:
     answers: list[str]
+    rated: list[str]  # those that have a confidence: all but the fields
     review: str
 
     @classmethod
@@ -73,11 +76,12 @@ class _Columns:
             while name.casefold() in map(str.casefold, names):
                 name = f"{wanted} ({(count := count + 1)})"
             names.append(name)
-        return cls(names[2:-1], names[-1])
+        rated = [name for name, question in zip(names[2:-1], request.questions, strict=True) if not question.field]
+        return cls(names[2:-1], rated, names[-1])
 
     @property
     def all(self) -> list[str]:
-        figures = (answer + figure for figure in (CONFIDENCE, DOUBTFUL) for answer in self.answers)
+        figures = (answer + figure for figure in (CONFIDENCE, DOUBTFUL) for answer in self.rated)
         return [IMAGE, *self.answers, *figures, self.review, ERROR]
 
 
@@ -89,11 +93,11 @@ class _Merger:
         old: bytes | None,
         existing: Existing,
         known_names: Mapping[str, Path],
-        is_our_error: Callable[[str], bool],
+        is_ours: Callable[[str], bool],
     ) -> None:
-        self._request, self._file, self._existing, self._is_our_error = request, file, existing, is_our_error
+        self._request, self._file, self._existing, self._is_ours = request, file, existing, is_ours
         self._columns = _Columns.of(request)
-        self.errors: set[str] = set()  # as they stand in the table
+        self.remarks: set[str] = set()  # our errors and doubts, as they stand in the table
         self.table = _FORMATS[file.suffix.lower()](old, self._columns.all)
         self._pictures = PictureRows(self.table, file.parent, known_names)
 
@@ -125,12 +129,15 @@ class _Merger:
 
     def add(self, row: Row) -> None:
         values: dict[str, Value] = {IMAGE: self._pictures.name(row), ERROR: self._error(row) or None}
-        notes = {}
-        for column, cell in zip(self._columns.answers, row.cells, strict=True):
-            notes[column] = review.reasons(row, cell)
+        notes = []
+        for column, question, cell in zip(self._columns.answers, self._request.questions, row.cells, strict=True):
+            if note := self._note(column, row, cell):
+                notes.append(note)
             if cell:
-                values |= {column: self._safe(cell.text), **_figures(column, cell)}
-        self.table.add(values | {self._columns.review: self._safe(review.to_text(notes)) or None})
+                values[column] = self._value(question, cell)
+                values |= _figures(column, question, cell)
+        values[self._columns.review] = self._safe(review.SEPARATOR.join(notes)) or None
+        self.table.add(values)
 
     def _update(self, number: int, row: Row) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -138,53 +145,77 @@ class _Merger:
         for index, (column, cell) in enumerate(zip(self._columns.answers, row.cells, strict=True)):
             if cell:
                 outcomes.append(self._update_answer(number, index, cell))
-            if outcomes[-1] in ("new", "changed") if cell else not self._old(number, column):
-                notes[column] = review.reasons(row, cell)
+            if (cell and outcomes[-1] in ("new", "changed")) or not self._old(number, column):
+                notes[plain(column)] = self._note(column, row, cell)
         old, new = self.table.get(number, ERROR), self._error(row)
-        if old != new and (not old.strip() or self._is_our_error(old) or self._is_our_error(_unescaped(old))):
+        if old != new and (not old.strip() or self._is_ours(old) or self._is_ours(_unescaped(old))):
             self.table.set(number, ERROR, new or None)
             outcomes.append("new")
-        if notes:
-            self._update_review(number, notes)
+        if notes and self._update_review(number, notes):
+            outcomes.append("new")
         return outcomes
 
     def _update_answer(self, number: int, index: int, cell: Cell) -> Outcome:
         column, question = self._columns.answers[index], self._request.questions[index]
-        old, new = self._old(number, column), self._safe(cell.text)
-        if not new or plain(old) in (new, plain(cell.text)):
+        old, new = self._old(number, column), self._value(question, cell)
+        if new in (None, "") or plain(old) in (new, plain(cell.text)):
             return "same"
+        if not isinstance(new, str) or (question.field and question.field.type != "text"):  # which nothing is added to
+            if old and self._existing != "replace":
+                from desktop_vlm.pipelines.values import same_value  # slow to import
+
+                return "same" if same_value(old, cell.text) or old.lower() == str(new).lower() else "kept"
+            self.table.set(number, column, new)
+            return "changed" if old else "new"
         if self._existing == "append" and not self.table.is_text(number, column):
             return "failed"
         trigger = "" if index else self._safe(self._request.trigger)
         if (text := combine(old, new, self._existing, question.is_tags, trigger)) == old:
             return "kept" if self._existing == "skip" else "same"
         self.table.set(number, column, text)
-        for name, value in _figures(column, cell).items():
+        for name, value in _figures(column, question, cell).items():
             if _FIGURE.fullmatch(self.table.get(number, name)):
                 self.table.set(number, name, value)
         return "changed" if old else "new"
 
-    def _update_review(self, number: int, notes: Mapping[str, str]) -> None:
+    def _update_review(self, number: int, notes: Mapping[str, str]) -> bool:
         """Notes on other columns stay. Where a person has written in the cell, ours go into a second column."""
         for column in (self._columns.review, f"{REVIEW} (more)"):
             old = self.table.get(number, column)
-            if (known := review.from_text(_unescaped(old.strip()))) is not None:
-                ours = {plain(name): why for name, why in notes.items()}
-                if (new := self._safe(review.to_text(known | ours))) != old.strip():
+            if (known := review.notes_in(_unescaped(old.strip()), self._is_ours)) is not None:
+                named = {next((name for name in notes if note.startswith(f"{name}: ")), note): note for note in known}
+                new = self._safe(review.SEPARATOR.join(filter(None, (named | dict(notes)).values())))
+                if new != old.strip():
                     self.table.set(number, column, new or None)
-                return
+                return new != old.strip()
+        return False
 
     def _old(self, number: int, column: str) -> str:
         text = self.table.get(number, column)
         return text.strip(" \t\r\n") if plain(text) else ""
 
     def _error(self, row: Row) -> str:
-        if not (error := self._safe(row.error)):
-            return ""
-        if not self.table.can_hold(None, ERROR, error):
-            error = error.encode("ascii", "backslashreplace").decode()
-        self.errors.add(error)
+        if error := self._held(self._safe(row.error)):
+            self.remarks.add(error)
         return error
+
+    def _note(self, column: str, row: Row, cell: Cell | None) -> str:
+        is_cut = bool(cell and len(cell.text) > MAX_CELL // 2 and self._safe(cell.text)[-1:] != plain(cell.text)[-1:])
+        if not (why := review.reasons(row, cell, is_cut)):
+            return ""
+        if not review.is_stock(note := plain(f"{column}: {self._held(why)}")):
+            self.remarks.add(_unescaped(self._safe(note)))
+        return note
+
+    def _held(self, text: str) -> str:
+        """In ASCII, if the file can hold no more."""
+        if text.isascii() or self.table.can_hold(None, ERROR, text):
+            return text
+        return re.sub("[“”]", '"', text).encode("ascii", "backslashreplace").decode()
+
+    def _value(self, question: Question, cell: Cell) -> Value:
+        value = value_of(question, cell)
+        return self._safe(value) if isinstance(value, str) else value
 
     def _safe(self, text: str) -> str:
         return text and self.table.safe(plain(text))
@@ -193,7 +224,9 @@ class _Merger:
 _BY_PRIORITY: tuple[Outcome, ...] = ("changed", "new", "kept", "same")
 
 
-def _figures(column: str, cell: Cell) -> dict[str, Value]:
+def _figures(column: str, question: Question, cell: Cell) -> dict[str, Value]:
+    if question.field:
+        return {}
     confidence = None if cell.is_edited else round(float(cell.confidence), 4)
     return {column + CONFIDENCE: confidence, column + DOUBTFUL: cell.is_doubtful or cell.is_cut_off}
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
+from desktop_vlm.folders.cells import Typed, as_json
 from desktop_vlm.folders.json_lines import JsonLines
 from desktop_vlm.folders.text_files import is_unicode
 
 IMAGE = "image"
 
-Value = str | float | bool | None
+Value = Typed | float
 
 
 class Table(Protocol):
@@ -80,10 +81,10 @@ class JsonlTable:
         return text.isascii() or is_unicode(self.get(row, column))
 
     def set(self, row: int, column: str, value: Value) -> None:
-        self._lines.set(row, column, value)
+        self._lines.set(row, column, as_json(value))
 
     def add(self, values: Mapping[str, Value]) -> int:
-        return self._lines.add({**dict.fromkeys(self._columns), **values})
+        return self._lines.add(dict.fromkeys(self._columns) | {name: as_json(each) for name, each in values.items()})
 
     def to_bytes(self, keep_sorted: bool = False) -> bytes:
         is_sorting = keep_sorted and self._is_sorted and not self.damaged_lines

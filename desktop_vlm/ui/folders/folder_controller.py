@@ -61,6 +61,9 @@ class FolderController(QStackedWidget):
         model_controller.unloading.connect(self._clear_battery_notice)
         self.runner.started.connect(self._started)
         self.runner.stepped.connect(self._on_step)
+        self.runner.downloaded.connect(
+            lambda job, progress: self.review.show_pace(progress) if job == self.review.results_model.job else None
+        )
         self.runner.ended.connect(self._ended)
 
     def find_unfinished(self) -> None:
@@ -108,7 +111,9 @@ class FolderController(QStackedWidget):
         text = tr(
             "It was begun with {old}. The rest would be answered by {new}.", old=job.request.model, new=title_of(place)
         )
-        if not self._model_controller.is_wanted:
+        if not job.request.may_need_model:
+            self.runner.start(job, rescan)
+        elif not self._model_controller.is_wanted:
             self.failed.emit(Error(_NO_MODEL))
         elif job.request.model in ("", name_of(place)) or dialogs.confirm(
             self, tr("Use another model?"), text, tr("Resume")
@@ -144,9 +149,10 @@ class FolderController(QStackedWidget):
             self.setup.show_message(outcome) if isinstance(outcome, Error) else self.resume(outcome, rescan=False)
 
         try:
-            if not self._model_controller.is_wanted:
+            controller = self._model_controller
+            request = self.setup.request(name_of(controller.place), controller.preferences.current.script)
+            if request.may_need_model and not controller.is_wanted:
                 raise Error(_NO_MODEL)
-            request = self.setup.request(name_of(self._model_controller.place))
         except Error as error:
             self.setup.show_message(error)
             return

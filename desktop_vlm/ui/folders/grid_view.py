@@ -42,8 +42,7 @@ class GridView(ResultsView):
     def describe(self, index: Index) -> str:
         if not (row := self.results_model.row(self.locate(index)[0])):
             return ""
-        cell = row.cells[self.column]
-        return ". ".join(filter(None, (row.name, cell.badge, cell.text or cell.note)))
+        return ". ".join(filter(None, (row.name, row.cells[self.column].spoken)))
 
     def editor_place(self, cell: QRect) -> QRect:
         return self._parts(cell)[3].adjusted(-5, -4, 5, 5)

@@ -11,8 +11,10 @@ from desktop_vlm.api.model import Model
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.request import ReaderSettings
 from desktop_vlm.folders.running import Begun, Step, run
 from desktop_vlm.language import tr
+from desktop_vlm.progress import Progress
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.system.tasks import TaskQueue
 
@@ -89,6 +91,7 @@ class _ModelSharing:
 class JobRunner(QObject):
     started = Signal(object)  # Job
     stepped = Signal(object, object)  # Job, and a Begun or a Step
+    downloaded = Signal(object, object)  # Job, and the Progress of getting the text reader
     ended = Signal(object, object, bool)  # Job; the Error that stopped it, if any; whether it ran to its end
 
     def __init__(self, model_controller: ModelController, parent: QObject) -> None:
@@ -151,11 +154,16 @@ class JobRunner(QObject):
 
     def _run_in_turns(self, job: Job, cancel: Cancel) -> None:
         """The child does one thing at a time, so a picture in hand is dropped for a question, and begun again."""
-        has_begun = False
+
+        def report(progress: Progress) -> None:
+            if progress.stage in ("connect", "download", "retry"):
+                self.task_queue.post(partial(self.downloaded.emit, job, progress))
+
+        has_begun, reader = False, ReaderSettings(self._model_controller.device, report=report)
         while True:
             turn = self._turns.next(cancel)
             try:
-                with cancel.interrupting(turn.set), closing(run(job, self._model, turn)) as events:
+                with cancel.interrupting(turn.set), closing(run(job, self._model, turn, reader=reader)) as events:
                     for event in events:
                         if isinstance(event, Step) or (isinstance(event, Begun) and not has_begun):
                             has_begun = True

@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from desktop_vlm.errors import Error
 from desktop_vlm.folders.jobs import Job, Summary
-from desktop_vlm.folders.request import Question
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history import job_results
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import map_text, tr, translated, trn
@@ -29,11 +29,22 @@ _STYLES = {
 }
 
 
+_RECEIPT_TITLES = {
+    "shop": tr("Shop"),
+    "date": tr("Date"),
+    "total": tr("Total"),
+    "tax": tr("Tax"),
+    "currency": tr("Currency"),
+}
+
+
 def title_of_style(name: str) -> str:
     return _STYLES.get(name, name)
 
 
 def title_of_question(question: Question) -> str:
+    if field := question.field:
+        return _RECEIPT_TITLES.get(field.name, field.name)
     return title_of_style(question.style) or one_line(question.text)
 
 
@@ -81,10 +92,15 @@ class DisplayCell:
     text: str
     note: str = ""  # why there is no text
     state: Literal["", "doubtful", "cut", "edited", "failed", "blank"] = ""
+    doubts: str = ""  # in words
 
     @property
     def badge(self) -> str:
         return _BADGES.get(self.state, "")
+
+    @property
+    def spoken(self) -> str:
+        return ". ".join(filter(None, (self.badge, self.text or self.note, self.doubts)))
 
 
 @dataclass(frozen=True)
@@ -107,7 +123,7 @@ class ResultsModel(QObject):
         self.view = View()
         self.pictures: list[int] = []
         self.titles: list[str] = []
-        self.choices: list[tuple[str, ...]] = []
+        self.questions: tuple[Question, ...] = ()
         self.rows: OrderedDict[int, DisplayRow] = OrderedDict()  # the least recently shown first
         self.unsaved: dict[tuple[Job, int, int], str] = {}  # edits that are not on the disk yet
         self._task_queue = TaskQueue(self)  # one for reads and edits, so that a read never misses an earlier edit
@@ -122,10 +138,9 @@ class ResultsModel(QObject):
         return bool(self.view.search or self.view.equal or self.view.only != "all")
 
     def open(self, job: Job | None) -> None:
-        questions = job.request.questions if job else ()
+        self.questions = job.request.questions if job else ()
         self.job, self.view, self.pictures = job, View(), []
-        self.titles = [title_of_question(question) for question in questions]
-        self.choices = [tuple(question.sampling.choices) for question in questions]
+        self.titles = [title_of_question(question) for question in self.questions]
         self.rows.clear()
         self._stale.clear()
         self.reordered.emit(None)
@@ -254,7 +269,7 @@ class ResultsModel(QObject):
 
         def work() -> list[DisplayRow]:
             folder = os.path.realpath(folder_of(job))
-            found = {row.id: _display_row(row, folder) for row in job.results.rows(missing)}
+            found = {row.id: _display_row(row, job.request, folder) for row in job.results.rows(missing)}
             # By another process.
             gone = (DisplayCell("", tr("This job has been forgotten")),) * len(job.request.questions)
             return [found.get(picture) or DisplayRow(picture, Path(), "", gone) for picture in missing]
@@ -283,8 +298,8 @@ def _edited(text: str) -> DisplayCell:
     return DisplayCell(text, tr("Left empty"), "edited")
 
 
-def _display_row(row: job_results.Row, folder: str) -> DisplayRow:
-    def cell_of(cell: job_results.Cell | None) -> DisplayCell:
+def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> DisplayRow:
+    def cell_of(question: Question, cell: job_results.Cell | None) -> DisplayCell:
         if cell is None and row.error:
             spellings = {spell(each) for each in (row.path, row.name) for spell in (shown, whole_characters)}
             error = map_text(row.error, lambda value: name if value in spellings else value)
@@ -297,9 +312,11 @@ def _display_row(row: job_results.Row, folder: str) -> DisplayRow:
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit
             return DisplayCell("", translated(cell.text), "blank")
+        note = tr("Not found") if question.field else tr("No text") if question.is_of_print else tr("No answer")
+        doubts = " ".join(map(translated, cell.doubts))
         return DisplayCell(
-            cell.text, tr("No answer"), "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else ""
+            cell.text, note, "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else "", doubts
         )
 
     name = shown(str(row.path).removeprefix(folder + os.sep))
-    return DisplayRow(row.id, row.path, name, tuple(map(cell_of, row.cells)))
+    return DisplayRow(row.id, row.path, name, tuple(map(cell_of, request.questions, row.cells)))

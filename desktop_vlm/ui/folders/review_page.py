@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.folders.left_out import LeftOut
+from desktop_vlm.folders.request import YES_NO
 from desktop_vlm.folders.running import Pace
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
+from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
 from desktop_vlm.ui.folders import caption_editor, job_actions
@@ -19,10 +21,11 @@ from desktop_vlm.ui.folders.results_model import ResultsModel, status_of, title_
 from desktop_vlm.ui.folders.results_view import ResultsView
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row, set_role
 from desktop_vlm.ui.widgets.controls import ComboBox, field, frame, line
 
 _TYPING_MS = 200
+_MOST_DOUBT = 700  # characters, so that the pictures keep their room
 _FILTERS = {
     "all": tr("All pictures"),
     "doubtful": tr("Only doubtful"),
@@ -56,8 +59,8 @@ class FilterBar(QFrame):
         self.column.fill((title, column) for column, title in enumerate(titles))
         answers = [
             (f"{choice}  ·  {titles[column]}", ("all", ((column, choice),)))
-            for column, choices in enumerate(self._results_model.choices)
-            for choice in choices
+            for column, question in enumerate(self._results_model.questions)
+            for choice in (YES_NO if question.field and question.field.type == "yes-no" else question.sampling.choices)
         ]
         self.only.fill([*((text, (only, ())) for only, text in _FILTERS.items()), *answers])
         ways = ((tr("A to Z"), False), (tr("Z to A"), True))
@@ -115,6 +118,8 @@ class ReviewPage(QFrame):
         self.refresh_button = button(tr("Take in new answers (F5)"), self.refresh, "quiet")
         self.title, self.progress, self._bar = line("heading"), label(wrap=False), ProgressBar()
         self.shown, self._keys = label("", "quiet", wrap=False), line("quiet")
+        self.doubts = label("", "doubt")  # of the current picture
+        self._doubts_strip = frame("footer", column(self.doubts), (18, 8))
         self._views = QStackedWidget()
         self._lay_out()
         self._connect()
@@ -132,6 +137,10 @@ class ReviewPage(QFrame):
         self.filter_bar.reset()
         self.replace_bar.reset()
         self.title.setText(title_of_paths(job.request.paths))
+        has_captions = not all(question.field for question in job.request.questions)
+        self.buttons["write"].setVisible(has_captions)
+        self.buttons["write"].setEnabled(has_captions)
+        set_role(self.buttons["export"], "" if has_captions else "primary")
         self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
@@ -169,7 +178,7 @@ class ReviewPage(QFrame):
         self.left_out_button.setVisible(bool(self._left_out.count))
         self._show_count()
 
-    def show_pace(self, pace: Pace | None) -> None:
+    def show_pace(self, pace: Pace | Progress | None) -> None:
         self.progress.setText(str(pace) if pace else tr("Starting…"))
         self._show_share(*((pace.done, pace.total) if pace else (0, 0)))
 
@@ -208,9 +217,10 @@ class ReviewPage(QFrame):
         header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
         footer.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
         self.refresh_button.hide()
+        self._doubts_strip.hide()
         self._views.addWidget(self.grid)
         self._views.addWidget(self.table)
-        self.setLayout(column(header, tools, self._views, footer, spacing=0, stretch=(0, 0, 1)))
+        self.setLayout(column(header, tools, self._views, self._doubts_strip, footer, spacing=0, stretch=(0, 0, 1)))
         order_tabs(
             *(jobs, self.failures_button, resume, pause, export, undo, write, self.grid_button, self.table_button),
             *(*self.filter_bar.controls(), self.replace_button, *self.replace_bar.controls()),
@@ -227,9 +237,11 @@ class ReviewPage(QFrame):
             lambda now: self.replace_bar.show_column(now.column() - 1) if self.results_view is self.table else None
         )
         self.results_model.reordered.connect(self._reordered)
+        self.results_model.updated.connect(self._show_doubts)
         self.results_model.outdated.connect(self.refresh_button.setVisible)
         self.replace_bar.closed.connect(self.close_replace_bar)
         for results_view in (self.grid, self.table):
+            results_view.selectionModel().currentChanged.connect(self._show_doubts)
             results_view.editing.connect(
                 lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
             )
@@ -294,8 +306,17 @@ class ReviewPage(QFrame):
 
     def _reordered(self, former: list[int] | None) -> None:
         self._show_count()
+        self._show_doubts()
         if former is None and self.results_model.is_filtered:
             announce(self, self.shown.text())
+
+    def _show_doubts(self) -> None:
+        row, titles = self.results_model.row(self.results_view.position), self.results_model.titles
+        cells = zip(titles, row.cells if row else (), strict=False)
+        lines = [tr("{title}: {text}", title=title, text=cell.doubts) for title, cell in cells if cell.doubts]
+        text = "\n".join(lines)
+        self.doubts.setText(text[:_MOST_DOUBT] + "…" * (len(text) > _MOST_DOUBT))
+        self._doubts_strip.setVisible(bool(lines))
 
     def _show_count(self) -> None:
         count, is_filtered = len(self.results_model.pictures), self.results_model.is_filtered

@@ -9,10 +9,13 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import YES_NO, JobRequest, Question
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question, receipt_fields
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr, trn
+from desktop_vlm.models import readers
+from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
+from desktop_vlm.styles import DEFAULT_STYLE
 from desktop_vlm.types import Detail
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
@@ -23,7 +26,7 @@ from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import MAX_AT_ONCE
 from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, set_role
 from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, caption, field, frame, line
-from desktop_vlm.wording import whole_characters
+from desktop_vlm.wording import size, whole_characters
 
 
 class QuestionRow(QWidget):
@@ -112,6 +115,9 @@ class SetupPage(QFrame):
         self.left_out = label("", "quiet")
         self.choose_button = button(tr("Choose a folder…"), self.choice_requested.emit)
         self.subfolders = CheckBox(tr("Include subfolders"))
+        self.receipts = CheckBox(tr("Make a table of each one's shop, date, total, tax and currency"))
+        self.receipts.setAccessibleName(tr("Receipts: make a table of each one's shop, date, total, tax and currency"))
+        self._has_reader = True
         self.styles, self.questions, self.recent = StylePicker(database, task_queue), Questions(), RecentJobs()
         self.trigger, self.prefix, self.suffix = field(tr("Trigger word")), field(tr("Prefix")), field(tr("Suffix"))
         self.detail = ComboBox(tr("Detail"), _DETAILS, characters=11)
@@ -120,6 +126,7 @@ class SetupPage(QFrame):
         self.note = label()
         self._lay_out()
         self.subfolders.toggled.connect(self._count)
+        self.receipts.toggled.connect(self._choose_receipts)
         for part in (self.styles, self.questions, self.recent):
             part.changed.connect(self._refresh)
         shortcut(self, "Ctrl+Return", tr("Start"), self.start_button.click)
@@ -131,18 +138,28 @@ class SetupPage(QFrame):
         self.where.setText(
             whole_characters(paths[0].absolute().parent) if paths else tr("Drop one here, or choose one.")
         )
+        if paths:
+            self._counter.run(readers.installed, self._take_readers, self.show_message)
         self._count()
         self._refresh()
 
-    def request(self, model: str) -> JobRequest:
-        if not (questions := (*self.styles.questions(), *self.questions.questions())):
+    def request(self, model: str, script: str) -> JobRequest:
+        fields = map(Question.of_field, receipt_fields() if self.receipts.isChecked() else ())
+        if not (questions := (*self.styles.questions(), *fields, *self.questions.questions())):
             raise UsageError(tr("There is nothing to do yet. Choose a caption style, or add a question."))
         trigger, prefix, suffix = (each.text() * each.isEnabled() for each in (self.trigger, self.prefix, self.suffix))
         detail = cast(Detail, self.detail.value)
-        return JobRequest(self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix)
+        return JobRequest(
+            self.paths, questions, self.subfolders.isChecked(), detail, model, trigger, prefix, suffix, script=script
+        )
 
     def show_message(self, message: str | Error = "") -> None:
-        self.note.setText(str(message) or tr("Nothing is written into the folder until you have seen what would be."))
+        usual = tr("Nothing is written into the folder until you have seen what would be.")
+        if not self._has_reader and (self.receipts.isChecked() or self.styles.has_text):
+            usual = tr(
+                "This needs the text reader, which will be downloaded ({size}).", size=size(reader_for("auto").size)
+            )
+        self.note.setText(str(message) or usual)
         set_role(self.note, "fault" if isinstance(message, Error) else "quiet")
         announce(self, str(message), urgent=isinstance(message, Error))
 
@@ -160,6 +177,7 @@ class SetupPage(QFrame):
         about = label(tr("Each is put to every picture, and gives a column of a table."), "quiet")
         sections = (
             frame("card", column(top, below, self.left_out, margin=14)),
+            column(label(tr("Receipts and bills"), "name"), self.receipts),
             column(label(tr("Caption"), "name"), self.styles, affixes),
             column(label(tr("Questions"), "name"), about, self.questions),
         )
@@ -179,15 +197,33 @@ class SetupPage(QFrame):
         body = row(left, frame("side", column(self.recent)), spacing=0, stretch=(2, 1))
         self.setLayout(column(header, body, spacing=0, stretch=(0, 1)))
 
+    def _choose_receipts(self, is_chosen: bool) -> None:
+        """A caption would make the job several times slower, so the usual one gives way."""
+        if self.styles.main.value == (DEFAULT_STYLE if is_chosen else ""):
+            self.styles.main.choose("" if is_chosen else DEFAULT_STYLE)
+        self._refresh()
+
     def _refresh(self) -> None:
         self.show_message()
         for each in (self.trigger, self.prefix, self.suffix):
             each.setEnabled(bool(self.styles.main.value))
         order_tabs(
-            *(self.back_button, self.choose_button, self.chat_button, self.subfolders, *self.styles.controls()),
+            *(
+                self.back_button,
+                self.choose_button,
+                self.chat_button,
+                self.subfolders,
+                self.receipts,
+                *self.styles.controls(),
+            ),
             *(self.trigger, self.prefix, self.suffix, *self.questions.controls()),
             *(self.detail, self.start_button, *self.recent.controls()),
         )
+
+    def _take_readers(self, installed: list[CatalogueEntry]) -> None:
+        self._has_reader = bool(installed)
+        if self.note.property("role") != "fault":
+            self.show_message()
 
     def _count(self) -> None:
         self._counting.set()

@@ -53,6 +53,10 @@ class StylePicker(QWidget):
         ticked = [name for name, box in self.also.items() if box.isChecked()]
         return [self._question(name) for name in dict.fromkeys([str(self.main.value), *ticked]) if name]
 
+    @property
+    def has_text(self) -> bool:
+        return any(question.style == "text" for question in self.questions())
+
     def controls(self) -> list[QWidget]:
         return [self.main, self.new_button, self.delete_button, *self.also.values()]
 
@@ -69,6 +73,7 @@ class StylePicker(QWidget):
         self.also = {name: CheckBox(title_of_style(name)[:_LONGEST_NAME], name in ticked) for name in names}
         for box in self.also.values():
             box.setParent(self)
+            box.toggled.connect(self.changed)
         self.main.fill([*((title_of_style(name), name) for name in names), (tr("None: only ask questions"), "")])
         self.main.choose(chosen if chosen in (*names, "") else DEFAULT_STYLE)
         self._show_choice()
@@ -77,7 +82,12 @@ class StylePicker(QWidget):
         chosen = str(self.main.value)
         prompt = one_line(self._question(chosen).text) if chosen else ""
         prompt = prompt[:300] + "…" * (len(prompt) > 300)
-        self._prompt.setText(tr("The model is asked: “{prompt}”", prompt=prompt))
+        is_read = chosen == "text"
+        self._prompt.setText(
+            tr("The print of every page is read, word for word.")
+            if is_read
+            else tr("The model is asked: “{prompt}”", prompt=prompt)
+        )
         self._prompt.setVisible(bool(chosen))
         self.delete_button.setVisible(chosen in self._saved)
         for box in self.also.values():

@@ -29,11 +29,12 @@ class TableView(ResultsView):
         self.cells.modelReset.connect(self.share_width)
 
     def share_width(self) -> None:
-        """Answers from a list need little; the others share what is left."""
-        is_short = [bool(choices) for choices in self.results_model.choices]
+        """Fields, and answers from a list, need little; the others share what is left."""
+        is_short = [bool(each.field or each.sampling.choices) for each in self.results_model.questions]
         left = self.viewport().width() - _NAME_WIDTH - _SHORT_WIDTH * sum(is_short)
         long = max(_LONG_WIDTH, left // max(1, is_short.count(False)))
-        for section, width in enumerate([_NAME_WIDTH, *(_SHORT_WIDTH if short else long for short in is_short)]):
+        name = _NAME_WIDTH + all(is_short) * max(left, -_NAME_WIDTH // 4)
+        for section, width in enumerate([name, *(_SHORT_WIDTH if short else long for short in is_short)]):
             self.setColumnWidth(section, width)
 
     def shape(self) -> tuple[int, int]:
@@ -52,8 +53,7 @@ class TableView(ResultsView):
         position, column = self.locate(index)
         if not (row := self.results_model.row(position)) or column < 0:
             return row.name if row else ""
-        cell = row.cells[column]
-        return ". ".join(filter(None, (cell.badge, cell.text or cell.note)))
+        return row.cells[column].spoken
 
     def editor_place(self, cell: QRect) -> QRect:
         return cell.adjusted(1, 0, -1, 0)
