@@ -21,7 +21,7 @@ LEGIBLE = 0.8  # the reader's confidence in a word's least certain character
 # What a reader makes of figures: letters for the digits of an amount or a date, and a space beside a decimal mark.
 _MISREAD = re.compile(
     r"(?:(?<![^\W_])|(?<=RM))(?=[OoIl.,/-]*\d)"
-    r"(?:[\dOoIl]{1,7}[.,][\dOoIl]{2}|[\dOoIl]{1,4}([-/.])[\dOoIl]{1,2}\1(?:[\dOoIl]{4}|[\dOoIl]{2}))(?![a-z])"
+    r"(?:[\dOoIl]{1,7}[.,][\dOoIl]{2}(?![\dO])|[\dOoIl]{1,4}([-/.])[\dOoIl]{1,2}\1(?:[\dOoIl]{4}|[\dOoIl]{2}))(?![a-z])"
 )
 _DIGITS = str.maketrans("OoIl", "0011")
 _STRAY_SPACE = re.compile(r"(?<![\d.,/-])\d{1,6}(?:\. | [.,])\d\d(?=$| ?[A-Z*]{1,2}$)")

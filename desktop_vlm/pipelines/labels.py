@@ -12,7 +12,7 @@ from desktop_vlm.page import Page
 from desktop_vlm.pipelines.field_specs import FieldType, Typed
 from desktop_vlm.pipelines.found import Cell, Found, Row, ambiguity_of, figure_of, rows_of
 from desktop_vlm.pipelines.label_words import Asked, words_of
-from desktop_vlm.pipelines.receipts.questions import question_in
+from desktop_vlm.pipelines.receipts.questions import is_yes_or_no, question_in
 from desktop_vlm.pipelines.values import Value, folded, same_value
 
 _Wanted = Literal[FieldType, "identifier", "time", "when"]
@@ -63,7 +63,7 @@ def _wanted(question: str, asked: Asked, type: FieldType | None) -> _Wanted:
         return "identifier"
     plain = folded(question_in(question))
     signs: tuple[tuple[_Wanted, object], ...] = (
-        ("yes-no", re.match(r"(?:is|are|was|were|has|have|does|do|did)\b", plain) and " or " not in plain),
+        ("yes-no", is_yes_or_no(plain)),
         ("date", "date" in asked.words),
         ("time", "time" in asked.words),
         ("when", plain.startswith("when")),

@@ -24,7 +24,8 @@ __all__ = ["Part", "Receipt", "is_receipt", "read_receipt", "receipt_part"]
 
 _TITLE = re.compile(
     r"receipt|invoice|\bbill\b|statement|cashier|rechnung|quittung|beleg|kassenbon|factu[ur]|fattura|scontrino|recibo"
-    r"|faktura|kvitt|paragon|\bresit\b|\bticket\b|\bчек\b|領収|請求書|发票|收据|영수증"  # noqa: RUF001
+    r"|cardholder|(?:customer|merchant) ?copy|faktura|kvitt|paragon|\bresit\b|\bticket\b"
+    r"|\bчек\b|領収|請求書|发票|收据|영수증"  # noqa: RUF001
 )
 
 
@@ -63,7 +64,7 @@ def read_receipt(pages: Sequence[Page]) -> Receipt | None:
     sums = Sums(entries_of(rows), rows)
     entry, total = find_total(sums) or (None, None)
     return Receipt(
-        find_shop(rows, min((each.place for each in sums.entries), default=len(rows))),
+        find_shop(rows, next((each.place for each in sums.entries if each.cell.end - each.figure.end < 4), len(rows))),
         find_issue_date(rows),
         total,
         total and find_due(sums, total),

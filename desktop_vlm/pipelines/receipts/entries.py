@@ -18,6 +18,7 @@ Role = Literal[
     "extra",  # service, shipping, a tip, an earlier balance
     "tax",
     "rounding",
+    "step",  # from one sum to the next, under a label that we do not know
     "total",
     "amount",  # labelled as no more than that
     "due",  # the total, or what is left of it after payments
@@ -38,6 +39,7 @@ class Entry:
     label: str
     lines: tuple[int, ...]  # of its label and its amounts
     figures: tuple[Value, ...]  # the amounts that follow the label
+    has_decimals: bool  # whether it has the decimals that the page's prices have
     role: Role = "item"
 
     @property
@@ -125,7 +127,8 @@ def _in_row(row: Row, place: int, places: int) -> Iterator[Entry]:
         label = row.text[start : figures[0].start]
         for value in row.values:  # a card's number or a date is no part of a label
             label = label.replace(value.text, " ") if value.kind == "date" or "XXX" in value.text.upper() else label
-        yield Entry(row, place, label, row.lines_of(start, figures[-1].end), tuple(figures))
+        has_decimals = bool(figures[-1].currency) or _places(figures[-1]) == places
+        yield Entry(row, place, label, row.lines_of(start, figures[-1].end), tuple(figures), has_decimals)
 
 
 def _is_amount(row: Row, figure: Value, places: int, before: str) -> bool:
@@ -139,7 +142,7 @@ def _is_amount(row: Row, figure: Value, places: int, before: str) -> bool:
     meaning = meaning_of(before)
     is_labelled = meaning.share >= KNOWN and meaning.has("total", "sub", "payable", "paid", "change")
     if places:  # a till may drop a last zero, or both
-        return is_labelled and not meaning.has("count") and bool(_places(figure) or not meaning.has("total", "sub"))
+        return is_labelled and not meaning.has("count")
     return is_labelled or (before[-1:] == "\t" and len(figure.text) < 12 and not before.rstrip().endswith((":", "#")))
 
 
@@ -202,7 +205,8 @@ def _role(entry: Entry) -> Role:
     if has("extra") and not has("with", "payable") and not is_charged:
         return "extra"
     if has("balance", "payable"):
-        return "other" if has("card", "paid") and not has("payable") else "due"
+        is_if_late = has("with") and any(each.kind == "date" for each in entry.row.values)  # "due after 2 May"
+        return "other" if is_if_late or (has("card", "paid") and not has("payable")) else "due"
     if has("paid", "card"):
         return "paid"
     if is_total or (has("final", "with") and has("amount")):
@@ -239,8 +243,9 @@ def _role_among(entry: Entry, entries: list[Entry]) -> Role:
     if entry.role == "total" and entry.meaning.has("tax") and amount <= _MOST_TAX * greatest:
         is_after = any(each.role in ("total", "due") and each.place < entry.place for each in entries)
         return "tax" if is_after or entry.meaning.has("included") else "total"  # "Total includes 6% GST"
-    if entry.role == "tax" and entry.meaning.has("total") and len(entry.figures) == 1 and amount >= greatest > 0:
-        return "total"
+    if entry.role == "tax" and entry.meaning.has("total") and len(entry.figures) == 1:
+        prices = [each.amount for each in entries if each.role == "item" and each.place < entry.place]
+        return "total" if amount >= (greatest or max(prices, default=0)) > 0 else "tax"
     if entry.role == "rounding" and amount >= 1 and any(abs(amount - total) < 1 for total in totals):
         return "total"
     if entry.role == "rounding" and amount >= 1 and entry.meaning.has("total") and not totals:
@@ -248,7 +253,17 @@ def _role_among(entry: Entry, entries: list[Entry]) -> Role:
     if entry.role == "item" and entry.meaning.has("total") and entry.meaning.share > 0.3:
         above = [each.amount for each in entries if each.place < entry.place]
         return "amount" if amount >= max(above, default=0) else "item"
+    if entry.role == "item" and _is_between_sums(entry, entries):
+        if entry.meaning.has("tax"):
+            return "tax"
+        return "discount" if entry.amount < 0 or entry.meaning.has("discount") else "step"
     if entry.role == "due" and entry.meaning.has("balance") and not entry.meaning.has("payable"):
         paid = [abs(each.amount) for each in entries if each.role == "paid" and each.place < entry.place]
         return "change" if paid and sum(paid) - amount in totals else "due"
     return entry.role
+
+
+def _is_between_sums(entry: Entry, entries: list[Entry]) -> bool:
+    steps = [each.place - entry.place for each in entries if each.role in ("subtotal", "total", "due")]
+    is_listed = any(each.role == "item" and each.place < entry.place + min(steps, default=0) for each in entries)
+    return is_listed and any(-5 < step < 0 for step in steps) and any(0 < step < 5 for step in steps)

@@ -9,24 +9,29 @@ from desktop_vlm.language import tr
 from desktop_vlm.pipelines.found import Found, Row, ambiguity_of
 from desktop_vlm.pipelines.values import Value, folded
 
-# These are sought in a label without its spaces.
+# These are sought in a label's folded words, which may have run together.
 _DATE = re.compile(
-    r"date|datum|fecha|data|dato|tarikh|tanggal|tgl|tarih|paiva|дата|ημερομ|日期|日付|일시|일자|^dt$|^dd$|^le$"
+    r"(?<!up)(?<!vali)date|datum|fecha|\bdat[ao]\b|tarikh|tanggal|tarih|paiva|дата|ημερομ|日期|日付|일시|일자"
+    r"|^(?:dt|dd|le|tgl|issued(?: on)?)$"
 )
 _ISSUE = re.compile(
-    r"invoice|inv(?:date|dt)|issue|bill(?:ing)?date|billed|receipt|statement|taxpoint|transaction|purchase|sale|docdate"
-    r"|rechnung|beleg|ausstell|factur|emis|emiss|fattura|factuur|faktura|wystaw|发票|开票|発行"
+    r"invoice|inv ?d(?:ate|t)|issue|bill(?:ing)? ?date|billed|receipt|statement|tax ?point|transaction|purchase|sale"
+    r"|doc ?date|rechnung|beleg|ausstell|factur|emis|fattura|factuur|faktura|wystaw|发票|开票|発行"
+)
+_LIMIT = (
+    r"(?:due|until|before|expires?|(?:\b|pay|return|use)by|\b(?:till|exp|dob|ends?|from|since|bis|zum|au|hasta))"
+    r"(?: ?on)?$"
 )
 _OTHER = re.compile(
-    r"due|expir|exp$|expdate|valid|until|till$|thru|through|before|by$|return|refund|exchange|warrant|birth|dob$|since"
-    r"|period|next|previous|last|ends?$|from$|effective|promo|redeem|offer|deadline|payable|reading"
-    r"|fallig|zahlbar|gultig|bis$|zeitraum|echeance|limite|jusqu|avant|vencim|caduc|hasta|scadenz|entro|verval|termin"
-    r"|forfall|tempo|sebelum|luput|期限|有效"
+    rf"{_LIMIT}|due ?date|\bdue\b|expir|exp ?date|valid(?!at)|good ?thr|return ?date|warrant|birth"
+    r"|period|\bnext|previous"
+    r"|\blast\b|effective|deadline|payable|reading|fallig|zahlbar|zahlungsziel|gultig|zeitraum|echeance|\blimite\b"
+    r"|jusqu|\bavant\b|vencim|caduc|scadenz|\bentro\b|verval|\btermin\b|forfall|\btempo\b|sebelum|luput|期限|有效"
 )
 _SECONDARY = re.compile(
-    r"deliver|ship|order|check(?:in|out)|arriv|depart|entry|print|paid|payment|service|liefer|leistung|bestell|livraison"
-    r"|commande|entrega|pedido|podate|lever"
+    r"deliver|ship|check ?(?:in|out)|arriv|depart|entry|service|liefer|leistung|livraison|entrega|\bp ?o ?date|lever"
 )
+_LESSER = re.compile(r"order|print|paid|payment|bestell|commande|pedido")  # than the issue's, if both are there
 _RANGE = r"\s*(?:[-–~]|to|bis|au|al|t/m)\s*"
 _EARLIEST = 1990
 
@@ -52,7 +57,7 @@ def find_issue_date(rows: Sequence[Row]) -> Found[date] | None:
     doubts = list(row.doubts_on(value.start, value.end)) if days.count(day) == 1 else []
     if rival := next((other for its, _, other, _ in scored if its > score - 1 and day not in other.readings), None):
         doubts.append(tr("The date could be {first} or {second}.", first=value.text, second=rival.text))
-    elif score < -0.5:
+    elif score < -0.8:
         doubts.append(tr("{printed} may not be the date of this receipt.", printed=value.text))
     sureness = "labelled" if score >= 1.5 else "guessed"
     return Found(value.text, day, row.page, lines, sureness, tuple(doubts), ambiguity_of(value))
@@ -67,9 +72,11 @@ def _score(rows: Sequence[Row], place: int, value: Value) -> tuple[float, tuple[
     if _OTHER.search(label):
         score -= 5
     elif _SECONDARY.search(label):
-        score += 0.3
+        score -= 0.7
+    elif _LESSER.search(label):
+        score += 0.8
     elif _DATE.search(label):
-        score += 4 if _ISSUE.search(label) else 3 if len(label) <= 8 else 2
+        score += 4 if _ISSUE.search(label) else 3 if len(label) <= 9 else 2
     elif _ISSUE.search(label):
         score += 2
     dates = [each for each in row.values if each.kind == "date" and each.value != value.value]
@@ -92,25 +99,27 @@ def _label(rows: Sequence[Row], place: int, value: Value) -> tuple[str, tuple[in
     for first in sorted(
         {start, *(each.start for each in row.cells if start < each.start <= value.start)}, reverse=True
     ):
-        if label := _letters(row.text[first : value.start]):
+        if label := _words(row.text[first : value.start]):
             if first >= cell.start or _is_about_dates(label):
                 return label, row.lines_of(first, value.end)
             break
     if place and (above := rows[place - 1]).page is row.page:
         over = max(above.cells, key=cell.overlap)
-        label = _letters(over.text)
+        label = _words(over.text)
         is_sentence = value.start == 0 and len(row.cells) == len(above.cells) == 1 and len(row.values) == 1
-        if (over.overlap(cell) > 0.3 or is_sentence) and not re.search(r"\d", over.text) and _is_about_dates(label):
+        is_heading = over.overlap(cell) > 0.3 and _DATE.search(label) and not re.search(r"\d", over.text)
+        is_led = re.search(_LIMIT, label) and not re.search(r"[\d.]$", over.text)
+        if is_heading or (is_led and (is_sentence or over.overlap(cell) > 0.3)):
             return label, (over.line, cell.line)
     return "", (cell.line,)
 
 
 def _is_about_dates(label: str) -> bool:
-    return any(pattern.search(label) for pattern in (_DATE, _OTHER, _SECONDARY)) or label.startswith("issued")
+    return any(pattern.search(label) for pattern in (_DATE, _OTHER, _SECONDARY, _LESSER))
 
 
-def _letters(text: str) -> str:
-    return "".join(re.findall(r"[^\W\d_]+", folded(text))[-5:])
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", folded(text))[-5:])
 
 
 def _without_marks(row: Row) -> Iterator[Value]:

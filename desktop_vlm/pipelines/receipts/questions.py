@@ -39,7 +39,10 @@ _PARTS: dict[Part, tuple[str, str]] = {
 
 
 def receipt_part(words: str) -> Part | None:
-    asked = set(re.findall(r"[^\W_]+", folded(question_in(words)))) - set(_ANY.split())
+    question = folded(question_in(words))
+    if is_yes_or_no(question):
+        return None
+    asked = set(re.findall(r"[^\W_]+", question)) - set(_ANY.split())
     for part, (needed, allowed) in _PARTS.items():
         if asked & set(needed.split()) and asked <= {*needed.split(), *allowed.split()}:
             return part
@@ -51,3 +54,7 @@ def question_in(text: str) -> str:
     asking = re.search(r"[^.?!\n]*\?", text)
     first = asking[0] if asking else re.split(r"\n|(?<=[a-z]{4})\. ", text.strip())[0]
     return re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", first.rpartition("Question:")[2]).strip()
+
+
+def is_yes_or_no(question: str) -> bool:
+    return bool(re.match(r"(?i)(?:is|are|was|were|has|have|does|do|did)\b(?!.* or )", question))

@@ -11,11 +11,14 @@ from desktop_vlm.pipelines.values import folded
 from desktop_vlm.pipelines.values.countries import US_STATES
 
 # All but the postcodes are sought in folded text.
+_SDN_BHD = r"s[do0][nhm](?P<gap>\W{0,3})[b8][hn][do0]"  # as readers spell it
 _LEGAL_FORM = re.compile(
-    r"(?:s[do0][nhm]\W{0,3}[b8][hn][do0]|sendirian ?berhad|berhad|gmbh(?: ?& ?co\.? ?(?:kg|ohg))?|limited"
-    r"|\b(?:bhd|s/b|plt|ltd|llc|l\.l\.c|llp|inc|corp|corporation|plc|ohg|ag|kg|e\.k|ug|sarl|s\.a\.r\.l|sas|s\.a\.s|eurl"
-    r"|s\.? ?r\.? ?l|s\.p\.a|snc|s\.n\.c|s\.l\.u|s\.l|s\.a\.u|s\.a|b\.?v|n\.v|v\.o\.f|ltda|lda|ab|a/s|aps|oy|kft"
-    r"|s\.r\.o|sp\.? ?z ?o\.? ?o|tbk))(?![a-z])\.?|有限公司|株式会社"
+    rf"(?:{_SDN_BHD}|berhad|gmbh(?: ?& ?co\.? ?(?:kg|ohg))?|ltda?|llc|sarl|\b(?:bhd|s/b|plt|l\.l\.c"
+    r"|llp|plc))(?![a-z])\.?"
+    r"|(?<=..)\b(?:limited|sb|inc|corp|corporation|ohg|ag|kg|e\.k|ug|s\.a\.r\.l|sas|s\.a\.s|eurl"
+    r"|s\.? ?r\.? ?l|s\.p\.a|snc"
+    r"|s\.n\.c|s\.l\.u|s\.l|s\.a\.u|s\.a|b\.?v|n\.v|v\.o\.f|lda|ab|a/s|aps|oy|kft|s\.r\.o|sp\.? ?z ?o\.? ?o|tbk)"
+    r"(?![a-z]|\.? [a-z]{3})\.?|有限公司|(?<=.)株式会社"
 )
 _TRADES = """
 enterprise enterprises trading hardware restaurant restaurants restoran restaurante ristorante trattoria pizzeria cafe
@@ -33,14 +36,16 @@ _TITLE = re.compile(
     r"|quittung|kassenbon|kassenbeleg|beleg|kundenbeleg|facture|factura|simplificada|ticket|de caisse|fattura|scontrino"
     r"|documento|commerciale|factuur|kassabon|kvitto|recibo|resit|invois|cukai|paragon|fiskalny|領収[書証])[\W\d]*)+"
 )
+_IN_TITLE = re.compile(r"invoice|receipt|rechnung|factur[ae]\b|fattura|factuur|\bcopy\b")
 _GREETING = re.compile(
     r"thank|welcome|willkommen|vielen dank|bienven|benvenut|welkom|merci|gracias|grazie|selamat|terima kasih|please"
     r"|feedback|survey|chance to|\bsave money|live better|open (?:daily|\d)|opening hours|licensee|formerly|franchis"
     r"|member of|subsidiary"
 )
 _LEAD = re.compile(
-    r"\W*(?:(?:welcome to|thank ?(?:you|s) for \w+ (?:at|with)|(?:herzlich )?willkommen (?:bei|im)|bienvenue (?:chez|a)"
-    r"|bienvenidos? a|welkom bij|selamat datang ke|(?:owned|operated|managed|issued|sold|dimiliki) ?(?:by|oleh))\b\W*"
+    r"[^\w(&]*(?:(?:welcome to|thank ?(?:you|s) for \w+ (?:at|with)|(?:herzlich )?willkommen (?:bei"
+    r"|im )|bienvenue (?:chez|a )"
+    r"|bienvenidos? a |welkom bij|selamat datang ke|(?:owned|operated|managed|issued|sold|dimiliki) ?(?:by|oleh))\W*"
     r"|(?:from|seller|vendor|supplier|merchant|company(?: name)?) ?: ?)?"
 )
 _ADDRESSEE = re.compile(
@@ -51,7 +56,8 @@ _ADDRESSEE = re.compile(
 _CONTACT = re.compile(r"\b(?:tel|fax|phone|ph|h/?p|e-?mail)\b\W*[\d(+]|\btel\W|www\.|https?:|\w@\w|\.com\b")
 _STREET = re.compile(
     r"\b(?:jalan|jln|lorong|taman|tmn|persiaran|lebuh|bandar|kawasan|lot|level|floor|suite|unit|p\.? ?o\.? box)\b|jalan"
-    r"|^no\W{0,2}\d|^(?:rue|avenue|calle|avda|via|viale|piazza|rua|ul|jl)\b.*\d|(?:strasse|str\.|weg|platz|straat) ?\d"
+    r"|^no\W{0,2}\d|^(?:rue|avenue|calle|avda|via|viale|piazza|rua|ul|jl)\b.*\d|(?:strasse|str\."
+    r"|weg|platz|straat|gatan?|vej) ?\d"
     r"|^\d+\w?[, ].*\b(?:street|st|road|rd|avenue|ave|blvd|drive|dr|lane|ln|way|hwy|highway|place|square|rue|bd)\b"
 )
 _POSTCODE = re.compile(
@@ -60,7 +66,9 @@ _POSTCODE = re.compile(
 _NUMBER = r"(?:[a-z]{0,3} ?\d{5,12}(?: ?-? ?[a-z0-9])?)"
 _REGISTERED = r"(?:co(?:mpany)?|reg(?:istration)?|roc|br|ssm|no)"
 _REGISTRATION = re.compile(rf"[(<\[]? ?(?:{_REGISTERED}\W{{0,3}}){{0,3}}{_NUMBER} ?(?:[)>\]]|$)")
+_HAN = "[\u4e00-\u9fff]"
 _HEADING_ROWS = 14
+_LEGIBLE = 0.6  # lower than for figures: of many letters, one is often in doubt only as to its case
 
 
 @dataclass(frozen=True)
@@ -83,9 +91,9 @@ class _Name:
 def find_shop(rows: Sequence[Row], first_amount: int) -> Found[str] | None:
     """`first_amount` is the place of the first row with a price."""
     rows = [row for row in rows if row.page is rows[0].page]
-    heading = rows[: min(_HEADING_ROWS, max(first_amount, 3))]
+    heading = rows[: min(_HEADING_ROWS, max(first_amount, 1))]
     names = [name for place, row in enumerate(heading) for cell in row.cells if (name := _name_in(rows, place, cell))]
-    scores = {name: _score(name, rows) for name in names}
+    scores = {name: _score(name, rows, names[0].place) for name in names}
     best = max(scores, key=scores.__getitem__, default=None)
     if not best or scores[best] < 1:  # a letterhead may be only a logo, with the name at the foot
         foot = [_name_in(rows, place, cell) for place in range(len(rows))[-5:] for cell in rows[place].cells]
@@ -94,8 +102,10 @@ def find_shop(rows: Sequence[Row], first_amount: int) -> Found[str] | None:
         return None
     parts = _whole_name(best, names)
     text = " ".join(part.text for part in parts)
+    text = _mended(text) if best.row.page.source == "ocr" else text
     spans = [(part.row, part.cell.start + part.start, part.cell.start + part.end) for part in parts]
-    doubts = [tr("“{words}” is hard to read.", words=text)] if any(row.doubts_on(*span) for row, *span in spans) else []
+    is_unclear = any(row.confidence(start, end) < _LEGIBLE for row, start, end in spans)
+    doubts = [tr("“{words}” is hard to read.", words=text)] if is_unclear else []
     is_marked = bool(_LEGAL_FORM.search(folded(text))) or scores.get(best, 0) >= 4
     rivals = [name for name in names if name not in parts and scores[name] > scores.get(best, 9) - 0.7]
     if rivals and not set(rivals[0].words) <= set(best.words):
@@ -111,9 +121,9 @@ def _name_in(rows: Sequence[Row], place: int, cell: Cell) -> _Name | None:
     plain = folded(cell.text)
     lead = _LEAD.match(plain)
     start, end = lead.end() if lead else 0, len(plain)
-    start = 0 if plain[:start].strip() in ("(", "&") else start
-    forms = [form for form in _LEGAL_FORM.finditer(plain, start) if not re.match(r" ?[a-z]{3}", plain[form.end() :])]
-    if forms and not plain.startswith("株式会社"):
+    if second := re.match(rf"{_HAN}+\W*(?=[a-z].{{7}})", plain[start:]):  # the same name in two scripts
+        start += second.end()
+    if forms := list(_LEGAL_FORM.finditer(plain, start)):
         end = forms[-1].end()
     elif (number := _REGISTRATION.search(plain, start)) and (
         number[0][0] in "(<[" or re.search(r"\d\W*[a-z]", number[0])
@@ -131,7 +141,11 @@ def _name_in(rows: Sequence[Row], place: int, cell: Cell) -> _Name | None:
     values = [each for each in rows[place].values if cell.start + start <= each.start < cell.start + end]
     meaning = meaning_of(name)
     is_label = meaning.share > 0.9 and meaning.has("total", "count", "heading", "amount", "tax", "sub", "paid")
-    is_numbered = re.search(r"\b(?:no|nr|id|reg|gst|vat|abn)\b\W*\w*\d{3}", name) or name in ("date", "time")
+    is_numbered = (
+        re.search(r"\b(?:no|nr|id|reg|gst|vat|abn)\b\W*\w*\d{3}", name)
+        or name in ("date", "time")
+        or _IN_TITLE.search(name)
+    )
     is_other = is_label or is_numbered or any(each.kind in ("date", "time", "phone", "money") for each in values)
     return (
         None
@@ -141,7 +155,8 @@ def _name_in(rows: Sequence[Row], place: int, cell: Cell) -> _Name | None:
 
 
 def _is_address(text: str) -> bool:
-    return bool(_STREET.search(re.sub(r"\(.*?(\)|$)", "", folded(text))) or _POSTCODE.search(text))
+    street = _STREET.search(re.sub(r"\(.*?(\)|$)", "", folded(text)))
+    return bool((street and (not street.start() or re.search(r"[\d,]", text))) or _POSTCODE.search(text))
 
 
 def _is_addressee(rows: Sequence[Row], place: int, cell: Cell) -> bool:
@@ -151,16 +166,17 @@ def _is_addressee(rows: Sequence[Row], place: int, cell: Cell) -> bool:
     return any(_ADDRESSEE.match(folded(each.text)) for each in (cell, *beside, *above))
 
 
-def _score(name: _Name, rows: Sequence[Row]) -> float:
+def _score(name: _Name, rows: Sequence[Row], first: int) -> float:
+    """`first` is the place of the first row that could be the name."""
     plain, cell = folded(name.text), name.cell
-    above = [each.text for row in rows[: name.place] for each in row.cells if each.overlap(cell) > 0.2]
+    above = [each.text for row in rows[first : name.place] for each in row.cells if each.overlap(cell) > 0.2]
     below = [
         each.text for row in rows[name.place + 1 : name.place + 4] for each in row.cells if each.overlap(cell) > 0.2
     ]
     heights = sorted(each.height for row in rows for each in row.cells)
     size = cell.height / max(heights[len(heights) // 2], 1e-6)
     letters = sum(map(str.isalpha, plain))
-    score = 1.5 - 0.3 * name.place + 2 * min(max(size - 1, -0.3), 0.8)
+    score = 1.5 - 0.3 * (name.place - first) - 0.1 * first + 2 * min(max(size - 1, -0.3), 0.8)
     score += 5 * bool(_LEGAL_FORM.search(plain)) + bool(set(name.words) & _trades() - {"and", "the", "m"})
     rest = folded(cell.text[name.end :])
     if _REGISTRATION.search(rest) or (below and _REGISTRATION.fullmatch(folded(below[0]))):
@@ -171,6 +187,7 @@ def _score(name: _Name, rows: Sequence[Row]) -> float:
     score += letters > 3 and "".join(name.words)[:8] in domains
     score -= 4.5 * any(_is_address(text) or _CONTACT.search(folded(text)) for text in above)
     score -= 2.5 * (name.text.islower() and not _LEGAL_FORM.search(plain))  # as a name written on by hand is read
+    score -= 3 * bool(re.match(_HAN, plain) and sum(row.text.isascii() for row in rows) > 0.7 * len(rows))
     score -= 3 * max(0, 0.9 - name.row.confidence(cell.start + name.start, cell.start + name.end))
     return score - (letters < 4) - 2 * (name.text[0] in "(&") - 2 * (len(name.words) > 8)
 
@@ -207,8 +224,20 @@ def _runs_on(first: _Name, second: _Name, rest: str) -> bool:
         return has_form
     if own & set(first.words) - {"the", "and"} or second.place - first.place > 1:
         return False
-    is_wrapped = has_form and one.right - one.left > max(other.right - other.left, 0.6) and len(own - _trades()) == 1
+    is_wrapped = has_form and len(first.text) > max(len(second.text), 17) and len(own - _trades()) == 1
     return is_alike and (own <= _trades() or is_wrapped)
+
+
+def _mended(name: str) -> str:
+    """Of a reader's slips that no name would have."""
+    name = re.sub(r"(?<=[A-Z]{2})0(?=[A-Z])|(?<=[A-Z])0(?=[A-Z]{2})", "O", name)
+    return re.sub(
+        rf"(?i){_SDN_BHD}(?=\.?$)", lambda found: _cased("Sdn" + found["gap"].replace(",", ".") + "Bhd", found[0]), name
+    )
+
+
+def _cased(text: str, like: str) -> str:
+    return text.upper() if like.isupper() else text
 
 
 def _trades() -> set[str]:

@@ -8,11 +8,14 @@ from itertools import combinations, pairwise
 
 from desktop_vlm.pipelines.found import Row
 from desktop_vlm.pipelines.receipts.entries import Entry, Role, amount_of, rates_in
+from desktop_vlm.pipelines.receipts.vocabulary import meaning_of
 
 CENT = Decimal("0.01")
 _COIN = Decimal("0.05")  # to which many countries round a payment in cash
+_SIGNS: dict[Role, list[int]] = {"tax": [1], "extra": [1], "discount": [-1], "rounding": [1, -1], "step": [1, -1]}
 _MOST_TERMS = 8  # of which every choice is tried
 _CLEAR = 0.9  # the reader's confidence in an amount that may be held against a total
+_WORD = re.compile(r"[^\W\d_]{4}")
 # A row that only tells a price: "2 @ 1.50", "0.4 kg x 2.99/kg", "was 3.00".
 _UNIT_PRICE = re.compile(
     r"@|\d ?[x×*] ?\D{0,3}\d|\d ?/ ?[a-z]|\b(?:was|reg|regular|price|each|ea|for)\b", re.IGNORECASE
@@ -31,7 +34,9 @@ class Sums:
         """What was handed over, less what was given back."""
         paid = [abs(entry.amount) for entry in self.having("paid")]
         changes = {abs(entry.amount) for entry in self.having("change")}
-        return {whole - change for whole in _choices([each] for each in paid) - {0} for change in changes}
+        return {
+            whole - change for whole in _choices([each] for each in paid) - {0} for change in changes if change < whole
+        }
 
     @cached_property
     def payments(self) -> set[Decimal]:
@@ -59,12 +64,15 @@ class Sums:
     @cached_property
     def adjustments(self) -> set[Decimal]:
         """The sum of every choice among taxes, charges, discounts and rounding, since any may be included already."""
-        terms: dict[tuple[Role, str, Decimal], list[Decimal]] = {}
-        for entry in self.entries:
-            amount = abs(entry.amount)
-            signs = {"tax": [1], "extra": [1], "discount": [-1], "rounding": [1, -1]}.get(entry.role)
-            if signs and amount and (entry not in self.items or len(self.items) < 4):
-                terms[entry.role, entry.label, amount] = [sign * amount for sign in signs]
+        tabled = sum({min(each.amounts) for each in self.having("summary") if each.figures[1:] and rates_in(each.row)})
+        return self.steps(*_SIGNS) | {tabled + each for each in self.steps("discount", "rounding")}
+
+    def steps(self, *roles: Role) -> set[Decimal]:
+        terms = {
+            (entry.role, entry.label, abs(entry.amount)): [sign * abs(entry.amount) for sign in _SIGNS[entry.role]]
+            for entry in self.having(*roles)
+            if entry.amount and (entry not in self.items or len(self.items) < 4)
+        }
         return _choices(terms.values())
 
     def leads_to(self, start: Decimal, total: Decimal) -> bool:
@@ -96,6 +104,8 @@ class Sums:
             discounts = sum(abs(entry.amount) for entry in kept if entry.role == "discount")
             for each in (sum(entry.amount for entry in goods), sum(map(_times_quantity, goods))):
                 sums += [each - discounts, each] if goods else []
+        if len(self.items) > 2 and 2 * self.items[-1].amount == sums[0]:  # a subtotal under a label that we do not know
+            sums.append(self.items[-1].amount)
         return [Decimal(each) for each in sums]
 
     def is_sum_of_items(self, amount: Decimal) -> bool:
@@ -120,21 +130,23 @@ class Sums:
         priced = {entry.place for entry in self.entries}
         first, last = goods[0].place, min((place for place in priced if place > self.items[-1].place), default=0)
         bare = [place for place in range(max(first - 1, 0), last) if place not in priced]
-        column = goods[-1].cell
-        for row in (self.rows[place] for place in bare):
-            cell = row.cells[-1]
-            if cell.overlap(column) > 0.5 and re.fullmatch(r"(?:\S+ ?)?\S*\d\S*", cell.text) and len(cell.text) < 10:
-                return False  # an amount that was misread
-        within = sum(first < place < goods[-1].place for place in bare)
-        is_regular = within == 0 or within >= len(goods) - 1  # or else an amount may have been lost
-        return is_regular and not any(self._is_aside(entry) for entry in goods)
+        if any(_ends_in_misread(self.rows[place], goods[-1]) for place in bare):
+            return False
+        rows = [self.rows[place].text for place in bare if place > first]
+        has_unpriced = any(_WORD.search(text) and not meaning_of(text).has("count") for text in rows)
+        if has_unpriced and any(_WORD.search(entry.label) for entry in goods):  # and not each name on a row of its own
+            return False
+        return not any(self._is_aside(entry) or entry.cell.overlap(goods[0].cell) < 0.3 for entry in goods)
 
     def are_steps_understood(self, start: Entry, total: Entry) -> bool:
-        """Whether all between a subtotal and the total is a tax, a charge, a discount or a rounding, and was clear."""
+        """Whether each row from one entry to the total has an amount that was clear, and whose part is known."""
         between = [entry for entry in self.entries if start.place <= entry.place < total.place]
         priced = {entry.place for entry in between}
-        is_whole = all(place in priced or not _has_words(self.rows[place]) for place in range(start.place, total.place))
-        return is_whole and all(each.role not in ("item", "other") and each.confidence >= _CLEAR for each in between)
+        bare = (self.rows[place] for place in range(start.place, total.place) if place not in priced)
+        if any(meaning_of(row.text).has(*_SIGNS) or _ends_in_misread(row, total) for row in bare):
+            return False
+        is_known = all(each.role != "item" or each is start for each in between)
+        return is_known and all(each.confidence >= _CLEAR and each.has_decimals for each in between)
 
     def _is_aside(self, entry: Entry) -> bool:
         """It only tells a price, or stands outside the column of amounts."""
@@ -151,8 +163,11 @@ def _choices(terms: Iterable[list[Decimal]]) -> set[Decimal]:
     return sums
 
 
-def _has_words(row: Row) -> bool:
-    return any(map(str.isalnum, row.text))
+def _ends_in_misread(row: Row, neighbour: Entry) -> bool:
+    """Whether it has something like an amount in the column of amounts."""
+    cell = row.cells[-1]
+    is_like = len(cell.text) < 10 and re.fullmatch(r"(?:\S+ ?)?\S*\d\S*(?: \w{1,2})?", cell.text)
+    return bool(is_like and cell.overlap(neighbour.cell) > 0.5 and not meaning_of(row.text).has("count"))
 
 
 def _numbers(entry: Entry) -> list[Decimal]:

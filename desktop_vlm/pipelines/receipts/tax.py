@@ -21,7 +21,8 @@ def find_tax(sums: Sums, total: Decimal | None) -> Found[Decimal] | None:
         return None
     tax, page = _sum(parts), parts[0][0].row.page
     nets = [each.amount for each in sums.having("subtotal", "total", "amount")] + sums.item_sums
-    is_added = total is not None and any(total - net - tax in sums.adjustments for net in nets if net != total)
+    others = sums.steps("extra", "discount", "rounding")
+    is_added = total is not None and any(total - net - tax in others for net in nets if net != total)
     is_confirmed = bool(tax) and (is_added or _sum(tabled) == tax)
     doubts = [doubt for entry, each in parts if not is_confirmed for doubt in entry.row.doubts_on(each.start, each.end)]
     printed = " + ".join(figure_of(figure) for _, figure in parts)

@@ -14,7 +14,8 @@ _MOST_CANDIDATES = 60
 def find_total(sums: Sums) -> tuple[Entry, Found[Decimal]] | None:
     by_amount: dict[Decimal, list[Entry]] = {}
     for entry in sorted(sums.entries, key=lambda entry: (-_weight(entry, sums), -entry.place))[:_MOST_CANDIDATES]:
-        if entry.role not in ("tax", "discount", "extra", "rounding", "change", "other"):
+        is_step = entry.role in ("tax", "discount", "extra", "rounding", "step", "change", "other")
+        if not is_step or entry.amount in sums.less_change:  # its label may be garbled
             by_amount.setdefault(entry.amount, []).append(entry)
     scores = {entries[0]: _score(entries, sums) for entries in by_amount.values()}
     if not scores:
@@ -26,7 +27,7 @@ def find_total(sums: Sums) -> tuple[Entry, Found[Decimal]] | None:
     if sureness == "guessed" and best.role == "item" and not (is_confirmed or sums.having("paid", "tax", "change")):
         return None
     printed = figure_of(best.figure)
-    doubts = [_disagreement(best, sums, is_confirmed) or _rivalry(best, scores, sums, is_confirmed)]
+    doubts = [_disagreement(best, sums, is_confirmed) or _rivalry(best, scores, sums, _is_paid(same, sums))]
     if sureness == "guessed" and not is_confirmed and not _is_sole_payment(best, sums):
         doubts.append(tr("No line is marked as the total; {total} is the likeliest amount.", total=printed))
     elif not is_confirmed and len(same) == 1:
@@ -54,6 +55,8 @@ def _weight(entry: Entry, sums: Sums) -> float:
         is_suggestion = rates_in(entry.row) and not meaning.has("tax", "with")  # of a tip
         if not entry.amount or is_suggestion or _is_remainder(entry, sums):
             return 0.9 if entry.role == "total" else 0.4
+        if not entry.has_decimals:  # it may be a count, or have lost its point
+            return 2
         is_final = meaning.has("final", "payable", "rounded", "rounding")
         return 4 + is_final + 0.3 * meaning.has("with") - (len(entry.figures) > 1) - 1.5 * (entry.confidence < LEGIBLE)
     if entry.role == "amount":
@@ -134,7 +137,7 @@ def _disagreement(best: Entry, sums: Sums, is_confirmed: bool) -> str:
                 total=printed,
                 subtotal=figure_of(subtotal.figure),
             )
-    if sums.are_items_understood and best not in sums.items:
+    if sums.are_items_understood and best not in sums.items and (len(sums.items) > 1 or not is_confirmed):
         is_near = any(
             abs(each - stage) < Decimal("0.05") and not stage % Decimal("0.05")
             for each in sums.item_sums
@@ -148,20 +151,20 @@ def _disagreement(best: Entry, sums: Sums, is_confirmed: bool) -> str:
                 total=printed,
                 sum=str(sums.item_sums[0]),
             )
-    if sums.less_change and not is_confirmed:
+    if sums.less_change and not is_confirmed and all(each.has_decimals for each in sums.having("paid", "change")):
         paid = min(sums.less_change, key=lambda each: abs(each - total))
         return tr("The total {total} is not the payment less the change, {paid}.", total=printed, paid=str(paid))
     return ""
 
 
-def _rivalry(best: Entry, scores: dict[Entry, float], sums: Sums, is_confirmed: bool) -> str:
+def _rivalry(best: Entry, scores: dict[Entry, float], sums: Sums, is_paid: bool) -> str:
     """Another amount that is labelled as the total, and that nothing explains."""
     is_labelled = _weight(best, sums) >= _LABELLED
     for other, score in scores.items():
         if other is best or _weight(other, sums) < _LABELLED or _is_superseded(other, sums):
             continue
         is_apart = other.row.page is not best.row.page and score > scores[best] - 2
-        if not is_labelled or is_apart or score > scores[best] - (1 if is_confirmed else 2):
+        if not is_labelled or is_apart or score > scores[best] - (1 if is_paid else 2):
             return tr(
                 "The total could be {first} or {second}.", first=figure_of(best.figure), second=figure_of(other.figure)
             )

@@ -57,7 +57,8 @@ _WORDS = {
     "summary": "summary analysis breakdown ringkasan code",
     "other": """the of in on at for to is are your you our now this today and no net gross bill invoice order check
         current new takeout takeaway eatin dinein state city county local goods value food de du a la le en fra dan
-        rm myr usd eur euro gbp chf cad aud sgd sek nok dkk pln czk rp idr inr rs kr sr zr zrl s by zzgl plus""",
+        rm myr usd eur euro gbp chf cad aud sgd sek nok dkk pln czk rp idr inr rs kr sr zr zrl s by zzgl plus add
+        relief estimated be collected""",
 }
 _MISREAD = str.maketrans("015", "ols")
 _SHORT = 4  # letters: a word no longer counts only where it does not run into unknown letters, as in "cashew"
@@ -119,8 +120,8 @@ def _corrected(token: str) -> str:
     if len(token) < 4 or token in _tags():
         return token
     near = _near()
-    if token in near:  # a letter was lost
-        return near[token] if len(token) > 4 or near[token] == "total" else token
+    if token in near:
+        return near[token]
     changed = (near.get(f"{token[:place]}?{token[place + 1 :]}") for place in range(len(token)))
     return next(filter(None, changed), token)
 
@@ -147,4 +148,4 @@ def _near() -> dict[str, str]:
             for place in range(len(word)):
                 near.setdefault(word[:place] + word[place + 1 :], word)
                 near.setdefault(f"{word[:place]}?{word[place + 1 :]}", word)
-    return near | {"ca?h": "cash", "c?sh": "cash"}
+    return near | {"ca?h": "cash", "c?sh": "cash", "casn": "cash", "in?l": "incl", "inci": "incl", "ex?l": "excl"}

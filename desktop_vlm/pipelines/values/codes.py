@@ -35,7 +35,7 @@ def find_phones(text: str) -> Iterator[Value]:
 
 def find_codes(text: str) -> Iterator[Value]:
     for found in _TOKEN.finditer(text):
-        if _is_code(found[0]) and not _THOUSANDS.match(text, found.start()):
+        if _is_code(found[0]) and not _THOUSANDS.match(text, found.start()) and not text.startswith("%", found.end()):
             yield Value("code", found[0], *found.span(), (characters_of(found[0]),))
 
 

@@ -23,7 +23,7 @@ class Custom:
 _COUNTRIES = {
     Custom("MYR", "dmy", "."): (
         r"(?i:sdn\W{0,2}bhd|malaysia|selangor|kuala ?lumpur|johor|penang|\bperak\b|melaka|sarawak|\bsabah\b|pahang"
-        r"|petaling|shah ?alam|\btaman\b|\bjalan\b|\.com\.my\b|\+60)"
+        r"|petaling|shah ?alam|\btaman\b|\bjalan|\bbhd\b|gst ?summary|gst ?id\b|\.com\.my\b|\+60)"
     ),
     Custom("GBP", "dmy", "."): (
         r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}\b|\.(?:co|org|gov|nhs)\.uk\b|\+44"
