@@ -76,6 +76,7 @@ class Reply:
     tokens_per_s: float = 0.0
     evidence: tuple[Evidence, ...] = ()
     doubts: tuple[str, ...] = ()  # as codes and values too
+    is_printed: bool = False  # it was copied from the print, and no model wrote it
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -116,7 +117,7 @@ class Turn:
     @property
     def is_literal(self) -> bool:
         """Text that was read from a picture is never taken for Markdown."""
-        return self.style == "text"
+        return self.style == "text" or self.reply.is_printed
 
     def source_of(self, evidence: Evidence) -> StoredPicture | None:
         return self.sources[evidence.picture] if evidence.picture < len(self.sources) else None

@@ -26,6 +26,10 @@ class OpenTurn:
     def can_look_closer(self) -> bool:
         return bool(self.answer and self.answer.can_look_closer)
 
+    @property
+    def is_transcript(self) -> bool:
+        return self.turn.style == "text" and not self.turn.is_reworded
+
     def message(self, pictures: Sequence[Picture]) -> Message[Picture]:
         return Message("user", self.turn.question, pictures, style="" if self.turn.is_reworded else self.turn.style)
 
@@ -34,9 +38,13 @@ class OpenTurn:
 
     def take(self, answer: Answer) -> None:
         ending = CUT_SHORT.get(answer.stop, "" if answer.text else tr("The model gave no answer."))
-        kept = {each.name: getattr(answer, each.name) for each in fields(Reply) if each.name != "fault"}
-        reply = replace(Reply(**kept), notices=tuple(filter(None, (*answer.notices, ending))))
-        sources = self.turn.sources if self.turn.about else self.seen * bool(answer.evidence)
+        reply = replace(
+            Reply(**{each.name: getattr(answer, each.name, each.default) for each in fields(Reply)}),
+            notices=tuple(filter(None, (*answer.notices, ending))),
+            evidence=() if self.is_transcript else answer.evidence,  # which would be the whole page
+            is_printed=not answer.new_tokens,
+        )
+        sources = self.turn.sources if self.turn.about else self.seen * bool(reply.evidence)
         self.answer, self.turn = answer, replace(self.turn, reply=reply, sources=sources)
 
 

@@ -129,7 +129,7 @@ class TurnView(QWidget):
             note = tr("Waiting its turn…")
         elif reply.text:
             note = ""
-        elif question.turn.is_literal:
+        elif question.is_transcript:
             note = tr("Reading the print…")
         else:
             note = tr("Looking closer…") if question.is_closer else tr("Thinking…")
@@ -162,7 +162,7 @@ class TurnView(QWidget):
         """The answer without its Markdown's signs, and all that is said beside it."""
         turn = self.question.turn
         text = (turn.reply.text.replace("\t", ", ") if turn.is_literal else self.reply.toPlainText()).strip()
-        citations = [] if turn.is_literal else turn.citations()
+        citations = turn.citations()
         if (more := len(citations) - 1) > 0:
             keys = native(EVIDENCE_KEY)
             citations[1:] = [

@@ -4,11 +4,12 @@ The colours are fixed, and every outline has a dark and a light edge, since a pa
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
 
-from desktop_vlm.page import Corners
+from desktop_vlm.ui.viewer.text.page_text import PageText, Span
 from desktop_vlm.ui.viewer.text.text_selection import TextSelection
 from desktop_vlm.ui.viewer.viewport import PaneState, polygon_of
 from desktop_vlm.ui.widgets.colours import EVIDENCE
@@ -21,29 +22,42 @@ _MARGIN = 3  # px between print and its outline
 def paint_marks(painter: QPainter, placing: QTransform, state: PaneState, selection: TextSelection) -> None:
     """`placing` takes shares of the page to the widget."""
 
-    def fill(outlines: Iterable[Corners], colour: QColor, alpha: int, edge: int = 0) -> None:
-        for corners in outlines:
-            polygon = placing.map(polygon_of(corners))
-            _paint(painter, _grown(polygon) if edge and alpha else polygon, colour, alpha, edge)
+    def outline(span: Span, colour: QColor) -> None:
+        for corners in state.text.outlines(span) if state.text else ():
+            _paint(painter, _grown(placing.map(polygon_of(corners))), colour, 45, 2)
 
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     if (text := state.text) and text.lines:
         if not text.page:
-            fill((line.corners for line in text.lines), SELECTED, 35)
-        for span in state.matches:
-            fill(text.outlines(span), MATCH, 110)
-        fill(text.outlines(selection.span), SELECTED, 90)
+            _tint(painter, placing, [polygon_of(line.corners) for line in text.lines], SELECTED, 35)
+        _tint(painter, placing, _outlines(text, (*state.matches,)), MATCH, 110)
+        _tint(painter, placing, _outlines(text, (selection.span,)), SELECTED, 90)
         if state.match:
-            fill(text.outlines(state.match), CURRENT_MATCH, 50, edge=2)
+            outline(state.match, CURRENT_MATCH)
         if state.spoken:
-            fill(text.outlines(state.spoken), SPOKEN, 40, edge=2)
+            outline(state.spoken, SPOKEN)
         if selection.hasFocus():
-            fill([text.caret(selection.position)], QColor("black"), 0, edge=2)
+            _paint(painter, placing.map(polygon_of(text.caret(selection.position))), QColor("black"), 0, 2)
     for mark in state.evidence:
         if mark.page == state.number:
             box = placing.mapRect(mark.area).adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
             _paint(painter, QPolygonF(box), QColor(EVIDENCE), 25 * mark.is_current, 3 if mark.is_current else 1)
+    painter.restore()
+
+
+@lru_cache(maxsize=4)  # the matches and the selection of two panes. A page can have thousands of matches.
+def _outlines(text: PageText, spans: tuple[Span, ...]) -> list[QPolygonF]:
+    return [polygon_of(corners) for span in spans for corners in text.outlines(span)]
+
+
+def _tint(painter: QPainter, placing: QTransform, outlines: Iterable[QPolygonF], colour: QColor, alpha: int) -> None:
+    painter.save()
+    painter.setTransform(placing, combine=True)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), alpha))
+    for outline in outlines:
+        painter.drawConvexPolygon(outline)
     painter.restore()
 
 

@@ -103,7 +103,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="quiet"] {{ color: {quiet}; }}
         QLabel[role="fault"] {{ color: {colours.alarm.name()}; }}
         QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
-        QLabel[role="evidence"] {{ border-left: 3px solid {EVIDENCE}; padding: 2px 4px; margin: 2px 0 0 6px; }}
+        QLabel[role="evidence"] {{ border: 0 solid {EVIDENCE}; border-left-width: 3px; padding: 1px 2px;
+            margin: 3px 0 0 5px; }}
         QLabel[role="good"] {{ color: {colours.good.name()}; }}
         QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
         QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 8px; padding: 0 4px; }}

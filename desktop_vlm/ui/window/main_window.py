@@ -334,7 +334,7 @@ class Window(QMainWindow):
         is_missing = readers == [] or (readers and self.preferences.current.script not in ("auto", *readers))
         if (
             is_missing
-            and question.turn.is_literal
+            and question.is_transcript
             and not all(shown[key].picture.text_layer for key in question.turn.about)
         ):
             self._offer_reader()

@@ -114,14 +114,15 @@ class FindBar(QWidget):
         current, told = self._current, ""
         for state in self._image_panel.states:
             text = state.text if state.is_read else None
-            state.matches = text.matches(self._sought) if text else []
+            before, state.matches = (state.matches, state.match), text.matches(self._sought) if text else []
             is_here = current and current[:2] == (state, state.number) and current.place < len(state.matches)
             state.match = state.matches[current.place] if current and is_here else None
             if text and state.match and self._is_untold:
                 state.seek_text(state.match)
                 line = text.line_around(state.match[0])
                 told = tr("Page {number}: {text}", number=state.number, text=line) if state.count > 1 else line
-        self._image_panel.show_marks()
+            if told or before != (state.matches, state.match):  # not for each of the other pages that is searched
+                self._image_panel.show_marks()
         self.count.setText(summary := self._summary())
         if self._is_untold and (told or not (current or self._is_reading())):
             self._is_untold = False

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import page_of, text_layer_of
 from desktop_vlm.engine import feature_files
@@ -17,7 +18,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.page import Page, Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import unreported
-from desktop_vlm.settings import Settings
+from desktop_vlm.settings import load_settings
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import TaskQueue
@@ -48,7 +49,7 @@ class PageReader(QObject):
 
     def __init__(self, image_panel: ImagePanel, preferences: Preferences, privacy: Callable[[], Privacy]) -> None:
         super().__init__(image_panel)
-        self._image_panel, self._preferences, self._privacy = image_panel, preferences, privacy
+        self._image_panel, self._privacy = image_panel, privacy
         self.task_queue = TaskQueue(self)
         self.is_searching = False
         self._task: _Task | None = None
@@ -103,7 +104,7 @@ class PageReader(QObject):
                 task.cancel.set()
         elif task := next(self._wanted(), None):
             self._task, done = task, partial(self._done, task)
-            read = partial(_read, settings=self._preferences.current, privacy=self._privacy(), cancel=task.cancel)
+            read = partial(_read, privacy=self._privacy(), cancel=task.cancel)
             if task.is_shown:
                 self.task_queue.run(partial(self._read_shown, task, task.state.whole.picture, read), done, done)
             else:
@@ -118,7 +119,7 @@ class PageReader(QObject):
             self.task_queue.post(partial(self._show, task, text, so_far.rotation))
 
         text = PageText(picture.full_size, read(picture, on_progress=progressed))
-        text.matches(" ")  # so that the UI thread finds the page ready to be searched
+        text.prepare()
         return text
 
     def _show(self, task: _Task, text: PageText | Error, rotation: int = 0) -> None:
@@ -158,7 +159,6 @@ def _words_of(task: _Task, opened: Picture, read: Callable[..., Page]) -> str:
 
 def _read(
     picture: Picture,
-    settings: Settings,
     privacy: Privacy,
     cancel: Cancel,
     on_progress: Callable[[Print], None] = lambda _: None,
@@ -166,8 +166,10 @@ def _read(
     from desktop_vlm.pipelines.read import read_page  # here, as the window starts without NumPy
     from desktop_vlm.pipelines.reader import Reader
 
-    is_cached = not privacy.is_private
-    reader = Reader.installed(settings.script, "auto", is_cached, unreported)
+    settings, is_cached = load_settings(), not privacy.is_private
+    named = DEVICES.get(settings.device)  # as for a question, or the specialists' child would be started anew for each
+    device = named.name if named and not named.accelerator else "auto"
+    reader = Reader.installed(settings.script, device, is_cached, unreported)
     if not reader and not picture.text_layer:
         raise NoReader
     try:

@@ -6,8 +6,8 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from functools import cache, cached_property, lru_cache, partial
+from itertools import accumulate, chain, pairwise
 from typing import Literal
 
 from desktop_vlm.history.conversations import folded
@@ -64,6 +64,12 @@ class PageText:
         self.text = "".join(line.text + end for line, end in zip(self.lines, ends, strict=True))[:-1]
         self._starts = [*accumulate((len(line.text) + 1 for line in self.lines), initial=0)]
         self._boxes = [(line.left, line.top, line.right, line.bottom) for line in self.lines]
+        self._shares = cache(partial(_shares_in, self.lines))
+        self._matches: tuple[str, list[Span]] = ("", [])
+
+    def prepare(self) -> None:
+        """On a worker thread: all that would hold up the window when a full page is first searched or selected."""
+        _ = self.searchable, self._sources, [*map(self._shares, range(len(self.lines)))]
 
     @cached_property
     def searchable(self) -> str:
@@ -71,24 +77,27 @@ class PageText:
 
     def matches(self, sought: str) -> list[Span]:
         """`sought` is `searchable` already."""
-        if not sought or sought not in self.searchable:
-            return []
-        found = re.finditer(re.escape(sought), self.searchable)
-        return [(self._sources[each.start()][0], self._sources[each.end() - 1][1]) for each in found]
+        if sought != self._matches[0]:
+            found = re.finditer(re.escape(sought), self.searchable) if sought else ()
+            self._matches = (
+                sought,
+                [(self._sources[each.start()][0], self._sources[each.end() - 1][1]) for each in found],
+            )
+        return self._matches[1]
 
     def outlines(self, span: Span) -> list[Corners]:
         """Around these characters, one for each line that has any."""
         outlines = []
         for index in range(self._line_at(span[0]), self._line_at(span[1]) + 1) if self.lines else ():
             start = self._starts[index]
-            if shares := [*sum(_shares(self.lines[index])[max(0, span[0] - start) : span[1] - start], ())]:
+            if shares := [*chain(*self._shares(index)[max(0, span[0] - start) : span[1] - start])]:
                 outlines.append(_part(self.lines[index].corners, min(shares), max(shares)))
         return outlines
 
     def caret(self, offset: int) -> Corners:
         """An outline of no width."""
         line = self.lines[index := self._line_at(offset)]
-        share = _stops(line)[offset - self._starts[index]]
+        share = _stops(self._shares(index))[offset - self._starts[index]]
         return _part(line.corners, share, share)
 
     def reaches(self, left: float, top: float, right: float, bottom: float) -> bool:
@@ -106,7 +115,7 @@ class PageText:
             return beside * math.dist(start, end) + _ACROSS * under * math.dist(start, low)
 
         line = self.lines[index := min(range(len(self.lines)), key=distance)]
-        along, stops = _within(line.corners, point)[0], _stops(line)
+        along, stops = _within(line.corners, point)[0], _stops(self._shares(index))
         return self._starts[index] + min(range(len(stops)), key=lambda place: abs(stops[place] - along))
 
     def word_at(self, offset: int) -> Span:
@@ -115,7 +124,7 @@ class PageText:
 
     def offset_in(self, other: "PageText", offset: int) -> int:
         """The same place in a later reading of the page, whose lines may be split and ordered otherwise."""
-        return other.offset_at(_at(self.caret(offset), 0.5, 0.5))
+        return other.offset_at(_between(*self.caret(offset)[1:3], 0.5))
 
     def table_at(self, offset: int) -> Table | None:
         return next((table for table in self.tables if self._line_at(offset) in table.lines), None)
@@ -170,9 +179,9 @@ class PageText:
         return min(bisect_right(self._starts, offset), len(self.lines)) - 1
 
 
-@lru_cache(maxsize=512)
-def _shares(line: Line) -> list[tuple[float, float]]:
+def _shares_in(lines: Sequence[Line], index: int) -> list[tuple[float, float]]:
     """How far along its line each character begins and ends. Those of a word are taken to be equally wide."""
+    line = lines[index]
     length, tokens = len(line.text), list(re.finditer(r"\S+", line.text))
     if len(tokens) != len(line.words):
         return [(place / length, (place + 1) / length) for place in range(length)]
@@ -186,8 +195,7 @@ def _shares(line: Line) -> list[tuple[float, float]]:
     return shares + [(1.0, 1.0)] * (length - len(shares))
 
 
-def _stops(line: Line) -> list[float]:
-    shares = _shares(line)
+def _stops(shares: list[tuple[float, float]]) -> list[float]:
     return [*(start for start, _ in shares), shares[-1][1] if shares else 0.0]
 
 
@@ -199,11 +207,10 @@ def _within(corners: Corners, point: Point) -> Point:
     return ((x * down[1] - y * down[0]) / area, (y * along[0] - x * along[1]) / area) if area else (0.0, 0.0)
 
 
-def _at(corners: Corners, along: float, down: float) -> Point:
-    weights = (1 - along) * (1 - down), along * (1 - down), along * down, (1 - along) * down
-    x, y = (sum(weight * corner[axis] for weight, corner in zip(weights, corners, strict=True)) for axis in (0, 1))
-    return x, y
+def _between(first: Point, second: Point, share: float) -> Point:
+    return first[0] + (second[0] - first[0]) * share, first[1] + (second[1] - first[1]) * share
 
 
 def _part(corners: Corners, start: float, end: float) -> Corners:
-    return _at(corners, start, 0), _at(corners, end, 0), _at(corners, end, 1), _at(corners, start, 1)
+    top, bottom = corners[:2], (corners[3], corners[2])
+    return _between(*top, start), _between(*top, end), _between(*bottom, end), _between(*bottom, start)
