@@ -83,6 +83,8 @@ class JobReport:
         elif self._is_printing:
             self._terminal.write("\n" if self._is_streaming else f"{self._label(row, event.question)}{cell.text}\n")
             self._is_streaming = False
+            if not cell.text and self._request.questions[event.question].style == "text":
+                self._terminal.print_message(f"No text was read in {shown(row.name)}.")
             for doubt in cell.doubts or ["The model is unsure of this."] * cell.is_doubtful:
                 self._terminal.print_message(doubt)
         if cell.is_cut_off and (self._writing or self._is_printing):

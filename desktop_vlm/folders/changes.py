@@ -12,7 +12,7 @@ from desktop_vlm.folders.disk import FileFault
 from desktop_vlm.folders.edits import Edit, Existing, Reason, kept, plain
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import journal
-from desktop_vlm.history.job_results import JobResults, Row
+from desktop_vlm.history.job_results import Row
 from desktop_vlm.history.journal import Contents
 from desktop_vlm.history.splices import Splice
 from desktop_vlm.language import tr, translated
@@ -133,17 +133,19 @@ class FileWriter:
         return faults
 
 
-def why_unwritable(results: JobResults, row: Row) -> Change | None:
+def why_unwritable(job: Job, row: Row) -> Change | None:
     """Why nothing at all should be written for a picture."""
     outcome: Outcome = "failed"
     if not os.path.exists(row.path):  # noqa: PTH110  (never raises)
         why = tr("{picture} is gone, so nothing was written for it.", picture=row.name)
     elif not row.cells[0] or row.cells[0].is_edited:
         return None
-    elif not stamps.is_current(results, row):
+    elif not stamps.is_current(job.results, row):
         why = tr("{picture} has changed since it was captioned. Run the job again.", picture=row.name)
     elif row.cells[0].stop == "blank":
         outcome, why = "kept", tr("{picture} is blank, so it gets no caption.", picture=row.name)
+    elif job.request.questions[0].style == "text" and not any(cell and cell.text for cell in row.cells):
+        outcome, why = "kept", tr("No text was read in {picture}, so nothing was written for it.", picture=row.name)
     elif row.cells[0].is_prose:
         why = tr("{picture} got sentences instead of tags. Try another model.", picture=row.name)
     else:

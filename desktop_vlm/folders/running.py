@@ -13,7 +13,7 @@ from desktop_vlm.api.batch import generate_many
 from desktop_vlm.api.generation import Generation, Generative
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import open_document
-from desktop_vlm.errors import Cancelled, DeviceError, PictureError, StorageError
+from desktop_vlm.errors import Cancelled, DeviceError, PasswordNeeded, PictureError, StorageError
 from desktop_vlm.folders import cells, stamps
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
@@ -115,7 +115,11 @@ Read = Callable[[Row, str | None], Picture]  # given which pages count
 
 
 def read_row(row: Row, pages: str | None, password: str = "") -> Picture:
-    return open_document(row.path, row.name, pages=pages, password=password)
+    try:
+        return open_document(row.path, row.name, pages=pages, password=password)
+    except PasswordNeeded as locked:
+        why = tr("{name} is locked. Open it by itself, or save a copy that has no password.", name=row.name)
+        raise PasswordNeeded(why, locked.is_wrong) from None
 
 
 def run(

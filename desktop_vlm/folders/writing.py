@@ -89,7 +89,7 @@ class JobWriter:
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, FileWrite | None]]:
         self._cancel.check()
         formats = [format for format in self._options.formats if format != "jsonl" and row.cells[0]]
-        if formats and (refusal := why_unwritable(self._job.results, row)):
+        if formats and (refusal := why_unwritable(self._job, row)):
             yield refusal, None
             return
         existing, trigger = self._options.existing, self._job.request.trigger

@@ -19,14 +19,8 @@ from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.types import Evidence
 from tests.support import pdfs, pictures
-from tests.support.folder_jobs import FakeModel, fill, snapshot, stand_in
+from tests.support.folder_jobs import FakeModel, fill, receipt, snapshot, stand_in
 from tests.support.processes import cli
-
-_ROWS = {"Corner Bakery Ltd": "", "Receipt": "25/03/2024", "Bread": "3.20", "Cake": "5.30", "Total EUR": "8.50"}
-RECEIPT = " ".join(
-    f"BT /F 16 Tf 100 {700 - 24 * place} Td ({label}) Tj 250 0 Td ({value}) Tj ET"
-    for place, (label, value) in enumerate(_ROWS.items())
-)
 
 
 @pytest.fixture
@@ -92,7 +86,7 @@ def test_doubts_and_evidence_are_printed_for_resumed_answers_too(call, fake_mode
 
 def test_receipts_are_read_without_the_language_model(call, monkeypatch):
     monkeypatch.setattr(captioning, "loaded", None)
-    pdfs.write(Path("bill.pdf"), 1, drawing=RECEIPT)
+    pdfs.write(Path("bill.pdf"), 1, drawing=receipt("25/03/2024"))
     printed = call("caption", "bill.pdf", "--preset", "receipts", "--json").out
     found = {each["field"]: each for each in map(json.loads, printed.splitlines())}
     assert list(found) == ["shop", "date", "total", "tax", "currency"]
@@ -101,7 +95,7 @@ def test_receipts_are_read_without_the_language_model(call, monkeypatch):
 
 
 def test_the_model_is_asked_only_for_a_field_that_the_print_does_not_settle(call, fake_model):
-    pdfs.write(Path("bill.pdf"), 1, drawing=RECEIPT)
+    pdfs.write(Path("bill.pdf"), 1, drawing=receipt("25/03/2024"))
     fake_model.wording = "No."
     call("caption", "bill.pdf", "--field", "Total:money", "--field", "signed:yes-no", "--out", "t.jsonl")
     row = json.loads(Path("t.jsonl").read_text())

@@ -71,6 +71,15 @@ def fill(folder, *names):
     return folder
 
 
+def receipt(date, total="Total EUR"):
+    """A drawing for `pdfs.write`."""
+    rows = {"Corner Bakery Ltd": "", "Receipt": date, "Bread": "3.20", "Cake": "5.30", total: "8.50"}
+    return " ".join(
+        f"BT /F 16 Tf 100 {700 - 24 * place} Td ({label}) Tj 250 0 Td ({value}) Tj ET"
+        for place, (label, value) in enumerate(rows.items())
+    )
+
+
 def snapshot(folder):
     """Every file's bytes and permissions, hidden ones too; for a link, where it leads."""
     return {

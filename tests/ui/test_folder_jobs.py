@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QPlainTextEdit, QTab
 from desktop_vlm.folders import jobs, running
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from tests.support import pictures
+from tests.support import pdfs, pictures
+from tests.support.folder_jobs import receipt
 from tests.support.folder_window import answer_dialog, dialog_of, listed, save_as, set_up, stored
 from tests.support.processes import engines
 from tests.support.window import PATIENCE, click, drop, finished, type_question
@@ -178,3 +179,28 @@ def test_on_the_first_run_a_folder_waits_for_the_model(qtbot, open_window, hub, 
     qtbot.waitUntil(window.folders.setup.chat_button.isVisible, timeout=PATIENCE)
     click(qtbot, window.folders.setup.chat_button)
     qtbot.waitUntil(lambda: len(window.image_panel.pictures) == 2 and window.chat_panel.isVisible())
+
+
+def test_receipts_become_a_table_whose_doubts_are_in_words(qtbot, open_window, tiny, tmp_path):
+    (folder := tmp_path / "bills").mkdir()
+    pdfs.write(folder / "a.pdf", 1, drawing=receipt("25/03/2024"))
+    pdfs.write(folder / "b.pdf", 1, drawing=receipt("03/04/2024", "Total"))
+    window = open_window(tiny)
+    window.preferences.change(script="greek")
+    setup, review = set_up(qtbot, window, folder, "2 pictures"), window.folders.review
+    click(qtbot, setup.receipts)
+    qtbot.waitUntil(lambda: "will be downloaded" in setup.note.text())
+    click(qtbot, setup.start_button)
+    qtbot.waitUntil(lambda: review.progress.text() == "Finished 2 pictures", timeout=PATIENCE)
+    assert review.results_model.job.request.script == "greek"
+    assert review.results_model.titles == ["Shop", "Date", "Total", "Tax", "Currency"]
+    assert stored()["a.pdf"][1:] == ("2024-03-25", "8.50", "", "EUR")
+    assert not review.doubts.isVisible() and not review.buttons["write"].isVisible()
+
+    qtbot.keyClick(review.table, Qt.Key.Key_Down)
+    qtbot.waitUntil(lambda: review.doubts.isVisible() and "2024-03-04" in review.doubts.text())
+    assert review.doubts.text().startswith("Date: ")
+    assert "2024-03-04" in review.table.cells.index(1, 2).data(Qt.ItemDataRole.AccessibleTextRole)
+    qtbot.waitUntil(lambda: (image := review.thumbnails.get(folder / "a.pdf")) is not None and not image.isNull())
+    review.results_model.edit(review.results_model.pictures[1], 1, "2024-04-03")
+    assert not review.doubts.isVisible()

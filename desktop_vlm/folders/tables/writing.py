@@ -30,7 +30,7 @@ class TableWriter:
     def write(self, rows: Sequence[Row], chosen: set[int]) -> Iterator[Change]:
         files = defaultdict(list)
         for row in rows if "jsonl" in self._options.formats else ():
-            if row.cells[0] and not (refusal := why_unwritable(self._job.results, row)):
+            if row.cells[0] and not (refusal := why_unwritable(self._job, row)):
                 files[self._metadata_of(row.path.parent)].append(row)
             elif row.cells[0] and refusal and row.id in chosen:
                 yield refusal

@@ -44,6 +44,7 @@ def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colo
     fitted.setSize(image.size().scaled(place.size(), Qt.AspectRatioMode.KeepAspectRatio))
     fitted.moveCenter(place.center())
     painter.drawImage(fitted, image)
+    box(painter, fitted, QColor(0, 0, 0, 0), colours.line, radius=0)  # or a white page would have no edge
 
 
 def box(painter: QPainter, place: QRect, fill: QColor, edge: QColor | None = None, radius: int = 10) -> None:
