@@ -1,7 +1,6 @@
 """Finding things in a picture."""
 
-from types import NoneType
-
+from desktop_vlm.api.request import require_settings
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import each_page, open_document
 from desktop_vlm.errors import require_type
@@ -9,7 +8,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import DETECTOR
 from desktop_vlm.pictures.loader import Source
 from desktop_vlm.pipelines.locate import Located, ObjectQuery, ScoredBox, locate_objects, parse_query, phrases_of
-from desktop_vlm.progress import Report, unreported
+from desktop_vlm.progress import Report
 from desktop_vlm.worker.specialists import Specialist
 
 
@@ -30,12 +29,9 @@ def locate(
     a TIFF, all pages are searched unless `pages`, such as "1-3,7", names some; each box has its `page`.
     """
     require_type("words", words, str, tr("text"))
-    require_type("device", device, str, tr("text"))
-    require_type("cache", cache, int, tr("True or False"))
-    if not callable(progress):
-        require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
+    report = require_settings(device, cache, progress)
     picture = open_document(image, pages=pages, password=password)
-    detector, query = prepare_search(words, device, cache, unreported if progress is None else progress)
+    detector, query = prepare_search(words, device, cache, report)
     boxes, notices = list[ScoredBox](), list[str]()
     for page in each_page(picture, Cancel(), lambda _, fault: notices.append(fault.notice)):
         located = locate_objects(detector, page, query, Cancel())

@@ -33,6 +33,7 @@ def open_document(
     """As `read_picture`, but a file of several pages gives the first of `pages` that can be drawn, with `.document`."""
     start, cancel = time.perf_counter(), cancel or Cancel()
     ranges = None if pages is None else parse_pages(pages)
+    found: PagedFile | Picture | Source
     if isinstance(source, Picture):
         if not ranges:
             return source

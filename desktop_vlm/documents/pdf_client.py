@@ -6,11 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from desktop_vlm import frozen
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.documents.pdf_messages import Count, Exit, Limits, Request, Task
+from desktop_vlm.documents.pdf_messages import Count, Exit, Limits, Refusal, Request, Task
 from desktop_vlm.errors import PageError, PasswordNeeded, PictureError
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Document
@@ -122,7 +122,7 @@ def ask(document: Document, name: str, task: Task, cancel: Cancel) -> Any:
     if status is not None:
         raise _ended(status, name, number)
     if isinstance(reply, str):
-        raise _refused(reply, document, name, number)
+        raise _refused(cast(Refusal, reply), document, name, number)
     return reply
 
 
@@ -130,7 +130,7 @@ def gone(name: str) -> PictureError:
     return PictureError(tr("{name} has been moved or can no longer be read. Open it again.", name=name))
 
 
-def _refused(refusal: str, document: Document, name: str, number: int | None) -> PictureError:
+def _refused(refusal: Refusal, document: Document, name: str, number: int | None) -> PictureError:
     match refusal:
         case "locked" if document.password:
             return PasswordNeeded(tr("That password does not open {name}. Try again.", name=name), is_wrong=True)

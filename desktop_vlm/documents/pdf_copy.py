@@ -53,6 +53,7 @@ def _prepare(page: Any, is_pruned: bool) -> None:
     if earlier or is_pruned:
         page.gen_content()
     if page.formenv and _has_fields(page):
+        page.set_mediabox(*page.get_bbox())  # flattening overlooks one that is inherited
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
 
 

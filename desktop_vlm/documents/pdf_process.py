@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from desktop_vlm.documents.pdf_messages import Copy, Count, Draw, Exit, Limits, Refusal, Request, Task
+from desktop_vlm.documents.pdf_messages import Copy, Count, Draw, Exit, Limits, Request, Task
 
 _POLL_S = 0.05
 _MOST_KEPT = 32_000_000  # bytes read from a file, of which PDFium keeps all until the document is closed
@@ -126,7 +126,8 @@ class _Server:
             replies.flush()
             del reply
 
-    def _reply(self, request: Request) -> object | Refusal:
+    def _reply(self, request: Request) -> object:
+        """What the task gives, or a `Refusal`."""
         if request.file:
             self._file.close()
             self._file = _File(*request.file)
@@ -137,6 +138,7 @@ class _Server:
         except ImportError:
             return "uninstalled"
         except Exception:  # damage raises all kinds
+            self._file.close()  # after a missing page, PDFium loses its place and may give one page for another
             return "page"
 
     def _listen(self, requests: IO[bytes]) -> None:

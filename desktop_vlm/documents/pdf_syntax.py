@@ -88,7 +88,7 @@ class SavedPage:
 
     def __init__(self, data: bytes) -> None:
         self._data, self._objects = data, dict[Ref, Value]()
-        self._at = first.start() if (first := _OBJECT.search(data)) else 0
+        self._at: int = first.start() if (first := _OBJECT.search(data)) else 0
         while found := self._take(_OBJECT):
             value = self._value()
             if self._take(_STREAM):

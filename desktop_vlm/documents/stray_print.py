@@ -1,10 +1,11 @@
-"""Whether pixels seem to hold print: a row of upright strokes, close together, with plain ground above or below.
+"""Whether pixels seem to hold print: a row of upright strokes, close together, on plain ground.
 
 It is asked of a page drawn without its text. A wrong yes only sends the page to the reader, so it leans that way.
 """
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Grey = NDArray[np.uint8]
 Indexes = NDArray[np.intp]
@@ -13,16 +14,41 @@ _CONTRAST = 28  # grey levels across an edge
 _GAP = 14  # pixels between the edges of one word, at the most
 _LEAST_EDGES = 4  # along a row of pixels: two strokes
 _HEIGHTS = (4, 40)  # in pixels. Larger print is found in a reduced picture
+_LEAST_SHAPE = 0.33  # the share of its contrast that level and upright rules cannot account for
 _REDUCTION = 3
+_MARGIN = 40  # pixels of a page's white border that are kept
 
 
 def has_print(grey: Grey) -> bool:
+    rows, columns = np.flatnonzero(grey.min(axis=1) < 255), np.flatnonzero(grey.min(axis=0) < 255)
+    if not len(rows):
+        return False
+    grey = grey[max(0, rows[0] - _MARGIN) : rows[-1] + _MARGIN, max(0, columns[0] - _MARGIN) : columns[-1] + _MARGIN]
+    return _has_print_of_any_size(grey) and _has_print_of_any_size(_without_codes(grey))
+
+
+def _without_codes(grey: Grey) -> Grey:
+    """A QR code looks like print, and many a bill has one."""
+    import zxingcpp
+
+    grey = grey.copy()
+    for code in zxingcpp.read_barcodes(
+        grey, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode), return_errors=True
+    ):
+        place = code.position
+        corners = np.array(
+            [(each.x, each.y) for each in (place.top_left, place.top_right, place.bottom_left, place.bottom_right)]
+        )
+        (left, top), (right, bottom) = np.maximum(corners.min(axis=0) - 2, 0), corners.max(axis=0) + 3
+        grey[top:bottom, left:right] = grey[top, left]
+    return grey
+
+
+def _has_print_of_any_size(grey: Grey) -> bool:
     while min(grey.shape) > 2 * _HEIGHTS[0]:
         if any(_has_rows_of_print(each) for each in (grey, grey.T)):
             return True
-        height, width = (side // _REDUCTION * _REDUCTION for side in grey.shape)
-        rows = sum(grey[at:height:_REDUCTION, :width].astype(np.uint16) for at in range(_REDUCTION))
-        grey = (sum(np.asarray(rows)[:, at::_REDUCTION] for at in range(_REDUCTION)) // _REDUCTION**2).astype(np.uint8)
+        grey = np.asarray(Image.fromarray(grey).reduce(_REDUCTION))
     return False
 
 
@@ -38,6 +64,7 @@ def _has_rows_of_print(grey: Grey) -> bool:
     height, width, edges = bottom - top, right - left, np.add.reduceat(counts[order], firsts)
     is_likely = (height >= _HEIGHTS[0]) & (height <= _HEIGHTS[1]) & (width >= 1.2 * height)
     is_likely &= (edges >= 5 * height) & (edges >= 1.5 * width)
+    is_likely &= np.add.reduceat((rights - lefts + 3)[order], firsts) >= 0.55 * width * height
     return any(_is_print(grey, *box) for box in np.stack([left, top, right, bottom], axis=1)[is_likely].tolist())
 
 
@@ -75,10 +102,15 @@ def _connected(rows: Indexes, lefts: Indexes, rights: Indexes, width: int) -> In
 
 
 def _is_print(grey: Grey, left: int, top: int, right: int, bottom: int) -> bool:
-    """Unlike texture, it has a plain margin and a level body; unlike bars or hatching, its rows differ."""
+    """Unlike texture, it has one plain ground above, below and between its strokes; unlike a grid, it has shapes."""
     patch = grey[top:bottom, left:right].astype(np.float32)
     spread, reach = float(patch.std()), max(3, (bottom - top) // 2)
-    if np.abs(patch[len(patch) // 4] - patch[-1 - len(patch) // 4]).mean() < spread / 8:
+    as_rules = np.outer(patch.mean(axis=1), patch.mean(axis=0)) / max(patch.mean(), 1)
+    if (patch - as_rules).std() < _LEAST_SHAPE * spread:
         return False
     margins = grey[max(0, top - reach) : top, left:right], grey[bottom : bottom + reach, left:right]
-    return all(not len(margin) or margin.std(axis=1).min() < spread / 3 for margin in margins)
+    grounds = [margin[margin.std(axis=1).argmin()] for margin in margins if len(margin)]
+    if not grounds or max(each.std() for each in grounds) > spread / 4:
+        return False
+    levels, extremes = np.array([each.mean() for each in grounds]), np.percentile(patch, (5, 95))
+    return bool(np.ptp(levels) < spread and np.abs(extremes - levels.mean()).min() < 0.6 * spread)

@@ -7,7 +7,6 @@ which catches every way of hiding one: white, covered, clipped, switched off. Wh
 import ctypes
 import unicodedata
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ import pypdfium2.raw as raw
 
 from desktop_vlm.documents.pdf_characters import Characters, Flags, Floats, characters_of
 from desktop_vlm.documents.pdf_drawing import Contents, annotations, reading_scale, render, size_at
+from desktop_vlm.documents.pdf_messages import Size
 from desktop_vlm.documents.stray_print import Grey, has_print
 from desktop_vlm.documents.text_lines import lines_of
 from desktop_vlm.page import Line
@@ -39,7 +39,7 @@ _SYMBOLS = {  # Symbol's and Wingdings' marks, which word processors leave in th
     **dict.fromkeys((0xF0A8, 0xF06F, 0xF071), "☐"),
     **{0xF0FE: "☑", 0xF0FD: "☒", 0xF078: "☒", 0xF0FC: "✓", 0xF0FB: "✗"},
 }
-_ON_THE_BASELINE = [*b"abcdehiklmnorstuvwxABCDEFHIKLMNOPSTUVWXZ0128"]
+_SHORT, _TALL = [*b"acemnorsuvwx"], [*b"bdhikltABCDEFHIKLMNOPSTUVWXZ0128"]  # in nearly every font, and with no tail
 _FIELDS_WITH_TEXT = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 
 
@@ -50,39 +50,41 @@ class Layer(NamedTuple):
 
 def layer_of(page: Any, contents: Contents) -> Layer | None:
     """None if some of the text is hidden or wrong."""
-    if not contents.texts:
-        return Layer((), False)
     characters = _on_the_page(characters_of(page), page.get_size())
-    if len(characters) > _MOST_CHARACTERS or not _are_drawn(characters, contents):
-        return None
     if not len(characters):
         return Layer((), False)
-    usual = float(np.median(characters.sizes))
-    least = _PICTURE_SCALE if contents.pictures else _SCALE
-    most = reading_scale(page, contents)
-    size = size_at(page, min(most, max(least, _SIZE_PIXELS / usual, _LEAST_PIXELS / characters.sizes.min())))
-    scale = size[0] / page.get_width()
-    if characters.sizes.min() * most < _LEAST_PIXELS or (known := _known(characters)) is None:
+    if len(characters) > _MOST_CHARACTERS or not _are_drawn(characters, contents):
         return None
-    is_large = characters.sizes > _LARGE * usual
-    large, lines = set(characters.owners[is_large].tolist()), list[Line]()
+    finest, usual, least = reading_scale(page, contents), np.median(characters.sizes), characters.sizes.min()
+    if least * finest < _LEAST_PIXELS or (known := _known(characters)) is None:
+        return None
+    scale = min(
+        finest, max(_PICTURE_SCALE if contents.pictures else _SCALE, _SIZE_PIXELS / usual, _LEAST_PIXELS / least)
+    )
+    size, lines = size_at(page, scale), list[Line]()
     ground = grey_of(page, size)
-    with ExitStack() as stack:
-        for is_last, chosen in ((not large, ~is_large), (True, is_large))[: 1 + bool(large)]:
-            stack.enter_context(_left_out([each for each in contents.texts if is_last or _address(each) not in large]))
-            is_bare = is_last and not (contents.pictures or contents.has_shapes or raw.FPDFPage_GetAnnotCount(page))
-            shown, ground = ground, np.full_like(ground, 255) if is_bare else grey_of(page, size)
-            ink = np.maximum(shown, ground) - np.minimum(shown, ground) >= _CONTRAST
-            found = lines_of(
-                known.where(chosen & (known.codes != 0)), page.get_size(), partial(_is_ruled, ground, scale)
-            )
-            if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
-                return None
-            lines += found
+    for chosen, without in _taken_away(page, contents, characters, size):
+        ink, ground = np.maximum(ground, without) - np.minimum(ground, without) >= _CONTRAST, without
+        found = lines_of(
+            known.where(chosen).where(known.codes[chosen] != 0), page.get_size(), partial(_is_ruled, ground, scale)
+        )
+        if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
+            return None
+        lines += found
     if _stand_in_columns(lines):
         return None
     is_doubtful_scan = contents.is_scan and len(characters) < _FEWEST_ON_A_SCAN
-    return Layer(tuple(lines), not (is_doubtful_scan or _has_typed_annotations(page) or has_print(_trimmed(ground))))
+    return Layer(tuple(lines), not (is_doubtful_scan or _has_typed_annotations(page) or has_print(ground)))
+
+
+def _taken_away(page: Any, contents: Contents, characters: Characters, size: Size) -> Iterator[tuple[Flags, Grey]]:
+    """First the ordinary text and then the large, so that a watermark's ink cannot vouch for what it crosses."""
+    is_large = characters.sizes > _LARGE * np.median(characters.sizes)
+    if large := set(characters.owners[is_large].tolist()):
+        yield ~is_large, _without(page, size, [each for each in contents.texts if _address(each) not in large])
+    is_bare = not (contents.pictures or contents.has_shapes or raw.FPDFPage_GetAnnotCount(page))
+    ground = np.full(size[::-1], 255, np.uint8) if is_bare else _without(page, size, contents.texts)
+    yield is_large if large else ~is_large, ground
 
 
 def _on_the_page(characters: Characters, size: tuple[float, float]) -> Characters:
@@ -114,24 +116,27 @@ def _known(characters: Characters) -> Characters | None:
     is_unknown = codes == 0
     if (is_unknown & ~(is_apart[:-1] & is_apart[1:])).any() or is_unknown.mean() > 0.05:
         return None
-    # A map that is shifted or shuffled calls a glyph with a tail by the name of a letter that has none.
-    level = np.isin(codes, _ON_THE_BASELINE) & (characters.angles == 0)
-    has_tail = (characters.boxes[level, 3] - characters.baselines[level]) > 0.15 * characters.sizes[level]
-    return None if has_tail.sum() > max(2, 0.04 * level.sum()) else replace(characters, codes=codes)
+    return None if _are_misnamed(characters) else replace(characters, codes=codes)
 
 
-@contextmanager
-def _left_out(texts: list[Any]) -> Iterator[None]:
+def _are_misnamed(characters: Characters) -> bool:
+    """A map that is shifted or shuffled names tall glyphs, and those with tails, as letters that are neither."""
+    level = characters.where(np.isin(characters.codes, _SHORT + _TALL) & (characters.angles == 0))
+    is_tall = level.baselines - level.boxes[:, 1] > 0.64 * level.sizes
+    has_tail = level.boxes[:, 3] - level.baselines > 0.15 * level.sizes
+    return bool((has_tail | is_tall & np.isin(level.codes, _SHORT)).sum() > max(2, 0.08 * len(level)))
+
+
+def _without(page: Any, size: Size, texts: list[Any]) -> Grey:
     for each in texts:
         raw.FPDFPageObj_SetIsActive(each, False)
-    try:
-        yield
-    finally:
-        for each in texts:
-            raw.FPDFPageObj_SetIsActive(each, True)
+    grey = grey_of(page, size)
+    for each in texts:
+        raw.FPDFPageObj_SetIsActive(each, True)
+    return grey
 
 
-def grey_of(page: Any, size: tuple[int, int]) -> Grey:
+def grey_of(page: Any, size: Size) -> Grey:
     return np.frombuffer(render(page, size, is_grey=True), np.uint8).reshape(size[1], size[0])
 
 
@@ -165,7 +170,7 @@ def _is_ruled(ground: Grey, scale: float, left: float, top: float, right: float,
     return bool((np.abs(np.diff(gap.astype(np.int16))) > 2 * _CONTRAST).all(axis=0).any()) if gap.size else False
 
 
-def _overlap(lines: tuple[Line, ...], size: tuple[int, int]) -> bool:
+def _overlap(lines: tuple[Line, ...], size: Size) -> bool:
     """Whether one lies on another, as when old words are painted out and new ones typed over them."""
     if len(lines) < 2:
         return False
@@ -199,11 +204,3 @@ def _has_typed_annotations(page: Any) -> bool:
 def _is_filled(form: Any, annotation: Any) -> bool:
     length = raw.FPDFAnnot_GetFormFieldValue(form, annotation, None, 0)  # in bytes of UTF-16, with a final 0
     return bool(length > 2 and raw.FPDFAnnot_GetFormFieldType(form, annotation) in _FIELDS_WITH_TEXT)
-
-
-def _trimmed(grey: Grey) -> Grey:
-    """Without most of its white margins."""
-    rows, columns = np.flatnonzero(grey.min(axis=1) < 255), np.flatnonzero(grey.min(axis=0) < 255)
-    if not len(rows):
-        return grey[:0]
-    return grey[max(0, rows[0] - 30) : rows[-1] + 30, max(0, columns[0] - 30) : columns[-1] + 30]

@@ -23,6 +23,7 @@ _ABOVE, _BELOW = 0.8, 0.2  # a line's extent from its baseline
 _RAISED, _SAME_LINE = 0.15, 0.55  # between two baselines
 _LEAST_GAP, _WORD_GAP = 0.08, 0.17  # that parts words: if PDFium thinks so, and if it cannot know
 _SPACED_GAP = 0.45  # wider than between any letters, however they are spaced
+_KERNED = 0.3  # two letters that overlap by more stand one on the other
 _WIDE_GAP, _JUSTIFIED_GAP = 0.9, 2.0  # that ends a line; and the same for a space in the midst of one piece of text
 _OTHER_SIZE = 2.2  # times as large is another line
 
@@ -65,9 +66,11 @@ def lines_of(characters: Characters, page: tuple[float, float], is_ruled: IsRule
 def _pieces(each: Characters) -> Iterator[Piece]:
     sizes, gaps = np.maximum(each.sizes[1:], each.sizes[:-1]), each.starts[1:] - each.ends[:-1]
     steps, shifts = np.diff(each.starts), np.abs(np.diff(each.baselines))
+    is_letter = each.are(str.isalnum)
     is_one_glyph = (steps == 0) & (shifts == 0) & (np.diff(each.owners) == 0)
     is_spaced = (each.spaces[1:] == REAL_SPACE) | (each.spaces[1:] == GUESSED_SPACE) & (gaps > _LEAST_GAP * sizes)
     is_apart = is_spaced | (gaps > _SPACED_GAP * sizes) | (steps < -_SPACED_GAP * sizes) | (np.diff(each.angles) != 0)
+    is_apart |= (gaps < -_KERNED * sizes) & (np.diff(each.owners) != 0) & is_letter[1:] & is_letter[:-1]
     # PDFium's own reordering of lines with right-to-left letters is crude, so their glyphs are placed one by one.
     backward = np.unique(each.baselines[each.are(is_right_to_left)].round())
     is_loose = (np.abs(each.baselines[1:, None] - backward) < sizes[:, None] / 2).any(axis=1)
@@ -104,7 +107,7 @@ def _with_accents(each: Characters) -> list[str]:
 def _follows(last: Piece, piece: Piece, widest: float) -> bool:
     size = max(last.size, piece.size)
     return (
-        -_SPACED_GAP * size < piece.start - last.end < widest * size
+        -_KERNED * size < piece.start - last.end < widest * size
         and piece.start >= last.start
         and piece.angle == last.angle
         and abs(piece.baseline - last.baseline) < _SAME_LINE * size

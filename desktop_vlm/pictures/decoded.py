@@ -12,6 +12,8 @@ from desktop_vlm.language import tr
 
 MAX_PIXELS = 250_000_000
 
+_SLIVER = 32  # pixels across, which is too few for print
+_LONGEST = 16  # times the side that is asked for
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -63,8 +65,8 @@ def reduction(size: tuple[int, int], side: int | None) -> int:
     """
     if not side:
         return 1
-    by_sides = min(max(size) // side, 2 * min(size) // side)
-    return max(1, by_sides, math.ceil(math.sqrt(size[0] * size[1]) / (2 * side)))
+    by_sides = max(size) // side if min(size) < _SLIVER else min(max(size), 2 * min(size)) // side
+    return max(1, by_sides, max(size) // (_LONGEST * side), math.ceil(math.sqrt(size[0] * size[1]) / (2 * side)))
 
 
 def turned(image: Image.Image, applied: int, wanted: int) -> Image.Image:

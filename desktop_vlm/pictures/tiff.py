@@ -31,7 +31,7 @@ class Pages(NamedTuple):
 def pages_of(file: IO[bytes]) -> Pages:
     """Damage ends the list, as it is no reason to refuse the pages before it."""
     header = _header(file)
-    found, seen = [], {0}
+    found, seen = list[int](), {0}
     try:
         tags = ImageFileDirectory_v2(header)
         while (start := tags.next) not in seen:

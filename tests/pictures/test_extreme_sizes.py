@@ -6,7 +6,8 @@ import pytest
 from PIL import Image, ImageFile
 
 from desktop_vlm.errors import PictureError
-from desktop_vlm.pictures.loader import open_image, read_picture
+from desktop_vlm.pictures.decoded import reduction
+from desktop_vlm.pictures.loader import USEFUL_SIDE, open_image, read_picture
 from tests.pictures.drawings import exif, png, save, scene_file
 
 
@@ -27,6 +28,17 @@ def test_a_very_long_picture_keeps_both_ends(format, size):
     assert 4096 <= max(picture.image.size) <= 8192
     assert picture.image.getpixel((0, 0)) == pytest.approx([40] * 3, abs=8)
     assert picture.image.getpixel((-1, -1)) == pytest.approx([220] * 3, abs=8)
+
+
+@pytest.mark.parametrize(
+    "size, kept", [((1080, 22400), 1), ((600, 30000), 1), ((30000, 1920), 1), ((4200, 8400), 2), ((2000, 40000), 2)]
+)
+def test_a_long_picture_keeps_its_print_as_large_as_memory_allows(size, kept):
+    assert reduction(size, USEFUL_SIDE) == kept
+
+
+def test_a_long_jpeg_is_not_reduced_as_it_is_decoded():
+    assert read_picture(save(Image.new("L", (100, 20000)), "JPEG")).image.size == (100, 20000)
 
 
 def test_an_ordinary_photo_is_not_reduced():

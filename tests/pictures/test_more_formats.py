@@ -218,7 +218,6 @@ def test_a_damaged_drawing_is_refused(tmp_path, content):
 @pytest.mark.parametrize(
     ("suffix", "content", "name"),
     [
-        (".pdf", save(scene(), "PDF"), "PDF"),
         (".eps", save(scene(), "EPS"), "EPS"),
         (".EXR", b"v/1\x01\x02\0\0\0channels\0", "OpenEXR"),
         (".xcf", b"gimp xcf v011\0", "XCF"),

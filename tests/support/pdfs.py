@@ -1,6 +1,7 @@
 """PDF files written by hand, so that what is on each page is known."""
 
 import hashlib
+import zlib
 
 A4 = (595, 842)
 _PAD = bytes.fromhex("28bf4e5e4e758a4164004e56fffa01082e2e00b6d0683e802f0ca9fe6453697a")
@@ -32,14 +33,56 @@ def write(path, pages=3, size=A4, password=None, rotate=0, drawing=""):
             f"/Resources << /Font << /F 3 0 R >> >> /Contents {number} 0 R >>".encode(),
             b"<< /Length %d >>\nstream\n%b\nendstream" % (len(content), content),
         ]
+    path.write_bytes(_file(objects, lock))
+    return str(path)
+
+
+def text(words, x=72, y=700, size=12, font="F", before=""):
+    """`F` is Helvetica, and `Mono` Courier, whose letters are all 0.6 of its size wide."""
+    return f"q BT {before} /{font} {size} Tf {x} {y} Td ({words}) Tj ET Q "
+
+
+def stream(data, entries=""):
+    data = data.encode("latin-1") if isinstance(data, str) else data
+    return b"<< %b /Length %d >>\nstream\n%b\nendstream" % (entries.encode(), len(data), data)
+
+
+def picture(image):
+    colours = "/DeviceGray" if image.mode == "L" else "/DeviceRGB"
+    size = f"/Width {image.width} /Height {image.height} /BitsPerComponent 8"
+    return stream(
+        zlib.compress(image.tobytes(), 1), f"/Subtype /Image {size} /ColorSpace {colours} /Filter /FlateDecode"
+    )
+
+
+def build(*contents, size=A4, entries="", objects=(), fonts="", resources="", catalogue=""):
+    """The bytes of a file with a page for each content; None is a page that is missing.
+
+    `objects` are numbered from 4, and all pages share one dictionary of resources. `entries` go into each page.
+    """
+    first = 4 + len(objects)
+    kids = " ".join(f"{first + 2 * index} 0 R" for index in range(len(contents)))
+    standard = "/Type /Font /Subtype /Type1 /Encoding /WinAnsiEncoding /BaseFont"
+    parts = [
+        f"<< /Type /Catalog /Pages 2 0 R {catalogue} >>",
+        f"<< /Type /Pages /Count {len(contents)} /Kids [{kids}] /MediaBox [0 0 {size[0]} {size[1]}] >>",
+        f"<< /Font << /F << {standard} /Helvetica >> /Mono << {standard} /Courier >> {fonts} >> {resources} >>",
+        *objects,
+    ]
+    for content in contents:
+        page = f"<< /Type /Page /Parent 2 0 R /Resources 3 0 R /Contents {len(parts) + 2} 0 R {entries} >>"
+        parts += ["null" if content is None else page, content if isinstance(content, bytes) else stream(content or "")]
+    return _file([part.encode("latin-1") if isinstance(part, str) else part for part in parts])
+
+
+def _file(objects, lock=""):
     body, table = bytearray(b"%PDF-1.4\n"), "0000000000 65535 f \n"
     for number, text in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"
         body += b"%d 0 obj\n%b\nendobj\n" % (number, text)
     count = len(objects) + 1
     end = f"xref\n0 {count}\n{table}trailer\n<< /Size {count} /Root 1 0 R {lock} >>\nstartxref\n{len(body)}\n%%EOF\n"
-    path.write_bytes(body + end.encode())
-    return str(path)
+    return bytes(body + end.encode())
 
 
 def _lock(password):
