@@ -14,6 +14,7 @@ from desktop_vlm.families.ppocr_boxes import Detector
 from desktop_vlm.families.ppocr_lines import LINE_HEIGHT, Recogniser
 from desktop_vlm.families.ppocr_page import read_print
 from desktop_vlm.graph.builder import Graph, Value
+from desktop_vlm.graph.channels_last import ChannelsLast
 from desktop_vlm.graph.imported import ImportedNetwork
 from desktop_vlm.graph.weights import Checkpoint, Floats
 from desktop_vlm.language import tr
@@ -48,13 +49,13 @@ class PPOCR(Predictor):
         if part == "detector":
             network = ImportedNetwork(self._folder / "det" / "inference.onnx")
             pixels = graph.input("pixels", [1, "height", "width", 3], np.uint8)
-            found = network(_normalised(pixels, self._mean, self._spread))
+            found = _apply(network, _normalised(pixels, self._mean, self._spread))
             graph.output("probabilities", found, [1, 1, "rows", "columns"])
             return
         network = ImportedNetwork(self._folder / "rec" / "inference.onnx")
         pixels = graph.input("pixels", [1, LINE_HEIGHT, "width", 3], np.uint8)
         network.drop_last("Softmax")  # it is needed only where a character is read
-        graph.output("logits", network(_normalised(pixels, _HALVES, _HALVES)), [1, "frames", "classes"])
+        graph.output("logits", _apply(network, _normalised(pixels, _HALVES, _HALVES)), [1, "frames", "classes"])
 
     def detector(self, run: Run) -> Detector:
         return lambda pixels: run("detector", {"pixels": pixels[None]})["probabilities"][0, 0]
@@ -75,6 +76,10 @@ class PPOCR(Predictor):
                 )
             )
         return logits
+
+
+def _apply(network: ImportedNetwork, x: Value) -> Value:
+    return ChannelsLast(network)(x) if x.graph.target.has_kernels and ChannelsLast.suits(network) else network(x)
 
 
 def _normalised(pixels: Value, mean: tuple[float, ...], spread: tuple[float, ...]) -> Value:

@@ -1,70 +1,205 @@
 """Cutting a line out of a picture, and spelling it from the recogniser's frames (greedy CTC decoding)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from desktop_vlm.families.family import Pixels
 from desktop_vlm.families.ppocr_boxes import LineBox
+from desktop_vlm.families.ppocr_views import paper_colour
 from desktop_vlm.graph.weights import Floats
 
 LINE_HEIGHT = 48  # pixels, as the recogniser sees a line
 _FRAME = 8  # pixels along the line for each of its outputs
+_MOST_FRAMES, _CONTEXT = 96, 8  # a longer line is read in pieces, each with so many frames of its neighbours
+_REACH = 2  # frames on either side of a character's own that its ink may cover
+_SPACE_ODDS = 0.2  # the recogniser leaves spaces out more often than it adds them
+_WORD_GAP, _SPACE_GAP = 8, 22  # pixels of paper that may be a space, and that are one whatever the recogniser says
 
 
 @dataclass(frozen=True)
 class Character:
     text: str
     confidence: float
+    frame: int
+
+    @property
+    def column(self) -> int:
+        return self.frame * _FRAME + _FRAME // 2
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One word."""
+
+    characters: Sequence[Character]
     start: float  # as shares of the line's length
     end: float
+    skipped: int  # frames beside its characters that show a letter's worth of ink, and gave nothing
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(each.text for each in self.characters)
+
+    @property
+    def confidence(self) -> float:
+        return min(each.confidence for each in self.characters)
 
 
 @dataclass(frozen=True)
 class Reading:
     box: LineBox
-    characters: Sequence[Character]
+    words: Sequence[Spelling]  # from left to right
+    inked: int  # frames that show a letter's worth of ink
+    skipped: int  # those of them that gave nothing
+    alphabet: frozenset[str]  # the recogniser's
+    rivals: Sequence["Reading"] = ()  # other recognisers'
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return " ".join("".join(each.text for each in self.characters).split())
+        return " ".join(word.text for word in self.words)
+
+    @cached_property
+    def confidence(self) -> float:
+        return mean_confidence(self.words)
 
     @property
-    def confidence(self) -> float:
-        confidences = [each.confidence for each in self.characters if not each.text.isspace()]
-        return sum(confidences) / len(confidences) if confidences else 0.0
+    def coverage(self) -> float:
+        return 1 - self.skipped / max(1, self.inked)
+
+    @property
+    def quality(self) -> float:
+        """A recogniser passes over letters that it does not know, and may be sure of all the rest."""
+        return self.confidence * self.coverage
+
+
+def mean_confidence(words: Sequence[Spelling]) -> float:
+    confidences = [each.confidence for word in words for each in word.characters]
+    return sum(confidences) / len(confidences) if confidences else 0.0
+
+
+class LineImage:
+    """A line as the recogniser sees it, and where along it there is ink."""
+
+    def __init__(self, picture: Image.Image, box: LineBox) -> None:
+        self.box = box
+        self.frames = max(2, round(box.length / box.height * LINE_HEIGHT / _FRAME))
+        line = _cut_out(picture, box, self.frames * _FRAME)
+        self.pixels: Pixels = np.asarray(line)
+        middle = np.asarray(line.convert("L"), np.float32)[LINE_HEIGHT // 6 : -LINE_HEIGHT // 6]
+        paper = np.median(np.asarray(line.convert("L"))[::4, ::4])
+        darkness = np.abs(middle - paper)
+        ink = darkness > max(8.0, 0.4 * float(np.percentile(darkness[::2, ::2], 98)))
+        self.has_ink: NDArray[np.bool_] = ink.any(axis=0)  # for each column of pixels
+        rows = ink.reshape(len(ink), self.frames, _FRAME).any(axis=2).sum(axis=0)
+        self.has_letter: NDArray[np.bool_] = rows >= LINE_HEIGHT // 4  # for each frame; dots and dashes are lower
+
+    def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
+        """Runs of paper between these columns that are wide enough to part words; else the widest there is."""
+        start = max(0, start)
+        edges = np.flatnonzero(np.diff(self.has_ink[start:end], prepend=True, append=True)) + start
+        gaps = list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)) or [((start + end) // 2,) * 2]
+        least = min(_WORD_GAP, max(right - left for left, right in gaps))
+        return [(left, right) for left, right in gaps if right - left >= least]
+
+    def margin_before(self, column: int) -> int:
+        """Where the word that has this column begins."""
+        left, right = self.gaps(0, column)[-1]
+        return right if right > left and (right - left >= _WORD_GAP or left == 0) else 0
+
+    def margin_after(self, column: int) -> int:
+        width = len(self.has_ink)
+        left, right = self.gaps(column, width)[0]
+        return left if right > left and (right - left >= _WORD_GAP or right == width) else width
+
+    def pieces(self) -> Iterator[tuple[int, int]]:
+        """Ranges of frames that are short enough to read at once, parted at gaps."""
+        start = 0
+        while self.frames - start > _MOST_FRAMES:
+            latest = min(start + _MOST_FRAMES, self.frames - 2 * _CONTEXT)
+            end = sum(self.gaps((start + _MOST_FRAMES // 2) * _FRAME, latest * _FRAME)[-1]) // 2 // _FRAME
+            yield start, end
+            start = end
+        yield start, self.frames
+
+
+def _cut_out(picture: Image.Image, box: LineBox, width: int) -> Image.Image:
+    corners = box.corners()
+    left, top = np.clip(np.floor(corners.min(axis=0)) - 2, 0, np.subtract(picture.size, 1)).astype(int).tolist()
+    right, bottom = np.clip(np.ceil(corners.max(axis=0)) + 2, (left + 1, top + 1), picture.size).astype(int).tolist()
+    factor = max(1, math.floor(box.height / LINE_HEIGHT + 0.5))  # averaged first, or thin strokes could be missed
+    region = (
+        picture.reduce(factor, (left, top, right, bottom)) if factor > 1 else picture.crop((left, top, right, bottom))
+    )
+    (a, d), (b, e) = box.axes * [[box.length / width], [box.height / LINE_HEIGHT]] / factor
+    c, f = (corners[0] - (left, top)) / factor
+    return region.transform(
+        (width, LINE_HEIGHT),
+        Image.Transform.AFFINE,
+        (a, b, c, d, e, f),
+        Image.Resampling.BICUBIC,
+        fillcolor=paper_colour(region),
+    )
 
 
 @dataclass(frozen=True)
 class Recogniser:
-    alphabet: Sequence[str]  # by class
+    classes: Sequence[str]  # the first is CTC's blank, and the last a space
     logits: Callable[[Pixels], Floats]  # [frames, classes]
 
-    def read(self, box: LineBox, pixels: Pixels) -> Reading:
-        logits = self.logits(pixels)
-        best = logits.argmax(axis=1)
-        starts = np.flatnonzero(np.diff(best, prepend=-1))
-        characters = []
-        for start, end in zip(starts.tolist(), [*starts[1:].tolist(), len(best)], strict=True):
-            if index := best[start]:
-                frames = logits[start:end]
-                confidence = 1 / np.exp(frames - frames[:, index, None]).sum(axis=1).min()
-                characters.append(
-                    Character(self.alphabet[index], float(confidence), start / len(best), end / len(best))
-                )
-        return Reading(box, characters)
+    @cached_property
+    def alphabet(self) -> frozenset[str]:
+        return frozenset(self.classes)
+
+    def read(self, line: LineImage) -> Reading:
+        characters: list[Character] = []
+        space_odds = np.zeros(line.frames, np.float32)
+        is_skipped = line.has_letter.copy()
+        for start, end in line.pieces():
+            first = max(0, start - _CONTEXT)
+            logits = self.logits(line.pixels[:, first * _FRAME : (end + _CONTEXT) * _FRAME])[
+                start - first : end - first
+            ]
+            best = logits.argmax(axis=1)
+            peaks = logits[np.arange(len(best)), best]
+            space_odds[start:end] = np.exp(logits[:, -1] - peaks)
+            for run_start, run_end in pairwise(np.flatnonzero(np.diff(best, prepend=-1, append=-1)).tolist()):
+                if (text := self.classes[best[run_start]]).isspace():
+                    space_odds[start + run_start] = 1
+                elif text:
+                    frame = run_start + int((peaks - logits[:, 0])[run_start:run_end].argmax())
+                    characters.append(
+                        Character(text, 1 / float(np.exp(logits[frame] - peaks[frame]).sum()), start + frame)
+                    )
+                    is_skipped[max(0, start + run_start - _REACH) : start + run_end + _REACH] = False
+        words = _words(characters, space_odds, line, is_skipped)
+        return Reading(line.box, words, int(line.has_letter.sum()), int(is_skipped.sum()), self.alphabet)
 
 
-def cut_out(picture: Image.Image, box: LineBox) -> Pixels:
-    width = max(2, round(box.length / box.height * LINE_HEIGHT / _FRAME)) * _FRAME
-    origin = box.corners()[0]
-    fineness = max(1, math.floor(box.height / LINE_HEIGHT + 0.5))  # sampled finer and averaged, lest strokes be missed
-    size = (width * fineness, LINE_HEIGHT * fineness)
-    (a, d), (b, e) = box.axes * [[box.length / size[0]], [box.height / size[1]]]
-    line = picture.transform(
-        size, Image.Transform.AFFINE, (a, b, origin[0], d, e, origin[1]), Image.Resampling.BICUBIC, fillcolor="white"
-    )
-    return np.asarray(line.reduce(fineness))
+def _words(
+    characters: Sequence[Character], space_odds: Floats, line: LineImage, is_skipped: NDArray[np.bool_]
+) -> list[Spelling]:
+    """A word reaches to the gaps on either side of it."""
+    if not characters:
+        return []
+    width = len(line.has_ink)
+    firsts, edges = [0], [line.margin_before(characters[0].column)]
+    for index, (one, other) in enumerate(pairwise(characters), 1):
+        is_space = space_odds[one.frame + 1 : other.frame].max(initial=0) >= _SPACE_ODDS
+        if is_space or (other.column - one.column > _SPACE_GAP and (one.text + other.text).isascii()):
+            gaps = line.gaps(one.column, other.column)
+            if is_space or gaps[-1][1] - gaps[0][0] >= _SPACE_GAP:
+                firsts.append(index)
+                edges += [gaps[0][0], gaps[-1][1]]
+    edges.append(line.margin_after(characters[-1].column))
+    words = []
+    for (first, last), left, right in zip(pairwise([*firsts, len(characters)]), edges[::2], edges[1::2], strict=True):
+        skipped = int(is_skipped[left // _FRAME : right // _FRAME].sum())
+        words.append(Spelling(characters[first:last], left / width, right / width, skipped))
+    return words

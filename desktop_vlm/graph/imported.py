@@ -1,14 +1,16 @@
 """Someone else's convolutional ONNX network, written again as a graph of ours."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.errors import ModelError
-from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.builder import Graph, Operand, Value
 from desktop_vlm.language import tr
 
 
@@ -18,6 +20,11 @@ class Node:
     inputs: list[str]
     outputs: list[str]
     attributes: dict[str, Any] = field(default_factory=dict)
+
+    def copy_to(self, graph: Graph, operands: Sequence[Operand]) -> dict[str, Value]:
+        """Its results, by the names that they had."""
+        names = graph.node(self.kind, operands, len(self.outputs), **self.attributes)
+        return {old: Value(graph, new, 0) for old, new in zip(self.outputs, names, strict=True)}
 
 
 class ImportedNetwork:
@@ -50,6 +57,12 @@ class ImportedNetwork:
                 same[node.outputs[0]] = node.inputs[0]
             elif node.kind == "Constant" and "value" in attributes:
                 self.constants[node.outputs[0]] = onnx.numpy_helper.to_array(attributes["value"])
+            elif (
+                node.kind == "Reshape"
+                and set(node.inputs) <= set(self.constants)
+                and self.constants[node.inputs[1]].all()
+            ):
+                self.constants[node.outputs[0]] = np.reshape(*(self.constants[name] for name in node.inputs))
             else:
                 self.nodes.append(node)
         self.output = same.get(self.output, self.output)
@@ -73,8 +86,7 @@ class ImportedNetwork:
         graph.opset = self.opset
         values: dict[str, Any] = {"": None, **self.constants, self.input: x}
         for node in self.nodes:
-            names = graph.node(node.kind, [values[name] for name in node.inputs], len(node.outputs), **node.attributes)
-            values.update({old: Value(graph, new, 0) for old, new in zip(node.outputs, names, strict=True)})
+            values |= node.copy_to(graph, [values[name] for name in node.inputs])
         return Value(graph, values[self.output].name, 0)
 
     def _fold_biases(self) -> None:

@@ -43,13 +43,13 @@ def rms_norm(x: Value, w: Weights, epsilon: float, offset: float = 0.0) -> Norm:
 
 
 def gelu(x: Value) -> Value:
-    if x.graph.target.opset >= 20:
+    if x.graph.opset >= 20:
         return x.op("Gelu")
     return x * ((x * math.sqrt(0.5)).op("Erf") * 0.5 + 0.5)
 
 
 def gelu_tanh(x: Value) -> Value:
-    if x.graph.target.opset >= 20:
+    if x.graph.opset >= 20:
         return x.op("Gelu", approximate="tanh")
     # The same function, as (1 + tanh(u)) / 2 is sigmoid(2u). Written with Tanh it would be fused into FastGelu,
     # which DirectML computes with erf.

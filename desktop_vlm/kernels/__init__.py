@@ -9,8 +9,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-# Raise this when an operator's inputs change, so that a library left from an older checkout is not taken.
-DOMAIN = "desktop_vlm_1"
+# Raise this when an operator is added or changed, so that a library left from an older checkout is not taken.
+DOMAIN = "desktop_vlm_2"
 SWITCH = "DESKTOP_VLM_KERNELS"
 FOLDER = Path(__file__).resolve().parent
 # The fastest first, each with what the compiler may use beyond AVX2. All give the same bits, and so share graphs.
