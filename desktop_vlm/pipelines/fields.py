@@ -1,14 +1,13 @@
 """Typed fields: from a document's print, and if need be from the language model, to a value with its evidence."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 from desktop_vlm.language import tr
 from desktop_vlm.page import Page
 from desktop_vlm.pipelines.field_specs import (
-    FIELD_TYPES,
     RECEIPT_FIELDS,
     Field,
     FieldType,
@@ -16,25 +15,15 @@ from desktop_vlm.pipelines.field_specs import (
     Typed,
     check_fields,
 )
-from desktop_vlm.pipelines.found import Found, Row, ambiguity_of, figure_of, rows_of
-from desktop_vlm.pipelines.label_words import GENERIC, Asked, words_of
+from desktop_vlm.pipelines.found import Found
+from desktop_vlm.pipelines.label_words import GENERIC, Asked
 from desktop_vlm.pipelines.labels import RIVALLED, look_up, typed, yes_or_no
+from desktop_vlm.pipelines.quotes import find_quotes
 from desktop_vlm.pipelines.receipts import Part, Receipt, read_receipt, receipt_part
-from desktop_vlm.pipelines.values import agree, find_values, folded
+from desktop_vlm.pipelines.values import find_values, folded
 from desktop_vlm.types import CUT_SHORT, Answer
 
-__all__ = [
-    "FIELD_TYPES",
-    "RECEIPT_FIELDS",
-    "Field",
-    "FieldType",
-    "FieldValue",
-    "check_fields",
-    "from_answer",
-    "from_print",
-    "look_up",
-    "read_fields",
-]
+__all__ = ["RECEIPT_FIELDS", "Field", "FieldValue", "check_fields", "from_answer", "from_print", "read_fields"]
 
 _PART_TYPES: dict[Part, tuple[FieldType, ...]] = {
     "shop": ("text",),
@@ -65,32 +54,40 @@ def from_print(fields: Sequence[Field], pages: Sequence[Page]) -> dict[str, Fiel
 
 
 def from_answer(field: Field, pages: Sequence[Page], answer: Answer) -> FieldValue:
-    """About a document, an answer counts only where the print has it, and not as the value of something else."""
+    """About a document, an answer counts only where the print has it. With no `pages`, it is not checked."""
     text = " ".join(answer.text.split()).removesuffix(".")
     cut_short = (CUT_SHORT[answer.stop],) if answer.stop in CUT_SHORT else ()
     said = FieldValue(_said(field, text), text, answer.evidence, (*answer.doubts, *cut_short))
-    if said.value is None or answer.stop == "blank":
+    is_of_photo = field.type not in ("money", "date") and not _is_document(pages)
+    if answer.stop == "blank" or (said.value is None and _NO_ANSWER.match(folded(text))):
         return FieldValue(None)
-    if field.type == "yes-no" and _is_document(pages):
-        return replace(said, doubts=(*said.doubts, tr("The print does not settle this; it is the model’s answer.")))
-    if field.type in ("text", "number", "yes-no") and not _is_document(pages):
+    if said.value is None:
+        doubt = tr("The model said “{words}”, which is not of the type {type}.", words=text, type=field.type)
+        return FieldValue(None, doubts=(doubt,) if is_of_photo or not pages or field.type == "yes-no" else ())
+    if is_of_photo or not pages:
         return said
+    if field.type == "yes-no":
+        return replace(said, doubts=(*said.doubts, tr("The print does not settle this; it is the model’s answer.")))
+    return _borne_out(field, text, pages)
+
+
+def _borne_out(field: Field, text: str, pages: Sequence[Page]) -> FieldValue:
+    """Asked for what is not there, the model gives something that is: so what stands around its answer matters."""
     asked = Asked.of(field.question or field.name)
-    places = list(_places_of(field, text, pages))
-    for found, _, near in places:
-        if asked.words <= GENERIC or asked.words_in(near) & asked.keys:
-            return _value_of(field, found)
-    is_free = field.type == "text" and not asked.words & (GENERIC - {"name"} | {"reference", "phone", "fax"})
-    for found, label, _ in places:
-        if is_free and ":" not in label:
-            return _value_of(field, found)
-        if not 0 < len(words_of(label)) <= 4 or len(label.split()) > 5:
-            doubt = tr("The print does not say what {printed} is; the model chose it.", printed=found.text)
-            return _value_of(field, replace(found, doubts=(*found.doubts, doubt)))
-    if field.question and (places or is_free):
-        return FieldValue(
-            None, doubts=(tr("The model said “{words}”, which the print does not bear out.", words=text),)
-        )
+    quotes = list(find_quotes(text, field.type, pages))
+    is_words = field.type == "text" and not asked.is_identifier
+    for quote in quotes:
+        if asked.words <= GENERIC or asked.words_in(quote.context) & asked.keys:
+            return _value_of(field, quote.found)
+    for quote in quotes:
+        if is_words and ":" not in quote.label:
+            return _value_of(field, quote.found)
+        if quote.is_in_sentence:
+            doubt = tr("The print does not say what {printed} is; the model chose it.", printed=quote.found.text)
+            return _value_of(field, replace(quote.found, doubts=(*quote.found.doubts, doubt)))
+    if field.question and (quotes or is_words):
+        doubt = tr("The model said “{words}”, which the print does not bear out.", words=text)
+        return FieldValue(None, doubts=(doubt,))
     return FieldValue(None)
 
 
@@ -117,10 +114,14 @@ def _printed(field: Field, pages: Sequence[Page], receipt: Receipt | None) -> Fi
     is_vague = field.question and Asked.of(field.name).words <= GENERIC | {"total"}  # and the question says which
     if match := next((each for each in matches[: 1 if is_vague else 2] if each and each.score >= RIVALLED), None):
         return _value_of(field, match.found)
-    if field.type in ("money", "date"):
-        values = (value for page in pages for line in page.lines for value in find_values(line.text))
-        return None if any(typed(value, field.type) is not None for value in values) else FieldValue(None)
-    return None
+    return FieldValue(None) if field.type in ("money", "date") and _is_absent(field, pages) else None
+
+
+def _is_absent(field: Field, pages: Sequence[Page]) -> bool:
+    asked, texts = Asked.of(field.question or field.name), [line.text for page in pages for line in page.lines]
+    if asked.is_well_known and not any(asked.words_in(text) & asked.keys for text in texts):
+        return True
+    return all(typed(value, field.type) is None for text in texts for value in find_values(text))
 
 
 def _value_of(field: Field, found: Found[Typed], is_as_printed: bool = True) -> FieldValue:
@@ -148,46 +149,3 @@ def _said(field: Field, text: str) -> Typed | None:
         return value
     counts = {word: count for count, word in enumerate(_IN_WORDS.split())} | {"no": 0, "none": 0, "nobody": 0}
     return next((Decimal(counts[word]) for word in re.findall(r"[a-z]+", plain) if word in counts), None)
-
-
-def _places_of(field: Field, text: str, pages: Sequence[Page]) -> Iterator[tuple[Found[Typed], str, str]]:
-    """Where the print has an answer: each with the words just before it, and with all the words around it."""
-    said = [value for value in find_values(text) if typed(value, field.type) is not None][:1]
-    letters = re.findall(r"[^\W_]", folded(text))
-    spelling = re.compile(r"(?<![^\W_])" + r"[\W_]{0,3}".join(letters) + r"(?![^\W_])")
-    for page in pages:
-        rows = rows_of(page)
-        for place, row in enumerate(rows):
-            if field.type == "text":
-                founds = _spelled(spelling, rows[place : place + 4]) if letters else []
-            else:
-                founds = [
-                    (
-                        each.start,
-                        replace(_at(row, each.start, each.end, figure_of(each), value), ambiguity=ambiguity_of(each)),
-                    )
-                    for each in row.values
-                    if said and agree(each, said[0]) and (value := typed(each, field.type)) is not None
-                ]
-            for start, found in founds:
-                label = row.text[max((each.end for each in row.values if each.end <= start), default=0) : start]
-                above = rows[place - 1].text if place and (len(label.split()) > 5 or not words_of(label)) else ""
-                yield found, label, f"{above} {label} {row.text[start : row.cell_at(start).end]}"
-
-
-def _at(row: Row, start: int, end: int, text: str, value: Typed) -> Found[Typed]:
-    return Found(text, value, row.page, row.lines_of(start, end), "guessed", row.doubts_on(start, end))
-
-
-def _spelled(spelling: re.Pattern[str], rows: Sequence[Row]) -> list[tuple[int, Found[Typed]]]:
-    """Where it starts in the first of these rows."""
-    text = "\n".join(row.text for row in rows)
-    match = spelling.search(folded(text))
-    if not match or match.start() >= len(rows[0].text):
-        return []
-    printed = " ".join(text[match.start() : match.end()].split())
-    found = _at(rows[0], *match.span(), printed, printed)
-    for count, row in enumerate(rows[1:], 1):
-        offset = sum(len(each.text) + 1 for each in rows[:count])
-        found = replace(found, lines=found.lines + row.lines_of(0, match.end() - offset))
-    return [(match.start(), found)]

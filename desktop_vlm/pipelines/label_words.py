@@ -11,7 +11,7 @@ _FILLER = """
 what whats which who whose when where how much many is are was were be been being has have had do does did will would
 can could should the a an this that these those of on in at for to from by with it its s my your our their his her i we
 you me us there here shown printed written stated listed given say says tell give find read show please as exactly and
-or any chosen selected ticked checked marked used de du la le des der die das el del di
+he she they must or any chosen selected ticked checked marked used de du la le des der die das el del di
 """
 # Each line's words mean its first.
 _SAME = """
@@ -45,6 +45,7 @@ _WHERE = (
 )
 _PHRASES = (
     (r"\b(?:pay(?:ment)?|payable|reply|respond) (?:is )?(?:due|by|before)\b", "due"),
+    (r"\b(?:best before|use by|valid (?:to|through|thru|until))\b", "expiry"),
     (r"\bp\.? ?o\b\.?(?! ?box)", "purchase order"),
     (r"\bd\.o\.b\b", "dob"),
     (r"\bsub\W?total", "subtotal"),
@@ -68,13 +69,22 @@ class Asked:
         """The words that a label must have."""
         return self.words - GENERIC or self.words
 
+    @property
+    def is_identifier(self) -> bool:
+        return bool(self.words & {"number", "code", "reference", "phone", "fax", "mobile"}) and "name" not in self.words
+
+    @property
+    def is_well_known(self) -> bool:
+        """Whether we know the other words for each of its own, so that a page without any of them lacks the thing."""
+        return not self.words <= GENERIC and self.keys <= set(_meanings().values())
+
     def words_in(self, label: str) -> set[str]:
         """A label's words, with those that a reader ran together or misread by a letter put right."""
         return {part for word in words_of(label) for part in _as_known(word, self.words)}
 
     def score(self, label: str) -> float:
         words = self.words_in(label)
-        if not words & self.keys:
+        if all(map(str.isdigit, words & self.keys)):  # a year alone may be one of a chart's
             return 0
         extra, missing = words - self.words, self.words - words
         generic = self.words & GENERIC

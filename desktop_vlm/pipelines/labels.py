@@ -59,7 +59,7 @@ def yes_or_no(text: str) -> bool | None:
 def _wanted(question: str, asked: Asked, type: FieldType | None) -> _Wanted:
     if type and type != "text":
         return type
-    if asked.words & {"number", "code", "reference", "phone", "fax", "mobile"} and "name" not in asked.words:
+    if asked.is_identifier:
         return "identifier"
     plain = folded(question_in(question))
     signs: tuple[tuple[_Wanted, object], ...] = (
@@ -94,8 +94,8 @@ def _on_page(page: Page, asked: Asked, wanted: _Wanted) -> Iterator[Labelled]:
 def _choices(rows: Sequence[Row], place: int, cell: Cell, boxes: dict[int, bool]) -> list[Cell]:
     """The tick boxes' labels that follow a heading."""
     choices = [each for each in rows[place].cells if each.start > cell.start and each.line in boxes]
-    if not choices and cell is not rows[place].cells[-1]:
-        return []
+    if choices or cell is not rows[place].cells[-1]:
+        return choices
     for row in rows[place + 1 :]:
         if not all(each.line in boxes for each in row.cells):
             break
@@ -116,7 +116,7 @@ def _labels_in(row: Row, cell: Cell, asked: Asked) -> set[tuple[int, int, bool]]
     text = row.text
     values = [each for each in row.values if cell.start <= each.start < cell.end and not _is_in_label(row, each, asked)]
     spans = set()
-    for word in re.finditer(r"(?:[^\W\d_]+[.-]?)+|\d+", cell.text):
+    for word in re.finditer(r"(?i)(?:[^\W\d_]+[.-]?)+(?: (?:by|before|to|thru|through)\b)?|\d+", cell.text):
         at, after = cell.start + word.start(), cell.start + word.end()
         if any(each.start <= at < each.end for each in values) or not asked.words_in(word[0]) & asked.keys:
             continue
@@ -171,7 +171,8 @@ def _values_of(
         return
     further = _under(rows, place + 1, under)
     if wanted == "text":
-        is_sure = is_heading or ":" in cell.text or bool(beside)
+        is_column = is_heading and further and len(rows[place + 2].cells) == len(row.cells)
+        is_sure = not is_column and (":" in cell.text or is_heading or bool(beside))
     else:
         is_sure = not further or not _is_figure(further)  # or else it heads a column of them
     yield Labelled(_continued(found, rows, place + 1, under, asked), label, score * (0.95 if is_sure else 0.7))
@@ -204,7 +205,8 @@ def _under(rows: Sequence[Row], place: int, cell: Cell) -> Cell | None:
 
 def _continued(found: Found[Typed], rows: Sequence[Row], place: int, cell: Cell, asked: Asked) -> Found[Typed]:
     """A postal address runs on over the lines below."""
-    for step in range(4 if "address" in asked.words and "email" not in asked.words else 0):
+    is_address = isinstance(found.value, str) and "address" in asked.words and "email" not in asked.words
+    for step in range(4 * is_address):
         under = _under(rows, place + step, cell)
         if not under or abs(under.left - cell.left) > 0.02 or ":" in under.text:
             break

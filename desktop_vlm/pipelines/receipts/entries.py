@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 from desktop_vlm.pipelines.found import Cell, Row
@@ -42,7 +44,7 @@ class Entry:
     has_decimals: bool  # whether it has the decimals that the page's prices have
     role: Role = "item"
 
-    @property
+    @cached_property
     def meaning(self) -> Meaning:
         return meaning_of(self.label)
 
@@ -50,14 +52,14 @@ class Entry:
     def amounts(self) -> list[Decimal]:
         return [amount_of(figure) for figure in self.figures]
 
-    @property
+    @cached_property
     def figure(self) -> Value:
         """A total may stand beside the tax that it includes; otherwise the last column counts."""
         if self.role in ("total", "due"):
             return max(reversed(self.figures), key=lambda figure: abs(amount_of(figure)))
         return self.figures[-1]
 
-    @property
+    @cached_property
     def amount(self) -> Decimal:
         return amount_of(self.figure)
 
@@ -86,7 +88,8 @@ def entries_of(rows: Sequence[Row]) -> list[Entry]:
     entries = [_with_label(entry, rows, priced) for entry in entries]
     entries = [replace(entry, role=_role(entry)) for entry in entries]
     entries = list(_with_summaries(entries, rows))
-    return [replace(entry, role=_role_among(entry, entries)) for entry in entries]
+    pages = [list(on_page) for _, on_page in groupby(entries, lambda entry: id(entry.row.page))]
+    return [replace(entry, role=_role_among(entry, on_page)) for on_page in pages for entry in on_page]
 
 
 def _is_rate(row: Row, figure: Value) -> bool:
@@ -217,22 +220,21 @@ def _role(entry: Entry) -> Role:
 def _with_summaries(entries: list[Entry], rows: Sequence[Row]) -> Iterator[Entry]:
     """Rows under the heading of a table of taxes, whose "Total" is not the bill's."""
     priced = {entry.place for entry in entries}
-    heading, last = -2, -1
+    heading, last, is_paid = -2, -1, False
     for entry in entries:
         for place in range(max(entry.place - 3, last + 1, 0), entry.place):
             meaning = meaning_of(rows[place].text)
             is_table = meaning.has("summary") or (meaning.has("amount", "sub", "total") and len(rows[place].cells) > 1)
-            is_of_items = meaning.has("count") or not any(each.place < place for each in entries)
+            is_of_items = meaning.has("count") or last < 0
             if place not in priced and meaning.has("tax") and is_table and meaning.share >= KNOWN and not is_of_items:
                 heading = place
         is_under = heading > last or (heading == last and len(entry.figures) > 1)
         is_its_total = heading == last and entry.meaning.tags <= {"total", "other"} and entry.place - last <= 2
-        is_paid = any(each.role == "paid" and each.place < entry.place for each in entries)
         if is_under or (is_its_total and is_paid):
             heading = entry.place
             is_own = len(entry.figures) == 1 and entry.role in ("tax", "due", "paid", "change")
             entry = entry if is_own else replace(entry, role="summary")
-        last = entry.place
+        last, is_paid = entry.place, is_paid or entry.role == "paid"
         yield entry
 
 
@@ -246,10 +248,12 @@ def _role_among(entry: Entry, entries: list[Entry]) -> Role:
     if entry.role == "tax" and entry.meaning.has("total") and len(entry.figures) == 1:
         prices = [each.amount for each in entries if each.role == "item" and each.place < entry.place]
         return "total" if amount >= (greatest or max(prices, default=0)) > 0 else "tax"
-    if entry.role == "rounding" and amount >= 1 and any(abs(amount - total) < 1 for total in totals):
-        return "total"
-    if entry.role == "rounding" and amount >= 1 and entry.meaning.has("total") and not totals:
-        return "total"
+    others = [abs(each.amount) for each in entries if each is not entry]
+    if entry.role == "total" and len(entry.figures) == 2 and all(entry.amounts) and sum(entry.amounts) in others:
+        return "summary"  # a net amount and its tax
+    if entry.role == "rounding" and amount >= 1:
+        is_rounded = any(abs(amount - other) < 1 for other in others) or (entry.meaning.has("total") and not totals)
+        return "total" if is_rounded and amount > greatest / 2 else "rounding"
     if entry.role == "item" and entry.meaning.has("total") and entry.meaning.share > 0.3:
         above = [each.amount for each in entries if each.place < entry.place]
         return "amount" if amount >= max(above, default=0) else "item"

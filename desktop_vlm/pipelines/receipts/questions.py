@@ -51,8 +51,8 @@ def receipt_part(words: str) -> Part | None:
 
 def question_in(text: str) -> str:
     """Without what it says of how to answer, and with a name such as "dueDate" in words."""
-    asking = re.search(r"[^.?!\n]*\?", text)
-    first = asking[0] if asking else re.split(r"\n|(?<=[a-z]{4})\. ", text.strip())[0]
+    sentences = re.split(r"\n|(?<=\?) |(?<=[a-z]{4})[.!] ", text.strip())
+    first = next((sentence for sentence in sentences if "?" in sentence), sentences[0])
     return re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", first.rpartition("Question:")[2]).strip()
 
 

@@ -25,9 +25,12 @@ _UNIT_PRICE = re.compile(
 class Sums:
     def __init__(self, entries: Sequence[Entry], rows: Sequence[Row]) -> None:
         self.entries, self.rows = entries, rows
+        self._by_roles: dict[tuple[Role, ...], list[Entry]] = {}
 
     def having(self, *roles: Role) -> list[Entry]:
-        return [entry for entry in self.entries if entry.role in roles]
+        if roles not in self._by_roles:
+            self._by_roles[roles] = [entry for entry in self.entries if entry.role in roles]
+        return self._by_roles[roles]
 
     @cached_property
     def less_change(self) -> set[Decimal]:
@@ -56,10 +59,7 @@ class Sums:
     def is_paid(self, total: Decimal) -> bool:
         total = abs(total)
         roundings = [abs(entry.amount) for entry in self.having("rounding")]
-        return any(
-            abs(paid - total) in (0, *roundings) or (abs(paid - total) < _COIN and not paid % _COIN and total % _COIN)
-            for paid in self.payments
-        )
+        return any(abs(paid - total) in (0, *roundings) or is_rounding(total, paid) for paid in self.payments)
 
     @cached_property
     def adjustments(self) -> set[Decimal]:
@@ -113,8 +113,11 @@ class Sums:
 
     def is_with_tax(self, net: Decimal, total: Decimal) -> bool:
         """By a rate that is printed, as it may be without its amount."""
-        rates = {rate for row in self.rows for rate in rates_in(row) if 0 < rate <= 30}
-        return any(abs(net * (1 + sign * rate / 100) - total) <= 3 * CENT for rate in rates for sign in (1, -1))
+        return any(abs(net * (1 + sign * rate / 100) - total) <= 3 * CENT for rate in self._rates for sign in (1, -1))
+
+    @cached_property
+    def _rates(self) -> set[Decimal]:
+        return {rate for row in self.rows for rate in rates_in(row) if 0 < rate <= 30}
 
     def is_in_summary(self, total: Decimal) -> bool:
         """Whether a table of taxes has it as a net amount plus its tax."""
@@ -153,6 +156,10 @@ class Sums:
         column = self.items[-1].cell
         is_out = entry.cell.right < column.left - 0.05
         return is_out or (len(entry.figures) == 1 and bool(_UNIT_PRICE.search(entry.row.text.rpartition("\t")[2])))
+
+
+def is_rounding(exact: Decimal, rounded: Decimal) -> bool:
+    return 0 < abs(exact - rounded) < _COIN and not rounded % _COIN
 
 
 def _choices(terms: Iterable[list[Decimal]]) -> set[Decimal]:

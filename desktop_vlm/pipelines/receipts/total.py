@@ -1,11 +1,12 @@
 """Which amount is a receipt's total, and whether the rest of the receipt bears it out."""
 
 from decimal import Decimal
+from itertools import product
 
 from desktop_vlm.language import tr
 from desktop_vlm.pipelines.found import LEGIBLE, Found, Sureness, ambiguity_of, figure_of
 from desktop_vlm.pipelines.receipts.entries import Entry, rates_in
-from desktop_vlm.pipelines.receipts.sums import Sums
+from desktop_vlm.pipelines.receipts.sums import Sums, is_rounding
 
 _LABELLED = 3  # the least weight of a label that names the total
 _MOST_CANDIDATES = 60
@@ -27,7 +28,11 @@ def find_total(sums: Sums) -> tuple[Entry, Found[Decimal]] | None:
     if sureness == "guessed" and best.role == "item" and not (is_confirmed or sums.having("paid", "tax", "change")):
         return None
     printed = figure_of(best.figure)
-    doubts = [_disagreement(best, sums, is_confirmed) or _rivalry(best, scores, sums, _is_paid(same, sums))]
+    doubts = [
+        _disagreement(best, sums, is_confirmed)
+        or _misfit_payment(best, sums, is_confirmed)
+        or _rivalry(best, scores, sums, _is_paid(same, sums))
+    ]
     if sureness == "guessed" and not is_confirmed and not _is_sole_payment(best, sums):
         doubts.append(tr("No line is marked as the total; {total} is the likeliest amount.", total=printed))
     elif not is_confirmed and len(same) == 1:
@@ -69,7 +74,7 @@ def _weight(entry: Entry, sums: Sums) -> float:
 def _is_remainder(entry: Entry, sums: Sums) -> bool:
     if entry.role != "due":
         return False
-    totals = {each.amount for each in sums.having("total", "due")} - {entry.amount}
+    totals = {each.amount for each in sums.having("total", "due")[-_MOST_CANDIDATES:]} - {entry.amount}
     return bool(totals) and (not entry.amount or any(total - entry.amount in sums.payments for total in totals))
 
 
@@ -111,14 +116,15 @@ def _is_sum_of_items(entry: Entry, sums: Sums) -> bool:
 
 def _is_superseded(entry: Entry, sums: Sums) -> bool:
     """Whether it is only a step on the way to another total."""
-    for other in sums.entries:
-        is_after_rounding = any(each.place == other.place - 1 and each.amount for each in sums.having("rounding"))
-        is_bare = other.role == "item" and is_after_rounding
-        if (is_bare or _weight(other, sums) >= _LABELLED - 1.5) and other.role != "paid":
-            step = abs(other.amount - entry.amount)
-            is_rounded = 0 < step < Decimal("0.05") and not other.amount % Decimal("0.05") and other.place > entry.place
-            if is_rounded or sums.leads_to(entry.amount, other.amount):
-                return True
+    after_rounding = {each.place + 1 for each in sums.having("rounding") if each.amount}
+    bare = [each for each in sums.having("item") if each.place in after_rounding]
+    for other in bare + [
+        each for each in sums.having("total", "due", "amount")[-_MOST_CANDIDATES:] if _weight(each, sums) > 1
+    ]:
+        is_rounded = is_rounding(entry.amount, other.amount) and other.place > entry.place
+        is_from_other = other.place < entry.place and sums.leads_to(other.amount, entry.amount)
+        if is_rounded or (sums.leads_to(entry.amount, other.amount) and not is_from_other):
+            return True
     return False
 
 
@@ -138,12 +144,8 @@ def _disagreement(best: Entry, sums: Sums, is_confirmed: bool) -> str:
                 subtotal=figure_of(subtotal.figure),
             )
     if sums.are_items_understood and best not in sums.items and (len(sums.items) > 1 or not is_confirmed):
-        is_near = any(
-            abs(each - stage) < Decimal("0.05") and not stage % Decimal("0.05")
-            for each in sums.item_sums
-            for stage in stages
-        )
-        is_explained = is_near or any(sums.is_with_tax(each, stage) for each in sums.item_sums for stage in stages)
+        pairs = list(product(sums.item_sums, stages))
+        is_explained = any(is_rounding(each, stage) or sums.is_with_tax(each, stage) for each, stage in pairs)
         is_other = any(sums.is_sum_of_items(each.amount) for each in starts)
         if not is_explained and not is_other and sums.are_steps_understood(sums.items[-1], best):
             return tr(
@@ -151,10 +153,19 @@ def _disagreement(best: Entry, sums: Sums, is_confirmed: bool) -> str:
                 total=printed,
                 sum=str(sums.item_sums[0]),
             )
-    if sums.less_change and not is_confirmed and all(each.has_decimals for each in sums.having("paid", "change")):
-        paid = min(sums.less_change, key=lambda each: abs(each - total))
-        return tr("The total {total} is not the payment less the change, {paid}.", total=printed, paid=str(paid))
     return ""
+
+
+def _misfit_payment(best: Entry, sums: Sums, is_confirmed: bool) -> str:
+    """One that is the total plus a tax or a tip shows that the last line was missed, whatever the items say."""
+    total, payments = best.amount, sums.having("paid", "change")
+    is_by_card = len(payments) == 1 and payments[0].meaning.has("card") and not sums.having("due")
+    if not (sums.less_change or is_by_card) or not sums.payments or not all(each.has_decimals for each in payments):
+        return ""
+    paid = min(sums.payments, key=lambda each: abs(each - total))
+    if sums.is_paid(total) or (is_confirmed and not (paid > total and sums.leads_to(total, paid))):
+        return ""
+    return tr("The total {total} is not what was paid, {paid}.", total=figure_of(best.figure), paid=str(paid))
 
 
 def _rivalry(best: Entry, scores: dict[Entry, float], sums: Sums, is_paid: bool) -> str:

@@ -49,9 +49,9 @@ _WORDS = {
         karta kort contactless eftpos nets paypal interac twint applepay ewallet upi картой""",
     "change": """change chng rückgeld zurück wechselgeld rendu monnaie cambio resto troco wisselgeld terug reszta
         tillbaka växel kembali kembalian сдача お釣 おつり 釣銭 找零 找续 거스름돈 devolución vuelto cashback""",
-    "count": """qty quantity item items itm pcs count units artikel articles artículos articoli anzahl menge
-        cantidad kuantiti number sold points point pts punkte puntos punti weight litres liters gallons hours pax
-        guests 点数 数量""",
+    "count": """qty qly oty quantity item items itm pcs count units artikel articles artículos articoli anzahl
+        menge cantidad kuantiti number sold points point pts punkte puntos punti weight litres liters gallons hours
+        pax guests 点数 数量""",
     "heading": """description desc price unit rate preis einzelpreis bezeichnung prix désignation precio
         descripción prezzo descrizione omschrijving prijs harga""",
     "summary": "summary analysis breakdown ringkasan code",
