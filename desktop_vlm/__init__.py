@@ -16,11 +16,24 @@ if TYPE_CHECKING:
     from desktop_vlm.api.locate import locate
     from desktop_vlm.api.model import Model, load
     from desktop_vlm.api.read import read
-    from desktop_vlm.documents.loader import open_image
+    from desktop_vlm.documents.loader import open_document, open_image
     from desktop_vlm.page import Page
     from desktop_vlm.types import Answer, Message
 
-__all__ = ["Answer", "Chat", "Error", "Message", "Model", "Page", "Progress", "load", "locate", "open_image", "read"]
+__all__ = [
+    "Answer",
+    "Chat",
+    "Error",
+    "Message",
+    "Model",
+    "Page",
+    "Progress",
+    "load",
+    "locate",
+    "open_document",
+    "open_image",
+    "read",
+]
 __version__ = VERSION
 
 # Imported on first use, so that importing the package, or any one module of it, stays quick.
@@ -32,6 +45,7 @@ _HOMES = {
     "Page": "page",
     "load": "api.model",
     "locate": "api.locate",
+    "open_document": "documents.loader",
     "open_image": "documents.loader",
     "read": "api.read",
 }

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import NoneType
 
+from desktop_vlm.api.request import require_settings
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import each_page, open_document, page_numbers
 from desktop_vlm.errors import PictureError, require_type
@@ -17,7 +18,7 @@ from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source
 from desktop_vlm.pipelines.read import read_page
 from desktop_vlm.pipelines.reader import Reader
-from desktop_vlm.progress import Progress, Report, unreported
+from desktop_vlm.progress import Progress, Report
 from desktop_vlm.worker.device_selection import candidates
 
 
@@ -39,13 +40,10 @@ def read(
     what it reads off the disk.
     """
     require_type("pages", pages, str | NoneType, tr("text"))
-    for name, text in (("script", script), ("password", password), ("device", device)):
+    for name, text in (("script", script), ("password", password)):
         require_type(name, text, str, tr("text"))
     require_type("pdf", pdf, str | os.PathLike | NoneType, tr("a path"))
-    require_type("cache", cache, int, tr("True or False"))
-    if not callable(progress):
-        require_type("progress", progress, NoneType, tr("a function that takes a Progress"))
-    report, cancel = unreported if progress is None else progress, Cancel()
+    report, cancel = require_settings(device, cache, progress), Cancel()
     reader = PageReader(script, device, cache, report)
     document = open_document(source, pages=pages, password=password)
     found: list[Page] = []
@@ -58,7 +56,7 @@ def read(
     inputs = [Path(source)] if isinstance(source, str | os.PathLike) else []
     with nullcontext() if pdf is None else searchable_pdf(Path(pdf), inputs=inputs) as output:
         for picture in each_page(document, cancel, note_fault):
-            report(Progress("read", len(found), len(page_numbers(document))))
+            report(Progress("page", len(found), len(page_numbers(document))))
             page = reader.read(picture, cancel)
             if output:
                 page = replace(page, notices=(*page.notices, *output.add(picture, page, cancel)))

@@ -6,18 +6,32 @@ from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from queue import SimpleQueue
+from typing import Literal
 from weakref import WeakValueDictionary
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.language import for_later, translated
 from desktop_vlm.page import Page, Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.layout.assembly import Layout
-from desktop_vlm.pipelines.layout.codes import find_codes
+from desktop_vlm.pipelines.layout.codes import Codes, find_codes, with_slanted
+from desktop_vlm.pipelines.layout.frame import direction_of
+from desktop_vlm.pipelines.layout.streaming import TextStream
 from desktop_vlm.pipelines.reader import Reader
+from desktop_vlm.pipelines.text_layer import matches_pixels
 
 _KEPT = 8  # pages
 _POLL_S = 0.05
+_FEW_LINES = 3
+
+_UNREAD_SCRIPT = for_later(
+    "Some print is in a script whose reader is not installed, so it was not read. Choose the script in Settings, or "
+    "with an option such as `--script cyrillic`, and its reader is downloaded."
+)
+_DAMAGED_CODE = for_later("A QR code could not be decoded. Try a sharper picture that shows all of it.")
+_OTHER_LAYER = for_later("The text stored in the PDF differs from what the page shows, so the page itself was read.")
 
 _recent: OrderedDict[Hashable, Page] = OrderedDict()
 _turns: "WeakValueDictionary[Hashable, threading.Semaphore]" = WeakValueDictionary()
@@ -40,14 +54,14 @@ def read_page(
         with _lock:
             page = _recent.pop(key, None)
         if page is None:
-            page = _read(reader, picture, cancel, on_progress)
-        if on_text and page.text:
+            page = _read(reader, picture, cancel, on_progress, on_text)
+        elif on_text and page.text:
             on_text(page.text)
         with _lock:
             _recent[key] = page
             if len(_recent) > _KEPT:
                 _recent.popitem(last=False)
-    return replace(page, image=picture.name, page=picture.page)
+    return replace(page, image=picture.name, page=picture.page, notices=tuple(map(translated, page.notices)))
 
 
 def stream_page(
@@ -79,12 +93,48 @@ def _turn(key: Hashable, cancel: Cancel) -> Iterator[None]:
         turn.release()
 
 
-def _read(reader: Reader | None, picture: Picture, cancel: Cancel, on_progress: Callable[[Print], None] | None) -> Page:
-    found = Print(picture.text_layer)
-    if reader and not picture.text_layer:
-        found = reader.read(picture, cancel, on_progress)
+def _read(
+    reader: Reader | None,
+    picture: Picture,
+    cancel: Cancel,
+    on_progress: Callable[[Print], None] | None,
+    on_text: Callable[[str], None] | None,
+) -> Page:
     grey = picture.image.convert("L")
-    codes, _ = find_codes(grey)
-    layout = Layout(found, grey.size, grey, codes)
-    page = layout.page(layout.blocks(layout.pieces(found.lines)))
-    return replace(page, source="text-layer" if picture.text_layer else "ocr")
+    with ThreadPoolExecutor(1) as thread:
+        search = thread.submit(find_codes, grey)  # while the reader's process works
+
+        @cache
+        def codes_at(*angles: float) -> Codes:
+            return with_slanted(search.result(), grey, angles)
+
+        def lay_out(found: Print) -> Layout:
+            return Layout(found, grey.size, grey, codes_at(*_slants(found, grey.size)))
+
+        def update(found: Print) -> None:
+            if on_progress:
+                on_progress(found)
+            if on_text:
+                stream.update(found)
+
+        stream = TextStream(lay_out, on_text or (lambda _: None))
+        has_layer = bool(picture.text_layer) and (not reader or matches_pixels(reader, picture, cancel))
+        if has_layer:
+            corners = [line.corners for line in picture.text_layer]
+            found = Print(picture.text_layer, -round(direction_of(corners, grey.size, 0) / 90) % 4 * 90)
+        else:
+            found = reader.read(picture, cancel, update) if reader else Print(())
+        cancel.check()
+        page, codes = stream.finish(found), search.result()
+    has_unread_script = not all(map(Codes(page.codes, codes.damaged).cover, found.unread))
+    notices = [_OTHER_LAYER] * (bool(picture.text_layer) and not has_layer)
+    notices += [_UNREAD_SCRIPT] * has_unread_script + [_DAMAGED_CODE] * bool(codes.damaged)
+    source: Literal["text-layer", "ocr"] = "text-layer" if has_layer else "ocr"
+    return replace(page, source=source, notices=tuple(notices), has_unread_script=has_unread_script)
+
+
+def _slants(found: Print, size: tuple[int, int]) -> tuple[int, ...]:
+    """The angles at which to look for bar codes too: that of a page's print; or, in a photo of a thing, any."""
+    corners = [*(line.corners for line in found.lines), *found.pending]
+    slant = round((direction_of(corners, size, found.rotation) + 45) % 90 - 45)
+    return (slant,) if abs(slant) > 2 else (22, 45, 67) if len(corners) < _FEW_LINES else ()

@@ -9,17 +9,20 @@ from PIL import Image
 
 from desktop_vlm.page import Code, Line, Page, Paragraph, Print, TickBox
 from desktop_vlm.pipelines.layout import wording
-from desktop_vlm.pipelines.layout.codes import without_patterns
+from desktop_vlm.pipelines.layout.codes import Codes, without_patterns
 from desktop_vlm.pipelines.layout.columns import flows_of
 from desktop_vlm.pipelines.layout.frame import axes_of, find_frame
 from desktop_vlm.pipelines.layout.grids import take_grids
 from desktop_vlm.pipelines.layout.ink import find_rules, ink_of
-from desktop_vlm.pipelines.layout.paragraphs import continues, paragraphs_of
-from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, pieces_of, rows_of
+from desktop_vlm.pipelines.layout.paragraphs import continues, paragraphs_of, with_justified
+from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, margin_share, pieces_of, rows_of
+from desktop_vlm.pipelines.layout.shapes import Shape, find_shapes
 from desktop_vlm.pipelines.layout.tables import find_tables
 from desktop_vlm.pipelines.layout.text import as_text
+from desktop_vlm.pipelines.layout.tick_boxes import TICKED, with_tick_boxes
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NO_CODES = Codes()
 
 
 def page_of_lines(lines: Sequence[Line], size: tuple[int, int], rotation: int = 0) -> Page:
@@ -33,29 +36,34 @@ class Layout:
     """One page's frame and what is drawn on it. Both are known once its lines are found, before they are read."""
 
     def __init__(
-        self, found: Print, size: tuple[int, int], grey: Image.Image | None = None, codes: Sequence[Code] = ()
+        self, found: Print, size: tuple[int, int], grey: Image.Image | None = None, codes: Codes = _NO_CODES
     ) -> None:
-        self._rotation, self._codes = found.rotation, tuple(codes)
+        self._rotation, self._codes = found.rotation, codes
         corners = [*(line.corners for line in found.lines), *found.pending]
         is_right_to_left = wording.is_right_to_left(line.text for line in found.lines)
         self.frame = find_frame(corners, size, found.rotation, is_right_to_left)
-        self.height = float(np.median(axes_of(self.frame.to_page(corners))[2])) if corners else 1.0
+        self._margin = margin_share(found.lines, self.frame)
+        heights = axes_of(self.frame.to_page(corners))[2] * (1 - self._margin)
+        self.height = float(np.median(heights)) if corners else 1.0
         self._level: list[Rule] = []
         self._upright: list[Rule] = []
+        self._shapes: list[Shape] = []
         if grey and corners:
             ink = ink_of(grey, self.frame, self.height)
-            self._level, self._upright = find_rules(ink)
+            self._level, self._upright = find_rules(ink, self.frame.to_page(corners))
+            self._shapes = [each for each in find_shapes(ink) if not self._is_in_code(each)]
 
     def pieces(self, lines: Sequence[Line]) -> list[Piece]:
-        pieces = pieces_of(without_patterns(lines, self._codes), self.frame)
-        return pieces + [self._piece_of(code) for code in self._codes]
+        pieces = pieces_of(without_patterns(lines, self._codes), self.frame, self._margin)
+        pieces = with_tick_boxes(pieces, self._shapes, self._upright, self.frame)
+        return pieces + [self._piece_of(code) for code in self._codes.decoded]
 
     def blocks(self, pieces: Sequence[Piece]) -> list[Block]:
         """In reading order. Print that runs across the rest comes last."""
         level = take_grids([piece for piece in pieces if not piece.is_askew], self._level, self._upright, self.height)
         blocks: list[Block] = []
         for rows in flows_of(level):
-            first, *rest = self._blocks_of(rows)
+            first, *rest = self._blocks_of(with_justified(rows))
             whole = continues(blocks[-1], first) if blocks else None
             blocks[len(blocks) - bool(whole) :] = [whole or first, *rest]
         askew = sorted((piece for piece in pieces if piece.is_askew), key=lambda piece: (piece.left, piece.middle))
@@ -76,9 +84,14 @@ class Layout:
             source="ocr",
             rotation=self._rotation,
             lines=tuple(piece.line for piece in places if piece.line),
-            codes=self._codes,
+            codes=self._codes.decoded,
             blocks=contents,
             rows=tuple(tuple(places[piece] for piece in row) for row in rows),
+            tick_boxes=tuple(
+                TickBox((piece.mark or piece.text) == TICKED, places.get(piece), corners=piece.tick_box)
+                for piece in pieces
+                if piece.tick_box
+            ),
         )
 
     def _blocks_of(self, rows: Sequence[Row]) -> Iterator[Block]:
@@ -89,6 +102,9 @@ class Layout:
             yield block
             done = end
         yield from paragraphs_of(rows[done:], self.height)
+
+    def _is_in_code(self, shape: Shape) -> bool:
+        return self._codes.cover(self.frame.to_picture(shape.left, shape.top, shape.right, shape.bottom))
 
     def _piece_of(self, code: Code) -> Piece:
         corners = self.frame.to_page([code.corners])[0]

@@ -98,6 +98,9 @@ def _gutters(rows: Sequence[Row], height: float) -> Iterator[tuple[int, int, flo
 def _in_columns(rows: Sequence[Row], start: int, end: int, x: float, height: float) -> Iterator[tuple[int, int]]:
     """The stretches along a gutter whose two sides are read one after the other."""
     parts = _parts(rows, start, end, x, height)
+    if len(parts) > 1 and end < len(rows) and not parts[-1].has_both and not rows[end][0].block:
+        is_start_of_next = rows[end][0].middle - rows[end - 1][0].middle < 1.4 * height
+        parts = parts[: len(parts) - is_start_of_next]
     apart = [
         part.has_both and (_is_address_block(part, height) or _are_paired(part, height)) or _is_heading(parts, place)  # noqa: RUF021
         for place, part in enumerate(parts)
@@ -246,20 +249,22 @@ def _are_columns(part: _Stretch, height: float) -> bool:
         has_header = all(len(each[0]) == 1 for each in items) and min(map(len, items)) >= 3
         is_brief = min(len(side) / len(each) for side, each in zip(sides, items, strict=True)) < 3
         return not (has_header and is_brief and in_step > 3 * out_of_step)
+    is_list = [_share([wording.is_item(item[0].text) for item in each]) > 0.6 for each in items]
+    if is_list[1] and (is_list[0] or (len(part.left) >= 3 and len(groups[0]) <= 2 and len(items[0]) > len(items[1]))):
+        return True
     if any(is_prose) or max(map(len, wrapped)) >= 6:
         return out_of_step >= in_step and max(map(len, wrapped)) >= 3
-    if all(_share([wording.is_item(line.text) for line in side]) > 0.6 for side in sides):
-        return True
     level = median(offsets)  # a curled page shifts all values alike
     is_adrift = _share([abs(offset - level) < 0.2 * height for offset in offsets]) < 0.6
-    return len(offsets) >= 4 and is_adrift and out_of_step >= in_step
+    has_amounts = _share([wording.is_figure(line.text) for line in part.right]) > 0.4
+    return len(offsets) >= 4 and is_adrift and out_of_step >= in_step and not has_amounts
 
 
 def _meetings(groups: Sequence[Sequence[Piece]], items: Sequence[Sequence[Piece]], height: float) -> list[bool]:
     """For each fresh start on one side that has print across from it, whether that starts afresh too."""
     tops = [item[0].middle - 0.7 * height for item in items]
     meetings = []
-    for group in groups[1:]:
+    for group in groups[1 + (len(groups[0]) == 1 and len(groups) > 1 and len(groups[1]) > 3) :]:  # not a heading's end
         item = items[max(bisect(tops, group[0].middle) - 1, 0)]
         first, last = group[0].middle - item[0].middle, group[-1].middle - item[-1].middle
         if first > -0.7 * height and group[0].middle < item[-1].middle + 0.7 * height:

@@ -47,6 +47,11 @@ def find_frame(lines: Sequence[Corners], size: tuple[int, int], rotation: int, i
     return Frame(np.diag([-1.0 if is_right_to_left else 1, 1, 1]) @ matrix, is_right_to_left)
 
 
+def direction_of(lines: Sequence[Corners], size: tuple[int, int], rotation: int) -> float:
+    """In which the print runs, in degrees clockwise from rightwards."""
+    return math.degrees(_direction(np.asarray(lines, dtype=float).reshape(-1, 4, 2) * size, rotation))
+
+
 def axes_of(corners: Floats) -> tuple[Floats, Floats, Floats]:
     """The middles of each line's first and last edges, and its height."""
     starts, ends = (corners[:, 0] + corners[:, 3]) / 2, (corners[:, 1] + corners[:, 2]) / 2
@@ -120,7 +125,7 @@ def _plumb_margins(corners: Floats) -> Floats:
         leans, tapers = (each.ravel() for each in np.meshgrid(lean + steps, taper + steps))
         scores = aligned(leans, tapers)
         lean, taper = float(leans[scores.argmax()]), float(tapers[scores.argmax()])
-    if scores.max() < 1.15 * aligned(np.zeros(1), np.zeros(1))[0] + 3:
+    if scores.max() < 1.15 * aligned(np.zeros(1), np.zeros(1))[0] + 5:
         return np.eye(3)
     return np.array([[1, -lean, 0], [0, 1, 0], [0, taper / reach, 1]])
 

@@ -107,7 +107,7 @@ def _table(bands: Sequence[tuple[frozenset[float], Sequence[Row]]], height: floa
     if crossings > len(rows) / 3 or is_crowded or max(map(len, groups)) > _TALLEST_CELL or len(cells) < 2:
         return None
     # A chart's grid lines hold a label here and there.
-    is_headed = _count(cells[0]) >= max(2, 0.6 * len(walls)) or all(row[0] for row in cells if any(row))
+    is_headed = max(map(_count, cells[:2])) >= max(2, 0.6 * len(walls)) or all(row[0] for row in cells if any(row))
     return Block(Table(cells, ()), in_cell_order(groups)) if is_headed and _count(cells[0]) else None
 
 

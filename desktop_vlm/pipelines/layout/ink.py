@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from desktop_vlm.pictures.components import bounds_of, label_runs, runs_of
-from desktop_vlm.pipelines.layout.frame import Frame
+from desktop_vlm.pipelines.layout.frame import Floats, Frame
 from desktop_vlm.pipelines.layout.pieces import Rule
 
 Grey = NDArray[np.uint8]
 
-_LINE_HEIGHT = 17  # pixels: a picture is reduced while its usual line stays this high
+_LINE_HEIGHT = 19  # pixels: a picture is reduced while its usual line stays this high
 _MOST_PIXELS = 12_000_000
+_CHUNK = 4  # pixels along a rule that are judged together, as the bytes of one word
 _MOST_RULES = 1500  # each way
 
 
@@ -48,32 +49,45 @@ def ink_of(grey: Image.Image, frame: Frame, height: float) -> Ink:
     return Ink(pixels if paper >= 100 else ~pixels, (float(origin[0]), float(origin[1])), scale, height / scale, noise)
 
 
-def find_rules(ink: Ink) -> tuple[list[Rule], list[Rule]]:
-    """The level ones and the upright ones, each in order."""
+def find_rules(ink: Ink, lines: Floats) -> tuple[list[Rule], list[Rule]]:
+    """The level ones and the upright ones, each in order. `lines` are the corners of the print, on the page."""
+    boxes = (np.concatenate([lines.min(axis=1), lines.max(axis=1)], axis=1) - np.tile(ink.origin, 2)) / ink.scale
+    owners = np.full([side // _CHUNK + 1 for side in ink.grey.shape], -1, np.int32)
+    for place, (left, top, right, bottom) in enumerate((boxes / _CHUNK).round().clip(0).astype(int).tolist()):
+        owners[top:bottom, left:right] = place
     x, y = ink.origin
-    return _rules(ink, ink.grey, 2.5, y, x), _rules(ink, ink.grey.T, 1.1, x, y)
+    level = _rules(_strokes(ink, ink.grey, owners, boxes[:, ::2]), ink.height, 2.5)
+    upright = _rules(_strokes(ink, np.ascontiguousarray(ink.grey.T), owners.T, boxes[:, 1::2]), ink.height, 1.1)
+    return (
+        [Rule(y + at * ink.scale, x + start * ink.scale, x + end * ink.scale) for at, start, end in level],
+        [Rule(x + at * ink.scale, y + start * ink.scale, y + end * ink.scale) for at, start, end in upright],
+    )
 
 
-def _rules(ink: Ink, grey: Grey, shortest: float, across: float, along: float) -> list[Rule]:
-    """By long, straight changes of brightness, so that the edge of a shaded row counts as a drawn line does."""
-    chunk = 4
-    if grey.shape[0] < 3 or grey.shape[1] < chunk:
-        return []
-    above, below = grey[:-2, : grey.shape[1] // chunk * chunk], grey[2:, : grey.shape[1] // chunk * chunk]
-    is_edge = np.maximum(above, below) - np.minimum(above, below) > min(max(7, 3 * ink.noise), 100)
-    counts = sum(is_edge[:, start::chunk].view(np.uint8) for start in range(chunk))
-    is_straight = np.asarray(counts) >= chunk - 1
-    rows, lefts, rights = runs_of(is_straight)
-    is_long = (rights - lefts) * chunk >= 0.8 * ink.height
-    runs = rows[is_long], lefts[is_long], rights[is_long]
-    bounds = bounds_of(*runs, label_runs(*runs)) * [chunk, 1, chunk, 1]
-    lengths, thicknesses = bounds[:, 2] - bounds[:, 0], bounds[:, 3] - bounds[:, 1]
-    is_rule = thicknesses < 0.4 * ink.height + 0.015 * lengths + 2
-    bounds = bounds[is_rule][np.argsort(-lengths[is_rule])[: 8 * _MOST_RULES]]
-    parts = [Rule((top + bottom) / 2 + 1, left, right) for left, top, right, bottom in bounds.tolist()]
-    rules = [rule for rule in _joined(parts, ink.height) if rule.end - rule.start >= shortest * ink.height]
-    rules = sorted(rules, key=lambda rule: rule.start - rule.end)[:_MOST_RULES]
-    return sorted(Rule(across + at * ink.scale, along + a * ink.scale, along + b * ink.scale) for at, a, b in rules)
+def _strokes(ink: Ink, grey: Grey, owners: NDArray[np.int32], extents: Floats) -> list[Rule]:
+    """Long, level changes of brightness, so that the edge of a shaded row counts as a drawn line does."""
+    grey = grey[:, : grey.shape[1] // _CHUNK * _CHUNK].astype(np.int16)
+    change, least = grey[2:] - grey[:-2], max(7, round(3 * ink.noise))
+    found = []
+    for is_edge in (change > least, change < -least):
+        is_straight = np.bitwise_count(is_edge.view(np.uint32)) >= _CHUNK - 1
+        is_straight[:, 2:-2] |= is_straight[:, :-4] & is_straight[:, 1:-3] & is_straight[:, 3:-1] & is_straight[:, 4:]
+        rows, lefts, rights = runs_of(is_straight)  # over the crossings of other rules
+        is_long = (rights - lefts) * _CHUNK >= 0.8 * ink.height
+        runs = rows[is_long], lefts[is_long], rights[is_long]
+        found.append(bounds_of(*runs, label_runs(*runs)) * [_CHUNK, 1, _CHUNK, 1])
+    left, top, right, bottom = np.concatenate(found).T
+    at = (top + bottom) / 2 + 1
+    owner = owners[(at // _CHUNK).astype(int), (left + right) // (2 * _CHUNK)]
+    is_letter = (owner >= 0) & (left > extents[owner, 0] - _CHUNK) & (right < extents[owner, 1] + _CHUNK)
+    kept = np.flatnonzero(~is_letter & (bottom - top < 0.4 * ink.height + 0.015 * (right - left) + 2))
+    kept = kept[np.argsort((left - right)[kept])[: 8 * _MOST_RULES]]
+    return list(map(Rule, at[kept].tolist(), left[kept].tolist(), right[kept].tolist()))
+
+
+def _rules(strokes: list[Rule], height: float, shortest: float) -> list[Rule]:
+    rules = [rule for rule in _joined(strokes, height) if rule.end - rule.start >= shortest * height]
+    return sorted(sorted(rules, key=lambda rule: rule.start - rule.end)[:_MOST_RULES])
 
 
 def _joined(parts: list[Rule], height: float) -> list[Rule]:

@@ -1,6 +1,7 @@
 """Rows that follow one another, as paragraphs. Lines are joined only where prose was wrapped."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
@@ -16,7 +17,6 @@ _HEADING = 1.35  # times the height of the page's usual print
 def paragraphs_of(rows: Sequence[Row], height: float) -> list[Block]:
     """`height` is that of the page's usual line."""
     lines = [merged(row) for row in rows]
-    pieces = dict(zip(lines, rows, strict=True))
     blocks = []
     for group in groups_of(lines):
         paragraphs: list[list[list[Piece]]] = []
@@ -32,8 +32,29 @@ def paragraphs_of(rows: Sequence[Row], height: float) -> list[Block]:
             text = "\n".join(wording.unwrapped(line.shown for line in item) for item in items)
             is_large = min(line.height for line in own) > _HEADING * height
             is_heading = is_large and len(own) <= 3 and len(text) < 120 and not wording.is_figure(text)
-            blocks.append(Block(Paragraph(text, (), is_heading), [piece for line in own for piece in pieces[line]]))
+            blocks.append(
+                Block(Paragraph(text, (), is_heading), [piece for line in own for piece in line.sources or [line]])
+            )
     return blocks
+
+
+def with_justified(rows: Sequence[Row]) -> list[Row]:
+    """Justified print may have spaces as wide as a table's. They are all alike, and the line fills its column."""
+
+    def is_justified(place: int, row: Row) -> bool:
+        height, others = row[0].height, [*rows[max(place - 2, 0) : place], *rows[place + 1 : place + 3]]
+        if len(row) < 2 or any(not piece.line or piece.mark or wording.is_figure(piece.text) for piece in row):
+            return False
+        spaces = [gap(*pair) for pair in pairwise(span for piece in row for span in piece.spans)]
+        is_full = any(
+            len(other) == 1 and abs(other[0].left - row[0].left) + abs(other[0].right - row[-1].right) < 0.7 * height
+            for other in others
+        )
+        return is_full and max(spaces) - min(spaces) < 0.6 * height and any(wording.starts_small(p.text) for p in row)
+
+    return [
+        [replace(merged(row), has_gap=False)] if is_justified(place, row) else row for place, row in enumerate(rows)
+    ]
 
 
 def groups_of(lines: Sequence[Piece]) -> list[list[Piece]]:
@@ -83,14 +104,10 @@ def continues(upper: Block, lower: Block) -> Block | None:
     return Block(Paragraph(wording.unwrapped([first.text, second.text]), ()), upper.pieces + lower.pieces)
 
 
-def letter_width(piece: Piece) -> float:
-    return (piece.right - piece.left) / max(wording.width_of(piece.text), 1)
-
-
 def _differ_in_size(one: Piece, other: Piece) -> bool:
     """A box's height depends on its letters too, so their width must agree."""
     small, large = sorted((one, other), key=lambda piece: piece.height)
-    return large.height > 1.25 * small.height and letter_width(large) > 1.25 * letter_width(small)
+    return large.height > 1.25 * small.height and large.letter_width > 1.25 * small.letter_width
 
 
 def _room(group: Sequence[Piece], place: int) -> float:
@@ -99,7 +116,7 @@ def _room(group: Sequence[Piece], place: int) -> float:
     near = group[max(place - 3, 0) : place + 4]
     after, before = max(line.right for line in near) - upper.right, upper.left - min(line.left for line in near)
     is_centred = abs(after - before) < 0.5 * upper.height
-    return after + before * is_centred - (wording.width_of(wording.first_word(lower.text)) + 1) * letter_width(lower)
+    return after + before * is_centred - (wording.width_of(wording.first_word(lower.text)) + 1) * lower.letter_width
 
 
 def _can_join(upper: Piece, lower: Piece) -> bool:
@@ -124,8 +141,10 @@ def _is_prose(group: Sequence[Piece], widest: int, runs_on: Sequence[bool]) -> b
     texts = [line.text for line in group]
     has_sentence = any(wording.ends_sentence(text) or ". " in text or "\u3002" in text for text in texts)
     if not any(runs_on):  # as in capitals, or where the second line happens to start with a name
-        is_whole = wording.ends_sentence(texts[-1]) and not wording.ends_sentence(texts[0])
-        return is_whole and wording.width_of(texts[0]) >= _FULL_WIDTH and texts[0].count(" ") >= 5
+        words, width = texts[0].split(), wording.width_of(texts[0])
+        least = PROSE_WIDTH if sum(map(str.islower, words)) > len(words) / 2 else _FULL_WIDTH
+        least = 2 * _FULL_WIDTH if wording.ends_sentence(texts[0]) else least
+        return wording.ends_sentence(texts[-1]) and width >= least and len(words) >= 5
     if sum(runs_on) < 0.6 * sum(_runs_on(*pair) for pair in pairwise(group)):
         return False
     if widest >= _FULL_WIDTH:

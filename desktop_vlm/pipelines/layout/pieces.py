@@ -12,9 +12,10 @@ import numpy as np
 
 from desktop_vlm.page import Corners, Line, Paragraph, Table, Word
 from desktop_vlm.pipelines.layout.frame import Frame, axes_of
-from desktop_vlm.pipelines.layout.wording import is_figure, is_marker
+from desktop_vlm.pipelines.layout.wording import is_figure, is_marker, width_of
 
-_WIDE_GAP = 1.3  # heights between two words, beyond which they are not of one line
+_LEADING = 2.8  # letters' widths in the height of a line
+_WIDE_GAP = 1.4  # heights between two words, beyond which they are not of one line
 
 
 class Span(NamedTuple):
@@ -45,6 +46,7 @@ class Piece:
     line: Line | None = None
     spans: Sequence[Span] = ()
     mark: str = ""  # of the tick box that it labels
+    tick_box: Corners | None = None  # where that is, or it itself, in the picture
     is_askew: bool = False  # it runs across the page's lines, as a stamp in the margin does
     block: "Block | None" = None
     sources: "Sequence[Piece]" = ()  # if it was merged or cut from the page's pieces
@@ -57,6 +59,13 @@ class Piece:
     @property
     def bottom(self) -> float:
         return self.middle + self.height / 2
+
+    @property
+    def letter_width(self) -> float:
+        if not self.spans:
+            return self.right - self.left
+        left, right = _extent(self.spans, self.height)
+        return (right - left) / (sum(width_of(span.text) + 1 for span in self.spans) - 0.5)
 
     @property
     def shown(self) -> str:
@@ -74,7 +83,17 @@ class Block:
     pieces: list[Piece] = field(default_factory=list)
 
 
-def pieces_of(lines: Sequence[Line], frame: Frame) -> list[Piece]:
+def margin_share(lines: Sequence[Line], frame: Frame) -> float:
+    """How much of a line's box is more than its usual leading. A detector's margins vary; its letters do not."""
+    long = [line for line in lines if len(line.text) >= 5]
+    if not long:
+        return 0
+    starts, ends, heights = axes_of(frame.to_page([line.corners for line in long]))
+    letters = np.hypot(*(ends - starts).T) / [width_of(line.text) + 1 for line in long]
+    return float(np.clip(1 - np.median(_LEADING * letters / heights), 0, 0.35))
+
+
+def pieces_of(lines: Sequence[Line], frame: Frame, margin: float) -> list[Piece]:
     """One for each line, or more if it has wide gaps."""
     lines = [line for line in lines if line.text.strip()]
     words = [words_of(line) for line in lines]
@@ -83,14 +102,50 @@ def pieces_of(lines: Sequence[Line], frame: Frame) -> list[Piece]:
     edges = iter(np.sort([word_starts[:, 0], word_ends[:, 0]], axis=0).T.tolist())
     pieces = []
     for line, own, (x0, y0), (x1, y1), height in zip(
-        lines, words, starts.tolist(), ends.tolist(), heights.tolist(), strict=True
+        lines, words, starts.tolist(), ends.tolist(), (heights * (1 - margin)).tolist(), strict=True
     ):
         spans = [Span(word.text, *next(edges)) for word in own]
-        piece = Piece(" ".join(line.text.split()), min(x0, x1), max(x0, x1), (y0 + y1) / 2, height, line, spans)
+        piece = Piece(" ".join(line.text.split()), *_extent(spans, height), (y0 + y1) / 2, height, line, spans)
         piece.is_askew = abs(y1 - y0) > max(0.6 * abs(x1 - x0), 1.5 * height)
         cuts = [place for place, pair in enumerate(pairwise(spans), 1) if gap(*pair) > _WIDE_GAP * height]
         pieces += split(piece, cuts, frame)
-    return pieces
+    return _parted_at_gutters(pieces, frame)
+
+
+def _parted_at_gutters(pieces: Sequence[Piece], frame: Frame) -> list[Piece]:
+    """The reader may run on across a narrow gutter. That shows as a wider space where the lines near it start."""
+    spaces = sorted(space for piece in pieces for space in _spaces(piece))
+    usual = min(spaces[len(spaces) // 2], 0.55) if spaces else 0
+    wide = {piece: _wide_spaces(piece, usual) for piece in pieces}
+    starts = sorted(
+        (piece.middle, piece.spans[place].left, piece.spans[place].right)
+        for piece in pieces
+        for place in (0, *wide[piece])
+    )
+
+    def is_in_line(span: Span, piece: Piece) -> bool:
+        first, last = (bisect(starts, (piece.middle + reach * piece.height,)) for reach in (-4, 4))
+        near = [(left, right) for middle, left, right in starts[first:last] if middle != piece.middle]
+        by_end = sum(abs(right - span.right) < 0.3 * piece.height for _, right in near) * is_figure(span.text)
+        return max(sum(abs(left - span.left) < 0.3 * piece.height for left, _ in near), by_end) >= 2
+
+    return [
+        part
+        for piece in pieces
+        for part in split(piece, [place for place in wide[piece] if is_in_line(piece.spans[place], piece)], frame)
+    ]
+
+
+def _spaces(piece: Piece) -> list[float]:
+    return [gap(*pair) / piece.height for pair in pairwise(piece.spans)]
+
+
+def _wide_spaces(piece: Piece, usual: float) -> list[int]:
+    """Wider than the page's usual space, and than the line's own, which justification stretches."""
+    spaces = _spaces(piece)
+    own = sorted(spaces)[(len(spaces) - 1) // 2] if len(spaces) > 1 else usual
+    least = min(max(1.45 * own, 1.5 * usual, 0.45), 1)
+    return [place for place, width in enumerate(spaces, 1) if width > least]
 
 
 def words_of(line: Line) -> Sequence[Word]:
@@ -136,7 +191,7 @@ def with_words(piece: Piece, words: Sequence[Word], spans: Sequence[Span], frame
     assert piece.line
     line = line_of(words, piece.line.confidence)
     middle = float(frame.to_page([line.corners])[0, :, 1].mean())
-    left, right = _extent(piece, spans)
+    left, right = _extent(spans, piece.height)
     return Piece(line.text, left, right, middle, piece.height, line, spans, is_askew=piece.is_askew)
 
 
@@ -147,17 +202,14 @@ def fragments(piece: Piece, cuts: Sequence[int]) -> list[Piece]:
     parts = []
     for start, end in pairwise([0, *cuts, len(piece.spans)]):
         spans = piece.spans[start:end]
-        left, right = _extent(piece, spans)
+        left, right = _extent(spans, piece.height)
         text, mark = " ".join(span.text for span in spans), "" if start else piece.mark
         parts.append(replace(piece, text=text, left=left, right=right, spans=spans, mark=mark, sources=[piece]))
     return parts
 
 
-def _extent(piece: Piece, spans: Sequence[Span]) -> tuple[float, float]:
-    """Of some of its words, with the margins that it has around all of them."""
-    before = min(max(min(span.left for span in piece.spans) - piece.left, 0), 0.4 * piece.height)
-    after = min(max(piece.right - max(span.right for span in piece.spans), 0), 0.4 * piece.height)
-    return min(span.left for span in spans) - before, max(span.right for span in spans) + after
+def _extent(spans: Sequence[Span], height: float) -> tuple[float, float]:
+    return min(span.left for span in spans) - 0.1 * height, max(span.right for span in spans) + 0.1 * height
 
 
 def merged(row: Row) -> Piece:

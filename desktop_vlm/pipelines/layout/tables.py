@@ -8,7 +8,6 @@ from statistics import median
 
 from desktop_vlm.page import Paragraph, Table
 from desktop_vlm.pipelines.layout import wording
-from desktop_vlm.pipelines.layout.paragraphs import letter_width
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, fragments, gap, merged, middle_of, usual_height
 
 Cells = list[Piece | None]  # what one row of print has in each column
@@ -33,15 +32,15 @@ def find_tables(rows: Sequence[Row], rules: Sequence[Rule]) -> Iterator[tuple[in
         columns: list[_Column] = []
         _widen(columns, rows[seed], height)
         fitted = {seed: rows[seed]}
-        for step in (1, -1):
+        for step in (-1, 1):
             _grow(rows, is_free, seed, step, columns, fitted, height)
         start, end = min(fitted), max(fitted) + 1
         is_seed[start:end] = [False] * (end - start)
         printed = _in_columns([fitted[place] for place in range(start, end)], height)
         groups = rows_of_cells(printed, [rule.at for rule in rules if _spans(rule, columns)], height)
-        while len(groups) > 1 and _is_stray(groups[0], groups[1], height, is_above=True):
+        while len(groups) > 1 and _filled(groups[0]) < 2:
             start += len(groups.pop(0))
-        while len(groups) > 1 and _is_stray(groups[-1], groups[-2], height, is_above=False):
+        while len(groups) > 1 and _is_stray(groups, height):
             end -= len(groups.pop())
         if content := _content(cell_texts(groups), end - start):
             is_free[start:end] = [False] * (end - start)
@@ -66,7 +65,8 @@ def rows_of_cells(printed: Sequence[Cells], rules: Sequence[float], height: floa
         is_tight = pitch < 0.82 * usual and pitch < 1.5 * height
         is_partial = not all(cells) and sum(map(bool, cells)) < max(sum(map(bool, each)) for each in group)
         runs_on = is_partial and pitch < min(1.1 * usual, 1.8 * height) and _runs_on(printed[place], cells)
-        is_wrapped = (has_rules and pitch < 1.6 * height) or (could_wrap[place] and (is_tight or runs_on))
+        is_enclosed = has_rules and middles[place + 1] < rules[-1] and pitch < 1.6 * height
+        is_wrapped = is_enclosed or (could_wrap[place] and (is_tight or runs_on))
         if is_ruled_off[place] or not is_wrapped or any(_stacks_figures(each, cells) for each in group):
             groups.append([])
         groups[-1].append(cells)
@@ -121,8 +121,9 @@ def _grow(
             return
         cells = _fit(rows[place], columns, height)
         alone = alone + 1 if len(cells) == 1 else 0
-        if not cells or alone > _MOST_ALONE:
-            return
+        places = [_under(cell, columns, height) for cell in cells]
+        if not cells or alone > _MOST_ALONE or (step > 0 and len(fitted) > 2 and places[0].start and not all(places)):
+            return  # the last as at an invoice's totals, which have columns of their own
         _widen(columns, cells, height)
         fitted[place], widest = cells, max(widest, pitch)
         place += step
@@ -176,13 +177,12 @@ def _cut(piece: Piece, before: _Column, after: _Column, height: float, is_alone:
         if last.right > after.left + 0.3 * height or first.left < before.right - 0.5 * height:
             continue
         others = gaps[: place - 1] + gaps[place:]
-        is_wide = gaps[place - 1] > (min(1.6 * median(others), 0.9 * height) if others else 0.7 * height)
+        is_wide = gaps[place - 1] > (min(max(1.6 * median(others), 0.55 * height), height) if others else 0.7 * height)
         is_in_line = abs(first.left - after.left) < 0.5 * height or any(
             abs(span.right - after.right) < 0.6 * height and wording.is_figure(span.text)
             for span in piece.spans[place : place + 2]
         )
-        is_brief = not is_alone or len(gaps) < 3 or wording.is_figure(first.text)
-        if is_wide or (is_in_line and is_brief):
+        if is_wide or (is_in_line and (not is_alone or wording.is_figure(first.text))):
             best = max(best, (gaps[place - 1] + height * is_in_line, place))
     return best[1]
 
@@ -219,10 +219,12 @@ def _could_wrap(upper: Cells, lower: Cells, widths: Sequence[float]) -> bool:
     """In each column that both have, the lower line's first word would not have fitted above."""
     for one, other, width in zip(upper, lower, widths, strict=True):
         if one and other:
-            word = (wording.width_of(wording.first_word(other.text)) + 1) * letter_width(other)
+            word = (wording.width_of(wording.first_word(other.text)) + 1) * other.letter_width
             if one.right - one.left + word < 0.85 * width or wording.is_label(one.text):
                 return False
-    return not _stacks_figures(upper, lower)
+    shared = [other for one, other in zip(upper, lower, strict=True) if one and other]
+    is_first_row = len(shared) > 1 and 2 * sum(wording.is_figure(cell.text) for cell in shared) >= len(shared)
+    return not is_first_row and not _stacks_figures(upper, lower)
 
 
 def _runs_on(upper: Cells, lower: Cells) -> bool:
@@ -235,12 +237,18 @@ def _runs_on(upper: Cells, lower: Cells) -> bool:
     return is_phrase and (goes_on or not lower[0])
 
 
-def _is_stray(group: Sequence[Cells], inner: Sequence[Cells], height: float, is_above: bool) -> bool:
-    """A lone cell at the table's head or foot is its title or a note, unless it looks like one more row."""
-    filled = [place for place, column in enumerate(zip(*group, strict=True)) if any(column)]
-    if len(filled) > 1:
+def _filled(group: Sequence[Cells]) -> int:
+    return sum(map(any, zip(*group, strict=True)))
+
+
+def _is_stray(groups: Sequence[Sequence[Cells]], height: float) -> bool:
+    """A lone cell at the table's foot is a note or the next heading, unless it keeps step with the rows."""
+    if _filled(groups[-1]) > 1:
         return False
-    cell, other = group[0][filled[0]], next(filter(None, inner[-1]))
-    if is_above or not cell or cell.middle - other.middle > 2.2 * height or wording.ends_sentence(cell.text):
+    cell = next(filter(None, groups[-1][0]))
+    if len(groups) < 3 or _filled(groups[-2]) < 2 or wording.ends_sentence(cell.text) or wording.is_label(cell.text):
         return True
-    return not filled[0] and (len(group[0]) < 3 or sum(map(bool, inner[0])) < 2 or wording.is_label(cell.text))
+    last, before, earlier = ([*filter(None, group[0])] for group in reversed(groups[-3:]))
+    is_in_step = abs(middle_of(last) - 2 * middle_of(before) + middle_of(earlier)) < 0.25 * height
+    is_first = cell is groups[-1][0][0]
+    return not is_in_step or (is_first and (len(groups[0][0]) < 3 or abs(cell.left - before[0].left) > 0.3 * height))

@@ -1,0 +1,272 @@
+"""Which squares and circles are tick boxes and radio buttons, and which print is the label of each."""
+
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from desktop_vlm.page import Word
+from desktop_vlm.pipelines.layout import wording
+from desktop_vlm.pipelines.layout.frame import Frame
+from desktop_vlm.pipelines.layout.pieces import (
+    Piece,
+    Row,
+    Rule,
+    Span,
+    gap,
+    part_of,
+    rows_of,
+    split,
+    with_words,
+    words_of,
+)
+from desktop_vlm.pipelines.layout.shapes import Shape
+
+TICKED, EMPTY = "☑", "☐"
+
+_BOX_SIGNS = "□☐☑☒✓✔✗✘√⊠◻▢❑❏■○◯◉◎⊙●\ue000-\uf8ff"  # the last are those of symbol fonts
+_SQUARE_LETTERS = "口囗ロㅁ回区凶図日曰团"
+_LOOK_ALIKES = frozenset(f"OoDQ0UXxVvMZ\u041e\u043e\u039f\u03bf\u0425\u0445{_SQUARE_LETTERS}")
+_SIGN = re.compile(rf"[{_BOX_SIGNS}]|^\[[xX]?\]|\[[xX]?\]$|^[]|]|[\[|]$")
+_GLUED = re.compile(f"[OoDQ0XxV][A-Z]|[{_SQUARE_LETTERS}]")  # as the box's spelling is to its label
+_IS_BOX_SIGN = re.compile(f"[{_BOX_SIGNS}]")
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af]")
+_WORD_START = re.compile(r"(?<![A-Z])[A-Z]|(?<!\d)\d")
+_LETTER = re.compile(r"[^\W_]|[©®@℗&%#]")
+_NEAR = 3  # heights between a box and its label
+
+
+def with_tick_boxes(
+    pieces: Sequence[Piece], shapes: Sequence[Shape], walls: Sequence[Rule], frame: Frame
+) -> list[Piece]:
+    """Labels get their box's mark, and a box with no label is a piece. What the reader spelled for a box is dropped."""
+    lines = sorted((piece for piece in pieces if piece.line and not piece.is_askew), key=lambda piece: piece.middle)
+    middles = [line.middle for line in lines]
+
+    def beside(shape: Shape) -> list[Piece]:
+        near = lines[bisect(middles, shape.y - 1.5 * shape.size) : bisect(middles, shape.y + 1.5 * shape.size)]
+        return [line for line in near if abs(line.middle - shape.y) < 0.5 * max(line.height, shape.size)]
+
+    rows = {shape: beside(shape) for shape in shapes if shape.clearance > 0.08}
+    candidates = (_Candidate.of(shape, row) for shape, row in rows.items() if row)
+    boxes = _tick_boxes([each for each in candidates if each.is_possible])
+    if not boxes:
+        return list(pieces)
+    covering: dict[Piece, list[Shape]] = {}
+    for box in boxes:
+        for line in rows[box]:
+            if line.left < box.right + 0.4 * box.size and box.left - 0.4 * box.size < line.right:
+                covering.setdefault(line, []).append(box)
+    kept = [
+        part for piece in pieces for part in (_around(piece, covering[piece], frame) if piece in covering else [piece])
+    ]
+    marks = [_piece_of(box, frame) for box in boxes]
+    for row in rows_of([*(piece for piece in kept if piece.line and not piece.is_askew), *marks]):
+        for mark, label in _labels(row, walls):
+            marks.remove(mark)
+            if label.left < mark.left and (cuts := _after_question(label)):
+                kept.remove(label)
+                question, label = split(label, cuts, frame)
+                kept += [question, label]
+            label.mark, label.tick_box = mark.text, mark.tick_box
+            label.left, label.right = min(label.left, mark.left), max(label.right, mark.right)
+    return kept + marks
+
+
+def _covered(span: Span, shape: Shape) -> range:
+    """The letters of a word that the reader spelled for the shape. Where in a word a letter is, is only estimated."""
+    text, slack = span.text, 0.4 * shape.size
+    if span.left >= shape.right + slack or span.right <= shape.left - slack:
+        return range(0)
+    if shape.left - slack < span.left and span.right < shape.right + slack and len(text) <= 3:
+        return range(len(text) if shape.left < (span.left + span.right) / 2 < shape.right else 0)
+    step = (span.right - span.left) / len(text)
+    for sign in _SIGN.finditer(text):
+        if abs(span.left + (sign.start() + sign.end()) / 2 * step - shape.x) < shape.size + 1.5 * step:
+            return range(*sign.span())
+    if shape.left - slack < span.left < shape.x + 0.2 * shape.size and _GLUED.match(text):
+        return range(1)
+    is_last = shape.x - 0.2 * shape.size < span.right < shape.right + slack
+    return range(len(text) - 1, len(text)) if is_last and _GLUED.match(text[-1] + text[-2:-1].swapcase()) else range(0)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    shape: Shape
+    nearest: Piece  # on its row
+    letters: str  # that the reader read in its place, or the word that it lies in
+    is_spelled: bool  # as a box
+
+    @classmethod
+    def of(cls, shape: Shape, row: Sequence[Piece]) -> "_Candidate":
+        nearest = min(row, key=lambda line: max(line.left - shape.right, shape.left - line.right))
+        spans = [span for line in row if line.left < shape.right and shape.left < line.right for span in line.spans]
+        spelling = "".join(span.text[place] for span in spans for place in _covered(span, shape))
+        reach = 0.3 * shape.size
+        word, left, right = next((s for s in spans if s.left - reach < shape.x < s.right + reach), Span("", 0, 0))
+        is_apart = (
+            shape.clearance > 0.25
+            and shape.room > 0.6
+            and shape.size > (0.5 if shape.is_exact else 0.65) * nearest.height
+        )
+        is_passed_over = (
+            is_apart and left < shape.left - reach and shape.right + reach < right and not _IDEOGRAPH.search(word)
+        )
+        letters = "".join(_LETTER.findall(spelling or ("" if is_passed_over else word)))
+        return cls(shape, nearest, letters, bool(_IS_BOX_SIGN.search(spelling)))
+
+    @property
+    def _is_among_ideographs(self) -> bool:
+        return bool(self.letters) and len(_IDEOGRAPH.findall(self.nearest.text)) > 1
+
+    @property
+    def is_possible(self) -> bool:
+        """Letters stand close together; and many ideographs are square, and stand less close."""
+        shape = self.shape
+        least = 0.42 if len(self.letters) > 1 or self._is_among_ideographs else 0.28 if self.letters else 0.15
+        smallest = 0.34 if shape.is_round or self.is_spelled else 0.43
+        is_word = len(self.letters) > 1 and not shape.is_exact
+        is_clear = self.is_spelled or (shape.clearance >= least and not is_word)
+        return is_clear and smallest * self.nearest.height <= shape.size <= 2.8 * self.nearest.height
+
+    @property
+    def may_be_letter(self) -> bool:
+        return bool(self.letters) and self.shape.size < 0.78 * self.nearest.height
+
+    @property
+    def is_look_alike(self) -> bool:
+        """The reader read nothing in its place, or what a box may be taken for."""
+        return not self.may_be_letter or self.letters in _LOOK_ALIKES
+
+    @property
+    def is_plain(self) -> bool:
+        """Its looks alone say that it is a tick box."""
+        shape = self.shape
+        if shape.is_round or shape.content == "solid":
+            return False
+        if shape.content == "light tick" or self.is_spelled:
+            return self.is_look_alike
+        if self._is_among_ideographs:
+            return shape.is_exact and shape.content == "empty" and len(self.letters) == 1 and shape.room > 0.7
+        is_bare = shape.content == "empty" and not self.letters and shape.size > 0.6 * self.nearest.height
+        return is_bare or (shape.is_exact and self.is_look_alike)
+
+
+def _tick_boxes(candidates: Sequence[_Candidate]) -> list[Shape]:
+    """What might be a letter, a bullet or an icon counts only in line with others of its kind."""
+    if not candidates:
+        return []
+    x, y, size, is_round = np.array([(c.shape.x, c.shape.y, c.shape.size, c.shape.is_round) for c in candidates]).T
+    boxes = []
+    for place, each in enumerate(candidates):
+        shape = each.shape
+        across, down = np.abs(x - shape.x) / shape.size, np.abs(y - shape.y) / shape.size
+        is_peer = (
+            (np.minimum(across, down) < 0.6) & (is_round == shape.is_round) & (np.abs(np.log(size / shape.size)) < 0.33)
+        )
+        is_peer &= down < 12
+        is_peer[place] = False
+        is_comb = (
+            shape.clearance < 0.45 and (is_peer & (down < 0.6) & (across < 2.9)).sum() >= 2
+        )  # a box for each letter
+        if not is_comb and _is_box(each, [candidates[other] for other in np.flatnonzero(is_peer)[:50]]):
+            boxes.append(shape)
+    return boxes
+
+
+def _is_box(each: _Candidate, peers: Sequence[_Candidate]) -> bool:
+    shape, nearest = each.shape, each.nearest
+    group = [other for other in (each, *peers) if other.is_look_alike]
+    if shape.is_round:
+        bare = [other.shape.content for other in group if not other.may_be_letter and other.shape.room > 0.6]
+        has_ring = any(other.shape.content == "empty" and other.shape.is_exact for other in group)
+        is_group = bare.count("empty") > 1 or (has_ring and len(bare) > bare.count("empty"))
+        return is_group and each.is_look_alike and (not each.may_be_letter or shape.is_exact)
+    if each.is_plain:
+        distance = max(nearest.left - shape.right, shape.left - nearest.right)
+        is_asked = nearest.right < shape.x and nearest.text.endswith(("?", ":", ".."))
+        return bool(peers) or is_asked or distance < _NEAR * nearest.height
+    if not each.is_look_alike and (each.letters.isdigit() or (each.letters.isascii() and shape.clearance < 0.5)):
+        return False
+    bare = [other for other in group if not other.letters and other.shape.content != "solid"]
+    has_empty = any(other.shape.content == "empty" for other in bare)
+    return any(peer.is_plain for peer in peers) or (len(bare) > 1 and has_empty)
+
+
+def _around(piece: Piece, boxes: Sequence[Shape], frame: Frame) -> list[Piece]:
+    """The parts of a line between its boxes."""
+    assert piece.line
+    pairs = list(zip(words_of(piece.line), piece.spans, strict=True))
+    for box in boxes:
+        pairs = [part for word, span in pairs for part in _without(word, span, box)]
+    edges = sorted(box.x for box in boxes)
+    parts: dict[int, list[tuple[Word, Span]]] = {}
+    for word, span in pairs:
+        parts.setdefault(bisect(edges, (span.left + span.right) / 2), []).append((word, span))
+    ordered, lines = sorted(boxes, key=lambda box: box.x), []
+    for place, own in parts.items():
+        line = with_words(piece, [word for word, _ in own], [span for _, span in own], frame)
+        line.left = max(line.left, ordered[place - 1].right) if place else line.left
+        line.right = max(min(line.right, ordered[place].left), line.left) if place < len(ordered) else line.right
+        lines.append(line)
+    return lines
+
+
+def _without(word: Word, span: Span, box: Shape) -> list[tuple[Word, Span]]:
+    """What is left of a word on each side of a box."""
+    text, length, letters = word.text, span.right - span.left, _covered(span, box)
+    if not letters:
+        if not span.left < box.left < box.right < span.right:
+            return [(word, span)]
+        # The reader passed over the box, and ran the words on its two sides together.
+        guess = len(text) * (box.left - span.left) / (length - box.right + box.left)
+        cut = min(range(1, len(text) + 1), key=lambda at: abs(at - guess) - 3 * bool(_WORD_START.match(text, at)))
+        letters = range(cut, cut)
+    step = length / len(text)
+    before = Span(text[: letters.start], span.left, min(span.left + step * letters.start, max(box.left, span.left)))
+    after = Span(text[letters.stop :], max(span.left + step * letters.stop, min(box.right, span.right)), span.right)
+    parts = []
+    for part in (before, after):
+        if part.text:
+            shares = [(edge - span.left) / (length or 1) for edge in (part.left, part.right)]
+            parts.append((replace(word, text=part.text, corners=part_of(word.corners, *shares)), part))
+    return parts
+
+
+def _piece_of(box: Shape, frame: Frame) -> Piece:
+    corners = frame.to_picture(box.left, box.top, box.right, box.bottom)
+    mark = EMPTY if box.content == "empty" else TICKED
+    return Piece(mark, box.left, box.right, box.y, 1.2 * box.size, tick_box=corners)
+
+
+def _labels(row: Row, walls: Sequence[Rule]) -> list[tuple[Piece, Piece]]:
+    """Each box of a row with its label. All labels are on one side: the one on which more boxes have print near."""
+    places = [place for place, piece in enumerate(row) if not piece.line]
+
+    def paired(step: int) -> list[tuple[Piece, Piece]]:
+        pairs = [(row[place], row[place + step]) for place in places if 0 <= place + step < len(row)]
+        is_alone = len(row) == 2
+        return [
+            (box, label)
+            for box, label in pairs
+            if label.line and (is_alone or gap(box, label) < _NEAR * label.height) and not _is_walled(box, label, walls)
+        ]
+
+    before, after = paired(-1), paired(1)
+    if len(before) == len(after) and after and not wording.is_label(before[0][1].text) and before[0][1].text[-1] != "?":
+        return min(after, before, key=lambda pairs: sum(gap(*pair) for pair in pairs))
+    pairs = max(after, before, key=len)
+    return pairs if 2 * len(pairs) > len(places) else []
+
+
+def _after_question(label: Piece) -> list[int]:
+    """Where the first answer starts, in such a line as "Do you smoke? Yes"."""
+    return [place for place, span in enumerate(label.spans[:-1], 1) if span.text.endswith(("?", ":"))][-1:]
+
+
+def _is_walled(box: Piece, label: Piece, walls: Sequence[Rule]) -> bool:
+    left, right = min(box.right, label.right) + 0.2 * box.height, max(box.left, label.left) - 0.2 * box.height
+    near = walls[bisect(walls, (left,)) : bisect(walls, (right,))]
+    return any(wall.start < box.top and box.bottom < wall.end for wall in near)
