@@ -1,4 +1,4 @@
-"""Simple drawings and a PDF, for the screenshots."""
+"""Simple drawings and PDFs, for the screenshots."""
 
 from pathlib import Path
 
@@ -58,10 +58,32 @@ def draw_timetable(file: Path) -> None:
     lines = [(48, 22, "Harbour ferry"), (82, 12, "Weekdays, from the north pier")]
     lines += [(112 + 22 * row, 12, f"Leaves {hour}:15, arrives {hour}:50") for row, hour in enumerate(range(7, 21, 2))]
     lines += [(306, 9, "Tickets: adults 8.50, children 4.25."), (322, 9, "Bicycles and dogs travel free.")]
-    texts = "".join(f'<text x="30" y="{y}" font-size="{size}">{text}</text>' for y, size, text in lines)
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 280 396" font-family="sans-serif">{texts}</svg>'
+    _write_pdf(file, lines, [])
+
+
+def draw_letter(file: Path) -> None:
+    welcome = [(48, 20, "Harbour Clinic"), (70, 10, "12 Quay Street"), (120, 11, "Dear Ms Okafor,")]
+    welcome += [
+        (150, 11, "Thank you for registering with us. Your"),
+        (166, 11, "first visit is set out on the next page."),
+    ]
+    visit = [(48, 16, "Your first visit"), (90, 11, "Date: 14 March 2031"), (114, 11, "Time: 10:40")]
+    visit += [(138, 11, "Room: 27, second floor"), (186, 11, "Please bring a list of your medicines,")]
+    visit += [(202, 11, "and come ten minutes early."), (250, 11, "To change the day, ring 020 7946 0321.")]
+    travel = [(48, 16, "Getting here"), (90, 11, "The ferry stops at the north pier."), (114, 11, "Parking is free.")]
+    _write_pdf(file, welcome, visit, travel)
+
+
+def _write_pdf(file: Path, *pages: list[tuple[int, int, str]]) -> None:
+    """A line is its baseline, its size and its words."""
     writer = QPdfWriter(str(file))
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A5))
     with QPainter(writer) as painter:
-        QSvgRenderer(svg.encode()).render(painter, QRectF(painter.viewport()))
-        writer.newPage()
+        for place, lines in enumerate(pages):
+            if place:
+                writer.newPage()
+            texts = "".join(f'<text x="30" y="{y}" font-size="{size}">{text}</text>' for y, size, text in lines)
+            svg = (
+                f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 280 396" font-family="sans-serif">{texts}</svg>'
+            )
+            QSvgRenderer(svg.encode()).render(painter, QRectF(painter.viewport()))

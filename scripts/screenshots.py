@@ -2,13 +2,16 @@
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from drawings import draw_into, draw_timetable
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from drawings import draw_into, draw_letter, draw_timetable
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
@@ -41,6 +44,7 @@ class Session:
 
     def wait_until_ready(self) -> None:
         wait(lambda: not self.window.chat_panel.opening and self.window.status.doing.text() == "Ready")
+        wait(lambda: all(state.is_read for state in self.window.image_panel.visible_states()))
 
     def ask(self, *questions: str) -> None:
         """An empty one stands for Describe."""
@@ -82,6 +86,16 @@ def region(session: Session) -> None:
     session.window.chat_panel.act("text")
     wait(lambda: not session.window.chat_panel.is_answering)
     session.save("region")
+
+
+def evidence(session: Session) -> None:
+    draw_letter(file := session.scratch / "Clinic.pdf")
+    session.open(file)
+    session.ask(
+        "What is the date of my first visit?", "What should I bring?", "Which number do I ring to change the day?"
+    )
+    session.wait_until_ready()
+    session.save("evidence")
 
 
 def pair(session: Session) -> None:
@@ -143,7 +157,9 @@ def folder(session: Session) -> None:
 
 
 def main(scratch: Path) -> None:
-    scenes = {scene.__name__: scene for scene in (models, conversation, region, pair, history, settings, folder)}
+    scenes = {
+        scene.__name__: scene for scene in (models, conversation, region, evidence, pair, history, settings, folder)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=DOCS)
     parser.add_argument("--only", action="append", choices=list(scenes))
@@ -156,6 +172,7 @@ def main(scratch: Path) -> None:
     if not options.only:
         session.save("first-run")
     stand_in.get_reader()
+    stand_in.get_reader()  # where the hub withholds the publisher's
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")
     for name, scene in scenes.items():

@@ -17,7 +17,7 @@ from desktop_vlm.ui.accessibility import announcer
 from desktop_vlm.ui.chat.turn_view import ReplyText
 from desktop_vlm.ui.viewer.image_loading import load_page, load_part, read_all
 from desktop_vlm.ui.viewer.mime_data import Unlocked, Unsaved
-from tests.support import letters, pdfs, pictures
+from tests.support import letters, pdfs, pictures, tiny_reader
 from tests.support.folder_window import when_asked
 from tests.support.window import PATIENCE, click, drop, finished, is_tinted
 
@@ -163,6 +163,25 @@ def test_a_locked_document_stays_locked_in_the_history_and_asks_again(qtbot, win
     when_asked(answer)
     assert bool(reopen(qtbot, window, token).staged[0].picture.document) == bool(typed)
     assert ("still has page 1," in window.banner_text.text()) != bool(typed)
+
+
+def test_read_text_gives_a_pages_own_words_and_offers_the_reader_for_a_scan(qtbot, hub, window, tmp_path):
+    tiny_reader.publish(hub, tmp_path / "published")
+    drop(window, letters.pdf(tmp_path / "letter.pdf"))
+    qtbot.waitUntil(window.chat_panel.describe_button.isEnabled, timeout=PATIENCE)
+    for keys in ("Ctrl+PgDown", "Ctrl+PgDown", "Ctrl+4"):
+        press(qtbot, window, keys)
+    assert finished(qtbot, window).text == "The ferry is free on Sundays.\n\nAmount due: 41.20"
+    assert not window.offer_button.isVisible()
+
+    drop(window, pictures.saved(letters.scan(), tmp_path / "scan.png"))
+    qtbot.waitUntil((button := window.workspace.text_tools.reader_button).isVisible, timeout=PATIENCE)
+    press(qtbot, window, "Ctrl+4")
+    qtbot.waitUntil(window.offer_button.isVisible, timeout=PATIENCE)
+    assert window.banner_text.text().startswith("The text reader is not installed")
+    click(qtbot, window.offer_button)
+    qtbot.waitUntil(button.isHidden, timeout=PATIENCE)
+    assert window.library.readers == ["latin"]
 
 
 def test_text_that_was_read_keeps_its_lines_and_tables_and_is_not_markdown(qtbot):

@@ -279,6 +279,7 @@ class ImagePanel(QFrame):
         if viewer.state:
             viewer.state.sought = None
             self.go_to(viewer.state, number)
+            announce(self, tr("Page {number:,} of {count:,}", number=number, count=viewer.state.count), urgent=True)
 
     def _rotate(self, by: int) -> None:
         if (state := self.viewer.state) and not state.page:

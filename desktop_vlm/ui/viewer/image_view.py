@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
+    QContextMenuEvent,
     QFocusEvent,
     QImage,
     QInputDevice,
@@ -233,6 +234,8 @@ class ImageView(QLabel):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.text_selection.is_dragged:
+            x, y = event.position().x(), event.position().y()
+            self._pan(QPointF(min(max(x, 0), self.width()) - x, min(max(y, 0), self.height()) - y))
             self.text_selection.drag(self._on_page(event))
         elif self.selection_box.is_dragged:
             self.selection_box.drag(self.viewport.rect, event.position())
@@ -255,6 +258,11 @@ class ImageView(QLabel):
             self.text_selection.select_word(self._on_page(event))
         else:
             self.toggle_fit(event.position())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.text_selection.textCursor().hasSelection():  # or else the right button moves the picture
+            self._cancel_drag()
+            self.text_selection.contextMenuEvent(event)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self._has_focus_ring = event.reason() != Qt.FocusReason.MouseFocusReason

@@ -67,8 +67,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
-    fields = "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, #find QLineEdit"
-    fields += ", QPlainTextEdit, ComboBox, QAbstractSpinBox"
+    fields = (
+        "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, #find QLineEdit, "
+        "QPlainTextEdit, ComboBox, QAbstractSpinBox"
+    )
     lists = "#changes, #conversationList, #dialog QListView"
     return (
         f"""

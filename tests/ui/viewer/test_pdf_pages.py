@@ -28,7 +28,7 @@ def test_pages_are_turned_while_questions_stay_about_the_whole_file(harness, tmp
     for _ in range(40):
         harness.image_panel.pane.forward.click()
     assert is_page(in_view(harness), 41)
-    assert drawn == [2, 41]
+    assert (drawn, harness.said[-1]) == ([2, 41], "Page 41 of 1,500")
 
     harness.keys("Ctrl+T", "1", "5", "0", "0", "Return", "Ctrl+PgDown")
     assert in_view(harness).name == "bók.pdf, page 1500"

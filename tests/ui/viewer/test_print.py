@@ -6,7 +6,8 @@ from PySide6.QtGui import QGuiApplication
 
 from desktop_vlm import paths
 from desktop_vlm.ui.viewer.mime_data import Unsaved
-from tests.support import desktop, letters
+from tests.support import desktop, letters, pictures
+from tests.support.processes import engines
 from tests.support.window import is_tinted
 
 
@@ -106,10 +107,8 @@ def test_a_scan_on_its_side_is_shown_upright_read_line_by_line_and_kept_off_the_
         return {*paths.features().glob("*")}
 
     before, texts, harness.is_private = stored(), [], True
-    harness.page_reader.changed.connect(lambda: texts.append(harness.image_panel.viewer.state.text))
     harness.open(Unsaved("scan", letters.scan().rotate(90, expand=True)))
     assert harness.read().rotation == 90
-    assert next(filter(None, texts)).page is None
     harness.image_panel.viewer.setFocus()
     harness.drag(point(harness, 31, 196), point(harness, 300, 196))
     assert copied(harness) == "Order number: 59280"
@@ -118,9 +117,14 @@ def test_a_scan_on_its_side_is_shown_upright_read_line_by_line_and_kept_off_the_
     assert harness.wait_for_pictures()[0].image.size == pytest.approx((400, 100), abs=3)
 
     harness.is_private = False
-    harness.open(Unsaved("scan", letters.scan(letters.PAGES[2])))
-    assert harness.read().rotation == 0
+    harness.open(Unsaved("scan", pictures.page((400, 700), lines=30)))
+    harness.page_reader.changed.connect(lambda: texts.append(harness.image_panel.viewer.state.text))
+    assert len(harness.read().text.lines) == 30
+    assert any(text and 0 < len(text.lines) < 30 for text in texts)
     assert stored() - before
+    children = engines()
+    harness.close()
+    harness.until(lambda: len(engines()) < len(children))
 
 
 @pytest.fixture

@@ -115,14 +115,15 @@ class PageReader(QObject):
         """On the worker thread."""
 
         def progressed(so_far: Print) -> None:
-            text = PageText(picture.full_size, None, so_far.lines)
-            self.task_queue.post(partial(self._show, task, text, so_far.rotation))
+            if so_far.lines:
+                text = PageText(picture.full_size, None, so_far.lines)
+                self.task_queue.post(partial(self._show, task, text, so_far.rotation))
 
         text = PageText(picture.full_size, read(picture, on_progress=progressed))
         text.prepare()
         return text
 
-    def _show(self, task: _Task, text: PageText | Error, rotation: int = 0) -> None:
+    def _show(self, task: _Task, text: PageText | Error, rotation_so_far: int = 0) -> None:
         state = task.state
         if task.cancel.is_set or state.number != task.number:
             return
@@ -130,7 +131,8 @@ class PageReader(QObject):
         if isinstance(text, Error):
             state.fault = text
         else:
-            before, state.text, state.found_rotations[task.number] = state.rotation, text, rotation
+            before, state.text = state.rotation, text
+            state.found_rotations[task.number] = text.page.rotation if text.page else rotation_so_far
             if text.page and state.rotation and task.number not in state.rotations:
                 announce(self._image_panel, tr("The page was on its side or upside down, and is shown upright."))
             if state.rotation != before:
@@ -143,9 +145,7 @@ class PageReader(QObject):
         if not task.cancel.is_set:
             task.state.searchable[task.number] = outcome.searchable if isinstance(outcome, PageText) else outcome
             if task.is_shown and not isinstance(outcome, str):
-                self._show(
-                    task, outcome, outcome.page.rotation if isinstance(outcome, PageText) and outcome.page else 0
-                )
+                self._show(task, outcome)
         self._advance()
 
 
