@@ -14,7 +14,7 @@ from PIL import Image
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents import pdf_client
-from desktop_vlm.documents.pdf_messages import Count, Draw, Drawn, Task
+from desktop_vlm.documents.pdf_messages import Count, Counted, Draw, Drawn, Task
 from desktop_vlm.errors import PageError, PictureError
 from desktop_vlm.language import tr
 from desktop_vlm.pictures import raw, tiff
@@ -59,8 +59,10 @@ class PagedFile:
                 )
             )
         unopened = PagedFile(replace(_document(file, path, name), password=password), name, 0)
-        count, is_encrypted = unopened.ask(Count(), cancel)
-        return PagedFile(replace(unopened.document, is_locked=is_encrypted and bool(password)), name, count)
+        found: Counted = unopened.ask(Count(), cancel)
+        notice = tr("This is an XFA form, whose content may be missing. Print it to a PDF from Adobe's reader.")
+        document = replace(unopened.document, is_locked=found.is_encrypted and bool(password))
+        return PagedFile(document, name, found.pages, (notice,) * found.is_xfa)
 
     @staticmethod
     def of_tiff(file: IO[bytes], path: Path | None, name: str, pages: tiff.Pages) -> "PagedFile":

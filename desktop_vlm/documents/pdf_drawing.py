@@ -20,6 +20,7 @@ _MOST_DEPTH = 64  # of forms within forms, as in PDFium
 
 
 class Pictured(NamedTuple):
+    image: Any
     share: float  # of the page
     scale: float  # its own pixels to a point
 
@@ -46,9 +47,10 @@ class Contents:
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
                 width, height, matrix = ctypes.c_uint(), ctypes.c_uint(), _matrix(each).multiply(outer)
                 raw.FPDFImageObj_GetImagePixelSize(each, width, height)
-                if across := math.hypot(matrix.a, matrix.b) * bool(down := math.hypot(matrix.c, matrix.d)):
+                across, down = math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)
+                if across and down:
                     scale = max(width.value / across, height.value / down)
-                    self.pictures.append(Pictured(across * down / self._area, scale))
+                    self.pictures.append(Pictured(each, across * down / self._area, scale))
             elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _MOST_DEPTH:
                 inner = _children(each, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject)
                 self._add(inner, _matrix(each).multiply(outer), depth + 1)
@@ -78,6 +80,12 @@ def annotations(page: Any) -> Iterator[Any]:
 
 def is_invisible(text: Any) -> bool:
     return bool(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+
+
+def is_undecodable(picture: Pictured) -> bool:
+    bitmap = raw.FPDFImageObj_GetBitmap(picture.image)
+    raw.FPDFBitmap_Destroy(bitmap)
+    return not bitmap
 
 
 def reading_scale(page: Any, contents: Contents) -> float:

@@ -24,7 +24,13 @@ class Limits(NamedTuple):
 
 
 class Count(NamedTuple):
-    """Gives the number of pages, and whether the file is encrypted."""
+    """Gives `Counted`."""
+
+
+class Counted(NamedTuple):
+    pages: int
+    is_encrypted: bool
+    is_xfa: bool  # a form that only Adobe's programs lay out; its pages are a stand-in
 
 
 class Draw(NamedTuple):

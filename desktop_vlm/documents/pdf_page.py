@@ -1,8 +1,8 @@
-"""The tasks that the PDF process does on one page."""
+"""Drawing one page for reading, and its text. For the PDF process alone."""
 
 from typing import Any
 
-from desktop_vlm.documents.pdf_drawing import Contents, is_invisible, reading_scale, render, size_at
+from desktop_vlm.documents.pdf_drawing import Contents, is_invisible, is_undecodable, reading_scale, render, size_at
 from desktop_vlm.documents.pdf_messages import Draw, Drawn
 from desktop_vlm.page import Line
 
@@ -13,7 +13,10 @@ def draw(page: Any, task: Draw) -> Drawn:
         return Drawn(task.part[2:] if task.part else whole, render(page, whole, task.part), page.get_size())
     contents = Contents(page)
     size = size_at(page, reading_scale(page, contents))
-    return Drawn(size, render(page, size), page.get_size(), text_layer(page, contents))
+    pixels = render(page, size)
+    if contents.is_scan and not pixels.strip(b"\xff") and any(map(is_undecodable, contents.pictures)):
+        raise ValueError("PDFium leaves out a picture that is damaged, and the page would pass for an empty one")
+    return Drawn(size, pixels, page.get_size(), text_layer(page, contents))
 
 
 def text_layer(page: Any, contents: Contents | None = None) -> tuple[Line, ...]:

@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from desktop_vlm.documents.pdf_messages import Copy, Count, Draw, Exit, Limits, Request, Task
+from desktop_vlm.documents.pdf_messages import Copy, Count, Counted, Draw, Exit, Limits, Request, Task
 
 _POLL_S = 0.05
 _MOST_KEPT = 32_000_000  # bytes read from a file, of which PDFium keeps all until the document is closed
@@ -76,7 +76,10 @@ class _File:
                 self._pdf = self._load()
                 self._stream.bytes_read = self._tasks = 0
             if isinstance(task, Count):
-                return len(self._pdf), pypdfium2.raw.FPDF_GetSecurityHandlerRevision(self._pdf) != -1
+                is_encrypted = pypdfium2.raw.FPDF_GetSecurityHandlerRevision(self._pdf) != -1
+                return Counted(
+                    len(self._pdf), is_encrypted, self._pdf.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL
+                )
             from desktop_vlm.documents import pdf_page
 
             with closing(self._pdf[task.number - 1]) as page:

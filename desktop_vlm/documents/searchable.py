@@ -143,7 +143,7 @@ def _refuse_input(path: Path, source: str | os.PathLike[str]) -> None:
         raise UsageError(
             tr(
                 "{name} is being read, and is never written over. Give the PDF another name.",
-                name=whole_characters(source),
+                name=whole_characters(path),
             )
         )
 

@@ -13,6 +13,7 @@ from desktop_vlm.pictures.formats import SUFFIXES
 # Not pictures to this app, but a photo library keeps an `a.xmp` for them.
 OTHER_OWNERS = (".mov", ".mp4", ".m4v", ".avi", ".crw", ".x3f", ".3fr", ".iiq", ".mrw", ".raw")
 
+_OWNERS = (*(each for each in SUFFIXES if each != ".pdf"), *OTHER_OWNERS)  # a PDF never takes a picture's sidecar
 _SPELLINGS = ["".join(letters) for letters in itertools.product(".", "xX", "mM", "pP")]
 _MOST_BYTES = 64 << 20  # masks and edit histories take a few megabytes
 _NAMESPACES = {
@@ -44,7 +45,7 @@ def _owns_short_name(path: Path, extension: str) -> bool:
     own = path.suffix.lower()
     if (meant := f".{extension.lower()}") in (own, *raw.SUFFIXES):
         return meant == own
-    competing = raw.SUFFIXES if own in raw.SUFFIXES else (*SUFFIXES, *OTHER_OWNERS)
+    competing = raw.SUFFIXES if own in raw.SUFFIXES else _OWNERS
     names = [f"{path.stem}{spelt}" for each in competing if each != own for spelt in (each, each.upper())]
     if Path(path.stem).suffix:  # `a.jpg.xmp` is the full form of `a.jpg`, and not the short form of `a.jpg.png`
         names.append(path.stem)

@@ -9,6 +9,7 @@ import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
@@ -115,6 +116,12 @@ def test_a_page_is_cropped_and_shows_its_annotations_and_filled_fields():
     assert (pixels[:512, 1024:] == (0, 0, 255)).all(axis=2).mean() > 0.05
 
 
+def test_a_form_that_only_adobe_lays_out_is_said_to_be_one():
+    catalogue = "/NeedsRendering true /AcroForm << /Fields [] /XFA 4 0 R >>"
+    picture = open_document(pdfs.build("", size=SLIP, objects=[pdfs.stream("<xdp/>")], catalogue=catalogue))
+    assert "XFA form" in picture.notices[0]
+
+
 @pytest.mark.parametrize("rotate, left", [(0, 0), (90, 742)])
 @pytest.mark.parametrize("scale", [1, 0.3])
 def test_a_part_is_drawn_anew_in_its_exact_place(tmp_path, rotate, left, scale):
@@ -172,6 +179,14 @@ def test_bad_pages_do_not_lose_the_others():
     with pytest.raises(PageError, match="Page 1"):
         seen.extend(page.page for page in each_page(picture, Cancel()))
     assert seen == [2, 4]
+
+
+def test_a_damaged_scan_does_not_pass_for_an_empty_sheet():
+    options = {"size": SLIP, "resources": "/XObject << /I 4 0 R >>"}
+    white = pdfs.picture(Image.new("L", (600, 100), 255))
+    assert open_document(pdfs.build("600 0 0 100 0 0 cm /I Do", objects=[white], **options)).page == 1
+    with pytest.raises(PageError, match="is damaged"):
+        open_document(pdfs.build("600 0 0 100 0 0 cm /I Do", objects=[white.replace(b"Flate", b"DCT")], **options))
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -114,6 +114,13 @@ def test_a_short_name_is_not_shared(tmp_path, expected):
     assert sidecar.orientation(first) == 8
 
 
+def test_a_pdf_of_the_same_name_leaves_a_picture_its_sidecar(tmp_path):
+    (tmp_path / "a.pdf").touch()
+    (tmp_path / "a.xmp").write_bytes(turn(6))
+    (path := tmp_path / "a.png").write_bytes(save(as_stored(6)))
+    assert shows(open_image(path), scene())
+
+
 def test_the_sidecar_of_a_raw_file_that_is_gone_does_not_turn_its_jpeg(tmp_path):
     (tmp_path / "a.xmp").write_bytes(xmp('t:Orientation="6" photoshop:SidecarForExtension="NEF"'))
     assert sidecar.orientation(tmp_path / "a.jpg") is None
