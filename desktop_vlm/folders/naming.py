@@ -37,69 +37,58 @@ class SidecarNames:
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
     def txt(self, picture: Path) -> SidecarPath:
-        """Training tools pair by stem alone, so namesakes get nothing. They read few formats, and those go first."""
-        try:
-            conflicts = [other for other in self._namesakes(picture, picture.stem) if _is_picture(other)]
-        except OSError as error:
-            return _unlisted(picture, error)
-        if _is_pdf(picture):
-            return self._of_pdf(picture, ".txt")
-        if _is_common(picture):
-            conflicts = [other for other in conflicts if _is_common(other)]
-        name = f"{picture.stem}.txt"
-        if conflicts:
-            return _shared(picture, name, conflicts[0])
-        return _checked(picture, self._existing(picture, picture.stem, ".txt") or name)
+        return self._find(picture, ".txt")
 
     def xmp(self, picture: Path) -> SidecarPath:
-        """The one that exists, or else by convention. Of namesakes, a raw file has `a.xmp` and the rest full names."""
+        return self._find(picture, ".xmp")
+
+    def _find(self, picture: Path, suffix: str) -> SidecarPath:
+        """The one that exists, or else the first that it may have. A PDF never takes a name from a picture."""
+        stems = [picture.stem, picture.name][:: -1 if suffix == ".xmp" and self._convention == "full" else 1]
         try:
-            conflicts = self._xmp_owners(picture, picture.stem)
+            self._namesakes(picture, picture.stem)  # which lists the folder
+            if is_pdf := _is_pdf(picture):
+                rivals = {stem: self._owners(picture, stem) for stem in stems}
+            elif suffix == ".txt":
+                rivals = {picture.stem: self._txt_rivals(picture)}
+            else:
+                rivals = {stem: [] if stem == picture.name else self._xmp_rivals(picture) for stem in stems}
         except OSError as error:
             return _unlisted(picture, error)
-        if _is_pdf(picture):
-            return self._of_pdf(picture, ".xmp")
-        if _is_raw(picture):
-            conflicts = [other for other in conflicts if _is_raw(other)]
-        elif _is_common(picture):
-            conflicts = [other for other in conflicts if _is_common(other) or _is_raw(other) or _is_other_owner(other)]
-        # `a.jpg.xmp` is the full form of `a.jpg`, and so never the short form of `a.jpg.png`.
-        inner = Path(picture.stem)
-        conflicts += [other for other in self._xmp_owners(picture, inner.stem) if fold(other.name) == fold(inner.name)]
-        stems = (
-            [picture.name] if conflicts else [picture.stem, picture.name][:: 1 if self._convention == "stem" else -1]
-        )
-        found = (name for stem in stems if (name := self._existing(picture, stem, ".xmp")))
-        return _checked(picture, next(found, f"{stems[0]}.xmp"))
-
-    def _of_pdf(self, pdf: Path, suffix: str) -> SidecarPath:
-        """A PDF never takes a name from a picture: beside `a.jpg`, `a.pdf` has `a.pdf.txt`."""
-
-        def rival(stem: str) -> Path | None:
-            """`a.jpg` may have the sidecar that is the short form of `a.jpg.pdf`."""
-            inner = (other for other in self._namesakes(pdf, Path(stem).stem) if fold(other.name) == fold(stem))
-            others = [
-                other for other in (*self._namesakes(pdf, stem), *inner) if is_picture(other) or _is_other_owner(other)
-            ]
-            return next(
-                (
-                    other
-                    for other in others
-                    if stem == pdf.stem or fold(other.name) == fold(pdf.name) or not _is_pdf(other)
-                ),
-                None,
+        if not (free := [stem for stem, others in rivals.items() if not others]):
+            stem, (other, *_) = rivals.popitem()
+            why = tr(
+                "{path} would share {name} with {other}. Rename one of them.",
+                path=picture,
+                name=stem + suffix,
+                other=other.name,
             )
+            return SidecarPath(None, whole_characters(why))
+        # `a.pdf.txt` is the PDF's for sure, whereas `a.txt` may be that of a picture that has gone.
+        found = (self._existing(picture, stem, suffix) for stem in (sorted(free, reverse=True) if is_pdf else free))
+        return _checked(picture, next(filter(None, found), free[0] + suffix))
 
-        stems = [pdf.stem, pdf.name][:: -1 if suffix == ".xmp" and self._convention == "full" else 1]
-        if not (free := [stem for stem in stems if not rival(stem)]):
-            return _shared(pdf, pdf.name + suffix, rival(pdf.name))
-        # One of the full form is its own for sure, whereas `a.txt` may be that of a picture that has gone.
-        found = (name for stem in sorted(free, reverse=True) if (name := self._existing(pdf, stem, suffix)))
-        return _checked(pdf, next(found, free[0] + suffix))
+    def _txt_rivals(self, picture: Path) -> list[Path]:
+        """Training tools pair by stem alone, so namesakes get nothing. They read few formats, and those go first."""
+        others = [other for other in self._namesakes(picture, picture.stem) if is_picture(other) and not _is_pdf(other)]
+        return [other for other in others if _is_common(other) or not _is_common(picture)]
 
-    def _xmp_owners(self, picture: Path, stem: str) -> list[Path]:
-        others = self._namesakes(picture, stem)
-        return [other for other in others if _is_other_owner(other) or _is_picture(other)]
+    def _xmp_rivals(self, picture: Path) -> list[Path]:
+        """For `a.xmp`. Of namesakes, a raw file has that, and the rest full names."""
+
+        def goes_first(other: Path) -> bool:
+            if _is_raw(other) or fold(other.name) == fold(picture.stem):
+                return True
+            return not _is_raw(picture) and (not _is_common(picture) or _is_common(other) or _is_other_owner(other))
+
+        return [other for other in self._owners(picture, picture.stem) if goes_first(other) and not _is_pdf(other)]
+
+    def _owners(self, picture: Path, stem: str) -> list[Path]:
+        """The others that a sidecar of this stem may be for: `a.jpg.xmp` is the full form of `a.jpg` too."""
+        named = (other for other in self._namesakes(picture, Path(stem).stem) if fold(other.name) == fold(stem))
+        return [
+            other for other in (*self._namesakes(picture, stem), *named) if _is_other_owner(other) or is_picture(other)
+        ]
 
     def _namesakes(self, picture: Path, stem: str) -> list[Path]:
         """The other files of this stem, as a case-insensitive disk would see it."""
@@ -131,20 +120,10 @@ def _same(one: Path, other: Path) -> bool:
 
 
 def _is_pdf(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix == ".pdf" or (suffix not in SUFFIXES and is_picture(path) and _kind_of(path) == "PDF")
-
-
-def _kind_of(path: Path) -> str | None:
-    try:
-        with path.open("rb") as file:
-            return format_of(file.read(HEAD_BYTES))
-    except OSError:
-        return None
-
-
-def _is_picture(path: Path) -> bool:
-    return is_picture(path) and not _is_pdf(path)
+    if (suffix := path.suffix.lower()) in SUFFIXES or not is_picture(path):
+        return suffix == ".pdf"
+    with path.open("rb") as file:
+        return format_of(file.read(HEAD_BYTES)) == "PDF"
 
 
 def _is_raw(path: Path) -> bool:
@@ -169,16 +148,6 @@ def _checked(picture: Path, name: str) -> SidecarPath:
         )
     else:
         return SidecarPath(picture.parent / name)
-    return SidecarPath(None, whole_characters(reason))
-
-
-def _shared(picture: Path, name: str, other: Path | None) -> SidecarPath:
-    reason = tr(
-        "{path} would share {name} with {other}. Rename one of them.",
-        path=picture,
-        name=name,
-        other=other and other.name,
-    )
     return SidecarPath(None, whole_characters(reason))
 
 
