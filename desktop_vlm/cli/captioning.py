@@ -26,6 +26,7 @@ from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import shown, whole_characters
 
@@ -116,7 +117,7 @@ def _read(is_lone: bool, row: Row, pages: str | None) -> Picture:
 def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
     questions = []
     is_dressed = options.write or options.trigger or options.prefix or options.suffix
-    fields = _fields(options) if options.field or options.preset == "receipts" else []
+    fields = _fields(options)
     is_free = options.ask and isinstance(options.ask[0], str)
     has_caption = is_free or ((options.ask or fields) and not is_dressed)  # "yes" is no caption, and nor is a field
     for name in dict.fromkeys(options.style or ([] if has_caption else [DEFAULT_STYLE])):
@@ -134,8 +135,6 @@ def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
 
 def _fields(options: Namespace) -> list[Question]:
     """One of the same name takes the place of a preset's."""
-    from desktop_vlm.pipelines.fields import RECEIPT_FIELDS, Field  # slow to import
-
     own = [Field.parse(whole_characters(each)) for each in options.field]
     by_name = {field.name.casefold(): field for field in own}
     ready = [by_name.get(field.name, field) for field in RECEIPT_FIELDS if options.preset == "receipts"]

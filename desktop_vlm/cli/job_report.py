@@ -98,7 +98,7 @@ class JobReport:
 
     def _fields(self, event: Answered) -> dict[str, object]:
         question = self._request.questions[event.question]
-        fields = json_fields(event.row.name, answer_of(question, event.cell))
+        fields = json_fields(event.row.name, answer_of(question.text, event.cell))
         typed = (
             {"field": question.field.name, "answer": as_json(value_of(question, event.cell))} if question.field else {}
         )

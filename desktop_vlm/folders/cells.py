@@ -36,10 +36,10 @@ def cell_of(request: JobRequest, index: int, answer: Answer) -> Cell:
     return Cell(text, answer.confidence, answer.is_doubtful, answer.stop, details=details)
 
 
-def answer_of(question: Question, cell: Cell) -> Answer:
+def answer_of(question: str, cell: Cell) -> Answer:
     details = {} if cell.is_edited else cell.details
     return Answer(
-        *(question.text, cell.text, cell.stop, cell.confidence),
+        *(question, cell.text, cell.stop, cell.confidence),
         **{name: details.get(name, default) for name, default in _DETAILS.items()},
         notices=tuple(details.get("notices", ())),
         boxes=tuple(Box(**box) for box in details.get("boxes", ())),

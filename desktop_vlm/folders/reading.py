@@ -8,7 +8,9 @@ from statistics import fmean
 from desktop_vlm.api.read import PageReader
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import each_page
+from desktop_vlm.folders.cells import answer_of
 from desktop_vlm.folders.request import JobRequest, ReaderSettings
+from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.page import Page
 from desktop_vlm.pictures.loader import Picture
@@ -16,7 +18,8 @@ from desktop_vlm.pipelines.answers.checking import UNREAD_SCRIPT
 from desktop_vlm.pipelines.answers.direct import Printed
 from desktop_vlm.pipelines.answers.sources import SourceReader
 from desktop_vlm.pipelines.answers.transcript import transcribe
-from desktop_vlm.pipelines.fields import Field, FieldValue, from_answer, from_print
+from desktop_vlm.pipelines.field_specs import Field, FieldValue
+from desktop_vlm.pipelines.fields import from_answer, from_print
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import unreported
 from desktop_vlm.types import Answer
@@ -56,14 +59,15 @@ def read_print(
         if page.text and len(fields) < len(questions):
             texts.append(_transcript(drawn, request.script, settings, cancel))
     values = from_print(fields, reading.pages)
-    whole = Answer(
-        *("", "\n\n".join(each.text for each in texts), "end", fmean(confidences or [1])),
-        *(reader_for(request.script).name, settings.device, 0, 0, 0, time.perf_counter() - start, 0.0),
+    details = {
+        "model": reader_for(request.script).name,
+        "device": settings.device,
+        "first_token_s": time.perf_counter() - start,
+    }
+    whole = replace(
+        answer_of("", Cell("\n\n".join(each.text for each in texts), fmean(confidences or [1]), details=details)),
         notices=(*notices, *(gap for gap in reading.gaps if gap != UNREAD_SCRIPT)),
         evidence=tuple(evidence for each in texts for evidence in each.evidence),
-        _prompt=(),
-        _tokens=(),
-        _reused=0,
     )
     for index, question in questions.items():
         if not question.field:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from desktop_vlm.api.request import clean_question
 from desktop_vlm.decoding.sampling import Sampling
@@ -15,12 +15,10 @@ from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, check_fields
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Detail, Message
-
-if TYPE_CHECKING:  # it is slow to import, so that is left to the jobs that have fields
-    from desktop_vlm.pipelines.fields import Field
 
 YES_NO = ("yes", "no")
 FIELD_TOKENS = 96
@@ -34,7 +32,7 @@ class Question:
     text: str
     sampling: Sampling = Sampling()  # noqa: RUF009  (it is frozen)
     style: str = ""  # for a caption, the name of its style or saved prompt
-    field: "Field | None" = None
+    field: Field | None = None
 
     @classmethod
     def of_style(cls, name: str, sampling: Sampling | None = None) -> Self:
@@ -51,7 +49,7 @@ class Question:
         return cls(clean_question(text), replace(sampling or Sampling(), choices=tuple(choices)))
 
     @classmethod
-    def of_field(cls, field: "Field", sampling: Sampling | None = None) -> Self:
+    def of_field(cls, field: Field, sampling: Sampling | None = None) -> Self:
         return cls(field.question or field.name, sampling or Sampling(FIELD_TOKENS), field=field)
 
     def about(self, picture: Picture) -> Message[Picture]:
@@ -95,18 +93,13 @@ class JobRequest:
         if self.pages is not None:
             parse_pages(self.pages)
         reader_for(self.script)  # which refuses an unknown one
-        if fields := [each.field for each in self.questions if each.field]:
-            from desktop_vlm.pipelines.fields import check_fields
-
-            check_fields(
-                fields, ["image", "review", "error", *(each.heading for each in self.questions if not each.field)]
-            )
+        taken = ["image", "review", "error", *(each.heading for each in self.questions if not each.field)]
+        check_fields([each.field for each in self.questions if each.field], taken)
 
     @property
     def may_need_model(self) -> bool:
-        if not self.is_checked or not all(each.is_of_print for each in self.questions):
-            return True
-        return any(each.field and each.field not in receipt_fields() for each in self.questions)
+        is_printed = all(each.style == "text" or each.field in RECEIPT_FIELDS for each in self.questions)
+        return not (is_printed and self.is_checked)
 
     def to_json(self) -> str:
         stored = asdict(
@@ -131,18 +124,11 @@ class ReaderSettings(NamedTuple):
     report: Report = unreported
 
 
-def receipt_fields() -> Sequence["Field"]:
-    from desktop_vlm.pipelines.fields import RECEIPT_FIELDS
-
-    return RECEIPT_FIELDS
-
-
 def _stored_question(stored: dict[str, Any]) -> Question:
     if "field" in stored:
-        from desktop_vlm.pipelines.fields import Field
-
         stored["field"] = Field(**stored["field"])
-    return Question(**stored | {"sampling": Sampling(**stored["sampling"])})
+    stored["sampling"] = Sampling(**stored["sampling"])
+    return Question(**stored)
 
 
 def anchored(path: Path) -> Path:

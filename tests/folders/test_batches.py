@@ -106,11 +106,11 @@ def test_a_question_between_two_pictures_and_a_pause_do_no_harm(model, database,
 
 def test_a_pictures_notices_go_to_its_own_answers(model, database, folder, monkeypatch):
     (folder / "a.png").unlink()
-    pictures.noise(1).save(folder / "a.tif", save_all=True, append_images=[pictures.noise(2)])
+    pictures.noise(1).save(folder / "a.webp", lossless=True, save_all=True, append_images=[pictures.noise(2)])
     events, requests = run(model, job_of(database, folder, *QUESTIONS, detail="low"), monkeypatch)
     assert [type(request) for request in requests[:9]] == [*[JoinBatch] * 8, Flush]
     answers = [event.answer for event in events if isinstance(event, running.Answered)]
-    assert ["Only page 1 of 2 was read." in answer.notices for answer in answers[:4]] == [True, True, False, False]
+    assert [any("frame" in notice for notice in answer.notices) for answer in answers[:4]] == [True, True, False, False]
 
 
 def test_batches_are_given_up_once_three_in_a_row_have_failed(model, database, folder, monkeypatch):

@@ -148,7 +148,7 @@ class _Merger:
             if (cell and outcomes[-1] in ("new", "changed")) or not self._old(number, column):
                 notes[plain(column)] = self._note(column, row, cell)
         old, new = self.table.get(number, ERROR), self._error(row)
-        if old != new and (not old.strip() or self._is_ours(old) or self._is_ours(_unescaped(old))):
+        if old.strip() != new and (not old.strip() or self._is_ours(old) or self._is_ours(_unescaped(old))):
             self.table.set(number, ERROR, new or None)
             outcomes.append("new")
         if notes and self._update_review(number, notes):

@@ -313,7 +313,9 @@ class ReviewPage(QFrame):
     def _show_doubts(self) -> None:
         row, titles = self.results_model.row(self.results_view.position), self.results_model.titles
         cells = zip(titles, row.cells if row else (), strict=False)
-        lines = [tr("{title}: {text}", title=title, text=cell.doubts) for title, cell in cells if cell.doubts]
+        lines: list[str] = [
+            tr("{title}: {text}", title=title, text=cell.doubts) for title, cell in cells if cell.doubts
+        ]
         lines += [cell.note for cell in (row.cells if row else ()) if cell.state == "failed"][:1]  # a cell may cut it
         text = "\n".join(lines)
         self.doubts.setText(text[:_MOST_DOUBT] + "…" * (len(text) > _MOST_DOUBT))

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error, UsageError
 from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import YES_NO, JobRequest, Question, receipt_fields
+from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.folders.scan import NoPictures, find_pictures
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr, trn
 from desktop_vlm.models import readers
 from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
+from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS
 from desktop_vlm.styles import DEFAULT_STYLE
 from desktop_vlm.types import Detail
 from desktop_vlm.ui.accessibility.announcer import announce
@@ -144,7 +145,7 @@ class SetupPage(QFrame):
         self._refresh()
 
     def request(self, model: str, script: str) -> JobRequest:
-        fields = map(Question.of_field, receipt_fields() if self.receipts.isChecked() else ())
+        fields = map(Question.of_field, RECEIPT_FIELDS if self.receipts.isChecked() else ())
         if not (questions := (*self.styles.questions(), *fields, *self.questions.questions())):
             raise UsageError(tr("There is nothing to do yet. Choose a caption style, or add a question."))
         trigger, prefix, suffix = (each.text() * each.isEnabled() for each in (self.trigger, self.prefix, self.suffix))
