@@ -78,7 +78,7 @@ def reference(python: Path | None) -> Iterator[Answerer]:
 def ours(model: str, device: str, precision: str, detail: Any) -> Iterator[Answerer]:
     def answer(picture: Path, tasks: list[Task]) -> list[dict[str, Any]]:
         replies, start = [], time.perf_counter()
-        chat = loaded.chat(picture, detail=detail)
+        chat = loaded.chat(picture, detail=detail, checked=False)
         for task in tasks:
             reply = chat.ask(task.prompt, max_tokens=task.max_tokens)
             chat.undo()

@@ -20,7 +20,7 @@ class App:
 
     def answer(self, picture: str, detail: Any, prompt: str, tokens: int) -> list[float]:
         start = time.perf_counter()
-        self._chat = self._model.chat(picture, detail=detail)
+        self._chat = self._model.chat(picture, detail=detail, checked=False)
         answer = self._chat.ask(prompt, max_tokens=tokens)
         return [time.perf_counter() - start, answer.prompt_tokens, answer.new_tokens, answer.tokens_per_s]
 
@@ -31,7 +31,7 @@ class App:
 
     def show(self, picture: str, detail: Any) -> None:
         """Return when the model has stopped working on the picture, as if someone had been typing."""
-        self._chat = self._model.chat(picture, detail=detail)
+        self._chat = self._model.chat(picture, detail=detail, checked=False)
         before = -1.0
         while (used := _children_cpu_s()) - before > 0.02:
             before = used

@@ -26,7 +26,7 @@ def measure(bundle: Bundle, precision: str, peak: Peak) -> None:
             print(
                 f"{precision}: built and loaded in {time.perf_counter() - start:.0f} s and {size(peak.take())}", end=""
             )
-            model.chat(picture, detail="high").ask("What is this?", max_tokens=16)
+            model.chat(picture, detail="high", checked=False).ask("What is this?", max_tokens=16)
             answering = peak.take()
     print(f"; answered in {size(answering)}, {answering / estimate:.2f} of the estimate", flush=True)
 

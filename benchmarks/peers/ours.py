@@ -17,7 +17,18 @@ from .engine import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_out
 
 OLD_RUNTIME = "1.24.4"
 _COMMAND = (sys.executable, "-m", "desktop_vlm")
-_ONE_TILE = ("--model", setup.MODEL, "--device", "cpu", "--precision", "int8", "--detail", "low", "--no-cache")
+_ONE_TILE = (
+    "--unchecked",
+    "--model",
+    setup.MODEL,
+    "--device",
+    "cpu",
+    "--precision",
+    "int8",
+    "--detail",
+    "low",
+    "--no-cache",
+)
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,7 @@ class Generation:
 
 
 def _with_verdict(answer: Answer, checker: "Checker", is_about_page: bool) -> Answer:
-    verdict = checker.verdict
+    verdict = checker.verdict(answer.confidence)
     doubts = verdict.doubts or (() if verdict.is_confirmed else answer.doubts)
     # The model's own marks fall on any unlikely word. On a page, only what could be checked is marked.
     own = answer.doubtful_spans if checker.text == answer.text else ()

@@ -165,26 +165,31 @@ class Grounding:
 
     def _view(self, shown: _Shown, room: int) -> View:
         source = shown.source
-        if not (source and source.text and room >= _LEAST_TEXT):
+        # A chart's figures mean nothing out of their places, and given them the model answers no better.
+        if not (source and source.text and room >= _LEAST_TEXT) or source.appearance == "chart":
             return View(has_unread_print=amount_in(shown.picture) != "none" and not source)
         text = excerpt(source.text, self.question.terms, room)
         self._is_shortened |= text != source.text
         title = f"Text of page {source.page.page}" if shown.index in self._documents else "Text in the image"
-        return View(text=f"\n{title}:\n{text}\n\n", is_glance=source.is_only_print)
+        return View(text=f"\n{title}:\n{text}\n\n", is_glance=source.appearance == "print")
 
 
 def _pages_notice(name: str, length: int, numbers: Collection[int], is_found: bool) -> str:
-    fields = {"pages": ", ".join(map(str, sorted(numbers))), "total": length, "name": name}
+    listed = ", ".join(map(str, sorted(numbers)))
     if is_found:
         return trn(
             "The answer is from page {pages} of {total:,} in {name}.",
             "The answer is from pages {pages} of {total:,} in {name}.",
             len(numbers),
-            **fields,
+            pages=listed,
+            total=length,
+            name=name,
         )
     return trn(
         "The answer looks only at page {pages} of {total:,} in {name}.",
         "The answer looks only at pages {pages} of {total:,} in {name}.",
         len(numbers),
-        **fields,
+        pages=listed,
+        total=length,
+        name=name,
     )

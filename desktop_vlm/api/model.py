@@ -158,12 +158,16 @@ class Model:
         from desktop_vlm.api.grounding import Grounding
         from desktop_vlm.pipelines.answers.sources import SourceReader
 
-        supervisor, named = self._supervisor, DEVICES.get(self._supervisor.selector.device)
-        device = named.name if named and not named.accelerator else "auto"  # an accelerator is left to the model
+        supervisor, device = self._supervisor, reader_device(self._supervisor.selector.device)
         cache, self._latest = supervisor.cache and not options.is_private, object()
         reader = partial(Reader.installed, options.script, device, cache, supervisor.report)
         reading = SourceReader(reader, options.script, supervisor.report, cancel)
         return Grounding(clean_messages(messages), options, reading)
+
+
+def reader_device(device: str) -> str:
+    """The text reader's, given the language model's. An accelerator is left to the model."""
+    return device if device in DEVICES and not DEVICES[device].accelerator else "auto"
 
 
 def _stop_prefill(supervisor: Supervisor, reading: Cancel, started: list[Ask]) -> None:

@@ -1,15 +1,24 @@
 """Telling pages from charts and photos, by their pixels."""
 
+import re
+from typing import Literal
+
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from desktop_vlm.page import Page
+from desktop_vlm.pipelines.receipts import is_receipt
+
+Appearance = Literal["print", "chart", "mixed"]  # as a letter is; a graph; and a web page or a photo of a sign
 
 _SAMPLES = 64  # along each side
 _FLAT_LEVELS, _FLAT_SHARE = 8, 0.6
 _SIDE = 256  # at which marks are compared with print
 _MARK = 24  # levels from the paper's colour
-_MOST_MARKS = 0.1  # the area of what is not print, as a share of the print's
+_RULE = 5  # pixels at that size, which a rule is thinner than
+_MOST_DRAWN = 0.05
+_FIGURE = re.compile(r"\W{0,2}\d[\d\W]*[A-Za-z]{0,2}|.{0,30}\d ?%")
+_LEAST_FIGURES, _CHART_SHARE = 3, 0.2  # of a chart's lines
 
 
 def is_flat(picture: Image.Image) -> bool:
@@ -18,8 +27,15 @@ def is_flat(picture: Image.Image) -> bool:
     return bool((np.abs(grey - np.median(grey)) <= _FLAT_LEVELS).mean() >= _FLAT_SHARE)
 
 
-def is_only_print(picture: Image.Image, page: Page) -> bool:
-    """Whether little but paper lies between its lines."""
+def appearance_of(picture: Image.Image, page: Page) -> Appearance:
+    if page.lines and (_drawn_share(picture, page) <= _MOST_DRAWN or is_receipt(page)):
+        return "print"
+    figures = sum(bool(_FIGURE.fullmatch(line.text)) for line in page.lines)
+    return "chart" if figures >= max(_LEAST_FIGURES, _CHART_SHARE * len(page.lines)) else "mixed"
+
+
+def _drawn_share(picture: Image.Image, page: Page) -> float:
+    """The area of what lies among its lines, over theirs. Thin grey marks, such as a table's rules, do not count."""
     small = np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BOX, reducing_gap=2), np.int16)
     mask = Image.new("1", (_SIDE, _SIDE))
     pen = ImageDraw.Draw(mask)
@@ -27,7 +43,9 @@ def is_only_print(picture: Image.Image, page: Page) -> bool:
         pen.polygon([(x * _SIDE, y * _SIDE) for x, y in each.corners], fill=1)
     left, top, right, bottom = mask.getbbox() or (0, 0, _SIDE, _SIDE)
     printed, colours = np.asarray(mask)[top:bottom, left:right], small[top:bottom, left:right]
-    if not len(between := colours[~printed]):
-        return True
-    marks = (np.abs(between - np.median(between, axis=0)).max(axis=1) > _MARK).sum()
-    return bool(marks <= _MOST_MARKS * printed.sum())
+    if printed.all() or not printed.any():
+        return 0
+    away = (colours - np.median(colours[~printed], axis=0)) * ~printed[..., None]
+    marks = Image.fromarray(np.abs(away).max(axis=2) > _MARK).convert("L")
+    thick = np.asarray(marks.filter(ImageFilter.MinFilter(_RULE)).filter(ImageFilter.MaxFilter(_RULE))) > 0
+    return float((thick | (np.ptp(away, axis=2) > _MARK)).sum() / printed.sum())

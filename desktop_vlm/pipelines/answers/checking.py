@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from desktop_vlm.language import for_later, tr
 from desktop_vlm.pipelines.answers.claims import Claim, Match, PrintIndex, find_claims, letters
-from desktop_vlm.pipelines.answers.questions import Question, terms_of
+from desktop_vlm.pipelines.answers.questions import Question, is_among, terms_of
 from desktop_vlm.pipelines.answers.sources import Source
 from desktop_vlm.pipelines.labels import look_up
 from desktop_vlm.pipelines.values import same_value
@@ -16,8 +16,9 @@ from desktop_vlm.types import Evidence
 SHORT = 8  # words. An answer of no more about a page is held back whole.
 UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read.")
 _MOST_DOUBTS = 5  # that are put into words; all are marked
-_CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
+CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
+_SURE_COMPARISON = 0.9  # the confidence that the model needs in the answer to one
 _COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
 # What may still grow into a claim, at the end of the text so far.
 _OPEN_QUOTATION = r"(?<!\S)[\"“][^\"”\n]{0,300}[\"”]?\S*"
@@ -63,14 +64,15 @@ class Checker:
             return self._release_short()
         return self._release(len(self._held))
 
-    @property
-    def verdict(self) -> Verdict:
+    def verdict(self, confidence: float) -> Verdict:
+        """`confidence` is the model's own."""
         doubts = list(self._doubts)
         if len(doubts) > _MOST_DOUBTS:
             doubts[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
-        if self.text and (reason := self._beyond_print()):
+        if self.text and (reason := self._beyond_print(confidence)):
             doubts.append(reason)
-        return Verdict(tuple(self._evidence), tuple(doubts), tuple(self._spans), self._is_confirmed and not doubts)
+        evidence = list(self._evidence) or (self._nearest_line() if self._is_about_page else [])
+        return Verdict(tuple(evidence), tuple(doubts), tuple(self._spans), self._is_confirmed and not doubts)
 
     def has_claims(self, text: str) -> bool:
         return bool(self._claims(text))
@@ -88,7 +90,7 @@ class Checker:
 
     def _claims(self, text: str) -> list[Claim]:
         question, is_prose = self._question, bool(self.text) or len(text.split()) > 2
-        if question.wants_count and not self._is_about_page:
+        if question.wants_count and not (self._is_about_page and self._is_on_paper):
             return []
         claims = find_claims(text, self.text, with_names=self._is_about_page)
         is_counting = is_prose or not (self._is_about_page or question.is_about_print)
@@ -115,8 +117,10 @@ class Checker:
             is_name = question.wants_name and not re.search(r"\b[a-z]{2,}\b", core)
             claims = [whole] if is_name or self._print.matches(whole) else claims
         text = self._release(len(self._held), claims)
-        if len(claims) == 1:
+        if len(claims) == 1 and self._evidence and not self._is_about_chart:
             self._compare_with_label(*self._claimed[0])
+            if claims[0].value and not (self._is_confirmed or self._doubts):
+                self._require_subject(*self._claimed[0])
         return text
 
     def _checked(self, claim: Claim) -> str:
@@ -132,18 +136,20 @@ class Checker:
                 self._doubt(_not_found(claim, question), claim.text)
             return claim.text
         match = max(matches, key=self._fit)
-        is_respelled = claim.kind == "date" and question.is_plain  # so that the model never settles 03/04 by a guess
+        # A date stays as printed, so that the model never settles 03/04 by a guess.
+        is_respelled = claim.kind == "code" or (claim.kind == "date" and question.is_plain)
         text = match.text if is_respelled or not match.is_exact else claim.text
-        self._evidence |= dict.fromkeys(map(match.source.evidence, match.places))
-        if claim.value and max(each.confidence for each in matches) < _CLEAR_PRINT:
-            self._doubt(tr("The print of {figure} is unclear, so it may be misread.", figure=text), text)
+        for place in match.places:
+            is_bare = match.source.appearance != "chart" and not re.search(r"[^\W\d]{3}", place.text)
+            label = match.source.row_of(place) if is_bare else place.text  # a figure alone tells a listener little
+            self._evidence[replace(match.source.evidence(place), label=label)] = None
+        if claim.value and max(each.confidence for each in matches) < CLEAR_PRINT:
+            self._doubt(unclear(text), text)
         return text
 
     def _fit(self, match: Match) -> int:
         """How many words of the question, or of the sentence so far, stand beside it."""
-        page = match.source.page
-        rows = (row for row in page.rows if any(page.lines[index] in match.places for index in row))
-        beside = " ".join(page.lines[index].text for row in rows for index in row)
+        beside = " ".join(map(match.source.row_of, match.places))
         return len(set(terms_of(beside)) & {*self._question.terms, *terms_of(self.text[-60:])})
 
     def _compare_with_label(self, start: int, end: int) -> None:
@@ -160,7 +166,34 @@ class Checker:
             self._doubts[tr("Beside “{label}” the page has {value}.", label=labelled.label, value=other)] = None
             self._spans += [(start, end)] * ((start, end) not in self._spans)
 
-    def _beyond_print(self) -> str:
+    def _require_subject(self, start: int, end: int) -> None:
+        """Asked for something that the page does not have, the model gives another of its figures."""
+        printed = {term for source in self._print.sources for term in terms_of(source.text)}
+        subjects = self._question.subjects
+        if subjects and not any(is_among(term, printed) for word in subjects for term in terms_of(word)):
+            doubt = tr("The print does not mention “{words}”, so this may be another figure.", words=" ".join(subjects))
+            self._doubts[doubt] = None
+            self._spans.append((start, end))
+
+    def _nearest_line(self) -> list[Evidence]:
+        """For an answer with no claims: the line that has most of its words, if any has half."""
+        said = set(terms_of(self.text))
+        lines = [(source, line) for source in self._print.sources for line in source.page.lines]
+        shared = [len(said.intersection(terms_of(line.text))) for _, line in lines]
+        if (most := max(shared, default=0)) < max(2, len(said) / 2):
+            return []
+        source, line = lines[shared.index(most)]
+        return [source.evidence(line)]
+
+    @property
+    def _is_on_paper(self) -> bool:
+        return any(source.appearance != "mixed" for source in self._print.sources)
+
+    @property
+    def _is_about_chart(self) -> bool:
+        return any(source.appearance == "chart" for source in self._print.sources)
+
+    def _beyond_print(self, confidence: float) -> str:
         question = self._question
         if self._is_about_page and any(source.page.has_unread_script for source in self._sources):
             return UNREAD_SCRIPT
@@ -168,13 +201,19 @@ class Checker:
             return ""
         if question.is_worked_out:
             return tr("This takes arithmetic, which the model often gets wrong and I could not check.")
-        if question.is_comparison and not self._is_confirmed and (question.is_yes_or_no or not self._evidence):
+        if question.is_comparison and (question.is_yes_or_no or not self._evidence or confidence < _SURE_COMPARISON):
             return tr("This takes a comparison, which I could not check against the print.")
+        if self._is_about_chart and not self._evidence:
+            return tr("The model took this from the drawing, and I could not check it against the print.")
         return ""
 
     def _doubt(self, sentence: str, text: str) -> None:
         self._doubts[sentence] = None
         self._spans.append((len(self.text), len(self.text) + len(text)))
+
+
+def unclear(figure: str) -> str:
+    return tr("The print of {figure} is unclear, so it may be misread.", figure=figure)
 
 
 def _not_found(claim: Claim, question: Question) -> str:

@@ -17,8 +17,9 @@ Kind = Literal["figure", "date", "code", "name", "quotation"]
 _KINDS: dict[str, Kind] = {"date": "date", "code": "code"}
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s\"”<>]*[\w/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _QUOTATION = re.compile(r'(?<=["“])(?=[^\s.,])[^"“”\n]{2,300}?(?=[.,]?["”](?!\w))')
-_WORD = re.compile(r"[^\W\d_](?:[\w'’&.-]*\w)?")
+_WORD = re.compile(r"\b[^\W\d_](?:[\w'’&.-]*\w)?")
 _BETWEEN_NAMES = re.compile(r"\.? ?[()]? ?(?:(?:&|of|de|van|von) )?")
+_TITLE = re.compile(r"(?:\w\.)*\w|Mrs?|Ms|Dr|Prof|St|Co", re.IGNORECASE)  # whose full stop ends no sentence
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|\*\*)[\s*#\"“(-]*$")
 _LEAST_LIKENESS = 0.8  # of a misspelt name to the printed one
 _LEAST_DIGITS, _DIGITS_A_SLIP = 4, 8  # in a figure that is corrected; and for each slip after the first
@@ -77,7 +78,9 @@ def _names(text: str, before: str, taken: Sequence[Claim]) -> list[Claim]:
         if word[0][0].isupper() and not any(old.start < word.end() and word.start() < old.end for old in taken):
             last = runs[-1][-1] if runs else None
             gap = text[last.end() : word.start()] if last else ""
-            is_joined = last and _BETWEEN_NAMES.fullmatch(gap) and not (gap.startswith(".") and len(last[0]) > 3)
+            is_joined = (
+                last and _BETWEEN_NAMES.fullmatch(gap) and (not gap.startswith(".") or _TITLE.fullmatch(last[0]))
+            )
             runs += [[*runs.pop(), word]] if is_joined else [[word]]
     names = []
     for run in runs:
@@ -104,7 +107,7 @@ class PrintIndex:
         return [
             (value, source, place)
             for source, its_habits in zip(self.sources, habits, strict=True)
-            for place in (*source.page.lines, *source.page.codes)
+            for place in list[Line | Code]((*source.page.lines, *source.page.codes))
             for value in find_values(place.text, its_habits)
         ]
 
@@ -160,7 +163,8 @@ class PrintIndex:
                     and start + len(wanted) > without_last
                     and (is_there or (is_stem and not without_last))
                 ):
-                    yield Match(source, places, text, True)
+                    as_printed = re.search(re.escape(text), places[0].text, re.IGNORECASE)
+                    yield Match(source, places, as_printed[0] if as_printed else text, True)
                     break
                 start += len(word)
 

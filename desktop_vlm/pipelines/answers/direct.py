@@ -1,12 +1,14 @@
 """Questions that the print answers by itself, without the language model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from desktop_vlm.language import for_later
-from desktop_vlm.page import Line, TickBox
-from desktop_vlm.pipelines.answers.questions import Question, terms_of
+from desktop_vlm.page import Line, Table, TickBox
+from desktop_vlm.pipelines.answers.checking import CLEAR_PRINT, unclear
+from desktop_vlm.pipelines.answers.questions import Question, is_among, terms_of
 from desktop_vlm.pipelines.answers.sources import Source
 from desktop_vlm.pipelines.found import Found
 from desktop_vlm.pipelines.labels import SURE, look_up
@@ -37,15 +39,19 @@ def direct_answer(question: Question, sources: Sequence[Source]) -> Printed | No
         return answer
     if len({source.index for source in sources}) != 1:  # which of them is meant is for the model to say
         return None
+    if any(source.appearance == "chart" for source in sources):  # a figure there may stand beside another's label
+        return None
+    if not (question.is_comparison or question.is_yes_or_no) and (answer := _cell(question, sources)):
+        return answer
     pages = sorted((source.page for source in sources), key=lambda page: page.page)
     part = receipt_part(question.text)
     if part and (receipt := read_receipt(pages)) and (found := getattr(receipt, part)):
-        return printed(found, sources)
+        return _printed(found, sources)
     labelled = None if question.is_comparison else look_up(question.text, [source.page for source in sources])
-    return printed(labelled.found, sources) if labelled and labelled.score >= SURE else None
+    return _printed(labelled.found, sources) if labelled and labelled.score >= SURE else None
 
 
-def printed(found: Found, sources: Sequence[Source]) -> Printed:
+def _printed(found: Found[Any], sources: Sequence[Source]) -> Printed:
     source = next(source for source in sources if source.page is found.page)
     lines = [source.page.lines[index] for index in found.lines]
     text = ("Yes." if found.value else "No.") if isinstance(found.value, bool) else found.text
@@ -56,6 +62,36 @@ def printed(found: Found, sources: Sequence[Source]) -> Printed:
         tuple(found.doubts),
         confidence,
         ((0, len(text)),) * bool(found.doubts),
+    )
+
+
+def _cell(question: Question, sources: Sequence[Source]) -> Printed | None:
+    """Where the one row and the one column that the question names cross."""
+
+    def named(headings: Iterable[str]) -> list[int]:
+        terms = enumerate(map(terms_of, headings))
+        return [place for place, own in terms if place and own and all(is_among(each, question.terms) for each in own)]
+
+    found = [
+        (source, table, row, column)
+        for source in sources
+        for table in source.page.blocks
+        if isinstance(table, Table) and len(table.cells[0]) > 2
+        for row in named(cells[0] for cells in table.cells)
+        for column in named(table.cells[0])
+    ]
+    if len(found) != 1:
+        return None
+    [(source, table, row, column)] = found
+    page, label, heading, text = source.page, table.cells[row][0], table.cells[0][column], table.cells[row][column]
+    rows = ([page.lines[index] for index in each if index in table.lines] for each in page.rows)
+    beside = next((lines for lines in rows if lines and label.startswith(lines[0].text)), [])
+    if not (lines := [line for line in beside if line.text in (label, text)] or beside):
+        return None
+    empty = for_later("The table has nothing for {row} under {column}.", row=label, column=heading)
+    is_clear = (confidence := min(line.confidence for line in lines)) >= CLEAR_PRINT
+    return Printed(
+        text or empty, tuple(map(source.evidence, lines)), () if is_clear else (unclear(text or label),), confidence
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,9 +28,11 @@ _ALIKE = {
         "due owe owed owing payable outstanding",
         "pay paid payment",
         "quantity qty",
+        "delivery deliver delivered arrive arrives arrival",
     )
     for word in group.split()
 }
+_KINDS = "number code date day year time amount value figure price total percent percentage long"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese, which are matched in pairs
 _TERM = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W\d_{_UNSPACED}]+|\d+)")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|es|ed|(?<!s)s|e|y)$")
@@ -69,6 +72,15 @@ def terms_of(text: str) -> list[str]:
     return [_ENDING.sub("", _ALIKE.get(word, word)) for word in words if word not in _COMMON and word != "s"]
 
 
+def is_among(term: str, terms: Iterable[str]) -> bool:
+    """A word may be cut short, as "Tue" and "Exp" are."""
+    return any(
+        term == other
+        or (term.isalpha() and min(len(term), len(other)) > 2 and (term.startswith(other) or other.startswith(term)))
+        for other in terms
+    )
+
+
 @dataclass(frozen=True)
 class Question:
     typed: str
@@ -82,6 +94,13 @@ class Question:
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(() if self.is_open else terms_of(self.text))
+
+    @property
+    def subjects(self) -> list[str]:
+        """Its words, as typed, that say which thing it is about and not only what kind of value it wants."""
+        return [
+            word for word in re.findall(r"\w+", self.text) if set(terms_of(word)) & self.terms - set(terms_of(_KINDS))
+        ]
 
     @property
     def is_open(self) -> bool:

@@ -15,7 +15,7 @@ from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.page import Code, Line, Page
 from desktop_vlm.pictures.content import Print, amount_of_print
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.pipelines.answers.appearance import is_flat, is_only_print
+from desktop_vlm.pipelines.answers.appearance import Appearance, appearance_of, is_flat
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, best_pages
 from desktop_vlm.pipelines.read import read_page, stream_page
 from desktop_vlm.pipelines.reader import Reader
@@ -35,11 +35,18 @@ class Source:
 
     page: Page
     index: int  # of its picture, among the conversation's
-    is_only_print: bool  # as a letter is, and a chart or a photo is not
+    appearance: Appearance
 
     @cached_property
     def text(self) -> str:
         return self.page.text.replace("\t", " | ")
+
+    def row_of(self, found: Line | Code) -> str:
+        """With what stands beside it."""
+        rows = ([self.page.lines[index] for index in row] for row in self.page.rows)
+        return " ".join(
+            each.text for each in next((row for row in rows if any(line is found for line in row)), [found])
+        )
 
     def evidence(self, found: Line | Code) -> Evidence:
         box = (found.text, found.left, found.top, found.right, found.bottom)
@@ -146,7 +153,7 @@ class SourceReader:
 
     def _source(self, picture: Picture, page: Page, index: int) -> Source:
         self.tell(*page.notices)
-        return Source(page, index, bool(page.lines) and is_only_print(picture.image, page))
+        return Source(page, index, appearance_of(picture.image, page))
 
     def _how_to_get(self) -> str:
         return tr(
