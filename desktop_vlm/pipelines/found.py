@@ -1,15 +1,16 @@
 """A page as rows of text that still know where each character stands, and a value found in them."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from itertools import accumulate
 from typing import Generic, Literal, TypeVar
 
 from desktop_vlm.language import tr
-from desktop_vlm.page import Line, Page
+from desktop_vlm.page import Corners, Page, Point
 from desktop_vlm.pipelines.values import Habits, Value, find_values, habits_of
 from desktop_vlm.types import Evidence
 
@@ -21,7 +22,7 @@ LEGIBLE = 0.8  # the reader's confidence in a word's least certain character
 # What a reader makes of figures: letters for the digits of an amount or a date, and a space beside a decimal mark.
 _MISREAD = re.compile(
     r"(?:(?<![^\W_])|(?<=RM))(?=[OoIl.,/-]*\d)"
-    r"(?:[\dOoIl]{1,7}[.,][\dOoIl]{2}(?![\dO])|[\dOoIl]{1,4}([-/.])[\dOoIl]{1,2}\1(?:[\dOoIl]{4}|[\dOoIl]{2}))(?![a-z])"
+    r"(?:[\dOoIl]{1,4}([-/.])[\dOoIl]{1,2}\1(?:[\dOoIl]{4}|[\dOoIl]{2})|[\dOoIl]{1,7}[.,][\dOoIl]{2}(?![\dO]))(?![a-z])"
 )
 _DIGITS = str.maketrans("OoIl", "0011")
 _STRAY_SPACE = re.compile(r"(?<![\d.,/-])\d{1,6}(?:\. | [.,])\d\d(?=$| ?[A-Z*]{1,2}$)")
@@ -56,12 +57,17 @@ class Cell:
     start: int  # in the row's text
     left: float
     right: float
-    middle: float  # from the top
+    middle: float  # from the top, as if the page were level
     height: float
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def is_figure(self) -> bool:
+        """With no more than a currency or a tax code."""
+        return bool(re.fullmatch(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[A-Za-z]{0,3}", self.text))
 
     def overlap(self, other: "Cell") -> float:
         """The share of the narrower one that is in the other's column."""
@@ -76,6 +82,11 @@ class Row:
     page: Page
     cells: tuple[Cell, ...]
     habits: Habits
+
+    @classmethod
+    def of(cls, page: Page, cells: Sequence[Cell], habits: Habits) -> "Row":
+        starts = accumulate((len(cell.text) + 1 for cell in cells), initial=0)
+        return cls(page, tuple(replace(cell, start=start) for cell, start in zip(cells, starts, strict=False)), habits)
 
     @cached_property
     def text(self) -> str:
@@ -113,16 +124,20 @@ class Row:
 
 def rows_of(page: Page, habits: Habits | None = None) -> list[Row]:
     habits = habits or habits_of_pages([page])
+    corners = [_upright(line.corners, page.rotation) for line in page.lines]
+    slopes = sorted((y1 - y0) / (x1 - x0) for (x0, y0), (x1, y1), *_ in corners if x1 - x0 > 0.2) or [0]
     rows = []
     for indexes in page.rows or [(index,) for index in range(len(page.lines))]:
-        cells, start = [], 0
+        cells = []
         for index in indexes:
-            if text := " ".join(page.lines[index].text.split()):
-                text = _mended(text) if page.source == "ocr" else text
-                cells.append(Cell(index, text, start, *_place(page.lines[index], page.rotation)))
-                start += len(text) + 1
-        if cells:
-            rows.append(Row(page, tuple(cells), habits))
+            text = " ".join(page.lines[index].text.split())
+            xs, ys = zip(*corners[index], strict=True)
+            middle, height = (sum(ys) - slopes[len(slopes) // 2] * sum(xs)) / 4, abs(ys[2] + ys[3] - ys[0] - ys[1]) / 2
+            cells.append(
+                Cell(index, _mended(text) if page.source == "ocr" else text, 0, min(xs), max(xs), middle, height)
+            )
+        if cells := [cell for cell in cells if cell.text]:
+            rows.append(Row.of(page, cells, habits))
     return rows
 
 
@@ -159,9 +174,8 @@ def _mended(text: str) -> str:
     return _STRAY_SPACE.sub(lambda found: found[0].replace(" ", "", 1), text)
 
 
-def _place(line: Line, rotation: int) -> tuple[float, float, float, float]:
-    corners = list(line.corners)
+def _upright(corners: Corners, rotation: int) -> list[Point]:
+    points = list(corners)
     for _ in range(rotation // 90):
-        corners = [(1 - y, x) for x, y in corners]
-    xs, ys = zip(*corners, strict=True)
-    return min(xs), max(xs), sum(ys) / 4, abs(ys[2] + ys[3] - ys[0] - ys[1]) / 2
+        points = [(1 - y, x) for x, y in points]
+    return points

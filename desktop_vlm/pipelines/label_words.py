@@ -47,6 +47,8 @@ _PHRASES = (
     (r"\b(?:pay(?:ment)?|payable|reply|respond) (?:is )?(?:due|by|before)\b", "due"),
     (r"\b(?:best before|use by|valid (?:to|through|thru|until))\b", "expiry"),
     (r"\bp\.? ?o\b\.?(?! ?box)", "purchase order"),
+    (r"^to\W*$|^to ?:|^who\b.*\b(?:addressed|sent) to\W*$", "recipient "),
+    (r"^from\W*$|^from ?:|^who\b.*\b(?:from\W*$|sent\b.*)", "sender "),
     (r"\bd\.o\.b\b", "dob"),
     (r"\bsub\W?total", "subtotal"),
     (r"\be-mail", "email"),

@@ -15,7 +15,7 @@ from desktop_vlm.pipelines.label_words import Asked, words_of
 from desktop_vlm.pipelines.receipts.questions import is_yes_or_no, question_in
 from desktop_vlm.pipelines.values import Value, folded, same_value
 
-_Wanted = Literal[FieldType, "identifier", "time", "when"]
+_Wanted = Literal[FieldType, "identifier", "count", "time", "when"]
 
 SURE = 0.8  # the label has every word that matters in the question, and none that makes it another thing's
 RIVALLED = 0.75  # as that, but another label matches as well and has another value
@@ -67,7 +67,7 @@ def _wanted(question: str, asked: Asked, type: FieldType | None) -> _Wanted:
         ("date", "date" in asked.words),
         ("time", "time" in asked.words),
         ("when", plain.startswith("when")),
-        ("number", plain.startswith("how many")),
+        ("count", plain.startswith("how many")),
         ("money", plain.startswith("how much") or asked.words & {"amount", "total", "subtotal", "balanc"}),
     )
     return type or next((wanted for wanted, sign in signs if sign), "text")
@@ -146,6 +146,8 @@ def _values_of(
     row = rows[place]
     label = row.text[span[0] : span[1]].strip()
     score = asked.score(label) * (1 if is_marked or wanted == "identifier" else 0.7)
+    if wanted == "count" and not re.search(r"(?i)s\b|people|children|qty|count|total", label):  # as "Room 12"
+        score *= 0.5
     leader = _LEADER.match(row.text, span[1], cell.end)
     if leader and leader.end() < cell.end:
         if found := _value_at(row, leader.end(), wanted, cell):
@@ -154,7 +156,7 @@ def _values_of(
     beside = [each for each in row.cells if each.start > cell.start and re.search(r"[^\W_]", each.text)]
     is_heading = len(row.cells) > 2 and not re.search(r"[\d:]", row.text)
     if beside and not is_heading and not _OWN_LABEL.match(beside[0].text):
-        columns = beside if all(map(_is_figure, beside)) and len(beside) > 1 else beside[:1]
+        columns = beside if all(each.is_figure for each in beside) and len(beside) > 1 else beside[:1]
         founds = [(each, _value_at(row, each.start, wanted, cell)) for each in columns]
         for each, found in founds:
             named = f"{label} {_heading_of(rows, place, each)}".strip()
@@ -174,12 +176,8 @@ def _values_of(
         is_column = is_heading and further and len(rows[place + 2].cells) == len(row.cells)
         is_sure = not is_column and (":" in cell.text or is_heading or bool(beside))
     else:
-        is_sure = not further or not _is_figure(further)  # or else it heads a column of them
-    yield Labelled(_continued(found, rows, place + 1, under, asked), label, score * (0.95 if is_sure else 0.7))
-
-
-def _is_figure(cell: Cell) -> bool:
-    return bool(re.fullmatch(r"\W*[A-Za-z]{0,3}\W*\d[\d\W]*[A-Za-z]{0,3}", cell.text))
+        is_sure = not further or not further.is_figure  # or else it heads a column of them
+    yield Labelled(_continued(found, rows, place + 1, under, asked), label, score * (0.95 if is_sure else 0.5))
 
 
 def _heading_of(rows: Sequence[Row], place: int, cell: Cell) -> str:
@@ -190,7 +188,7 @@ def _heading_of(rows: Sequence[Row], place: int, cell: Cell) -> str:
         if len(row.cells) < 2:
             break
         heading = over.text if over.overlap(cell) > 0.3 else heading
-        if heading and not _is_figure(over):
+        if heading and not over.is_figure:
             break
     return heading
 
@@ -239,7 +237,7 @@ def _value_at(row: Row, start: int, wanted: _Wanted, label: Cell) -> Found[Typed
             first = next((each for each in row.values if each.kind == "time" and start <= each.start < cell.end), None)
         elif not first or len(re.findall(r"[^\W\d_]+", row.text[start : first.start])) > (wanted in ("date", "when")):
             return None
-        value = first and typed(first, wanted)
+        value = typed(first, wanted) if first else None
         if not first or value is None:
             return None
         start, text, ambiguity = first.start, figure_of(first), ambiguity_of(first)
@@ -253,7 +251,7 @@ def typed(value: Value, wanted: _Wanted) -> Typed | None:
     """Its likeliest reading, if it is of the type."""
     reading = value.value
     if isinstance(reading, Decimal):
-        return reading if wanted in ("number", "money") else None
+        return reading if wanted in ("number", "count", "money") else None
     if isinstance(reading, date):
         return reading if wanted in ("date", "when") else None
     if isinstance(reading, time):

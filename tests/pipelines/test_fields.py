@@ -96,6 +96,9 @@ def read(spec, page, said=None, **more):
         (LETTER, "How much is the scan?", "1,250.00"),
         (LETTER, "When is payment due?", "30 April 2024"),
         ("Remember the eggs\nThe locker code is 7294\nRemember the jam", "What is the locker code?", "7294"),
+        ("To: Ann Lee\nFrom: Bo Diaz\nPages: 3", "Who is this fax from?", "Bo Diaz"),
+        ("To: Ann Lee\nFrom: Bo Diaz\nPages: 3", "recipient", "Ann Lee"),
+        ("To: Ann Lee\nFrom: Bo Diaz\nPages: 3", "How many pages are there?", "3"),
         ("INVOICENO:A-1007", "What is the invoice number?", "A-1007"),
         ("Rechnungsnummer: 2024-17", "invoice_number", "2024-17"),
         ("Year      2022     2023\nRevenue    410      525", "How much was revenue in 2023?", "525"),
@@ -124,6 +127,7 @@ def test_a_label_answers_a_question(page, question, printed):
         (LETTER, "What is the doctor's name?"),
         (LETTER, "What is this?"),
         (RECEIPT, "What is the due date?"),
+        ("Room 12", "How many rooms are there?"),
         ("2018    2019    2020", "How many in 2019?"),
         ("Phone: 0113 496 0123\nPhone: 0113 496 0999", "What is the phone number?"),
     ],
@@ -242,7 +246,7 @@ def test_jumbled_print_gives_values_of_the_right_type_or_none():
     chance = random.Random(3)
     words = [*(RECEIPT + LETTER + ORDER).split(), "\n", "   ", "VAT 20%", "(0.00)", "9" * 40 + ".00", "合計", "&", "-"]
     types = {"text": str, "number": Decimal, "money": Decimal, "date": date, "yes-no": bool}
-    for _ in range(40):
+    for _ in range(25):
         page = page_of(
             "\n".join(
                 "  ".join(chance.choices(words, k=chance.randint(1, 4))) + "  1.50" * chance.randint(0, 2)

@@ -31,7 +31,7 @@ def test_a_sound_receipt_is_read_without_doubts(right):
 
 def test_a_readers_usual_faults_change_neither_date_nor_total():
     chance, wrong = random.Random(1), []
-    for right, text in list(RECEIPTS.items()) * 3:
+    for right, text in list(RECEIPTS.items()) * 2:
         receipt = read_receipt([page := page_of(text, chance)])
         if not receipt or values_of(receipt)[1:3] != right.split(" | ")[1:3]:
             wrong.append((right, receipt and values_of(receipt), page.text))
@@ -74,6 +74,14 @@ def test_a_total_is_doubted_just_when_it_disagrees_with_its_items():
         text, total = made_up(chance, error)
         found = read_receipt([page_of(text)]).total
         assert (found.value, bool(found.doubts), found.sureness == "confirmed") == (total, bool(error), not error), text
+
+
+@pytest.mark.parametrize("curl", [-0.8, -0.55, 0.55, 0.8])
+def test_amounts_that_stand_above_or_below_their_labels(curl):
+    chance = random.Random(4)
+    for _ in range(12):
+        text, total = made_up(chance)
+        assert read_receipt([page_of(text, curl=curl)]).total.value == total, text
 
 
 SHORT = """

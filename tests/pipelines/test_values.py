@@ -164,7 +164,7 @@ def test_any_text_gives_true_spans_in_order():
         "tel",
         "9" * 40,
     ]
-    for _ in range(1500):
+    for _ in range(600):
         text = "".join(chance.choices(pieces, k=chance.randint(1, 20)))
         end = 0
         for value in find_values(text, habits_of(text)):

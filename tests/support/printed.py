@@ -9,11 +9,11 @@ from desktop_vlm.pipelines.layout import page_of_lines
 _WIDTH, _HEIGHT, _PITCH = 12, 22, 28  # pixels of a character, and from one row to the next
 
 
-def page_of(text, chance=None, unclear=()):
+def page_of(text, chance=None, unclear=(), curl=0):
     """Two spaces or more part a row's lines, and a row that starts with ^ is in large print.
 
     With a `chance`, spaces are lost, letters and digits are mistaken for each other, and the page is askew.
-    Words in `unclear` are read with little confidence.
+    Words in `unclear` are read with little confidence. `curl` is the share of a row by which the last amounts drop.
     """
     rows = text.strip("\n").split("\n")
     size = (_WIDTH * (max(map(len, rows)) + 16), _PITCH * (len(rows) + 8))
@@ -31,6 +31,7 @@ def page_of(text, chance=None, unclear=()):
         height = _HEIGHT * (1.5 if row.startswith("^") else 1)
         for cell in re.finditer(r"\S+(?: \S+)*", re.sub(r"^\^", " ", row)):
             middle = _PITCH * (place + 4) + (chance.uniform(-2, 2) if chance else 0)
+            middle += curl * _PITCH * bool(cell.start() > 12 and re.fullmatch(r"\D{0,3}\d+[.,]\d\d", cell[0]))
             read = _misread(cell[0], chance) if chance else cell[0]
             scale = len(cell[0]) / len(read)
             words = tuple(

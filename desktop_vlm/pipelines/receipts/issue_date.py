@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 
 from desktop_vlm.language import tr
-from desktop_vlm.pipelines.found import Found, Row, ambiguity_of
+from desktop_vlm.pipelines.found import Found, Row, Sureness, ambiguity_of
 from desktop_vlm.pipelines.values import Value, folded
 
 # These are sought in a label's folded words, which may have run together.
@@ -29,7 +29,8 @@ _OTHER = re.compile(
     r"|jusqu|\bavant\b|vencim|caduc|scadenz|\bentro\b|verval|\btermin\b|forfall|\btempo\b|sebelum|luput|期限|有效"
 )
 _SECONDARY = re.compile(
-    r"deliver|ship|check ?(?:in|out)|arriv|depart|entry|service|liefer|leistung|livraison|entrega|\bp ?o ?date|lever"
+    r"deliver|ship|check ?(?:in|out)|arriv|reise|depart|entry|service"
+    r"|liefer|leistung|livraison|entrega|\bp ?o ?date|lever"
 )
 _LESSER = re.compile(r"order|print|paid|payment|bestell|commande|pedido")  # than the issue's, if both are there
 _RANGE = r"\s*(?:[-–~]|to|bis|au|al|t/m)\s*"
@@ -59,7 +60,7 @@ def find_issue_date(rows: Sequence[Row]) -> Found[date] | None:
         doubts.append(tr("The date could be {first} or {second}.", first=value.text, second=rival.text))
     elif score < -0.8:
         doubts.append(tr("{printed} may not be the date of this receipt.", printed=value.text))
-    sureness = "labelled" if score >= 1.5 else "guessed"
+    sureness: Sureness = "labelled" if score >= 1.5 else "guessed"
     return Found(value.text, day, row.page, lines, sureness, tuple(doubts), ambiguity_of(value))
 
 

@@ -36,10 +36,11 @@ _TITLE = re.compile(
     r"|quittung|kassenbon|kassenbeleg|beleg|kundenbeleg|facture|factura|simplificada|ticket|de caisse|fattura|scontrino"
     r"|documento|commerciale|factuur|kassabon|kvitto|recibo|resit|invois|cukai|paragon|fiskalny|領収[書証])[\W\d]*)+"
 )
-_IN_TITLE = re.compile(r"invoice|receipt|rechnung|factur[ae]\b|fattura|factuur|\bcopy\b")
+_IN_TITLE = r"invoice|receipt|rechnung|factur[ae]\b|fattura|factuur|\bcopy\b"
+_OTHER_LABEL = re.compile(rf"{_IN_TITLE}|^(?:date|time)$|\b(?:no|nr|id|reg|gst|vat|abn)\b\W*\w*\d{{3}}")
 _GREETING = re.compile(
     r"thank|welcome|willkommen|vielen dank|bienven|benvenut|welkom|merci|gracias|grazie|selamat|terima kasih|please"
-    r"|feedback|survey|chance to|\bsave money|live better|open (?:daily|\d)|opening hours|licensee|formerly|franchis"
+    r"|feedback|survey|chance to|\bsave money|open (?:daily|\d)|opening hours|licensee|formerly|franchis"
     r"|member of|subsidiary"
 )
 _LEAD = re.compile(
@@ -78,6 +79,7 @@ class _Name:
     place: int
     start: int  # in its cell
     end: int
+    size: float  # beside the page's usual print
 
     @property
     def text(self) -> str:
@@ -105,7 +107,7 @@ def find_shop(rows: Sequence[Row], first_amount: int) -> Found[str] | None:
     text = _mended(text) if best.row.page.source == "ocr" else text
     spans = [(part.row, part.cell.start + part.start, part.cell.start + part.end) for part in parts]
     is_unclear = any(row.confidence(start, end) < _LEGIBLE for row, start, end in spans)
-    doubts = [tr("“{words}” is hard to read.", words=text)] if is_unclear else []
+    doubts = [tr("“{words}” is hard to read.", words=text)] if is_unclear or re.search(r"[_|~^\\]", text) else []
     is_marked = bool(_LEGAL_FORM.search(folded(text))) or scores.get(best, 0) >= 4
     rivals = [name for name in names if name not in parts and scores[name] > scores.get(best, 9) - 0.7]
     if rivals and not set(rivals[0].words) <= set(best.words):
@@ -125,11 +127,9 @@ def _name_in(rows: Sequence[Row], place: int, cell: Cell) -> _Name | None:
         start += second.end()
     if forms := list(_LEGAL_FORM.finditer(plain, start)):
         end = forms[-1].end()
-    elif (number := _REGISTRATION.search(plain, start)) and (
-        number[0][0] in "(<[" or re.search(r"\d\W*[a-z]", number[0])
-    ):
+    elif (number := _REGISTRATION.search(plain, start)) and re.search(r"^[(<\[]|\d\W*[a-z]", number[0]):
         end = number.start()
-    elif separator := re.search(r" [·•|] ", plain):
+    elif separator := re.search(r" [·•|] | ?# ?\d+$", plain):
         end = separator.start()
     end = start + len(plain[start:end].rstrip(" *-=~_,:!#"))
     name = plain[start:end]
@@ -138,20 +138,20 @@ def _name_in(rows: Sequence[Row], place: int, cell: Cell) -> _Name | None:
         return None
     if ":" in name or _is_addressee(rows, place, cell) or (_CONTACT.search(name) and place):
         return None
-    values = [each for each in rows[place].values if cell.start + start <= each.start < cell.start + end]
-    meaning = meaning_of(name)
-    is_label = meaning.share > 0.9 and meaning.has("total", "count", "heading", "amount", "tax", "sub", "paid")
-    is_numbered = (
-        re.search(r"\b(?:no|nr|id|reg|gst|vat|abn)\b\W*\w*\d{3}", name)
-        or name in ("date", "time")
-        or _IN_TITLE.search(name)
+    has_value = any(
+        cell.start + start <= each.start < cell.start + end and each.kind in ("date", "time", "phone", "money")
+        for each in rows[place].values
     )
-    is_other = is_label or is_numbered or any(each.kind in ("date", "time", "phone", "money") for each in values)
-    return (
-        None
-        if not forms and (is_other or _is_address(cell.text[start:end]))
-        else _Name(rows[place], cell, place, start, end)
-    )
+    if not forms and (has_value or _is_label(name) or _is_address(cell.text[start:end])):
+        return None
+    heights = sorted(each.height for row in rows for each in row.cells)
+    return _Name(rows[place], cell, place, start, end, cell.height / max(heights[len(heights) // 2], 1e-6))
+
+
+def _is_label(plain: str) -> bool:
+    meaning = meaning_of(plain)
+    is_of_amounts = meaning.share > 0.9 and meaning.has("total", "count", "heading", "amount", "tax", "sub", "paid")
+    return is_of_amounts or bool(_OTHER_LABEL.search(plain))
 
 
 def _is_address(text: str) -> bool:
@@ -173,10 +173,8 @@ def _score(name: _Name, rows: Sequence[Row], first: int) -> float:
     below = [
         each.text for row in rows[name.place + 1 : name.place + 4] for each in row.cells if each.overlap(cell) > 0.2
     ]
-    heights = sorted(each.height for row in rows for each in row.cells)
-    size = cell.height / max(heights[len(heights) // 2], 1e-6)
     letters = sum(map(str.isalpha, plain))
-    score = 1.5 - 0.3 * (name.place - first) - 0.1 * first + 2 * min(max(size - 1, -0.3), 0.8)
+    score = 1.5 - 0.3 * (name.place - first) - 0.1 * first + 2 * min(max(name.size - 1, -0.3), 0.8)
     score += 5 * bool(_LEGAL_FORM.search(plain)) + bool(set(name.words) & _trades() - {"and", "the", "m"})
     rest = folded(cell.text[name.end :])
     if _REGISTRATION.search(rest) or (below and _REGISTRATION.fullmatch(folded(below[0]))):
@@ -185,7 +183,8 @@ def _score(name: _Name, rows: Sequence[Row], first: int) -> float:
     score += 2 * (name.start > 3)  # "Welcome to", "Sold by"
     domains = "".join(folded(row.text) for row in rows if _CONTACT.search(folded(row.text)))
     score += letters > 3 and "".join(name.words)[:8] in domains
-    score -= 4.5 * any(_is_address(text) or _CONTACT.search(folded(text)) for text in above)
+    if any(_is_address(text) or _CONTACT.search(folded(text)) for text in above):  # the issuer has been named
+        score -= 4.5 + 2.5 * any(re.search(_IN_TITLE, folded(text)) for text in above)
     score -= 2.5 * (name.text.islower() and not _LEGAL_FORM.search(plain))  # as a name written on by hand is read
     score -= 3 * bool(re.match(_HAN, plain) and sum(row.text.isascii() for row in rows) > 0.7 * len(rows))
     score -= 3 * max(0, 0.9 - name.row.confidence(cell.start + name.start, cell.start + name.end))
@@ -225,19 +224,17 @@ def _runs_on(first: _Name, second: _Name, rest: str) -> bool:
     if own & set(first.words) - {"the", "and"} or second.place - first.place > 1:
         return False
     is_wrapped = has_form and len(first.text) > max(len(second.text), 17) and len(own - _trades()) == 1
-    return is_alike and (own <= _trades() or is_wrapped)
+    is_one_heading = not has_form and min(first.size, second.size) > 1.3 and abs(first.size / second.size - 1) < 0.12
+    return is_alike and (own <= _trades() or is_wrapped or is_one_heading)
 
 
 def _mended(name: str) -> str:
     """Of a reader's slips that no name would have."""
     name = re.sub(r"(?<=[A-Z]{2})0(?=[A-Z])|(?<=[A-Z])0(?=[A-Z]{2})", "O", name)
-    return re.sub(
-        rf"(?i){_SDN_BHD}(?=\.?$)", lambda found: _cased("Sdn" + found["gap"].replace(",", ".") + "Bhd", found[0]), name
-    )
-
-
-def _cased(text: str, like: str) -> str:
-    return text.upper() if like.isupper() else text
+    if form := re.search(rf"(?i){_SDN_BHD}(?=\.?$)", name):
+        spelled = f"Sdn{form['gap'].replace(',', '.')}Bhd"
+        name = name[: form.start()] + (spelled.upper() if form[0].isupper() else spelled) + name[form.end() :]
+    return name
 
 
 def _trades() -> set[str]:

@@ -80,8 +80,10 @@ class Sums:
 
     def is_sum_of_subtotals(self, total: Decimal) -> bool:
         """As where each rate of tax has its own."""
-        parts = [each.amount for each in self.having("subtotal", "total")[-_MOST_TERMS:] if 0 < each.amount < total]
-        return any(total - first - second in self.adjustments for first, second in combinations(parts, 2))
+        parts = [
+            each.amount for each in self.having("subtotal", "total")[-_MOST_TERMS:] if each.amount not in (0, total)
+        ]
+        return any(total - one - other in self.adjustments for one, other in combinations(dict.fromkeys(parts), 2))
 
     @cached_property
     def items(self) -> list[Entry]:
@@ -148,7 +150,7 @@ class Sums:
         bare = (self.rows[place] for place in range(start.place, total.place) if place not in priced)
         if any(meaning_of(row.text).has(*_SIGNS) or _ends_in_misread(row, total) for row in bare):
             return False
-        is_known = all(each.role != "item" or each is start for each in between)
+        is_known = all(each.role not in ("item", "paid", "change") or each is start for each in between)
         return is_known and all(each.confidence >= _CLEAR and each.has_decimals for each in between)
 
     def _is_aside(self, entry: Entry) -> bool:
@@ -190,7 +192,5 @@ def _times_quantity(entry: Entry) -> Decimal:
 def _multiplies(entry: Entry) -> bool:
     """Whether the last of several amounts is a quantity times a price, and so surely the row's sum."""
     numbers = _numbers(entry)
-    products = {
-        (first * second).quantize(CENT) for first in (1, *numbers) for second in numbers if first < 10**6 > second
-    }
-    return len(entry.figures) == 1 or entry.amount in products
+    products = (first * second for first in (Decimal(1), *numbers) for second in numbers)
+    return len(entry.figures) == 1 or any(abs(product - entry.amount) <= CENT for product in products)

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from itertools import product
+from typing import NamedTuple
 
 from desktop_vlm.language import tr
 from desktop_vlm.pipelines.found import LEGIBLE, Found, Sureness, ambiguity_of, figure_of
@@ -12,7 +13,13 @@ _LABELLED = 3  # the least weight of a label that names the total
 _MOST_CANDIDATES = 60
 
 
-def find_total(sums: Sums) -> tuple[Entry, Found[Decimal]] | None:
+class Total(NamedTuple):
+    found: Found[Decimal]
+    entry: Entry
+    score: float  # of its label, and of the arithmetic that bears it out
+
+
+def find_total(sums: Sums) -> Total | None:
     by_amount: dict[Decimal, list[Entry]] = {}
     for entry in sorted(sums.entries, key=lambda entry: (-_weight(entry, sums), -entry.place))[:_MOST_CANDIDATES]:
         is_step = entry.role in ("tax", "discount", "extra", "rounding", "step", "change", "other")
@@ -41,7 +48,8 @@ def find_total(sums: Sums) -> tuple[Entry, Found[Decimal]] | None:
         total, printed = abs(total), printed.strip("-")
     sureness = "confirmed" if is_confirmed and not any(doubts) else sureness
     doubted = tuple(filter(None, doubts))
-    return best, Found(printed, total, best.row.page, best.lines, sureness, doubted, ambiguity_of(best.figure))
+    found = Found(printed, total, best.row.page, best.lines, sureness, doubted, ambiguity_of(best.figure))
+    return Total(found, best, scores[best])
 
 
 def find_due(sums: Sums, total: Found[Decimal]) -> Found[Decimal]:

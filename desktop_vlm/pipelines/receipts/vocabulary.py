@@ -8,12 +8,12 @@ from desktop_vlm.pipelines.values import folded
 
 # By meaning. A phrase is written without its spaces. A word may stand under several.
 _WORDS = {
-    "total": """total totals totale totaal totalt totali totaux ttl tot summe gesamt gesamtbetrag gesamtpreis suma
-        summa razem celkem összesen yhteensä ialt toplam jumlah jum итого итог всего сума разом σύνολο 合计 合計
-        总计 總計 总额 總額 总金额 합계 총액 お会計 รวม tổng tổngcộng endbetrag endsumme rechnungsbetrag
-        factuurbedrag ukupno skupaj spolu""",
+    "total": """total charged totals totale totaal totalt totali totaux ttl tot summe gesamt gesamtbetrag
+        gesamtpreis suma summa razem celkem összesen yhteensä ialt toplam jumlah jum итого итог всего сума разом
+        σύνολο 合计 合計 总计 總計 总额 總額 总金额 합계 총액 お会計 รวม tổng tổngcộng endbetrag endsumme
+        rechnungsbetrag factuurbedrag ukupno skupaj spolu""",
     "amount": """amount amt amnt amaun betrag montant importe importo valor bedrag belopp beløb beløp sum sale
-        sales purchase kwota 金额 金額 금액 charges fare brutto bruto""",
+        sales purchase kwota 金额 金額 금액 charges brutto bruto""",
     "final": "grand final complessivo endbetrag endsumme rechnungsbetrag general geral genel besar nett keseluruhan",
     "payable": """payable topay due zuzahlen zuzahlender zahlbetrag àpayer apagar dapagare tebetalen attbetala
         åbetale atbetale dozapłaty kúhradě maksettava fizetendő deplată ödenecek коплате πληρωτέο owing owed

@@ -30,7 +30,7 @@ _COUNTRIES = {
         r"|(?i:united kingdom)|\bGB ?\d{3}"
     ),
     Custom("USD", "mdy", "."): (
-        rf"[A-Za-z][,.]? ?(?<![A-Z])(?:{US_STATES})[,.]? ?\d{{5}}(?:-\d{{4}})?(?![\w.,])"
+        rf"[A-Za-z][,.]? ?(?<![A-Z])(?:{US_STATES})[,.]?\s?\d{{5}}(?:-\d{{4}})?(?![\w.,])"
         r"|\bU\.?S\.?A\b|(?i:united states)"
     ),
     Custom("CAD", None, ""): r"\b[ABCEGHJ-NPRSTVXY]\d[A-Z] ?\d[A-Z]\d\b|\b(?:HST|PST|TVQ|TPS)\b|\.ca\b|Canada(?! Dry)",
