@@ -17,7 +17,7 @@ Detector = Callable[[Pixels], Floats]  # for each pixel, the probability that it
 Points = NDArray[np.float64]  # [..., 2]: x and y
 
 _STRIDE = 32  # the detector's sides are multiples of this
-_TILE_PIXELS = 1_000_000  # bounds its memory
+_TILE_PIXELS = 640_000  # each takes 250 bytes in the detector
 _OVERLAP = 64  # pixels on either side of a seam between tiles
 _PLAIN = 14  # levels between the darkest and the lightest pixel of a square with nothing on it
 _THRESHOLD = 0.3

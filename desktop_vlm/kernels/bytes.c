@@ -76,14 +76,6 @@ INLINE void write_halves(const Floats x[VECTORS], Block *block) {
     }
 }
 
-INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
-
-// The tanh form, as (1 + tanh(u)) / 2 is sigmoid(2u).
-INLINE Floats gelu(Floats x) {
-    const float twice = 1.59576912f; // 2 * sqrt(2 / pi)
-    return times_sigmoid(x, x * fused(x * x, all(twice * 0.044715f), all(twice)));
-}
-
 static float mean_of(const float *row, int64_t width) {
     Floats sum = all(0);
     for (int64_t at = 0; at < width; at += 8) sum += load_some(row + at, width - at);
@@ -113,8 +105,6 @@ void to_bytes(const float *row, int64_t width, const Prelude *prelude, bool for_
             if (prelude->kind == NORM) {
                 x[i] = (x[i] - all(mean)) * all(1 / spread) * load_some(gain + at, left);
                 if (shift) x[i] += load_some(shift + at, left);
-            } else if (prelude->kind == GELU) {
-                x[i] = gelu(x[i]);
             } else if (prelude->kind == GATE) {
                 x[i] = times_sigmoid(x[i], x[i]) * load_some(row + width + at, left);
             }

@@ -24,7 +24,7 @@ typedef struct {
     Measure measures[2]; // one for all of it; or, to meet weights in nibbles, one for each half
 } Block;
 
-// What is done to a row first.
+// What is done to a row first. A GELU is left to linear.c.
 typedef struct {
     enum { NOTHING, NORM, GELU, GATE } kind; // a gated row is twice as wide: silu(first half) * second half
     const float *gain, *shift;               // a norm's; an RMS norm has no shift

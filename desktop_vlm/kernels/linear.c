@@ -14,6 +14,7 @@ enum {
     STEPS = BLOCK / 4,
     BAND = 96 / GROUP,      // groups that share the same weights in one task; they stay in the second-level cache
     TASK_WEIGHTS = 1 << 17, // bytes
+    STRETCH = 8 * BLOCK,    // inputs that are activated together
 };
 
 typedef struct {
@@ -26,12 +27,24 @@ typedef struct {
     int64_t rows, inputs, outputs, blocks, groups, panel_bytes, outputs_a_task;
 } Job;
 
+// In a loop of its own, a GELU runs in the widest registers, and no step waits for the one before.
+static void convert_activated(const Job *job, const float *row, Block *blocks) {
+    float activated[STRETCH];
+    for (int64_t start = 0; start < job->inputs; start += STRETCH, blocks += STRETCH / BLOCK * GROUP) {
+        const int64_t count = least(STRETCH, job->inputs - start);
+        for (int64_t at = 0; at < count; at += LANES)
+            store(activated + at, gelu(load_some(row + start + at, count - at)));
+        to_bytes(activated, count, &job->prelude, job->factors, blocks, GROUP);
+    }
+}
+
 static void convert_group(void *shared, size_t group) {
     const Job *job = shared;
     const int64_t width = job->inputs * (job->prelude.kind == GATE ? 2 : 1);
     Block *blocks = job->bytes + group * job->blocks * GROUP;
     for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++, blocks++)
-        to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks, GROUP);
+        if (job->prelude.kind == GELU) convert_activated(job, job->x + row * width, blocks);
+        else to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks, GROUP);
 }
 
 INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {

@@ -110,3 +110,11 @@ INLINE Floats power_of_two(Floats x, int fine) {
 INLINE Floats exponential(Floats x) {
     return power_of_two(INTRINSIC(min_ps)(all(80), greater(all(-80), x * all(LOG2_E))), 1);
 }
+
+INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
+
+// The tanh form, as (1 + tanh(u)) / 2 is sigmoid(2u).
+INLINE Floats gelu(Floats x) {
+    const float twice = 1.59576912f; // 2 * sqrt(2 / pi)
+    return times_sigmoid(x, x * fused(x * x, all(twice * 0.044715f), all(twice)));
+}

@@ -176,8 +176,11 @@ def open_specialist(unit: str, folder: Path, target: Target, is_parallel: bool, 
     model = _core().read_model(folder / GRAPH_FILE)
     if unit != "CPU":
         return ParallelProgram(_compile(model, unit, True, compiled), folder.name)
+    # Inputs come in ever new shapes, and the kernels that it would keep for each add up to hundreds of megabytes.
     streams = system.cores() if is_parallel else 1
-    return ParallelProgram(_compile(model, unit, True, None, NUM_STREAMS=streams), folder.name)
+    return ParallelProgram(
+        _compile(model, unit, True, None, NUM_STREAMS=streams, CPU_RUNTIME_CACHE_CAPACITY=0), folder.name
+    )
 
 
 def _make_stateful(model: Any, pasts: list[str]) -> None:
