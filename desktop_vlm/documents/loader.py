@@ -1,9 +1,7 @@
 """The one loader of pages: a picture, a PDF or a TIFF of several pages, drawn one page at a time."""
 
-import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -65,14 +63,6 @@ def thumbnail(source: Source, side: int = 256, password: str = "") -> Image.Imag
     """Of a picture, or of the first page."""
     found = _open(source, name_of(source), password, Cancel(), is_pdf_only=True)
     return found.small_page(1, side, Cancel()) if isinstance(found, PagedFile) else loader.thumbnail(found, side)
-
-
-def is_document(source: str | bytes) -> bool:
-    """Whether it is a PDF or a TIFF, by a look at its start."""
-    if isinstance(source, bytes) or os.path.isfile(source):  # noqa: PTH113  (a pipe can be read only once)
-        with suppress(PictureError), opened(source, name := name_of(source)) as file:
-            return kind_of(file, name) is not None
-    return False
 
 
 def page_numbers(picture: Picture) -> tuple[int, ...]:

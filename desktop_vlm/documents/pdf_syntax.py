@@ -87,12 +87,16 @@ class SavedPage:
     """A PDF of one page, as PDFium saves it. Anything else raises ValueError or RecursionError."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._objects = data, dict[Ref, Value]()
-        self._at: int = first.start() if (first := _OBJECT.search(data)) else 0
+        self._data, self._objects, self._at = (
+            data,
+            dict[Ref, Value](),
+            first.start() if (first := _OBJECT.search(data)) else 0,
+        )
         while found := self._take(_OBJECT):
             value = self._value()
             if self._take(_STREAM):
-                start, self._at = self._at, self._at + int(value["Length"])
+                start = self._at
+                self._at += int(value["Length"])
                 value = Stream(value, data[start : self._at])
             if not self._take(_END):
                 raise ValueError("an object does not end")

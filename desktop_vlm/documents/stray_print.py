@@ -15,16 +15,18 @@ _GAP = 14  # pixels between the edges of one word, at the most
 _LEAST_EDGES = 4  # along a row of pixels: two strokes
 _HEIGHTS = (4, 40)  # in pixels. Larger print is found in a reduced picture
 _LEAST_SHAPE = 0.33  # the share of its contrast that level and upright rules cannot account for
+# The least length of a word in heights, and of edges to a height. Sideways print is rarer, so more is asked of it.
+_LEVEL, _SIDEWAYS = (1.9, 1.5), (3.0, 3.2)
 _REDUCTION = 3
 _MARGIN = 40  # pixels of a page's white border that are kept
 
 
-def has_print(grey: Grey) -> bool:
+def has_print(grey: Grey, may_be_sideways: bool) -> bool:
     rows, columns = np.flatnonzero(grey.min(axis=1) < 255), np.flatnonzero(grey.min(axis=0) < 255)
     if not len(rows):
         return False
     grey = grey[max(0, rows[0] - _MARGIN) : rows[-1] + _MARGIN, max(0, columns[0] - _MARGIN) : columns[-1] + _MARGIN]
-    return _has_print_of_any_size(grey) and _has_print_of_any_size(_without_codes(grey))
+    return _has_any_size(grey, may_be_sideways) and _has_any_size(_without_codes(grey), may_be_sideways)
 
 
 def _without_codes(grey: Grey) -> Grey:
@@ -44,15 +46,15 @@ def _without_codes(grey: Grey) -> Grey:
     return grey
 
 
-def _has_print_of_any_size(grey: Grey) -> bool:
+def _has_any_size(grey: Grey, may_be_sideways: bool) -> bool:
     while min(grey.shape) > 2 * _HEIGHTS[0]:
-        if any(_has_rows_of_print(each) for each in (grey, grey.T)):
+        if _has_rows_of_print(grey, *_LEVEL) or (may_be_sideways and _has_rows_of_print(grey.T, *_SIDEWAYS)):
             return True
         grey = np.asarray(Image.fromarray(grey).reduce(_REDUCTION))
     return False
 
 
-def _has_rows_of_print(grey: Grey) -> bool:
+def _has_rows_of_print(grey: Grey, least_length: float, least_edges: float) -> bool:
     rows, lefts, rights, counts = _busy_stretches(grey)
     if not len(rows):
         return False
@@ -62,8 +64,8 @@ def _has_rows_of_print(grey: Grey) -> bool:
     top, bottom = np.minimum.reduceat(rows[order], firsts), np.maximum.reduceat(rows[order], firsts) + 1
     left, right = np.minimum.reduceat(lefts[order], firsts), np.maximum.reduceat(rights[order], firsts) + 3
     height, width, edges = bottom - top, right - left, np.add.reduceat(counts[order], firsts)
-    is_likely = (height >= _HEIGHTS[0]) & (height <= _HEIGHTS[1]) & (width >= 1.2 * height)
-    is_likely &= (edges >= 5 * height) & (edges >= 1.5 * width)
+    is_likely = (height >= _HEIGHTS[0]) & (height <= _HEIGHTS[1]) & (width >= least_length * height)
+    is_likely &= (edges >= 5 * height) & (edges >= least_edges * width)
     is_likely &= np.add.reduceat((rights - lefts + 3)[order], firsts) >= 0.55 * width * height
     return any(_is_print(grey, *box) for box in np.stack([left, top, right, bottom], axis=1)[is_likely].tolist())
 

@@ -25,10 +25,9 @@ _SIZE_PIXELS, _LEAST_PIXELS = 13, 5  # the usual size of the font as it is check
 _SCALE, _PICTURE_SCALE = 1.25, 2.0  # pixels to a point, at least; small print in a picture needs more
 _CONTRAST = 12  # grey levels between ink and its ground
 _LEAST_BOX = 3  # pixels in which ink is looked for, since a glyph is moved to a whole one
-_PARTS = (  # of a letter's box, as shares taken off each edge: its two middles, top, bottom, left and right
-    *((0.25, 0, -0.25, 0), (0, 0.25, 0, -0.25)),
-    *((0, 0, 0, -0.6), (0, 0.6, 0, 0), (0, 0, -0.6, 0), (0.6, 0, 0, 0)),
-)
+# Parts of a letter's box, as shares by which each edge is moved. Only in Latin letters is the middle never empty.
+_ENDS = ((0, 0, 0, -0.6), (0, 0.6, 0, 0), (0, 0, -0.6, 0), (0.6, 0, 0, 0))
+_MIDDLES = ((0.25, 0, -0.25, 0), (0, 0.25, 0, -0.25))
 _LARGE = 2.5  # times the usual size: a watermark, which may lie over other text
 _MOST_STRAY = 0.004  # of the text's ink, outside the boxes of the words
 _FEWEST_ON_A_SCAN = 200  # characters. Fewer are a header or a stamp, on a picture that may be too faint to judge
@@ -65,16 +64,17 @@ def layer_of(page: Any, contents: Contents) -> Layer | None:
     ground = grey_of(page, size)
     for chosen, without in _taken_away(page, contents, characters, size):
         ink, ground = np.maximum(ground, without) - np.minimum(ground, without) >= _CONTRAST, without
-        found = lines_of(
-            known.where(chosen).where(known.codes[chosen] != 0), page.get_size(), partial(_is_ruled, ground, scale)
-        )
+        named = known.where(np.asarray(chosen & (known.codes != 0)))
+        found = lines_of(named, page.get_size(), partial(_is_ruled, ground, scale))
         if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
             return None
         lines += found
     if _stand_in_columns(lines):
         return None
     is_doubtful_scan = contents.is_scan and len(characters) < _FEWEST_ON_A_SCAN
-    return Layer(tuple(lines), not (is_doubtful_scan or _has_typed_annotations(page) or has_print(ground)))
+    # Among shapes, what looks like sideways print is a column of tick boxes.
+    has_more = is_doubtful_scan or _has_typed_annotations(page) or has_print(ground, bool(contents.pictures))
+    return Layer(tuple(lines), not has_more)
 
 
 def _taken_away(page: Any, contents: Contents, characters: Characters, size: Size) -> Iterator[tuple[Flags, Grey]]:
@@ -104,17 +104,18 @@ def _address(text: Any) -> int:
 
 
 def _known(characters: Characters) -> Characters | None:
-    """With 0 as the code of an ornament that stands by itself. None if the fonts' maps to Unicode cannot be right."""
+    """With 0 as the code of an icon that stands by itself. None if the fonts' maps to Unicode cannot be right."""
     codes = characters.codes.copy()
     for code in np.unique(codes).tolist():
         if code in _SYMBOLS:
             codes[codes == code] = ord(_SYMBOLS[code])
-        elif code == 0xFFFD or unicodedata.category(chr(code)) in ("Cc", "Co", "Cn"):
+        elif code == 0xFFFD or (kind := unicodedata.category(chr(code))) in ("Cc", "Cn"):
+            return None
+        elif kind == "Co":
             codes[codes == code] = 0
-    codes[characters.is_unmapped] = 0
     is_apart = np.r_[True, characters.spaces[1:] > 0, True]
     is_unknown = codes == 0
-    if (is_unknown & ~(is_apart[:-1] & is_apart[1:])).any() or is_unknown.mean() > 0.05:
+    if characters.is_unmapped.any() or (is_unknown & ~(is_apart[:-1] & is_apart[1:])).any() or is_unknown.mean() > 0.05:
         return None
     return None if _are_misnamed(characters) else replace(characters, codes=codes)
 
@@ -154,9 +155,10 @@ def _are_inked(characters: Characters, ink: Flags, scale: float) -> bool:
         return bool((totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]).all())
 
     boxes = characters.boxes * scale
-    letters = boxes[characters.are(str.isalnum)]
-    extents = np.tile(letters[:, 2:] - letters[:, :2], 2)
-    if not have_ink(boxes) or not all(have_ink(letters + extents * part) for part in _PARTS):
+    extents, is_letter = np.tile(boxes[:, 2:] - boxes[:, :2], 2), characters.are(str.isalnum)
+    parts = [(boxes + extents * part)[is_letter] for part in _ENDS]
+    parts += [(boxes + extents * part)[is_letter & (characters.codes < 128)] for part in _MIDDLES]
+    if not all(map(have_ink, [boxes, *parts])):
         return False
     stray = ink.copy()
     margins = (0.12 * characters.sizes * scale + 1)[:, None] * [-1, -1, 1, 1]

@@ -166,6 +166,8 @@ def test_a_scan_has_no_layer_even_with_an_invisible_one_or_a_header():
 def test_a_picture_counts_against_the_layer_only_if_it_holds_print():
     content = BODY + "q 240 0 0 80 72 400 cm /I Do Q"
     assert texts(content, objects=[printed("Total due 247.80")], **PICTURE) == []
+    sideways = BODY + "q 0 240 -80 0 200 300 cm /I Do Q"
+    assert texts(sideways, objects=[printed("Total due 247.80")], **PICTURE) == []
     assert texts(content, objects=[pdfs.picture(Image.radial_gradient("L"))], **PICTURE) == LINES
     code = zxingcpp.create_barcode("https://example.com/pay/4711", zxingcpp.BarcodeFormat.QRCode).to_image(scale=4)
     square = BODY + "q 90 0 0 90 72 400 cm /I Do Q"
@@ -178,7 +180,8 @@ def test_print_that_is_drawn_as_shapes_counts_against_the_layer_and_rules_do_not
     shapes = "".join(f"{72 + x / 4} {400 - y / 4} 0.25 0.25 re " for y, x in np.argwhere(np.asarray(mask)))
     assert texts(BODY + shapes + "f") == []
     grid = "".join(f"{x} {y} 80 16 re S " for x in range(72, 400, 80) for y in range(300, 500, 16))
-    assert texts(BODY + grid) == LINES
+    boxes = "".join(f"72 {y} 10 10 re S 74 {y + 5} m 76 {y + 2} l 81 {y + 9} l S " for y in range(300, 400, 18))
+    assert texts(BODY + grid) == texts(BODY + boxes) == LINES
 
 
 @pytest.mark.parametrize("value, wanted", [("7", []), ("", LINES)])
