@@ -3,23 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 
 from desktop_vlm.language import tr
 from desktop_vlm.page import Page
-from desktop_vlm.pipelines.field_specs import (
-    RECEIPT_FIELDS,
-    Field,
-    FieldType,
-    FieldValue,
-    Typed,
-    check_fields,
-)
-from desktop_vlm.pipelines.found import Found
+from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, FieldType, FieldValue, Typed, check_fields
+from desktop_vlm.pipelines.found import Found, rows_of
 from desktop_vlm.pipelines.label_words import GENERIC, Asked
 from desktop_vlm.pipelines.labels import RIVALLED, look_up, typed, yes_or_no
 from desktop_vlm.pipelines.quotes import find_quotes
 from desktop_vlm.pipelines.receipts import Part, Receipt, read_receipt, receipt_part
+from desktop_vlm.pipelines.receipts.issue_date import find_issue_date
 from desktop_vlm.pipelines.values import find_values, folded
 from desktop_vlm.types import CUT_SHORT, Answer
 
@@ -67,7 +62,8 @@ def from_answer(field: Field, pages: Sequence[Page], answer: Answer) -> FieldVal
     if is_of_photo or not pages:
         return said
     if field.type == "yes-no":
-        return replace(said, doubts=(*said.doubts, tr("The print does not settle this; it is the model’s answer.")))
+        doubt = tr("The print does not settle this; it is the model’s answer.")
+        return said if said.evidence or said.doubts else replace(said, doubts=(doubt,))
     return _borne_out(field, text, pages)
 
 
@@ -114,14 +110,24 @@ def _printed(field: Field, pages: Sequence[Page], receipt: Receipt | None) -> Fi
     is_vague = field.question and Asked.of(field.name).words <= GENERIC | {"total"}  # and the question says which
     if match := next((each for each in matches[: 1 if is_vague else 2] if each and each.score >= RIVALLED), None):
         return _value_of(field, match.found)
+    if part == "date" and pages and (found := _heading_date(pages[0])):
+        return _value_of(field, found)
     return FieldValue(None) if field.type in ("money", "date") and _is_absent(field, pages) else None
 
 
+def _heading_date(page: Page) -> Found[date] | None:
+    """As a letter has, on a line of its own."""
+    found = find_issue_date(rows_of(page))
+    is_alone = found and len(found.lines) == 1 and len(page.lines[found.lines[0]].text) < len(found.text) + 16
+    return found if found and is_alone and not found.doubts else None
+
+
 def _is_absent(field: Field, pages: Sequence[Page]) -> bool:
-    asked, texts = Asked.of(field.question or field.name), [line.text for page in pages for line in page.lines]
-    if asked.is_well_known and not any(asked.words_in(text) & asked.keys for text in texts):
+    asked = Asked.of(field.question or field.name)
+    lines = (line for page in pages for line in page.lines)
+    if asked.is_well_known and not any(asked.words_in(line.text) & asked.keys for line in lines):
         return True
-    return all(typed(value, field.type) is None for text in texts for value in find_values(text))
+    return all(typed(value, field.type) is None for page in pages for value in find_values(" ".join(page.text.split())))
 
 
 def _value_of(field: Field, found: Found[Typed], is_as_printed: bool = True) -> FieldValue:

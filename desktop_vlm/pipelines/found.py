@@ -69,6 +69,11 @@ class Cell:
         """With no more than a currency or a tax code."""
         return bool(re.fullmatch(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[A-Za-z]{0,3}", self.text))
 
+    @property
+    def is_prose(self) -> bool:
+        """With more words than a label has."""
+        return len(re.findall(r"\b[^\W\d_]+\b", self.text)) > 6
+
     def overlap(self, other: "Cell") -> float:
         """The share of the narrower one that is in the other's column."""
         shared = min(self.right, other.right) - max(self.left, other.left)

@@ -45,6 +45,7 @@ _WHERE = (
 )
 _PHRASES = (
     (r"\b(?:pay(?:ment)?|payable|reply|respond) (?:is )?(?:due|by|before)\b", "due"),
+    (r"^(?:by )?when\b.*\b(?:to|must \w+|should \w+) pay\b", "due"),
     (r"\b(?:best before|use by|valid (?:to|through|thru|until))\b", "expiry"),
     (r"\bp\.? ?o\b\.?(?! ?box)", "purchase order"),
     (r"^to\W*$|^to ?:|^who\b.*\b(?:addressed|sent) to\W*$", "recipient "),

@@ -149,9 +149,14 @@ def _values_of(
     if wanted == "count" and not re.search(r"(?i)s\b|people|children|qty|count|total", label):  # as "Room 12"
         score *= 0.5
     leader = _LEADER.match(row.text, span[1], cell.end)
+    is_prose = cell.is_prose and not (leader and ":" in leader[0])
+    if is_prose and (wanted in ("text", "yes-no") or not asked.words_in(" ".join(label.split()[-3:])) & asked.words):
+        score *= 0.6
+    under = _under(rows, place, cell)
     if leader and leader.end() < cell.end:
         if found := _value_at(row, leader.end(), wanted, cell):
-            yield Labelled(found, label, score)
+            may_run_on = is_prose and cell.text.endswith(found.text) and under and under.text[0].isdigit()
+            yield Labelled(found, label, score * (0.6 if may_run_on else 1))
         return
     beside = [each for each in row.cells if each.start > cell.start and re.search(r"[^\W_]", each.text)]
     is_heading = len(row.cells) > 2 and not re.search(r"[\d:]", row.text)
@@ -164,17 +169,13 @@ def _values_of(
                 yield Labelled(_continued(found, rows, place, each, asked), label, max(score, asked.score(named)))
         if any(found for _, found in founds):
             return
-    under = _under(rows, place, cell)
-    if (
-        not under
-        or _OWN_LABEL.match(under.text)
-        or not (found := _value_at(rows[place + 1], under.start, wanted, cell))
-    ):
+    found = _value_at(rows[place + 1], under.start, wanted, cell) if under else None
+    if not under or not found or _OWN_LABEL.match(under.text):
         return
     further = _under(rows, place + 1, under)
     if wanted == "text":
         is_column = is_heading and further and len(rows[place + 2].cells) == len(row.cells)
-        is_sure = not is_column and (":" in cell.text or is_heading or bool(beside))
+        is_sure = not is_column and (cell.text.endswith(":") or is_heading or bool(beside))
     else:
         is_sure = not further or not further.is_figure  # or else it heads a column of them
     yield Labelled(_continued(found, rows, place + 1, under, asked), label, score * (0.95 if is_sure else 0.5))

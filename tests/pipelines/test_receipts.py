@@ -132,6 +132,11 @@ def test_print_above_a_date_is_not_its_label(above):
     assert read_receipt([page_of(SHORT.replace("21/05/2024", f"1 Mill Road\n{above}\n21/05/2024"))]).date
 
 
+def test_two_receipts_in_one_file_are_doubted():
+    other = SHORT.replace("4.50", "5.50").replace("8.75", "9.75")
+    assert read_receipt([page_of(SHORT), page_of(other)]).total.doubts
+
+
 def test_an_invoice_over_several_pages():
     texts = ["Dear customer", "^Oak Joinery Ltd\nInvoice\nDate: 2 May 2024\nDoors    800.00", "Stairs   400.00"]
     texts += ["Locks     50.00\nTotal    1,250.00\nPaid     250.00\nBalance due   1,000.00", "Terms"]
@@ -164,7 +169,8 @@ def test_other_print_is_no_receipt(text):
         ("date", "What is the date on this receipt, as printed?|invoiceDate|When was this bought?"),
         ("shop", "Which company issued this receipt?|vendor|Where is this receipt from?|store name"),
         ("tax", "How much VAT did I pay?|sales_tax|total tax"),
-        ("due", "What is the total due?|amount_due|How much do I owe?"),
+        ("due", "What is the total due?|amount_due|How much do I owe?|How much do I have to pay?"),
+        (None, "When do I have to pay?|Who is it for?|Who bought this?"),
         ("currency", "Which currency is this in?"),
         (None, "due date|subtotal|total number of items|What is the shop's address?|How much is the soup?|tax rate"),
         (

@@ -156,13 +156,9 @@ def _label_start(row: Row, start: int, end: int) -> int:
     for place in sorted((place for place in places if start < place < end), reverse=True):
         meaning = meaning_of(row.text[place:end])
         is_apart = whole.share < KNOWN or whole.has("count")
-        is_cell = row.text[place - 1] == "\t"
-        if (
-            is_apart
-            and meaning.share > 0.8
-            and meaning.has("total", "sub", "payable", "tax", "discount", "paid", "extra")
-        ):
-            return place if is_cell or whole.has("count") else start
+        is_label = meaning.share > 0.8 and meaning.has("total", "sub", "payable", "tax", "discount", "paid", "extra")
+        if is_apart and is_label:
+            return place if row.text[place - 1] == "\t" or whole.has("count") else start
     return start
 
 
@@ -201,7 +197,9 @@ def _role(entry: Entry) -> Role:
     if has("discount"):
         return ("total" if is_total else "subtotal") if has("with") else "discount"
     if has("count") and not has("amount", "payable"):
-        return "subtotal" if is_total and "item" in entry.label.lower() else "other"
+        if re.search(r"(?i)items?\W*total", entry.label):
+            return "subtotal"
+        return "amount" if is_total and entry.has_decimals and re.search(r"\d", entry.label) else "other"
     if has("tax") and not has("with", "included") and not re.search(r"(?i)tax\W*inv", entry.label):
         return "total" if is_total and "+" in entry.label else "tax"
     is_charged = has("card") or (is_total and "charge" in entry.label.lower())

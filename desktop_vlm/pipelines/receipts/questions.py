@@ -21,14 +21,14 @@ _PARTS: dict[Part, tuple[str, str]] = {
         "tax taxes vat gst sst hst mwst tva iva btw",
         "how much total amount sales paid pay charged included value",
     ),
-    "due": ("due owe owed owing payable outstanding", "how much total amount balance still now sum"),
+    "due": ("due owe owed owing payable outstanding", "how much total amount balance still now sum need left"),
     "date": (
         "date when dated datum fecha",
-        "issue issued made buy bought sale shopping billing take place happen paid pay day",
+        "issue issued made buy bought sale shopping billing take place happen paid day",
     ),
     "shop": (
         "shop store company vendor merchant seller supplier business retailer restaurant issuer issued who where",
-        "name named called issuing made buy bought sent sold gave billed come comes",
+        "name named called issuing made buy bought sent sold gave come comes",
     ),
     "total": (
         "total amount much cost sum spend spent gesamtbetrag summe totale totaal",
@@ -40,8 +40,9 @@ _PARTS: dict[Part, tuple[str, str]] = {
 
 def receipt_part(words: str) -> Part | None:
     question = folded(question_in(words))
-    if is_yes_or_no(question):
+    if is_yes_or_no(question) or re.match(r"who(?: bought| made|.* (?:for|to)\W*$)", question):  # the customer
         return None
+    question = re.sub(r"\bdid \w+ pay\b", "paid", re.sub(r"\b(?:to|must \w+|should \w+) pay\b", "owe", question))
     asked = set(re.findall(r"[^\W_]+", question)) - set(_ANY.split())
     for part, (needed, allowed) in _PARTS.items():
         if asked & set(needed.split()) and asked <= {*needed.split(), *allowed.split()}:
@@ -57,4 +58,6 @@ def question_in(text: str) -> str:
 
 
 def is_yes_or_no(question: str) -> bool:
-    return bool(re.match(r"(?i)(?:is|are|was|were|has|have|does|do|did)\b(?!.* or )", question))
+    return bool(
+        re.match(r"(?i)(?:is|are|was|were|has|have|does|do|did|(?:can|may|should|will)(?! you))\b(?!.* or )", question)
+    )

@@ -36,7 +36,7 @@ _TITLE = re.compile(
     r"|quittung|kassenbon|kassenbeleg|beleg|kundenbeleg|facture|factura|simplificada|ticket|de caisse|fattura|scontrino"
     r"|documento|commerciale|factuur|kassabon|kvitto|recibo|resit|invois|cukai|paragon|fiskalny|領収[書証])[\W\d]*)+"
 )
-_IN_TITLE = r"invoice|receipt|rechnung|factur[ae]\b|fattura|factuur|\bcopy\b"
+_IN_TITLE = r"^your |\bstatement\b|invoice|receipt|rechnung|factur[ae]\b|fattura|factuur|\bcopy\b"
 _OTHER_LABEL = re.compile(rf"{_IN_TITLE}|^(?:date|time)$|\b(?:no|nr|id|reg|gst|vat|abn)\b\W*\w*\d{{3}}")
 _GREETING = re.compile(
     r"thank|welcome|willkommen|vielen dank|bienven|benvenut|welkom|merci|gracias|grazie|selamat|terima kasih|please"

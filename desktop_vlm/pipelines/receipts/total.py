@@ -182,8 +182,11 @@ def _rivalry(best: Entry, scores: dict[Entry, float], sums: Sums, is_paid: bool)
     for other, score in scores.items():
         if other is best or _weight(other, sums) < _LABELLED or _is_superseded(other, sums):
             continue
-        is_apart = other.row.page is not best.row.page and score > scores[best] - 2
-        if not is_labelled or is_apart or score > scores[best] - (1 if is_paid else 2):
+        if other.row.page is best.row.page:
+            is_close = score > scores[best] - (1 if is_paid else 2)
+        else:  # it may be another receipt's
+            is_close = _weight(other, sums) > _weight(best, sums) - 0.5
+        if is_close or not is_labelled:
             return tr(
                 "The total could be {first} or {second}.", first=figure_of(best.figure), second=figure_of(other.figure)
             )
