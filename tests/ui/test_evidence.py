@@ -77,6 +77,7 @@ def test_doubts_and_evidence_are_shown_spoken_and_stepped_through_though_the_fil
     (tmp_path / "letter.pdf").unlink()
     conversation = reopen(qtbot, window, token)
     assert conversation.messages()[0].pictures[0].document.chosen == (1, 2, 3)
+    window.chat_panel.transcript.finish_building()
     (exchange,) = window.chat_panel.transcript.exchanges
     assert exchange.doubt.text() == exchange.reply.accessibleDescription() == DOUBT
     due, order = "Page 3 says: “Amount due: 41.20”", "Page 1 says: “Order number: 59280”"
@@ -111,7 +112,8 @@ def test_a_very_long_picture_is_enlarged_and_scrolled_to_its_evidence(qtbot, win
     line = Evidence("Total", 0.1, 0.9, 0.6, 0.902, picture=0)
     entries = Pictures((long.stored,)), asked_about([long], line), Pictures((other.stored,), True), asked_about([])
     reopen(qtbot, window, keep([long, other], *entries))
-    click(qtbot, window.chat_panel.transcript.exchanges[0].evidence.show_button)
+    window.chat_panel.transcript.finish_building()
+    window.chat_panel.transcript.exchanges[0].evidence.show_button.click()
     viewport = window.image_panel.viewer.viewport
     assert viewport.visible.top() < 0.9 < 0.902 < viewport.visible.bottom()
     assert viewport.rect.height() * 0.002 > 10

@@ -16,7 +16,7 @@ from tests.support.messages import ROOT, messages
 
 # What is the same in every language.
 NAMES = [
-    *(name for entry in CATALOGUE for name in (entry.title, entry.hub_id, entry.name, entry.licence)),
+    *(name for entry in CATALOGUE for name in (entry.title, *entry.hub_ids, entry.name, entry.licence)),
     *(device.label for device in DEVICES.values()),
     *(style.prompt for style in STYLES.values()),
     "Desktop VLM",

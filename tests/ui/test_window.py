@@ -44,16 +44,17 @@ def test_drop_ask_stream_stop_follow_up_and_a_killed_child(qtbot, open_window, r
     click(qtbot, exchange.copy)
     assert QApplication.clipboard().text() == follow_up.text
 
-    (child,) = engines()
-    child.kill()
+    killed = engines()  # the model's, and the text reader's
+    for child in killed:
+        child.kill()
     type_question(qtbot, window, "What shape is it? Answer briefly.")
     revived = finished(qtbot, window)
     assert "circle" in revived.text.lower()
     assert revived._prompt[: follow_up.prompt_tokens] == follow_up._prompt
-    assert engines()[0].pid != child.pid
+    assert engines() and not {*engines()} & {*killed}
 
     window.close()
-    assert not engines()
+    qtbot.waitUntil(lambda: not engines(), timeout=10_000)  # well before an idle one would end by itself
 
 
 def test_the_window_and_stop_answer_while_the_child_does_not(qtbot, open_window, tiny, tmp_path):

@@ -38,8 +38,9 @@ class OpenTurn:
 
     def take(self, answer: Answer) -> None:
         ending = CUT_SHORT.get(answer.stop, "" if answer.text else tr("The model gave no answer."))
+        kept = {each.name: getattr(answer, each.name) for each in fields(Reply) if hasattr(answer, each.name)}
         reply = replace(
-            Reply(**{each.name: getattr(answer, each.name, each.default) for each in fields(Reply)}),
+            Reply(**kept),
             notices=tuple(filter(None, (*answer.notices, ending))),
             evidence=() if self.is_transcript else answer.evidence,  # which would be the whole page
             is_printed=not answer.new_tokens,

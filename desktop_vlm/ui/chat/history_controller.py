@@ -67,16 +67,12 @@ class HistoryController(QObject):
         """A locked document gives `LockedDocument`, until `passwords` has its key. An empty one does without it."""
 
         def load(seen: StoredPicture) -> LoadedPicture | None:
-            try:
-                password = passwords.get(seen.key)
-                if (
-                    seen.document
-                    and password != ""
-                    and (whole := conversations.document(self.database, seen, password or ""))
-                ):
-                    return with_preview(whole)
-            except PasswordNeeded as cause:
-                raise LockedDocument(cause, seen) from cause
+            if seen.document and passwords.get(seen.key) != "":
+                try:
+                    if whole := conversations.document(self.database, seen, passwords.get(seen.key, "")):
+                        return with_preview(whole)
+                except PasswordNeeded as cause:
+                    raise LockedDocument(cause, seen) from cause
             if not (picture := conversations.picture(self.database, seen)):
                 return None
             copy = replace(with_preview(picture), placement=seen.placement)

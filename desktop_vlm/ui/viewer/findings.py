@@ -26,7 +26,7 @@ def show_boxes(image_panel: ImagePanel, boxes: tuple[Box, ...], seen: LoadedPict
 
 
 def show_evidence(
-    image_panel: ImagePanel, turn: Turn | None, pictures: Mapping[str, LoadedPicture], current: int | None = None
+    image_panel: ImagePanel, turn: Turn | None, pictures: Mapping[str, LoadedPicture], current: int
 ) -> bool:
     """Outline it all, and go to the `current` piece. False if the page of that is no longer to be had."""
     is_shown = False
@@ -35,7 +35,7 @@ def show_evidence(
     for place, evidence in enumerate(turn.reply.evidence if turn else ()):
         if not (turn and (source := turn.source_of(evidence)) and (seen := pictures.get(source.key))):
             continue
-        page = evidence.page if source.document else 1
+        page = evidence.page if source.document else source.page or 1
         if source.document and not seen.picture.document and page != 1:  # all that is left of it is single pages
             pages = (each for each in pictures.values() if each.placement == Placement(source.key, page))
             if not (seen := next(pages, None)):

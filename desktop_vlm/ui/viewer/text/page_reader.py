@@ -1,6 +1,5 @@
 """Reads the pages on show in the background, and for Find the others too. Its methods are the UI thread's."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.api.model import reader_device
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.documents.loader import page_of, text_layer_of
 from desktop_vlm.engine import feature_files
@@ -17,6 +16,7 @@ from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 from desktop_vlm.page import Page, Print
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import unreported
 from desktop_vlm.settings import load_settings
 from desktop_vlm.ui.accessibility.announcer import announce
@@ -25,6 +25,7 @@ from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.text.page_text import PageText, searchable
 from desktop_vlm.ui.viewer.viewport import PaneState
+from desktop_vlm.worker import specialists
 
 
 class Privacy(Protocol):
@@ -86,9 +87,7 @@ class PageReader(QObject):
         self.task_queue.close()
         if self._task:
             self._task.cancel.set()
-        # Never imported, it has no child. On a thread, as it waits for a request in hand to be given up.
-        if process := getattr(sys.modules.get("desktop_vlm.worker.specialists"), "PROCESS", None):
-            threading.Thread(target=process.close, daemon=True).start()
+        threading.Thread(target=specialists.PROCESS.close, daemon=True).start()  # it waits for a request in hand
 
     def _wanted(self) -> Iterator[_Task]:
         """The most pressing first."""
@@ -164,12 +163,9 @@ def _read(
     on_progress: Callable[[Print], None] = lambda _: None,
 ) -> Page:
     from desktop_vlm.pipelines.read import read_page  # here, as the window starts without NumPy
-    from desktop_vlm.pipelines.reader import Reader
 
     settings, is_cached = load_settings(), not privacy.is_private
-    named = DEVICES.get(settings.device)  # as for a question, or the specialists' child would be started anew for each
-    device = named.name if named and not named.accelerator else "auto"
-    reader = Reader.installed(settings.script, device, is_cached, unreported)
+    reader = Reader.installed(settings.script, reader_device(settings.device), is_cached, unreported)
     if not reader and not picture.text_layer:
         raise NoReader
     try:
