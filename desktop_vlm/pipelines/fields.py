@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from desktop_vlm.language import tr
 from desktop_vlm.page import Page
-from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, FieldType, FieldValue, Typed, check_fields
+from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, FieldType, FieldValue, Typed
 from desktop_vlm.pipelines.found import Found, rows_of
 from desktop_vlm.pipelines.label_words import GENERIC, Asked
 from desktop_vlm.pipelines.labels import RIVALLED, look_up, typed, yes_or_no
@@ -17,8 +17,6 @@ from desktop_vlm.pipelines.receipts import Part, Receipt, read_receipt, receipt_
 from desktop_vlm.pipelines.receipts.issue_date import find_issue_date
 from desktop_vlm.pipelines.values import find_values, folded
 from desktop_vlm.types import CUT_SHORT, Answer
-
-__all__ = ["RECEIPT_FIELDS", "Field", "FieldValue", "check_fields", "from_answer", "from_print", "read_fields"]
 
 _PART_TYPES: dict[Part, tuple[FieldType, ...]] = {
     "shop": ("text",),

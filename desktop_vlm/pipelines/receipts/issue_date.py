@@ -80,6 +80,8 @@ def _score(rows: Sequence[Row], place: int, value: Value) -> tuple[float, tuple[
         score += 4 if _ISSUE.search(label) else 3 if len(label) <= 9 else 2
     elif _ISSUE.search(label):
         score += 2
+    elif row.cell_at(value.start).is_prose:
+        score -= 1
     dates = [each for each in row.values if each.kind == "date" and each.value != value.value]
     gaps = [row.text[min(each.end, value.end) : max(each.start, value.start)] for each in dates]
     score -= 4 * any(re.fullmatch(_RANGE, gap, re.IGNORECASE) for gap in gaps)
