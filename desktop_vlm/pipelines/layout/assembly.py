@@ -17,6 +17,7 @@ from desktop_vlm.pipelines.layout.ink import find_rules, ink_of
 from desktop_vlm.pipelines.layout.paragraphs import continues, paragraphs_of, with_justified
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, margin_share, pieces_of, rows_of
 from desktop_vlm.pipelines.layout.shapes import Shape, find_shapes
+from desktop_vlm.pipelines.layout.straightening import straightened
 from desktop_vlm.pipelines.layout.tables import find_tables
 from desktop_vlm.pipelines.layout.text import as_text
 from desktop_vlm.pipelines.layout.tick_boxes import TICKED, with_tick_boxes
@@ -49,7 +50,9 @@ class Layout:
         self._upright: list[Rule] = []
         self._shapes: list[Shape] = []
         if grey and corners:
-            ink = ink_of(grey, self.frame, self.height)
+            square = find_frame((), size, found.rotation, is_right_to_left)
+            self.frame = straightened(self.frame, square, grey, np.array(corners), self.height)
+            ink = ink_of(grey, self.frame, np.array(corners), self.height)
             self._level, self._upright = find_rules(ink, self.frame.to_page(corners))
             self._shapes = [each for each in find_shapes(ink) if not self._is_in_code(each)]
 

@@ -20,10 +20,12 @@ from desktop_vlm.pipelines.layout.pieces import Piece, Row, merged, rows_of, usu
 _MOST_BINS = 1500
 _DEEPEST = 24  # columns within columns
 _STREET = re.compile(
-    r"^(?=.*\d).*(\b(street|st|road|rd|avenue|ave|lane|ln|way|drive|close|court|place|square|terrace|crescent|row|park|"
-    r"gardens|boulevard|blvd|hill|suite|box|rue|calle|via|rua|jalan)\b|(stra(ss|ß)e|str\.|weg|platz|gasse|straat) \d)",
+    r"^\d+[a-z]?,? .*\b(street|st|road|rd|avenue|ave|lane|ln|way|drive|close|court|place|square|terrace|crescent|row|"
+    r"park|gardens|boulevard|blvd|hill)\.?(,|$)|\b(suite|p\.?o\.? box) \d|(stra(ss|ß)e|str\.|weg|platz|gasse|straat) \d|"
+    r"\d,? (rue|avenue|boulevard|jalan) |^(calle|via|rua|jalan) .*\d",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(r"\d[.,]\d\d$")
 _POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}$|\b[A-Z]{2,3},? \d{4,5}(-\d{4})?$|^\d{5} [A-Z][a-zäöüé]")
 
 
@@ -164,6 +166,12 @@ def _trimmed(parts: list[_Stretch], height: float) -> list[_Stretch]:
         not parts[0].right or (not parts[0].left and len(parts[0].right) <= 2) or is_aside(parts[0], parts[1])
     ):
         parts = parts[1:]
+    both = max((place for place, part in enumerate(parts) if part.has_both), default=None)
+    if both is not None and abs(parts[both].left[-1].middle - parts[both].right[-1].middle) < 1.5 * height:
+        # Columns that end level have ended, unless prose goes on.
+        rest = parts[both + 1 :]
+        if not any(part.right or any(len(item) > 1 for item in items_of(part.left)) for part in rest):
+            parts = parts[: both + 1]
     while len(parts) > 1:
         last = parts[-1]
         is_stray = not last.right and len(last.left) == 1 and not wording.ends_sentence(last.left[0].text)
@@ -220,6 +228,8 @@ def _is_address(lines: Sequence[Piece]) -> bool:
 def _is_address_block(part: _Stretch, height: float) -> bool:
     """An address on the right alone may be a form's value."""
     if len(part.right) > 2 and all(wording.is_figure(line.text) for line in part.right[1:]):
+        return False
+    if sum(bool(_AMOUNT.search(line.text)) for line in part.right) > 1:
         return False
     are_headed = wording.is_label(part.left[0].text) and wording.is_label(part.right[0].text)
     is_out_of_step = _share([abs(offset) < 0.25 * height for offset in _offsets(part)]) <= 0.5 and len(part.left) > 1

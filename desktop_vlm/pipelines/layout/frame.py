@@ -23,28 +23,31 @@ class Frame:
     is_mirrored: bool = False  # as for a script that is read from right to left
 
     def to_page(self, corners: Sequence[Corners] | Floats) -> Floats:
-        return _mapped(self.matrix, np.asarray(corners, dtype=float).reshape(-1, 4, 2))
+        return mapped(self.matrix, np.asarray(corners, dtype=float).reshape(-1, 4, 2))
 
     def to_picture(self, left: float, top: float, right: float, bottom: float) -> Corners:
         if self.is_mirrored:
             left, right = right, left
         box = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-        first, second, third, fourth = ((x, y) for x, y in _mapped(np.linalg.inv(self.matrix), box).tolist())
+        first, second, third, fourth = ((x, y) for x, y in mapped(np.linalg.inv(self.matrix), box).tolist())
         return first, second, third, fourth
 
 
 def find_frame(lines: Sequence[Corners], size: tuple[int, int], rotation: int, is_right_to_left: bool) -> Frame:
     matrix = np.array([[size[0], 0, -size[0] / 2], [0, size[1], -size[1] / 2], [0, 0, 1]])
     corners = np.asarray(lines, dtype=float).reshape(-1, 4, 2)
-    matrix = _turn(_direction(_mapped(matrix, corners), rotation)) @ matrix
-    picture = np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)])
+    matrix = _turn(_direction(mapped(matrix, corners), rotation)) @ matrix
     for correction in (_level_lines, _plumb_margins):
         if len(corners) >= 4:
-            corrected = correction(_mapped(matrix, corners)) @ matrix
-            depths = picture @ corrected[2, :2] + corrected[2, 2]
-            if depths.min() > 0.3 * depths.max():  # else the horizon is in or near the picture
-                matrix = corrected
+            corrected = correction(mapped(matrix, corners)) @ matrix
+            matrix = corrected if is_moderate(corrected) else matrix
     return Frame(np.diag([-1.0 if is_right_to_left else 1, 1, 1]) @ matrix, is_right_to_left)
+
+
+def is_moderate(matrix: Floats) -> bool:
+    """Its horizon is neither in nor near the picture."""
+    depths = np.array([(0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)]) @ matrix[2]
+    return bool(depths.min() > 0.3 * depths.max())
 
 
 def direction_of(lines: Sequence[Corners], size: tuple[int, int], rotation: int) -> float:
@@ -59,9 +62,9 @@ def axes_of(corners: Floats) -> tuple[Floats, Floats, Floats]:
     return starts, ends, np.maximum(np.hypot(*across.T), 1e-3)
 
 
-def _mapped(matrix: Floats, points: Floats) -> Floats:
-    mapped: Floats = (points @ matrix[:2, :2].T + matrix[:2, 2]) / (points @ matrix[2, :2] + matrix[2, 2])[..., None]
-    return mapped
+def mapped(matrix: Floats, points: Floats) -> Floats:
+    result: Floats = (points @ matrix[:2, :2].T + matrix[:2, 2]) / (points @ matrix[2, :2] + matrix[2, 2])[..., None]
+    return result
 
 
 def _turn(angle: float) -> Floats:
@@ -107,8 +110,8 @@ def _level_lines(corners: Floats) -> Floats:
 def _plumb_margins(corners: Floats) -> Floats:
     """Seen from below, margins converge: dx/dy = lean + taper * x. Find the two that line up the most ends of lines."""
     starts, ends, heights = axes_of(corners)
-    height = float(np.median(heights))
-    x, dx, dy = np.concatenate([_pairs(points, height) for points in (starts, ends)], axis=1)
+    height, margins = float(np.median(heights)), np.outer(heights, (0.2, 0))  # a taller box has wider margins
+    x, dx, dy = np.concatenate([_pairs(points, height) for points in (starts + margins, ends - margins)], axis=1)
     if len(x) < 6:
         return np.eye(3)
     x, dx, dy = (each[:: len(x) // _MOST_PAIRS + 1].astype(np.float32) for each in (x, dx, dy))

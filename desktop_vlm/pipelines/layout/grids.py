@@ -1,6 +1,7 @@
 """Tables whose cells are ruled."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -34,6 +35,8 @@ def take_grids(pieces: Sequence[Piece], level: Sequence[Rule], upright: Sequence
             crossing = (rule.at for rule in down if rule.start < top + margin and rule.end > bottom - margin)
             walls = {_nearest(xs, at) for at in crossing} - {0, len(xs) - 1}
             bands.append((frozenset(xs[wall] for wall in walls), rows_of(inside)))
+        counts = Counter(wall for walls, _ in bands for wall in walls)  # one that is in no other band is noise
+        bands = [(frozenset(wall for wall in walls if counts[wall] > 1), rows) for walls, rows in bands]
         for start, end in _regular([walls for walls, _ in bands], [rows for _, rows in bands]):
             if block := _table(bands[start:end], height):
                 taken.update(block.pieces)

@@ -14,6 +14,7 @@ from desktop_vlm.pipelines.layout.pieces import Rule
 Grey = NDArray[np.uint8]
 
 _LINE_HEIGHT = 19  # pixels: a picture is reduced while its usual line stays this high
+_BEYOND = np.array([30, 5])  # heights beside and under the print in which its boxes and rules may lie
 _MOST_PIXELS = 12_000_000
 _CHUNK = 4  # pixels along a rule that are judged together, as the bytes of one word
 _MOST_RULES = 1500  # each way
@@ -30,23 +31,37 @@ class Ink:
     noise: float  # the standard deviation of blank paper
 
 
-def ink_of(grey: Image.Image, frame: Frame, height: float) -> Ink:
-    corners = frame.to_page([((0, 0), (1, 0), (1, 1), (0, 1))])[0]
-    origin, extent = corners.min(axis=0), np.ptp(corners, axis=0)
+def ink_of(grey: Image.Image, frame: Frame, lines: Floats, height: float) -> Ink:
+    """`lines` are the corners of the print, in the picture."""
+    whole, printed = frame.to_page([((0, 0), (1, 0), (1, 1), (0, 1))])[0], frame.to_page(lines).reshape(-1, 2)
+    origin = whole.min(axis=0) + ((printed.min(axis=0) - _BEYOND * height - whole.min(axis=0)).clip(0) // 12 * 12)
+    extent = (np.minimum(whole.max(axis=0), printed.max(axis=0) + _BEYOND * height) - origin).clip(1)
     scale = max(1, int(height / _LINE_HEIGHT), math.ceil(math.sqrt(extent.prod() / _MOST_PIXELS)))
     small = grey.reduce(scale)
-    paper = int(np.median(np.asarray(small)[::7, ::7]))
+    paper, is_dark = _paper(np.asarray(small), lines)
     to_small = np.diag([grey.width / scale, grey.height / scale, 1]) @ np.linalg.inv(frame.matrix)
     matrix = to_small @ np.array([[scale, 0, origin[0]], [0, scale, origin[1]], [0, 0, 1]])
     matrix /= matrix[2, 2]
     size = (max(1, round(extent[0] / scale)), max(1, round(extent[1] / scale)))
-    if not np.allclose(matrix, np.eye(3), atol=1e-6):
+    if np.allclose(matrix[:, :2], np.eye(3)[:, :2], atol=1e-9):
+        left, top = matrix[:2, 2].round().astype(int).tolist()
+        small = small.crop((left, top, min(left + size[0], small.width), min(top + size[1], small.height)))
+    else:
         factors = matrix.ravel()[:8].tolist()
         small = small.transform(size, Image.Transform.PERSPECTIVE, factors, Image.Resampling.BILINEAR, fillcolor=paper)
     pixels = np.asarray(small)
     sample = pixels[::5].astype(np.int16)
     noise = float(np.median(np.abs(sample[:, 2::5] - sample[:, :-2:5]))) if pixels.shape[1] > 2 else 0
-    return Ink(pixels if paper >= 100 else ~pixels, (float(origin[0]), float(origin[1])), scale, height / scale, noise)
+    return Ink(~pixels if is_dark else pixels, (float(origin[0]), float(origin[1])), scale, height / scale, noise)
+
+
+def _paper(pixels: Grey, lines: Floats) -> tuple[int, bool]:
+    """Its brightness, and whether the print is lighter; from the lines alone, as a page may lie on a dark table."""
+    shares = np.random.default_rng(0).random((2, 40, 1, 1))
+    points = lines[:, 0] + shares[0] * (lines[:, 1] - lines[:, 0]) + shares[1] * (lines[:, 3] - lines[:, 0])
+    x, y = (points.clip(0, 0.9999) * pixels.shape[::-1]).astype(int).T
+    low, paper, high = np.percentile(pixels[y, x], (3, 50, 97), axis=1)
+    return int(np.median(paper)), bool((high - paper).sum() > (paper - low).sum())
 
 
 def find_rules(ink: Ink, lines: Floats) -> tuple[list[Rule], list[Rule]]:

@@ -204,7 +204,9 @@ def fragments(piece: Piece, cuts: Sequence[int]) -> list[Piece]:
         spans = piece.spans[start:end]
         left, right = _extent(spans, piece.height)
         text, mark = " ".join(span.text for span in spans), "" if start else piece.mark
-        parts.append(replace(piece, text=text, left=left, right=right, spans=spans, mark=mark, sources=[piece]))
+        parts.append(
+            replace(piece, text=text, left=left, right=right, spans=spans, mark=mark, sources=piece.sources or [piece])
+        )
     return parts
 
 

@@ -193,7 +193,7 @@ def _content(darkness: NDArray[np.float64], is_round: bool, noise: float) -> Con
     if stroke < 0.28 * height:
         inside = is_dark[reach <= min(1 - 2 * (stroke + 0.6) / height, 0.66)]
         return "marked" if inside.sum() >= max(0.07 * inside.size, 3) else "empty"
-    is_light = (darkness < 0.55 * outline) & (reach < 0.85)
+    is_light = (darkness < 0.55 * outline) & (reach < 0.85) & (x + y < 1.45)
     return "light tick" if _is_tick(is_light) else "solid"
 
 
@@ -205,5 +205,5 @@ def _is_tick(mask: Mask) -> bool:
     counts = mask.sum(axis=0)[columns]
     path = (mask * np.arange(len(mask))[:, None]).sum(axis=0)[columns] / counts
     lowest = int(path.argmax())
-    is_thin = counts.max() < 0.45 * len(mask)
+    is_thin = counts.max() < 0.5 * len(mask)
     return bool(is_thin and 0.15 < lowest / len(path) < 0.55 and path[-1] < path[0] < path[lowest] - 0.08 * len(mask))

@@ -15,7 +15,7 @@ Cells = list[Piece | None]  # what one row of print has in each column
 _MOST_ALONE = 6  # rows of one cell in a run
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Column:
     left: float
     right: float
@@ -138,8 +138,8 @@ def _under(piece: Piece, columns: Sequence[_Column], height: float) -> range:
 def _widen(columns: list[_Column], cells: Row, height: float) -> None:
     for cell in cells:
         if under := _under(cell, columns, height):
-            column = columns[under[0]]
-            column.left, column.right = min(column.left, cell.left), max(column.right, cell.right)
+            left, right = min(columns[under[0]].left, cell.left), max(columns[under[-1]].right, cell.right)
+            columns[under.start : under.stop] = [_Column(left, right)]
         else:
             columns.insert(under.start, _Column(cell.left, cell.right))
 
@@ -153,11 +153,9 @@ def _fit(row: Row, columns: Sequence[_Column], height: float) -> Row:
     """Its cells, with lines cut where the reader ran two together; or none, if it is not of this table."""
     cells: Row = []
     for piece in row:
-        under = _under(piece, columns, height)
-        cuts = [_cut(piece, columns[place - 1], columns[place], height, len(row) == 1) for place in under[1:]]
-        if not all(cuts):
+        if not (parts := _parts(piece, columns, height, is_alone=len(row) == 1)):
             return []
-        cells += fragments(piece, sorted(set(cuts)))
+        cells += parts
     places = [_under(cell, columns, height) for cell in cells]
     aligned = sum(
         _is_aligned(cell.left, cell.right, columns[under[0]], height)
@@ -167,6 +165,11 @@ def _fit(row: Row, columns: Sequence[_Column], height: float) -> Row:
     is_within = all(places) and len(cells) > 1
     is_small = 0.6 * height < usual_height(row) < 1.6 * height or len(row) > 1
     return cells if is_small and (aligned or is_within) else []
+
+
+def _parts(piece: Piece, columns: Sequence[_Column], height: float, is_alone: bool) -> Row:
+    cuts = [_cut(piece, columns[at - 1], columns[at], height, is_alone) for at in _under(piece, columns, height)[1:]]
+    return fragments(piece, sorted(set(cuts))) if all(cuts) else []
 
 
 def _cut(piece: Piece, before: _Column, after: _Column, height: float, is_alone: bool) -> int:
@@ -189,11 +192,13 @@ def _cut(piece: Piece, before: _Column, after: _Column, height: float, is_alone:
 
 def _in_columns(rows: Sequence[Row], height: float) -> list[Cells]:
     columns: list[_Column] = []
-    for row in sorted(rows, key=len, reverse=True):
-        _widen(columns, row, height)
+    parts = {}
+    for piece in sorted((piece for row in rows for piece in row), key=lambda piece: piece.right - piece.left):
+        parts[piece] = _parts(piece, columns, height, is_alone=True) or [piece]  # the first row may hold two in one
+        _widen(columns, parts[piece], height)
     table: list[list[Row]] = [[[] for _ in columns] for _ in rows]
     for cells, row in zip(table, rows, strict=True):
-        for piece in row:
+        for piece in (part for whole in row for part in parts[whole]):
             cells[min(_under(piece, columns, height).start, len(columns) - 1)].append(piece)
     # A heading that is set to the left may stand clear of figures that are set to the right.
     for place in reversed(range(1, len(columns))):
@@ -220,7 +225,13 @@ def _could_wrap(upper: Cells, lower: Cells, widths: Sequence[float]) -> bool:
     for one, other, width in zip(upper, lower, widths, strict=True):
         if one and other:
             word = (wording.width_of(wording.first_word(other.text)) + 1) * other.letter_width
-            if one.right - one.left + word < 0.85 * width or wording.is_label(one.text):
+            is_closed = one.text[-1].isdigit() or other.text[0].isdigit()  # as a receipt's items and quantities are
+            if (
+                (is_closed and one.text.isupper())
+                or one.right - one.left + word < 0.85 * width
+                or wording.is_label(one.text)
+                or wording.has_label(one.text)
+            ):
                 return False
     shared = [other for one, other in zip(upper, lower, strict=True) if one and other]
     is_first_row = len(shared) > 1 and 2 * sum(wording.is_figure(cell.text) for cell in shared) >= len(shared)

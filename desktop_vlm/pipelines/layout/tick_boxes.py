@@ -82,14 +82,16 @@ def _covered(span: Span, shape: Shape) -> range:
         return range(0)
     if shape.left - slack < span.left and span.right < shape.right + slack and len(text) <= 3:
         return range(len(text) if shape.left < (span.left + span.right) / 2 < shape.right else 0)
+    is_first, is_last = span.left > shape.left - 0.8 * shape.size, span.right < shape.right + 0.8 * shape.size
     step = (span.right - span.left) / len(text)
     for sign in _SIGN.finditer(text):
-        if abs(span.left + (sign.start() + sign.end()) / 2 * step - shape.x) < shape.size + 1.5 * step:
+        is_near = abs(span.left + (sign.start() + sign.end()) / 2 * step - shape.x) < shape.size + 1.5 * step
+        if is_last if sign.end() == len(text) else is_near if sign.start() else is_first:
             return range(*sign.span())
-    if shape.left - slack < span.left < shape.x + 0.2 * shape.size and _GLUED.match(text):
+    if is_first and span.left < shape.x + 0.2 * shape.size and _GLUED.match(text):
         return range(1)
-    is_last = shape.x - 0.2 * shape.size < span.right < shape.right + slack
-    return range(len(text) - 1, len(text)) if is_last and _GLUED.match(text[-1] + text[-2:-1].swapcase()) else range(0)
+    is_glued = is_last and span.right > shape.x - 0.2 * shape.size and _GLUED.match(text[-1] + text[-2:-1].swapcase())
+    return range(len(text) - 1, len(text)) if is_glued else range(0)
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,9 @@ def _tick_boxes(candidates: Sequence[_Candidate]) -> list[Shape]:
         shape = each.shape
         across, down = np.abs(x - shape.x) / shape.size, np.abs(y - shape.y) / shape.size
         is_peer = (
-            (np.minimum(across, down) < 0.6) & (is_round == shape.is_round) & (np.abs(np.log(size / shape.size)) < 0.33)
+            (np.minimum(across, down) < 0.6)
+            & (is_round == shape.is_round)
+            & (np.abs(np.log(size / shape.size)) < 0.33 + 0.1 * shape.is_round)
         )
         is_peer &= down < 12
         is_peer[place] = False
