@@ -111,4 +111,4 @@ def test_a_specialist_is_never_loaded_as_the_chat_model(hub, small_detector):  #
             desktop_vlm.load(name)
     assert not hub.requests
     statuses = inventory.model_statuses([str(small_detector)])
-    assert [each.place.name for each in statuses if each.task != "chat"] == [DETECTOR, str(small_detector)]
+    assert [each.place.name for each in statuses if each.task == "objects"] == [DETECTOR, str(small_detector)]
