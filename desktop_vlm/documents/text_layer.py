@@ -64,7 +64,7 @@ def layer_of(page: Any, contents: Contents) -> Layer | None:
     ground = grey_of(page, size)
     for chosen, without in _taken_away(page, contents, characters, size):
         ink, ground = np.maximum(ground, without) - np.minimum(ground, without) >= _CONTRAST, without
-        named = known.where(np.asarray(chosen & (known.codes != 0)))
+        named = known.where(chosen & (known.codes != 0))
         found = lines_of(named, page.get_size(), partial(_is_ruled, ground, scale))
         if not _are_inked(characters.where(chosen), ink, scale) or _overlap(found, size):
             return None
@@ -89,7 +89,7 @@ def _taken_away(page: Any, contents: Contents, characters: Characters, size: Siz
 
 def _on_the_page(characters: Characters, size: tuple[float, float]) -> Characters:
     middles = (characters.boxes[:, :2] + characters.boxes[:, 2:]) / 2
-    return characters.where(((middles >= 0) & (middles <= size)).all(axis=1))
+    return characters.where(np.asarray(((middles >= 0) & (middles <= size)).all(axis=1)))
 
 
 def _are_drawn(characters: Characters, contents: Contents) -> bool:
