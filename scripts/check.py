@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from environment import LINUX_TOOLS, ROOT, WINE_TOOLS, can_make_environments, environment, install_system_packages, run
 
-# What the tests run, with Debian's package for each.
+# What the tests run or read, with Debian's package for each.
 PROGRAMS = {
     "appstreamcli": "appstream",
     "bwrap": "bubblewrap",
@@ -24,6 +24,7 @@ PROGRAMS = {
     "Xvfb": "xvfb",
     "/usr/lib/speech-dispatcher-modules/sd_espeak-ng": "speech-dispatcher-espeak-ng",
     "/usr/libexec/at-spi-bus-launcher": "at-spi2-core",
+    "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf": "fonts-dejavu-core",
 }
 
 if __name__ == "__main__":

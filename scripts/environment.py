@@ -53,7 +53,7 @@ def install_system_packages(programs: Mapping[str, str] | None = None) -> None:
     if sys.platform != "linux":
         return
     missing = [package for library, package in LIBRARIES.items() if not _loads(library)]
-    missing += [package for program, package in (programs or {}).items() if not shutil.which(program)]
+    missing += [package for name, package in (programs or {}).items() if not shutil.which(name, os.F_OK)]
     if not can_make_environments():
         missing.append("python3-venv")
     if not missing:
