@@ -18,6 +18,7 @@ Sureness = Literal["confirmed", "labelled", "guessed"]  # confirmed by arithmeti
 V = TypeVar("V", bound=Decimal | date | str | bool, covariant=True)
 
 LEGIBLE = 0.8  # the reader's confidence in a word's least certain character
+LONGEST_LINE = 500  # characters, beyond which a line has no label: it is wider than any page
 
 # What a reader makes of figures: letters for the digits of an amount or a date, and a space beside a decimal mark.
 _MISREAD = re.compile(

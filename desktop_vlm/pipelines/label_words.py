@@ -20,6 +20,7 @@ code pin
 reference ref referenz
 date dated datum fecha data tarikh dt day
 amount amt sum betrag montant importe price cost fee charge preis prix precio
+total gesamt totale totaal
 name
 time
 phone tel telephone telefon telefono ph call
@@ -112,7 +113,7 @@ def _stem(word: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _as_known(word: str, asked: frozenset[str]) -> tuple[str, ...]:
-    if word in asked or len(word) < 5:
+    if word in asked or not 5 <= len(word) <= 40:
         return (word,)
     for known in asked:
         if len(known) == len(word) > 5 and sum(a != b for a, b in zip(known, word, strict=True)) == 1:

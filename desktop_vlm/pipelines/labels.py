@@ -10,7 +10,7 @@ from typing import Literal
 from desktop_vlm.language import tr
 from desktop_vlm.page import Page
 from desktop_vlm.pipelines.field_specs import FieldType, Typed
-from desktop_vlm.pipelines.found import Cell, Found, Row, ambiguity_of, figure_of, rows_of
+from desktop_vlm.pipelines.found import LONGEST_LINE, Cell, Found, Row, ambiguity_of, figure_of, rows_of
 from desktop_vlm.pipelines.label_words import Asked, words_of
 from desktop_vlm.pipelines.receipts.questions import is_yes_or_no, question_in
 from desktop_vlm.pipelines.values import Value, folded, same_value
@@ -74,7 +74,8 @@ def _wanted(question: str, asked: Asked, type: FieldType | None) -> _Wanted:
 
 
 def _on_page(page: Page, asked: Asked, wanted: _Wanted) -> Iterator[Labelled]:
-    matching = {index for index, line in enumerate(page.lines) if asked.words_in(line.text) & asked.keys}
+    texts = {index: line.text for index, line in enumerate(page.lines) if len(line.text) <= LONGEST_LINE}
+    matching = {index for index, text in texts.items() if asked.words_in(text) & asked.keys}
     rows = rows_of(page) if matching else []
     boxes = {box.label: box.is_ticked for box in page.tick_boxes if box.label is not None}
     for place, row in enumerate(rows):

@@ -178,6 +178,7 @@ def test_the_preset_needs_no_model():
         ("dob:date", LETTER, date(1961, 8, 17)),
         ("dueDate:date", LETTER, date(2024, 4, 30)),
         ("smoker:yes-no", LETTER, False),
+        ("total:money", LETTER, None),
         ("total:money", PHOTO, None),
         ("date:date", PHOTO, None),
     ],

@@ -110,12 +110,18 @@ APRIL, MARCH = date(2024, 4, 3), date(2024, 3, 4)
         ("Total £4.00", (APRIL,)),
         ("Merci de votre visite", (APRIL,)),
         ("ACME SDN BHD", (APRIL,)),
+        ("ACME SDN BHD, bags 10/20/50", (APRIL,)),
         ("Toronto ON M5V 2T6 $4.00", (MARCH, APRIL)),
         ("From London EC1A 1BB to Austin, TX 78701", (APRIL, MARCH)),
     ],
 )
 def test_a_page_may_settle_a_date(page, readings):
     assert only("03/04/2024", page).readings == readings
+
+
+def test_a_till_on_american_settings_is_not_settled_by_its_country():
+    date_found, _ = find_values(text := "3/4/2024 1:05:09 PM", habits_of(f"ACME SDN BHD {text}"))
+    assert date_found.readings == (APRIL, MARCH)
 
 
 def test_a_weekday_settles_a_date_and_a_page_a_figure():

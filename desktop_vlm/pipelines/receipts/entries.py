@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
-from desktop_vlm.pipelines.found import Cell, Row
+from desktop_vlm.pipelines.found import LONGEST_LINE, Cell, Row
 from desktop_vlm.pipelines.receipts.vocabulary import Meaning, meaning_of
 from desktop_vlm.pipelines.values import Value
 from desktop_vlm.pipelines.values.currencies import WITHOUT_CENTS
@@ -101,7 +101,8 @@ def _places(figure: Value) -> int:
 
 
 def _figures(row: Row) -> list[Value]:
-    return [each for each in row.values if each.kind in ("number", "money") and not _is_rate(row, each)]
+    values = row.values if len(row.text) <= LONGEST_LINE else []
+    return [each for each in values if each.kind in ("number", "money") and not _is_rate(row, each)]
 
 
 def _decimal_places(rows: Sequence[Row]) -> int:

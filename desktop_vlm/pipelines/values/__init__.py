@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from datetime import date
 from decimal import Decimal
 
 from desktop_vlm.pipelines.values.codes import characters_of, find_codes, find_phones
@@ -40,7 +41,8 @@ def habits_of(text: str) -> Habits:
     """What a whole page shows of how it prints dates and figures: by example if it can, or else by where it is from."""
     custom = custom_of(text)
     dates = list(find_dates(text, _NO_HABITS))
-    shown = {order for value in dates if (order := order_shown(value))}
+    years = {day.year for value in dates if len(value.readings) > 1 and isinstance(day := value.value, date)}
+    shown = {order for value in dates if (order := order_shown(value, years))}
     certain = {value.value for value in dates if len(value.readings) == 1}
     for value in dates:  # the same day may be printed again with its month's name
         if len(value.readings) == 2 and len(again := certain.intersection(value.readings)) == 1:

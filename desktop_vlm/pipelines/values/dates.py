@@ -97,11 +97,13 @@ def find_times(text: str) -> Iterator[Value]:
             yield Value("time", text[found.start() : found.end()], *found.span(), readings)
 
 
-def order_shown(value: Value) -> Order | None:
-    """The order of a date in figures that can be read in only one way."""
-    found = re.fullmatch(r"(\d\d?)\W+(\d\d?)\W+\d+", value.text)
+def order_shown(value: Value, years: set[int]) -> Order | None:
+    """The order of a date in figures that can be read in only one way. `years` are those of the dates in question."""
+    found = re.fullmatch(r"(\d\d?)\W+(\d\d?)\W+(\d+)", value.text)
     day = value.value
     if not found or len(value.readings) > 1 or not isinstance(day, date) or day.day == day.month:
+        return None
+    if len(found[3]) == 2 and all(abs(day.year - year) > 2 for year in years):  # it may be a size, as 10/20/50
         return None
     orders: dict[tuple[int, int], Order] = {(day.day, day.month): "dmy", (day.month, day.day): "mdy"}
     return orders.get((int(found[1]), int(found[2])))
