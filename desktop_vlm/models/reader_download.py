@@ -27,9 +27,9 @@ def download_reader(entry: CatalogueEntry, folder: Path, cancel: Cancel, report:
     try:
         (folder / MANIFEST).unlink(missing_ok=True)
         detector.is_patient = recogniser.is_patient = is_patient
+        recogniser.plan()  # first, so that nothing is left behind if the hub withholds it
         if entry.name == READER or not detector.borrow(paths.model(READER)):
             detector.plan()
-        recogniser.plan()
         sizes = [file.size for part in parts for file in part.needed]
         progress = Progress("download", 0, 0 if None in sizes else sum(filter(None, sizes)))
         folder.mkdir(parents=True, exist_ok=True)

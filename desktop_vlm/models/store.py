@@ -69,7 +69,7 @@ def locate(model: Name) -> ModelLocation:
     raise ModelError(
         tr(
             "There is no model or folder called “{name}”. Use one of {names}, a hub id such as owner/name, or a "
-            "model's folder.",
+            "model's folder. `desktop-vlm models list` also shows the text readers and other specialists.",
             name=whole_characters(name),
             names=names,
         )

@@ -71,6 +71,9 @@ def test_a_reader_is_downloaded_carried_moved_and_removed(hub, published, tmp_pa
 
 def test_another_script_takes_the_detector_that_is_here_and_outlives_its_lender(hub, published):
     get(READER)
+    with pytest.raises(DownloadError, match="not found"):
+        get("ppocr-thai")
+    assert not store.locate("ppocr-thai").folder.exists()
     hub.requests.clear()
     get("ppocr-greek")
     assert all(GREEK in request.path for request in hub.requests)
