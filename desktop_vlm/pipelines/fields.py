@@ -102,7 +102,7 @@ def _printed(field: Field, pages: Sequence[Page], receipt: Receipt | None) -> Fi
         }
         return FieldValue(None, doubts=(missing[part],) if part in missing else ())
     if field in RECEIPT_FIELDS:
-        is_odd = part == "total" and (_is_document(pages) or any(page.has_unread_script for page in pages))
+        is_odd = part == "total" and any(len(page.lines) > 2 or page.has_unread_script for page in pages)
         return FieldValue(None, doubts=(tr("This could not be read as a receipt or a bill."),) if is_odd else ())
     matches = [look_up(words, pages, field.type) for words in (field.question, field.name) if words]
     is_vague = field.question and Asked.of(field.name).words <= GENERIC | {"total"}  # and the question says which

@@ -177,7 +177,13 @@ def figure_of(value: Value) -> str:
 def _mended(text: str) -> str:
     text = _MISREAD.sub(lambda found: found[0].translate(_DIGITS), text)
     text = re.sub(r"(?<=\d)([-/ ]?)(0CT|0ct|N0V)(?=[-/ ]?\d)", lambda found: found[0].replace("0", "O"), text)
+    text = re.sub(r"(?<![\d.,])(\d{1,3})([.,])(\d{3})\2(?=\d\d(?![.,]?\d))", _with_decimal_mark, text)
     return _STRAY_SPACE.sub(lambda found: found[0].replace(" ", "", 1), text)
+
+
+def _with_decimal_mark(found: re.Match[str]) -> str:
+    """In 1,234,50 the second mark was the other one."""
+    return found[0][:-1] + ("." if found[2] == "," else ",")
 
 
 def _upright(corners: Corners, rotation: int) -> list[Point]:

@@ -117,6 +117,11 @@ def test_cash_and_change_find_a_total_whose_label_is_garbled():
     assert (total.text, total.doubts) == ("8.75", ())
 
 
+@pytest.mark.parametrize("read", ["1,234,50", "1.234.50", "1,234.5O", "l234.50", "1234. 50"])
+def test_a_misread_amount_is_mended(read):
+    assert read_receipt([page_of(f"Invoice\nTotal     {read}")]).total.value == Decimal("1234.50")
+
+
 def test_an_ambiguous_date_names_both_readings():
     date = read_receipt([page_of(SHORT.replace("21/05", "03/04"))]).date
     assert date.text == "03/04/2024" and "2024-04-03" in date.ambiguity and "2024-03-04" in date.ambiguity

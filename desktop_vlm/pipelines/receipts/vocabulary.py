@@ -148,4 +148,5 @@ def _near() -> dict[str, str]:
             for place in range(len(word)):
                 near.setdefault(word[:place] + word[place + 1 :], word)
                 near.setdefault(f"{word[:place]}?{word[place + 1 :]}", word)
-    return near | {"ca?h": "cash", "c?sh": "cash", "casn": "cash", "in?l": "incl", "inci": "incl", "ex?l": "excl"}
+    short = {"ca?h": "cash", "c?sh": "cash", "casn": "cash", "in?l": "incl", "inci": "incl", "ex?l": "excl"}
+    return near | short | {"cha?ge": "change"}  # and not "charge"
