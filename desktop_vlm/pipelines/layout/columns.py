@@ -8,7 +8,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from statistics import median
 
 import numpy as np
@@ -18,10 +18,12 @@ from desktop_vlm.pipelines.layout.paragraphs import PROSE_WIDTH, groups_of, item
 from desktop_vlm.pipelines.layout.pieces import Piece, Row, merged, rows_of, usual_height
 
 _MOST_BINS = 1500
+_MOST_GUTTERS = 500  # that are judged, of the tallest; a map has thousands
 _DEEPEST = 24  # columns within columns
 _STREET = re.compile(
     r"^\d+[a-z]?,? .*\b(street|st|road|rd|avenue|ave|lane|ln|way|drive|close|court|place|square|terrace|crescent|row|"
-    r"park|gardens|boulevard|blvd|hill)\.?(,|$)|\b(suite|p\.?o\.? box) \d|(stra(ss|ß)e|str\.|weg|platz|gasse|straat) \d|"
+    r"park|gardens|boulevard|blvd|hill)\.?(,|$)|\b(suite|p\.?o\.? box) \d|"
+    r"(stra(ss|ß)e|str\.|weg|platz|gasse|straat) \d|"
     r"\d,? (rue|avenue|boulevard|jalan) |^(calle|via|rua|jalan) .*\d",
     re.IGNORECASE,
 )
@@ -48,7 +50,7 @@ def flows_of(pieces: Sequence[Piece], depth: int = 0) -> Iterator[list[Row]]:
     rows, height = rows_of(pieces), usual_height(pieces)
     found: list[tuple[int, int, float]] = []
     is_taken = np.zeros(len(rows), bool)
-    for start, end, x in _gutters(rows, height) if len(rows) > 1 and depth < _DEEPEST else ():
+    for start, end, x in islice(_gutters(rows, height), _MOST_GUTTERS) if len(rows) > 1 and depth < _DEEPEST else ():
         if not is_taken[start:end].all():
             for first, last in _in_columns(rows, start, end, x, height):
                 if not is_taken[first:last].any():
@@ -241,7 +243,9 @@ def _are_columns(part: _Stretch, height: float) -> bool:
     if any(line.block for line in part.left + part.right):
         return True
     offsets = _offsets(part)
-    if len(offsets) < 2 or _share([abs(offset) < 0.9 * height for offset in offsets]) < 0.5:  # as in a chat
+    if len(offsets) < 2 or sum(abs(offset) < 0.9 * height for offset in offsets) < min(
+        len(offsets) / 2, 3
+    ):  # as in a chat
         return False
     if _are_paired(part, height):
         return False

@@ -63,23 +63,27 @@ def find_shapes(ink: Ink) -> list[Shape]:
     short, long = np.minimum(widths, heights), np.maximum(widths, heights)
     is_fit = (short >= max(_SMALLEST * ink.height, 9)) & (long <= 1.6 * _LARGEST * ink.height) & (long <= 2.2 * short)
     is_fit &= (long <= 1.35 * short) | (short >= 0.6 * ink.height)  # only a mark that overshoots makes it oblong
-    found: list[tuple[Bounds, Bounds, bool]] = []
-    others = []
+    shapes: dict[Bounds, Shape | None] = {}
+    clean = []
     for left, top, right, bottom in blots[is_fit][:_MOST].tolist():
         blot, own = (left, top, right, bottom), mask[top:bottom, left:right]
-        if _is_circle(own):
-            found.append((blot, blot, True))
-        elif square := _square_in(own, bridged[top : bottom + 1, left : right + 1], ink.height):
-            found.append((blot, (left + square[0], top + square[1], left + square[2], top + square[3]), False))
-        else:
-            others.append(blot)
-    shapes = [_shape(ink, mask, *each) for each in found]
-    clean = [
-        each
-        for each, shape in zip(found, shapes, strict=True)
-        if shape.content == "empty" and shape.is_exact and shape.room > 0.6
-    ]
-    return shapes + [_shape(ink, mask, *each) for each in _overdrawn(mask, bridged, others, clean)]
+        shapes[blot], is_round = None, _is_circle(own)
+        outline = (
+            (0, 0, *own.shape[::-1])
+            if is_round
+            else _square_in(own, bridged[top : bottom + 1, left : right + 1], ink.height)
+        )
+        if outline:
+            box = (left + outline[0], top + outline[1], left + outline[2], top + outline[3])
+            shapes[blot] = shape = _shape(ink, mask, blot, box, is_round)
+            if shape.content == "empty" and shape.is_exact and shape.room > 0.6:
+                clean.append((box, is_round))
+    unclear = [blot for blot, each in shapes.items() if not each or (each.content != "empty" and not each.is_exact)]
+    for blot, box, is_round in _overdrawn(mask, bridged, unclear, clean):
+        known, shape = shapes[blot], _shape(ink, mask, blot, box, is_round)
+        if not known or (is_round and shape.size > 0.85 * known.size):  # a ring with a cross on it has corners
+            shapes[blot] = shape
+    return [*filter(None, shapes.values())]
 
 
 def _is_circle(blot: Mask) -> bool:
@@ -120,20 +124,21 @@ def _square_in(blot: Mask, bridged: Mask, line_height: float) -> Bounds | None:
 
 
 def _overdrawn(
-    mask: Mask, bridged: Mask, blots: list[Bounds], clean: list[tuple[Bounds, Bounds, bool]]
+    mask: Mask, bridged: Mask, blots: list[Bounds], clean: list[tuple[Bounds, bool]]
 ) -> Iterator[tuple[Bounds, Bounds, bool]]:
     """Outlines that a mark hides too well, found by those that stand in line with them."""
     if not clean:
         return
-    boxes = np.array([box for _, box, _ in clean])
+    boxes = np.array([box for box, _ in clean])
     sizes = boxes[:, 2:] - boxes[:, :2]
     for blot in blots:
         holds = (boxes[:, :2] >= np.array(blot[:2]) - 1) & (boxes[:, 2:] <= np.array(blot[2:]) + 1)
         fits = holds.any(axis=1) & (sizes <= np.subtract(blot[2:], blot[:2]) + 1).all(axis=1)
+        fits &= (1.9 * sizes >= np.subtract(blot[2:], blot[:2])).all(axis=1)
         if not fits.any():
             continue
         nearest = int(np.where(fits, np.abs(boxes - blot).sum(axis=1), np.inf).argmin())
-        (left, top, right, bottom), is_round = clean[nearest][1:]
+        (left, top, right, bottom), is_round = clean[nearest]
         outline = mask[top:bottom, left:right]
         area = np.pad(bridged[blot[1] : blot[3] + 1, blot[0] : blot[2] + 1], ((1, 0), (1, 0)))
         matches = np.lib.stride_tricks.sliding_window_view(area, outline.shape)[:, :, outline].mean(axis=2)

@@ -1,7 +1,7 @@
 """Tables that are found by how their cells line up, and cells that wrap."""
 
 from bisect import bisect, bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
@@ -119,7 +119,7 @@ def _grow(
         pitch = abs(middle_of(rows[place]) - middle_of(rows[place - step]))
         if pitch > (max(2.3 * widest, 2.6 * height) if widest else 4 * height) or pitch > 6 * height:
             return
-        cells = _fit(rows[place], columns, height)
+        cells = _fit(rows[place], columns, fitted.values(), height)
         alone = alone + 1 if len(cells) == 1 else 0
         places = [_under(cell, columns, height) for cell in cells]
         if not cells or alone > _MOST_ALONE or (step > 0 and len(fitted) > 2 and places[0].start and not all(places)):
@@ -149,13 +149,19 @@ def _is_aligned(left: float, right: float, column: _Column, height: float) -> bo
     return min(abs(before), abs(after), abs(before + after) / 2) < 0.6 * height
 
 
-def _fit(row: Row, columns: Sequence[_Column], height: float) -> Row:
+def _fit(row: Row, columns: Sequence[_Column], others: Iterable[Row], height: float) -> Row:
     """Its cells, with lines cut where the reader ran two together; or none, if it is not of this table."""
     cells: Row = []
     for piece in row:
-        if not (parts := _parts(piece, columns, height, is_alone=len(row) == 1)):
-            return []
-        cells += parts
+        parts = _parts(piece, columns, height, is_alone=len(row) == 1)
+        if not parts:
+            # It may join what only seemed two columns: a heading on the left, and short figures on the right.
+            under = _under(piece, columns, height)
+            if len(row) == 1 or any(
+                sum(_under(p, columns, height).start in under for p in other) > 1 for other in others
+            ):
+                return []
+        cells += parts or [piece]
     places = [_under(cell, columns, height) for cell in cells]
     aligned = sum(
         _is_aligned(cell.left, cell.right, columns[under[0]], height)

@@ -121,7 +121,7 @@ class _Candidate:
 
     @property
     def _is_among_ideographs(self) -> bool:
-        return bool(self.letters) and len(_IDEOGRAPH.findall(self.nearest.text)) > 1
+        return bool(self.letters and {*_IDEOGRAPH.findall(self.nearest.text)} - {self.letters})
 
     @property
     def is_possible(self) -> bool:
