@@ -155,7 +155,8 @@ def compare(cases: dict[str, list[Case]], readers: dict[str, Read]) -> None:
 
 def memory(reader: Reader, files: Sequence[Path], pages: int) -> None:
     """No two pages have the same size, since a runtime keeps things for each shape that it meets."""
-    peak, chance, peaks = Peak(), random.Random(0), []
+    peak, chance = Peak(), random.Random(0)
+    peaks: list[int] = []
     for place in range(1, pages + 1):
         image = read_picture(files[place % len(files)]).image
         scale = chance.uniform(0.7, 2)

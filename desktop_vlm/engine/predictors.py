@@ -18,7 +18,7 @@ from desktop_vlm.engine.decoder_state import finite
 from desktop_vlm.engine.device_check import test_card
 from desktop_vlm.engine.engine import Emit
 from desktop_vlm.engine.graphs import built_graphs, ensure_graphs, graph_folder
-from desktop_vlm.engine.messages import Predict, Predicted
+from desktop_vlm.engine.messages import Found, Predict, Predicted
 from desktop_vlm.errors import DeviceError, ModelError
 from desktop_vlm.families.family import Part
 from desktop_vlm.families.ppocr import PPOCR
@@ -106,13 +106,13 @@ def _load(bundle: Bundle, device: Device, cancel: Cancel, emit: Emit) -> LoadedP
 
 def predict(request: Predict, cancel: Cancel, emit: Emit) -> None:
     models = [_load(bundle, DEVICES[request.device], cancel, emit) for bundle in request.bundles]
-    first, *others = ((each.predictor, partial(each.run, cancel=cancel)) for each in models)
-    predictor, run = first
-    if isinstance(predictor, PPOCR):
-        recognisers = [cast(PPOCR, each).recogniser(its_run) for each, its_run in (first, *others)]
-        found = read_print(
-            request.image, predictor.detector(run), recognisers, system.cores(), lambda so_far: emit(Predicted(so_far))
-        )
+    first, run = models[0].predictor, partial(models[0].run, cancel=cancel)
+
+    def send(found: Found) -> None:
+        emit(Predicted(found))
+
+    if isinstance(first, PPOCR):  # every script's reader has the same detector
+        recognisers = [cast(PPOCR, each.predictor).recogniser(partial(each.run, cancel=cancel)) for each in models]
+        send(read_print(request.image, first.detector(run), recognisers, system.cores(), send))
     else:
-        found = predictor.predict(request.image, run)
-    emit(Predicted(found))
+        send(first.predict(request.image, run))

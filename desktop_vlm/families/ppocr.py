@@ -86,7 +86,8 @@ def _normalised(pixels: Value, mean: tuple[float, ...], spread: tuple[float, ...
     """From RGB bytes, channels last, to what the networks were trained on: BGR, channels first."""
     planes = pixels.transpose(0, 3, 1, 2).op("Gather", np.array([2, 1, 0]), axis=1).cast(np.float32)
     means, spreads = np.reshape(mean, (3, 1, 1)), np.reshape(spread, (3, 1, 1))
-    return planes * (1 / 255 / spreads) + -means / spreads
+    normalised: Value = planes * (1 / 255 / spreads) + -means / spreads
+    return normalised
 
 
 def _read_settings(file: Path) -> Config:

@@ -52,7 +52,8 @@ class LineBox:
 
     def corners(self) -> Points:
         """Clockwise from the print's top left."""
-        return _SQUARE * (self.length, self.height) @ self.axes + (self.x, self.y)
+        corners: Points = _SQUARE * (self.length, self.height) @ self.axes + (self.x, self.y)
+        return corners
 
     def holds(self, other: "LineBox") -> bool:
         """Whether the other's centre is inside it."""

@@ -1,6 +1,7 @@
 """Cutting a line out of a picture, and spelling it from the recogniser's frames (greedy CTC decoding)."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,8 @@ from desktop_vlm.graph.weights import Floats
 LINE_HEIGHT = 48  # pixels, as the recogniser sees a line
 _FRAME = 8  # pixels along the line for each of its outputs
 _MOST_FRAMES, _CONTEXT = 96, 8  # a longer line is read in pieces, each with so many frames of its neighbours
-_REACH = 2  # frames on either side of a character's own that its ink may cover
+_REACH = 2  # frames on either side of a character's own that its ink may cover; one more for an ideograph
+_SHADED = 0.45  # a density of ink at which shading would pass for letters that were skipped
 _SPACE_ODDS = 0.2  # the recogniser leaves spaces out more often than it adds them
 _WORD_GAP, _SPACE_GAP = 8, 22  # pixels of paper that may be a space, and that are one whatever the recogniser says
 
@@ -58,6 +60,8 @@ class Reading:
     words: Sequence[Spelling]  # from left to right
     inked: int  # frames that show a letter's worth of ink
     skipped: int  # those of them that gave nothing
+    longest_skip: int  # the most of those that lie between two characters
+    density: float  # of ink, in the columns that have any
     alphabet: frozenset[str]  # the recogniser's
     rivals: Sequence["Reading"] = ()  # other recognisers'
 
@@ -92,13 +96,15 @@ class LineImage:
         self.frames = max(2, round(box.length / box.height * LINE_HEIGHT / _FRAME))
         line = _cut_out(picture, box, self.frames * _FRAME)
         self.pixels: Pixels = np.asarray(line)
-        middle = np.asarray(line.convert("L"), np.float32)[LINE_HEIGHT // 6 : -LINE_HEIGHT // 6]
-        paper = np.median(np.asarray(line.convert("L"))[::4, ::4])
-        darkness = np.abs(middle - paper)
-        ink = darkness > max(8.0, 0.4 * float(np.percentile(darkness[::2, ::2], 98)))
+        grey = np.asarray(line.convert("L"), np.float32)
+        contrast = np.abs(grey[LINE_HEIGHT // 6 : -LINE_HEIGHT // 6] - np.median(grey[::4, ::4]))
+        ink = contrast > max(8.0, 0.4 * float(np.percentile(contrast[::2, ::2], 98)))
         self.has_ink: NDArray[np.bool_] = ink.any(axis=0)  # for each column of pixels
-        rows = ink.reshape(len(ink), self.frames, _FRAME).any(axis=2).sum(axis=0)
-        self.has_letter: NDArray[np.bool_] = rows >= LINE_HEIGHT // 4  # for each frame; dots and dashes are lower
+        self.density = float(ink.sum() / max(1, self.has_ink.sum()) / len(ink))
+        by_frame = ink.reshape(len(ink), self.frames, _FRAME)
+        rows = by_frame.any(axis=2).sum(axis=0)
+        is_solid = by_frame.sum(axis=(0, 2)) > 0.9 * _FRAME * rows
+        self.has_letter: NDArray[np.bool_] = (rows >= LINE_HEIGHT // 4) & ~is_solid  # for each frame; not dots or bars
 
     def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
         """Runs of paper between these columns that are wide enough to part words; else the widest there is."""
@@ -160,7 +166,7 @@ class Recogniser:
     def read(self, line: LineImage) -> Reading:
         characters: list[Character] = []
         space_odds = np.zeros(line.frames, np.float32)
-        is_skipped = line.has_letter.copy()
+        is_skipped = line.has_letter & (line.density < _SHADED)
         for start, end in line.pieces():
             first = max(0, start - _CONTEXT)
             logits = self.logits(line.pixels[:, first * _FRAME : (end + _CONTEXT) * _FRAME])[
@@ -177,9 +183,19 @@ class Recogniser:
                     characters.append(
                         Character(text, 1 / float(np.exp(logits[frame] - peaks[frame]).sum()), start + frame)
                     )
-                    is_skipped[max(0, start + run_start - _REACH) : start + run_end + _REACH] = False
+                    reach = _REACH + (unicodedata.east_asian_width(text[0]) in "WF")
+                    is_skipped[max(0, start + run_start - reach) : start + run_end + reach] = False
         words = _words(characters, space_odds, line, is_skipped)
-        return Reading(line.box, words, int(line.has_letter.sum()), int(is_skipped.sum()), self.alphabet)
+        skips = np.add.reduceat(is_skipped, [0, *(each.frame for each in characters)], dtype=int)
+        return Reading(
+            line.box,
+            words,
+            int(line.has_letter.sum()),
+            int(is_skipped.sum()),
+            int(skips.max()),
+            line.density,
+            self.alphabet,
+        )
 
 
 def _words(

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
@@ -22,6 +23,9 @@ _MOST_SKEW = math.radians(12)  # that the detector is left with
 _MOST_VIEWS = 3
 _FAR_CLOSER, _MOST_HEIGHT = 2.5, 120  # times the usual scale; and a line's height in the detector's pixels
 _LEAST_LEVEL, _LEAST_TURNED = 0.15, 0.7  # shares of all the print's length
+_FEW, _LEAST_AREA = 3, 0.1  # lines; and the share of a picture that fewer must cover for it to be turned
+_LIKELY = 0.7  # the detector's score
+_LEAST_ON_END, _STEP_BACK = 48, 24  # of the detector's pixels: more than one letter's length, and a margin
 _SAMPLES, _SAMPLE_LENGTH = 4, 10  # lines that tell which way up a page is, and their best length in heights
 _GOOD, _FAIR, _POOR = 0.92, 0.88, 0.75  # a reading's quality
 _PROGRESS_S, _PROGRESS_S_A_LINE = 0.05, 0.001  # between reports, each of which holds all the lines so far
@@ -67,7 +71,19 @@ def _find_lines(picture: Image.Image, detect: Detector, speller: "_Speller") -> 
         for large in usual.lines(picture, detect):
             if large.height * view.scale > _MOST_HEIGHT and speller.best_way_up(large, angle).quality > _GOOD:
                 boxes = [*(box for box in boxes if not large.holds(box)), large]
+    # The detector is less sure of print that stands on end, and may take in much around it.
+    on_end = [box for box in boxes if box.score > _LIKELY and _stands_on_end(box.facing(angle), view)]
+    for box in sorted(on_end, key=lambda box: -box.length)[:_SAMPLES]:
+        if speller.best_way_up(box, angle).quality < _GOOD:
+            found = replace(view.around([box], _STEP_BACK), angle=view.angle - _QUARTER).lines(picture, detect)
+            readings = [speller.best_way_up(each, angle) for each in found if each.is_long and box.holds(each)]
+            if better_boxes := [each.box for each in readings if each.quality > _GOOD and len(each.text) > 2]:
+                boxes = [*(each for each in boxes if not box.holds(each)), *better_boxes]
     return boxes, angle
+
+
+def _stands_on_end(box: LineBox, view: View) -> bool:
+    return box.height > 1.5 * box.length and box.height * view.scale > _LEAST_ON_END
 
 
 class _Speller:
@@ -98,13 +114,17 @@ class _Speller:
         along = _along(long, angle, _QUARTER / 3)
         if not is_level and _length(along) < _LEAST_TURNED * (_length(long) + _length(boxes)) / 2:
             return expected
+        if len(along) < _FEW and sum(box.length * box.height for box in along) < _LEAST_AREA * math.prod(
+            self._picture.size
+        ):
+            return angle if is_level else expected  # a sign or a book's spine is no reason to turn a photo
         along.sort(key=lambda box: abs(math.log(box.length / box.height / _SAMPLE_LENGTH)))
         samples = [box.facing(angle) for box in along[:_SAMPLES]]
         forwards = self._quality(samples)
         backwards = 0.0 if forwards > _GOOD else self._quality([box.turned(2) for box in samples])
-        if max(forwards, backwards) < _POOR and len(along) < 3:  # too little to turn a picture for
-            return expected
         is_on_end = abs(angle - expected) > _QUARTER / 2
+        if is_on_end and max(forwards, backwards) < _POOR:
+            return expected
         return angle + math.pi * (backwards > (forwards if is_on_end else max(forwards + 0.1, _FAIR)))
 
     def best_way_up(self, box: LineBox, page_angle: float) -> Reading:

@@ -108,7 +108,10 @@ def logical_order(shown: str) -> list[tuple[int, bool]]:
 
     This undoes Unicode's bidirectional algorithm, for a line without explicit embeddings.
     """
-    kinds = "".join(_DIRECTIONS.get(unicodedata.bidirectional(letter), " ") for letter in shown)
+    classes = [*map(unicodedata.bidirectional, shown)]
+    kinds = "".join(_DIRECTIONS.get(each, " ") for each in classes)
+    if "AL" in classes:  # in Arabic, a sign such as % is no part of its number
+        kinds = kinds.replace("%", " ")
     order = [(at, False) for at in range(len(shown))]
     is_leftwards = kinds.count("R") > kinds.count("L")
     for start, end in [(0, len(shown))] if is_leftwards else [run.span() for run in _RIGHT_TO_LEFT.finditer(kinds)]:

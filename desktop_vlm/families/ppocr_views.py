@@ -48,13 +48,19 @@ class View:
         heights = [box.height * self.scale for box in boxes if box.is_long and box.score >= _LEAST_SCORE]
         if not heights or (low := float(np.percentile(heights, 25))) >= _LOW:
             return self
-        corners, margin = np.concatenate([box.corners() for box in boxes]), _SURROUNDINGS / self.scale
-        left, top = np.maximum(corners.min(axis=0) - margin, self.window[:2]).astype(int).tolist()
-        right, bottom = np.minimum(corners.max(axis=0) + margin, self.window[2:]).astype(int).tolist()
         # The detector adds about four pixels to any line's height, however small the print.
-        view = View((left, top, right, bottom), self.scale * (_GOOD - 4) / max(low - 4, 4), self.angle)
+        view = replace(self.around(boxes, _SURROUNDINGS), scale=self.scale * (_GOOD - 4) / max(low - 4, 4))
         view = view._within(_MOST_PIXELS if len(heights) > _MANY_LINES else _MOST_PIXELS_FOR_FEW)
         return view if view.scale > 1.2 * self.scale else self
+
+    def around(self, boxes: Sequence[LineBox], margin: int) -> "View":
+        """The part with these lines, and so many of the detector's pixels beside them."""
+        corners = np.concatenate([box.corners() for box in boxes])
+        left, top = np.maximum(corners.min(axis=0) - margin / self.scale, self.window[:2]).astype(int).tolist()
+        right, bottom = (
+            np.minimum(np.ceil(corners.max(axis=0) + margin / self.scale), self.window[2:]).astype(int).tolist()
+        )
+        return replace(self, window=(left, top, right, bottom))
 
     def lines(self, picture: Image.Image, detect: Detector) -> list[LineBox]:
         """In the picture's own pixels."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.errors import ModelError
@@ -62,7 +61,7 @@ class ImportedNetwork:
                 and set(node.inputs) <= set(self.constants)
                 and self.constants[node.inputs[1]].all()
             ):
-                self.constants[node.outputs[0]] = np.reshape(*(self.constants[name] for name in node.inputs))
+                self.constants[node.outputs[0]] = self.constants[node.inputs[0]].reshape(self.constants[node.inputs[1]])
             else:
                 self.nodes.append(node)
         self.output = same.get(self.output, self.output)

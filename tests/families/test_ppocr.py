@@ -106,6 +106,13 @@ def test_a_charts_axis_title_and_lone_digits(read):
     assert (sorted(texts(found)), found.rotation) == (["1", "2", "4", "6", "8", "Sales in millions"], 0)
 
 
+def test_one_sign_on_end_does_not_turn_a_picture(read):
+    image = Image.linear_gradient("L").resize((800, 600)).convert("RGB")
+    image.paste(sheet(["Harbour Hotel"], 30).rotate(90, expand=True), (500, 100))
+    found = read(image)
+    assert (texts(found), found.rotation) == (["Harbour Hotel"], 0)
+
+
 def test_a_dusty_sheet_and_photos_have_no_text(read, data):
     chance = np.random.default_rng(1)
     dusty = Image.fromarray(chance.normal(240, 3, (1400, 1000)).astype(np.uint8)).convert("RGB")
@@ -131,6 +138,8 @@ def test_another_script_is_not_spelled_and_latin_beside_it_is(read, lines):
     found = read(sheet(["Invoice number 4471", *lines, "Total due 683.40"], 26, DEJAVU))
     assert texts(found) == ["Invoice number 4471", "Total due 683.40"]
     assert len(found.unread) == len(lines)
+    alone = read(sheet(lines, 26, DEJAVU))
+    assert (alone.lines, len(alone.unread), alone.rotation) == ((), len(lines), 0)
 
 
 def test_poor_print_and_formulas_are_not_taken_for_another_script(read):

@@ -8,7 +8,7 @@ import yaml
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
-from desktop_vlm.errors import Cancelled, ModelError, UsageError
+from desktop_vlm.errors import Cancelled, DeviceError, ModelError, UsageError
 from desktop_vlm.models.bundle import File, Manifest
 from desktop_vlm.models.catalogue import READER, reader_for
 from desktop_vlm.pictures.loader import read_picture
@@ -64,6 +64,15 @@ def test_lines_come_top_first_and_never_change(reader, device):
     for each in reports:
         assert each.lines == found.lines[: len(each.lines)] and len(each.lines) + len(each.pending) == len(ROWS)
         assert min(corners[0][1] for corners in each.pending) > each.lines[-1].top
+
+
+def test_an_accelerator_is_checked_on_print_before_it_reads(install, fault_injector):
+    install("latin")
+    fault_injector.set(faults={"GPU": "wrong decoder"})
+    with pytest.raises(DeviceError, match="wrong results in a check against the CPU"):
+        read(sheet(LETTER), device="openvino:gpu")
+    fault_injector.set(faults={})
+    assert texts(read(sheet(LETTER), device="openvino:gpu")) == LETTER
 
 
 def test_a_cancel_stops_the_page_and_keeps_the_child(reader):
