@@ -200,7 +200,7 @@ def test_files_are_shown_before_they_are_written_and_undo_names_what_it_left(qtb
 
 def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qtbot, open_window, job):
     (folder,) = job.request.paths
-    (folder / "vet.pdf").write_bytes(b"%PDF-1.7")
+    (folder / "vet.ps").write_bytes(b"%!PS")
     job.rescan(Cancel())
     job.results.record(job.results.ids()[-1], 0, Cell("A horse and a", stop="length"))
     window = open_review(qtbot, open_window)
@@ -212,7 +212,7 @@ def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qt
     qtbot.waitUntil(lambda: review.left_out_button.text() == "1 left out")
     click(qtbot, review.left_out_button)
     report = dialog_of(qtbot)
-    assert report.lines.toPlainText().endswith("(export it as JPEG or PNG): vet.pdf")
+    assert report.lines.toPlainText().endswith("(export it as JPEG or PNG): vet.ps")
     report.close()
 
     click(qtbot, review.buttons["write"])
