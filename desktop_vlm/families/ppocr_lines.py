@@ -3,9 +3,11 @@
 import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,8 @@ LINE_HEIGHT = 48  # pixels, as the recogniser sees a line
 _FRAME = 8  # pixels along the line for each of its outputs
 _MOST_FRAMES, _CONTEXT = 96, 8  # a longer line is read in pieces, each with so many frames of its neighbours
 _REACH = 2  # frames on either side of a character's own that its ink may cover; one more for an ideograph
+_LEAST_MARK, _MOST_MARK = 18, 62  # pixels wide
+_SURE = 0.85  # a line's confidence, below which what was not read may well be letters
 _SHADED = 0.45  # a density of ink at which shading would pass for letters that were skipped
 _SPACE_ODDS = 0.2  # the recogniser leaves spaces out more often than it adds them
 _WORD_GAP, _SPACE_GAP = 8, 22  # pixels of paper that may be a space, and that are one whatever the recogniser says
@@ -124,6 +128,22 @@ class LineImage:
         left, right = self.gaps(column, width)[0]
         return left if right > left and (right - left >= _WORD_GAP or right == width) else width
 
+    def without_marks(self, characters: Sequence[Character]) -> "LineImage":
+        """Less any tick box, bullet or icon: ink of about a letter's size that stands apart and was not read."""
+        width, columns = len(self.has_ink), np.array([each.column for each in characters])
+        runs = np.flatnonzero(np.diff(self.has_ink, prepend=False, append=False)).reshape(-1, 2)
+        is_unread = np.searchsorted(columns, runs[:, 0] - _FRAME // 2) == np.searchsorted(
+            columns, runs[:, 1] + _FRAME // 2
+        )
+        bare = copy(self)
+        bare.has_ink, bare.has_letter = self.has_ink.copy(), self.has_letter.copy()
+        for first, end in np.flatnonzero(np.diff(is_unread, prepend=False, append=False)).reshape(-1, 2).tolist():
+            left, right = runs[first, 0], runs[end - 1, 1]
+            gaps = (left - runs[first - 1, 1] if first else width, runs[end, 0] - right if end < len(runs) else width)
+            if _LEAST_MARK <= right - left <= _MOST_MARK and min(gaps) >= _WORD_GAP / 2 and max(gaps) >= _WORD_GAP:
+                bare.has_ink[left:right] = bare.has_letter[left // _FRAME : math.ceil(right / _FRAME)] = False
+        return bare
+
     def pieces(self) -> Iterator[tuple[int, int]]:
         """Ranges of frames that are short enough to read at once, parted at gaps."""
         start = 0
@@ -166,7 +186,7 @@ class Recogniser:
     def read(self, line: LineImage) -> Reading:
         characters: list[Character] = []
         space_odds = np.zeros(line.frames, np.float32)
-        is_skipped = line.has_letter & (line.density < _SHADED)
+        is_skipped = np.full(line.frames, line.density < _SHADED)
         for start, end in line.pieces():
             first = max(0, start - _CONTEXT)
             logits = self.logits(line.pixels[:, first * _FRAME : (end + _CONTEXT) * _FRAME])[
@@ -185,6 +205,9 @@ class Recogniser:
                     )
                     reach = _REACH + (unicodedata.east_asian_width(text[0]) in "WF")
                     is_skipped[max(0, start + run_start - reach) : start + run_end + reach] = False
+        if characters and fmean(each.confidence for each in characters) >= _SURE:
+            line = line.without_marks(characters)
+        is_skipped &= line.has_letter
         words = _words(characters, space_odds, line, is_skipped)
         skips = np.add.reduceat(is_skipped, [0, *(each.frame for each in characters)], dtype=int)
         return Reading(

@@ -24,7 +24,7 @@ _MOST_SUSPICION = 0.3
 _USUAL_SCRIPT = 0.05  # what a reading's quality gains from being in the script of the lines around it
 
 # What Cyrillic, Greek and Hebrew words can be spelled in, with nothing passed over.
-_LOOK_ALIKES = re.compile(r"[ABCEHIKMNOPTXYZ3aceijkmnoprsuxy\W]*")
+_LOOK_ALIKES = re.compile(r"[ABCEHIJKMNOPTXYZ3²³aceijkmnoprsuxy\W]*")
 _GREEK, _LETTER = "[\u0391-\u03c9]", "[A-Za-z\u00c0-\u03c9]"
 _GREEK_IN_WORD = re.compile(f"{_LETTER}({_LETTER}{_GREEK}|{_GREEK}{_LETTER}){_LETTER}")
 _FIGURE = re.compile(r"\W*\d[\d\W]+")
@@ -33,7 +33,7 @@ _GREEK_ACCENT = "\N{GREEK SMALL LETTER ALPHA WITH TONOS}"
 
 def is_beyond_doubt(reading: Reading) -> bool:
     """Whether no other recogniser need be asked."""
-    return _merit(reading) >= _SURE and _is_distinct(reading.text)
+    return _merit(reading) >= _SURE and _is_distinct(reading.text) and not _stray_greek(reading.text, reading)
 
 
 def best_of(readings: Sequence[Reading]) -> Reading:

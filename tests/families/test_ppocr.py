@@ -113,6 +113,19 @@ def test_one_sign_on_end_does_not_turn_a_picture(read):
     assert (texts(found), found.rotation) == (["Harbour Hotel"], 0)
 
 
+def test_labels_beside_tick_boxes_are_kept_and_begin_at_their_letters(read):
+    labels = ["Yes", "No", "Debit card", "Oranges"]
+    image = sheet([f"       {label}" for label in labels], 20)
+    for row in range(len(labels)):
+        left, top = 22, 23 + 34 * row
+        ImageDraw.Draw(image).rectangle((left, top, left + 19, top + 19), outline="black", width=2)
+        ImageDraw.Draw(image).line((left + 4, top + 10, left + 9, top + 15, left + 16, top + 3), "black", 2)
+    found = read(image)
+    words = [word for line in found.lines for word in line.words if word.text.isalpha()]
+    assert [word.text for word in words] == " ".join(labels).split() and not found.unread
+    assert min(word.left for word in words) * image.width > 41
+
+
 def test_a_dusty_sheet_and_photos_have_no_text(read, data):
     chance = np.random.default_rng(1)
     dusty = Image.fromarray(chance.normal(240, 3, (1400, 1000)).astype(np.uint8)).convert("RGB")
