@@ -16,7 +16,7 @@ from desktop_vlm.language import for_later, translated
 from desktop_vlm.page import Page, Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.layout.assembly import Layout
-from desktop_vlm.pipelines.layout.codes import Codes, find_codes, with_slanted
+from desktop_vlm.pipelines.layout.codes import Codes, covers, find_codes, with_slanted
 from desktop_vlm.pipelines.layout.frame import direction_of
 from desktop_vlm.pipelines.layout.streaming import TextStream
 from desktop_vlm.pipelines.reader import Reader
@@ -126,7 +126,8 @@ def _read(
             found = reader.read(picture, cancel, update) if reader else Print(())
         cancel.check()
         page, codes = stream.finish(found), search.result()
-    has_unread_script = not all(map(Codes(page.codes, codes.damaged).cover, found.unread))
+    drawn = (*page.codes, *codes.damaged, *page.tick_boxes)
+    has_unread_script = not all(any(covers(each, corners) for each in drawn) for corners in found.unread)
     notices = [_OTHER_LAYER] * (bool(picture.text_layer) and not has_layer)
     notices += [_UNREAD_SCRIPT] * has_unread_script + [_DAMAGED_CODE] * bool(codes.damaged)
     source: Literal["text-layer", "ocr"] = "text-layer" if has_layer else "ocr"

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from PIL import Image
+from PIL import Image, ImageStat
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.page import Line
@@ -108,7 +108,7 @@ def _stacked(page: Image.Image, samples: Sequence[Line]) -> Image.Image:
         strips.append(strip.resize((max(1, min(round(size[0] * _HEIGHT / size[1]), _WIDEST)), _HEIGHT)))
     image = Image.new("RGB", (max(strip.width for strip in strips) + 2 * _MARGIN, _PITCH * len(strips)))
     for place, strip in enumerate(strips):
-        _, paper = max(strip.getcolors(strip.width * strip.height) or ())
+        paper = tuple(ImageStat.Stat(strip).median)
         image.paste(paper, (0, place * _PITCH, image.width, (place + 1) * _PITCH))
         image.paste(strip, (_MARGIN, place * _PITCH + (_PITCH - _HEIGHT) // 2))
     return image

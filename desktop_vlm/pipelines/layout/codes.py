@@ -8,7 +8,7 @@ import numpy as np
 import zxingcpp
 from PIL import Image
 
-from desktop_vlm.page import Code, Corners, Line
+from desktop_vlm.page import Code, Corners, Line, Placed
 from desktop_vlm.pipelines.layout.pieces import line_of, words_of
 
 _SCANNED_STRAIGHT = zxingcpp.BarcodeFormats([zxingcpp.AllLinear, zxingcpp.PDF417])  # square codes may lie at any angle
@@ -22,7 +22,7 @@ class Codes:
     damaged: tuple[Code, ...] = ()  # QR codes that are there, and cannot be decoded
 
     def cover(self, corners: Corners) -> bool:
-        return any(_covers(code, corners) for code in (*self.decoded, *self.damaged))
+        return any(covers(code, corners) for code in (*self.decoded, *self.damaged))
 
 
 def find_codes(grey: Image.Image) -> Codes:
@@ -56,10 +56,10 @@ def without_patterns(lines: Sequence[Line], codes: Codes) -> list[Line]:
     return kept
 
 
-def _covers(code: Code, corners: Corners) -> bool:
-    """Whether the middle of these corners lies on the code."""
+def covers(placed: Placed, corners: Corners) -> bool:
+    """Whether the middle of these corners lies on it."""
     x, y = (sum(point[axis] for point in corners) / 4 for axis in (0, 1))
-    sides = zip(code.corners, (*code.corners[1:], code.corners[0]), strict=True)
+    sides = zip(placed.corners, (*placed.corners[1:], placed.corners[0]), strict=True)
     turns = [(x1 - x0) * (y - y0) - (y1 - y0) * (x - x0) for (x0, y0), (x1, y1) in sides]
     return min(turns) > 0 or max(turns) < 0
 
@@ -76,7 +76,7 @@ def _distinct(codes: Sequence[Code]) -> tuple[Code, ...]:
             and other.top < code.bottom
             and code.top < other.bottom
         )
-        if not any(code.text in other.text or _covers(other, code.corners) for other in overlapped):
+        if not any(code.text in other.text or covers(other, code.corners) for other in overlapped):
             kept.append(code)
     return tuple(sorted(kept, key=lambda code: (code.top, code.left)))
 

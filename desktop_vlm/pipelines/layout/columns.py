@@ -29,6 +29,7 @@ _STREET = re.compile(
 )
 _AMOUNT = re.compile(r"\d[.,]\d\d$")
 _POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}$|\b[A-Z]{2,3},? \d{4,5}(-\d{4})?$|^\d{5} [A-Z][a-zäöüé]")
+_EMAIL = re.compile(r"\S@\S+\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ def _in_columns(rows: Sequence[Row], start: int, end: int, x: float, height: flo
         is_start_of_next = rows[end][0].middle - rows[end - 1][0].middle < 1.4 * height
         parts = parts[: len(parts) - is_start_of_next]
     apart = [
-        part.has_both and (_is_address_block(part, height) or _are_paired(part, height)) or _is_heading(parts, place)  # noqa: RUF021
+        (part.has_both
+        and (_is_address_block(part, height) or _are_paired(part, height)))
+        or _is_heading(parts, place, height)
         for place, part in enumerate(parts)
     ]
     for is_apart, group in groupby(zip(apart, parts, strict=True), key=lambda each: each[0]):
@@ -169,7 +172,7 @@ def _trimmed(parts: list[_Stretch], height: float) -> list[_Stretch]:
     ):
         parts = parts[1:]
     both = max((place for place, part in enumerate(parts) if part.has_both), default=None)
-    if both is not None and abs(parts[both].left[-1].middle - parts[both].right[-1].middle) < 1.5 * height:
+    if both is not None and abs(parts[both].left[-1].middle - parts[both].right[-1].middle) < 0.5 * height:
         # Columns that end level have ended, unless prose goes on.
         rest = parts[both + 1 :]
         if not any(part.right or any(len(item) > 1 for item in items_of(part.left)) for part in rest):
@@ -183,12 +186,15 @@ def _trimmed(parts: list[_Stretch], height: float) -> list[_Stretch]:
     return parts if any(part.has_both for part in parts) else []
 
 
-def _is_heading(parts: Sequence[_Stretch], place: int) -> bool:
-    """Of the columns below it, though too short to cross their gutter."""
-    part, around = parts[place], parts[max(place - 1, 0) : place + 2 : 2]
-    if not place or len(around) < 2 or part.right or len(part.left) != 1 or not all(p.has_both for p in around):
+def _is_heading(parts: Sequence[_Stretch], place: int, height: float) -> bool:
+    """Of the columns that start afresh below it, though too short to cross their gutter."""
+    lines = parts[place].left + parts[place].right
+    if not 0 < place < len(parts) - 1 or len(lines) != 1 or wording.ends_sentence(lines[0].text):
         return False
-    return not wording.ends_sentence(part.left[0].text) and min(len(around[1].left), len(around[1].right)) >= 2
+    before, after = parts[place - 1], parts[place + 1]
+    if not after.has_both or abs(after.left[0].middle - after.right[0].middle) > 0.6 * height:
+        return False
+    return lines[0].height > 1.3 * height or (before.has_both and min(len(after.left), len(after.right)) >= 2)
 
 
 def _share(flags: Sequence[bool]) -> float:
@@ -212,6 +218,11 @@ def _are_paired(part: _Stretch, height: float) -> bool:
         return False
     if _share([abs(offset) < 0.55 * height for offset in _offsets(part)]) < 0.6:
         return False
+    for side, other in ((part.left, part.right), (part.right, part.left)):
+        if sum(not wording.is_figure(line.text) for line in side) < len(side) - 1 and _is_mid_sentence(
+            side, other, height
+        ):
+            return False  # a table in one column, and prose in the next
     left, right = ([wording.is_label(line.text) for line in side] for side in (part.left, part.right))
     has_labels = _share(left) >= 0.5 and _share(right) < 0.5
     return has_labels or any(
@@ -220,11 +231,23 @@ def _are_paired(part: _Stretch, height: float) -> bool:
     )
 
 
+def _is_mid_sentence(lines: Sequence[Piece], other: Sequence[Piece], height: float) -> bool:
+    """Most of these lines stand across from the later lines of a paragraph."""
+    later = [line.middle for item in items_of(other) for line in item[1:] if len(item) > 2]
+    return (
+        _share(
+            [bisect(later, each.middle - 0.7 * height) < bisect(later, each.middle + 0.7 * height) for each in lines]
+        )
+        > 0.6
+        and len(later) < 1.5 * len(lines) + 2
+    )
+
+
 def _is_address(lines: Sequence[Piece]) -> bool:
     if not 2 <= len(lines) <= 9 or any(wording.is_label(line.text) or len(line.text) > 50 for line in lines[1:]):
         return False
-    streets, postcodes = (sum(bool(pattern.search(line.text)) for line in lines) for pattern in (_STREET, _POSTCODE))
-    return bool(streets or postcodes) and streets <= 1 + (len(lines) > 3) and postcodes <= 1
+    streets, *others = (sum(bool(each.search(line.text)) for line in lines) for each in (_STREET, _POSTCODE, _EMAIL))
+    return bool(streets or any(others)) and streets <= 1 + (len(lines) > 3) and max(others) <= 1
 
 
 def _is_address_block(part: _Stretch, height: float) -> bool:
@@ -251,27 +274,46 @@ def _are_columns(part: _Stretch, height: float) -> bool:
         return False
     groups = [groups_of(side) for side in sides]
     items = [[item for group in each for item in items_of(group)] for each in groups]
-    wrapped = [[line for item in each if len(item) > 1 for line in item] for each in items]
+    has_sentences = [any(len(item) > 3 or wording.ends_sentence(item[-1].text) for item in each) for each in items]
+    wrapped = [
+        [line for item in each if has and len(item) > 1 for line in item]
+        for each, has in zip(items, has_sentences, strict=True)
+    ]
     widths = [max((wording.width_of(line.text) for line in each), default=0) for each in wrapped]
     is_prose = [
-        2 * len(each) >= len(side) and width >= PROSE_WIDTH - 6
+        len(each) >= min(len(side) / 2, 4) and width >= PROSE_WIDTH - 6
         for each, side, width in zip(wrapped, sides, widths, strict=True)
     ]
     meetings = _meetings(groups[0], items[1], height) + _meetings(groups[1], items[0], height)
     in_step, out_of_step = meetings.count(True), meetings.count(False)
     if all(is_prose) and min(widths) >= PROSE_WIDTH - 4:
         has_header = all(len(each[0]) == 1 for each in items) and min(map(len, items)) >= 3
-        is_brief = min(len(side) / len(each) for side, each in zip(sides, items, strict=True)) < 3
+        is_brief = min(max(map(len, each)) for each in items) <= 3
         return not (has_header and is_brief and in_step > 3 * out_of_step)
+    names = [line.text.casefold() for line in part.left + part.right]
+    if len(offsets) >= 4 and all(one <= other and other[:1].isalpha() for one, other in pairwise(names)):  # an index
+        return True
     is_list = [_share([wording.is_item(item[0].text) for item in each]) > 0.6 for each in items]
     if is_list[1] and (is_list[0] or (len(part.left) >= 3 and len(groups[0]) <= 2 and len(items[0]) > len(items[1]))):
         return True
     if any(is_prose) or max(map(len, wrapped)) >= 6:
         return out_of_step >= in_step and max(map(len, wrapped)) >= 3
     level = median(offsets)  # a curled page shifts all values alike
-    is_adrift = _share([abs(offset - level) < 0.2 * height for offset in offsets]) < 0.6
+    is_adrift = _share([abs(offset - level) < 0.2 * height for offset in offsets]) < 0.5
     has_amounts = _share([wording.is_figure(line.text) for line in part.right]) > 0.4
-    return len(offsets) >= 4 and is_adrift and out_of_step >= in_step and not has_amounts
+    return (
+        len(offsets) >= 4
+        and is_adrift
+        and out_of_step >= in_step
+        and not has_amounts
+        and not _are_centred(items, height)
+    )
+
+
+def _are_centred(items: Sequence[Sequence[Sequence[Piece]]], height: float) -> bool:
+    """As a table's cells may be on their row, however many lines each has."""
+    few, many = sorted(([(item[0].middle + item[-1].middle) / 2 for item in each] for each in items), key=len)
+    return _share([bisect(many, each - 0.2 * height) < bisect(many, each + 0.2 * height) for each in few]) > 0.6
 
 
 def _meetings(groups: Sequence[Sequence[Piece]], items: Sequence[Sequence[Piece]], height: float) -> list[bool]:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.page import Corners
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 _LONG = 3  # heights: the direction of a shorter line is not to be trusted
 _MOST_PAIRS = 600

@@ -87,7 +87,11 @@ def items_of(group: Sequence[Piece]) -> list[list[Piece]]:
     for (upper, lower), room, is_sure in zip(pairs, rooms, runs_on, strict=True):
         is_broken_word = is_sure and wording.is_hyphenated(upper.text)
         is_full = room < (0 if wording.ends_sentence(upper.text) else slack)
-        if not (is_broken_word or (is_prose and (is_sure or (is_full and _may_run_on(upper, lower, items[-1]))))):
+        is_listed = widest >= PROSE_WIDTH and wording.is_item(items[-1][0].text) and upper.text.split()[-1].islower()
+        if not (
+            is_broken_word
+            or ((is_prose or is_listed) and (is_sure or (is_full and _may_run_on(upper, lower, items[-1]))))
+        ):
             items.append([])
         items[-1].append(lower)
     return items
@@ -133,7 +137,7 @@ def _runs_on(upper: Piece, lower: Piece) -> bool:
 
 def _may_run_on(upper: Piece, lower: Piece, item: Sequence[Piece]) -> bool:
     is_indented = 0.6 * upper.height < lower.left - upper.left and lower.right > upper.right - upper.height
-    is_hanging = len(item) == 1 and (upper.mark or wording.is_item(upper.text))
+    is_hanging = len(item) == 1 and (bool(upper.mark) or wording.is_item(upper.text))
     return _can_join(upper, lower) and not wording.is_label(upper.text) and (is_hanging or not is_indented)
 
 

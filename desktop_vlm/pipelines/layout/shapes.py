@@ -93,7 +93,7 @@ def _is_circle(blot: Mask) -> bool:
 
     def ring(inset: float) -> Mask:
         x, y = (width / 2 - inset) * np.cos(_AROUND) + width / 2, (height / 2 - inset) * np.sin(_AROUND) + height / 2
-        return blot[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)]
+        return np.asarray(blot[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)])
 
     is_closed = (ring(0.5) | ring(1.3) | ring(1 + 0.05 * width)).mean() > 0.9
     return bool(is_closed and not ring(-max(0.07 * width, 1.2))[4::8].any())

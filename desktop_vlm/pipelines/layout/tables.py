@@ -1,9 +1,11 @@
 """Tables that are found by how their cells line up, and cells that wrap."""
 
 from bisect import bisect, bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from statistics import median
 
 from desktop_vlm.page import Paragraph, Table
@@ -19,6 +21,7 @@ _MOST_ALONE = 6  # rows of one cell in a run
 class _Column:
     left: float
     right: float
+    rows: int  # a bit for each row that has a cell in it
 
 
 def find_tables(rows: Sequence[Row], rules: Sequence[Rule]) -> Iterator[tuple[int, int, Block]]:
@@ -30,7 +33,7 @@ def find_tables(rows: Sequence[Row], rules: Sequence[Rule]) -> Iterator[tuple[in
             continue
         height = usual_height(rows[seed])
         columns: list[_Column] = []
-        _widen(columns, rows[seed], height)
+        _widen(columns, rows[seed], seed, height)
         fitted = {seed: rows[seed]}
         for step in (-1, 1):
             _grow(rows, is_free, seed, step, columns, fitted, height)
@@ -62,7 +65,8 @@ def rows_of_cells(printed: Sequence[Cells], rules: Sequence[float], height: floa
     groups = [[printed[0]]]
     for place, cells in enumerate(printed[1:]):
         pitch, group = pitches[place], groups[-1]
-        is_tight = pitch < 0.82 * usual and pitch < 1.5 * height
+        is_row = place > 0 and all(cells) and not any(cell and wording.starts_small(cell.text) for cell in cells)
+        is_tight = pitch < 0.82 * usual and pitch < 1.5 * height and not (is_row and all(printed[place]))
         is_partial = not all(cells) and sum(map(bool, cells)) < max(sum(map(bool, each)) for each in group)
         runs_on = is_partial and pitch < min(1.1 * usual, 1.8 * height) and _runs_on(printed[place], cells)
         is_enclosed = has_rules and middles[place + 1] < rules[-1] and pitch < 1.6 * height
@@ -119,12 +123,14 @@ def _grow(
         pitch = abs(middle_of(rows[place]) - middle_of(rows[place - step]))
         if pitch > (max(2.3 * widest, 2.6 * height) if widest else 4 * height) or pitch > 6 * height:
             return
-        cells = _fit(rows[place], columns, fitted.values(), height)
+        first, letter = rows[place][0], median(piece.letter_width for piece in rows[seed])
+        is_heading = len(rows[place]) == 1 and first.height > 1.2 * height and first.letter_width > 1.3 * letter
+        cells = [] if is_heading else _fit(rows[place], columns, height)
         alone = alone + 1 if len(cells) == 1 else 0
         places = [_under(cell, columns, height) for cell in cells]
         if not cells or alone > _MOST_ALONE or (step > 0 and len(fitted) > 2 and places[0].start and not all(places)):
             return  # the last as at an invoice's totals, which have columns of their own
-        _widen(columns, cells, height)
+        _widen(columns, cells, place, height)
         fitted[place], widest = cells, max(widest, pitch)
         place += step
 
@@ -135,42 +141,33 @@ def _under(piece: Piece, columns: Sequence[_Column], height: float) -> range:
     return range(first, max(first, bisect_left(columns, piece.right - margin, key=lambda column: column.left)))
 
 
-def _widen(columns: list[_Column], cells: Row, height: float) -> None:
+def _widen(columns: list[_Column], cells: Row, row: int, height: float) -> None:
     for cell in cells:
-        if under := _under(cell, columns, height):
-            left, right = min(columns[under[0]].left, cell.left), max(columns[under[-1]].right, cell.right)
-            columns[under.start : under.stop] = [_Column(left, right)]
-        else:
-            columns.insert(under.start, _Column(cell.left, cell.right))
+        under = _under(cell, columns, height)
+        joined = [_Column(cell.left, cell.right, 1 << row), *columns[under.start : under.stop]]
+        left, right = min(each.left for each in joined), max(each.right for each in joined)
+        columns[under.start : under.stop] = [_Column(left, right, reduce(or_, (each.rows for each in joined)))]
 
 
-def _is_aligned(left: float, right: float, column: _Column, height: float) -> bool:
-    before, after = left - column.left, right - column.right
+def _is_aligned(cell: Piece, column: _Column, height: float) -> bool:
+    before, after = cell.left - column.left, cell.right - column.right
     return min(abs(before), abs(after), abs(before + after) / 2) < 0.6 * height
 
 
-def _fit(row: Row, columns: Sequence[_Column], others: Iterable[Row], height: float) -> Row:
+def _fit(row: Row, columns: Sequence[_Column], height: float) -> Row:
     """Its cells, with lines cut where the reader ran two together; or none, if it is not of this table."""
     cells: Row = []
     for piece in row:
-        parts = _parts(piece, columns, height, is_alone=len(row) == 1)
-        if not parts:
-            # It may join what only seemed two columns: a heading on the left, and short figures on the right.
-            under = _under(piece, columns, height)
-            if len(row) == 1 or any(
-                sum(_under(p, columns, height).start in under for p in other) > 1 for other in others
-            ):
-                return []
+        parts, under = _parts(piece, columns, height, is_alone=len(row) == 1), _under(piece, columns, height)
+        # A cell may join what only seemed two columns: a heading on the left, and short figures on the right.
+        if not parts and (len(row) == 1 or any(columns[at - 1].rows & columns[at].rows for at in under[1:])):
+            return []
         cells += parts or [piece]
     places = [_under(cell, columns, height) for cell in cells]
-    aligned = sum(
-        _is_aligned(cell.left, cell.right, columns[under[0]], height)
-        for cell, under in zip(cells, places, strict=True)
-        if under
+    is_aligned = any(
+        under and _is_aligned(cell, columns[under[0]], height) for cell, under in zip(cells, places, strict=True)
     )
-    is_within = all(places) and len(cells) > 1
-    is_small = 0.6 * height < usual_height(row) < 1.6 * height or len(row) > 1
-    return cells if is_small and (aligned or is_within) else []
+    return cells if is_aligned or (all(places) and (len(cells) > 1 or len(columns) > 2)) else []
 
 
 def _parts(piece: Piece, columns: Sequence[_Column], height: float, is_alone: bool) -> Row:
@@ -191,17 +188,17 @@ def _cut(piece: Piece, before: _Column, after: _Column, height: float, is_alone:
             abs(span.right - after.right) < 0.6 * height and wording.is_figure(span.text)
             for span in piece.spans[place : place + 2]
         )
-        if is_wide or (is_in_line and (not is_alone or wording.is_figure(first.text))):
+        if is_wide or (is_in_line and before.rows & after.rows and (not is_alone or wording.is_figure(first.text))):
             best = max(best, (gaps[place - 1] + height * is_in_line, place))
     return best[1]
 
 
 def _in_columns(rows: Sequence[Row], height: float) -> list[Cells]:
     columns: list[_Column] = []
-    parts = {}
-    for piece in sorted((piece for row in rows for piece in row), key=lambda piece: piece.right - piece.left):
+    numbers, parts = {piece: number for number, row in enumerate(rows) for piece in row}, {}
+    for piece in sorted(numbers, key=lambda piece: piece.right - piece.left):
         parts[piece] = _parts(piece, columns, height, is_alone=True) or [piece]  # the first row may hold two in one
-        _widen(columns, parts[piece], height)
+        _widen(columns, parts[piece], numbers[piece], height)
     table: list[list[Row]] = [[[] for _ in columns] for _ in rows]
     for cells, row in zip(table, rows, strict=True):
         for piece in (part for whole in row for part in parts[whole]):

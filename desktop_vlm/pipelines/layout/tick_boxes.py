@@ -111,10 +111,13 @@ class _Candidate:
         is_apart = (
             shape.clearance > 0.25
             and shape.room > 0.6
-            and shape.size > (0.5 if shape.is_exact else 0.65) * nearest.height
+            and shape.size > (0.52 if shape.is_exact else 0.65) * nearest.height
         )
         is_passed_over = (
-            is_apart and left < shape.left - reach and shape.right + reach < right and not _IDEOGRAPH.search(word)
+            is_apart
+            and right - left > 1.8 * shape.size
+            and not (shape.is_round and word.isupper())
+            and not _IDEOGRAPH.search(word)
         )
         letters = "".join(_LETTER.findall(spelling or ("" if is_passed_over else word)))
         return cls(shape, nearest, letters, bool(_IS_BOX_SIGN.search(spelling)))
@@ -140,7 +143,10 @@ class _Candidate:
     @property
     def is_look_alike(self) -> bool:
         """The reader read nothing in its place, or what a box may be taken for."""
-        return not self.may_be_letter or self.letters in _LOOK_ALIKES
+        is_crossed_ring = self.shape.is_round and self.shape.is_exact and self.letters in ("8", "B", "R")
+        return (
+            not self.may_be_letter or self.letters in _LOOK_ALIKES or (is_crossed_ring and self.shape.clearance > 0.7)
+        )
 
     @property
     def is_plain(self) -> bool:
@@ -153,7 +159,7 @@ class _Candidate:
         if self._is_among_ideographs:
             return shape.is_exact and shape.content == "empty" and len(self.letters) == 1 and shape.room > 0.7
         is_bare = shape.content == "empty" and not self.letters and shape.size > 0.6 * self.nearest.height
-        return is_bare or (shape.is_exact and self.is_look_alike)
+        return is_bare or (shape.is_exact and self.is_look_alike and not (self.may_be_letter and self.letters == "D"))
 
 
 def _tick_boxes(candidates: Sequence[_Candidate]) -> list[Shape]:
@@ -184,10 +190,7 @@ def _is_box(each: _Candidate, peers: Sequence[_Candidate]) -> bool:
     shape, nearest = each.shape, each.nearest
     group = [other for other in (each, *peers) if other.is_look_alike]
     if shape.is_round:
-        bare = [other.shape.content for other in group if not other.may_be_letter and other.shape.room > 0.6]
-        has_ring = any(other.shape.content == "empty" and other.shape.is_exact for other in group)
-        is_group = bare.count("empty") > 1 or (has_ring and len(bare) > bare.count("empty"))
-        return is_group and each.is_look_alike and (not each.may_be_letter or shape.is_exact)
+        return each.is_look_alike and (shape.is_exact or not each.may_be_letter) and _are_radio_buttons(group)
     if each.is_plain:
         distance = max(nearest.left - shape.right, shape.left - nearest.right)
         is_asked = nearest.right < shape.x and nearest.text.endswith(("?", ":", ".."))
@@ -197,6 +200,20 @@ def _is_box(each: _Candidate, peers: Sequence[_Candidate]) -> bool:
     bare = [other for other in group if not other.letters and other.shape.content != "solid"]
     has_empty = any(other.shape.content == "empty" for other in bare)
     return any(peer.is_plain for peer in peers) or (len(bare) > 1 and has_empty)
+
+
+def _are_radio_buttons(group: Sequence[_Candidate]) -> bool:
+    """Two rings that are no letter O, or a chosen one among any rings."""
+    rings = [each for each in group if each.shape.content == "empty"]
+    bare = sum(not ring.may_be_letter and ring.shape.room > 0.6 for ring in rings)
+    is_apart = all(ring.shape.clearance > 0.48 for ring in rings)  # else a solid one may be a bullet
+    has_chosen = any(
+        each.shape.content in (("marked", "solid", "light tick") if bare or is_apart else ("marked",))
+        and each.shape.room > 0.6
+        and (not each.may_be_letter or each.shape.clearance > 0.7)
+        for each in group
+    )
+    return bare > 1 or (has_chosen and bare + sum(ring.shape.is_exact for ring in rings) > 1)
 
 
 def _around(piece: Piece, boxes: Sequence[Shape], frame: Frame) -> list[Piece]:
@@ -222,15 +239,16 @@ def _without(word: Word, span: Span, box: Shape) -> list[tuple[Word, Span]]:
     """What is left of a word on each side of a box."""
     text, length, letters = word.text, span.right - span.left, _covered(span, box)
     if not letters:
-        if not span.left < box.left < box.right < span.right:
+        if span.right < box.left or box.right < span.left:
             return [(word, span)]
         # The reader passed over the box, and ran the words on its two sides together.
-        guess = len(text) * (box.left - span.left) / (length - box.right + box.left)
+        guess = len(text) * (box.left - span.left) / max(length - box.right + box.left, 1)
         cut = min(range(1, len(text) + 1), key=lambda at: abs(at - guess) - 3 * bool(_WORD_START.match(text, at)))
+        is_first, is_last = span.left > box.left - 0.5 * box.size, span.right < box.right + 0.5 * box.size
+        cut = 0 if is_first and span.left + span.right > 2 * box.x else len(text) if is_last else cut
         letters = range(cut, cut)
-    step = length / len(text)
-    before = Span(text[: letters.start], span.left, min(span.left + step * letters.start, max(box.left, span.left)))
-    after = Span(text[letters.stop :], max(span.left + step * letters.stop, min(box.right, span.right)), span.right)
+    before = Span(text[: letters.start], span.left, min(max(box.left, span.left), span.right))
+    after = Span(text[letters.stop :], max(min(box.right, span.right), span.left), span.right)
     parts = []
     for part in (before, after):
         if part.text:
