@@ -52,7 +52,7 @@ class Session:
         for question in questions:
             panel.box.put(question)
             (panel.ask_button if question else panel.describe_button).click()
-            wait(lambda: not panel.is_answering)
+            wait(lambda: not panel.is_answering and not panel.opening)  # evidence may turn the page
 
     def save(self, name: str, widget: QWidget | None = None, before: Callable[[], None] = lambda: None) -> None:
         painted = time.monotonic() + 1
@@ -91,9 +91,7 @@ def region(session: Session) -> None:
 def evidence(session: Session) -> None:
     draw_letter(file := session.scratch / "Clinic.pdf")
     session.open(file)
-    session.ask(
-        "What is the date of my first visit?", "What should I bring?", "Which number do I ring to change the day?"
-    )
+    session.ask("What is the date of my first visit?", "Which number do I ring to change the day?")
     session.wait_until_ready()
     session.save("evidence")
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from desktop_vlm.language import notice_from_json, notice_to_json, tr, translated, trn
-from desktop_vlm.types import Box, Detail, Evidence
+from desktop_vlm.types import UNSURE, Box, Detail, Evidence
 
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 
@@ -91,8 +91,8 @@ class Reply:
     def doubt(self, most_words: int | None = None) -> str:
         """In words, for those who cannot see the marks."""
         sentences = list(map(translated, self.doubts))
-        if self.is_doubtful and not sentences:
-            sentences.append(tr("Doubtful answer: check it against the picture."))
+        if self.is_doubtful and not sentences:  # as earlier releases stored it
+            sentences.append(translated(UNSURE))
         marked = dict.fromkeys(self.text[start:end] for start, end in self.doubtful_spans)
         if unsure := [word for word in marked if not any(word in doubt for doubt in self.doubts)]:
             words = ", ".join(tr("“{word}”", word=word) for word in unsure[:most_words])

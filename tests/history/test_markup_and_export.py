@@ -117,7 +117,7 @@ def test_an_export_keeps_formatting_and_doubt_but_not_in_text_that_was_read(tmp_
     answer = "- **Tea**\n- Cake"
     export(*conversation("What?", answer, is_doubtful=True, doubtful_spans=((12, 16),)), tmp_path / "a.md")
     text = (tmp_path / "a.md").read_text("utf-8")
-    assert f"## What?\n\n{answer}\n\n> Doubtful answer: check it against the picture. Unsure of “Cake”." in text
+    assert f"## What?\n\n{answer}\n\n> The model is unsure of this. Unsure of “Cake”." in text
     export(*conversation("Read.", answer, style="text"), tmp_path / "a.md")
     page = parsed(READER.render((tmp_path / "a.md").read_text("utf-8")))
     assert re.sub(r"\s+", " ", page[-1].text_content()) == "- **Tea** - Cake"

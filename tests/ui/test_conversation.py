@@ -58,7 +58,7 @@ def test_questions_wait_their_turn_and_can_be_changed_or_removed_meanwhile(qtbot
     assert questions(window) == ["One?", "Three?"]
     assert (last.new_tokens, last._prompt) == (6, prompt_of(tiny, "One?", "Three?"))
     assert len(said) == 2
-    assert "Doubtful answer" in said[1] and said[1].endswith("cut off at the length limit.")
+    assert "The model is unsure" in said[1] and said[1].endswith("cut off at the length limit.")
 
 
 def test_editing_replaces_the_last_question_and_branches_at_an_earlier_one(qtbot, window, tiny):

@@ -26,7 +26,7 @@ def test_doubtful_words_are_marked_and_named(qtbot):
     exchange = shown(qtbot, text, is_doubtful=True, doubtful_spans=spans)
     assert [mark.cursor.selectedText() for mark in exchange.reply.extraSelections()] == ["lynx", "𐐀ence"]
     for words in (exchange.doubt.text(), exchange.reply.accessibleDescription()):
-        assert words == "Doubtful answer: check it against the picture. Unsure of “lynx”, “𐐀ence”."
+        assert words == "The model is unsure of this. Unsure of “lynx”, “𐐀ence”."
     exchange.show_question(OpenTurn(Turn("What?")))
     assert exchange.doubt.isHidden()
     assert not exchange.reply.extraSelections()
@@ -43,7 +43,7 @@ def test_a_closer_look_is_offered_only_while_it_would_show_more(qtbot, open_wind
     drop(window, pictures.saved(pictures.disc("red", (900, 700)), tmp_path / "a.png"))
     exchange = type_question(qtbot, window, "What?")
     first = finished(qtbot, window)
-    assert exchange.doubt.text().startswith("Doubtful answer")  # seeded weights are sure of nothing
+    assert exchange.doubt.text().startswith("The model is unsure")  # seeded weights are sure of nothing
     assert exchange.closer.isVisible()
     qtbot.keyClick(window.chat_panel.box, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
     second = finished(qtbot, window)

@@ -157,7 +157,7 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
         person.hear("Opened quay.png")
         person.reach("Your question")
         person.enter("What is it?")
-        announcement = person.hear("Doubtful answer")
+        announcement = person.hear("The model is unsure")
         person.press("F7")
         answer = person.reader.text(person.reach("Answer$")).strip()
         assert len(answer) > 10
