@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.page import Code, Line, Page, Paragraph, Print, TickBox
-from desktop_vlm.pipelines.layout import wording
+from desktop_vlm.pipelines.layout import characters
 from desktop_vlm.pipelines.layout.codes import Codes, without_patterns
 from desktop_vlm.pipelines.layout.columns import flows_of
 from desktop_vlm.pipelines.layout.frame import axes_of, find_frame
@@ -20,7 +20,7 @@ from desktop_vlm.pipelines.layout.shapes import Shape, find_shapes
 from desktop_vlm.pipelines.layout.straightening import straightened
 from desktop_vlm.pipelines.layout.tables import find_tables
 from desktop_vlm.pipelines.layout.text import as_text
-from desktop_vlm.pipelines.layout.tick_boxes import TICKED, with_tick_boxes
+from desktop_vlm.pipelines.layout.tick_labels import TICKED, with_tick_boxes
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NO_CODES = Codes()
@@ -41,7 +41,7 @@ class Layout:
     ) -> None:
         self._rotation, self._codes = found.rotation, codes
         corners = [*(line.corners for line in found.lines), *found.pending]
-        is_right_to_left = wording.is_right_to_left(line.text for line in found.lines)
+        is_right_to_left = characters.is_right_to_left(line.text for line in found.lines)
         self.frame = find_frame(corners, size, found.rotation, is_right_to_left)
         self._margin = margin_share(found.lines, self.frame)
         heights = axes_of(self.frame.to_page(corners))[2] * (1 - self._margin)

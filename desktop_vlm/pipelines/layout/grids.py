@@ -9,7 +9,7 @@ import numpy as np
 
 from desktop_vlm.page import Table
 from desktop_vlm.pictures.components import label_pairs
-from desktop_vlm.pipelines.layout import wording
+from desktop_vlm.pipelines.layout import characters
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, fragments, merged, rows_of
 from desktop_vlm.pipelines.layout.tables import Cells, cell_texts, in_cell_order, rows_of_cells
 
@@ -99,7 +99,9 @@ def _table(bands: Sequence[tuple[frozenset[float], Sequence[Row]]], height: floa
     groups: list[list[Cells]] = []
     for own, band in bands:
         printed = [_cells(row, walls, sorted(own)) for row in band] or [[None] * (len(walls) + 1)]
-        figures = [sum(bool(c and wording.is_figure(c.text)) for c in column) for column in zip(*printed, strict=True)]
+        figures = [
+            sum(bool(c and characters.is_figure(c.text)) for c in column) for column in zip(*printed, strict=True)
+        ]
         is_list = len(printed) > 1 and (len(bands) <= 4 or min(map(_count, printed)) > 2) and max(figures) > 1
         is_list = is_list or (len(bands) <= 3 and sum(_count(cells) > 2 for cells in printed) > 2)
         groups += rows_of_cells(printed, (), height) if is_list else [printed]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from desktop_vlm.page import Paragraph
-from desktop_vlm.pipelines.layout import wording
+from desktop_vlm.pipelines.layout import characters
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, gap, merged
 
 PROSE_WIDTH = 22  # letters: narrower lines are more often a list or an address
@@ -22,16 +22,16 @@ def paragraphs_of(rows: Sequence[Row], height: float) -> list[Block]:
         paragraphs: list[list[list[Piece]]] = []
         for item in items_of(group):
             before = paragraphs[-1][-1] if paragraphs else []
-            is_listed = item[0].mark or wording.is_item(item[0].text)
-            is_new = max(len(before), len(item)) > 1 and before and wording.ends_sentence(before[-1].text)
+            is_listed = item[0].mark or characters.is_item(item[0].text)
+            is_new = max(len(before), len(item)) > 1 and before and characters.ends_sentence(before[-1].text)
             if not before or (is_new and not is_listed):
                 paragraphs.append([])
             paragraphs[-1].append(item)
         for items in paragraphs:
             own = [line for item in items for line in item]
-            text = "\n".join(wording.unwrapped(line.shown for line in item) for item in items)
+            text = "\n".join(characters.unwrapped(line.shown for line in item) for item in items)
             is_large = min(line.height for line in own) > _HEADING * height
-            is_heading = is_large and len(own) <= 3 and len(text) < 120 and not wording.is_figure(text)
+            is_heading = is_large and len(own) <= 3 and len(text) < 120 and not characters.is_figure(text)
             blocks.append(
                 Block(Paragraph(text, (), is_heading), [piece for line in own for piece in line.sources or [line]])
             )
@@ -43,14 +43,16 @@ def with_justified(rows: Sequence[Row]) -> list[Row]:
 
     def is_justified(place: int, row: Row) -> bool:
         height, others = row[0].height, [*rows[max(place - 2, 0) : place], *rows[place + 1 : place + 3]]
-        if len(row) < 2 or any(not piece.line or piece.mark or wording.is_figure(piece.text) for piece in row):
+        if len(row) < 2 or any(not piece.line or piece.mark or characters.is_figure(piece.text) for piece in row):
             return False
         spaces = [gap(*pair) for pair in pairwise(span for piece in row for span in piece.spans)]
         is_full = any(
             len(other) == 1 and abs(other[0].left - row[0].left) + abs(other[0].right - row[-1].right) < 0.7 * height
             for other in others
         )
-        return is_full and max(spaces) - min(spaces) < 0.6 * height and any(wording.starts_small(p.text) for p in row)
+        return (
+            is_full and max(spaces) - min(spaces) < 0.6 * height and any(characters.starts_small(p.text) for p in row)
+        )
 
     return [
         [replace(merged(row), has_gap=False)] if is_justified(place, row) else row for place, row in enumerate(rows)
@@ -76,7 +78,7 @@ def items_of(group: Sequence[Piece]) -> list[list[Piece]]:
     """The lines as their writer ended them: each item is one line, or several that were wrapped."""
     if len(group) < 2:
         return [list(group)]
-    widest = max(wording.width_of(line.text) for line in group)
+    widest = max(characters.width_of(line.text) for line in group)
     rooms = [_room(group, place) for place in range(len(group) - 1)]
     pairs = list(pairwise(group))
     # Ragged print often breaks a little early.
@@ -85,9 +87,9 @@ def items_of(group: Sequence[Piece]) -> list[list[Piece]]:
     is_prose = _is_prose(group, widest, runs_on)
     items = [[group[0]]]
     for (upper, lower), room, is_sure in zip(pairs, rooms, runs_on, strict=True):
-        is_broken_word = is_sure and wording.is_hyphenated(upper.text)
-        is_full = room < (0 if wording.ends_sentence(upper.text) else slack)
-        is_listed = widest >= PROSE_WIDTH and wording.is_item(items[-1][0].text) and upper.text.split()[-1].islower()
+        is_broken_word = is_sure and characters.is_hyphenated(upper.text)
+        is_full = room < (0 if characters.ends_sentence(upper.text) else slack)
+        is_listed = widest >= PROSE_WIDTH and characters.is_item(items[-1][0].text) and upper.text.split()[-1].islower()
         if not (
             is_broken_word
             or ((is_prose or is_listed) and (is_sure or (is_full and _may_run_on(upper, lower, items[-1]))))
@@ -102,10 +104,10 @@ def continues(upper: Block, lower: Block) -> Block | None:
     first, second = upper.content, lower.content
     if not (isinstance(first, Paragraph) and isinstance(second, Paragraph)) or len(upper.pieces) < 2:
         return None
-    is_wrapped = first.text.count("\n") + 1 < len(upper.pieces) and not wording.ends_sentence(first.text)
-    if not is_wrapped or not wording.starts_small(second.text) or wording.is_item(second.text):
+    is_wrapped = first.text.count("\n") + 1 < len(upper.pieces) and not characters.ends_sentence(first.text)
+    if not is_wrapped or not characters.starts_small(second.text) or characters.is_item(second.text):
         return None
-    return Block(Paragraph(wording.unwrapped([first.text, second.text]), ()), upper.pieces + lower.pieces)
+    return Block(Paragraph(characters.unwrapped([first.text, second.text]), ()), upper.pieces + lower.pieces)
 
 
 def _differ_in_size(one: Piece, other: Piece) -> bool:
@@ -120,35 +122,39 @@ def _room(group: Sequence[Piece], place: int) -> float:
     near = group[max(place - 3, 0) : place + 4]
     after, before = max(line.right for line in near) - upper.right, upper.left - min(line.left for line in near)
     is_centred = abs(after - before) < 0.5 * upper.height
-    return after + before * is_centred - (wording.width_of(wording.first_word(lower.text)) + 1) * lower.letter_width
+    return (
+        after + before * is_centred - (characters.width_of(characters.first_word(lower.text)) + 1) * lower.letter_width
+    )
 
 
 def _can_join(upper: Piece, lower: Piece) -> bool:
-    if lower.mark or upper.has_gap or wording.is_item(lower.text) or wording.has_label(lower.text):
+    if lower.mark or upper.has_gap or characters.is_item(lower.text) or characters.has_label(lower.text):
         return False
-    return not (lower.has_gap or wording.is_code_or_link(upper.text) or wording.is_code_or_link(lower.text))
+    return not (lower.has_gap or characters.is_code_or_link(upper.text) or characters.is_code_or_link(lower.text))
 
 
 def _runs_on(upper: Piece, lower: Piece) -> bool:
-    if wording.has_no_case(lower.text):
-        return _can_join(upper, lower) and not wording.ends_sentence(upper.text) and not wording.is_label(upper.text)
-    return wording.starts_small(lower.text) and _can_join(upper, lower)
+    if characters.has_no_case(lower.text):
+        return (
+            _can_join(upper, lower) and not characters.ends_sentence(upper.text) and not characters.is_label(upper.text)
+        )
+    return characters.starts_small(lower.text) and _can_join(upper, lower)
 
 
 def _may_run_on(upper: Piece, lower: Piece, item: Sequence[Piece]) -> bool:
     is_indented = 0.6 * upper.height < lower.left - upper.left and lower.right > upper.right - upper.height
-    is_hanging = len(item) == 1 and (bool(upper.mark) or wording.is_item(upper.text))
-    return _can_join(upper, lower) and not wording.is_label(upper.text) and (is_hanging or not is_indented)
+    is_hanging = len(item) == 1 and (bool(upper.mark) or characters.is_item(upper.text))
+    return _can_join(upper, lower) and not characters.is_label(upper.text) and (is_hanging or not is_indented)
 
 
 def _is_prose(group: Sequence[Piece], widest: int, runs_on: Sequence[bool]) -> bool:
     texts = [line.text for line in group]
-    has_sentence = any(wording.ends_sentence(text) or ". " in text or "\u3002" in text for text in texts)
+    has_sentence = any(characters.ends_sentence(text) or ". " in text or "\u3002" in text for text in texts)
     if not any(runs_on):  # as in capitals, or where the second line happens to start with a name
-        words, width = texts[0].split(), wording.width_of(texts[0])
+        words, width = texts[0].split(), characters.width_of(texts[0])
         least = PROSE_WIDTH if sum(map(str.islower, words)) > len(words) / 2 else _FULL_WIDTH
-        least = 2 * _FULL_WIDTH if wording.ends_sentence(texts[0]) else least
-        return wording.ends_sentence(texts[-1]) and width >= least and len(words) >= 5
+        least = 2 * _FULL_WIDTH if characters.ends_sentence(texts[0]) else least
+        return characters.ends_sentence(texts[-1]) and width >= least and len(words) >= 5
     if sum(runs_on) < 0.6 * sum(_runs_on(*pair) for pair in pairwise(group)):
         return False
     if widest >= _FULL_WIDTH:

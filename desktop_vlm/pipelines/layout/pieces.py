@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from desktop_vlm.page import Corners, Line, Paragraph, Table, Word
+from desktop_vlm.pipelines.layout.characters import is_figure, is_marker, width_of
 from desktop_vlm.pipelines.layout.frame import Frame, axes_of
-from desktop_vlm.pipelines.layout.wording import is_figure, is_marker, width_of
 
 _LEADING = 2.8  # letters' widths in the height of a line
 _WIDE_GAP = 1.4  # heights between two words, beyond which they are not of one line

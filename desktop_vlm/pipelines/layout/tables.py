@@ -9,7 +9,7 @@ from operator import or_
 from statistics import median
 
 from desktop_vlm.page import Paragraph, Table
-from desktop_vlm.pipelines.layout import wording
+from desktop_vlm.pipelines.layout import characters
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, Row, Rule, fragments, gap, merged, middle_of, usual_height
 
 Cells = list[Piece | None]  # what one row of print has in each column
@@ -65,7 +65,7 @@ def rows_of_cells(printed: Sequence[Cells], rules: Sequence[float], height: floa
     groups = [[printed[0]]]
     for place, cells in enumerate(printed[1:]):
         pitch, group = pitches[place], groups[-1]
-        is_row = place > 0 and all(cells) and not any(cell and wording.starts_small(cell.text) for cell in cells)
+        is_row = place > 0 and all(cells) and not any(cell and characters.starts_small(cell.text) for cell in cells)
         is_tight = pitch < 0.82 * usual and pitch < 1.5 * height and not (is_row and all(printed[place]))
         is_partial = not all(cells) and sum(map(bool, cells)) < max(sum(map(bool, each)) for each in group)
         runs_on = is_partial and pitch < min(1.1 * usual, 1.8 * height) and _runs_on(printed[place], cells)
@@ -79,7 +79,7 @@ def rows_of_cells(printed: Sequence[Cells], rules: Sequence[float], height: floa
 
 def cell_texts(groups: Sequence[Sequence[Cells]]) -> tuple[tuple[str, ...], ...]:
     return tuple(
-        tuple(wording.unwrapped(cell.shown for cell in column if cell) for column in zip(*group, strict=True))
+        tuple(characters.unwrapped(cell.shown for cell in column if cell) for column in zip(*group, strict=True))
         for group in groups
     )
 
@@ -101,7 +101,7 @@ def _content(cells: tuple[tuple[str, ...], ...], printed_rows: int) -> Table | P
 
 
 def _is_list_item(row: Row) -> bool:
-    return len(row) == 2 and wording.is_marker(row[0].text) and gap(*row) < 3 * row[1].height and bool(row[0].line)
+    return len(row) == 2 and characters.is_marker(row[0].text) and gap(*row) < 3 * row[1].height and bool(row[0].line)
 
 
 def _spans(rule: Rule, columns: Sequence[_Column]) -> bool:
@@ -185,10 +185,10 @@ def _cut(piece: Piece, before: _Column, after: _Column, height: float, is_alone:
         others = gaps[: place - 1] + gaps[place:]
         is_wide = gaps[place - 1] > (min(max(1.6 * median(others), 0.55 * height), height) if others else 0.7 * height)
         is_in_line = abs(first.left - after.left) < 0.5 * height or any(
-            abs(span.right - after.right) < 0.6 * height and wording.is_figure(span.text)
+            abs(span.right - after.right) < 0.6 * height and characters.is_figure(span.text)
             for span in piece.spans[place : place + 2]
         )
-        if is_wide or (is_in_line and before.rows & after.rows and (not is_alone or wording.is_figure(first.text))):
+        if is_wide or (is_in_line and before.rows & after.rows and (not is_alone or characters.is_figure(first.text))):
             best = max(best, (gaps[place - 1] + height * is_in_line, place))
     return best[1]
 
@@ -218,7 +218,7 @@ def _in_columns(rows: Sequence[Row], height: float) -> list[Cells]:
 def _stacks_figures(upper: Cells, lower: Cells) -> bool:
     pairs = ((one, other) for one, other in zip(upper, lower, strict=True) if one and other)
     return any(
-        other.mark or not other.spans or wording.is_figure(one.text) & wording.is_figure(other.text)
+        other.mark or not other.spans or characters.is_figure(one.text) & characters.is_figure(other.text)
         for one, other in pairs
     )
 
@@ -227,27 +227,27 @@ def _could_wrap(upper: Cells, lower: Cells, widths: Sequence[float]) -> bool:
     """In each column that both have, the lower line's first word would not have fitted above."""
     for one, other, width in zip(upper, lower, widths, strict=True):
         if one and other:
-            word = (wording.width_of(wording.first_word(other.text)) + 1) * other.letter_width
+            word = (characters.width_of(characters.first_word(other.text)) + 1) * other.letter_width
             is_closed = one.text[-1].isdigit() or other.text[0].isdigit()  # as a receipt's items and quantities are
             if (
                 (is_closed and one.text.isupper())
                 or one.right - one.left + word < 0.85 * width
-                or wording.is_label(one.text)
-                or wording.has_label(one.text)
+                or characters.is_label(one.text)
+                or characters.has_label(one.text)
             ):
                 return False
     shared = [other for one, other in zip(upper, lower, strict=True) if one and other]
-    is_first_row = len(shared) > 1 and 2 * sum(wording.is_figure(cell.text) for cell in shared) >= len(shared)
+    is_first_row = len(shared) > 1 and 2 * sum(characters.is_figure(cell.text) for cell in shared) >= len(shared)
     return not is_first_row and not _stacks_figures(upper, lower)
 
 
 def _runs_on(upper: Cells, lower: Cells) -> bool:
     """A row that lacks its first cell, or goes on in small letters, is the rest of the row above."""
     pairs = [(one, other) for one, other in zip(upper, lower, strict=True) if other]
-    if not all(one and not wording.is_figure(one.text) for one, _ in pairs):
+    if not all(one and not characters.is_figure(one.text) for one, _ in pairs):
         return False
-    goes_on = all(wording.starts_small(other.text) or wording.has_no_case(other.text) for _, other in pairs)
-    is_phrase = any(one and wording.width_of(one.text) >= 12 for one, _ in pairs)
+    goes_on = all(characters.starts_small(other.text) or characters.has_no_case(other.text) for _, other in pairs)
+    is_phrase = any(one and characters.width_of(one.text) >= 12 for one, _ in pairs)
     return is_phrase and (goes_on or not lower[0])
 
 
@@ -260,7 +260,12 @@ def _is_stray(groups: Sequence[Sequence[Cells]], height: float) -> bool:
     if _filled(groups[-1]) > 1:
         return False
     cell = next(filter(None, groups[-1][0]))
-    if len(groups) < 3 or _filled(groups[-2]) < 2 or wording.ends_sentence(cell.text) or wording.is_label(cell.text):
+    if (
+        len(groups) < 3
+        or _filled(groups[-2]) < 2
+        or characters.ends_sentence(cell.text)
+        or characters.is_label(cell.text)
+    ):
         return True
     last, before, earlier = ([*filter(None, group[0])] for group in reversed(groups[-3:]))
     is_in_step = abs(middle_of(last) - 2 * middle_of(before) + middle_of(earlier)) < 0.25 * height

@@ -1,30 +1,13 @@
-"""Which squares and circles are tick boxes and radio buttons, and which print is the label of each."""
+"""Which squares and circles are tick boxes and radio buttons, and not letters, bullets or icons."""
 
 import re
-from bisect import bisect
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from desktop_vlm.page import Word
-from desktop_vlm.pipelines.layout import wording
-from desktop_vlm.pipelines.layout.frame import Frame
-from desktop_vlm.pipelines.layout.pieces import (
-    Piece,
-    Row,
-    Rule,
-    Span,
-    gap,
-    part_of,
-    rows_of,
-    split,
-    with_words,
-    words_of,
-)
+from desktop_vlm.pipelines.layout.pieces import Piece, Span
 from desktop_vlm.pipelines.layout.shapes import Shape
-
-TICKED, EMPTY = "☑", "☐"
 
 _BOX_SIGNS = "□☐☑☒✓✔✗✘√⊠◻▢❑❏■○◯◉◎⊙●\ue000-\uf8ff"  # the last are those of symbol fonts
 _SQUARE_LETTERS = "口囗ロㅁ回区凶図日曰团"
@@ -33,49 +16,12 @@ _SIGN = re.compile(rf"[{_BOX_SIGNS}]|^\[[xX]?\]|\[[xX]?\]$|^[]|]|[\[|]$")
 _GLUED = re.compile(f"[OoDQ0XxV][A-Z]|[{_SQUARE_LETTERS}]")  # as the box's spelling is to its label
 _IS_BOX_SIGN = re.compile(f"[{_BOX_SIGNS}]")
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af]")
-_WORD_START = re.compile(r"(?<![A-Z])[A-Z]|(?<!\d)\d")
 _LETTER = re.compile(r"[^\W_]|[©®@℗&%#]")
-_NEAR = 3  # heights between a box and its label
+_MOST_PEERS = 50
+NEAR = 3  # heights between a box and its label
 
 
-def with_tick_boxes(
-    pieces: Sequence[Piece], shapes: Sequence[Shape], walls: Sequence[Rule], frame: Frame
-) -> list[Piece]:
-    """Labels get their box's mark, and a box with no label is a piece. What the reader spelled for a box is dropped."""
-    lines = sorted((piece for piece in pieces if piece.line and not piece.is_askew), key=lambda piece: piece.middle)
-    middles = [line.middle for line in lines]
-
-    def beside(shape: Shape) -> list[Piece]:
-        near = lines[bisect(middles, shape.y - 1.5 * shape.size) : bisect(middles, shape.y + 1.5 * shape.size)]
-        return [line for line in near if abs(line.middle - shape.y) < 0.5 * max(line.height, shape.size)]
-
-    rows = {shape: beside(shape) for shape in shapes if shape.clearance > 0.08}
-    candidates = (_Candidate.of(shape, row) for shape, row in rows.items() if row)
-    boxes = _tick_boxes([each for each in candidates if each.is_possible])
-    if not boxes:
-        return list(pieces)
-    covering: dict[Piece, list[Shape]] = {}
-    for box in boxes:
-        for line in rows[box]:
-            if line.left < box.right + 0.4 * box.size and box.left - 0.4 * box.size < line.right:
-                covering.setdefault(line, []).append(box)
-    kept = [
-        part for piece in pieces for part in (_around(piece, covering[piece], frame) if piece in covering else [piece])
-    ]
-    marks = [_piece_of(box, frame) for box in boxes]
-    for row in rows_of([*(piece for piece in kept if piece.line and not piece.is_askew), *marks]):
-        for mark, label in _labels(row, walls):
-            marks.remove(mark)
-            if label.left < mark.left and (cuts := _after_question(label)):
-                kept.remove(label)
-                question, label = split(label, cuts, frame)
-                kept += [question, label]
-            label.mark, label.tick_box = mark.text, mark.tick_box
-            label.left, label.right = min(label.left, mark.left), max(label.right, mark.right)
-    return kept + marks
-
-
-def _covered(span: Span, shape: Shape) -> range:
+def letters_on(span: Span, shape: Shape) -> range:
     """The letters of a word that the reader spelled for the shape. Where in a word a letter is, is only estimated."""
     text, slack = span.text, 0.4 * shape.size
     if span.left >= shape.right + slack or span.right <= shape.left - slack:
@@ -105,20 +51,12 @@ class _Candidate:
     def of(cls, shape: Shape, row: Sequence[Piece]) -> "_Candidate":
         nearest = min(row, key=lambda line: max(line.left - shape.right, shape.left - line.right))
         spans = [span for line in row if line.left < shape.right and shape.left < line.right for span in line.spans]
-        spelling = "".join(span.text[place] for span in spans for place in _covered(span, shape))
+        spelling = "".join(span.text[place] for span in spans for place in letters_on(span, shape))
         reach = 0.3 * shape.size
         word, left, right = next((s for s in spans if s.left - reach < shape.x < s.right + reach), Span("", 0, 0))
-        is_apart = (
-            shape.clearance > 0.25
-            and shape.room > 0.6
-            and shape.size > (0.52 if shape.is_exact else 0.65) * nearest.height
-        )
-        is_passed_over = (
-            is_apart
-            and right - left > 1.8 * shape.size
-            and not (shape.is_round and word.isupper())
-            and not _IDEOGRAPH.search(word)
-        )
+        is_large = shape.size > (0.52 if shape.is_exact else 0.65) * nearest.height
+        is_apart = is_large and shape.clearance > 0.25 and shape.room > 0.6 and right - left > 1.8 * shape.size
+        is_passed_over = is_apart and not (shape.is_round and word.isupper()) and not _IDEOGRAPH.search(word)
         letters = "".join(_LETTER.findall(spelling or ("" if is_passed_over else word)))
         return cls(shape, nearest, letters, bool(_IS_BOX_SIGN.search(spelling)))
 
@@ -162,26 +100,22 @@ class _Candidate:
         return is_bare or (shape.is_exact and self.is_look_alike and not (self.may_be_letter and self.letters == "D"))
 
 
-def _tick_boxes(candidates: Sequence[_Candidate]) -> list[Shape]:
-    """What might be a letter, a bullet or an icon counts only in line with others of its kind."""
-    if not candidates:
+def tick_boxes_among(rows: Mapping[Shape, Sequence[Piece]]) -> list[Shape]:
+    """`rows` has the lines beside each shape. A doubtful shape counts only in line with others of its kind."""
+    possible = (_Candidate.of(shape, row) for shape, row in rows.items() if row)
+    if not (candidates := [each for each in possible if each.is_possible]):
         return []
     x, y, size, is_round = np.array([(c.shape.x, c.shape.y, c.shape.size, c.shape.is_round) for c in candidates]).T
     boxes = []
     for place, each in enumerate(candidates):
         shape = each.shape
         across, down = np.abs(x - shape.x) / shape.size, np.abs(y - shape.y) / shape.size
-        is_peer = (
-            (np.minimum(across, down) < 0.6)
-            & (is_round == shape.is_round)
-            & (np.abs(np.log(size / shape.size)) < 0.33 + 0.1 * shape.is_round)
-        )
-        is_peer &= down < 12
+        is_alike = (is_round == shape.is_round) & (np.abs(np.log(size / shape.size)) < 0.33 + 0.1 * shape.is_round)
+        is_peer = is_alike & (np.minimum(across, down) < 0.6) & (down < 12)
         is_peer[place] = False
-        is_comb = (
-            shape.clearance < 0.45 and (is_peer & (down < 0.6) & (across < 2.9)).sum() >= 2
-        )  # a box for each letter
-        if not is_comb and _is_box(each, [candidates[other] for other in np.flatnonzero(is_peer)[:50]]):
+        if shape.clearance < 0.45 and (is_peer & (down < 0.6) & (across < 2.9)).sum() >= 2:
+            continue  # a box for each letter of an answer
+        if _is_box(each, [candidates[other] for other in np.flatnonzero(is_peer)[:_MOST_PEERS]]):
             boxes.append(shape)
     return boxes
 
@@ -194,7 +128,7 @@ def _is_box(each: _Candidate, peers: Sequence[_Candidate]) -> bool:
     if each.is_plain:
         distance = max(nearest.left - shape.right, shape.left - nearest.right)
         is_asked = nearest.right < shape.x and nearest.text.endswith(("?", ":", ".."))
-        return bool(peers) or is_asked or distance < _NEAR * nearest.height
+        return bool(peers) or is_asked or distance < NEAR * nearest.height
     if not each.is_look_alike and (each.letters.isdigit() or (each.letters.isascii() and shape.clearance < 0.5)):
         return False
     bare = [other for other in group if not other.letters and other.shape.content != "solid"]
@@ -214,81 +148,3 @@ def _are_radio_buttons(group: Sequence[_Candidate]) -> bool:
         for each in group
     )
     return bare > 1 or (has_chosen and bare + sum(ring.shape.is_exact for ring in rings) > 1)
-
-
-def _around(piece: Piece, boxes: Sequence[Shape], frame: Frame) -> list[Piece]:
-    """The parts of a line between its boxes."""
-    assert piece.line
-    pairs = list(zip(words_of(piece.line), piece.spans, strict=True))
-    for box in boxes:
-        pairs = [part for word, span in pairs for part in _without(word, span, box)]
-    edges = sorted(box.x for box in boxes)
-    parts: dict[int, list[tuple[Word, Span]]] = {}
-    for word, span in pairs:
-        parts.setdefault(bisect(edges, (span.left + span.right) / 2), []).append((word, span))
-    ordered, lines = sorted(boxes, key=lambda box: box.x), []
-    for place, own in parts.items():
-        line = with_words(piece, [word for word, _ in own], [span for _, span in own], frame)
-        line.left = max(line.left, ordered[place - 1].right) if place else line.left
-        line.right = max(min(line.right, ordered[place].left), line.left) if place < len(ordered) else line.right
-        lines.append(line)
-    return lines
-
-
-def _without(word: Word, span: Span, box: Shape) -> list[tuple[Word, Span]]:
-    """What is left of a word on each side of a box."""
-    text, length, letters = word.text, span.right - span.left, _covered(span, box)
-    if not letters:
-        if span.right < box.left or box.right < span.left:
-            return [(word, span)]
-        # The reader passed over the box, and ran the words on its two sides together.
-        guess = len(text) * (box.left - span.left) / max(length - box.right + box.left, 1)
-        cut = min(range(1, len(text) + 1), key=lambda at: abs(at - guess) - 3 * bool(_WORD_START.match(text, at)))
-        is_first, is_last = span.left > box.left - 0.5 * box.size, span.right < box.right + 0.5 * box.size
-        cut = 0 if is_first and span.left + span.right > 2 * box.x else len(text) if is_last else cut
-        letters = range(cut, cut)
-    before = Span(text[: letters.start], span.left, min(max(box.left, span.left), span.right))
-    after = Span(text[letters.stop :], max(min(box.right, span.right), span.left), span.right)
-    parts = []
-    for part in (before, after):
-        if part.text:
-            shares = [(edge - span.left) / (length or 1) for edge in (part.left, part.right)]
-            parts.append((replace(word, text=part.text, corners=part_of(word.corners, *shares)), part))
-    return parts
-
-
-def _piece_of(box: Shape, frame: Frame) -> Piece:
-    corners = frame.to_picture(box.left, box.top, box.right, box.bottom)
-    mark = EMPTY if box.content == "empty" else TICKED
-    return Piece(mark, box.left, box.right, box.y, 1.2 * box.size, tick_box=corners)
-
-
-def _labels(row: Row, walls: Sequence[Rule]) -> list[tuple[Piece, Piece]]:
-    """Each box of a row with its label. All labels are on one side: the one on which more boxes have print near."""
-    places = [place for place, piece in enumerate(row) if not piece.line]
-
-    def paired(step: int) -> list[tuple[Piece, Piece]]:
-        pairs = [(row[place], row[place + step]) for place in places if 0 <= place + step < len(row)]
-        is_alone = len(row) == 2
-        return [
-            (box, label)
-            for box, label in pairs
-            if label.line and (is_alone or gap(box, label) < _NEAR * label.height) and not _is_walled(box, label, walls)
-        ]
-
-    before, after = paired(-1), paired(1)
-    if len(before) == len(after) and after and not wording.is_label(before[0][1].text) and before[0][1].text[-1] != "?":
-        return min(after, before, key=lambda pairs: sum(gap(*pair) for pair in pairs))
-    pairs = max(after, before, key=len)
-    return pairs if 2 * len(pairs) > len(places) else []
-
-
-def _after_question(label: Piece) -> list[int]:
-    """Where the first answer starts, in such a line as "Do you smoke? Yes"."""
-    return [place for place, span in enumerate(label.spans[:-1], 1) if span.text.endswith(("?", ":"))][-1:]
-
-
-def _is_walled(box: Piece, label: Piece, walls: Sequence[Rule]) -> bool:
-    left, right = min(box.right, label.right) + 0.2 * box.height, max(box.left, label.left) - 0.2 * box.height
-    near = walls[bisect(walls, (left,)) : bisect(walls, (right,))]
-    return any(wall.start < box.top and box.bottom < wall.end for wall in near)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"  # Thai to Japanese
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -17,6 +17,16 @@ _ONLY_MARKER = re.compile(_MARKER)
 _SENTENCE_END = re.compile("[.!?…\u3002\uff01\uff1f\u061f\u0964][\"'”’»)\u300d]*$")
 _LABELLED = re.compile(r"[^\s:]+( [^\s:]+){0,2} ?[:\uff1a](\s|$)")
 _NOT_PROSE = re.compile(r"[={}\\]|\w\(\S*\)|\w_\w|^(\S+@\S+|www\.\S+|\w+://\S+)$|^[$#] ")
+_STREET = re.compile(
+    r"^\d+[a-z]?,? .*\b(street|st|road|rd|avenue|ave|lane|ln|way|drive|close|court|place|square|terrace|crescent|row|"
+    r"park|gardens|boulevard|blvd|hill)\.?(,|$)|\b(suite|p\.?o\.? box) \d|"
+    r"(stra(ss|ß)e|str\.|weg|platz|gasse|straat) \d|"
+    r"\d,? (rue|avenue|boulevard|jalan) |^(calle|via|rua|jalan) .*\d",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"\d[.,]\d\d$")
+_POSTCODE = re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}$|\b[A-Z]{2,3},? \d{4,5}(-\d{4})?$|^\d{5} [A-Z][a-zäöüé]")
+_EMAIL = re.compile(r"\S@\S+\.\w+$")
 _PREFIXES = frozenset(
     "all cross ex full half high ill long low non self short well twenty thirty forty fifty sixty seventy eighty "  # noqa: SIM905
     "ninety".split()
@@ -50,6 +60,18 @@ def is_label(text: str) -> bool:
 
 def has_label(text: str) -> bool:
     return bool(_LABELLED.match(text)) and not text[0].islower()
+
+
+def is_amount(text: str) -> bool:
+    return bool(_AMOUNT.search(text))
+
+
+def is_address(lines: Sequence[str]) -> bool:
+    """One address: a table's column of them has a street on every line."""
+    if not 2 <= len(lines) <= 9 or any(is_label(line) or len(line) > 50 for line in lines[1:]):
+        return False
+    streets, *others = (sum(bool(each.search(line)) for line in lines) for each in (_STREET, _POSTCODE, _EMAIL))
+    return bool(streets or any(others)) and streets <= 1 + (len(lines) > 3) and max(others) <= 1
 
 
 def is_code_or_link(text: str) -> bool:
