@@ -44,7 +44,7 @@ class JobWriter:
         self._job, self._options, self._cancel, self._is_unattended = job, options, cancel, is_unattended
         self._journal, self._files = job.journal, FileWriter(job, options, is_preview)
         self._names = SidecarNames("full" if options.xmp_names == "long" else "stem")
-        self._tables = TableWriter(self._files, cancel)
+        self._tables, self._has_tables = TableWriter(self._files, cancel), "jsonl" in options.formats or options.table
 
     @property
     def has_failures(self) -> bool:
@@ -53,9 +53,12 @@ class JobWriter:
     def write_all(self, ids: Sequence[int] | None) -> Iterator[Change]:
         self.remove_leftovers()
         holds_pictures = "embedded" in self._options.formats and not self._files.is_preview  # whole, in memory
-        for page in self._job.results.pages(ids, 1 if holds_pictures else _BATCH_SIZE):
+        # Tables need every row, and can have those that were just read unless writing changes their stamps.
+        rows = list(self._job.results.each()) if self._has_tables and ids is None and not holds_pictures else []
+        pages = (rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE))
+        for page in pages if rows else self._job.results.pages(ids, 1 if holds_pictures else _BATCH_SIZE):
             yield from self.sidecars(page)
-        yield from self.tables(ids)
+        yield from self.tables(ids, rows)
 
     def remove_leftovers(self) -> None:
         if not self._files.is_preview:
@@ -79,11 +82,11 @@ class JobWriter:
             results.restamp(row.id, row.stamp._replace(status=stamps.status(row.path)))
         return [change.unless_failed(faults) for _, change, _ in plans]
 
-    def tables(self, ids: Sequence[int] | None = None) -> list[Change]:
+    def tables(self, ids: Sequence[int] | None = None, rows: Sequence[Row] = ()) -> list[Change]:
         """The files that hold many pictures, each written once."""
-        if "jsonl" not in self._options.formats and not self._options.table:
+        if not self._has_tables:
             return []
-        rows = list(self._job.results.each())
+        rows = rows or list(self._job.results.each())
         return list(self._tables.write(rows, {row.id for row in rows} if ids is None else set(ids)))
 
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, FileWrite | None]]:
