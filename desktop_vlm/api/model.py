@@ -22,9 +22,10 @@ from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import check_fit
+from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import Report
-from desktop_vlm.types import Detail
+from desktop_vlm.types import Detail, Message
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceChoice
 from desktop_vlm.worker.device_selection import DeviceSelector, DeviceState, candidates, cannot_use, survey
@@ -72,13 +73,13 @@ class Model:
                 named.pop("script", "auto"),
             )
             options = Options(Sampling.of(named), detail, is_checked=checked, script=script)
-        grounding = self._grounding(messages, options, cancel := cancel or Cancel())
-        clean_question(grounding.question.typed)  # which refuses an empty one
-        return Generation(self._supervisor, grounding, cancel)
+        cleaned, cancel = clean_messages(messages), cancel or Cancel()
+        clean_question(cleaned[-1].text)  # which refuses an empty one
+        return Generation(self._supervisor, self._grounding(cleaned, options, cancel), cancel)
 
     def prefill(self, messages: Messages, options: Options) -> Callable[[], None]:
         """Start on a conversation whose last message has no text yet, without waiting. Returns what stops that."""
-        grounding, started = self._grounding(messages, options, cancel := Cancel()), list[Ask]()
+        grounding, started = self._grounding(clean_messages(messages), options, cancel := Cancel()), list[Ask]()
         request = self._latest
 
         def start() -> None:
@@ -154,7 +155,7 @@ class Model:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _grounding(self, messages: Messages, options: Options, cancel: Cancel) -> "Grounding":
+    def _grounding(self, messages: list[Message[Picture]], options: Options, cancel: Cancel) -> "Grounding":
         from desktop_vlm.api.grounding import Grounding
         from desktop_vlm.pipelines.answers.sources import SourceReader
 
@@ -162,7 +163,7 @@ class Model:
         cache, self._latest = supervisor.cache and not options.is_private, object()
         reader = partial(Reader.installed, options.script, device, cache, supervisor.report)
         reading = SourceReader(reader, options.script, supervisor.report, cancel)
-        return Grounding(clean_messages(messages), options, reading)
+        return Grounding(messages, options, reading)
 
 
 def reader_device(device: str) -> str:

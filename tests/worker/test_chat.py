@@ -67,7 +67,7 @@ def test_chats_that_share_a_model_do_not_disturb_each_other(model):
 
 
 def test_pieces_add_up_to_the_answer_and_the_limit_holds(model):
-    chat = model.chat(pictures.noise())
+    chat = model.chat(pictures.noise(), checked=False)  # or a figure would be held back until it is whole
     pieces = list(chat.stream("What?", max_tokens=9))
     (answer,) = chat.answers
     assert ("".join(pieces), len(pieces), answer.new_tokens, answer.stop) == (answer.text, 9, 9, "length")

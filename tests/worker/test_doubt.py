@@ -46,7 +46,7 @@ def test_blank_pictures_shrunken_print_and_a_closer_look(tiny):
         assert chat.ask("And this?", max_tokens=2).stop == "length"
         assert "is blank" in model.chat(pictures.noise(), Image.new("RGB", (9, 9))).ask("?", max_tokens=1).notices[0]
 
-        chat = model.chat(pictures.page((300, 200)), detail="low")
+        chat = model.chat(pictures.page((300, 200)), detail="low", checked=False)
         low = chat.ask("What does it say?", max_tokens=2)
         assert "shrunk" in low.notices[0] and chat.can_look_closer
         chat.undo()

@@ -23,8 +23,12 @@ def model(tiny):
         yield loaded
 
 
-def pages(path, first):
-    first.save(path, save_all=True, append_images=[pictures.noise(8), pictures.noise(9)])
+def animation(path, first):
+    """Its frames are all alike but for one pixel, so the first is the one that is read."""
+    frames = [first.convert("RGB") for _ in range(3)]
+    for index, frame in enumerate(frames[1:]):
+        frame.putpixel((index, 0), tuple(level ^ 1 for level in frame.getpixel((index, 0))))
+    frames[0].save(path, save_all=True, append_images=frames[1:])
     return path
 
 
@@ -91,7 +95,8 @@ def test_leaving_one_stream_does_not_stop_the_next(model):
     first, second = chat.stream("One?"), chat.stream("Two?", max_tokens=4)
     next(first)
     first.close()
-    assert len(list(second)) == 4
+    list(second)
+    assert (chat.answers[-1].new_tokens, chat.answers[-1].stop) == (4, "length")
 
 
 def test_a_choice_about_a_blank_picture_is_one_of_them_and_a_guess(model):
@@ -115,9 +120,16 @@ def test_a_table_gets_a_choice_for_a_blank_picture(tiny, tmp_path):
     assert "this choice is a guess" in result.stderr
 
 
-@pytest.mark.parametrize("first", [pictures.noise(), BLANK], ids=["noise", "blank"])
+FAINT = Image.new("RGB", (64, 48), "white")  # blank, but with more in it than the frames that follow
+FAINT.paste((254, 254, 254), (0, 0, 2, 1))
+
+
+@pytest.mark.parametrize("first", [pictures.noise(), FAINT], ids=["noise", "blank"])
 def test_a_picture_s_notices_come_with_the_first_answer_that_sees_it(model, tmp_path, first):
-    chat, notices = model.chat(pages(tmp_path / "scan.tif", first)), ("Only page 1 of 3 was read.",)
+    chat, notices = (
+        model.chat(animation(tmp_path / "scan.png", first)),
+        ("Only frame 1 of 3 of the animation was read.",),
+    )
     stopped = chat.stream("Never mind")
     chat.stop()
     list(stopped)
@@ -129,15 +141,17 @@ def test_a_picture_s_notices_come_with_the_first_answer_that_sees_it(model, tmp_
 
 
 def test_a_notice_names_its_picture_among_several_with_the_same_pixels(model, tmp_path):
-    scan = pages(tmp_path / "scan.tif", pictures.noise())
+    scan = animation(tmp_path / "scan.png", pictures.noise())
     chat = model.chat(scan, pictures.noise())
     for _ in range(2):
-        assert chat.ask("What?", max_tokens=2).notices == (f"For the picture {scan}: Only page 1 of 3 was read.",)
+        assert chat.ask("What?", max_tokens=2).notices == (
+            f"For the picture {scan}: Only frame 1 of 3 of the animation was read.",
+        )
         chat.undo()
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_ask_tells_what_was_not_read_and_what_was_cut_off(tiny, tmp_path, options):
-    scan = pages(tmp_path / "scan.tif", pictures.noise())
+    scan = animation(tmp_path / "scan.png", pictures.noise())
     told = cli("ask", scan, "What?", "--model", tiny, "--max-tokens", 2, *options).stderr.splitlines()
-    assert {"Only page 1 of 3 was read.", "The answer was cut off at the length limit."} <= set(told)
+    assert {"Only frame 1 of 3 of the animation was read.", "The answer was cut off at the length limit."} <= set(told)
