@@ -9,7 +9,11 @@ import signal
 import sys
 import time
 
+import filelock  # noqa: F401
+
+import desktop_vlm.cli.arguments
 import desktop_vlm.cli.job_commands
+import desktop_vlm.folders.embedded
 import desktop_vlm.folders.xmp  # noqa: F401  (so that no fork has to import them)
 from desktop_vlm.cli import captioning
 from desktop_vlm.cli.main import main
