@@ -97,6 +97,12 @@ class Layout:
             ),
         )
 
+    def first_drawing(self, frontier: float) -> float:
+        """Where the first tick box or ruled table may begin whose meaning depends on print beyond `frontier`."""
+        walls = sorted(rule.start for rule in self._upright if rule.end > frontier)[2:]  # two may be the page's frame
+        boxes = [shape.top for shape in self._shapes if shape.is_exact and shape.clearance > 0.25 and shape.room > 0.7]
+        return min([frontier, *walls, *boxes])
+
     def _blocks_of(self, rows: Sequence[Row]) -> Iterator[Block]:
         whole = [(place, place + 1, row[0].block) for place, row in enumerate(rows) if row[0].block]
         done = 0

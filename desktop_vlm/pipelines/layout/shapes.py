@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -82,7 +82,7 @@ def find_shapes(ink: Ink) -> list[Shape]:
     for blot, box, is_round in _overdrawn(mask, bridged, unclear, clean):
         known, shape = shapes[blot], _shape(ink, mask, blot, box, is_round)
         if not known or (is_round and shape.size > 0.85 * known.size):  # a ring with a cross on it has corners
-            shapes[blot] = shape
+            shapes[blot] = replace(shape, is_exact=False)
     return [*filter(None, shapes.values())]
 
 
@@ -144,7 +144,10 @@ def _overdrawn(
         matches = np.lib.stride_tricks.sliding_window_view(area, outline.shape)[:, :, outline].mean(axis=2)
         y, x = divmod(int(matches.argmax()), matches.shape[1])
         x, y = max(blot[0] + x - 1, 0), max(blot[1] + y - 1, 0)
-        if matches.max() > 0.88:
+        outside = (
+            mask[blot[1] : blot[3], blot[0] : blot[2]].sum() - mask[y : y + bottom - top, x : x + right - left].sum()
+        )
+        if matches.max() > 0.88 and outside < 0.7 * outline.sum():
             yield blot, (x, y, x + right - left, y + bottom - top), is_round
 
 

@@ -1,17 +1,18 @@
 """Showing a page's first blocks while the rest is still being read."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from desktop_vlm.page import Page, Print, Table
+from desktop_vlm.page import Page, Paragraph, Print
 from desktop_vlm.pipelines.layout.assembly import Layout
 from desktop_vlm.pipelines.layout.pieces import Block, Piece, rows_of
 from desktop_vlm.pipelines.layout.text import as_text
 
 _FEWEST = 5  # lines
 _GROWTH = 1.4  # of the lines read between two layouts, so that all of them together cost a few times the last
-_AFTER_PARAGRAPH, _AFTER_TABLE = 3, 7  # rows below a block, after which later lines should not change it
+_ROWS_AFTER = 4  # below a block, after which later lines should not change it
 
 
 class TextStream:
@@ -29,8 +30,9 @@ class TextStream:
             return
         self._due = round(_GROWTH * len(found.lines))
         layout = self._layout = self._layout or self._lay_out(found)
-        frontier = layout.frame.to_page(found.pending)[:, :, 1].mean(axis=1).min() - layout.height / 2
-        blocks = _settled(layout.blocks([piece for piece in layout.pieces(found.lines) if piece.middle < frontier]))
+        frontier = float(layout.frame.to_page(found.pending)[:, :, 1].mean(axis=1).min()) - layout.height / 2
+        pieces = [piece for piece in layout.pieces(found.lines) if piece.middle < frontier]
+        blocks = _settled(layout.blocks(pieces), layout.first_drawing(frontier))
         if len(blocks) > len(self._blocks) and self._goes_on(blocks):
             self._show(blocks)
 
@@ -54,13 +56,19 @@ class TextStream:
             self._on_text(piece)
 
 
-def _settled(blocks: Sequence[Block]) -> list[Block]:
-    """The first blocks, as long as the print goes on right below each."""
+def _settled(blocks: Sequence[Block], limit: float) -> list[Block]:
+    """The first blocks, as long as they are plain paragraphs above `limit` with print going on right below."""
+    middles = sorted(piece.middle for block in blocks for piece in block.pieces)
     for place, block in enumerate(blocks):
-        wanted = _AFTER_TABLE if isinstance(block.content, Table) else _AFTER_PARAGRAPH
-        after = [piece for later in blocks[place + 1 : place + 1 + wanted] for piece in later.pieces]
-        bottom = max((piece.middle for piece in block.pieces), default=np.inf)
-        if any(piece.middle <= bottom for piece in after[:wanted]) or len(rows_of(after)) < wanted:
+        own, content = block.pieces, block.content
+        if not own or not isinstance(content, Paragraph):
+            return list(blocks[:place])
+        top, bottom = min(piece.top for piece in own), max(piece.bottom for piece in own)
+        after = [piece for later in blocks[place + 1 : place + 1 + _ROWS_AFTER] for piece in later.pieces]
+        goes_on = len(rows_of(after)) >= _ROWS_AFTER and all(piece.middle > bottom for piece in after[:_ROWS_AFTER])
+        is_alone = bisect(middles, bottom) - bisect(middles, top) == len(own)
+        is_prose = len(own) > content.text.count("\n") + 2
+        if bottom > limit or not goes_on or not (is_alone or is_prose):
             return list(blocks[:place])
     return []
 

@@ -129,7 +129,7 @@ def _is_box(each: _Candidate, peers: Sequence[_Candidate]) -> bool:
         distance = max(nearest.left - shape.right, shape.left - nearest.right)
         is_asked = nearest.right < shape.x and nearest.text.endswith(("?", ":", ".."))
         return bool(peers) or is_asked or distance < NEAR * nearest.height
-    if not each.is_look_alike and (each.letters.isdigit() or (each.letters.isascii() and shape.clearance < 0.5)):
+    if not each.is_look_alike and (each.letters.isdecimal() or (each.letters.isascii() and shape.clearance < 0.5)):
         return False
     bare = [other for other in group if not other.letters and other.shape.content != "solid"]
     has_empty = any(other.shape.content == "empty" for other in bare)
