@@ -119,7 +119,7 @@ def settings(session: Session) -> None:
     dialog = SettingsDialog(session.window, session.window)
     dialog.show()
     dialog.show_page(dialog.devices)
-    wait(lambda: dialog.devices.rows["cpu"].state.text().startswith("In use"))
+    wait(lambda: any(row.state.text().startswith("In use") for row in dialog.devices.rows.values()))
     dialog.devices.check_button.click()
     wait(lambda: bool(dialog.devices.rows["cpu"].pace.text()))
     for row in dialog.devices.rows.values():  # a cure names the home, which here is a scratch folder

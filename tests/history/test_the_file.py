@@ -51,7 +51,7 @@ def test_format_3_still_opens(tmp_path):
             "ohwx, A photo of a.",
             "A grey héron.",
         ]
-        assert summary.left_out.count == 3  # a PDF, and two later pages
+        assert summary.left_out.count == 1  # a PDF
         journal.check(database)
         entries = summary.job.journal.entries(Path("/photos/a.png"))
         assert journal.rewind(journal.Contents(b"head xmp pixels"), entries).data == b"head pixels"

@@ -182,7 +182,7 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
         person.look_into("F1", "Describe the window in front")
         person.look_into("shift+F1", "About")
         person.press("ctrl+comma")
-        for page in ("Temperature", "Check devices", "System-wide shortcut", "Rest the model", "Private mode"):
+        for page in ("Temperature", "Script", "Check devices", "System-wide", "Rest the model", "Private mode"):
             person.inspect(page)
             person.press("ctrl+Tab")
         person.press("Escape", "Search the history")
