@@ -16,6 +16,7 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error, PictureError, UsageError
 from desktop_vlm.language import Notice
 from desktop_vlm.models.catalogue import reader_for
+from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.types import CUT_SHORT, UNSURE, Answer
 from desktop_vlm.wording import whole_characters
 
@@ -32,6 +33,8 @@ def ask(options: Namespace, terminal: Terminal) -> int:
         except PictureError as error:
             report_failure(name, error, options, terminal)
             return 1
+    if options.script != "auto" and not options.unchecked:  # to name a script is to ask for its reader
+        Reader.get(options.script, "auto", not options.no_cache, terminal.progress, Cancel())
     with loaded(options, terminal) as model:
         chat = model.chat(
             *pictures,

@@ -45,6 +45,7 @@ def test_an_upside_down_page_is_answered_and_outlined_as_a_viewer_shows_it(model
 def test_the_text_of_an_empty_sheet_is_not_invented(model):
     answer = model.generate([Message("user", "", [sheet(["."])], style="text")]).answer()
     assert (answer.text, answer.stop, answer.new_tokens) == ("There is no text in this picture.", "blank", 0)
+    assert model.chat(sheet(["."])).ask("What is the total due?").text == answer.text
 
 
 def test_a_question_over_a_hundred_pages_names_its_page(reader, tiny, tmp_path, capsys):

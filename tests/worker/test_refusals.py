@@ -120,16 +120,11 @@ def test_a_table_gets_a_choice_for_a_blank_picture(tiny, tmp_path):
     assert "this choice is a guess" in result.stderr
 
 
-FAINT = Image.new("RGB", (64, 48), "white")  # blank, but with more in it than the frames that follow
-FAINT.paste((254, 254, 254), (0, 0, 2, 1))
-
-
-@pytest.mark.parametrize("first", [pictures.noise(), FAINT], ids=["noise", "blank"])
-def test_a_picture_s_notices_come_with_the_first_answer_that_sees_it(model, tmp_path, first):
-    chat, notices = (
-        model.chat(animation(tmp_path / "scan.png", first)),
-        ("Only frame 1 of 3 of the animation was read.",),
-    )
+@pytest.mark.parametrize("first", [pictures.noise(), BLANK], ids=["noise", "blank"])
+def test_a_picture_s_notices_come_with_the_first_answer_that_sees_it(model, first):
+    picture = desktop_vlm.open_document(first, pages="1-2")  # which it does not have
+    chat, notices = model.chat(picture), picture.notices
+    assert len(notices) == 1
     stopped = chat.stream("Never mind")
     chat.stop()
     list(stopped)

@@ -9,27 +9,31 @@ from PIL import Image, ImageDraw, ImageFilter
 from desktop_vlm.page import Page
 from desktop_vlm.pipelines.receipts import is_receipt
 
-Appearance = Literal["print", "chart", "mixed"]  # as a letter is; a graph; and a web page or a photo of a sign
+Appearance = Literal["print", "chart", "mixed", "empty"]  # a letter; a graph; a web page or a sign; bare paper
 
 _SAMPLES = 64  # along each side
-_FLAT_LEVELS, _FLAT_SHARE = 8, 0.6
+_FLAT_LEVELS, _FLAT_SHARE, _EMPTY_SHARE = 8, 0.6, 0.997
 _SIDE = 256  # at which marks are compared with print
 _MARK = 24  # levels from the paper's colour
 _RULE = 5  # pixels at that size, which a rule is thinner than
-_MOST_DRAWN = 0.05
+_MOST_DRAWN, _MOST_ON_RECEIPT = 0.05, 0.15
 _FIGURE = re.compile(r"\W{0,2}\d[\d\W]*[A-Za-z]{0,2}|.{0,30}\d ?%")
 _LEAST_FIGURES, _CHART_SHARE = 3, 0.2  # of a chart's lines
 
 
-def is_flat(picture: Image.Image) -> bool:
+def is_flat(picture: Image.Image, share: float = _FLAT_SHARE) -> bool:
     """Whether most of it is one colour, as a card, a sheet or a dialog is."""
     grey = np.asarray(picture.resize((_SAMPLES, _SAMPLES), Image.Resampling.NEAREST).convert("L"), np.int16)
-    return bool((np.abs(grey - np.median(grey)) <= _FLAT_LEVELS).mean() >= _FLAT_SHARE)
+    return bool((np.abs(grey - np.median(grey)) <= _FLAT_LEVELS).mean() >= share)
 
 
 def appearance_of(picture: Image.Image, page: Page) -> Appearance:
-    if page.lines and (_drawn_share(picture, page) <= _MOST_DRAWN or is_receipt(page)):
+    if not page.lines:
+        return "empty" if not (page.codes or page.has_unread_script) and is_flat(picture, _EMPTY_SHARE) else "mixed"
+    if (drawn := _drawn_share(picture, page)) <= _MOST_DRAWN:
         return "print"
+    if is_receipt(page):  # with a stamp or a logo; or a shop's web page
+        return "print" if drawn <= _MOST_ON_RECEIPT else "mixed"
     figures = sum(bool(_FIGURE.fullmatch(line.text)) for line in page.lines)
     return "chart" if figures >= max(_LEAST_FIGURES, _CHART_SHARE * len(page.lines)) else "mixed"
 

@@ -19,6 +19,7 @@ _MOST_DOUBTS = 5  # that are put into words; all are marked
 CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
 _SURE_COMPARISON = 0.9  # the confidence that the model needs in the answer to one
+_MOST_SUBJECTS = 3
 _COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
 # What may still grow into a claim, at the end of the text so far.
 _OPEN_QUOTATION = r"(?<!\S)[\"“][^\"”\n]{0,300}[\"”]?\S*"
@@ -170,7 +171,10 @@ class Checker:
         """Asked for something that the page does not have, the model gives another of its figures."""
         printed = {term for source in self._print.sources for term in terms_of(source.text)}
         subjects = self._question.subjects
-        if subjects and not any(is_among(term, printed) for word in subjects for term in terms_of(word)):
+        # More words than that are a manner of speaking, or another language than the page's.
+        if 0 < len(subjects) <= _MOST_SUBJECTS and not any(
+            is_among(term, printed) for word in subjects for term in terms_of(word)
+        ):
             doubt = tr("The print does not mention “{words}”, so this may be another figure.", words=" ".join(subjects))
             self._doubts[doubt] = None
             self._spans.append((start, end))
@@ -186,6 +190,10 @@ class Checker:
         return [source.evidence(line)]
 
     @property
+    def _is_a_name(self) -> bool:
+        return not any(map(str.isdigit, self.text))
+
+    @property
     def _is_on_paper(self) -> bool:
         return any(source.appearance != "mixed" for source in self._print.sources)
 
@@ -199,7 +207,7 @@ class Checker:
             return UNREAD_SCRIPT
         if not self._is_about_page or question.is_open or not self._print.sources or self._doubts:
             return ""
-        if question.is_worked_out:
+        if question.is_worked_out and (question.is_yes_or_no or not question.is_comparison or not self._is_a_name):
             return tr("This takes arithmetic, which the model often gets wrong and I could not check.")
         if question.is_comparison and (question.is_yes_or_no or not self._evidence or confidence < _SURE_COMPARISON):
             return tr("This takes a comparison, which I could not check against the print.")

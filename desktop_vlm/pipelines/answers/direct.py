@@ -15,6 +15,7 @@ from desktop_vlm.pipelines.labels import SURE, look_up
 from desktop_vlm.pipelines.receipts import read_receipt, receipt_part
 from desktop_vlm.types import Evidence
 
+NO_TEXT = for_later("There is no text in this picture.")
 _NO_CODE = for_later("I could not find a QR code or bar code that can be read.")
 
 
@@ -31,6 +32,8 @@ class Printed:
 
 
 def direct_answer(question: Question, sources: Sequence[Source]) -> Printed | None:
+    if question.is_about_print and all(source.appearance == "empty" for source in sources):
+        return Printed(NO_TEXT, is_blank=True)
     if not question.is_plain or question.is_worked_out:
         return None
     if question.is_about_code and not question.is_yes_or_no and (answer := _codes(question, sources)):

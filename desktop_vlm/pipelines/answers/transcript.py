@@ -6,14 +6,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from desktop_vlm.documents.loader import page_numbers
-from desktop_vlm.language import for_later, tr
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.checking import UNREAD_SCRIPT
-from desktop_vlm.pipelines.answers.direct import Printed
+from desktop_vlm.pipelines.answers.direct import NO_TEXT, Printed
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader
 from desktop_vlm.types import Evidence
 
-_NO_TEXT = for_later("There is no text in this picture.")
 _UNCLEAR = 0.6  # the reader's confidence in a figure's worst character
 _MOST_NAMED = 5  # unclear figures; all are marked
 
@@ -35,7 +34,7 @@ def transcribe(pictures: Sequence[Picture], reading: SourceReader, first: int = 
             has_unread_script |= source.page.has_unread_script
     doubts = [UNREAD_SCRIPT] * has_unread_script
     if not (text := "".join(pieces)):
-        yield (text := UNREAD_SCRIPT if has_unread_script else _NO_TEXT)
+        yield (text := UNREAD_SCRIPT if has_unread_script else NO_TEXT)
         return Printed(text, doubts=tuple(doubts), confidence=float(not has_unread_script), is_blank=True)
     if unclear:
         named = ", ".join(list(unclear)[:_MOST_NAMED]) + "…" * (len(unclear) > _MOST_NAMED)
