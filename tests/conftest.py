@@ -26,7 +26,8 @@ SLOW = (
     *("engine/test_device_check", "engine/test_graphs", "backends/test_targets", "kernels/", "models/test_hub"),
     *("folders/test_surviving_kills", "folders/test_losing_nothing", "history/test_damage", "pictures/test_extreme"),
     *("ui/test_getting_readers", "ui/test_models_page", "ui/test_history", "models/test_downloading"),
-    *("cli/test_streams", "models/test_readers.py::test_the_command"),
+    *("cli/test_streams", "cli/test_inputs", "cli/test_read", "models/test_readers", "ui/test_evidence"),
+    *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
