@@ -79,7 +79,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
         left_out = job.left_out()
         if not writing:  # it was stored only so that it could be resumed
             with suppress(Error):
-                job.forget(is_asked_for=False)
+                job.forget()
         return report.finish(left_out)
 
 

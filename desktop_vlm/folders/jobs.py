@@ -24,8 +24,6 @@ from desktop_vlm.history.job_results import JobResults, State, damaged_job, rebu
 from desktop_vlm.history.journal import Journal
 from desktop_vlm.language import tr
 
-_BYTES_REWRITTEN = 2_000_000  # of history, in about a twentieth of the time that one picture takes
-
 
 class JobBusy(Error):
     """Another process, or thread, is at work on the job."""
@@ -86,17 +84,10 @@ class Job:
         with self.database.writing() as sql:
             sql.execute("UPDATE jobs SET finished = ? WHERE id = ?", (is_finished, self.id))
 
-    def forget(self, is_asked_for: bool = True) -> None:
-        """Its answers and the means to undo it go. The files that it wrote stay.
-
-        The history is then rewritten without a trace of them; unasked, only if that is quick beside the job itself.
-        """
+    def forget(self) -> None:
+        """Its answers and the means to undo it go. The files that it wrote stay."""
         with self.held():
-            with self.database.reading() as sql:
-                (size,) = sql.execute(
-                    "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-                ).fetchone()
-            _erase(self.database, self.id, is_asked_for or size <= _BYTES_REWRITTEN * len(self.results.ids()))
+            _erase(self.database, self.id)
         if self._lock:
             with suppress(OSError):
                 self._lock.unlink()
@@ -178,12 +169,10 @@ def _stored(sql: sqlite3.Connection, id: int, columns: str) -> list[Any]:
     return list(found[1:])
 
 
-def _erase(database: Database, id: int, is_rewriting: bool = True) -> None:
+def _erase(database: Database, id: int) -> None:
     with database.writing() as sql:
         JobResults(database, id, 0).drop_damaged()
         sql.execute("DELETE FROM jobs WHERE id = ?", (id,))
-        if not is_rewriting:
-            return
         rebuild_search_index(sql)
     database.scrub()
 

@@ -192,14 +192,3 @@ def test_a_device_that_fails_on_every_picture_stops_the_job(tiny, database, fold
 )
 def test_the_pace_tells_the_rate_and_the_time_left(pace, line):
     assert str(pace) == line
-
-
-def test_a_job_that_only_printed_leaves_no_word_unless_the_history_is_large(database, folder, monkeypatch):
-    run(job := job_of(database, folder), fake_model=FakeModel(wording="Quokka {}."))
-    job.forget(is_asked_for=False)
-    assert b"uokka" not in database.path.read_bytes()
-    monkeypatch.setattr(jobs, "_BYTES_REWRITTEN", 1000)
-    monkeypatch.setattr(database, "scrub", lambda: pytest.fail("it was rewritten"))
-    run(job := job_of(database, folder))
-    job.forget(is_asked_for=False)
-    assert jobs.listed(database) == []
