@@ -36,7 +36,7 @@ def read(folder: Path) -> tuple[dict[str, Any], str]:
 
 
 def parse(text: str) -> tuple[dict[str, Any], str]:
-    import yaml  # type: ignore[import-untyped]
+    import yaml
 
     try:
         if (front := _FRONT.match(text)) and isinstance(metadata := yaml.safe_load(front[1]), dict):
