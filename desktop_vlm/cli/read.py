@@ -8,6 +8,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.inputs import Inputs, add_pages_argument
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.page import Page, Placed
+from desktop_vlm.progress import Progress
 from desktop_vlm.wording import shown, whole_characters
 from desktop_vlm.worker.device_selection import DEVICE_NAMES
 
@@ -38,13 +39,15 @@ def run(options: Namespace, terminal: Terminal) -> int:
         from desktop_vlm.documents.searchable import searchable_pdf
     with searchable_pdf(options.pdf, inputs=[*map(Path, options.paths)]) if options.pdf else nullcontext() as pdf:
         for name, document in inputs:
-            for picture in inputs.pages(name, document):
+            for done, picture in enumerate(inputs.pages(name, document)):
                 parts = [shown(name)] * inputs.is_several + [f"page {picture.page}"] * bool(document.document)
                 title = ", ".join(parts)
                 if title and not options.json:
                     heading = f"# {escaped_markdown(title)}\n\n" if is_markdown else f"==> {title} <==\n"
                     terminal.write(heading if is_first else f"\n{heading}")
                 is_first = False
+                if document.document:
+                    terminal.progress(Progress("page", done, len(document.document.chosen)))
                 page = reader.read(picture, cancel, None if options.json or is_markdown else terminal.write)
                 text = as_markdown(page) if is_markdown else page.text
                 notices = [*page.notices, *(pdf.add(picture, page, cancel) if pdf else ())]

@@ -173,7 +173,12 @@ def _are_columns(part: Stretch, height: float) -> bool:
     names = [line.text.casefold() for line in part.left + part.right]
     is_index = len(offsets) >= 4 and all(one <= other and other[:1].isalpha() for one, other in pairwise(names))
     is_own_list = len(part.left) >= 3 and len(left.groups) <= 2 and len(left.items) > len(right.items)
-    if is_index or (right.is_list and (left.is_list or is_own_list)):
+    are_sentences = all(_share([item[-1].text.endswith(".") for item in side.items]) > 0.7 for side in sides)
+    if (
+        is_index
+        or (are_sentences and len(offsets) >= 3 and not in_step)
+        or (right.is_list and (left.is_list or is_own_list))
+    ):
         return True
     most_wrapped = max(len(side.wrapped) for side in sides)
     if most_wrapped >= 6 or any(side.is_prose(PROSE_WIDTH - 6) for side in sides):  # a sidebar

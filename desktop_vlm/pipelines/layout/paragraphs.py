@@ -152,9 +152,10 @@ def _is_prose(group: Sequence[Piece], widest: int, runs_on: Sequence[bool]) -> b
     has_sentence = any(characters.ends_sentence(text) or ". " in text or "\u3002" in text for text in texts)
     if not any(runs_on):  # as in capitals, or where the second line happens to start with a name
         words, width = texts[0].split(), characters.width_of(texts[0])
-        least = PROSE_WIDTH if sum(map(str.islower, words)) > len(words) / 2 else _FULL_WIDTH
+        is_long = len(texts) >= 4 and all(text.isupper() and text.count(" ") >= 2 for text in texts[:-1])
+        least = PROSE_WIDTH if is_long or sum(map(str.islower, words)) > len(words) / 2 else _FULL_WIDTH
         least = 2 * _FULL_WIDTH if characters.ends_sentence(texts[0]) else least
-        return characters.ends_sentence(texts[-1]) and width >= least and len(words) >= 5
+        return characters.ends_sentence(texts[-1]) and width >= least and (is_long or len(words) >= 5)
     if sum(runs_on) < 0.6 * sum(_runs_on(*pair) for pair in pairwise(group)):
         return False
     if widest >= _FULL_WIDTH:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from desktop_vlm.pictures.components import bounds_of, label_runs, runs_of
+from desktop_vlm.pictures.components import Indexes, bounds_of, label_runs, runs_of
 from desktop_vlm.pipelines.layout.ink import Ink
 
 Mask = NDArray[np.bool_]
@@ -65,7 +65,7 @@ def find_shapes(ink: Ink) -> list[Shape]:
     is_fit &= (long <= 1.35 * short) | (short >= 0.6 * ink.height)  # only a mark that overshoots makes it oblong
     shapes: dict[Bounds, Shape | None] = {}
     clean = []
-    for left, top, right, bottom in blots[is_fit][:_MOST].tolist():
+    for left, top, right, bottom in _standing_apart(mask, blots[is_fit])[:_MOST].tolist():
         blot, own = (left, top, right, bottom), mask[top:bottom, left:right]
         shapes[blot], is_round = None, _is_circle(own)
         outline = (
@@ -84,6 +84,19 @@ def find_shapes(ink: Ink) -> list[Shape]:
         if not known or (is_round and shape.size > 0.85 * known.size):  # a ring with a cross on it has corners
             shapes[blot] = replace(shape, is_exact=False)
     return [*filter(None, shapes.values())]
+
+
+def _standing_apart(mask: Mask, blots: Indexes) -> Indexes:
+    """Without most letters, which have another close beside them; for speed alone."""
+    left, top, right, bottom = blots.T[:, :, None, None]
+    rows = (top + (bottom - top) * np.linspace(0.25, 0.8, 9)[:, None]).astype(int)
+
+    def is_clear(reach: float) -> Mask:
+        steps = (np.minimum(right - left, bottom - top) * reach * np.linspace(0.25, 1, 4)).astype(int)
+        sides = np.clip([left - 1 - steps, right + steps], 0, mask.shape[1] - 1)
+        return np.asarray(mask[rows, sides].any(axis=3).sum(axis=2) <= 2)
+
+    return blots[is_clear(0.13).all(axis=0) & is_clear(0.4).any(axis=0)]
 
 
 def _is_circle(blot: Mask) -> bool:

@@ -123,6 +123,14 @@ def test_codes_stand_in_the_text_in_place_of_what_was_read_in_their_patterns():
     assert page.text.split("\n\n") == expected
 
 
+def test_a_code_does_not_part_the_labels_under_it_from_their_values():
+    sheet = Sheet(600, 360)
+    sheet.image.paste(code("ticket 7731", zxingcpp.QRCode, 5), (10, 10))
+    sheet.stack(30, 200, ["Passenger", "From", "Class"])
+    sheet.stack(300, 200, ["Ann Jones", "Leeds", "Standard"])
+    assert sheet.page().text == "QR Code: ticket 7731\n\nPassenger\tAnn Jones\nFrom\tLeeds\nClass\tStandard"
+
+
 @pytest.mark.parametrize("kind", [zxingcpp.ITF, zxingcpp.Code128, zxingcpp.PDF417])
 @pytest.mark.parametrize("angle", [8, 40])
 def test_a_slanted_bar_code_is_read_whole_and_once(kind, angle):

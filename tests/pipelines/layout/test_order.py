@@ -109,9 +109,31 @@ def text_of(*columns, letter=10):
     return page_of_lines(lines, (900, 560)).text
 
 
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (["Abbey, 12", "Arches, 4", "Beams, 22", "Bolts, 31"], ["Cables, 8", "Costs, 27", "Decks, 14", "Ferry, 40"]),
+        (["The hall is shut.", "Books may be kept.", "We meet at six."], ["We won.", "Join us.", "It is free."]),
+        (textwrap.wrap(LIBRARY.upper(), 30), textwrap.wrap(BRIDGE.upper(), 30)),
+    ],
+    ids=["index", "sentences", "capitals"],
+)
+def test_columns_without_small_letters_to_show_that_they_run_on(left, right):
+    assert text_of((20, left), (500, right)).split() == " ".join(left + right).split()
+
+
+def test_a_table_in_one_column_leaves_the_other_whole():
+    sheet, prices = Sheet(900, 500), [("Adults", "12.00"), ("Children", "6.50"), ("Family", "30.00")]
+    y = sheet.prose(20, 20, 40, LIBRARY)
+    sheet.stack(20, y, [name for name, _ in prices])
+    sheet.prose(20, sheet.stack(380, y, [price for _, price in prices], align="right") + 16, 40, BRIDGE)
+    sheet.prose(460, 20, 40, f"{FOOTBALL} {BRIDGE}")
+    assert blocks(sheet) == [LIBRARY, "\n".join(map("\t".join, prices)), BRIDGE, f"{FOOTBALL} {BRIDGE}"]
+
+
 def test_a_hyphen_that_broke_a_word_is_dropped_and_that_of_a_compound_kept():
-    lines = ["The committee has asked an inter-", "national body to review the well-", "known plan for a new anti-"]
-    lines[2:] = ["known plan, which the Franco-Anglo-", "German panel drew up for the pre-", "and post-war years."]
+    lines = ["The committee has asked an inter-", "national body to review the well-"]
+    lines += ["known plan, which the Franco-Anglo-", "German panel drew up for the pre-", "and post-war years."]
     assert text_of((20, lines)) == (
         "The committee has asked an international body to review the well-known plan, which the Franco-Anglo-German "
         "panel drew up for the pre- and post-war years."
