@@ -37,9 +37,9 @@ class Grounding:
 
     def __init__(self, messages: Sequence[Message[Picture]], options: Options, reading: SourceReader) -> None:
         self._messages, self.options, self._reading = messages, options, reading
-        self._pictures = [picture for message in messages for picture in message.pictures]
         self._questions = [Question(each.text, each.style) for each in messages if each.role == "user"]
         self.question = self._questions[-1]
+        self._pictures = [self._narrowed(picture) for message in messages for picture in message.pictures]
         self.read_s = sum(picture.read_s for picture in messages[-1].pictures)
         self._documents: dict[int, tuple[str, int, list[int]]] = {}  # by index: name, length and the pages shown
         self._is_shortened = self._is_long = self._has_dropped = False
@@ -69,8 +69,8 @@ class Grounding:
 
     def transcribe(self) -> Generator[str, None, Printed]:
         """Of the newest pictures."""
-        newest = next(each.pictures for each in reversed(self._messages) if each.pictures)
-        return transcribe(newest, self._reading, len(self._pictures) - len(newest))
+        first = len(self._pictures) - next(len(each.pictures) for each in reversed(self._messages) if each.pictures)
+        return transcribe(self._pictures[first:], self._reading, first)
 
     @cached_property
     def direct(self) -> Printed | None:
@@ -124,6 +124,12 @@ class Grounding:
     @property
     def _may_answer_alone(self) -> bool:
         return self.options.is_checked and not self.options.sampling.choices
+
+    def _narrowed(self, picture: Picture) -> Picture:
+        """To the pages that the question names, if it names any of them."""
+        if picture.document and (named := self.question.pages_among(picture.document.chosen)):
+            return replace(picture, document=replace(picture.document, chosen=tuple(named)))
+        return picture
 
     def _is_read_first(self, picture: Picture) -> bool:
         is_asked_for = any(question.is_about_print for question in self._questions)

@@ -65,6 +65,11 @@ def test_every_page_of_a_scan_counts_unless_some_are_named(model, tmp_path):
     answer = model.chat(path).ask("What is the balance due?")
     assert (answer.text, answer.evidence[0].page) == ("68.40", 5)
     assert model.chat(desktop_vlm.open_document(path, pages="2,4")).ask("Read it.").text == "Sheet two\n\nSheet four"
+    chat = model.chat(path)
+    assert chat.ask("What does page 3 say?").text == "Sheet three"
+    assert chat.ask("Read pages 1 and 4, please").text == "Sheet one\n\nSheet four"
+    assert chat.ask("What is the balance due on the last page?").text == "68.40"
+    assert chat.ask("Read the document.").text.startswith("Sheet one\n\nSheet two")
 
 
 def test_without_a_reader_a_question_is_answered_and_says_how_to_get_one(tiny):

@@ -93,7 +93,7 @@ class Checker:
         question, is_prose = self._question, bool(self.text) or len(text.split()) > 2
         if question.wants_count and not (self._is_about_page and self._is_on_paper):
             return []
-        claims = find_claims(text, self.text, with_names=self._is_about_page)
+        claims = find_claims(text, self.text, with_names=self._is_about_page and question.style != "tags")
         is_counting = is_prose or not (self._is_about_page or question.is_about_print)
         return [claim for claim in claims if not (is_counting and _COUNT.fullmatch(claim.text))]
 
@@ -158,7 +158,7 @@ class Checker:
         question, said = self._question, self.text[start:end]
         if question.is_worked_out or question.is_comparison or question.is_yes_or_no:
             return
-        labelled = look_up(question.text, [source.page for source in self._print.sources])
+        labelled = look_up(question.without_pages, [source.page for source in self._print.sources])
         if not labelled or labelled.score < _LIKELY_LABEL:
             return
         if same_value(said, other := labelled.found.text) or letters(said) in letters(other):

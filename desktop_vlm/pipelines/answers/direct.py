@@ -47,10 +47,10 @@ def direct_answer(question: Question, sources: Sequence[Source]) -> Printed | No
     if not (question.is_comparison or question.is_yes_or_no) and (answer := _cell(question, sources)):
         return answer
     pages = sorted((source.page for source in sources), key=lambda page: page.page)
-    part = receipt_part(question.text)
+    part = receipt_part(question.without_pages)
     if part and (receipt := read_receipt(pages)) and (found := getattr(receipt, part)):
         return _printed(found, sources)
-    labelled = None if question.is_comparison else look_up(question.text, [source.page for source in sources])
+    labelled = None if question.is_comparison else look_up(question.without_pages, [source.page for source in sources])
     return _printed(labelled.found, sources) if labelled and labelled.score >= SURE else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +47,10 @@ _OF_PRINT = re.compile(
     r"\b(?:says?|reads?|written|writing|printed|print|text|words?|spell\w*|titled?|label\w*|sign|headline|plate|price"
     r"|cost|total|date|(?<!the )number|the number(?! of)|code|barcode|link|url|address|phone|amount|expir\w+|dose)\b"
 )
+_PAGES = re.compile(
+    r"\bpages? (?P<from>\d{1,6})(?: ?(?P<join>-|to|and) ?(?P<to>\d{1,6}))?\b|\bthe (?P<end>first|last) page\b", re.I
+)
+_PAPER = re.compile(r"\b(?:this|the|my) (?:page|letter|document|pdf|scan|receipt|bill|form)\b", re.I)
 _CODE = re.compile(r"\b(?:qr|bar ?-?codes?|data ?matrix|aztec|ean|upc)\b")
 _TICKED = re.compile(r"\b(?:(?:un)?(?:ticked|checked|selected|marked)|crossed|chosen|choose|chose|picked|opted)\b")
 _WORKED_OUT = re.compile(
@@ -91,9 +95,13 @@ class Question:
         """Without any request to be brief."""
         return " ".join(_BE_BRIEF.sub(" ", self.typed).split()) or self.typed
 
+    @property
+    def without_pages(self) -> str:
+        return _PAGES.sub("this page", self.text)
+
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(() if self.is_open else terms_of(self.text))
+        return frozenset(() if self.is_open else terms_of(self.without_pages))
 
     @property
     def subjects(self) -> list[str]:
@@ -105,11 +113,11 @@ class Question:
     @property
     def is_open(self) -> bool:
         """Whether it asks for a description, and not for a fact."""
-        return bool(self.style or style_of(self.text))
+        return bool(self._style)
 
     @property
     def wants_text(self) -> bool:
-        return (self.style or style_of(self.text)) == "text"
+        return self._style == "text"
 
     @property
     def is_plain(self) -> bool:
@@ -150,6 +158,22 @@ class Question:
     @property
     def wants_name(self) -> bool:
         return self._has(_NAME)
+
+    def pages_among(self, numbers: Sequence[int]) -> list[int]:
+        """Those that it names, as "page 5", "pages 2 to 4" and "the last page" do."""
+        named: set[int] = set()
+        for found in _PAGES.finditer(self.text):
+            if found["end"]:
+                named.add(numbers[0] if found["end"].lower() == "first" else numbers[-1])
+            else:
+                ends = int(found["from"]), int(found["to"] or found["from"])
+                is_pair = (found["join"] or "").lower() == "and"
+                named.update(each for each in numbers if (each in ends if is_pair else ends[0] <= each <= ends[1]))
+        return sorted(named)
+
+    @cached_property
+    def _style(self) -> str:
+        return self.style or style_of(_PAPER.sub("this", self.without_pages))
 
     def _has(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(self.text.lower()))
