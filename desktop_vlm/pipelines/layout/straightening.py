@@ -13,6 +13,7 @@ from desktop_vlm.pipelines.layout.frame import Floats, Frame, is_moderate, mappe
 _LINE_HEIGHT = 14  # pixels, at which edges are looked for
 _MOST_POINTS = 7000
 _STAGES = ((0.024, 5, 3), (0.008, 2, 5), (0.0027, 2, 9))  # the step in slope, steps each way, and bins to a line
+_UPRIGHT_POWER = 1.4  # under 2, lest the paper's edge outweigh all the margins and rules
 _SWAP = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -34,11 +35,11 @@ def straightened(frame: Frame, square: Frame, grey: Image.Image, lines: Floats, 
         slopes = np.array([(0, 0), (1, 1), (-1, -1), (1, -1), (-1, 1)]) * 0.003
         if not _piles(mapped(matrix, level), slopes, height / 9).argmax():  # as in a screenshot
             return square if _is_plumb(square, frame, upright, height) else frame
-    matrix = _levelled(mapped(matrix, level), height, keeps_angles=True) @ matrix
+    matrix = _levelled(mapped(matrix, level), height, is_level=True) @ matrix
     # The margins that the boxes suggested may be chance, so start from a frame without them too.
     starts = (_SWAP @ matrix, _SWAP @ _unsheared(matrix, grey.size))
-    ends = [_levelled(mapped(each, upright), height, keeps_angles=False) @ each for each in starts]
-    matrix = _SWAP @ max(ends, key=lambda each: _piles(mapped(each, upright), still, height / 9)[0])
+    ends = [_levelled(mapped(each, upright), height, is_level=False) @ each for each in starts]
+    matrix = _SWAP @ max(ends, key=lambda each: _piles(mapped(each, upright), still, height / 9, _UPRIGHT_POWER)[0])
     return Frame(matrix, frame.is_mirrored) if is_moderate(matrix) else frame
 
 
@@ -72,7 +73,7 @@ def _edges(grey: Image.Image, height: float) -> tuple[Floats, Floats]:
     return points * factor / grey.size, np.stack([dx.ravel()[places], dy.ravel()[places]], axis=1).astype(float)
 
 
-def _piles(points: Floats, slopes: Floats, width: float) -> Floats:
+def _piles(points: Floats, slopes: Floats, width: float, power: float = 2) -> Floats:
     """How sharply the points fall into rows, for each pair of slopes: at their top, and at their bottom."""
     x, y = (points - (points.min(axis=0) + points.max(axis=0)) / 2).astype(np.float32).T / np.float32(width)
     tilts, fans = (each.astype(np.float32)[:, None] for each in _tilt_and_fan(slopes, float(np.ptp(y))))
@@ -81,7 +82,7 @@ def _piles(points: Floats, slopes: Floats, width: float) -> Floats:
     bins = (rows - rows.min()).astype(np.intp) + count * np.arange(len(slopes))[:, None]
     counts = np.bincount(bins.ravel(), minlength=count * len(slopes)).reshape(-1, count)
     counts = counts[:, 1:] + counts[:, :-1]  # so that it matters less where the bins part
-    piles: Floats = ((counts[:, 2:] - counts[:, :-2]) ** 2).sum(axis=1).astype(float)
+    piles: Floats = (np.abs(counts[:, 2:] - counts[:, :-2]).astype(np.float32) ** power).sum(axis=1)
     return piles
 
 
@@ -89,19 +90,19 @@ def _tilt_and_fan(slopes: Floats, extent: float) -> tuple[Floats, Floats]:
     return slopes.mean(axis=1), (slopes[:, 1] - slopes[:, 0]) / max(extent, 1e-6)
 
 
-def _levelled(points: Floats, height: float, keeps_angles: bool) -> Floats:
+def _levelled(points: Floats, height: float, is_level: bool) -> Floats:
     """The homography that piles these points into rows, if one does so clearly better than none."""
-    best = np.zeros(2)
+    best, power = np.zeros(2), 2 if is_level else _UPRIGHT_POWER
     for step, count, bins in _STAGES:
         steps = np.arange(-count, count + 1) * step
         slopes = best + np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2)
         some = points[:: 1 + (count > 2)]
-        best = slopes[(_piles(some, slopes, height / bins) * (1 - 0.5 * np.abs(slopes).sum(axis=1))).argmax()]
-    before, after = _piles(points, np.array([(0, 0), best]), height / bins)
-    if after < 1.1 * before + len(points):
+        best = slopes[(_piles(some, slopes, height / bins, power) * (1 - 0.5 * np.abs(slopes).sum(axis=1))).argmax()]
+    before, after = _piles(points, np.array([(0, 0), best]), height / bins, power)
+    if after < 1.1 * before + len(points) * (1 if is_level else 0.25):
         return np.eye(3)
     (tilt,), (fan,) = _tilt_and_fan(best[None], float(np.ptp(points[:, 1])))
     x, y = (points.min(axis=0) + points.max(axis=0)) / 2
     centring = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]])
-    correction: Floats = np.array([[1, tilt * keeps_angles, 0], [-tilt, 1, 0], [fan, 0, 1]]) @ centring
+    correction: Floats = np.array([[1, tilt * is_level, 0], [-tilt, 1, 0], [fan, 0, 1]]) @ centring
     return correction

@@ -124,7 +124,11 @@ def _grow(
         if pitch > (max(2.3 * widest, 2.6 * height) if widest else 4 * height) or pitch > 6 * height:
             return
         first, letter = rows[place][0], median(piece.letter_width for piece in rows[seed])
-        is_heading = len(rows[place]) == 1 and first.height > 1.2 * height and first.letter_width > 1.3 * letter
+        is_heading = (
+            len(rows[place]) == 1
+            and first.height > 1.12 * height
+            and first.height * first.letter_width > 1.3 * height * letter
+        )
         cells = [] if is_heading else _fit(rows[place], columns, height)
         alone = alone + 1 if len(cells) == 1 else 0
         places = [_under(cell, columns, height) for cell in cells]
