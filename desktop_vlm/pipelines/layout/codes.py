@@ -13,7 +13,7 @@ from desktop_vlm.pipelines.layout.pieces import line_of, words_of
 
 _SCANNED_STRAIGHT = zxingcpp.BarcodeFormats([zxingcpp.AllLinear, zxingcpp.PDF417])  # square codes may lie at any angle
 _LEAST_BARS = 5  # pixels along a bar: a row of letters may pass for a code on a scan line or two
-_MOST_TURNED = 2_000_000  # pixels
+_MOST_TURNED = 4_000_000  # pixels
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def with_slanted(codes: Codes, grey: Image.Image, angles: Sequence[float]) -> Co
     """With the bar codes that lie at about these angles, in degrees clockwise."""
     if not angles or max(grey.size) > 5 * min(grey.size):  # a long strip would grow vast as it turned
         return codes
-    small = grey.reduce(max(1, math.isqrt(grey.width * grey.height // _MOST_TURNED)))
+    small = grey.reduce(math.ceil(math.sqrt(grey.width * grey.height / _MOST_TURNED)))
     found = list(codes.decoded)
     for angle in angles:
         turned = small.rotate(angle, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
