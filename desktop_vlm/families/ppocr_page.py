@@ -24,6 +24,7 @@ _MOST_VIEWS = 3
 _FAR_CLOSER, _MOST_HEIGHT = 2.5, 120  # times the usual scale; and a line's height in the detector's pixels
 _LEAST_LEVEL, _LEAST_TURNED = 0.15, 0.7  # shares of all the print's length
 _FEW, _LEAST_AREA = 3, 0.1  # lines; and the share of a picture that fewer must cover for it to be turned
+_FEW_WORDS = 6  # lines of any length: a table or a form may have only short ones
 _LIKELY = 0.7  # the detector's score
 _LEAST_ON_END, _STEP_BACK = 48, 24  # of the detector's pixels: more than one letter's length, and a margin
 _SAMPLES, _SAMPLE_LENGTH = 4, 10  # lines that tell which way up a page is, and their best length in heights
@@ -114,12 +115,12 @@ class _Speller:
         along = _along(long, angle, _QUARTER / 3)
         if not is_level and _length(along) < _LEAST_TURNED * (_length(long) + _length(boxes)) / 2:
             return expected
-        if len(along) < _FEW and sum(box.length * box.height for box in along) < _LEAST_AREA * math.prod(
-            self._picture.size
-        ):
+        is_small = sum(box.length * box.height for box in along) < _LEAST_AREA * math.prod(self._picture.size)
+        if is_small and len(along) < _FEW and len(boxes) < _FEW_WORDS:
             return angle if is_level else expected  # a sign or a book's spine is no reason to turn a photo
         along.sort(key=lambda box: abs(math.log(box.length / box.height / _SAMPLE_LENGTH)))
-        samples = [box.facing(angle) for box in along[:_SAMPLES]]
+        short = sorted((box for box in boxes if not box.is_long), key=lambda box: -box.facing(angle).length)
+        samples = [box.facing(angle) for box in [*along, *short][:_SAMPLES]]
         forwards = self._quality(samples)
         backwards = 0.0 if forwards > _GOOD else self._quality([box.turned(2) for box in samples])
         is_on_end = abs(angle - expected) > _QUARTER / 2
