@@ -47,7 +47,7 @@ def test_a_trusted_device_that_fails_is_set_aside_and_the_answer_goes_on(fault_i
     assert notice.startswith("The GPU (OpenVINO) was set aside because")
     assert REASONS[fault] in notice
     assert "\n" not in notice
-    assert (first.device, first.new_tokens, len(pieces), first.stop) == ("cpu", 12, 12, "length")
+    assert (first.device, first.new_tokens, "".join(pieces), first.stop) == ("cpu", 12, first.text, "length")
     assert (second.device, second.notices) == ("cpu", ())
     with desktop_vlm.load(tiny) as model:  # memory may be free next time; a driver's fault stays
         assert model.device == ("openvino:gpu" if fault == "memory" else "cpu")

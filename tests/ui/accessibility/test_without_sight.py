@@ -169,7 +169,7 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
         person.hear("Exported the conversation")
         exported = (tmp_path / "said.md").read_text("utf-8")
         assert "What is it?" in exported
-        assert answer in re.sub(r"\\(.)", r"\1", exported)
+        assert re.sub(r"[\W_]", "", answer) in re.sub(r"[\W_]", "", exported)  # its nonsense may hold Markdown
         assert "notification" not in [node.role for node in person.inspect("Dismiss")]
         assert [each for each in person.reader.heard() if each.strip() in answer or answer[:8] in each] == [
             announcement
