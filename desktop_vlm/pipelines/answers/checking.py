@@ -18,7 +18,8 @@ UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read."
 _MOST_DOUBTS = 5  # that are put into words; all are marked
 CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
-_SURE_COMPARISON = 0.9  # the confidence that the model needs in the answer to one
+# The confidence that the model needs where the print holds its answer, but cannot show that it is the right one.
+_SURE_COMPARISON, _SURE_OF_CHART = 0.9, 0.95
 _MOST_SUBJECTS = 3
 _COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
 # What may still grow into a claim, at the end of the text so far.
@@ -211,7 +212,7 @@ class Checker:
             return tr("This takes arithmetic, which the model often gets wrong and I could not check.")
         if question.is_comparison and (question.is_yes_or_no or not self._evidence or confidence < _SURE_COMPARISON):
             return tr("This takes a comparison, which I could not check against the print.")
-        if self._is_about_chart and not self._evidence:
+        if self._is_about_chart and (not self._evidence or confidence < _SURE_OF_CHART):
             return tr("The model took this from the drawing, and I could not check it against the print.")
         return ""
 
