@@ -49,7 +49,7 @@ class Generation:
             return
         self._supervisor.require_open()
         self._pieces, start = [], self._start
-        with suppress(Cancelled), closing(self._write()) as pieces:
+        with self._supervisor.busy(), suppress(Cancelled), closing(self._write()) as pieces:
             for piece in filter(None, pieces):
                 self._first_piece_s = self._first_piece_s or time.perf_counter() - start
                 self._pieces.append(piece)
@@ -88,7 +88,7 @@ class Generation:
     def can_be_batched(self) -> bool:
         """This reads the print first, if that is needed. A fault is left for the iteration to meet."""
         _ = self._start
-        with suppress(PictureError):
+        with self._supervisor.busy(), suppress(PictureError):
             return not (self._grounding.is_transcript or self._grounding.direct) and self.output.can_be_batched
         return False
 

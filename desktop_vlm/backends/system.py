@@ -1,6 +1,7 @@
 """What the operating system says of this computer's processors and drivers. Quick, and loads no runtime."""
 
 import contextlib
+import ctypes
 import hashlib
 import os
 import platform
@@ -42,6 +43,12 @@ def tuned(environment: Mapping[str, str]) -> dict[str, str]:
     tunables = ":".join(filter(None, ["glibc.malloc.hugetlb=1", environment.get("GLIBC_TUNABLES")]))
     # NumPy's threads would spin on the runtime's cores for 2 ** 26 cycles, after its import and each product.
     return {"OPENBLAS_THREAD_TIMEOUT": "4", **environment, "GLIBC_TUNABLES": tunables}
+
+
+def trim_heap() -> None:
+    """glibc keeps what is freed between blocks in use, and pages of many sizes leave more and more of that."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def cores() -> int:

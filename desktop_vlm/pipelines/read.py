@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import Literal
 from weakref import WeakValueDictionary
 
+from desktop_vlm.backends.system import trim_heap
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.language import for_later, translated
 from desktop_vlm.page import Page, Print
@@ -55,6 +56,7 @@ def read_page(
             page = _recent.pop(key, None)
         if page is None:
             page = _read(reader, picture, cancel, on_progress, on_text)
+            trim_heap()
         elif on_text and page.text:
             on_text(page.text)
         with _lock:

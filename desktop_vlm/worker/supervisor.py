@@ -174,6 +174,10 @@ class Supervisor:
             finally:
                 job.interrupt()
 
+    def busy(self) -> contextlib.AbstractContextManager[None]:
+        """For work on an answer that is done elsewhere, so that it is not taken for idle time."""
+        return self._idle.paused()
+
     def take_notices(self) -> list[str]:
         """What has happened to devices since the last call, a line each."""
         with self._lock:

@@ -54,6 +54,18 @@ def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(fault_injector
     assert len(selector(tiny).unchecked()) == 4
 
 
+def test_time_spent_on_the_print_is_not_idle_time(tiny, monkeypatch):
+    from desktop_vlm.pipelines.answers import sources
+
+    paused, read_page = [], sources.read_page
+    with desktop_vlm.load(tiny, device="cpu") as model:
+        monkeypatch.setattr(
+            sources, "read_page", lambda *given: paused.append(model._supervisor._idle.is_paused) or read_page(*given)
+        )
+        model.generate([desktop_vlm.Message("user", "What is the total?", [pictures.noise()])], max_tokens=1).answer()
+    assert paused == [True]
+
+
 def test_one_process_finds_and_tries_a_device_and_is_given_time_to_load(tiny, monkeypatch):
     asked, submit = [], Child.submit
 
