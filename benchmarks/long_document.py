@@ -50,7 +50,7 @@ def main() -> None:
         next(pages).save(file, save_all=True, append_images=list(pages), resolution=200)
         command = [sys.executable, "-m", "desktop_vlm", "ask", str(file), _QUESTION, "--model", setup.MODEL]
         start, samples = time.perf_counter(), []
-        with psutil.Popen([*command, "--device", "cpu", "--no-cache", "--json"], stdout=subprocess.PIPE) as asking:
+        with psutil.Popen([*command, "--no-cache", "--json"], stdout=subprocess.PIPE) as asking:
             while asking.poll() is None:
                 samples.append(resident(asking))
                 time.sleep(0.1)
