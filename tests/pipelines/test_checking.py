@@ -114,6 +114,12 @@ def test_a_photo_is_not_read_unless_its_answer_has_something_to_check():
     assert check("What is this?", "A van with 8841 on it.", is_about_page=False)[1].doubts
 
 
+@pytest.mark.parametrize("is_about_page", [True, False])
+def test_a_long_run_of_digits_or_capitals_is_passed_on(is_about_page):
+    written = f"It has {'1234567890' * 6} and {'ABCDEFGHIJ ' * 20}on it, and no more."
+    assert check("Describe this.", [written], is_about_page=is_about_page)[0] == written
+
+
 WORDS = ["the", "and", "of", "592280", "41.20", "£120", "Fernhil Water Compny", "9 June 2019", '"pay at once"', "so."]
 
 

@@ -22,10 +22,11 @@ _LIKELY_LABEL = 0.5  # as `look_up` scores it
 _SURE_COMPARISON, _SURE_OF_CHART = 0.9, 0.95
 _MOST_SUBJECTS = 3
 _COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
-# What may still grow into a claim, at the end of the text so far.
+# What may still grow into a claim, at the end of the text so far. A word is taken whole, or a run of digits or
+# capitals could be split in exponentially many ways.
 _OPEN_QUOTATION = r"(?<!\S)[\"“][^\"”\n]{0,300}[\"”]?\S*"
-_OPEN_FIGURE = r"(?<!\S)(?:\S*[\d$€£¥]\S*\s*)+(?:[A-Z]\S*\s*)?"
-_OPEN_NAME = r"(?<!\S)(?:\S*[^\sa-z.,]\S*\s+(?:(?:of|de|van|von)\s+)?)*\S*"
+_OPEN_FIGURE = r"(?<!\S)(?:(?=\S*[\d$€£¥])\S++\s*)+(?:[A-Z]\S*\s*)?"
+_OPEN_NAME = r"(?<!\S)(?:(?=\S*[^\sa-z.,])\S++\s+(?:(?:of|de|van|von)\s+)?)*\S*"
 _OPEN_ON_PHOTO = re.compile(rf"(?:{_OPEN_QUOTATION}|{_OPEN_FIGURE})\Z")
 _OPEN_ON_PAGE = re.compile(rf"(?:{_OPEN_QUOTATION}|{_OPEN_NAME})\Z")
 _LONGEST_HOLD = 320  # characters
