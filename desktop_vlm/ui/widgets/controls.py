@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence, QWheelEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -128,3 +128,12 @@ class Menus:
 
     def separate(self, menu: MenuName) -> None:
         self.all[menu].addSeparator()
+
+
+def claim_escape(event: QEvent) -> bool:
+    """For `QWidget.event`: keeps Esc from the window's shortcuts, so that it arrives as a key press."""
+    is_override = event.type() == QEvent.Type.ShortcutOverride
+    if is_override and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+        event.accept()
+        return True
+    return False

@@ -16,7 +16,7 @@ from desktop_vlm.ui.viewer.text.page_reader import PageReader
 from desktop_vlm.ui.viewer.text.page_text import searchable
 from desktop_vlm.ui.viewer.viewport import PaneState
 from desktop_vlm.ui.widgets.basic import button, label, row
-from desktop_vlm.ui.widgets.controls import field
+from desktop_vlm.ui.widgets.controls import claim_escape, field
 
 _TYPING_MS = 250
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -85,11 +85,7 @@ class FindBar(QWidget):
             self._update()
 
     def event(self, event: QEvent) -> bool:
-        is_override = event.type() == QEvent.Type.ShortcutOverride
-        if is_override and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
-            event.accept()  # ours, before the window's Stop
-            return True
-        return super().event(event)
+        return claim_escape(event) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -9,6 +9,7 @@ from desktop_vlm.page import Point
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.viewer.text.page_text import PageText, Span
+from desktop_vlm.ui.widgets.controls import claim_escape
 
 _READABLE = Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
 _PAGE_KEYS: dict[int, int] = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
@@ -124,11 +125,7 @@ class TextSelection(QPlainTextEdit):
         return data
 
     def event(self, event: QEvent) -> bool:
-        is_override = event.type() == QEvent.Type.ShortcutOverride
-        if is_override and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
-            event.accept()  # ours, before the window's Stop
-            return True
-        return super().event(event)
+        return claim_escape(event) or super().event(event)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
