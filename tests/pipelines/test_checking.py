@@ -92,6 +92,11 @@ def test_a_printed_figure_is_doubted_under_the_wrong_label_or_under_none():
     assert "parking" in check("How much is parking?", "14.20.")[1].doubts[0]
 
 
+def test_a_figure_is_not_confirmed_by_one_that_ends_like_it():
+    verdict = check("What is the meter rental?", "4.20.", sources(LETTER + "Stamp                 4.20"))[1]
+    assert (verdict.is_confirmed, "14.20" in verdict.doubts[0]) == (False, True)
+
+
 def test_unclear_print_is_said_to_be():
     assert "unclear" in check("What is the late fee?", "7.50", sources(unclear=["7.50"]))[1].doubts[0]
 

@@ -10,7 +10,7 @@ from desktop_vlm.pipelines.answers.claims import Claim, Match, PrintIndex, find_
 from desktop_vlm.pipelines.answers.questions import Question, is_among, terms_of
 from desktop_vlm.pipelines.answers.sources import Source
 from desktop_vlm.pipelines.labels import look_up
-from desktop_vlm.pipelines.values import same_value
+from desktop_vlm.pipelines.values import agree, find_values, same_value
 from desktop_vlm.types import Evidence
 
 SHORT = 8  # words. An answer of no more about a page is held back whole.
@@ -163,7 +163,12 @@ class Checker:
         labelled = look_up(question.without_pages, [source.page for source in self._print.sources])
         if not labelled or labelled.score < _LIKELY_LABEL:
             return
-        if same_value(said, other := labelled.found.text) or letters(said) in letters(other):
+        other = labelled.found.text
+        if figures := find_values(said):  # 4.20 is a part of 14.20, and no match for it
+            is_part = any(agree(own, its) for own in figures for its in find_values(other))
+        else:
+            is_part = letters(said) in letters(other)
+        if same_value(said, other) or is_part:
             self._is_confirmed = True
         else:
             self._doubts[tr("Beside “{label}” the page has {value}.", label=labelled.label, value=other)] = None
