@@ -81,6 +81,10 @@ def features() -> Path:
     return cache() / "features"
 
 
+def index() -> Path:
+    return cache() / "index"
+
+
 def logs() -> Path:
     return home() / "logs"
 
@@ -109,7 +113,7 @@ def restrict_personal_files() -> None:
     """For what an earlier version, or a copy from a backup, left open to other users. Quick, and never fails."""
     places = [logs(), settings(), settings().with_suffix(".damaged")]
     with suppress(StorageError):
-        places.append(features())
+        places += [features(), index()]
     for place in places:
         _restrict(place)
 

@@ -27,6 +27,8 @@ Stage = Literal[
     "remove",
     "upload",
     "job",
+    "index",
+    "compare",
 ]
 
 _LABELS: dict[Stage, str] = {
@@ -49,6 +51,8 @@ _LABELS: dict[Stage, str] = {
     "remove": for_later("Removing the model"),
     "upload": for_later("Uploading"),
     "job": "",
+    "index": "",
+    "compare": for_later("Comparing pictures"),
 }
 
 
@@ -64,6 +68,8 @@ class Progress:
     def __str__(self) -> str:
         if self.stage == "page":
             return tr("Reading page {number:,} of {total:,}…", number=self.done + 1, total=self.total)
+        if self.stage == "index":
+            return tr("Indexing pictures: {done:,} of {total:,}", done=self.done, total=self.total)
         label = translated(_LABELS[self.stage])
         if self.note:
             return f"{label}: {self.note}…" if label else self.note

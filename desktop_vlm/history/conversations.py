@@ -19,6 +19,7 @@ from desktop_vlm.documents.loader import open_document
 from desktop_vlm.engine import feature_files
 from desktop_vlm.errors import PasswordNeeded, PictureError, StorageError
 from desktop_vlm.files import write_whole
+from desktop_vlm.history import index_files
 from desktop_vlm.history.database import Database, is_sound
 from desktop_vlm.history.record import Record, StoredPicture
 from desktop_vlm.language import tr
@@ -187,7 +188,7 @@ def forget_pictures(database: Database, keys: Iterable[str]) -> None:
 
 
 def clear(database: Database) -> None:
-    """Every conversation, and the features of every picture, asked about or not."""
+    """Every conversation, the search index, and the features of every picture, asked about or not."""
     with _erasing(database) as sql:
         sql.execute("DELETE FROM conversations")
         sql.execute("DELETE FROM thumbnails")
@@ -195,6 +196,7 @@ def clear(database: Database) -> None:
             path.unlink(missing_ok=True)
         feature_files.forget(None)
     database.scrub()
+    index_files.erase()
 
 
 def bytes_used(database: Database) -> int:

@@ -129,8 +129,8 @@ def _copy(old: Path, new: Path, units: Sequence[Path], cancel: Cancel, report: R
         for note in staging.glob("cache/graphs/*/source"):
             if (old / "models" / note.parent.name).is_dir():
                 write_whole(note, bytes(new / "models" / note.parent.name))
-        for features in staging.glob("cache/features"):
-            paths.make_private(features)
+        for personal in (*staging.glob("cache/features"), *staging.glob("cache/index")):
+            paths.make_private(personal)
         cancel.check()
         for unit in units:
             (new / unit).parent.mkdir(parents=True, exist_ok=True)

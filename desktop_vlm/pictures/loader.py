@@ -88,9 +88,14 @@ def read_tiff_page(source: Path | bytes, name: str, directory: int, side: int) -
         return _finished(replace(decoded, orientation=stated) if stated and stated != 1 else decoded, side)
 
 
+def read_reduced(source: Source, side: int) -> Decoded:
+    """As `open_image` reads it, but with a longer side of between `side` and twice that, if it has more."""
+    return _read(source, name_of(source), side)
+
+
 def thumbnail(source: Source, side: int = 256) -> Image.Image:
     """The picture as `open_image` reads it, fitted into a square. A JPEG is decoded at down to an eighth."""
-    image = _read(source, name_of(source), side).image
+    image = read_reduced(source, side).image
     image.thumbnail((side, side), Image.Resampling.BICUBIC)
     return image
 
