@@ -35,7 +35,7 @@ def list_jobs(options: Namespace, terminal: Terminal) -> int:
             for row in jobs.get(database, options.failed).results.each():
                 if row.error:
                     terminal.write(f"{shown(row.error)}\n")
-        elif summaries := jobs.listed(database):
+        elif summaries := jobs.listed(database, with_ratings=True):
             heading = ("Job", "Started", "Done", "Skipped", "Failed", "Waiting", "Undo", "Pictures")
             terminal.write_table([heading, *map(_line, summaries)])
         else:
@@ -63,7 +63,9 @@ def _line(summary: jobs.Summary) -> tuple[str, ...]:
         time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.created)),
         *(f"{count:,}" for count in (counts["done"], counts["skipped"], counts["failed"], counts["waiting"])),
         "yes" if summary.can_undo else "",
-        _where(job) + (f" (shard {job.request.shard})" if job.request.shard else ""),
+        _where(job)
+        + (f" (shard {job.request.shard})" if job.request.shard else "")
+        + " (stars)" * job.request.is_ratings,
     )
 
 

@@ -81,7 +81,7 @@ def _add_prompts(parser: ArgumentParser) -> None:
 
 COMMANDS: dict[str, Callable[[ArgumentParser], None]] = {"undo": _add_undo, "jobs": _add_jobs, "prompts": _add_prompts}
 HELP = (
-    "  undo                    take back what the last caption job wrote\n"
-    "  jobs                    list or forget caption jobs\n"
+    "  undo                    take back what the last job wrote\n"
+    "  jobs                    list or forget jobs\n"
     "  prompts                 list, save or remove prompts of your own\n"
 )

@@ -20,6 +20,7 @@ from desktop_vlm.types import CUT_SHORT
 from desktop_vlm.wording import one_line, whole_characters
 
 Format = Literal["txt", "xmp", "embedded", "jsonl"]
+XmpNames = Literal["auto", "short", "long"]
 Outcome = Literal["new", "changed", "same", "kept", "failed"]
 
 
@@ -27,7 +28,7 @@ Outcome = Literal["new", "changed", "same", "kept", "failed"]
 class WriteOptions:
     formats: tuple[Format, ...] = ("txt",)
     existing: Existing = "skip"
-    xmp_names: Literal["auto", "short", "long"] = "auto"  # of new files: a.xmp unless "long", which is a.jpg.xmp
+    xmp_names: XmpNames = "auto"  # of new files: a.xmp unless "long", which is a.jpg.xmp
     replace_edits: bool = False  # let "replace" take even a caption that a person edited in an earlier job
     table: Path | None = None  # a .csv or .jsonl file that every answer is merged into
 

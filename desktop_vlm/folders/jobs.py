@@ -24,6 +24,8 @@ from desktop_vlm.history.job_results import JobResults, State, damaged_job, rebu
 from desktop_vlm.history.journal import Journal
 from desktop_vlm.language import tr
 
+_Scanned = tuple[list[tuple[str, str]], LeftOut]  # each picture's path and name
+
 
 class JobBusy(Error):
     """Another process, or thread, is at work on the job."""
@@ -117,7 +119,11 @@ class Job:
 
 
 def create(database: Database, request: JobRequest, cancel: Cancel) -> Job:
-    return _start(database, request, [""], cancel)
+    return _start(database, request, [""], _scan(request, cancel))
+
+
+def create_empty(database: Database, request: JobRequest) -> Job:
+    return _start(database, request, [""], ([], LeftOut()))
 
 
 def resume_or_create(database: Database, request: JobRequest, options: Sequence[str], cancel: Cancel) -> Job:
@@ -126,9 +132,8 @@ def resume_or_create(database: Database, request: JobRequest, options: Sequence[
     `options` is whatever else tells commands apart: as it is spelled now, and then as earlier releases spelled it.
     """
     whole = replace(request, shard=None).to_json()
-    return _start(
-        database, request, [hashlib.sha256(ascii((whole, each)).encode()).hexdigest() for each in options], cancel
-    )
+    commands = [hashlib.sha256(ascii((whole, each)).encode()).hexdigest() for each in options]
+    return _start(database, request, commands, _scan(request, cancel))
 
 
 def get(database: Database, id: int) -> Job:
@@ -147,10 +152,12 @@ def forget(database: Database, id: int) -> None:
         get(database, id).forget()
 
 
-def listed(database: Database, most: int = -1) -> list[Summary]:
+def listed(database: Database, most: int = -1, with_ratings: bool = False) -> list[Summary]:
     """Newest first."""
+    is_wanted = f"? OR iif({is_sound('jobs')}, json_extract(request, '$.is_ratings') IS NULL, 1)"
     with database.reading() as sql:
-        found = sql.execute(f"SELECT id, {is_sound('jobs')} FROM jobs ORDER BY id DESC LIMIT ?", (most,)).fetchall()
+        query = f"SELECT id, {is_sound('jobs')} FROM jobs WHERE {is_wanted} ORDER BY id DESC LIMIT ?"
+        found = sql.execute(query, (with_ratings, most)).fetchall()
         for id in (id for id, is_whole in found if not is_whole):
             database.warn(str(damaged_job(id)))
         return [get(database, id).summary() for id, is_whole in found if is_whole]
@@ -177,8 +184,7 @@ def _erase(database: Database, id: int) -> None:
     database.scrub()
 
 
-def _start(database: Database, request: JobRequest, commands: Sequence[str], cancel: Cancel) -> Job:
-    found = _scan(request, cancel)  # slow on a network disk, so before the file is locked
+def _start(database: Database, request: JobRequest, commands: Sequence[str], found: _Scanned) -> Job:
     shard = str(request.shard or "")
     with database.writing() as sql:
         same = f"command IN (SELECT value FROM json_each(?)) AND command != '' AND {is_sound('jobs')}"
@@ -201,7 +207,7 @@ def _start(database: Database, request: JobRequest, commands: Sequence[str], can
     return job
 
 
-def _scan(request: JobRequest, cancel: Cancel) -> tuple[list[tuple[str, str]], LeftOut]:
+def _scan(request: JobRequest, cancel: Cancel) -> _Scanned:
     """A folder that yields nothing gets a row too, so that it is listed among the faults."""
     found: dict[Identity | str, tuple[str, str]] = {}
     left_out, identities = LeftOut(), Identities()

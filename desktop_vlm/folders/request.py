@@ -24,7 +24,7 @@ YES_NO = ("yes", "no")
 FIELD_TOKENS = 96
 
 # Stored only where they differ from these, so that a command of an earlier release is still known, and resumed.
-_LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None}
+_LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None, "keywords": "", "is_ratings": False}
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ class JobRequest:
     pages: str | None = None
     script: str = "auto"
     is_checked: bool = True
+    keywords: str = ""  # the person's own list, whole, so that the job goes on with it whatever becomes of its file
+    is_ratings: bool = False  # the job is never run: it only holds the means to undo stars that were written
 
     def __post_init__(self) -> None:
         if not self.paths or not self.questions:

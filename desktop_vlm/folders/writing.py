@@ -21,7 +21,6 @@ from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.history.journal import DamagedEntry, rewind
 from desktop_vlm.language import tr
 
-_EMBEDDING_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".dng", ".png", ".webp")
 _BATCH_SIZE = 64  # pictures to a commit of the journal
 _ANY_ANSWER = Cell("answer")  # stands for one that is yet to come
 
@@ -126,7 +125,7 @@ class JobWriter:
 
         if not is_embedded:
             yield self._plan(row, self._names.xmp(row.path), edit_sidecar, lambda data: str(xmp.read(data)))
-        elif row.path.suffix.lower() in _EMBEDDING_SUFFIXES or "xmp" not in self._options.formats:
+        elif row.path.suffix.lower() in embedded.SUFFIXES or "xmp" not in self._options.formats:
             yield self._plan(row, SidecarPath(row.path), edit_picture, lambda data: str(embedded.fields(data or b"")))
 
     def _plan(

@@ -117,5 +117,8 @@ _INTEGRITY = (
 # A conversation's record may hold documents, doubts and evidence, which a reader of format 3 would drop in silence.
 _DOCUMENTS: tuple[str, ...] = ()
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY, _DOCUMENTS)
+# A job's request may hold a list of keywords, or be for stars, on which a reader of format 4 would fail.
+_KEYWORDS: tuple[str, ...] = ()
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY, _DOCUMENTS, _KEYWORDS)
 CHECKED = _CHECKED_IN_3  # the columns that each table's checksum covers in the present format

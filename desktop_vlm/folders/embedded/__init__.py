@@ -1,6 +1,6 @@
-"""The description and keywords inside a picture file: reading them from any format, and writing them as XMP."""
+"""A picture file's description, keywords and stars: reading them from any format, and writing them as XMP."""
 
-from desktop_vlm.folders.embedded.reading import fields, read
-from desktop_vlm.folders.embedded.writing import edit
+from desktop_vlm.folders.embedded.reading import fields, read, stars
+from desktop_vlm.folders.embedded.writing import SUFFIXES, edit, edit_stars
 
-__all__ = ["edit", "fields", "read"]
+__all__ = ["SUFFIXES", "edit", "edit_stars", "fields", "read", "stars"]

@@ -14,12 +14,12 @@ from desktop_vlm.folders.edits import SidecarError, plain
 from desktop_vlm.folders.embedded import png, tiff
 from desktop_vlm.folders.embedded.blocks import Blocks
 from desktop_vlm.folders.xmp_properties import DC, Property
+from desktop_vlm.folders.xmp_rating import RATING
 from desktop_vlm.language import tr
 
 _PHOTOSHOP = "http://ns.adobe.com/photoshop/1.0/"
 _TITLE, _RIGHTS = Property("dc", DC, "title", "Alt"), Property("dc", DC, "rights", "Alt")
 _CREATOR = Property("dc", DC, "creator", "Seq")
-_RATING = Property("xmp", "http://ns.adobe.com/xap/1.0/", "Rating")
 _IIM = {
     5: _TITLE,
     25: xmp.KEYWORDS,
@@ -37,7 +37,7 @@ _IIM = {
 _IIM_CHARACTER_SET = (1, 90)
 _IIM_ENCODINGS = {b"A": "iso-8859-1", b"B": "iso-8859-2", b"L": "iso-8859-5", b"F": "iso-8859-7", b"M": "iso-8859-9"}
 _LONGEST_IIM_KEYWORD = 64  # bytes
-_EXIF = {tiff.DESCRIPTION: xmp.DESCRIPTION, tiff.ARTIST: _CREATOR, tiff.COPYRIGHT: _RIGHTS, tiff.RATING: _RATING}
+_EXIF = {tiff.DESCRIPTION: xmp.DESCRIPTION, tiff.ARTIST: _CREATOR, tiff.COPYRIGHT: _RIGHTS, tiff.RATING: RATING}
 _WINDOWS = {
     tiff.XP_COMMENT: xmp.DESCRIPTION,
     tiff.XP_SUBJECT: xmp.DESCRIPTION,

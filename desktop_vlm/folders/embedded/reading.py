@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -11,9 +13,10 @@ from lxml.etree import _Element as Element
 from desktop_vlm.folders import xmp
 from desktop_vlm.folders import xmp_properties as properties
 from desktop_vlm.folders.edits import SidecarError
-from desktop_vlm.folders.embedded import formats, older_fields
+from desktop_vlm.folders.embedded import formats, older_fields, tiff
 from desktop_vlm.folders.embedded.blocks import Blocks, split_packet
 from desktop_vlm.folders.xmp_packet import RDF, parse
+from desktop_vlm.folders.xmp_rating import RATING
 from desktop_vlm.language import tr
 
 # True only of the file's own bytes: its orientation, which in a sidecar overrides EXIF's, and what is attached to it.
@@ -32,9 +35,25 @@ def read(picture: Path, data: bytes | None = None) -> bytes | None:
 
     Raises SidecarError if a sidecar would hide words that cannot be carried over. Its reason names the picture.
     """
+    with _faults(picture), picture.open("rb") if data is None else io.BytesIO(data) as file:
+        return combined(formats.find(file))
+
+
+def stars(picture: Path) -> Element:
+    """The packet that holds the picture's rating, whatever state its words are in. Raises SidecarError."""
+    with _faults(picture), picture.open("rb") as file:
+        found = formats.find(file)
+        packets = parsed([found.xmp, *found.other_xmp])
+    of_exif = parse(None).rdf
+    if rating := found.tags.get(tiff.RATING):
+        properties.put(of_exif, RATING, [rating.decode()])
+    return next((rdf for rdf in packets if properties.values(rdf, RATING)), of_exif)
+
+
+@contextmanager
+def _faults(picture: Path) -> Iterator[None]:
     try:
-        with picture.open("rb") if data is None else io.BytesIO(data) as file:
-            return combined(formats.find(file))
+        yield
     except SidecarError as error:
         reason = error.reason
         raise SidecarError(lambda _: reason(picture)) from None

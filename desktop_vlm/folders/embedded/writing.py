@@ -1,9 +1,11 @@
-"""Our description and keywords into a picture file, by changing its XMP packet and nothing else."""
+"""Our description, keywords and stars into a picture file, by changing its XMP packet and nothing else."""
 
 import io
 import struct
 from collections.abc import Callable
 from dataclasses import replace
+
+from lxml.etree import _Element as Element
 
 from desktop_vlm.folders import xmp
 from desktop_vlm.folders import xmp_properties as properties
@@ -13,10 +15,13 @@ from desktop_vlm.folders.embedded import formats, jpeg, png, reading, tiff, webp
 from desktop_vlm.folders.embedded.blocks import Blocks, Damaged, refusal, signed, split_packet
 from desktop_vlm.folders.xmp_packet import EMPTY, is_blank, parse
 from desktop_vlm.folders.xmp_properties import Property
+from desktop_vlm.folders.xmp_rating import RATING
 from desktop_vlm.history.splices import Splice, apply
 from desktop_vlm.language import tr
 
 _Write = Callable[[bytes, bytes], list[Splice]]  # of a file and its new packet
+
+SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".dng", ".png", ".webp")
 
 _NEW_PACKET = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'.encode() + EMPTY + b'<?xpacket end="w"?>'
 _REMOTE_MANIFEST = Property("dcterms", "http://purl.org/dc/terms/", "provenance")  # of C2PA
@@ -24,8 +29,17 @@ _REMOTE_MANIFEST = Property("dcterms", "http://purl.org/dc/terms/", "provenance"
 
 def edit(data: bytes, new: xmp.Fields, existing: Existing = "skip", trigger: str = "") -> Edit:
     """As `xmp.edit`, but of a whole picture file. `Edit.splices` make the new file of the old."""
+    return _unless_faulty(lambda: _edit(data, new, existing, trigger))
+
+
+def edit_stars(data: bytes, change: Callable[[Element], bool]) -> Edit:
+    """`change` is given the packet's tree, and says whether it changed it."""
+    return _unless_faulty(lambda: _edit_stars(data, change))
+
+
+def _unless_faulty(edit: Callable[[], Edit]) -> Edit:
     try:
-        return _edit(data, new, existing, trigger)
+        return edit()
     except SidecarError as error:
         return Edit.fault(error.reason)
     except (Damaged, struct.error):
@@ -54,10 +68,34 @@ def _edit(data: bytes, new: xmp.Fields, existing: Existing, trigger: str) -> Edi
     if is_signed:
         raise signed()
     _require_one_place(found, own, xmp.read(edited.data))
-    packet = edited.data.rstrip() + (b"" if is_blank(rest) else rest)
+    return replace(_with_packet(data, edited.data, rest, found, write), before=str(before))
+
+
+def _edit_stars(data: bytes, change: Callable[[Element], bool]) -> Edit:
+    write, found = _writer(data), formats.find(io.BytesIO(data))
+    old, rest = (_NEW_PACKET, b"") if is_blank(found.xmp) else split_packet(found.xmp)
+    try:
+        packet = parse(old)
+    except SidecarError:
+        raise refusal(_damaged_xmp) from None
+    if not change(packet.rdf):
+        return Edit(None)
+    if properties.values(packet.rdf, _REMOTE_MANIFEST):
+        raise signed()
+    if any(properties.values(other, RATING) for other in reading.parsed(found.other_xmp)):
+        raise refusal(
+            lambda file: tr(
+                "{file} keeps its rating in extended XMP or a second packet, which cannot be changed.", file=file
+            )
+        )
+    return _with_packet(data, packet.serialise(), rest, found, write)
+
+
+def _with_packet(data: bytes, packet: bytes, rest: bytes, found: Blocks, write: _Write) -> Edit:
+    packet = packet.rstrip() + (b"" if is_blank(rest) else rest)
     splices = tuple(write(data, packet))
     result = apply(data, splices)
-    return Edit(result, None, str(before), str(_verified(result, packet, found, write)), splices=splices)
+    return Edit(result, after=str(_verified(result, packet, found, write)), splices=splices)
 
 
 def _writer(data: bytes) -> _Write:
