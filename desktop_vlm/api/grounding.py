@@ -4,6 +4,8 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from desktop_vlm.api.model_output import ModelOutput
+from desktop_vlm.api.probes import Prober
 from desktop_vlm.api.request import Options, Query, blank_colour_of, make_query
 from desktop_vlm.documents.loader import page_numbers
 from desktop_vlm.engine.messages import View
@@ -14,8 +16,9 @@ from desktop_vlm.pipelines.answers.direct import Printed, direct_answer
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, excerpt
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
+from desktop_vlm.pipelines.answers.specialists import Specialists
 from desktop_vlm.pipelines.answers.transcript import transcribe
-from desktop_vlm.types import Evidence, Message
+from desktop_vlm.types import Answer, Evidence, Message
 
 _TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
 _LEAST_TEXT = 150  # for one page. With more pages than leave that, the model gets their pixels alone.
@@ -35,7 +38,15 @@ class _Shown:
 class Grounding:
     """Nothing is read until it is needed, and then only once."""
 
-    def __init__(self, messages: Sequence[Message[Picture]], options: Options, reading: SourceReader) -> None:
+    def __init__(
+        self,
+        messages: Sequence[Message[Picture]],
+        options: Options,
+        reading: SourceReader,
+        specialists: Specialists,
+        prober: Prober,
+    ) -> None:
+        self.specialists, self._prober = specialists, prober
         self._messages, self.options, self._reading = messages, options, reading
         self._questions = [Question(each.text, each.style) for each in messages if each.role == "user"]
         self.question = self._questions[-1]
@@ -80,6 +91,23 @@ class Grounding:
         sources = [each.source for each in self._shown if each.source]
         return direct_answer(self.question, sources) if sources and len(sources) == len(self._shown) else None
 
+    @property
+    def photos(self) -> list[tuple[int, Picture]]:
+        """The pictures that are no page, chart or blank, each with its place among the conversation's."""
+        return [(each.index, each.picture) for each in self._shown if self._is_photo(each)]
+
+    def chance_of(self, thing: str) -> float | None:
+        """That it is in any of the photos, by the language model. None if that cannot say."""
+        shown = [each for each in self._shown if self._is_photo(each)]
+        chances = [self._prober.chance(thing, each.picture, self._view(each, 0)) for each in shown]
+        return max((each for each in chances if each is not None), default=None)
+
+    def review(self, output: ModelOutput) -> None:
+        """Called when the model's answer is whole."""
+
+    def reviewed(self, answer: Answer) -> Answer:
+        return answer
+
     def checker(self) -> Checker | None:
         if not self.options.is_checked or self.options.sampling.choices:
             return None
@@ -109,6 +137,7 @@ class Grounding:
 
     def notices(self, evidence: Sequence[Evidence], was_shown: bool) -> Iterator[str]:
         yield from self._reading.notices
+        yield from self.specialists.notices()
         for index, (name, length, numbers) in self._documents.items():
             if found := {each.page for each in evidence if each.picture == index}:
                 yield _pages_notice(name, length, found, is_found=True)
@@ -130,6 +159,11 @@ class Grounding:
         if picture.document and (named := self.question.pages_among(picture.document.chosen)):
             return replace(picture, document=replace(picture.document, chosen=tuple(named)))
         return picture
+
+    def _is_photo(self, shown: _Shown) -> bool:
+        has_no_print = shown.source and not (shown.source.page.lines or shown.source.page.has_unread_script)
+        is_paper = shown.index in self._documents or (is_page(shown.picture) and not has_no_print)
+        return not (is_paper or blank_colour_of(shown.picture))
 
     def _is_read_first(self, picture: Picture) -> bool:
         is_asked_for = any(question.is_about_print for question in self._questions)

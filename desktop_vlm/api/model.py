@@ -23,6 +23,7 @@ from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL
 from desktop_vlm.models.fit import check_fit
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.answers.memory import Memory
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import Report
 from desktop_vlm.types import Detail, Message
@@ -43,6 +44,7 @@ class Model:
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
         self._reading_ahead: dict[threading.Thread, Cancel] = {}
+        self._memory = Memory()
         self._latest = object()  # stands for the last request, which alone is worth prefilling
 
     @property
@@ -108,7 +110,7 @@ class Model:
     ) -> Chat:
         """Start a conversation. A picture is a path, bytes, a binary file or a PIL image; lists of them do too.
 
-        `checked=False` leaves out the text reader, so that the language model answers alone.
+        `checked=False` leaves out the text reader and the other specialists, so that the language model answers alone.
         """
         chat = Chat(self, Options(detail=detail, is_checked=checked, script=script), system)
         chat.add(*pictures)
@@ -157,13 +159,16 @@ class Model:
 
     def _grounding(self, messages: list[Message[Picture]], options: Options, cancel: Cancel) -> "Grounding":
         from desktop_vlm.api.grounding import Grounding
+        from desktop_vlm.api.probes import Prober
         from desktop_vlm.pipelines.answers.sources import SourceReader
+        from desktop_vlm.pipelines.answers.specialists import Specialists
 
         supervisor, device = self._supervisor, reader_device(self._supervisor.selector.device)
         cache, self._latest = supervisor.cache and not options.is_private, object()
         reader = partial(Reader.installed, options.script, device, cache, supervisor.report)
         reading = SourceReader(reader, options.script, supervisor.report, cancel)
-        return Grounding(messages, options, reading)
+        specialists = Specialists(device, cache, supervisor.report, cancel, self._memory)
+        return Grounding(messages, options, reading, specialists, Prober(supervisor, options, cancel, self._memory))
 
 
 def reader_device(device: str) -> str:

@@ -130,6 +130,10 @@ class ModelOutput:
         return not self._query.blank_colour
 
     @property
+    def tokens(self) -> Sequence[Token]:
+        return self._tokens
+
+    @property
     def is_whole(self) -> bool:
         return bool(self._tokens and self._tokens[-1].stop)
 
