@@ -86,6 +86,11 @@ class Device:
         hosts = (device.site_for_export("decoder") for device in DEVICES.values() if not device.accelerator)
         return next(host for host in hosts if host.runtime == site.runtime) if part == "embed" else site
 
+    def site_for_graph(self, suffix: str) -> Site:
+        """For one exported graph. OpenVINO's own format goes to its CPU, where this device's runtime cannot read it."""
+        sites = (next(iter(device.precisions.values()))[0] for device in (self, DEVICES["openvino"]))
+        return next(site for site in sites if suffix in _READS[site.runtime])
+
     def probe(self) -> Hardware:
         return next(iter(self.precisions.values()))[0].probe()
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import Site
@@ -73,7 +73,7 @@ def known_answer_file(bundle: Bundle) -> Path:
 
 def ensure_graphs(
     bundle: Bundle,
-    family: Family | Predictor,
+    family: Family | Predictor[Any, Any],
     targets: Mapping[Part, Target],
     cancel: Cancel,
     report: Report,
@@ -125,7 +125,12 @@ def discard(folder: Path) -> None:
 
 
 def _build(
-    folder: Path, family: Family | Predictor, part: Part, target: Target, checkpoint: Checkpoint, cancel: Cancel
+    folder: Path,
+    family: Family | Predictor[Any, Any],
+    part: Part,
+    target: Target,
+    checkpoint: Checkpoint,
+    cancel: Cancel,
 ) -> ChecksumList:
     from desktop_vlm.graph.builder import GRAPH_FILE, WEIGHTS_FILE, Graph  # with NumPy, which the window starts without
 

@@ -15,10 +15,9 @@ from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.models.bundle import Bundle
-from desktop_vlm.page import Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
-from desktop_vlm.types import Box, Detail, Finding, Message, Stop
+from desktop_vlm.types import Box, Detail, Message, Stop
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class Ask:
     images: Mapping[str, Image.Image] = field(default_factory=dict)
     is_private: bool = False  # its pictures' features stay off the disk
     views: Mapping[str, View] = field(default_factory=dict)
+    banned: Sequence[str] = ()  # words that the answer must not have
 
     @property
     def pictures(self) -> list[str]:
@@ -108,17 +108,14 @@ class Predict:
 
     bundles: tuple[Bundle, ...]  # a text reader's, one for each script; or one of any other specialist
     device: str
-    image: Image.Image
-
-
-Found = Sequence[Finding] | Print
+    query: object  # whatever its family's `predict` takes
 
 
 @dataclass(frozen=True)
 class Predicted:
     """A text reader also sends these while it reads. The last is the result."""
 
-    found: Found
+    found: object
 
 
 Request = Predict | Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode

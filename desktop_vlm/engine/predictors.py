@@ -1,12 +1,13 @@
 """The specialists that this child holds: each is loaded at its first request, and stays until the child ends."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import cast
 
 import numpy as np
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 
 from desktop_vlm.backends import system
 from desktop_vlm.backends.devices import CPU, DEVICES, Device
@@ -17,14 +18,14 @@ from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.decoder_state import finite
 from desktop_vlm.engine.device_check import test_card
 from desktop_vlm.engine.engine import Emit
-from desktop_vlm.engine.graphs import built_graphs, ensure_graphs, graph_folder
-from desktop_vlm.engine.messages import Found, Predict, Predicted
+from desktop_vlm.engine.graphs import built_graphs, edition, ensure_graphs, graph_folder
+from desktop_vlm.engine.messages import Predict, Predicted
 from desktop_vlm.errors import DeviceError, ModelError
-from desktop_vlm.families.family import Part
+from desktop_vlm.families.family import Part, Predictor
 from desktop_vlm.families.ppocr import PPOCR
 from desktop_vlm.families.ppocr_page import read_print
 from desktop_vlm.families.registry import open_predictor
-from desktop_vlm.graph.weights import Arrays
+from desktop_vlm.graph.weights import Arrays, Checkpoint
 from desktop_vlm.language import tr
 from desktop_vlm.models.bundle import Bundle, Manifest
 from desktop_vlm.progress import Progress, unreported
@@ -33,23 +34,27 @@ _MOST_ERROR = 0.02  # of an accelerator's output from the CPU's, as a share of i
 
 
 class LoadedPredictor:
-    """A specialist's graphs, where the device runs its encoders. Each is opened at its first run."""
+    """A specialist's graphs, where the device runs its encoders. Each is built and opened at its first run."""
 
     def __init__(self, bundle: Bundle, device: Device, cancel: Cancel, emit: Emit, is_exact: bool = False) -> None:
-        self.predictor = open_predictor(bundle.settings)
+        self.predictor = predictor = open_predictor(bundle.settings)
+        self.emit = emit  # of the request in hand
         site = next(iter(device.precisions.values()))[0]
-        if is_exact or not (self.predictor.is_quantised and site.target.has_kernels):
+        can_quantise = site.target.has_kernels if predictor.needs_kernels else not device.accelerator
+        if is_exact or not (predictor.is_quantised and can_quantise):
             site = replace(site, target=site.target.exact())
+        if predictor.graph_file:
+            site = device.site_for_graph(predictor.graph_file.suffix)
         if site.probe().software:
             raise DeviceError(tr("it is a software renderer, not a GPU"))
         self._bundle, self._site = bundle, site
-        self._folders = {part: graph_folder(bundle, part, site.target) for part in self.predictor.parts}
-        if not bundle.weights and not built_graphs(bundle).issuperset(self._folders.values()):
-            _require_intact(bundle, cancel, emit)
-        ensure_graphs(bundle, self.predictor, dict.fromkeys(self.predictor.parts, site.target), cancel, emit)
-        emit(Progress("load"))
         self._programs: dict[Part, Program] = {}
         self._opening = threading.Lock()
+        if predictor.graph_file:
+            program = self._program("encoder", cancel)
+            predictor.use_ports(program.inputs, program.outputs)
+        elif bundle.weights:
+            predictor.use_weights(Checkpoint(bundle.weights))
 
     @running()
     def run(self, part: Part, inputs: Arrays, cancel: Cancel) -> Arrays:
@@ -67,16 +72,35 @@ class LoadedPredictor:
 
         card = test_card()
         ImageDraw.Draw(card).text((60, 60), "Known answer 1234", "black", font_size=40)
-        self.predictor.predict(card, run_both)
+        for query in self.predictor.sample_queries(card):
+            self.predictor.predict(query, run_both)
+
+    def self_test(self, cancel: Cancel) -> None:
+        """A pass holds for as long as the graphs do."""
+        passed = self._bundle.cache / edition(self._bundle) / f"passed-{self._site.target.name}"
+        if type(self.predictor).self_test is not Predictor.self_test and not passed.exists():
+            self.predictor.self_test(partial(self.run, cancel=cancel))
+            with suppress(OSError):
+                passed.touch()
 
     def _program(self, part: Part, cancel: Cancel) -> Program:
         with self._opening:
             if part not in self._programs:
-                folder = self._folders[part]
-                opener = partial(self._site.open_specialist, folder, part in self.predictor.parallel_parts)
-                compiled = CompiledModels(self._bundle.key, cancel, unreported)
-                self._programs[part] = compiled.open(part, self._site, folder / "compiled", opener)
+                self._programs[part] = self._open(part, cancel)
             return self._programs[part]
+
+    def _open(self, part: Part, cancel: Cancel) -> Program:
+        bundle, site = self._bundle, self._site
+        if file := self.predictor.graph_file:
+            self.emit(Progress("load"))
+            return site.open_program(file, exact=True)
+        folder = graph_folder(bundle, part, site.target)
+        if not bundle.weights and folder not in built_graphs(bundle):
+            _require_intact(bundle, cancel, self.emit)
+        ensure_graphs(bundle, self.predictor, {part: site.target}, cancel, self.emit)
+        self.emit(Progress("load"))
+        opener = partial(site.open_specialist, folder, part in self.predictor.parallel_parts)
+        return CompiledModels(bundle.key, cancel, unreported).open(part, site, folder / "compiled", opener)
 
 
 def _require_intact(bundle: Bundle, cancel: Cancel, emit: Emit) -> None:
@@ -100,7 +124,9 @@ def _load(bundle: Bundle, device: Device, cancel: Cancel, emit: Emit) -> LoadedP
         if device.accelerator:
             emit(Progress("check", note=device.label))
             loaded.check_against(LoadedPredictor(bundle, CPU, cancel, emit, is_exact=True), cancel)
+        loaded.self_test(cancel)
         _loaded[key] = loaded
+    loaded.emit = emit
     return loaded
 
 
@@ -108,11 +134,12 @@ def predict(request: Predict, cancel: Cancel, emit: Emit) -> None:
     models = [_load(bundle, DEVICES[request.device], cancel, emit) for bundle in request.bundles]
     first, run = models[0].predictor, partial(models[0].run, cancel=cancel)
 
-    def send(found: Found) -> None:
+    def send(found: object) -> None:
         emit(Predicted(found))
 
     if isinstance(first, PPOCR):  # every script's reader has the same detector
+        image = cast(Image.Image, request.query)
         recognisers = [cast(PPOCR, each.predictor).recogniser(partial(each.run, cancel=cancel)) for each in models]
-        send(read_print(request.image, first.detector(run), recognisers, system.cores(), send))
+        send(read_print(image, first.detector(run), recognisers, system.cores(), send))
     else:
-        send(first.predict(request.image, run))
+        send(first.predict(request.query, run))

@@ -1,8 +1,9 @@
 """What the engine needs of a family."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, cast
 
 from PIL import Image
 
@@ -10,10 +11,10 @@ from desktop_vlm.errors import UsageError
 from desktop_vlm.graph.deferred import NDArray, np
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
 from desktop_vlm.language import tr
-from desktop_vlm.page import Print
-from desktop_vlm.types import Box, Detail, Finding, Message
+from desktop_vlm.types import Box, Detail, Message
 
 if TYPE_CHECKING:
+    from desktop_vlm.backends.protocols import Port
     from desktop_vlm.graph.builder import Graph
 
 # A family's graphs, in the order that they run:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 # - bridge: if there is one, those `patches` to the real `features`. It is small, and always f32;
 # - reader: if there is one, the prompt's `embeddings` to the decoder's `memory`;
 # - decoder: `embeddings` to `logits`.
-# A text reader has a detector and a recogniser instead.
-Part = Literal["encoder", "bridge", "reader", "decoder", "detector", "recogniser"]
+# A specialist's run in any order, and it may have the others.
+Part = Literal["encoder", "bridge", "reader", "decoder", "detector", "recogniser", "text_encoder", "head"]
 Pixels = NDArray["np.uint8"]  # [height, width, 3]
 
 
@@ -128,19 +129,42 @@ def since_newest_picture(messages: Messages) -> Messages:
 
 Run = Callable[[Part, Arrays], Arrays]  # one of a predictor's graphs, from its named inputs to its named outputs
 
+Query = TypeVar("Query")  # both go through a pipe, so they must pickle
+Result_co = TypeVar("Result_co", covariant=True)
 
-class Predictor(Protocol):
-    """Made from a bundle's folder. The members that have a value here need not be given."""
 
-    parts: Sequence[Part] = ("encoder",)
+class Predictor(Protocol[Query, Result_co]):
+    """Made from a bundle's folder. The members that have a value or a body here need not be given."""
+
+    parts: Sequence[Part] = ("encoder",)  # each is built and opened at its first run
     labels: Sequence[str] = ()  # all that it can find, if that is a fixed list
-    is_quantised: bool = False  # where our own operators run; elsewhere, and otherwise, it is in f32
+    is_quantised: bool = False  # on a CPU; elsewhere, and otherwise, it is in f32
+    needs_kernels: bool = False  # it is quantised only where our own operators run
     parallel_parts: Sequence[Part] = ()  # which several threads run at once, each on one core
+    graph_file: Path | None = None  # someone else's export, which is run as it is, as the `encoder`
 
     def part_of(self, weight: str) -> Part:
         return "encoder"
 
-    def build(self, part: Part, graph: "Graph", checkpoint: Checkpoint) -> None: ...
+    def build(self, part: Part, graph: "Graph", checkpoint: Checkpoint) -> None:
+        """Needed unless there is a `graph_file`."""
+        return
 
-    def predict(self, picture: Image.Image, run: Run) -> Sequence[Finding] | Print:
+    def use_weights(self, checkpoint: Checkpoint) -> None:
+        """Called when it is loaded, for tables that are looked up on disk."""
+        return
+
+    def use_ports(self, inputs: Mapping[str, "Port"], outputs: Sequence[str]) -> None:
+        """Called when its `graph_file` is loaded. Raises `ModelError` if that is not of the kind expected."""
+        return
+
+    def self_test(self, run: Run) -> None:
+        """Called when it is loaded, until it has passed once. Raises `ModelError` if its results are senseless."""
+        return
+
+    def sample_queries(self, card: Image.Image) -> Sequence[Query]:
+        """About a drawn picture, for checking an accelerator against the CPU. They should run every part."""
+        return [cast(Query, card)]
+
+    def predict(self, query: Query, run: Run, /) -> Result_co:
         """`run` may be called any number of times."""

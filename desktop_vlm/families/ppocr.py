@@ -25,10 +25,10 @@ _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _HALVES = (0.5, 0.5, 0.5)
 
 
-class PPOCR(Predictor):
+class PPOCR(Predictor[Image.Image, Print]):
     parts = ("detector", "recogniser")
     parallel_parts = ("recogniser",)
-    is_quantised = True
+    is_quantised = needs_kernels = True
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
@@ -11,7 +12,7 @@ from desktop_vlm.families.family import Family, Predictor
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 
-Task = Literal["chat", "objects", "text"]  # a model for any task but the first is a specialist
+Task = Literal["chat", "objects", "text", "embeddings", "masks", "scores"]  # all but the first are specialists
 READER_SETTINGS = "rec/inference.yml"  # a text reader has no config.json, and is known by this
 
 
@@ -29,8 +30,11 @@ _FAMILIES = {
     "blip-2": _Registration("BLIP-2", "blip2", "open_blip2"),
     "qwen3_vl": _Registration("Qwen3-VL", "qwen3_vl", "Qwen3VL"),
     "detr": _Registration("DETR", "detr", "Detr", "objects"),
+    "siglip": _Registration("SigLIP 2", "siglip2", "Siglip2", "embeddings"),
+    "clipseg": _Registration("CLIPSeg", "clipseg", "ClipSeg", "masks"),
 }
 _READER = _Registration("PP-OCR", "ppocr", "PPOCR", "text")
+_SCORER = _Registration("Scorer", "scorer", "Scorer", "scores")
 
 
 def require_supported(config: Mapping[str, Any]) -> None:
@@ -64,10 +68,34 @@ def is_reader(folder: Path) -> bool:
     return os.path.isfile(folder / READER_SETTINGS)  # noqa: PTH113  (this one never raises)
 
 
+def scorer_graph(folder: Path) -> Path | None:
+    """A scorer is a folder with one graph, in ONNX, OpenVINO's IR or both, and with no config.json of a family."""
+    with suppress(ModelError):
+        if str(Config.read(folder / "config.json").values.get("model_type")) in _FAMILIES:
+            return None
+    with suppress(OSError):
+        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+        onnx = [path for path in files if path.suffix == ".onnx"]
+        graphs = onnx or [path for path in files if path.suffix == ".xml" and path.with_suffix(".bin") in files]
+        if len(graphs) == 1:
+            return graphs[0]
+    return None
+
+
 def check_settings(folder: Path, task: Task | None = None) -> object:
     """Open a model of this task, or of any. This reads its settings and none of its weights."""
-    family = _READER
-    if not is_reader(folder):
+    if is_reader(folder):
+        family = _READER
+    elif task != "chat" and scorer_graph(folder):
+        family = _SCORER
+    elif task == "scores":
+        raise ModelError(
+            tr(
+                "{folder} is not a scorer. Give a folder with one .onnx file, or with one .xml file and its .bin.",
+                folder=folder,
+            )
+        )
+    else:
         config = Config.read(folder / "config.json").values
         require_supported(config)
         family = _FAMILIES[config["model_type"]]
@@ -79,5 +107,5 @@ def open_family(folder: Path) -> Family:
     return cast(Family, check_settings(folder, "chat"))
 
 
-def open_predictor(folder: Path) -> Predictor:
-    return cast(Predictor, check_settings(folder))
+def open_predictor(folder: Path) -> Predictor[Any, Any]:
+    return cast(Predictor[Any, Any], check_settings(folder))

@@ -11,7 +11,7 @@ import msgspec
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import is_reader
+from desktop_vlm.families.registry import is_reader, scorer_graph
 from desktop_vlm.files import is_inside, read_json, write_json
 from desktop_vlm.graph.outline import read_outline
 from desktop_vlm.graph.weights import Checkpoint
@@ -167,7 +167,7 @@ class Bundle:
     folder: Path
     key: str  # names its caches
     fingerprint: str  # changes when its files do
-    weights: Sequence[Path]  # none for an export or a reader
+    weights: Sequence[Path]  # none for an export, a reader or a scorer
     settings: Path  # the folder with config.json and the other settings
     files: Sequence[Path]  # all that it uses
     export: Export | None = None
@@ -175,6 +175,12 @@ class Bundle:
     @property
     def cache(self) -> Path:
         return cache_of(self.key)
+
+    def weights_key(self) -> str:
+        """The same for the same weights, after another download or a move. Of a person's own folder, less is known."""
+        files = manifest.files if (manifest := Manifest.read(self.folder)) else ()
+        checksums = sorted(str(file.checksum) for file in files if self.folder / file.name in self.weights)
+        return hashlib.sha256(repr(checksums).encode()).hexdigest()[:16] if checksums else self.fingerprint
 
     @classmethod
     def open(cls, name: str, folder: Path, key: str, precision: str = "auto", held: Sequence[str] = ()) -> "Bundle":
@@ -186,6 +192,8 @@ class Bundle:
             others = [folder / name for name in contents.READER_FILES]
             if missing := [path for path in others if not path.is_file()]:
                 raise ModelError(tr("{file} is missing, so this is not a whole text reader.", file=missing[0]))
+        elif graph := scorer_graph(folder):
+            others = contents.scorer_files(graph)
         elif contents.is_export(available):
             export = Export.open(folder, available, precision, name)
             others = export.files

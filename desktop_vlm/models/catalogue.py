@@ -59,6 +59,8 @@ class CatalogueEntry:
 
 DEFAULT_MODEL = "smolvlm-500m"
 DETECTOR = "detr-resnet-50"
+EMBEDDER = "siglip2-base"
+SEGMENTER = "clipseg"
 READER = "ppocr"
 TEXT_DETECTOR_ID = "PaddlePaddle/PP-OCRv6_small_det_onnx"  # every reader holds a copy, and so is whole by itself
 
@@ -205,6 +207,31 @@ CATALOGUE = (
         for_later("Finds 80 kinds of everyday object, for the locate command."),
         Verified.REAL,
         task="objects",
+    ),
+    CatalogueEntry(
+        EMBEDDER,
+        "SigLIP 2",
+        "google/siglip2-base-patch16-224",
+        1_535_200_000,
+        375_000_000,
+        "Apache 2.0",
+        for_later("Searches pictures by meaning, finds duplicates, chooses keywords, ranks and checks captions."),
+        Verified.REAL,
+        task="embeddings",
+    ),
+    CatalogueEntry(
+        SEGMENTER,
+        "CLIPSeg",
+        "CIDAS/clipseg-rd64-refined",
+        604_700_000,
+        151_000_000,
+        "Unclear",
+        for_later(
+            "Outlines whatever is named, for the locate command. Its card says Apache 2.0, but its authors' "
+            "repository exempts the weights from its licence."
+        ),
+        Verified.SEEDED,
+        task="masks",
     ),
     CatalogueEntry(
         READER,

@@ -26,6 +26,7 @@ SETTINGS = (
     "chat_template.json",
     "chat_template.jinja",
 )
+_OLDER_TOKENIZER = ("vocab.json", "merges.txt")  # needed only where there is no tokenizer.json
 _SETTINGS_FOLDER = "config"
 # A reader is two of its publisher's repositories, the detector's and the recogniser's, each in a folder.
 READER_PARTS, PART_FILES = ("det", "rec"), ("inference.yml", "inference.onnx")
@@ -45,7 +46,9 @@ def listing(folder: Path) -> set[str]:
 
 def settings(available: Collection[str]) -> dict[str, str]:
     """Where each is: at the top, or else under config/."""
-    places = ((name, place) for name in SETTINGS for place in (f"{_SETTINGS_FOLDER}/{name}", name))
+    has_tokenizer = _TOKENIZER in available or f"{_SETTINGS_FOLDER}/{_TOKENIZER}" in available
+    names = SETTINGS if has_tokenizer else SETTINGS + _OLDER_TOKENIZER
+    places = ((name, place) for name in names for place in (f"{_SETTINGS_FOLDER}/{name}", name))
     return {name: place for name, place in places if place in available}
 
 
@@ -73,6 +76,11 @@ def check_reader(folder: Path) -> None:
     check_settings(folder, "text")
 
 
+def scorer_files(graph: Path) -> list[Path]:
+    """Its graph, and the files of that graph's weights."""
+    return [graph, *(graph.parent / name for name in exports.data_of(graph.parent, graph.name))]
+
+
 def is_export(available: Collection[str]) -> bool:
     """Weights win over graphs that lie beside them, as our own graphs are faster."""
     return SINGLE not in available and INDEX not in available and bool(exports.variants(available))
@@ -92,7 +100,7 @@ def wanted(available: Collection[str], source: str, read: ReadJson, precisions: 
             tr("{source} is an adapter, not a whole model. Merge it into its base model, and use that.", source=source)
         )
     for name in (CONFIG, _TOKENIZER):
-        if name not in found and (name == CONFIG or task_of(read(found[CONFIG])) == "chat"):
+        if name not in found and (name == CONFIG or task_of(read(found[CONFIG])) in ("chat", "embeddings")):
             raise ModelError(
                 tr("{source} has no {name}, so it is not a model that can run here.", source=source, name=name)
             )

@@ -15,45 +15,57 @@ _BASE_WIDTH = 768  # the bolder 8-bit recipe has been checked on real weights at
 
 
 @dataclass(frozen=True)
-class Siglip:
+class Stack:
+    """The layers, which the text tower has too."""
+
     width: int
     mlp_width: int
     layers: int
     heads: int
-    side: int
-    patch: int
     epsilon: float
 
     @classmethod
-    def from_config(cls, config: Config) -> "Siglip":
+    def from_config(cls, config: Config) -> "Stack":
         config.require("hidden_act", "gelu_pytorch_tanh")
         return cls(
             width=config.count("hidden_size"),
             mlp_width=config.count("intermediate_size", 3072),
             layers=config.count("num_hidden_layers", 12),
             heads=config.count("num_attention_heads", 16),
-            side=config.count("image_size", 224),
-            patch=config.count("patch_size"),
             epsilon=config.number("layer_norm_eps", 1e-6),
         )
 
-    def __call__(self, pixels: Value, w: Weights) -> Value:
-        """[tiles, 3, side, side] to [tiles, patches, width]."""
-        x = patch_embedding(pixels, w / "embeddings.patch_embedding", self.width, self.patch)
-        x = x + (w / "embeddings.position_embedding").weight((self.side // self.patch) ** 2, self.width)
-        layers = [w / "encoder.layers" / index for index in range(self.layers)]
+    def __call__(self, x: Value, w: Weights) -> Value:
+        """A layer norm must follow."""
+        layers = [w / index for index in range(self.layers)]
         if x.graph.target.byte_stack and self.width <= _BASE_WIDTH:
-            x = byte_stack(x, map(_block, layers), self.heads, self.mlp_width, self.epsilon)
-        else:
-            for layer in layers:
-                x = x + self._attention(layer_norm(x, layer / "layer_norm1", self.epsilon), layer / "self_attn")
-                normed = layer_norm(x, layer / "layer_norm2", self.epsilon)
-                x = x + mlp(normed, layer / "mlp.fc1", layer / "mlp.fc2", self.mlp_width, gelu_tanh)
-        return layer_norm(x, w / "post_layernorm", self.epsilon).value()
+            return byte_stack(x, map(_block, layers), self.heads, self.mlp_width, self.epsilon)
+        for layer in layers:
+            x = x + self._attention(layer_norm(x, layer / "layer_norm1", self.epsilon), layer / "self_attn")
+            normed = layer_norm(x, layer / "layer_norm2", self.epsilon)
+            x = x + mlp(normed, layer / "mlp.fc1", layer / "mlp.fc2", self.mlp_width, gelu_tanh)
+        return x
 
     def _attention(self, x: Norm, w: Weights) -> Value:
         qkv = linear(x, *((w / name, self.width) for name in ("q_proj", "k_proj", "v_proj")), bias=True)
         return linear(full_attention(qkv, self.heads), (w / "out_proj", self.width), bias=True)
+
+
+@dataclass(frozen=True)
+class Siglip:
+    stack: Stack
+    side: int
+    patch: int
+
+    @classmethod
+    def from_config(cls, config: Config) -> "Siglip":
+        return cls(Stack.from_config(config), config.count("image_size", 224), config.count("patch_size"))
+
+    def __call__(self, pixels: Value, w: Weights) -> Value:
+        """[tiles, 3, side, side] to [tiles, patches, width]."""
+        x = patch_embedding(pixels, w / "embeddings.patch_embedding", self.stack.width, self.patch)
+        x = x + (w / "embeddings.position_embedding").weight((self.side // self.patch) ** 2, self.stack.width)
+        return layer_norm(self.stack(x, w / "encoder.layers"), w / "post_layernorm", self.stack.epsilon).value()
 
 
 def _block(w: Weights) -> Block:

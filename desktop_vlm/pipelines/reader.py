@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from PIL import Image
+
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import readers, store
 from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
@@ -17,7 +19,7 @@ from desktop_vlm.worker.specialists import Specialist
 class Reader:
     """Under the script `auto`, each line is spelled by whichever installed recogniser reads it best."""
 
-    specialist: Specialist
+    specialist: Specialist[Image.Image, Print]
 
     @classmethod
     def get(cls, script: str, device: str, cache: bool, report: Report, cancel: Cancel) -> "Reader":
