@@ -11,6 +11,7 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import ModelError, UsageError
+from desktop_vlm.language import translated
 from desktop_vlm.models import access, archive, exporting, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, READER, Verified
@@ -76,6 +77,7 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
         if entry := status.entry:
             summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
             summary += " Comes with the default model." * (entry.name == READER)
+            summary = f"{summary} {translated(entry.licence_note)}" if entry.licence_note else summary
             details = (size(entry.size), entry.licence + ", gated" * entry.is_gated, entry.verified.value, summary)
         rows.append((status.place.name, status.state, status.task, *details))
     terminal.write_table(rows)
@@ -86,7 +88,10 @@ def list_all(options: Namespace, terminal: Terminal) -> int:
 
 
 def get(options: Namespace, terminal: Terminal) -> int:
+    if (entry := store.locate(options.name).entry) and entry.licence_note:
+        terminal.print_message(f"{entry.title}: {translated(entry.licence_note)}")
     bundle = _get(options.name, terminal, verify=True, precision=options.precision)
+    _prove(store.locate(options.name), terminal)
     terminal.print_message(f"{bundle.name} is ready, in {bundle.folder}")
     return 0
 
@@ -147,6 +152,7 @@ def publish(options: Namespace, terminal: Terminal) -> int:
 
 def import_file(options: Namespace, terminal: Terminal) -> int:
     place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
+    _prove(place, terminal)
     uses = {"chat": f"Use it with --model {place.name}", "text": "Print is read with it from now on."}
     terminal.print_message(f"Imported {place.name}. {uses.get(inventory.task_at(place), '')}".rstrip())
     return 0
@@ -183,6 +189,14 @@ def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "
     expected = REFERENCE.precision if precision == "auto" else precision
     precheck = partial(check_fit, precision=expected, report=terminal.progress, model=name)
     return store.get(name, Cancel(), terminal.progress, verify=verify, precheck=precheck, precision=precision)
+
+
+def _prove(place: store.ModelLocation, terminal: Terminal) -> None:
+    """A specialist with a self-test takes it now, so that a failure is seen when the model is installed."""
+    if inventory.task_at(place) not in ("chat", "text"):
+        from desktop_vlm.worker.specialists import Specialist
+
+        Specialist.get(place.name, "auto", False, terminal.progress, Cancel()).prove(Cancel())
 
 
 def _read_secret(prompt: str) -> str:

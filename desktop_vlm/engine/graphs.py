@@ -150,7 +150,7 @@ def _build(
 
 def _clear_outdated(bundle: Bundle) -> None:
     """Drop this model's other editions, and the graphs of models that are gone."""
-    write_whole(bundle.cache / _SOURCE, bytes(bundle.folder))
+    write_whole(bundle.cache / _SOURCE, bytes(bundle.folder.resolve()))
     for other in bundle.cache.iterdir():
         if other.is_dir() and other.name != edition(bundle):
             shutil.rmtree(other, ignore_errors=True)

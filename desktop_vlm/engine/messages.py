@@ -108,7 +108,7 @@ class Predict:
 
     bundles: tuple[Bundle, ...]  # a text reader's, one for each script; or one of any other specialist
     device: str
-    query: object  # whatever its family's `predict` takes
+    query: object  # whatever its family's `predict` takes; with None it is only loaded
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The specialists that this child holds: each is loaded at its first request, and stays until the child ends."""
 
+import json
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -19,14 +20,15 @@ from desktop_vlm.engine.decoder_state import finite
 from desktop_vlm.engine.device_check import test_card
 from desktop_vlm.engine.engine import Emit
 from desktop_vlm.engine.graphs import built_graphs, edition, ensure_graphs, graph_folder
+from desktop_vlm.engine.integrity import read_checked, write_checked
 from desktop_vlm.engine.messages import Predict, Predicted
 from desktop_vlm.errors import DeviceError, ModelError
-from desktop_vlm.families.family import Part, Predictor
+from desktop_vlm.families.family import Part, has_self_test
 from desktop_vlm.families.ppocr import PPOCR
 from desktop_vlm.families.ppocr_page import read_print
 from desktop_vlm.families.registry import open_predictor
 from desktop_vlm.graph.weights import Arrays, Checkpoint
-from desktop_vlm.language import tr
+from desktop_vlm.language import notice_from_json, notice_to_json, tr
 from desktop_vlm.models.bundle import Bundle, Manifest
 from desktop_vlm.progress import Progress, unreported
 
@@ -75,13 +77,22 @@ class LoadedPredictor:
         for query in self.predictor.sample_queries(card):
             self.predictor.predict(query, run_both)
 
-    def self_test(self, cancel: Cancel) -> None:
-        """A pass holds for as long as the graphs do."""
-        passed = self._bundle.cache / edition(self._bundle) / f"passed-{self._site.target.name}"
-        if type(self.predictor).self_test is not Predictor.self_test and not passed.exists():
-            self.predictor.self_test(partial(self.run, cancel=cancel))
+    def self_test(self, cancel: Cancel) -> ModelError | None:
+        """Its fault, if it fails. The verdict holds for as long as the graphs do."""
+        if not has_self_test(self.predictor):
+            return None
+        file = self._bundle.cache / edition(self._bundle) / f"self-test-{self._site.target.name}"
+        if stored := read_checked(file):
+            fault = notice_from_json(json.loads(stored))
+        else:
+            fault = ""
+            try:
+                self.predictor.self_test(partial(self.run, cancel=cancel))
+            except ModelError as error:
+                fault = error.notice
             with suppress(OSError):
-                passed.touch()
+                write_checked(file, json.dumps(notice_to_json(fault)).encode())
+        return ModelError(fault) if fault else None
 
     def _program(self, part: Part, cancel: Cancel) -> Program:
         with self._opening:
@@ -124,7 +135,10 @@ def _load(bundle: Bundle, device: Device, cancel: Cancel, emit: Emit) -> LoadedP
         if device.accelerator:
             emit(Progress("check", note=device.label))
             loaded.check_against(LoadedPredictor(bundle, CPU, cancel, emit, is_exact=True), cancel)
-        loaded.self_test(cancel)
+        if loaded.self_test(cancel):  # quantising may be to blame
+            loaded = LoadedPredictor(bundle, device, cancel, emit, is_exact=True)
+            if fault := loaded.self_test(cancel):
+                raise fault
         _loaded[key] = loaded
     loaded.emit = emit
     return loaded
@@ -137,6 +151,8 @@ def predict(request: Predict, cancel: Cancel, emit: Emit) -> None:
     def send(found: object) -> None:
         emit(Predicted(found))
 
+    if request.query is None:
+        return
     if isinstance(first, PPOCR):  # every script's reader has the same detector
         image = cast(Image.Image, request.query)
         recognisers = [cast(PPOCR, each.predictor).recogniser(partial(each.run, cancel=cancel)) for each in models]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 from PIL import Image
 
@@ -84,6 +84,7 @@ class Family(Protocol):
     parts: Sequence[Part] = ("encoder", "decoder")
     reads_whole: bool = False  # whether each position of a prompt depends on all of it, so that none can be reused
     takes_text: bool = False  # whether it can use a picture's print, given as text after the picture
+    knows_only_english: bool = False  # a question in another language is then said to be so
     start: int = 0  # with a reader, the token that the decoder begins with
     exports: ExportSpec | None = None  # None if only our own exports of it run
 
@@ -159,7 +160,7 @@ class Predictor(Protocol[Query, Result_co]):
         return
 
     def self_test(self, run: Run) -> None:
-        """Called when it is loaded, until it has passed once. Raises `ModelError` if its results are senseless."""
+        """Run once on each form of its graphs. Raises `ModelError` if its results are senseless."""
         return
 
     def sample_queries(self, card: Image.Image) -> Sequence[Query]:
@@ -168,3 +169,7 @@ class Predictor(Protocol[Query, Result_co]):
 
     def predict(self, query: Query, run: Run, /) -> Result_co:
         """`run` may be called any number of times."""
+
+
+def has_self_test(predictor: Predictor[Any, Any]) -> bool:
+    return type(predictor).self_test is not Predictor.self_test

@@ -43,6 +43,7 @@ class CatalogueEntry:
     task: Task = "chat"
     script: str = ""  # of a reader, whose `hub_id` is its recogniser's
     script_name: str = ""
+    licence_note: str = ""  # shown wherever the model is offered
 
     @property
     def summary(self) -> str:
@@ -204,7 +205,7 @@ CATALOGUE = (
         166_600_000,
         42_000_000,
         "Apache 2.0",
-        for_later("Finds 80 kinds of everyday object, for the locate command."),
+        for_later("Points at and counts 80 kinds of everyday thing, and notices when one is not there."),
         Verified.REAL,
         task="objects",
     ),
@@ -215,7 +216,7 @@ CATALOGUE = (
         1_535_200_000,
         375_000_000,
         "Apache 2.0",
-        for_later("Searches pictures by meaning, finds duplicates, chooses keywords, ranks and checks captions."),
+        for_later("Searches photos by what they show, gives keywords, picks the best, and checks captions."),
         Verified.REAL,
         task="embeddings",
     ),
@@ -225,13 +226,14 @@ CATALOGUE = (
         "CIDAS/clipseg-rd64-refined",
         604_700_000,
         151_000_000,
-        "Unclear",
-        for_later(
-            "Outlines whatever is named, for the locate command. Its card says Apache 2.0, but its authors' "
-            "repository exempts the weights from its licence."
-        ),
+        "Apache 2.0",
+        for_later("Outlines whatever you name, and makes masks for training."),
         Verified.SEEDED,
         task="masks",
+        licence_note=for_later(
+            "Its page says Apache 2.0, but its authors' repository leaves the weights out of its licence. Check "
+            "before commercial use."
+        ),
     ),
     CatalogueEntry(
         READER,

@@ -36,7 +36,7 @@ class Fit:
 
     @classmethod
     def of_entry(cls, entry: CatalogueEntry, precision: str) -> "Fit":
-        return cls.of(entry.parameters, precision if entry.task == "chat" else "f32")  # specialists are not quantised
+        return cls.of(entry.parameters, precision if entry.task == "chat" else "int8")  # specialists offer no choice
 
     @classmethod
     def of_download(cls, download: int, precision: str) -> "Fit":

@@ -67,7 +67,7 @@ class Embedder:
 
     @cached_property
     def space(self) -> str:
-        """Changes only with the weights. Vectors of one space can be compared, whichever release or device made them."""
+        """Changes only with the weights. Vectors of one space can be compared, whatever release made them."""
         return self.specialist.bundles[0].weights_key()
 
     @property
@@ -115,7 +115,7 @@ class Embedder:
         return found
 
     def texts(self, texts: Sequence[str], cancel: Cancel, *, may_cut: bool = False, keep: bool = False) -> Floats:
-        """[texts, width]. With `keep` the list's vectors stay on disk, which is for vocabularies and not for queries."""
+        """[texts, width]. With `keep` the list's vectors stay on disk: for vocabularies, not for queries."""
         if not (keep and self.cache and texts):
             return self._embed_texts(texts, cancel, may_cut)
         name = hashlib.sha256(json.dumps([self.space, may_cut, *texts]).encode()).hexdigest()[:32]

@@ -17,7 +17,7 @@ from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.graphs import edition
 from desktop_vlm.engine.messages import Predict, Predicted
 from desktop_vlm.errors import DeviceError, ModelError, StorageError
-from desktop_vlm.families.family import Predictor
+from desktop_vlm.families.family import Predictor, has_self_test
 from desktop_vlm.families.registry import Task, open_predictor
 from desktop_vlm.models import store
 from desktop_vlm.models.bundle import Bundle
@@ -166,6 +166,11 @@ class Specialist(Generic[Query, Result]):
     def key(self) -> str:
         """Changes whenever what it finds might."""
         return " ".join(f"{bundle.key} {edition(bundle)}" for bundle in self.bundles)
+
+    def prove(self, cancel: Cancel) -> None:
+        """Run its self-test now, if it has one, rather than at its first use. Raises `ModelError` if that fails."""
+        if has_self_test(self.predictor):
+            PROCESS.predict(Predict(self.bundles, self.device, None), cancel, self.report)
 
     def ask(self, query: Query, cancel: Cancel, on_progress: Callable[[Print], None] | None = None) -> Result:
         """The result is not kept."""

@@ -1,27 +1,19 @@
-"""Fixtures for the real detector, which is downloaded once into the tests' kept home."""
+"""Fixtures for the real detector."""
 
 import shutil
 
 import pytest
 
-from desktop_vlm.cancel import Cancel
-from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DETECTOR
-from desktop_vlm.worker import specialists
+from tests.support.specialists import detector_bundle, installing
 
-
-@pytest.fixture(scope="session")
-def detector_bundle(kept_home):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DESKTOP_VLM_HOME", str(kept_home))
-        return store.get(DETECTOR, Cancel())
+__all__ = ["detector", "detector_bundle", "small_detector"]
 
 
 @pytest.fixture
-def detector(detector_bundle, real):
-    """Its bundle, installed in the current home. No specialists' child outlives the test."""
-    yield detector_bundle
-    specialists.PROCESS.close()
+def detector(detector_bundle, real, request):
+    """Its bundle, installed in the current home with the real chat model."""
+    yield from installing(DETECTOR, request)
 
 
 @pytest.fixture(scope="session")
