@@ -5,17 +5,23 @@ import os
 import shutil
 from pathlib import Path
 
-import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import tiny_model
 from tests.support.fault_injection import fault_injector  # noqa: F401  (a fixture)
 from tests.support.hub import Hub
+from tests.support.kept import KEPT_HOME
+from tests.support.specialists import (  # noqa: F401  (fixtures)
+    detector_bundle,
+    embedder,
+    embedder_bundle,
+    with_detector,
+    with_embedder,
+)
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
-KEPT_HOME = Path(os.environ.get("DESKTOP_VLM_TEST_HOME") or platformdirs.user_cache_dir("desktop-vlm-tests"))
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 # What `scripts/check.py --quick` leaves out, by the start of its path; and every test of real weights.
 SLOW = (
@@ -29,6 +35,7 @@ SLOW = (
     *("cli/test_streams", "cli/test_inputs", "cli/test_read", "models/test_readers", "ui/test_evidence"),
     *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
+    *("cli/test_find", "folders/index/"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
 
@@ -60,7 +67,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"reader", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
-        if "reader_home" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(SLOW):
+        has_real_weights = {"reader_home", "embedder_bundle", "detector_bundle"} & set(item.fixturenames)
+        if has_real_weights or item.nodeid.removeprefix("tests/").startswith(SLOW):
             item.add_marker(pytest.mark.slow)
 
 
