@@ -53,6 +53,9 @@ class Settings:
     rest_minutes: int = 10  # without a question, after which the model is unloaded; 0 for never
     pauses_on_battery: bool = False
     script: Script = "auto"  # of print; "auto" uses every installed reader
+    offered: tuple[_Text, ...] = ()  # the specialists that have been offered unasked, which happens once
+    camera: _Text = ""  # the system's id of the one last chosen
+    speaks_hints: bool = False  # at the camera
 
 
 def load_settings() -> Settings:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from desktop_vlm.language import notice_from_json, notice_to_json, tr, translated, trn
+from desktop_vlm.pipelines.boxes import place_of
 from desktop_vlm.types import UNSURE, Box, Detail, Evidence
 
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
@@ -130,7 +131,7 @@ class Turn:
         source, words = self.source_of(evidence), evidence.label
         page = source and (evidence.page if source.document else source.page)
         if evidence.kind == "object":
-            said = tr("Seen in the picture: {words}", words=words)
+            said = tr("Seen in the picture: {words}, {place}", words=words, place=place_of(evidence))
         elif evidence.kind == "code":
             said = tr("A code holds: “{words}”", words=words)
         elif page:

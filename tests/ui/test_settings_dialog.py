@@ -131,6 +131,8 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
         hub.add(name)
         store.get(name, Cancel())
     log.Log().write("an entry")
+    paths.index().mkdir(parents=True)
+    (paths.index() / "vectors").write_bytes(bytes(5000))
     window = open_window("owner/first")
     dialog, answers = open_settings(qtbot, window, "answers")
     qtbot.waitUntil(lambda: answers.model.count() == 2)
@@ -154,6 +156,8 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
         click(qtbot, page.rows[kind].button)
         qtbot.waitUntil(lambda: page.message.text().endswith("was freed."), timeout=PATIENCE)
 
+    clear("index")
+    assert not files_in(paths.index())
     clear("log")
     assert not log.files()
     assert files_in(paths.features())

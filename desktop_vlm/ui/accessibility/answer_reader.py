@@ -46,11 +46,12 @@ class AnswerReader(QObject):
 
     def remark(self, text: str) -> None:
         """A word in passing, by whichever can be heard. Having no voice for it is no fault."""
-        if self.is_behind:
-            self._is_remark, self._next = True, ""
-            self.voice.say(text)
-        else:
-            announce(self._window, text)
+        self.interrupt(text) if self.is_behind else announce(self._window, text)
+
+    def interrupt(self, text: str) -> None:
+        """By the voice, in place of whatever it is saying; or, if there is none, by the screen reader."""
+        self._is_remark, self._next = True, ""
+        self.voice.say(text)
 
     def stop(self) -> None:
         self._next = ""

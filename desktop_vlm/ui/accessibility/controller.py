@@ -84,19 +84,20 @@ class AccessibilityController(QObject):
         super().__init__(window)
         conversation = workspace.chat_panel
         self._window, self._preferences, self._chat_panel = window, preferences, conversation
-        self._answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
+        self.answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
         self._notification_fallback = NotificationFallback(window) if sys.platform == "linux" else None
-        self.voice = self._answer_reader.voice
+        self.voice = self.answer_reader.voice
         self._status = StatusAnnouncer(window, model_controller, opener, library, runner)
-        self._front = WindowDescriber(window, self._answer_reader, model_controller, conversation, opener)
+        self._front = WindowDescriber(window, self.answer_reader, model_controller, conversation, opener)
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
         menus.separate("speech")
-        self._read_aloud = ReadAloud(self._answer_reader, workspace.image_panel, workspace.text_tools, menus)
+        self._read_aloud = ReadAloud(self.answer_reader, workspace.image_panel, workspace.text_tools, menus)
         self._status.follow_reading(workspace.page_reader)
-        self._answer_reader.failed.connect(self.failed)
+        self.answer_reader.failed.connect(self.failed)
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
+        workspace.where_bar.told.connect(self._tell)
         self.hotkey.pressed.connect(self._front.describe)
         self.hotkey.changed.connect(self._report_hotkey_fault)
         preferences.watch("hotkey", self.hotkey.hold)
@@ -110,7 +111,7 @@ class AccessibilityController(QObject):
 
     def stop_reading(self) -> None:
         self._read_aloud.stop()
-        self._answer_reader.stop()
+        self.answer_reader.stop()
 
     def close(self) -> None:
         self.hotkey.release()
@@ -142,12 +143,16 @@ class AccessibilityController(QObject):
         done = [each for each in self._chat_panel.chat_controller.conversation.questions if each.state == "done"]
         if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
             text = tr("Stopped.")
-        is_from_hotkey = self._front.is_answered() and self._answer_reader.is_behind
-        self._answer_reader.say(text, aloud=is_from_hotkey or self._preferences.current.speaks)
+        is_from_hotkey = self._front.is_answered() and self.answer_reader.is_behind
+        self.answer_reader.say(text, aloud=is_from_hotkey or self._preferences.current.speaks)
+
+    def _tell(self, text: str) -> None:
+        self.stop_reading()
+        self.answer_reader.say(text, aloud=self._preferences.current.speaks)
 
     def _repeat(self, aloud: bool) -> None:
         self.stop_reading()
-        self._answer_reader.say(self._chat_panel.last_spoken() or tr("There is no answer yet."), aloud)
+        self.answer_reader.say(self._chat_panel.last_spoken() or tr("There is no answer yet."), aloud)
 
     def _go_to_answer(self) -> None:
         transcript = self._chat_panel.transcript
@@ -162,7 +167,7 @@ class AccessibilityController(QObject):
     def _switch_voice(self) -> None:
         self._preferences.change(speaks=not self._preferences.current.speaks)
         if self._preferences.current.speaks:
-            self._answer_reader.say(tr("Answers will be read aloud."), aloud=True)
+            self.answer_reader.say(tr("Answers will be read aloud."), aloud=True)
         else:
             self.stop_reading()
             announce(self._window, tr("Answers will not be read aloud."))

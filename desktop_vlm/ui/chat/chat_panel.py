@@ -116,7 +116,7 @@ class ChatPanel(QFrame):
         if exchange and exchange.question.turn.reply.evidence:
             exchange.evidence.step_by_key(by)
         else:
-            announce(self, tr("This answer has no line of print to show."))
+            announce(self, tr("This answer rests on nothing that can be shown."))
 
     def last_spoken(self) -> str:
         done = [question for question in self.chat_controller.conversation.questions if question.state == "done"]

@@ -6,8 +6,9 @@ from typing import Literal
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.history.record import Entry, ModelChange, Pictures, Placement, Record, Reply, StoredPicture, Turn
-from desktop_vlm.language import tr
+from desktop_vlm.language import Notice, tr
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.answers.offers import offered_model
 from desktop_vlm.types import CUT_SHORT, Answer, Message
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 
@@ -27,6 +28,12 @@ class OpenTurn:
         return bool(self.answer and self.answer.can_look_closer)
 
     @property
+    def missed(self) -> dict[str, str]:
+        """The specialists that would have helped with its answer, each with the reason."""
+        notices = self.answer.notices if self.answer else ()
+        return {name: _without_command(notice) for notice in notices if (name := offered_model(notice))}
+
+    @property
     def is_transcript(self) -> bool:
         return self.turn.style == "text" and not self.turn.is_reworded
 
@@ -41,7 +48,7 @@ class OpenTurn:
         kept = {each.name: getattr(answer, each.name) for each in fields(Reply) if hasattr(answer, each.name)}
         reply = replace(
             Reply(**kept),
-            notices=tuple(filter(None, (*answer.notices, ending))),
+            notices=tuple(filter(None, (*map(_without_command, answer.notices), ending))),
             evidence=() if self.is_transcript else answer.evidence,  # which would be the whole page
             is_printed=not answer.new_tokens,
         )
@@ -168,6 +175,12 @@ class Conversation:
     def _pictures_of(self, shown: Sequence[LoadedPicture]) -> tuple[Picture, ...]:
         """They were read before the question was asked, so that time is no part of the wait for its answer."""
         return tuple(replace(each.picture, read_s=0) for each in shown)
+
+
+def _without_command(notice: str) -> str:
+    """An offer of a model names the command that gets it. The window has a button."""
+    cause = notice.values["cause"] if isinstance(notice, Notice) and offered_model(notice) else None
+    return cause if isinstance(cause, str) else notice
 
 
 def _seen_in(lines: list[Line]) -> list[StoredPicture]:

@@ -1,4 +1,4 @@
-"""Under an answer: the print that it rests on, a piece at a time."""
+"""Under an answer: the print or the things that it rests on, a piece at a time."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ class EvidenceRow(QWidget):
         self.text = label("", "evidence")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.show_button = button(tr("Show on the page"), lambda: self.step(0), "quiet")
+        self.show_button = button("", lambda: self.step(0), "quiet")
         self.back = button(tr("Previous"), lambda: self.step(-1), "quiet")
         self.back.setAccessibleName(tr("Previous place that the answer rests on"))
         self.forward = button(tr("Next"), lambda: self.step(1), "quiet")
@@ -32,12 +32,13 @@ class EvidenceRow(QWidget):
     def controls(self) -> list[QWidget]:
         return [self.show_button, self.back, self.forward]
 
-    def show_citations(self, citations: Sequence[str]) -> None:
+    def show_citations(self, citations: Sequence[str], are_things: bool) -> None:
         self._citations, self._place, self._has_stepped = citations, 0, False
         self.setVisible(bool(citations))
         for each in (self.back, self.forward):
             each.setVisible(len(citations) > 1)
         if citations:
+            self.show_button.setText(tr("Show in the picture") if are_things else tr("Show on the page"))
             self._show()
             self.show_button.setAccessibleDescription(citations[0])
 

@@ -140,7 +140,7 @@ class TurnView(QWidget):
         ):
             remark.setText(text)
             remark.setVisible(bool(text))
-        self.evidence.show_citations(question.turn.citations())
+        self.evidence.show_citations(question.turn.citations(), all(each.kind == "object" for each in reply.evidence))
         self._speed.setText(_speed(reply))
         self.copy.setVisible(bool(reply.text))
         self._footer.setVisible(is_done)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import AccessRefused, Error, ModelError
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 from desktop_vlm.models import importing, inventory, packing, reader_folder, storage, store
 from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
 from desktop_vlm.models.inventory import title_of
@@ -69,6 +69,21 @@ class ModelActions(QObject):
         entry = reader_for(script)
         if self._is_free():
             self._run(Progress("connect"), partial(store.get, entry.name), lambda _: self._tell_of_reader(entry))
+
+    def get_specialists(self, *entries: CatalogueEntry) -> None:
+        """As `get_reader`, one after another. One that fails does not hold back the rest."""
+
+        def done(_: object) -> None:
+            self.message_posted.emit(joined(" ", [tr("{model} is ready.", model=entry.title), entry.summary]))
+            self.get_specialists(*rest)
+
+        def failed(error: Error) -> None:
+            self.get_specialists(*rest)
+            self.failed.emit(error)
+
+        if entries and self._is_free():
+            entry, *rest = entries
+            self._run(Progress("connect"), partial(store.get, entry.name), done, failed)
 
     def import_file(self, path: Path, replacing: ModelLocation | None = None) -> None:
         def work(cancel: Cancel, report: Report) -> ModelLocation:

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.errors import AccessRefused, Error
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr, translated
 from desktop_vlm.models.catalogue import CatalogueEntry, Verified
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import ModelStatus, title_of
@@ -33,6 +33,7 @@ class ModelCard(QFrame):
         kind = tr("Text reader") if model.task == "text" else tr("Specialist")
         self.badge, self.specialist = label("", "badge", wrap=False), label(kind, "badge", wrap=False)
         self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
+        self.caveat = label("", "doubt")
         self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), ProgressBar()
         self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.fault.hide()
@@ -42,9 +43,8 @@ class ModelCard(QFrame):
         self.remove_button = button(tr("Remove…"), lambda: self._request("remove"), "quiet")
         self.export_button.setAccessibleName(tr("Export {model}", model=self._title))
         self.remove_button.setAccessibleName(tr("Remove {model}", model=self._title))
-        words = column(
-            row(heading, self.specialist, self.badge, None), self.summary, self.facts, self.verified, spacing=3
-        )
+        name = row(heading, self.specialist, self.badge, None)
+        words = column(name, self.summary, self.facts, self.caveat, self.verified, spacing=3)
         top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6, stretch=[1])
         layout = column(top, self._bar, self.status, self.fault, spacing=6)
         layout.setContentsMargins(18, 12, 18, 12)
@@ -80,7 +80,9 @@ class ModelCard(QFrame):
         self.facts.setVisible(bool(facts))
         self.verified.setText(verified)
         set_role(self.verified, "good" if entry and entry.verified is Verified.REAL else "quiet")
-        self.main_button.setAccessibleDescription(f"{summary} {', '.join(facts)}. {verified}")
+        self.caveat.setText(caveat := translated(entry.licence_note) if entry else "")
+        self.caveat.setVisible(bool(caveat))
+        self.main_button.setAccessibleDescription(joined(" ", [summary, ", ".join(facts) + ".", caveat, verified]))
         if model.state == "installed":
             self.fault.hide()
         self._refresh()

@@ -1,20 +1,45 @@
 """The first run: what will be downloaded, one button, then progress."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from desktop_vlm.errors import AccessRefused, Cancelled, Error
-from desktop_vlm.language import tr, trn
+from desktop_vlm.language import joined, tr, translated, trn
+from desktop_vlm.models.catalogue import CATALOGUE, DETECTOR, EMBEDDER, SEGMENTER, CatalogueEntry
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation, missing_companion
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, logo, row
+from desktop_vlm.ui.widgets.controls import CheckBox
 from desktop_vlm.wording import size
 from desktop_vlm.worker.device_checks import REFERENCE
 
-_LINES_WITH_LOGO = 32  # with large text, the words need its room
+
+class Extras(QFrame):
+    """The specialists that can be got along with the model."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName(heading := tr("Extras, now or later"))
+        self.boxes: dict[CatalogueEntry, CheckBox] = {}
+        layout = column(label(heading, "name"), margin=18, spacing=2)
+        for entry in (each for each in CATALOGUE if each.name in (DETECTOR, EMBEDDER, SEGMENTER)):
+            self.boxes[entry] = box = CheckBox(tr("{model} ({size})", model=entry.title, size=size(entry.size)))
+            box.setAccessibleDescription(about := joined(" ", [entry.summary, translated(entry.licence_note)]))
+            words = label(about, "quiet")
+            words.setIndent(round(1.9 * self.fontMetrics().height()))  # in line with the box's text
+            layout.addWidget(box)
+            layout.addWidget(words)
+        self.setLayout(layout)
+
+    def take_chosen(self) -> list[CatalogueEntry]:
+        """Once: they are unticked."""
+        chosen = [entry for entry, box in self.boxes.items() if box.isChecked()]
+        for entry in chosen:
+            self.boxes[entry].setChecked(False)
+        return chosen
 
 
 class WelcomePage(QFrame):
@@ -28,6 +53,7 @@ class WelcomePage(QFrame):
         card = QFrame()
         card.setObjectName("card")
         card.setLayout(column(*self._lines, margin=18, spacing=6))
+        self.extras = Extras()
         self.button = button("", self._press, "primary")
         self.models_button = button(tr("Choose another model"), self.models_requested.emit, "quiet")
         self.import_button = button(tr("Import a model file…"), lambda: self.requested.emit("import", None), "quiet")
@@ -36,31 +62,27 @@ class WelcomePage(QFrame):
             label("", "quiet", centred=True),
             label("", "fault", centred=True),
         )
-        middle, self._logo = QFrame(), logo(96)
-        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * 76)
+        middle = QFrame()
+        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * 104)
         promise = tr("One download, and it all works offline. Your pictures never leave this computer.")
         middle.setLayout(
             column(
-                self._logo,
-                label(tr("Ask about any picture"), "title", centred=True),
+                row(None, logo(44), label(tr("Ask about any picture"), "title", wrap=False), None, spacing=14),
                 label(promise, "quiet", centred=True),
                 card,
+                self.extras,
                 row(None, self.button, None),
                 row(None, self.models_button, self.import_button, None),
                 self._bar,
                 self.status,
                 self.fault,
-                spacing=14,
+                spacing=12,
             )
         )
         self.setLayout(column(None, row(None, middle, None, margin=12, stretch=[1, 1000]), None))
         self.setAccessibleName(tr("Welcome"))
         self.setAccessibleDescription(tr("F1 lists the keyboard shortcuts."))
         self.offer(place)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._logo.setVisible(self.window().height() > _LINES_WITH_LOGO * self.fontMetrics().height())
-        super().resizeEvent(event)
 
     def offer(self, place: ModelLocation) -> None:
         self._place, self._running = place, False

@@ -17,7 +17,7 @@ from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.graphs import discard
 from desktop_vlm.errors import Error
 from desktop_vlm.files import locked_if_free, storing
-from desktop_vlm.history import conversations
+from desktop_vlm.history import conversations, index_files
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.inventory import title_of
@@ -123,7 +123,7 @@ class StoragePage(QWidget):
         return {
             "models": _Kind(
                 tr("Models"),
-                tr("Downloaded or imported. The one in use stays, and so do text readers."),
+                tr("Downloaded or imported. The one in use stays, and so do the specialists that help it."),
                 tr("Remove…"),
                 tr("Remove the models that are not in use"),
                 lambda: bytes_in([paths.models()]),
@@ -144,6 +144,14 @@ class StoragePage(QWidget):
                 tr("Clear the picture features"),
                 lambda: bytes_in([paths.features()]),
                 partial(self._clear, "features", clear_features),
+            ),
+            "index": _Kind(
+                tr("Search index"),
+                tr("What lets your folders be searched and ranked. It is made again when needed."),
+                tr("Clear"),
+                tr("Clear the search index"),
+                index_files.bytes_used,
+                partial(self._clear, "index", index_files.erase),
             ),
             "history": _Kind(
                 tr("Conversation history"),
@@ -174,7 +182,9 @@ class StoragePage(QWidget):
     def _on_listed(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, LibraryState):
             statuses = library_state.model_statuses
-            self._downloaded = [each.place for each in statuses if each.held and not each.is_installed_reader]
+            self._downloaded = [
+                each.place for each in statuses if each.held and (each.task == "chat" or each.state != "installed")
+            ]
             self._where.setText(
                 tr("Models and caches are kept in {folder}", folder=whole_characters(library_state.folder))
             )
@@ -222,7 +232,10 @@ class StoragePage(QWidget):
             library.run(Progress("remove"), work, finished)
 
     def _delete_history(self) -> None:
-        text = tr("This cannot be undone. Your own picture files, saved prompts and folder jobs stay.")
+        text = tr(
+            "This cannot be undone, and clears the search index too. "
+            "Your own picture files, saved prompts and folder jobs stay."
+        )
         if dialogs.confirm(self, tr("Delete every conversation?"), text, tr("Delete")):
             self._host.history_controller.clear(partial(self._cleared_elsewhere, "history", None))
 

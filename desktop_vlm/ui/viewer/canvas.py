@@ -8,13 +8,15 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
 from desktop_vlm.pictures.originals import Area, Size
+from desktop_vlm.pipelines.boxes import ScoredBox
 from desktop_vlm.types import Box
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture, to_qt
-from desktop_vlm.ui.viewer.viewport import Viewport, edges, rect_of, rotating, within
+from desktop_vlm.ui.viewer.viewport import Outlines, Viewport, edges, rect_of, rotating, within
 
 # Light enough for black lettering, and apart also for the colour-blind. One label keeps one colour.
 _BOX_COLOURS = ("#ffd23f", "#56c8ff", "#ff8fc7", "#5fe0a8", "#ff9d5c", "#c3a8ff")
+_DASH = 10  # px, around a rough box
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,23 @@ class Canvas:
         self._task_queue.run(lambda: to_qt(original.cut(patch.area, patch.size)), done, lambda _: done(QImage()))
 
 
+def paint_outlines(painter: QPainter, page: QRectF, bounds: QRectF, outlines: Outlines) -> None:
+    if outlines.tint:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(page, outlines.tint)
+    paint_boxes(painter, QTransform(page.width(), 0, 0, page.height(), page.left(), page.top()), bounds, outlines.boxes)
+
+
 def paint_boxes(painter: QPainter, placing: QTransform, bounds: QRectF, boxes: Sequence[Box]) -> None:
     labels, metrics = list(dict.fromkeys(box.label for box in boxes)), painter.fontMetrics()
     colours = {label: QColor(_BOX_COLOURS[index % len(_BOX_COLOURS)]) for index, label in enumerate(labels)}
     marks = [(box.label, placing.mapRect(rect_of(box)), colours[box.label]) for box in boxes]
-    for _, frame, colour in marks:
+    for box, (_, frame, colour) in zip(boxes, marks, strict=True):
+        is_rough = isinstance(box, ScoredBox) and box.is_rough
         for pen in (QPen(QColor("black"), 4), QPen(colour, 2)):
+            if is_rough:
+                pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+                pen.setDashPattern([_DASH / pen.width()] * 2)
             painter.setPen(pen)
             painter.drawRect(frame)
     painter.setPen(QColor("black"))

@@ -69,6 +69,7 @@ class LoadedPicture:
     original: Original
     continues: bool = False  # it is a region of what is displayed, or that rotated, or the whole of it again
     placement: Placement | None = None  # unless it is just what was opened
+    path: Path | None = None  # of the file that was opened
 
     @property
     def stored(self) -> StoredPicture:
@@ -167,5 +168,5 @@ def _read(item: DroppedItem) -> LoadedPicture:
     except PasswordNeeded as error:
         assert isinstance(source, str | bytes)
         raise Locked(Unlocked(name, source, password)) from error
-    loaded = with_preview(picture)
+    loaded = replace(with_preview(picture), path=Path(source).absolute() if isinstance(source, str) else None)
     return loaded if picture.origin else replace(loaded, original=Photo(picture, source, decode_subprocess.read_whole))

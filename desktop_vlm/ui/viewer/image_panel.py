@@ -25,6 +25,7 @@ class ImagePanel(QFrame):
     open_requested = Signal()
     add_requested = Signal()
     capture_requested = Signal()
+    photo_requested = Signal()
     folder_requested = Signal()
     question_wanted = Signal()  # the keyboard should go to the question
     selection_changed = Signal()  # a pane's page, region or rotation has been changed
@@ -143,6 +144,7 @@ class ImagePanel(QFrame):
     def _drop_zone(self) -> QWidget:
         self.folder_button = button(tr("Caption a folder…"), self.folder_requested.emit)
         self.capture_button = button(tr("Capture the screen…"), self.capture_requested.emit)
+        self.photo_button = button(tr("Take a photo…"), self.photo_requested.emit)
         paste = native(QKeySequence(QKeySequence.StandardKey.Paste))
         opening = button(tr("Open a picture…"), self.open_requested.emit, "primary")
         layout = column(
@@ -150,7 +152,7 @@ class ImagePanel(QFrame):
             logo(72),
             label(tr("Drop a picture, a PDF or a folder here"), "heading", centred=True),
             label(tr("or paste a picture with {keys}", keys=paste), "quiet", centred=True),
-            row(None, column(opening, self.capture_button, self.folder_button), None),
+            row(None, column(opening, self.photo_button, self.capture_button, self.folder_button), None),
             None,
             margin=16,
             spacing=12,

@@ -23,7 +23,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes
+from desktop_vlm.ui.viewer.canvas import Canvas, paint_boxes, paint_outlines
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.marks import paint_marks
 from desktop_vlm.ui.viewer.selection_box import ARROWS, SHADE, SelectionBox
@@ -289,6 +289,8 @@ class ImageView(QLabel):
             self.selection_box.paint(painter, rect, bounds, is_committed=not self.is_selecting)
             paint_marks(painter, self.placing, self.state, self.text_selection)
             paint_boxes(painter, self.placing, bounds, self.state.boxes)
+            if self.state.outlines:
+                paint_outlines(painter, rect, bounds, self.state.outlines)
             if (self.hasFocus() and self._has_focus_ring) or self.text_selection.hasFocus():
                 painter.setPen(QPen(Colours.of(self.palette()).accent, 2))
                 painter.drawRect(bounds.adjusted(1, 1, -1, -1))

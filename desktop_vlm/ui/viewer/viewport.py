@@ -5,7 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
-from PySide6.QtGui import QPolygonF, QTransform
+from PySide6.QtGui import QImage, QPolygonF, QTransform
 
 from desktop_vlm.errors import Error
 from desktop_vlm.history.record import Placement
@@ -141,6 +141,13 @@ class Mark(NamedTuple):
     is_current: bool = True
 
 
+class Outlines(NamedTuple):
+    """Of what the person has named, in fractions of the page as it is rotated for show."""
+
+    boxes: tuple[Box, ...]
+    tint: QImage | None  # over its very pixels
+
+
 @dataclass(eq=False)
 class PaneState:
     """A picture or document that the user has opened, with its page in view, its region and what is marked on it.
@@ -155,6 +162,7 @@ class PaneState:
     area: QRectF | None = None  # the chosen region
     part: LoadedPicture | None = None  # that region, or the page as the user has rotated it, once it has been made
     boxes: tuple[Box, ...] = ()
+    outlines: Outlines | None = None
     evidence: tuple[Mark, ...] = ()
     sought: Mark | None = None  # to be scrolled to, once
     rotations: dict[int, int] = field(default_factory=dict)  # by page: the user's

@@ -108,6 +108,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="evidence"] {{ border: 0 solid {EVIDENCE}; border-left-width: 3px; padding: 1px 2px;
             margin: 3px 0 0 5px; }}
         QLabel[role="good"] {{ color: {colours.good.name()}; }}
+        QLabel[role="hint"], QLabel[role="goodHint"], QLabel[role="doubtHint"] {{ font-size: {points * 1.3:.0f}pt;
+            font-weight: 600; background: {wash}; border: 1px solid {edge}; border-radius: 8px; padding: 8px; }}
+        QLabel[role="goodHint"] {{ color: {colours.good.name()}; background: {colours.tint(colours.good).name()}; }}
+        QLabel[role="doubtHint"] {{ color: {colours.doubt.name()}; background: {colours.tint(colours.doubt).name()}; }}
         QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
         QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 8px; padding: 0 4px; }}
         QLabel[role="badge"] {{ background: {wash}; }}

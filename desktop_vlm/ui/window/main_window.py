@@ -16,6 +16,7 @@ from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
 from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.accessibility.controller import AccessibilityController
+from desktop_vlm.ui.camera.controller import CameraController
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.folders.folder_controller import FolderController
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
@@ -24,6 +25,7 @@ from desktop_vlm.ui.models.model_actions import ModelActions
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.models.models_page import ModelsPage
+from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.models.welcome_page import WelcomePage
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
@@ -98,16 +100,18 @@ class Window(QMainWindow):
         self.preferences.watch("theme", apply_theme)
         self.menus = Menus(self.menuBar())
         self.model_controller = ModelController(place, self.preferences, self)
+        self.library = ModelLibrary(self)
+        self.model_actions = ModelActions(self.library, self.model_controller, self)
+        self.offers = SpecialistOffers(self.library, self.preferences, self.model_actions.get_specialists)
         self.welcome = WelcomePage(place)
-        self.workspace = Workspace(self.model_controller, self.preferences, self.menus)
+        self.workspace = Workspace(self.model_controller, self.preferences, self.menus, self.offers)
         self.image_panel, self.chat_panel = self.workspace.image_panel, self.workspace.chat_panel
         self.history_controller = self.workspace.history_controller
         self.opener = Opener(self, self.menus, self.image_panel)
         self.status = StatusBar(self.model_controller, self.show_models, self._return_to_job)
-        self.library, self.folders = ModelLibrary(self), FolderController(self.model_controller)
+        self.folders = FolderController(self.model_controller)
         IdleUnloader(self.model_controller, self.folders.runner)
         self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
-        self.model_actions = ModelActions(self.library, self.model_controller, self)
         self.models = ModelsPage(self.library, self.model_controller)
         self._banner, self.job = Banner(), JobStrip(self.library.cancel)
         self.banner_text, self.offer_button = self._banner.text, self._banner.action_button
@@ -121,6 +125,7 @@ class Window(QMainWindow):
             self.library,
             self.folders.runner,
         )
+        self.camera = CameraController(self, self.menus, self.preferences, self.accessibility.answer_reader)
         self._screens = PageStack(self.welcome, self.workspace, self.models, self.folders)
         self.setCentralWidget(container(column(self._banner, self.job, self._screens, spacing=0, stretch=(0, 0, 1))))
         self.setStatusBar(self.status)
@@ -168,6 +173,7 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.folders.shut_down()
+        self.camera.close()
         self.accessibility.close()
         self.opener.close()
         self.model_controller.close()
@@ -198,6 +204,7 @@ class Window(QMainWindow):
             self.workspace,
             self.accessibility,
             self.opener,
+            self.camera,
             self.folders,
         ):
             part.failed.connect(self._show_error)
@@ -214,6 +221,9 @@ class Window(QMainWindow):
         self.model_controller.loaded.connect(self._show_loaded)
         self.model_controller.missing.connect(self._show_missing)
         self.workspace.message_posted.connect(self._banner.say)
+        self.offers.offered.connect(self._banner.offer)
+        self.image_panel.photo_requested.connect(self.camera.open)
+        self.camera.taken.connect(lambda photo: self.open_pictures([photo]))
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
         self.opener.settled.connect(self._settled)
@@ -222,6 +232,7 @@ class Window(QMainWindow):
         self.workspace.text_tools.script_requested.connect(self._choose_script)
         self.workspace.text_tools.reader_missed.connect(self._offer_reader)
         self.workspace.chat_controller.answered.connect(self._offer_reader_for)
+        self.workspace.chat_controller.answered.connect(self._offer_specialist_for)
         self.opener.folders_arrived.connect(self.show_folders)
         self.opener.model_arrived.connect(self.model_actions.import_file)
         self.image_panel.folder_requested.connect(self._choose_folder)
@@ -253,6 +264,7 @@ class Window(QMainWindow):
 
     def _show_loaded(self) -> None:
         self.library.look()
+        self.model_actions.get_specialists(*self.welcome.extras.take_chosen())
         if self._screens.current is self.welcome:
             self._leave_models()
 
@@ -338,6 +350,12 @@ class Window(QMainWindow):
             and not all(shown[key].picture.text_layer for key in question.turn.about)
         ):
             self._offer_reader()
+
+    def _offer_specialist_for(self, question: OpenTurn) -> None:
+        """The banner holds one offer, so any other is left for a later answer."""
+        for name, reason in question.missed.items():
+            if self.offers.offer(name, reason):
+                return
 
     def _choose_script(self) -> None:
         dialog = SettingsDialog(self, self)

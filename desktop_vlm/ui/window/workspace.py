@@ -20,14 +20,16 @@ from desktop_vlm.ui.chat.history_controller import HistoryController, LockedDocu
 from desktop_vlm.ui.chat.history_list import HistoryPanel, choose_export
 from desktop_vlm.ui.chat.turn_view import EVIDENCE_KEY
 from desktop_vlm.ui.models.model_controller import ModelController
+from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.viewer.findings import show_boxes, show_evidence
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.text.page_reader import PageReader
 from desktop_vlm.ui.viewer.text.text_tools import TextTools
+from desktop_vlm.ui.viewer.where_bar import WhereBar
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, label, order_tabs
+from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, order_tabs
 from desktop_vlm.ui.widgets.controls import MenuName, Menus
 from desktop_vlm.wording import whole_characters
 
@@ -36,7 +38,9 @@ class Workspace(QSplitter):
     message_posted = Signal(str)
     failed = Signal(object)  # Error
 
-    def __init__(self, model_controller: ModelController, preferences: Preferences, menus: Menus) -> None:
+    def __init__(
+        self, model_controller: ModelController, preferences: Preferences, menus: Menus, offers: SpecialistOffers
+    ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._preferences, self._menus = preferences, menus
         self._actions: list[tuple[QAction, Callable[[], object]]] = []  # each with when it can be used
@@ -48,7 +52,9 @@ class Workspace(QSplitter):
         self.page_reader = PageReader(self.image_panel, preferences, lambda: self.chat_controller.conversation)
         self._actions.append((menus.add("text", tr("&Find…"), "Ctrl+F", self._find), lambda: True))
         self.text_tools = TextTools(self.image_panel, self.page_reader, menus)
-        self.image_panel.put_above(self.text_tools, self.text_tools.controls())
+        self.where_bar = WhereBar(self.image_panel, offers, lambda: self.chat_controller.conversation)
+        tools = container(column(self.text_tools, self.where_bar, spacing=4))
+        self.image_panel.put_above(tools, [*self.text_tools.controls(), *self.where_bar.controls()])
         self.chat_panel = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
         self.history = HistoryPanel(self.history_controller, preferences)
         self._lay_out()
@@ -61,8 +67,10 @@ class Workspace(QSplitter):
         self.chat_controller.asked.connect(self._show_findings)
         self.chat_controller.answered.connect(self._show_findings)
         self.chat_panel.transcript.evidence_chosen.connect(self._show_evidence)
-        self.text_tools.message_posted.connect(self.message_posted)
-        self.text_tools.failed.connect(self.failed)
+        self.text_tools.where_requested.connect(self.where_bar.begin)
+        for part in (self.text_tools, self.where_bar):
+            part.message_posted.connect(self.message_posted)
+            part.failed.connect(self.failed)
         preferences.watch("shows_history", self._show_history)
         preferences.watch("is_private", self._show_private)
 
@@ -113,6 +121,7 @@ class Workspace(QSplitter):
             self.history_controller.export(conversation, file, partial(self.message_posted.emit, message))
 
     def shut(self) -> None:
+        self.where_bar.shut()
         self.page_reader.close()
         self.chat_controller.close()
         self.history_controller.close()
@@ -182,10 +191,13 @@ class Workspace(QSplitter):
         add("answer", tr("&Edit the last question"), "Ctrl+E", chat_panel.edit_last, can_edit)
         add("answer", tr("&Copy answer"), "Ctrl+Shift+C", chat_panel.copy_answer, has_question)
         for text, keys, by in (
-            (tr("Show &where the print says so"), EVIDENCE_KEY, 1),
+            (tr("Show &what the answer rests on"), EVIDENCE_KEY, 1),
             (tr("Show the pre&vious place"), f"Shift+{EVIDENCE_KEY}", -1),
         ):
             add("answer", text, keys, partial(chat_panel.step_evidence, by), has_question)
+        add("picture", tr("Show &me where…"), "Ctrl+Shift+W", self.where_bar.begin, always)
+        add("picture", tr("Save the mas&k…"), "Ctrl+Shift+M", self.where_bar.save_mask, always)
+        self._menus.separate("picture")
         add("history", tr("&New conversation"), "Ctrl+N", self.new_conversation, always)
         add("history", tr("&Export this conversation…"), "Ctrl+S", self.export, has_question)
         add("history", tr("&Delete this conversation…"), "Ctrl+Shift+D", self._delete, is_kept)

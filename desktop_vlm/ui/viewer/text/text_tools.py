@@ -21,6 +21,7 @@ from desktop_vlm.ui.widgets.controls import Menus
 
 class TextTools(QWidget):
     reading_aloud_requested = Signal()
+    where_requested = Signal()
     reader_requested = Signal()
     script_requested = Signal()
     stopped = Signal()  # by Esc; or what `with_text` waited for will not come
@@ -34,14 +35,16 @@ class TextTools(QWidget):
         self._image_panel, self.page_reader = image_panel, page_reader
         self._awaited: tuple[PaneState, Callable[[PaneState, PageText], None]] | None = None
         self.find_bar = FindBar(image_panel, page_reader)
-        self.find_button = button(tr("Find"), self.find_text, "quiet")
+        self.find_button = button(tr("Find text"), self.find_text, "quiet")
+        self.where_button = button(tr("Show me where"), self.where_requested.emit, "quiet")
         self.aloud_button = button(tr("Read aloud"), self.reading_aloud_requested.emit, "quiet")
         self.table_button = button(tr("Copy table"), self._copy_table, "quiet")
         self.reader_button = button(tr("Get the text reader"), self.reader_requested.emit, "quiet")
         self.reader_button.setAccessibleDescription(str(NoReader()))
         self.script_button = button(tr("Choose a script…"), self.script_requested.emit, "quiet")
         self.status, self.notices = label("", "quiet", wrap=False), label("", "doubt")
-        self._buttons = (self.find_button, self.aloud_button, self.table_button, self.reader_button, self.script_button)
+        self._buttons = [self.where_button, self.find_button, self.aloud_button]
+        self._buttons += [self.table_button, self.reader_button, self.script_button]
         self.setLayout(
             column(container(FlowLayout(*self._buttons, None, self.status)), self.notices, self.find_bar, spacing=4)
         )

@@ -1,0 +1,1 @@
+"""Taking a photo with the computer's camera."""
