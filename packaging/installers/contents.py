@@ -23,9 +23,11 @@ _UNUSED_MODULES = (
 # Qt offers each of these under the LGPL. Others, such as Charts and the virtual keyboard, are GPL only.
 _QT_MODULES = {"Core", "Gui", "Widgets", "DBus", "Network", "Svg", "TextToSpeech", "PrintSupport", "Xml"}
 _QT_HELPERS = {"Svg", "DBus", "Multimedia", "Concurrent", "XcbQpa", "WaylandClient"}  # for those, and the plug-ins
+_QT_HELPERS |= {"Quick", "Qml", "QmlMeta", "QmlModels", "QmlWorkerScript", "OpenGL"}  # the camera's plug-in links these
 _QT_PLUGINS = {
     "iconengines": {"qsvgicon"},
     "imageformats": {"qsvg", "qjpeg", "qtiff"},  # Pillow reads files. Qt reads the clipboard, and has PNG built in
+    "multimedia": {"ffmpegmediaplugin"},  # for the camera: Qt's default everywhere, and its only one on Linux
     "platforminputcontexts": {"composeplatforminputcontextplugin", "ibusplatforminputcontextplugin"},
     "platforms": {"qwindows", "qcocoa", "qxcb", "qwayland", "qoffscreen"},
     "platformthemes": {"qxdgdesktopportal", "qgtk3"},
@@ -42,8 +44,7 @@ _UNUSED_FILES = re.compile(
     openvino_(auto|auto_batch|hetero)_plugin | openvino_(?!ir_|onnx_)\w+_frontend | openvino_c\. | tbbmalloc_proxy
     | ^openvino/libs/.*\.(lib|pc)$
     | ^onnxruntime/capi/(lib)?onnxruntime\.     # the C interface: the Python module holds the runtime too
-    | (^|/)(opengl32sw\.dll | (lib)?(avcodec|avformat|avutil|swscale|swresample)[-.])
-    | FFmpegStub
+    | (^|/)opengl32sw\.dll
     | ^PySide6/(Qt/)?translations/(?!qtbase_)
     | (^|/)(api-ms-win-[\w-]+|ucrtbase)\.dll$   # part of Windows 10
     """,

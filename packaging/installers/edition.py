@@ -62,7 +62,7 @@ def _copy_bundle(model: str, models: Path) -> None:
     from desktop_vlm.models.bundle import MANIFEST, Manifest
 
     entry = find_entry(model)
-    if entry is None or entry.licence != "Apache 2.0":
+    if entry is None or entry.licence != "Apache 2.0" or entry.licence_note:
         raise BuildError(f"An installer carries only a catalogue model under Apache 2.0, and not {model}.")
     bundle = store.get(entry.name, Cancel(), Terminal().progress, verify=True)
     manifest, folder = Manifest.read(bundle.folder), models / bundle.key

@@ -22,6 +22,7 @@ _STRONG_COPYLEFT = re.compile(r"(?<!L)GPL|(?<!Lesser )(?<!Library )General Publi
 _PYTHONS_LIBRARIES = re.compile(
     r"(lib)?(python|ssl|crypto|ffi|sqlite|expat|lzma|mpdec|zstd|zlib|z\.|vcruntime|msvcp|vcomp)", re.IGNORECASE
 )
+_FFMPEG = re.compile(r"(lib)?(avcodec|avformat|avutil|swscale|swresample)[-.]")
 _QT = ("LGPL-3.0-only", "https://download.qt.io/official_releases/QtForPython/")
 # Where a wheel's own account will not do: its terms, and its source.
 _AMENDED = {
@@ -31,7 +32,8 @@ _AMENDED = {
     "resvg-py": ("MIT", "https://github.com/baseplate-admin/resvg-py"),
     "pyinstaller": ("its launcher, which may be part of any program", "https://github.com/pyinstaller/pyinstaller"),
     "tokenizers": ("Apache-2.0", "https://github.com/huggingface/tokenizers"),
-    **dict.fromkeys(("pyside6-essentials", "pyside6-addons", "shiboken6"), _QT),
+    **dict.fromkeys(("pyside6-essentials", "shiboken6"), _QT),
+    "pyside6-addons": (f"{_QT[0]}; FFmpeg: LGPL-2.1-or-later", _QT[1]),
 }
 _STANDARD = {
     "Apache-2.0": "Apache 2.0",
@@ -44,14 +46,15 @@ _STANDARD = {
 _PREFACE = """\
 Desktop VLM is free software under the MIT licence. It includes the work of others, listed here with their terms.
 
-Qt, PySide, libheif, libde265, LibRaw and libquadmath are used under the GNU Lesser General Public License. Each is an
-unchanged, separate file in the program's `_internal` folder (on macOS, Contents/Frameworks), which you may replace
-with your own build; you may reverse-engineer the program to debug such a change. Their sources, and the notices of
-what Qt itself includes:
+Qt, PySide, FFmpeg, libheif, libde265, LibRaw and libquadmath are used under the GNU Lesser General Public License.
+Each is an unchanged, separate file in the program's `_internal` folder (on macOS, Contents/Frameworks), which you may
+replace with your own build; you may reverse-engineer the program to debug such a change. Their sources, and the
+notices of what Qt itself includes:
 
     https://download.qt.io/official_releases/qt/      https://doc.qt.io/qt-6/licenses-used-in-qt.html
     https://github.com/strukturag/libheif             https://github.com/strukturag/libde265
     https://www.libraw.org/download                   https://gcc.gnu.org/releases.html
+    https://ffmpeg.org/releases/
 
 PDFium draws text with FreeType, under the FreeType License: portions of this software are copyright © The FreeType
 Project (https://freetype.org). It is also based in part on the work of the Independent JPEG Group.
@@ -74,6 +77,8 @@ def components(sources: Iterable[Path], distributions: dict[str, metadata.Distri
     """The owners of these files, which are those that the program is made from."""
     unclaimed = {_key(source) for source in sources}
     found = [_python()]
+    for library in (Path(path) for path in unclaimed if _FFMPEG.match(Path(path).name)):
+        _require_lgpl_ffmpeg(library)
     for name, wheel in {**distributions, "pyinstaller": metadata.distribution("pyinstaller")}.items():
         if owned := unclaimed & {_key(str(wheel.locate_file(file))) for file in wheel.files or ()}:
             unclaimed -= owned
@@ -123,6 +128,12 @@ def _wheel(name: str, wheel: metadata.Distribution) -> Component:
     texts = [_read(path) for path in paths if not _NOT_A_TEXT.search(path.name)]
     texts += [_crates(name, Path(str(file.locate()))) for file in files if file.match("sboms/*.cyclonedx.json")]
     return Component(name, wheel.version, terms, source, tuple(dict.fromkeys(texts)))
+
+
+def _require_lgpl_ffmpeg(library: Path) -> None:
+    """FFmpeg's terms depend on how it was built, which its wheel does not say, and each of its libraries does."""
+    if b" license: LGPL" not in library.read_bytes():
+        raise BuildError(f"Nothing under the GPL may be shipped: {library.name} does not say that it is LGPL.")
 
 
 def _crates(name: str, bill: Path) -> str:

@@ -25,6 +25,7 @@ _DETAILS = {
     ],
     "LSApplicationCategoryType": "public.app-category.graphics-design",
     "LSMinimumSystemVersion": "14.0",
+    "NSCameraUsageDescription": "To take a photo that you want to ask about. It never leaves this computer.",
     "NSHumanReadableCopyright": f"{AUTHORS}. MIT licence.",
 }
 

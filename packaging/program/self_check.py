@@ -29,7 +29,7 @@ def main() -> int:
     print(f"{TITLE} {VERSION}, with Python {sys.version_info.major}.{sys.version_info.minor}")
     failed = False
     runtimes: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino]
-    for check in (*runtimes, modules, qt, pictures, pdf, codes, certificates, history, licences):
+    for check in (*runtimes, modules, qt, camera, pictures, pdf, codes, certificates, history, licences):
         try:
             outcome = check()
         except Exception as error:
@@ -102,6 +102,15 @@ def qt() -> str:
         _require(any(plug_ins.glob(f"*/*{name}.*")), f"the plug-in {name}")
     _require(any(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)).glob("qtbase_*")), "translations")
     return f"{qVersion()}, with {', '.join(_QT_MODULES)}"
+
+
+def camera() -> str:
+    """Loads the plug-in with all that it links to, and switches no camera on."""
+    from PySide6.QtCore import QLibraryInfo, QPluginLoader
+
+    loader = QPluginLoader(f"{QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath)}/multimedia/ffmpegmediaplugin")
+    _require(loader.load(), f"the plug-in for FFmpeg: {loader.errorString()}")
+    return "through FFmpeg"
 
 
 def pictures() -> str:

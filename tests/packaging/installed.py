@@ -269,10 +269,11 @@ class InstalledProgramTests:
         for part in ("Python", "numpy", "onnxruntime", "openvino", "pi-heif", "pyside6-essentials", "tokenizers"):
             assert f"\n  {part}" in notice
         assert all(part in notice for part in ("\n  pypdfium2", "\n  zxing-cpp", "\n  pyyaml", "FreeType Project"))
+        assert "FFmpeg: LGPL" in notice
         assert "GNU LESSER GENERAL PUBLIC LICENSE\nVersion 3" in notice.replace("\n\n", "\n")
         names = " ".join(path.name for path in (app.program / "_internal").rglob("*")).lower()
-        assert [part for part in ("qt6core", "libheif", "libde265", "raw_r") if part not in names] == []
+        assert [part for part in ("qt6core", "libheif", "libde265", "raw_r", "avcodec") if part not in names] == []
         assert (app.program / "_internal" / "PySide6" / "__init__.py").is_file()
-        unwanted = ["readline", "gdbm", "virtualkeyboard", "qt6quick", "qt6qml", "qt6pdf", "avcodec", "pytest"]
+        unwanted = ["readline", "gdbm", "virtualkeyboard", "qt6quick3d", "qt6quickcontrols", "qt6pdf", "pytest"]
         unwanted += ["telemetry."]
         assert [part for part in unwanted if part in names] == []

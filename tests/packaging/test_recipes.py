@@ -51,6 +51,11 @@ def test_a_gpl_wheel_stops_the_build(tmp_path):
         licences.components([write(tmp_path / "a.py", "")], {"a": metadata.Distribution.at(tmp_path / "a.dist-info")})
 
 
+def test_a_gpl_build_of_ffmpeg_stops_the_build(tmp_path):
+    with pytest.raises(BuildError, match=r"avcodec-63\.dll does not say"):
+        licences.components([write(tmp_path / "avcodec-63.dll", "libavcodec license: GPL version 2 or later")], {})
+
+
 def test_a_qt_module_that_is_not_known_to_be_lgpl_stops_the_build():
     with pytest.raises(BuildError, match="Charts"):
         contents.qt_libraries(["PySide6/QtCore.pyd", "PySide6/QtCharts.pyd"])
@@ -63,7 +68,10 @@ def test_a_qt_module_that_is_not_known_to_be_lgpl_stops_the_build():
         ("PySide6/Qt/lib/QtVirtualKeyboard.framework/Versions/A/QtVirtualKeyboard", False),
         ("PySide6/Qt/plugins/platforms/libqcocoa.dylib", True),
         ("PySide6/plugins/platforminputcontexts/qtvirtualkeyboardplugin.dll", False),
-        ("PySide6/Qt6Quick.dll", False),
+        ("PySide6/Qt6Quick3D.dll", False),
+        ("PySide6/plugins/multimedia/ffmpegmediaplugin.dll", True),
+        ("PySide6/avcodec-63.dll", True),
+        ("PySide6/Qt/lib/libavutil.61.dylib", True),
         ("onnxruntime/capi/DirectML.dll", True),
         ("openvino/libs/libopenvino_arm_cpu_plugin.so", True),
         ("openvino/libs/openvino_intel_npu_compiler.dll", True),
@@ -74,9 +82,10 @@ def test_the_other_systems_files_are_pruned_by_the_same_rules(name, is_used):
     assert contents.is_used(name, contents.qt_libraries(["PySide6/QtXml.abi3.so"])) == is_used
 
 
-def test_a_model_that_may_not_be_passed_on_is_refused(tmp_path):
+@pytest.mark.parametrize("model", ["owner/name", "clipseg"])
+def test_a_model_that_may_not_be_passed_on_is_refused(tmp_path, model):
     with pytest.raises(BuildError, match=r"under Apache 2\.0"):
-        Build(tmp_path, tmp_path, "owner/name").copy_model(tmp_path)
+        Build(tmp_path, tmp_path, model).copy_model(tmp_path)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Apple's tools")
@@ -97,6 +106,10 @@ def test_the_disk_image_is_laid_out_before_it_is_signed(tmp_path, monkeypatch):
     details = plistlib.loads((image / "Desktop VLM.app/Contents/Info.plist").read_bytes())
     assert details["CFBundleExecutable"] == "desktop-vlm"
     assert "com.adobe.pdf" in details["CFBundleDocumentTypes"][0]["LSItemContentTypes"]
+    assert details["NSCameraUsageDescription"]  # without these two, macOS ends the program when it asks for the camera
+    assert plistlib.loads((ROOT / "packaging/macos/entitlements.plist").read_bytes())[
+        "com.apple.security.device.camera"
+    ]
     assert (image / "Applications").readlink() == Path("/Applications")
 
 
