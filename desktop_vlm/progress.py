@@ -29,6 +29,7 @@ Stage = Literal[
     "job",
     "index",
     "compare",
+    "keywords",
 ]
 
 _LABELS: dict[Stage, str] = {
@@ -51,6 +52,7 @@ _LABELS: dict[Stage, str] = {
     "remove": for_later("Removing the model"),
     "upload": for_later("Uploading"),
     "job": "",
+    "keywords": for_later("Learning your keywords"),
     "index": "",
     "compare": for_later("Comparing pictures"),
 }

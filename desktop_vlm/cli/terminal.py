@@ -17,7 +17,10 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.wording import shown
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOGGED_STAGES = ("wait", "download", "retry", "build", "check", "export", "import", "move", "upload", "job", "index")
+_LOGGED_STAGES = (
+    *("wait", "download", "retry", "build", "check", "export", "import", "move", "upload"),
+    *("job", "index", "compare", "keywords"),
+)
 _LOG_EVERY_S = 5
 
 
