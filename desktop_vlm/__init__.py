@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from desktop_vlm.api.model import Model, load
     from desktop_vlm.api.read import read
     from desktop_vlm.documents.loader import open_document, open_image
+    from desktop_vlm.folders.index.calls import duplicates, find
     from desktop_vlm.page import Page
     from desktop_vlm.types import Answer, Message
 
@@ -28,6 +29,8 @@ __all__ = [
     "Model",
     "Page",
     "Progress",
+    "duplicates",
+    "find",
     "load",
     "locate",
     "open_document",
@@ -43,6 +46,8 @@ _HOMES = {
     "Message": "types",
     "Model": "api.model",
     "Page": "page",
+    "duplicates": "folders.index.calls",
+    "find": "folders.index.calls",
     "load": "api.model",
     "locate": "api.locate",
     "open_document": "documents.loader",

@@ -10,7 +10,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import NoReturn, get_args
 
-from desktop_vlm.cli import answers, devices, jobs, locate, models, read
+from desktop_vlm.cli import answers, devices, duplicates, find, jobs, locate, models, read
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
@@ -67,6 +67,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         "caption": _caption,
         "read": read.add_arguments,
         "locate": locate.add_arguments,
+        "find": find.add_arguments,
+        "duplicates": duplicates.add_arguments,
         "models": models.add_arguments,
         "devices": _devices,
         **jobs.COMMANDS,
@@ -97,7 +99,9 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "  ask IMAGE QUESTION...   answer questions about a picture\n"
         "  caption PATH...         caption pictures, or folders of them\n"
         "  read PATH...            read the print of pictures and documents\n"
-        "  locate IMAGE WORDS      find things in pictures\n"
+        "  locate IMAGE WORDS      show where things are in pictures\n"
+        "  find WORDS PATH...      search pictures by meaning\n"
+        "  duplicates PATH...      group copies and bursts\n"
         f"{jobs.HELP}"
         "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
@@ -140,7 +144,7 @@ def _answer_options(parser: argparse.ArgumentParser) -> None:
     add("--detail", default="auto", choices=get_args(Detail), help="low is one tile; high is the publisher's way")
     add("--pages", metavar="1-3,7", help="of a PDF or a TIFF (default: all)")
     add("--script", default="auto", metavar="NAME", help="of the print, such as cyrillic (default: all installed)")
-    add("--unchecked", action="store_true", help="the language model alone: do not check answers against the print")
+    add("--unchecked", action="store_true", help="the language model alone: no specialist checks its answers")
     add("--max-tokens", type=int, metavar="N", help=f"the longest answer (default: {Sampling.max_tokens})")
     add("--temperature", type=float, default=Sampling.temperature, metavar="T", help="0, the default, is greedy")
     add("--top-p", type=float, default=Sampling.top_p, metavar="P", help="sample from this much probability")

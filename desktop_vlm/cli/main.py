@@ -10,6 +10,8 @@ from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.frozen import PDF_FLAG
 from desktop_vlm.worker.spawn import head_start
 
+_NEED_A_CHILD = ("ask", "caption", "find", "locate", "read")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -20,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     terminal = Terminal()
     try:
-        with head_start() if arguments and arguments[0] in ("ask", "caption", "locate", "read") else nullcontext():
+        with head_start() if arguments and arguments[0] in _NEED_A_CHILD else nullcontext():
             from desktop_vlm.cli.arguments import parse
 
             options = parse(arguments, terminal)
