@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from desktop_vlm.api.read import read
     from desktop_vlm.documents.loader import open_document, open_image
     from desktop_vlm.folders.index.calls import duplicates, find
+    from desktop_vlm.folders.shoot import rank
     from desktop_vlm.page import Page
     from desktop_vlm.types import Answer, Message
 
@@ -35,6 +36,7 @@ __all__ = [
     "locate",
     "open_document",
     "open_image",
+    "rank",
     "read",
 ]
 __version__ = VERSION
@@ -52,6 +54,7 @@ _HOMES = {
     "locate": "api.locate",
     "open_document": "documents.loader",
     "open_image": "documents.loader",
+    "rank": "folders.shoot",
     "read": "api.read",
 }
 

@@ -10,7 +10,7 @@ from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.frozen import PDF_FLAG
 from desktop_vlm.worker.spawn import head_start
 
-_NEED_A_CHILD = ("ask", "caption", "find", "locate", "read")
+_NEED_A_CHILD = ("ask", "caption", "find", "locate", "rank", "read")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
