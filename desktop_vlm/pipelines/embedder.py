@@ -58,7 +58,8 @@ class Embedder:
     @classmethod
     def installed(cls, device: str, cache: bool, report: Report) -> "Embedder | None":
         """Never downloads."""
-        return cls(specialist) if (specialist := Specialist.installed(EMBEDDER, device, cache, report)) else None
+        specialist = Specialist[EmbeddingQuery, Embeddings].installed(EMBEDDER, device, cache, report)
+        return cls(specialist) if specialist else None
 
     @property
     def key(self) -> str:

@@ -10,12 +10,12 @@ from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
 from desktop_vlm.progress import unreported
 from desktop_vlm.worker import specialists
-from tests.support.kept import KEPT_HOME, SPECIALISTS
+from tests.support.kept import KEPT_HOME, SPECIALISTS_HOME, link
 
 
 def _kept(name):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DESKTOP_VLM_HOME", str(KEPT_HOME / SPECIALISTS))
+        patch.setenv("DESKTOP_VLM_HOME", str(SPECIALISTS_HOME))
         return store.get(name, Cancel())
 
 
@@ -23,12 +23,9 @@ def _link(home, kept, name):
     """The model, its graphs and their lock. A test must not remove or damage a model that it has in this way."""
     for folder in ("models", "cache/graphs"):
         (kept / folder / name).mkdir(parents=True, exist_ok=True)
-        (home / folder).mkdir(parents=True, exist_ok=True)
-        if not (home / folder / name).exists():
-            (home / folder / name).symlink_to(kept / folder / name, target_is_directory=True)
-    (KEPT_HOME / "locks").mkdir(exist_ok=True)
-    if not (home / "locks").exists():
-        (home / "locks").symlink_to(KEPT_HOME / "locks", target_is_directory=True)
+        link(home / folder / name, kept / folder / name)
+    (KEPT_HOME / "locks").mkdir(parents=True, exist_ok=True)
+    link(home / "locks", KEPT_HOME / "locks")
 
 
 def installing(name, request):
@@ -36,7 +33,7 @@ def installing(name, request):
     home, monkeypatch = request.getfixturevalue("home"), request.getfixturevalue("monkeypatch")
     for fixture in {"reader", "real"}.intersection(request.fixturenames):
         _link(home, KEPT_HOME, request.getfixturevalue(fixture))
-    _link(home, KEPT_HOME / SPECIALISTS, name)
+    _link(home, SPECIALISTS_HOME, name)
     monkeypatch.setenv("DESKTOP_VLM_HOME", str(home))
     yield store.get(name, Cancel())
     specialists.PROCESS.close()

@@ -1,6 +1,8 @@
 """The specialists' child, the findings that are kept, and the line between specialists and chat models."""
 
 import os
+import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -70,6 +72,35 @@ def test_the_oldest_findings_go_when_there_are_too_many(monkeypatch):
         feature_files.write(file, b"[]")
         os.utime(file, (age, age))
     assert sorted(paths.features().iterdir()) == files[1:]
+
+
+def test_many_writes_seldom_list_the_folder_and_never_pass_its_limit(monkeypatch):
+    listings, scandir = [], os.scandir
+    monkeypatch.setattr(feature_files, "_MOST_FILES", 100)
+    monkeypatch.setattr(os, "scandir", lambda folder: listings.append(folder) or scandir(folder))
+    counts = []
+    for key in range(300):
+        feature_files.write(feature_files.path(paths.features(), str(key), "model"), b"[]")
+        with scandir(paths.features()) as entries:
+            counts.append(len(list(entries)))
+    assert min(counts[100:]) >= 90 and max(counts) == 100 and len(listings) <= 30
+
+
+def test_a_thread_that_asks_again_goes_behind_one_that_waits():
+    process, order = specialists.SpecialistProcess(), []
+
+    def ask(name):
+        with process._turn(Cancel()):
+            order.append(name)
+
+    waiting = threading.Thread(target=ask, args=["question"])
+    with process._turn(Cancel()):
+        waiting.start()
+        while not process._next_in_line.locked():
+            time.sleep(0.001)
+    ask("job")
+    waiting.join()
+    assert order == ["question", "job"]
 
 
 def test_the_child_is_reused_started_again_if_it_dies_and_dropped_when_idle(specialist, monkeypatch):

@@ -177,9 +177,9 @@ def open_specialist(unit: str, folder: Path, target: Target, is_parallel: bool, 
     if unit != "CPU":
         return ParallelProgram(_compile(model, unit, True, compiled), folder.name)
     # Inputs come in ever new shapes, and the kernels that it would keep for each add up to hundreds of megabytes.
-    streams = system.cores() if is_parallel else 1
+    streams, exact = system.cores() if is_parallel else 1, target.linear == "float"
     return ParallelProgram(
-        _compile(model, unit, True, None, NUM_STREAMS=streams, CPU_RUNTIME_CACHE_CAPACITY=0), folder.name
+        _compile(model, unit, exact, None, NUM_STREAMS=streams, CPU_RUNTIME_CACHE_CAPACITY=0), folder.name
     )
 
 
