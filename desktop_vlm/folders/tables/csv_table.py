@@ -29,6 +29,10 @@ _DECIMAL = re.compile(
 )
 
 
+class NoImageColumn(SidecarError):
+    """No row names the column of pictures."""
+
+
 @dataclass
 class _Record:
     cells: list[str]  # as written, with their quotes
@@ -56,7 +60,7 @@ class CsvTable:
         self._new_rows: list[int] = []
         self._is_unicode = is_unicode(text)
         cells = (_value(cell) for row in self._old_rows for cell in self._records[row].cells)
-        self._point = _decimal_mark(cells, self._separator)
+        self.decimal_mark = _decimal_mark(cells, self._separator)
         self._places: dict[str, list[int]] = {}
         for place, cell in enumerate(self._records[self._header].cells):
             self._places.setdefault(_column_key(_value(cell)), []).append(place)
@@ -117,7 +121,7 @@ class CsvTable:
             return _quoted(value)
         if value is None or isinstance(value, bool):
             return '"yes"' if value else '""' if value is None else '"no"'
-        figure = (f"{value:f}" if isinstance(value, Decimal) else str(value)).replace(".", self._point)
+        figure = (f"{value:f}" if isinstance(value, Decimal) else str(value)).replace(".", self.decimal_mark)
         return _quoted(figure) if self._separator in figure else figure
 
     def _may_sort(self, rows: range) -> bool:
@@ -194,7 +198,7 @@ def _find_header(text: str, columns: Sequence[str]) -> tuple[str, int]:
                 is_declared = text.startswith(f"sep={separator}")
                 found.append(((is_declared, len(names & wanted), -row, len(names)), separator, row))
     if not found:
-        raise SidecarError(not_text if "\0" in text else _not_a_table)
+        raise SidecarError(not_text) if "\0" in text else NoImageColumn(_not_a_table)
     return max(found, key=lambda each: each[0])[1:]
 
 

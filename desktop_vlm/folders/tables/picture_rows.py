@@ -20,7 +20,7 @@ class PictureRows:
         self._by_name: dict[str, list[int]] = {}  # those that lead to no file
         for number in table.rows():
             name = table.get(number, IMAGE)
-            path = next(filter(os.path.lexists, (folder / each for each in _spellings(name))), None)
+            path = next(filter(os.path.lexists, (folder / each for each in spellings(name))), None)
             if path := path or known_names.get(name):
                 self._by_file.setdefault(self._identities.of(path), []).append(number)
             else:
@@ -50,7 +50,7 @@ def _is_piped(row: Row) -> bool:
     return row.name == "-" or (os.path.exists(row.path) and row.path.is_fifo())  # noqa: PTH110  (never raises)
 
 
-def _spellings(name: str) -> Iterator[str]:
+def spellings(name: str) -> Iterator[str]:
     """As it stands; and then as it may have stood before a spreadsheet, a typist or another system had it."""
     for text in dict.fromkeys((name, name.removeprefix("'"), name.strip(), name.strip().replace("\\", "/"))):
         yield from dict.fromkeys((text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)))

@@ -1,0 +1,1 @@
+"""Scoring pictures: appeal, sharpness, exposure, subject, completeness and category; and advice at the camera."""
