@@ -27,6 +27,7 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field
+from desktop_vlm.pipelines.keywords.lists import read_list
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import shown, whole_characters
 
@@ -39,6 +40,9 @@ def run(options: Namespace, terminal: Terminal) -> int:
         options.style = options.style or styles
         if not (options.write or options.out is not None or options.json or "-" in options.paths):
             options.write = [format]
+    keywords = "" if options.keywords is None else read_list(Path(options.keywords))
+    if keywords:
+        options.style = [*options.style, "tags"]
     writing = _writing(options)
     with Database(warn=terminal.print_message) as database, ExitStack() as stack:
         request = JobRequest(
@@ -54,6 +58,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
             options.pages,
             options.script,
             not options.unchecked,
+            keywords,
         )
         model = cache(lambda: stack.enter_context(loaded(options, terminal)))
         reader = ReaderSettings(options.device, not options.no_cache, terminal.progress)

@@ -31,6 +31,8 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
         "training: --style short --write txt. Your own --style, and your own --write, --out or --json, go instead"
     )
     add("--preset", choices=("receipts", "photos", "training"), help=presets)
+    lists = "choose tags from your own list: one a line, with commas, as a|b|c, or as Lightroom exports it"
+    add("--keywords", metavar="FILE", help=f"{lists}. It implies --style tags")
     add("--trigger", default="", metavar="WORD", help="put this, and a comma, first in each caption")
     add("--prefix", default="", metavar="TEXT", help="put this before each caption")
     add("--suffix", default="", metavar="TEXT", help="put this after each caption")

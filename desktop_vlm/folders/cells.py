@@ -5,9 +5,11 @@ from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
-from desktop_vlm.folders.captions import compose, keywords
+from desktop_vlm.folders.captions import compose, keywords, split_keywords
 from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.history.job_results import Cell
+from desktop_vlm.models.catalogue import EMBEDDER
+from desktop_vlm.pipelines.keywords.vocabulary import NONE_FITS, vocabulary_of
 from desktop_vlm.types import Answer, Box, Evidence
 
 Typed = str | Decimal | bool | None
@@ -29,7 +31,14 @@ def cell_of(request: JobRequest, index: int, answer: Answer) -> Cell:
     details = {name: getattr(answer, name) for name in (*_DETAILS, "notices", "doubts")}
     details |= {"boxes": [*map(asdict, answer.boxes)], "evidence": [*map(asdict, answer.evidence)]}
     if answer.stop != "blank":
-        if is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):
+        if is_tags and (answer.model == EMBEDDER or request.keywords):
+            # The language model's words count only where the person's list has them.
+            words = split_keywords(text) if answer.model == EMBEDDER else keywords(text, answer.stop != "end")
+            found = vocabulary_of(request.keywords).among(words)
+            text, details["parents"] = ", ".join(each.name for each in found), {k.name: k.parents for k in found}
+            if not found:
+                return Cell("", answer.confidence, True, details=details | {"doubts": (NONE_FITS,)})
+        elif is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):
             return Cell(answer.text, answer.confidence, True, answer.stop, details=details | {"prose": True})
         if _is_dressed(request, index):
             text = compose(text, request.trigger, request.prefix, request.suffix, is_tags)

@@ -61,10 +61,10 @@ class OpenQuestions:
         is_batched = is_file and not is_lone and prefetcher.job.request.may_need_model
         self.batch_size = len(self.indexes) * is_batched
         self.reading: Reading | None = None
-        self.fault: DeviceError | None = None  # the text reader's
+        self.fault: DeviceError | None = None  # a specialist's
 
     def read(self) -> list[tuple[Messages, Options]]:
-        """Each question that the print does not answer stands alone."""
+        """Each question that no specialist answers stands alone."""
         request, conversations = self._prefetcher.job.request, list[tuple[Messages, Options]]()
         if self.fault or (self.reading and not self._for_model and self.is_current()):
             return []
@@ -74,7 +74,9 @@ class OpenQuestions:
             self.stamp, picture = self._prefetcher.picture(self._place, self.row)
             self.name = picture.name
             try:
-                if any(request.questions[index].is_of_print for index in self.indexes):
+                if any(
+                    request.questions[index].is_of_print or request.questions[index].is_tags for index in self.indexes
+                ):
                     self.reading = self._prefetcher.read_print(self.indexes, picture)
             except DeviceError as error:  # which would end the batch, and the job with it
                 self.fault = error

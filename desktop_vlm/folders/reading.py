@@ -1,4 +1,4 @@
-"""Answers that the print gives, with no language model: a file's text, and its fields."""
+"""Answers that specialists give, with no language model: a file's text, its fields and its keywords."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from desktop_vlm.api.read import PageReader
+from desktop_vlm.api.request import blank_colour_of
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.documents.loader import each_page
+from desktop_vlm.documents.loader import each_page, page_numbers
 from desktop_vlm.folders.cells import answer_of
-from desktop_vlm.folders.request import JobRequest, ReaderSettings
+from desktop_vlm.folders.request import JobRequest, Question, ReaderSettings
 from desktop_vlm.history.job_results import Cell
-from desktop_vlm.models.catalogue import reader_for
+from desktop_vlm.language import for_later, tr
+from desktop_vlm.models.catalogue import EMBEDDER, reader_for
 from desktop_vlm.page import Page
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.checking import UNREAD_SCRIPT
@@ -20,6 +22,7 @@ from desktop_vlm.pipelines.answers.sources import SourceReader
 from desktop_vlm.pipelines.answers.transcript import transcribe
 from desktop_vlm.pipelines.field_specs import Field, FieldValue
 from desktop_vlm.pipelines.fields import from_answer, from_print
+from desktop_vlm.pipelines.keywords.tagger import Tagger
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import unreported
 from desktop_vlm.types import Answer
@@ -41,10 +44,35 @@ class Reading:
 def read_print(
     request: JobRequest, indexes: Sequence[int], picture: Picture, settings: ReaderSettings, cancel: Cancel
 ) -> Reading:
-    """The text reader is loaded, and downloaded if need be, at the first page that cannot do without it."""
     if not request.is_checked:
         return Reading()
     questions = {index: request.questions[index] for index in indexes if request.questions[index].is_of_print}
+    reading = _read(request, questions, picture, settings, cancel) if questions else Reading()
+    for index in (index for index in indexes if request.questions[index].is_tags):
+        if tagger := Tagger.installed(*settings, request.keywords):
+            reading.answers[index] = _tagged(tagger, picture, cancel)
+    return reading
+
+
+def _tagged(tagger: Tagger, picture: Picture, cancel: Cancel) -> Answer:
+    start, notices = time.perf_counter() - picture.read_s, picture.notices
+    if not picture.document and (colour := blank_colour_of(picture)):
+        why = for_later("This picture is blank: it is plain {colour}, with nothing in it to describe.", colour=colour)
+        cell, doubts = Cell(why, stop="blank"), tuple[str, ...]()
+    else:
+        tags = tagger.tag(picture, cancel)
+        cell, doubts = Cell(tags.text, tags.confidence), tags.doubts
+    if len(page_numbers(picture)) > 1:
+        notices += (tr("The keywords are those of page {number} alone.", number=picture.page),)
+    device, seconds = tagger.embedder.specialist.device, time.perf_counter() - start
+    answer = replace(answer_of("", cell), model=EMBEDDER, device=device, first_token_s=seconds, notices=notices)
+    return _with_doubts(answer, doubts)
+
+
+def _read(
+    request: JobRequest, questions: dict[int, Question], picture: Picture, settings: ReaderSettings, cancel: Cancel
+) -> Reading:
+    """The text reader is loaded, and downloaded if need be, at the first page that cannot do without it."""
     fields = [question.field for question in questions.values() if question.field]
     start, reading = time.perf_counter() - picture.read_s, Reading()
     reader, texts = PageReader(request.script, *settings), list[Printed]()

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple, Self
 from desktop_vlm.api.request import clean_question
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.documents.page_ranges import parse_pages
-from desktop_vlm.errors import UsageError
+from desktop_vlm.errors import ModelError, StorageError, UsageError
 from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
-from desktop_vlm.models.catalogue import reader_for
+from desktop_vlm.models import store
+from desktop_vlm.models.catalogue import EMBEDDER, reader_for
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, check_fields
 from desktop_vlm.progress import Report, unreported
@@ -100,8 +102,8 @@ class JobRequest:
 
     @property
     def may_need_model(self) -> bool:
-        is_printed = all(each.style == "text" or each.field in RECEIPT_FIELDS for each in self.questions)
-        return not (is_printed and self.is_checked)
+        rest = [each for each in self.questions if each.style != "text" and each.field not in RECEIPT_FIELDS]
+        return not (self.is_checked and all(each.is_tags and _has_embedder() for each in rest))
 
     def to_json(self) -> str:
         stored = asdict(
@@ -119,11 +121,17 @@ class JobRequest:
 
 
 class ReaderSettings(NamedTuple):
-    """The text reader's, which make no difference to its words."""
+    """The specialists', which make no difference to their words."""
 
     device: str = "auto"
     cache: bool = True
     report: Report = unreported
+
+
+def _has_embedder() -> bool:
+    with suppress(ModelError, StorageError):  # stored by a newer app, or on a drive that is not there
+        return store.locate(EMBEDDER).is_installed
+    return False
 
 
 def _stored_question(stored: dict[str, Any]) -> Question:

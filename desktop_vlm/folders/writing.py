@@ -156,15 +156,20 @@ class JobWriter:
             return Change.of(row, path, "failed", str(fault)), None
 
 
-def _xmp_fields(questions: Sequence[Question], cells: Sequence[Cell | None]) -> tuple[str, str, tuple[str, ...]]:
-    """The description, the alt text and the keywords."""
+def _xmp_fields(
+    questions: Sequence[Question], cells: Sequence[Cell | None]
+) -> tuple[str, str, tuple[str, ...], tuple[tuple[str, ...], ...]]:
+    """The description, the alt text, the keywords, and the paths of those that came from a tree."""
     texts: dict[str, str] = {}
     keywords: list[str] = []
+    parents: dict[str, list[str]] = {}
     for index, (question, cell) in enumerate(zip(questions, cells, strict=True)):
         if not cell or cell.is_prose or cell.stop == "blank":
             continue
         if question.is_tags:
             keywords += split_keywords(cell.text)
+            parents |= cell.details.get("parents", {})
         elif question.style or not index:
             texts.setdefault("alt" if question.style == "alt" else "description", cell.text)
-    return texts.get("description", texts.get("alt", "")), texts.get("alt", ""), tuple(keywords)
+    paths = tuple((*parents[word], word) for word in keywords if parents.get(word))
+    return texts.get("description", texts.get("alt", "")), texts.get("alt", ""), tuple(keywords), paths

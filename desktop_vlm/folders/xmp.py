@@ -10,13 +10,15 @@ from desktop_vlm.folders.edits import Edit, Existing, SidecarError, combine, kep
 from desktop_vlm.folders.xmp_packet import is_blank, parse
 from desktop_vlm.folders.xmp_properties import DC, Property
 from desktop_vlm.language import tr
+from desktop_vlm.pipelines.keywords.vocabulary import folded
 
 DESCRIPTION = Property("dc", DC, "description", "Alt")
 ALT = Property("Iptc4xmpCore", "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/", "AltTextAccessibility", "Alt")
 KEYWORDS = Property("dc", DC, "subject", "Bag")
+_LIGHTROOM = Property("lr", "http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject", "Bag")  # which all read
 # Keyword trees, which photo managers read in preference to dc:subject, and what separates their levels.
 TREES = {
-    Property("lr", "http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject", "Bag"): "|",
+    _LIGHTROOM: "|",
     Property("digiKam", "http://www.digikam.org/ns/1.0/", "TagsList", "Seq"): "/",
     Property("MicrosoftPhoto", "http://ns.microsoft.com/photo/1.0/", "LastKeywordXMP", "Bag"): "/",
     Property("MicrosoftPhoto", "http://ns.microsoft.com/photo/1.0", "LastKeywordXMP", "Bag"): "/",
@@ -33,6 +35,7 @@ class Fields:
     description: str = ""
     alt: str = ""
     keywords: tuple[str, ...] = ()
+    paths: tuple[tuple[str, ...], ...] = ()  # when writing: from the root to each keyword that has parents
 
     def __str__(self) -> str:
         labels = (tr("Description"), tr("Alt text"), tr("Keywords"))
@@ -69,6 +72,7 @@ def edit(
     `inside` is the picture's own packet, which a sidecar hides. A new sidecar starts from it, and in an old one it
     stands in for the fields that are missing.
     """
+    paths = {folded(plain(path[-1])): tuple(map(plain, path[:-1])) for path in new.paths}
     new = Fields(plain(new.description), plain(new.alt), merge_keywords(map(plain, new.keywords)))
     try:
         packet = parse(inside if is_blank(old) else old)
@@ -89,7 +93,10 @@ def edit(
             for word in after.keywords[len(before.keywords) :]:
                 properties.add_item(rdf, KEYWORDS, word)
         # In the owner's spelling, where they have the keyword already.
-        has_grown = _add_to_trees(rdf, [word for word in after.keywords if _is_among(word, new.keywords)])
+        ours = [(*paths.get(folded(word), ()), word) for word in after.keywords if _is_among(word, new.keywords)]
+        has_grown = _add_to_trees(rdf, ours)
+        if paths and after.keywords != before.keywords and not properties.values(rdf, _LIGHTROOM):
+            _begin_tree(rdf, [*ours, *((word,) for word in after.keywords if not _is_among(word, new.keywords))])
         if has_grown or after != before:
             return Edit(packet.serialise(), None, str(before), str(after))
     except SidecarError as error:
@@ -117,19 +124,39 @@ def _carry_over_keywords(source: Element, target: Element) -> None:
         _carry_over(source, target, prop)
 
 
-def _add_to_trees(rdf: Element, keywords: list[str]) -> bool:
+def _add_to_trees(rdf: Element, paths: list[tuple[str, ...]]) -> bool:
     """Whether any tree changed. An empty one stays so, as our keywords alone in it would hide the flat ones."""
-    has_grown = False
-    for tree, separator in TREES.items() if keywords else ():
-        paths = properties.values(rdf, tree)
-        nodes = merge_keywords(
-            node.strip().translate(_LOOK_ALIKES) for path in paths for node in (path, *path.split(separator))
-        )
-        added = merge_keywords(nodes, (word.translate(_LOOK_ALIKES) for word in keywords))[len(nodes) :]
-        for word in added if paths else ():
-            properties.add_item(rdf, tree, word)
-            has_grown = True
-    return has_grown
+    return any([_add_to_tree(rdf, tree, paths) for tree in TREES if paths and properties.values(rdf, tree)])  # noqa: C419
+
+
+def _begin_tree(rdf: Element, paths: list[tuple[str, ...]]) -> None:
+    """With all that the file's other trees hold, which it would hide."""
+    others = (path for tree in TREES for path in _paths(rdf, tree))
+    for entry in merge_keywords("|".join(node.translate(_LOOK_ALIKES) for node in path) for path in others):
+        properties.add_item(rdf, _LIGHTROOM, entry)
+    _add_to_tree(rdf, _LIGHTROOM, paths)
+
+
+def _add_to_tree(rdf: Element, tree: Property, paths: list[tuple[str, ...]]) -> bool:
+    """A keyword that the owner has, wherever that is, stays there alone. Their branches keep their spelling."""
+    old = _paths(rdf, tree)
+    nodes = {_key(node) for path in old for node in (TREES[tree].join(path), *path)}
+    branches = {tuple(map(_key, path[:end])): path[:end] for path in old for end in range(1, len(path) + 1)}
+    new = [path for path in paths if _key(path[-1]) not in nodes]
+    for path in new:
+        starts = (branches.get(tuple(map(_key, path[:end]))) for end in range(len(path), 0, -1))
+        start = next(filter(None, starts), ())
+        rest = (node.translate(_LOOK_ALIKES) for node in path[len(start) :])
+        properties.add_item(rdf, tree, TREES[tree].join([*start, *rest]))
+    return bool(new)
+
+
+def _paths(rdf: Element, tree: Property) -> list[tuple[str, ...]]:
+    return [tuple(map(str.strip, entry.split(TREES[tree]))) for entry in properties.values(rdf, tree)]
+
+
+def _key(node: str) -> str:
+    return folded(node.translate(_LOOK_ALIKES))
 
 
 def _is_among(word: str, keywords: tuple[str, ...]) -> bool:

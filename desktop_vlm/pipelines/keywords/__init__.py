@@ -1,0 +1,1 @@
+"""Keywords for a picture, from a vocabulary: ours, or a list of the person's own."""
