@@ -9,18 +9,22 @@ from PIL import Image
 from desktop_vlm.families.family import Part, Predictor, Run
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
+from desktop_vlm.graph.byte_convolutions import FeatureMap, calibration_picture
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Weights
 from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.detr import DetrNetwork
 from desktop_vlm.types import Box, Finding
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_LEAST_CONFIDENCE = 0.3  # of a finding that is kept; a pipeline applies its own, higher threshold
+_SCALE = 0.84  # of the publisher's size, so 672 pixels for 800: a third less work, and as accurate
+_LEAST_CONFIDENCE = 0.1  # of a finding that is kept; a pipeline applies its own, higher threshold
 # COCO numbers 91 classes and labels only 80. config.json names the others too, though the model can never find them.
 _COCO_CLASSES, _UNLABELLED = 91, {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
 
 
-class Detr(Predictor):
+class Detr(Predictor[Image.Image, tuple[Finding, ...]]):
+    is_quantised = True
+
     def __init__(self, folder: Path) -> None:
         config, processor = Config.read(folder / "config.json"), preprocessing(folder)
         self._network = DetrNetwork.from_config(config)
@@ -31,7 +35,8 @@ class Detr(Predictor):
         self.labels = tuple(self._names.values())
         processor.require("do_resize", True)
         size = processor / "size"
-        self._shortest, self._longest = size.count("shortest_edge", 800), size.count("longest_edge", 1333)
+        self._shortest = round(_SCALE * size.count("shortest_edge", 800))
+        self._longest = round(_SCALE * size.count("longest_edge", 1333))
         self._processor = ImageProcessor.from_config(
             processor, Image.Resampling.BILINEAR, _IMAGENET_MEAN, _IMAGENET_SPREAD
         )
@@ -39,7 +44,10 @@ class Detr(Predictor):
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:
         pixels = replace(graph.input("pixel_values", [1, 3, "height", "width"]), width=3)
         positions = graph.input("position_embeddings", [1, "cells", self._network.width])
-        logits, boxes = self._network(pixels, positions, Weights(checkpoint), self._classes)
+        sample = None
+        if graph.target.linear != "float":
+            sample = self._processor.values(calibration_picture()).transpose(1, 2, 0)
+        logits, boxes = self._network(FeatureMap(pixels, sample), positions, Weights(checkpoint), self._classes)
         graph.output("logits", logits, [1, self._network.queries, logits.width])
         graph.output("boxes", boxes, [1, self._network.queries, 4])
 

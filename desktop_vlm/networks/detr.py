@@ -1,13 +1,14 @@
 """DETR: a ResNet, a transformer over its feature map, and learnt queries that each give one object's class and box."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from desktop_vlm.graph.attention import multi_head_attention
 from desktop_vlm.graph.builder import Value
+from desktop_vlm.graph.byte_convolutions import FeatureMap
 from desktop_vlm.graph.layers import ACTIVATIONS, Activation, layer_norm, relu
-from desktop_vlm.graph.linear import linear
+from desktop_vlm.graph.linear import linear, product
 from desktop_vlm.graph.weights import Floats, Weights
 from desktop_vlm.networks.blocks import mlp
 from desktop_vlm.networks.config import Config
@@ -15,34 +16,36 @@ from desktop_vlm.networks.config import Config
 _EPSILON = 1e-5  # of every norm
 _STRIDE = 32  # pixels along a side of one cell of the feature map
 _RESNETS = {"resnet50": (3, 4, 6, 3)}  # blocks in each stage
+# Of each stage. The calibration picture has harder edges than a photo, but none of the things that deep layers know.
+_HEADROOMS = (0.75, 0.9, 1.5, 1.5)
 
 
-def resnet(pixels: Value, w: Weights, stages: tuple[int, ...]) -> Value:
-    """[1, 3, height, width] to [1, 2048, height / 32, width / 32]. Here a value's `width` is its channels."""
-    x = relu(_conv_norm(pixels, w / "conv1", w / "bn1", 64, 7, stride=2))
-    x = x.op("MaxPool", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    for stage, blocks in enumerate(stages):
+def resnet(pixels: FeatureMap, w: Weights, stages: tuple[int, ...]) -> Value:
+    """[1, 3, height, width] to [1, cells, 2048]. The first convolution is always in f32."""
+    x = _conv_norm(replace(pixels, headroom=_HEADROOMS[0]), w / "conv1", w / "bn1", 64, 7, stride=2)
+    x = x.max_pooled(3, stride=2).relu()  # the same as the other way round, on a quarter of the values
+    for stage, (blocks, headroom) in enumerate(zip(stages, _HEADROOMS, strict=True)):
+        x = replace(x, headroom=headroom)
         for block in range(blocks):
             x = _bottleneck(x, w / f"layer{stage + 1}" / block, 64 << stage, stride=2 if stage and not block else 1)
-    return x
+    return x.value.transpose(0, 2, 3, 1).reshape(1, -1, x.value.width)
 
 
-def _bottleneck(x: Value, w: Weights, inner: int, stride: int) -> Value:
-    y = relu(_conv_norm(x, w / "conv1", w / "bn1", inner, 1))
-    y = relu(_conv_norm(y, w / "conv2", w / "bn2", inner, 3, stride))
+def _bottleneck(x: FeatureMap, w: Weights, inner: int, stride: int) -> FeatureMap:
+    y = _conv_norm(x, w / "conv1", w / "bn1", inner, 1).relu()
+    y = _conv_norm(y, w / "conv2", w / "bn2", inner, 3, stride).relu()
     y = _conv_norm(y, w / "conv3", w / "bn3", 4 * inner, 1)
-    if x.width != y.width:
-        x = _conv_norm(x, w / "downsample.0", w / "downsample.1", y.width, 1, stride)
-    return relu(y + x)
+    if x.value.width != y.value.width:
+        x = _conv_norm(x, w / "downsample.0", w / "downsample.1", 4 * inner, 1, stride)
+    return (y + x).relu()
 
 
-def _conv_norm(x: Value, conv: Weights, norm: Weights, channels: int, side: int, stride: int = 1) -> Value:
+def _conv_norm(x: FeatureMap, conv: Weights, norm: Weights, channels: int, side: int, stride: int = 1) -> FeatureMap:
     """A convolution, with the batch norm after it folded into its weights."""
     norm.checkpoint.allow_unused(f"{norm.prefix}num_batches_tracked")
     scale = norm.weight(channels) / np.sqrt(norm.array("running_var", channels) + np.float32(_EPSILON))
-    kernel = conv.weight(channels, x.width, side, side) * scale[:, None, None, None]
-    bias = norm.bias(channels) - norm.array("running_mean", channels) * scale
-    return x.op("Conv", kernel, bias, strides=[stride] * 2, pads=[side // 2] * 4, width=channels)
+    kernel = conv.weight(channels, x.value.width, side, side) * scale[:, None, None, None]
+    return x.convolved(kernel, norm.bias(channels) - norm.array("running_mean", channels) * scale, stride)
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,12 @@ class DetrNetwork:
         grid = np.concatenate(np.broadcast_arrays(along(height)[:, None], along(width)[None]), axis=-1)
         return grid.reshape(1, -1, self.width)
 
-    def __call__(self, pixels: Value, positions: Value, w: Weights, classes: int) -> tuple[Value, Value]:
+    def __call__(self, pixels: FeatureMap, positions: Value, w: Weights, classes: int) -> tuple[Value, Value]:
         """Each query's logits, the last of which is for no object; and its box's centre and size, from 0 to 1."""
         features = resnet(pixels, w / "model.backbone.conv_encoder.model", self.stages)
         projection = w / "model.input_projection"
-        grid = features.op("Conv", projection.weight(self.width, features.width, 1, 1), projection.bias(self.width))
-        cells = grid.reshape(1, self.width, -1).transpose(0, 2, 1, width=self.width)
+        matrix = projection.weight(self.width, features.width, 1, 1)[:, :, 0, 0]
+        cells = product(features, matrix, projection.bias(self.width))
         x = self._decode(self._encode(cells, positions, w / "model.encoder"), positions, w / "model")
         box = x
         for index in range(2):

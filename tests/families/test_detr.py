@@ -1,19 +1,24 @@
 """DETR's real weights against transformers. tests/reference/write_detr.py wrote what is expected."""
 
 import json
-from dataclasses import astuple
-from functools import cache
+from dataclasses import astuple, replace
+from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desktop_vlm.backends.devices import DEVICES
+from desktop_vlm.backends.devices import CPU, DEVICES, cpu_precisions
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.predictors import LoadedPredictor
+from desktop_vlm.families import detr as family_module
 from desktop_vlm.families.registry import open_predictor
+from desktop_vlm.pipelines.boxes import overlap
+from desktop_vlm.pipelines.thing_words import LABELS
+from desktop_vlm.types import Box
 from tests.support import detr
 from tests.support.detector import detector, detector_bundle  # noqa: F401  (fixtures)
 
@@ -22,14 +27,24 @@ from tests.support.detector import detector, detector_bundle  # noqa: F401  (fix
 EXPECTED = np.load(Path(__file__).parents[1] / "reference" / "detr.npz")
 
 
+def at_the_publishers_size():
+    return patch.object(family_module, "_SCALE", 1)
+
+
 @pytest.fixture(scope="module")
 def family(detector_bundle):
-    return open_predictor(detector_bundle.settings)
+    with at_the_publishers_size():
+        return open_predictor(detector_bundle.settings)
 
 
 @pytest.fixture(scope="module", params=["cpu", "openvino"])
 def load(request, detector_bundle):
-    return cache(lambda: LoadedPredictor(detector_bundle, DEVICES[request.param], Cancel(), lambda _: None))
+    @cache
+    def exact():
+        with at_the_publishers_size():
+            return LoadedPredictor(detector_bundle, DEVICES[request.param], Cancel(), lambda _: None, is_exact=True)
+
+    return exact
 
 
 @pytest.mark.parametrize("name", detr.PICTURES)
@@ -51,6 +66,24 @@ def test_pixels_logits_boxes_and_findings_match_transformers(detector, load, nam
     np.testing.assert_allclose(corners, EXPECTED[f"{name}/corners"].clip(0, 1), atol=3e-4)
 
 
+@pytest.mark.parametrize(
+    "device",
+    [CPU, replace(CPU, precisions=cpu_precisions(has_kernels=False)), DEVICES["openvino"]],
+    ids=["cpu", "no kernels", "openvino"],
+)
+def test_quantised_and_smaller_it_finds_what_transformers_is_sure_of(detector, data, device):
+    loaded = LoadedPredictor(detector, device, Cancel(), lambda _: None)
+    found = loaded.predictor.predict(detr.picture("photo", data), partial(loaded.run, cancel=Cancel()))
+    expected = list(zip(*(EXPECTED[f"photo/{name}"] for name in ("labels", "scores", "corners")), strict=True))
+    sure = [Box(label, *corners) for label, score, corners in expected if score > 0.98]
+    assert len(sure) > 1
+    for box in sure:
+        assert any(
+            each.box.label == box.label and each.confidence > 0.95 and overlap(each.box, box) > 0.85 for each in found
+        )
+    assert {each.box.label for each in found if each.confidence > 0.9} <= set(EXPECTED["photo/labels"])
+
+
 def test_pictures_are_resized_as_transformers_resizes_them(family):
     assert [list(family.input_size(*size)) for size in detr.SIZES] == EXPECTED["sizes"].tolist()
 
@@ -63,4 +96,4 @@ def test_any_shape_gets_a_size_that_can_be_run(family, width, height):
 
 def test_it_claims_only_the_classes_that_coco_labels(family, data):
     lines = (data / "objects" / "categories.jsonl").read_bytes().splitlines()
-    assert list(family.labels) == [json.loads(line)["category"] for line in lines]
+    assert list(family.labels) == list(LABELS) == [json.loads(line)["category"] for line in lines]
