@@ -1,77 +1,95 @@
-"""How well `locate` does on COCO's labels. The threshold is chosen on every other picture, and judged on the rest.
+"""How well `locate` does on COCO's labels: as installed, and roughly, with SigLIP 2 alone.
 
-python benchmarks/locating.py [FOLDER_OF_OBJECTS]
+python benchmarks/locating.py [--half tuning|held-out] [--only default|rough] [--data FOLDER_OF_OBJECTS]
 """
 
 import json
-import sys
+import random
+from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import desktop_vlm
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.models.catalogue import DETECTOR
 from desktop_vlm.pictures.loader import read_picture
-from desktop_vlm.pipelines.locate import THRESHOLD, select_boxes
+from desktop_vlm.pipelines.boxes import centre, overlap
+from desktop_vlm.pipelines.embedder import Embedder
+from desktop_vlm.pipelines.locate.locator import Locator
 from desktop_vlm.progress import unreported
-from desktop_vlm.types import Box, Finding
-from desktop_vlm.worker.specialists import Specialist
+from desktop_vlm.types import Box
 
-THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 LEAST_AREA = 0.01  # share of the picture. COCO labels many smaller things that a person would not ask for
+ABSENT_A_PICTURE = 5  # of each sort
 MEASURES = {
-    "points": "the best box overlaps a labelled one by half (intersection over union)",
+    "hits": "the best box overlaps a labelled one by half (intersection over union)",
+    "points": "the best box has its centre in a labelled one",
     "counts": "as many boxes as labels, where every one is large enough",
     "absent": "no box, for a category that is not labelled",
-    "clean": "pictures with no box for any such category",
+    "akin": "no box, for an unlabelled category of the same kind as a labelled one, as a fork is to a knife",
 }
 
-Case = tuple[list[dict[str, Any]], Sequence[Finding]]  # a picture's labels, and what was found in it
+Locate = Callable[[Path, str], Sequence[Box]]
 
 
-def overlap(box: Box, edges: Sequence[float]) -> float:
-    left, top, right, bottom = edges
-    shared = max(0, min(box.right, right) - max(box.left, left)) * max(0, min(box.bottom, bottom) - max(box.top, top))
-    return shared / ((box.right - box.left) * (box.bottom - box.top) + (right - left) * (bottom - top) - shared)
+def trials(
+    locate: Locate, picture: Path, objects: list[dict[str, Any]], kinds: dict[str, str]
+) -> list[tuple[str, bool]]:
+    results, present = [], {each["category"] for each in objects}
+    for category in sorted(present):
+        own = [each for each in objects if each["category"] == category]
+        are_large = [each["area"] >= LEAST_AREA and not each["crowd"] for each in own]
+        if any(are_large):
+            boxes, labelled = locate(picture, category), [Box(category, *each["box"]) for each in own]
+            pairs = [(best, each) for best in boxes[:1] for each in labelled]
+            results.append(("hits", any(overlap(*pair) >= 0.5 for pair in pairs)))
+            results.append(("points", any(holds(each, *centre(best)) for best, each in pairs)))
+            if all(are_large):
+                results.append(("counts", len(boxes) == len(own)))
+    absent = [category for category in kinds if category not in present]
+    akin = [category for category in absent if kinds[category] in map(kinds.get, present)]
+    for measure, categories in (("absent", absent), ("akin", akin)):
+        asked = random.Random(picture.name).sample(categories, min(ABSENT_A_PICTURE, len(categories)))
+        results += [(measure, not locate(picture, category)) for category in asked]
+    return results
 
 
-def score(cases: Sequence[Case], categories: Sequence[str], threshold: float) -> dict[str, tuple[int, int]]:
-    """For each measure, how many were right and how many were asked."""
-    tally: Counter[tuple[str, bool]] = Counter()
-    for objects, findings in cases:
-        absent = set(categories) - {each["category"] for each in objects}
-        tally["clean", not select_boxes(findings, absent, threshold)] += 1
-        for category in categories:
-            boxes = select_boxes(findings, [category], threshold)
-            labelled = [each for each in objects if each["category"] == category]
-            are_large = [each["area"] >= LEAST_AREA and not each["crowd"] for each in labelled]
-            if not labelled:
-                tally["absent", not boxes] += 1
-            elif any(are_large):
-                tally["points", bool(boxes) and any(overlap(boxes[0], each["box"]) >= 0.5 for each in labelled)] += 1
-                if all(are_large):
-                    tally["counts", len(boxes) == len(labelled)] += 1
-    return {name: (tally[name, True], tally[name, True] + tally[name, False]) for name in MEASURES}
+def holds(box: Box, across: float, down: float) -> bool:
+    return box.left <= across <= box.right and box.top <= down <= box.bottom
+
+
+def by_default() -> Locate:
+    return lambda picture, words: desktop_vlm.locate(picture, words).boxes
+
+
+def roughly() -> Locate:
+    locator, read = Locator(None, None, Embedder.get("auto", True, unreported, Cancel())), cache(read_picture)
+    return lambda picture, words: locator.locate(read(picture), words, Cancel()).boxes
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parents[2] / "shared" / "data" / "objects"
-    rows, kinds = (
-        [*map(json.loads, (folder / name).read_bytes().splitlines())] for name in ("objects.jsonl", "categories.jsonl")
+    ways = {"default": by_default, "rough": roughly}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--half", choices=("tuning", "held-out"), default="held-out")
+    parser.add_argument("--only", choices=ways)
+    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data/objects")
+    options = parser.parse_args()
+    rows, categories = (
+        [*map(json.loads, (options.data / name).read_bytes().splitlines())]
+        for name in ("objects.jsonl", "categories.jsonl")
     )
-    detector = Specialist.get(DETECTOR, "auto", True, unreported, Cancel())
-    cases = [(row["objects"], detector.predict(read_picture(folder / row["image"]), Cancel())) for row in rows]
-    categories = [kind["category"] for kind in kinds]
-    merit = {}
-    for threshold in THRESHOLDS:
-        scores = score(cases[::2], categories, threshold)
-        # Shares, not counts: questions about absent things are 20 times as many here, but not in use.
-        merit[threshold] = sum(scores[name][0] / scores[name][1] for name in ("points", "counts", "absent"))
-        print(threshold, *(f"{name} {right}/{asked}" for name, (right, asked) in scores.items()), sep="  ")
-    print(f"Best at {max(merit, key=merit.__getitem__)}. On the other half, at {THRESHOLD}:")
-    for name, (right, asked) in score(cases[1::2], categories, THRESHOLD).items():
-        print(f"{right} of {asked}: {MEASURES[name]}")
+    rows = sorted(rows, key=lambda row: row["image"])[options.half == "held-out" :: 2]
+    kinds = {each["category"]: each["supercategory"] for each in categories}
+    for way in [options.only] if options.only else ways:
+        locate = ways[way]()
+        tally = Counter(
+            each for row in rows for each in trials(locate, options.data / row["image"], row["objects"], kinds)
+        )
+        print(f"{way}, on {len(rows)} {options.half} pictures:")
+        for name, meaning in MEASURES.items():
+            print(f"  {tally[name, True]} of {tally[name, True] + tally[name, False]}: {meaning}", flush=True)
 
 
 if __name__ == "__main__":

@@ -113,8 +113,17 @@ _POSITIONS: dict[Position, str] = {
     "back": "back, background, farthest, furthest",
 }
 _POSITION_OF = {word: position for position, words in _POSITIONS.items() for word in _listed(words)}
+_SIDES: dict[str, Position] = {"left": "left", "right": "right", "above": "top", "under": "bottom", "below": "bottom"}
 
 _COLOURS = "black|white|grey|gray|brown|red|yellow|green|blue|purple|pink|silver|gold"
+# Words that rule one another out.
+_RIVALS = (
+    "black, white, grey, brown, red, orange, yellow, green, blue, purple, pink",
+    "man, woman, child",
+    "men, women, children",
+    "boy, girl, man, woman",
+    "boys, girls, men, women",
+)
 _TWO_COLOURS = re.compile(rf"\b({_COLOURS})(?:,| and| &) (?=(?:{_COLOURS}|orange)\b)")
 _BETWEEN_THINGS = re.compile(r"[,;&/+]|\b(?:and|or)\b")
 _ARTICLES = frozenset(_listed("the, a, an, my, our, his, her, their, its, some, any"))
@@ -138,11 +147,20 @@ class Named:
     labels: tuple[str, ...] = ()
     scope: Scope = "same"
     positions: tuple[Position, ...] = ()
+    landmark: tuple[str, ...] = ()  # the labels of what it is said to be by: "car to the left of the bus"
+    side: Position | None = None  # of the landmark
 
     @property
     def is_qualified(self) -> bool:
         """Whether its looks would have to be told from those of others with its label."""
         return self.scope == "narrower" or self.description != self.noun
+
+    @property
+    def is_plural(self) -> bool:
+        last = self.noun.rpartition(" ")[2]
+        return last in _listed("people, men, women, children") or (
+            last.endswith("s") and not last.endswith(("ss", "us"))
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -166,7 +184,21 @@ def named(phrase: str) -> Named:
         words = _words(" ".join(words[2:]))
     head = words[: next((at for at in range(1, len(words)) if _ends_head(words, at)), None)]
     noun, labels, scope = _meaning(head) or (" ".join(head), (), "same")
-    return Named(" ".join(whole), " ".join(words), noun, labels, scope, positions)
+    rest = words[len(head) :]
+    beside = None if {"without", "not", "no"} & set(rest) else _meaning(rest)
+    side = next((_SIDES[word] for word in rest if word in _SIDES), None)
+    return Named(" ".join(whole), " ".join(words), noun, labels, scope, positions, beside[1] if beside else (), side)
+
+
+def rivals_of(description: str) -> list[str]:
+    """The same with another colour, or else another kind of person: "blue car" for "red car"."""
+    words = description.replace("gray", "grey").split()
+    for group in map(_listed, _RIVALS):
+        if len(places := [at for at, word in enumerate(words) if word in group]) == 1:
+            before, own, after = words[: places[0]], words[places[0]], words[places[0] + 1 :]
+            if own != "orange" or after:  # not the fruit
+                return [" ".join([*before, other, *after]) for other in group if other != own]
+    return []
 
 
 def words_for(label: str) -> tuple[str, ...]:
