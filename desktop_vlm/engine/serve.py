@@ -19,6 +19,7 @@ from desktop_vlm.engine.messages import (
     CheckDevice,
     Decode,
     Done,
+    Event,
     Failed,
     Flush,
     Interrupt,
@@ -40,6 +41,7 @@ class RequestLoop:
         self._requests, self._events = requests, events
         self._jobs: queue.SimpleQueue[tuple[int, Request]] = queue.SimpleQueue()
         self._cancels: dict[int, Cancel] = {}
+        self._sending = threading.Lock()
         self._engine: Engine | None = None
         self._batch: BatchDecoder | None = None
 
@@ -62,8 +64,12 @@ class RequestLoop:
             os._exit(1)
         os._exit(0)  # the parent has gone, however that happened; nothing here needs a tidy end
 
+    def _send(self, job: int, event: Event) -> None:
+        with self._sending:  # a specialist's graph may be built on one thread while another reports
+            send(self._events, job, event)
+
     def _work(self, job: int, request: Request) -> None:
-        emit = partial(send, self._events, job)
+        emit = partial(self._send, job)
         try:
             self._carry_out(request, self._cancels[job], emit)
             emit(Done())
