@@ -63,8 +63,20 @@ def generate_many(
         if any(generations for _, generations in taken):
             failures = failures + 1 if batch.has_failed else 0
         for each, generations in taken:
-            is_ready = generations and all(generation.is_ready for generation in generations) and each.is_current()
-            yield each, generations if is_ready else start(each)
+            if generations and all(generation.is_ready for generation in generations) and each.is_current():
+                yield each, generations
+            else:
+                yield each, _resumed(start(each), generations)
+
+
+def _resumed(
+    fresh: Sequence[Generation] | PictureError, batched: Sequence[Generation]
+) -> Sequence[Generation] | PictureError:
+    """A check may need the pixels that the batch let go of. Only those are got again, and not the answers."""
+    if not isinstance(fresh, PictureError) and len(fresh) == len(batched):
+        for generation, earlier in zip(fresh, batched, strict=True):
+            generation.take_over(earlier)
+    return fresh
 
 
 class _Batch:

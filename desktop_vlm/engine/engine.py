@@ -8,6 +8,7 @@ from functools import cache, partial
 from desktop_vlm import paths
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.banned_words import BannedWords
 from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.loop import Step, generate
 from desktop_vlm.decoding.speculative import is_worth_speculating, stock_phrases
@@ -105,6 +106,9 @@ class Engine:
             chosen = generate(
                 logits, timed, replace(sampling, max_tokens=room), self._stops, room, ask.begun, choices.bias
             )
+        elif ask.banned:
+            banned = BannedWords(ask.banned, self.vocabulary.encode)
+            chosen = generate(logits, timed, sampling, self._stops, room, ask.begun, banned.bias)
         else:
             chosen = generate(logits, timed, sampling, self._stops, room, ask.begun)
         for index, choice in enumerate(chosen):

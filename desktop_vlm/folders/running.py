@@ -134,6 +134,9 @@ def run(
 ) -> Generator[Event, None, None]:
     """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places.
 
+    A caption that names something which is not there is written again. Only that of one file, named by itself for
+    `replay`, is given as it is written, and so keeps its words and gets a doubt.
+
     `model` is called only for a question that needs it, about a readable picture, so that nothing is loaded in vain.
     """
 
@@ -156,6 +159,8 @@ def run(
         yield Begun(pace, counts["done"])
         in_order, read_file = [id for id in everything if id in waiting], partial(_read_stamped, job.request, read=read)
         prefetcher = Prefetcher(job, in_order, read_file, read_print, pool, is_lone=len(everything) == 1)
+        paths = job.request.paths
+        may_revise = not replay or len(paths) > 1 or os.path.isdir(paths[0])  # noqa: PTH112  (never raises)
         generated, faults = generate_many(model, prefetcher, cancel), 0
         for row in results.each(everything):
             cancel.check()
@@ -164,7 +169,7 @@ def run(
             if row.id in waiting:
                 questions, generations = next(generated)
                 try:
-                    yield from _record(job, questions, generations)
+                    yield from _record(job, questions, generations, may_revise)
                 except DeviceError as error:
                     if (faults := faults + 1) >= _FAULTS_IN_A_ROW:
                         raise
@@ -242,7 +247,7 @@ def _folder_fault(request: JobRequest, row: Row) -> PictureError | None:
 
 
 def _record(
-    job: Job, questions: OpenQuestions, generations: Sequence[Generation] | PictureError
+    job: Job, questions: OpenQuestions, generations: Sequence[Generation] | PictureError, may_revise: bool
 ) -> Iterator[Piece | Answered]:
     request, row = job.request, questions.row
     if isinstance(generations, PictureError):
@@ -255,8 +260,13 @@ def _record(
     for index in questions.indexes:
         if not (answer := reading.answers.get(index) if reading else None):
             generation, is_shown = next(asked), cells.is_verbatim(request, index)
-            yield from (Piece(row, index, text) for text in generation if is_shown)
-            if (answer := generation.answer()).stop == "cancelled":
+            if may_revise and generation.may_be_revised:
+                answer = generation.revised()
+                yield from [Piece(row, index, answer.text)] * (is_shown and answer.stop != "cancelled")
+            else:
+                yield from (Piece(row, index, text) for text in generation if is_shown)
+                answer = generation.answer()
+            if answer.stop == "cancelled":
                 raise Cancelled
             if reading and (field := request.questions[index].field):
                 answer = reading.typed(field, answer)

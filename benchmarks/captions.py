@@ -1,0 +1,142 @@
+"""Captions with their checks, beside the language model's own: how often they name what is not there, and how fast.
+
+python benchmarks/captions.py accuracy [--style detailed] [--half tuning] [--show]
+python benchmarks/captions.py speed
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import setup
+from scoring.chair import Judge, Named
+from scoring.tasks import CAPTION, HALVES, halves, read_tasks
+
+import desktop_vlm
+from desktop_vlm.api.batch import generate_many
+from desktop_vlm.api.request import Messages, Options
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.folders.request import Question
+from desktop_vlm.models import store
+from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
+from desktop_vlm.pictures.loader import read_picture
+
+_TIMED_PICTURES = {"short": 20, "detailed": 8}
+_ROW = "{:58}{:>12}{:>12}{:>12}"
+
+
+@dataclass(frozen=True)
+class Photo:
+    """As a folder job asks about it."""
+
+    path: Path
+    question: Question
+    batch_size: int = 1
+
+    def read(self) -> list[tuple[Messages, Options]]:
+        return [([self.question.about(read_picture(self.path))], Options(self.question.sampling))]
+
+    def is_current(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Caption:
+    path: Path
+    text: str
+    marks: Sequence[tuple[int, int]] = ()
+    is_doubted: bool = False
+    is_rewritten: bool = False
+
+    def unflagged(self, absent: Sequence[Named]) -> set[str]:
+        """A doubt about something else does not count: a word for the thing itself has to be marked."""
+        marked = {each.category for each in absent if any(a < each.end and each.start < b for a, b in self.marks)}
+        return {each.category for each in absent} - marked
+
+
+def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
+    judge, question = Judge(options.data), Question.of_style(options.style)
+    alone, asked, filed = list[Caption](), list[Caption](), list[Caption]()
+    with desktop_vlm.load(setup.MODEL, device="cpu") as model:
+        for photo, generations in generate_many(lambda: model, (Photo(each, question) for each in pictures), Cancel()):
+            assert not isinstance(generations, desktop_vlm.Error)
+            first, final = generations[0].answer(), generations[0].revised()
+            alone.append(Caption(photo.path, generations[0].output.text))
+            asked.append(Caption(photo.path, first.text, first.doubtful_spans, first.is_doubtful))
+            filed.append(Caption(photo.path, final.text, final.doubtful_spans, final.is_doubtful, final != first))
+            if options.show:
+                absent = {each.category for each in judge.absent(photo.path, first.text)}
+                left = filed[-1].unflagged(judge.absent(photo.path, final.text))
+                print(photo.path.name, f"absent: {absent or ''}", f"left: {left or ''}", *first.doubts, flush=True)
+    columns = alone, asked, filed
+    print(_ROW.format(f"{options.style}, {options.half} half", "unchecked", "asked", "folder job"))
+    for name, absent in (
+        ("Claim a thing that is surely absent, unflagged", judge.surely_absent),
+        ("Claim a thing that has no label, unflagged", judge.absent),
+        ("Have any word for a thing with no label, unflagged", judge.absent_words),
+    ):
+        counts = (sum(bool(each.unflagged(absent(each.path, each.text))) for each in column) for column in columns)
+        print(_ROW.format(name, *(f"{count} of {len(pictures)}" for count in counts)))
+    true = [place for place, each in enumerate(alone) if not judge.absent(each.path, each.text)]
+    for name, counts in (
+        ("Of those whose COCO things are all there: doubted", [sum(c[i].is_doubted for i in true) for c in columns]),
+        ("  written again", [sum(c[i].is_rewritten for i in true) for c in columns]),
+    ):
+        print(_ROW.format(name, "", *(f"{count} of {len(true)}" for count in counts[1:])))
+    there = [(each, judge.present_claims(each.path, each.text)) for each in asked]
+    named = sum(len({one.category for one in claims}) for _, claims in there)
+    wronged = named - sum(len(each.unflagged(claims)) for each, claims in there)
+    print(_ROW.format("COCO things that are there, and marked", "", f"{wronged} of {named}", ""))
+    print(_ROW.format("Words a caption", *(sum(len(each.text.split()) for each in c) // len(c) for c in columns)))
+
+
+def speed(pictures: list[Path]) -> None:
+    """Whole commands, with loading, and with no cache of pictures. A first, on two photos, builds the graphs."""
+
+    def seconds(chosen: Sequence[Path], style: str, *flags: str) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            for picture in chosen:
+                shutil.copy(picture, folder)
+            command = [sys.executable, "-m", "desktop_vlm", "caption", folder, "--style", style, "--device", "cpu"]
+            start = time.perf_counter()
+            subprocess.run([*command, "--no-cache", "--json", *flags], check=True, stdout=subprocess.DEVNULL)
+            return time.perf_counter() - start
+
+    seconds(pictures[:2], "detailed", "--max-tokens", "96")
+    for style, count in _TIMED_PICTURES.items():
+        chosen = pictures[:count]
+        checked, unchecked = seconds(chosen, style), seconds(chosen, style, "--unchecked")
+        print(
+            f"{style}, {len(chosen)} photos: {60 * len(chosen) / checked:.1f} captions a minute with checks, "
+            f"{60 * len(chosen) / unchecked:.1f} without: {unchecked / checked:.2f} of the speed",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=("accuracy", "speed"))
+    setup.add_options(parser)
+    parser.add_argument("--half", choices=HALVES, default=HALVES[1])
+    parser.add_argument("--style", choices=("alt", "short", "detailed"), default="detailed", help="for accuracy")
+    parser.add_argument("--show", action="store_true", help="print what was found of each caption")
+    options = parser.parse_args()
+    tasks = read_tasks(options.data)
+    half_of = halves(tasks)
+    pictures = [task.picture for task in tasks if task.kind == CAPTION and half_of[task.picture] == options.half]
+    for name in (DETECTOR, EMBEDDER):
+        store.get(name, Cancel())
+    if options.part == "accuracy":
+        accuracy(pictures, options)
+    else:
+        speed(pictures)
+
+
+if __name__ == "__main__":
+    main()

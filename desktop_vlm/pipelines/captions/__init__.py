@@ -1,0 +1,1 @@
+"""Captions and descriptions: without boilerplate, and with each thing that they name checked."""

@@ -1,0 +1,177 @@
+"""The things that an English caption says are in the picture. In doubt, a word is taken to claim nothing."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_TOKEN = re.compile(r"[^\W\d_][\w'’-]*|\S")
+_QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
+# Not after an initial, a title or a list's number.
+_SENTENCE_END = re.compile(
+    r"""(?:(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Mt))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?])["”)*]*\s+|\n\s*""", re.MULTILINE
+)
+_PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "fe"), ("ves", "f"))  # with the singular's ending
+_IRREGULAR_PLURALS = _words("people men women children mice geese cattle sheep")
+_LONGEST_NOUN = 3  # words
+
+_ARTICLES = _words("a an the")
+_DETERMINERS = _ARTICLES | _words("one another this that each his her its their my some any")
+_PREPOSITIONS = _words(
+    "in on at by to from with near next beside behind under underneath beneath below above over across along alongside"
+    " against around between among inside outside into onto through toward towards atop past within beyond off up down"
+)
+_CLAUSE_STARTS = _words("but while where which who whose although though however whereas because ; : ( )")
+_AUXILIARIES = _words("is are was were has have had can could may might will would does do")
+# What may follow a whole noun. Any other word may be the real noun, as in "train station".
+_AFTER_NOUNS = (
+    _PREPOSITIONS
+    | _CLAUSE_STARTS
+    | _AUXILIARIES
+    | _words(
+        "and or of for as that without also itself himself herself too just still there here sat stood lay held hung"
+        " made worn seen shown lit left drawn built stuck visible present nearby close full asleep open ready together"
+        " sits stands lies rests walks rides holds looks wears flies drives runs plays appears seems features shows"
+    )
+)
+_BEFORE_VERBS = _words("to can could may might will would should not they we you i he she it who which that")
+_NOUNS_IN_ING = _words(
+    "parking racing riding seating dining crossing landing building setting bedding frosting topping"
+)
+
+# These take the next noun phrase, or list of them, out of what is claimed: it is denied, guessed, likened or depicted.
+_WITHHOLDING = _words(
+    "no not never without nor neither absence lack lacks lacking devoid free empty instead rather cannot"
+    " possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
+    " like resembling resembles resemble reminiscent similar shape shaped size for"
+    " toy miniature statue statues sculpture figurine silhouette shadow logo icon symbol"
+)
+_ONLY_BEFORE = {  # these words
+    **dict.fromkeys(["free", "empty", "shape", "size", "statue", "statues", "sculpture", "figurine"], ("of",)),
+    **dict.fromkeys(["silhouette", "shadow", "logo", "icon", "symbol"], ("of",)),
+    **dict.fromkeys(["shaped"], ("like", "as")),
+    **dict.fromkeys(["rather"], ("than",)),
+}
+_OF_ONE_NOUN = _words("toy miniature")
+# After these, a sentence tells what is usual or might be, and no longer what is seen.
+_GENERAL = _words(
+    "typically usually often commonly generally used designed intended meant suitable ideal if would should"
+    " suggests suggest suggesting implies implying allowing allows ensuring ensures ensure helps"
+)
+_DENIED_AFTER = re.compile(r"(?:is|are) (?:absent|missing|(?:not|nowhere) (?:visible|present|seen|shown|in|to be))\b")
+
+
+@dataclass(frozen=True)
+class Mention:
+    noun: str  # as the list of nouns has it
+    start: int
+    end: int
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """Where each starts and ends, with the space after it. A list's item or a heading counts as one."""
+    quoted = [each.span() for each in _QUOTATION.finditer(text)]
+    ends = [
+        end.end() for end in _SENTENCE_END.finditer(text) if not any(start < end.end() < stop for start, stop in quoted)
+    ]
+    return [(start, end) for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
+
+
+def find_mentions(text: str, nouns: Container[str]) -> list[Mention]:
+    """`nouns` are in lower case, and singular unless they have no such form."""
+    unquoted = _QUOTATION.sub(lambda quoted: '"' * len(quoted[0]), text)
+    return [
+        mention
+        for start, end in sentences(text)
+        for mention in _in_sentence(list(_TOKEN.finditer(unquoted, start, end)), nouns)
+    ]
+
+
+def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iterator[Mention]:
+    words = [re.sub(r"['’]s?\Z", "", token[0].lower()) for token in tokens]
+    withheld, at = _withheld(words), 0
+    first = next((place for place, word in enumerate(words) if word.isalpha()), 0)
+    while at < len(words):
+        noun, end = _noun_at(words, at, nouns)
+        if noun and at not in withheld:
+            written = tokens[end - 1][0]
+            is_owner = len(written) > len(words[end - 1])
+            is_name = written[0].isupper() and written.rstrip("s") != "TV" and end - 1 != first
+            is_plural = not noun.endswith(words[end - 1]) or words[end - 1] in _IRREGULAR_PLURALS
+            if not is_name and (is_owner or _is_whole_noun(words, at, end, is_plural, nouns)):
+                yield Mention(noun, tokens[at].start(), tokens[end - 1].start() + len(words[end - 1]))
+        at = end
+
+
+def _noun_at(words: Sequence[str], at: int, nouns: Container[str]) -> tuple[str, int]:
+    """The longest, so that a hot dog is no dog; and the place after it."""
+    for end in range(min(len(words), at + _LONGEST_NOUN), at, -1):
+        phrase = " ".join(words[at:end])
+        for plural, singular in _PLURALS:
+            if phrase.endswith(plural) and (noun := phrase.removesuffix(plural) + singular) in nouns:
+                return noun, end
+    return "", at + 1
+
+
+def _is_whole_noun(words: Sequence[str], at: int, end: int, is_plural: bool, nouns: Container[str]) -> bool:
+    """And not a verb, a colour, or the first part of a compound."""
+    before, (after, later, last) = words[at - 1] if at else "", (*words[end : end + 3], "", "", "")[:3]
+    if (before in _BEFORE_VERBS and not (before == "that" and not is_plural)) or after in _ARTICLES:
+        return False
+    if _DENIED_AFTER.match(" ".join(words[end : end + 4])) or (after == "or" and later != "other"):
+        return False
+    if "or" in words[max(0, at - 2) : at]:
+        return False
+    if is_plural:
+        return True
+    if words[at] == "orange" and (before not in _DETERMINERS or (after in ("and", ",") and later not in _DETERMINERS)):
+        return False
+    if before in _AUXILIARIES:  # "the place is remote"
+        return False
+    if after == "and" and before not in _DETERMINERS and later in nouns and not _ends_noun(last, "", False, nouns):
+        return False  # "bus and train stations"
+    return _ends_noun(after, later, not {"a", "an", "one"}.isdisjoint(words[max(0, at - 3) : at]), nouns)
+
+
+def _ends_noun(after: str, later: str, is_single: bool, nouns: Container[str]) -> bool:
+    if not after[:1].isalpha() or after in _AFTER_NOUNS or after.endswith("ly") or later in _ARTICLES:
+        return True
+    if after.endswith("ing"):
+        return after not in _NOUNS_IN_ING or later in _PREPOSITIONS
+    is_noun = bool(_noun_at([after], 0, nouns)[0])
+    if after.endswith("ed"):
+        return not is_noun
+    return after.endswith("s") and not after.endswith("ss") and is_single  # "a dog sleeps", but "the train tracks"
+
+
+def _withheld(words: Sequence[str]) -> set[int]:
+    """The places of the words that claim nothing."""
+    places: set[int] = set()
+    for at, word in enumerate(words):
+        following = words[at + 1] if at + 1 < len(words) else ""
+        if word in _GENERAL:
+            places.update(range(at, len(words)))
+        elif word in _OF_ONE_NOUN:
+            places.add(at + 1)
+        elif word.endswith(("n't", "n’t")) or (
+            word in _WITHHOLDING and following in _ONLY_BEFORE.get(word, [following])
+        ):
+            places.update(range(at + 1, _end_of_scope(words, at + 1)))
+    return places
+
+
+def _end_of_scope(words: Sequence[str], start: int) -> int:
+    """In "with no shirt riding a horse" and "no cars, and a dog", the horse and the dog are claimed."""
+    has_begun = False  # its noun phrase, after "to be" or "wearing"
+    for at in range(start, len(words)):
+        word, following = words[at], words[at + 1] if at + 1 < len(words) else ""
+        is_verb = word.endswith("ing") and (following in _DETERMINERS or following in _PREPOSITIONS)
+        is_new = word in ("and", ",") and (following in _ARTICLES or following in ("there", "it"))
+        if word in _CLAUSE_STARTS or (has_begun and (word in _PREPOSITIONS or is_verb or is_new)):
+            return at
+        has_begun |= word not in ("to", "be", "been", "have") and not is_verb
+    return len(words)

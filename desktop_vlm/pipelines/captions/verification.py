@@ -1,0 +1,174 @@
+"""Looking for each thing that a caption names: by the embedder, and by slower models only for what that leaves open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from desktop_vlm.language import tr
+from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
+from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.answers.languages import is_english
+from desktop_vlm.pipelines.answers.sightings import Photo
+from desktop_vlm.pipelines.answers.specialists import Specialists
+from desktop_vlm.pipelines.captions.mentions import Mention, find_mentions, sentences
+from desktop_vlm.pipelines.captions.nouns import Thing, nouns, thing_of
+from desktop_vlm.pipelines.embedder import Embedding
+from desktop_vlm.pipelines.keywords.vectors import keyword_vectors
+from desktop_vlm.types import Answer, Evidence
+
+MOST_PHOTOS = 6  # each is looked at by itself, so more would be too long a wait
+_MOST_DOUBTS = 5  # that are put into words; all are marked
+
+# The embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the second, which
+# will do in the first sentence: a model seldom gets the subject wrong, and invents more the longer it goes on.
+_CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
+_FAIR_FIT = -9.0  # with this, a weak box will do
+_SURE_BOX, _WEAK_BOX = 0.8, 0.5  # the detector's confidence
+
+# A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
+# model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
+_POOR_FIT, _POOR_PATCHES, _BEST_PATCHES = -11.0, -8.0, 3
+_DENIED, _AFFIRMED = 0.05, 0.9  # the language model's chance
+
+
+class Scene(Protocol):
+    """What a caption is about."""
+
+    specialists: Specialists
+
+    @property
+    def photos(self) -> Sequence[tuple[int, Picture]]: ...
+
+    def chance_of(self, thing: str) -> float | None: ...
+
+
+@dataclass(frozen=True)
+class Verdict:
+    missing: tuple[Mention, ...]
+    doubts: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+
+    def added_to(self, answer: Answer) -> Answer:
+        spans = {*answer.doubtful_spans, *((each.start, each.end) for each in self.missing)}
+        return replace(
+            answer,
+            evidence=tuple(dict.fromkeys((*answer.evidence, *self.evidence))),
+            doubts=(*answer.doubts, *self.doubts),
+            doubtful_spans=tuple(sorted(spans)),
+        )
+
+
+@dataclass(frozen=True)
+class _Claim:
+    noun: str
+    thing: Thing
+    is_subject: bool
+    fit: float | None  # None without the embedder
+    patches: float | None
+
+
+class Verifier:
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._specialists = scene, scene.specialists
+        self._embeddings: list[Embedding] | None = None
+
+    def look_ahead(self) -> None:
+        """Embed the photos, after which most captions can be checked without their pixels."""
+        if self._embeddings is None:
+            embedder, cancel, photos = self._specialists.embedder, self._specialists.cancel, self._scene.photos
+            found = embedder and self._specialists.attempt(
+                EMBEDDER, lambda: [embedder.dense(picture, cancel) for _, picture in photos]
+            )
+            self._embeddings = found or []
+
+    def take_over(self, other: "Verifier") -> None:
+        """From one for the same photos."""
+        self._embeddings = other._embeddings or None
+
+    def needs_pixels(self, text: str) -> bool:
+        return any(map(self._is_open, self._claims(text, _mentions(text))))
+
+    def verdict(self, text: str) -> Verdict:
+        mentions = _mentions(text)
+        claims = self._claims(text, mentions)
+        for claim in claims:
+            self._specialists.offer(DETECTOR if claim.thing.is_labelled else EMBEDDER)
+        open_claims = list(filter(self._is_open, claims))
+        absent = {claim.noun for claim in open_claims if self._is_missing(claim)}
+        missing = tuple(each for each in mentions if each.noun in absent)
+        has_detected = any(map(self._is_for_detector, open_claims))
+        boxes = (self._best_box(claim.thing) for claim in claims if has_detected and claim.noun not in absent)
+        evidence = dict.fromkeys(box for confidence, box in boxes if box and confidence >= _SURE_BOX)
+        return Verdict(missing, _doubts(text, missing), tuple(evidence))
+
+    def _claims(self, text: str, mentions: Sequence[Mention]) -> list[_Claim]:
+        """One for each noun."""
+        subjects = {each.noun for each in mentions if each.start < sentences(text)[0][1]}
+        things = {each.noun: thing_of(each.noun) for each in mentions}
+        fits = self._specialists.attempt(EMBEDDER, lambda: self._fits([*things.values()])) if things else None
+        return [
+            _Claim(noun, thing, noun in subjects, *(fits[place] if fits else (None, None)))
+            for place, (noun, thing) in enumerate(things.items())
+        ]
+
+    def _fits(self, things: Sequence[Thing]) -> list[tuple[float, float]]:
+        """Of each, the logit for the whole picture and for its best patches, in the photo that fits best."""
+        self.look_ahead()
+        if not (self._embeddings and (embedder := self._specialists.embedder)):
+            return []
+        texts = keyword_vectors([thing.keyword for thing in things], embedder, self._specialists.cancel)
+        whole = embedder.logits(np.stack([each.vector for each in self._embeddings]), texts).max(0)
+        patches = np.concatenate([each.patches for each in self._embeddings if each.patches is not None])
+        best = np.sort(embedder.logits(patches, texts).reshape(-1, len(texts)), 0)[-_BEST_PATCHES:].mean(0)
+        return list(zip(whole.tolist(), best.tolist(), strict=True))
+
+    def _is_for_detector(self, claim: _Claim) -> bool:
+        return claim.thing.is_labelled and bool(self._specialists.detector)
+
+    def _is_open(self, claim: _Claim) -> bool:
+        """Whether a slower model is to look for it."""
+        if self._is_for_detector(claim):
+            return claim.fit is None or claim.fit < (_SUBJECT_FIT if claim.is_subject else _CERTAIN_FIT)
+        if claim.fit is None or claim.patches is None:
+            return False
+        return claim.fit < _POOR_FIT and claim.patches < _POOR_PATCHES
+
+    def _is_missing(self, claim: _Claim) -> bool:
+        if self._is_for_detector(claim):
+            confidence = self._best_box(claim.thing)[0]
+            if self._specialists.detector:  # which may have failed just now
+                if confidence >= (_WEAK_BOX if claim.fit is None or claim.fit >= _FAIR_FIT else _SURE_BOX):
+                    return False
+                # The detector misses drawings and close-ups, which the embedder would have vouched for.
+                is_alone = claim.fit is None and claim.is_subject
+                return not (is_alone and (self._scene.chance_of(claim.noun) or 0) >= _AFFIRMED)
+            if not self._is_open(claim):
+                return False
+        chance = self._scene.chance_of(claim.noun)
+        return chance is not None and chance < _DENIED and self._best_box(claim.thing)[0] < _SURE_BOX
+
+    def _best_box(self, thing: Thing) -> tuple[float, Evidence | None]:
+        found = [
+            (each.confidence, Photo(picture, index, True).evidence([each.box])[0])
+            for index, picture in (self._scene.photos if thing.labels else ())
+            for each in self._specialists.objects(picture) or ()
+            if each.box.label in thing.labels
+        ]
+        return max(found, key=lambda each: each[0]) if found else (0, None)
+
+
+def _mentions(text: str) -> list[Mention]:
+    return [each for each in find_mentions(text, nouns()) if nouns()[each.noun]] if is_english(text) else []
+
+
+def _doubts(text: str, missing: Sequence[Mention]) -> tuple[str, ...]:
+    first = {each.noun: text[each.start : each.end] for each in reversed(missing)}
+    doubts = [
+        tr("I could not find the {thing} that this names.", thing=words if words.isupper() else words.lower())
+        for words in (first[noun] for noun in dict.fromkeys(each.noun for each in missing))
+    ]
+    if len(doubts) > _MOST_DOUBTS:
+        doubts[_MOST_DOUBTS:] = [tr("There is more in it that I could not find.")]
+    return tuple(doubts)
