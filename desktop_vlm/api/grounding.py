@@ -12,16 +12,23 @@ from desktop_vlm.engine.messages import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.checking import Checker
+from desktop_vlm.pipelines.answers.confidence import Judgement
 from desktop_vlm.pipelines.answers.direct import Printed, direct_answer
+from desktop_vlm.pipelines.answers.keywords import keywords_answer
+from desktop_vlm.pipelines.answers.photo_check import PhotoCheck
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, excerpt
+from desktop_vlm.pipelines.answers.second_opinion import Opinion, may_need_opinion, needs_opinion, weighed
+from desktop_vlm.pipelines.answers.sightings import Photo, Sightings
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
 from desktop_vlm.pipelines.answers.specialists import Specialists
 from desktop_vlm.pipelines.answers.transcript import transcribe
+from desktop_vlm.pipelines.ranking.advice import advice
 from desktop_vlm.types import Answer, Evidence, Message
 
 _TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
 _LEAST_TEXT = 150  # for one page. With more pages than leave that, the model gets their pixels alone.
+_MOST_PHOTOS = 6  # that are checked for things. Each is looked at by itself, so more would be too long a wait.
 _LONG = 5  # times its width. A picture so long is a smear to the model.
 
 
@@ -51,9 +58,12 @@ class Grounding:
         self._questions = [Question(each.text, each.style) for each in messages if each.role == "user"]
         self.question = self._questions[-1]
         self._pictures = [self._narrowed(picture) for message in messages for picture in message.pictures]
+        newest = next((each.pictures for each in reversed(messages) if each.pictures), ())
+        self._first_new = len(self._pictures) - len(newest)
         self.read_s = sum(picture.read_s for picture in messages[-1].pictures)
         self._documents: dict[int, tuple[str, int, list[int]]] = {}  # by index: name, length and the pages shown
         self._is_shortened = self._is_long = self._has_dropped = False
+        self._weighing: tuple[Judgement, Opinion] | None = None
         self.has_unread_pictures = False  # set when they are dropped
 
     @property
@@ -80,16 +90,25 @@ class Grounding:
 
     def transcribe(self) -> Generator[str, None, Printed]:
         """Of the newest pictures."""
-        first = len(self._pictures) - next(len(each.pictures) for each in reversed(self._messages) if each.pictures)
-        return transcribe(self._pictures[first:], self._reading, first)
+        return transcribe(self._pictures[self._first_new :], self._reading, self._first_new)
 
     @cached_property
     def direct(self) -> Printed | None:
-        """The answer, if the print gives it by itself. A system message may want it in another form."""
-        if not self._may_answer_alone or self._messages[0].role == "system":
-            return None
-        sources = [each.source for each in self._shown if each.source]
-        return direct_answer(self.question, sources) if sources and len(sources) == len(self._shown) else None
+        """The answer, if the print or a specialist gives it. A system message may want it in another form."""
+        if self._may_answer_alone and self._messages[0].role != "system":
+            if self.question.wants_tags:
+                new = [each.picture for each in self._shown if each.index >= self._first_new]
+                return (
+                    keywords_answer(new, self.specialists) if any(not blank_colour_of(each) for each in new) else None
+                )
+            sources = [each.source for each in self._shown if each.source]
+            if sources and len(sources) == len(self._shown) and (printed := direct_answer(self.question, sources)):
+                return printed
+            if self._photo_check:
+                return self._photo_check.direct()
+        elif self._photo_check:
+            self._photo_check.start()
+        return None
 
     @property
     def photos(self) -> list[tuple[int, Picture]]:
@@ -98,15 +117,26 @@ class Grounding:
 
     def chance_of(self, thing: str) -> float | None:
         """That it is in any of the photos, by the language model. None if that cannot say."""
-        shown = [each for each in self._shown if self._is_photo(each)]
-        chances = [self._prober.chance(thing, each.picture, self._view(each, 0)) for each in shown]
-        return max((each for each in chances if each is not None), default=None)
+        photos = [(each.picture, self._view(each, 0)) for each in self._shown if self._is_photo(each)]
+        is_follow_up = len(self._messages) > 1 or len(photos) > 1
+        return self._prober.chance(thing, photos, self._conversation() if is_follow_up else None)
 
     def review(self, output: ModelOutput) -> None:
         """Called when the model's answer is whole."""
+        if not self._photo_check:
+            return
+        self._photo_check.finish()
+        if self._may_need_opinion and needs_opinion(output.answer(), own := output.judgement):
+            self._weighing = (own, self._opinion)
 
     def reviewed(self, answer: Answer) -> Answer:
-        return answer
+        """The model's answer, with what `review` found."""
+        if self._weighing:
+            answer = weighed(answer, *self._weighing)
+        if self._is_foreign and self.options.is_checked and answer.text and answer.stop != "blank":
+            answer = replace(answer, doubts=(*answer.doubts, tr("The model may not have understood the question.")))
+        check = vars(self).get("_photo_check")  # never made here, where nothing may be read any more
+        return check.applied(answer) if check else answer
 
     def checker(self) -> Checker | None:
         if not self.options.is_checked or self.options.sampling.choices:
@@ -115,13 +145,7 @@ class Grounding:
 
     def query(self) -> Query:
         """For the language model: each page upright, and followed by its print."""
-        seen = [replace(each, picture=upright(each.picture, each.source)) for each in self._shown]
-        room = _TEXT_ROOM // max(1, sum(bool(each.source) for each in seen))
-        views = {each.picture.key: self._view(each, room) for each in seen if self.options.is_checked}
-        messages, start = [], 0
-        for message in self._messages:
-            indexes = range(start, start := start + len(message.pictures))
-            messages.append(replace(message, pictures=[each.picture for each in seen if each.index in indexes]))
+        messages, views = self._conversation()
         return make_query(messages, self.options, views)
 
     def unread_query(self) -> Query:
@@ -130,14 +154,23 @@ class Grounding:
 
     def drop_pictures(self) -> None:
         """While it waits in a batch. What was read of them stays."""
-        _ = self.is_about_page
+        _ = self.is_about_page, self._advice
+        if self._photo_check:
+            self._photo_check.finish()
+            _ = self._may_need_opinion and self._opinion
         self.has_unread_pictures = not all(each.is_read for each in self._shown)
         self._sources = [each.source for each in self._shown if each.source]
         self._messages, self._pictures, self._shown, self._has_dropped = [], [], [], True
 
     def notices(self, evidence: Sequence[Evidence], was_shown: bool) -> Iterator[str]:
         yield from self._reading.notices
+        yield from self._advice
         yield from self.specialists.notices()
+        if self._is_foreign and was_shown:
+            yield tr(
+                "This model understands only English. Ask in English, or choose a model that knows more languages, "
+                "such as Qwen3-VL."
+            )
         for index, (name, length, numbers) in self._documents.items():
             if found := {each.page for each in evidence if each.picture == index}:
                 yield _pages_notice(name, length, found, is_found=True)
@@ -153,6 +186,57 @@ class Grounding:
     @property
     def _may_answer_alone(self) -> bool:
         return self.options.is_checked and not self.options.sampling.choices
+
+    @cached_property
+    def _is_foreign(self) -> bool:
+        """Whether the model does not know the question's language."""
+        return not self.question.is_english and self._prober.knows_only_english
+
+    @cached_property
+    def _photo_check(self) -> PhotoCheck | None:
+        question = self.question
+        if not self.options.is_checked or question.is_open or not question.is_english:
+            return None
+        photos = [Photo(picture, index, index >= self._first_new) for index, picture in self.photos]
+        is_new_page = sum(each.index >= self._first_new for each in self._shown) > sum(each.is_new for each in photos)
+        if not 0 < len(photos) <= _MOST_PHOTOS or is_new_page:
+            return None
+        return PhotoCheck(
+            question, Sightings(photos, self.specialists, self.chance_of), len(photos) == len(self._shown)
+        )
+
+    @cached_property
+    def _may_need_opinion(self) -> bool:
+        is_free = self._may_answer_alone and self._messages[0].role != "system" and not self.is_about_page
+        return is_free and may_need_opinion(self.question) and not (self._photo_check and self._photo_check.has_reasons)
+
+    @cached_property
+    def _opinion(self) -> Opinion:
+        return self._prober.opinion(self.question, self._conversation())
+
+    @cached_property
+    def _advice(self) -> list[str]:
+        """On the pictures that came with a typed question, for someone who cannot see them."""
+        if not self.options.is_checked or self.question.style:
+            return []
+        return [
+            tr("For the picture {name}: {cause}", name=picture.name, cause=each.notice)
+            if len(self._pictures) > 1
+            else each.notice
+            for picture in self._messages[-1].pictures
+            if not (picture.document or picture.origin or blank_colour_of(picture))
+            for each in advice(picture.image)
+        ]
+
+    def _conversation(self) -> tuple[list[Message[Picture]], dict[str, View]]:
+        seen = [replace(each, picture=upright(each.picture, each.source)) for each in self._shown]
+        room = _TEXT_ROOM // max(1, sum(bool(each.source) for each in seen))
+        views = {each.picture.key: self._view(each, room) for each in seen if self.options.is_checked}
+        messages, start = [], 0
+        for message in self._messages:
+            indexes = range(start, start := start + len(message.pictures))
+            messages.append(replace(message, pictures=[each.picture for each in seen if each.index in indexes]))
+        return messages, views
 
     def _narrowed(self, picture: Picture) -> Picture:
         """To the pages that the question names, if it names any of them."""

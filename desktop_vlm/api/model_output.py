@@ -1,7 +1,5 @@
 """What the language model writes, with its confidence and its notices."""
 
-import math
-import re
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
@@ -12,50 +10,10 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.messages import Ask, Planned, Token
 from desktop_vlm.errors import Cancelled
 from desktop_vlm.language import for_later, joined, tr, trn
+from desktop_vlm.pipelines.answers.confidence import Judgement, confidence_of, judge
+from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.types import Answer, Stop
 from desktop_vlm.worker.supervisor import Supervisor
-
-# How sure the model was of an answer, and of each of its words. docs/performance.md says how well this predicts.
-_SHORT = 4  # words
-# Below these an answer, and a word, are doubtful. A sentence has rivals that are just as right, so it is held to less.
-_IF_SHORT, _IF_LONG = (0.85, 0.6), (0.4, 0.25)
-
-_WORD = re.compile(r"\w(?:\S*\w)?")
-# Doubt about these is about how to put it, and not about the picture.
-_JOINING = frozenset(
-    re.findall(
-        r"\w+",
-        "a also an and appears are as at be been being but by can for from has have image in includes is it its may of"
-        " on or photo picture see seems shows some that the their there these they this to we which while with",
-    )
-)
-
-
-def confidence_of(tokens: Sequence[Token]) -> float:
-    return math.exp(sum(token.log_probability for token in tokens) / len(tokens)) if tokens else 0.0
-
-
-def is_doubtful(text: str, confidence: float) -> bool:
-    return bool(text) and confidence < _levels(text)[0]
-
-
-def doubtful_spans(text: str, tokens: Sequence[Token]) -> tuple[tuple[int, int], ...]:
-    """Where the words lie whose tokens, together, were unlikely."""
-    if not "".join(token.written for token in tokens).startswith(text):
-        return ()  # what is shown is not in the model's own words
-    odds, end = [0.0] * len(text), 0
-    for token in tokens:
-        # A token counts for the word that it begins in. One that ends no character counts for the next.
-        start, end = end + len(token.written) - len(token.written.lstrip()), end + len(token.written)
-        if start < len(odds):
-            odds[start] += token.log_probability
-    level = _levels(text)[1]
-    words = (word for word in _WORD.finditer(text) if word[0].lower() not in _JOINING)
-    return tuple(word.span() for word in words if math.exp(sum(odds[word.start() : word.end()])) < level)
-
-
-def _levels(text: str) -> tuple[float, float]:
-    return _IF_SHORT if len(text.split()) <= _SHORT else _IF_LONG
 
 
 class ModelOutput:
@@ -99,8 +57,9 @@ class ModelOutput:
         tokens, plan, text = self._tokens, self._plan, self.text
         stop: Stop = (tokens[-1].stop if tokens else None) or "cancelled"
         confidence, seconds = confidence_of(tokens), sum(each.seconds for each in tokens[1:])
+        judgement = self.judgement
         if self._query.blank_colour and text:  # our own sentence, or a choice that the model had to make
-            stop, confidence = "blank", 1.0 if self._blank else 0.0
+            stop, confidence, judgement = "blank", 1.0 if self._blank else 0.0, Judgement(not self._blank)
         return Answer(
             question=self._query.question,
             text=text,
@@ -115,8 +74,8 @@ class ModelOutput:
             tokens_per_s=(len(tokens) - 1) / seconds if seconds else 0.0,
             notices=tuple(self._notices()),
             boxes=tokens[-1].boxes if tokens else (),
-            is_doubtful=is_doubtful(text, confidence),
-            doubtful_spans=doubtful_spans(text, tokens),
+            is_doubtful=judgement.is_doubtful,
+            doubtful_spans=judgement.carriers if judgement.is_doubtful else (),
             can_look_closer=plan.can_look_closer and not self._query.blank_colour,
             _dropped=plan.dropped,
             _prompt=tuple(plan.prompt),
@@ -128,6 +87,11 @@ class ModelOutput:
     @property
     def can_be_batched(self) -> bool:
         return not self._query.blank_colour
+
+    @property
+    def judgement(self) -> Judgement:
+        question = Question(self._query.question, self._query.ask.messages[-1].style)
+        return judge(question, self.text, self._tokens, bool(self._query.ask.sampling.choices))
 
     @property
     def tokens(self) -> Sequence[Token]:

@@ -40,6 +40,8 @@ _LANGUAGE = "language_model"
 class Blip2(Family):
     """What both language models share."""
 
+    knows_only_english = True
+
     def __init__(self, folder: Path, width: int) -> None:
         config = Config.read(folder / "config.json")
         self._vision = Eva.from_config(config / "vision_config")

@@ -36,6 +36,7 @@ def _marker(row: int, column: int) -> Control:
 
 class SmolVLM(Family):
     takes_text = True
+    knows_only_english = True
 
     def __init__(self, folder: Path) -> None:
         config = Config.read(folder / "config.json")

@@ -105,7 +105,7 @@ def test_a_comparison_on_a_chart_needs_a_sure_model_and_a_printed_answer():
     chart, question = sources(TABLE, "chart"), "Which branch is the highest?"
     assert not check(question, "York.", chart, confidence=0.97)[1].doubts
     assert check(question, "York.", chart, confidence=0.87)[1].doubts
-    assert check("What has York on Friday?", "8.", chart, confidence=0.92)[1].doubts
+    assert check("What has York on Friday?", "8.", chart, confidence=0.5)[1].doubts
     assert check("What colour is Leeds?", "Green.", chart)[1].doubts
 
 

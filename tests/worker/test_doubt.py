@@ -4,35 +4,45 @@ import pytest
 from PIL import Image
 
 import desktop_vlm
-from desktop_vlm.api.model_output import doubtful_spans, is_doubtful
 from desktop_vlm.engine.messages import Token
+from desktop_vlm.pipelines.answers.confidence import judge
+from desktop_vlm.pipelines.answers.questions import Question
 from tests.support import pictures
 
 
-def test_a_word_is_doubtful_by_all_its_tokens_and_a_joining_word_never():
-    odds = {
-        "The": 0.1,
-        " total": 0.9,
-        " is": 0.1,
-        " 1": 0.6,
-        "2": 0.6,
-        ".": 0.9,
-        "50": 0.6,
-        " in": 1,
-        " Oslo": 0.1,
-        "!": 0.1,
-    }
-    tokens = [Token(0, math.log(share), piece, piece, None, 0) for piece, share in odds.items()]
-    text = "".join(odds)
-    assert [text[start:end] for start, end in doubtful_spans(text, tokens)] == ["12.50", "Oslo"]
-    assert doubtful_spans("in other words", tokens) == ()
+def judged(question, odds, **options):
+    tokens = [Token(0, math.log(share), piece, piece, None, 0) for piece, share in odds]
+    text = "".join(piece for piece, _ in odds)
+    judgement = judge(Question(question), text, tokens, **options)
+    return [text[start:end] for start, end in judgement.carriers] if judgement.is_doubtful else None
 
 
-def test_a_sentence_is_held_to_less_than_a_short_answer():
-    assert is_doubtful("12.50.", 0.8) and not is_doubtful("12.50.", 0.9)
-    assert not is_doubtful("A blue bicycle is parked on the side of the road.", 0.6)
-    assert is_doubtful("A blue bicycle is parked on the side of the road.", 0.3)
-    assert not is_doubtful("", 0)
+@pytest.mark.parametrize(("share", "marked"), [(0.9, None), (0.3, ["blue"])])
+def test_a_sentence_is_doubted_as_its_one_word_would_be(share, marked):
+    question = "What colour is the bicycle by the wall?"
+    lead = [(word, 0.99) for word in ("The", " bicycle", " by", " the", " wall", " is")]
+    assert judged(question, [("blue", share), (".", 0.5)]) == marked
+    assert judged(question, [*lead, (" painted", 0.3), (" blue", share), (" in", 0.3), (" colour", 1)]) == marked
+
+
+def test_a_figure_is_doubtful_by_all_its_tokens_and_its_wording_never():
+    lead = [("The", 0.5), (" total", 0.9), (" comes", 0.4), (" to", 1), (" ", 0.3)]
+    assert judged("What is the total?", [*lead, ("1", 0.7), ("2", 0.7), (".", 0.9), ("50", 0.7)]) == ["12.50"]
+    assert judged("What is the total?", [*lead, ("1", 1), ("2", 1), (".", 0.9), ("50", 1)]) is None
+
+
+def test_a_word_that_the_question_offers_can_carry_the_answer():
+    said = [("The", 1), (" door", 1), (" is", 1), (" now", 0.9), (" shut", 0.5)]
+    assert judged("Is the door open or shut?", said) == ["shut"]
+
+
+def test_a_description_has_no_marks_and_a_choice_is_held_to_more():
+    said = [("A", 0.9), (" blue", 0.1), (" bicycle", 0.9), (" stands", 0.5), (" outside", 0.9)]
+    assert judged("Describe this image.", said) is None
+    assert judged("Describe this image.", [(word, 0.3) for word, _ in said]) == []
+    assert judged("Where is this?", [("indoors", 0.65)]) is None
+    assert judged("Where is this?", [("indoors", 0.65)], is_choice=True) == []
+    assert judged("What?", []) is None
 
 
 def test_blank_pictures_shrunken_print_and_a_closer_look(tiny):

@@ -18,8 +18,8 @@ UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read."
 _MOST_DOUBTS = 5  # that are put into words; all are marked
 CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
-# The confidence that the model needs where the print holds its answer, but cannot show that it is the right one.
-_SURE_COMPARISON, _SURE_OF_CHART = 0.9, 0.95
+# The odds that the model's answer needs where the print holds it, but cannot show that it is the right one.
+_SURE_COMPARISON, _SURE_OF_CHART = 0.9, 0.6
 _MOST_SUBJECTS = 3
 _COUNT = re.compile(r"(?:\d|1[0-2])")  # in a sentence, this is the model's own counting or numbering
 # What may still grow into a claim, at the end of the text so far. A word is taken whole, or a run of digits or
@@ -68,7 +68,7 @@ class Checker:
         return self._release(len(self._held))
 
     def verdict(self, confidence: float) -> Verdict:
-        """`confidence` is the model's own."""
+        """`confidence` is the model's own, in the words that carry the answer."""
         doubts = list(self._doubts)
         if len(doubts) > _MOST_DOUBTS:
             doubts[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
@@ -79,9 +79,6 @@ class Checker:
 
     def has_claims(self, text: str) -> bool:
         return bool(self._claims(text))
-
-    def is_in_claim(self, span: tuple[int, int]) -> bool:
-        return any(start < span[1] and span[0] < end for start, end in self._claimed)
 
     @cached_property
     def _sources(self) -> Sequence[Source]:

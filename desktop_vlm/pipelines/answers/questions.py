@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from desktop_vlm.families.intents import style_of
+from desktop_vlm.pipelines.answers.languages import is_english
 
 _COMMON = frozenset(
     re.findall(
@@ -47,6 +48,7 @@ _OF_PRINT = re.compile(
     r"\b(?:says?|reads?|written|writing|printed|print|text|words?|spell\w*|titled?|label\w*|sign|headline|plate|price"
     r"|cost|total|date|(?<!the )number|the number(?! of)|code|barcode|link|url|address|phone|amount|expir\w+|dose)\b"
 )
+_WITH_PRINT = re.compile(r"\b(?<!licence )(?<!license )(?<!number )(?:plate|phone|sign)\b")
 _PAGES = re.compile(
     r"\bpages? (?P<from>\d{1,6})(?: ?(?P<join>-|to|and) ?(?P<to>\d{1,6}))?\b|\bthe (?P<end>first|last) page\b", re.I
 )
@@ -63,6 +65,11 @@ _COMPARISON = re.compile(
     r"|m(?:ax|in)(?:imum)?|peak\w*|exceed\w*|(?:in|de)creas\w+|sorted|equal)\b"
 )
 _YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must)\b")
+_ASKING = re.compile(r"\?|^(?:please )?(?:wh(?:at|ich|o|ose|ere|en)|how|count|name|identify)\b")
+_AT_LENGTH = re.compile(
+    r"\b(?:descri\w+|explain|why|summar\w+|write|list|suggest|translate|tell (?:me )?(?:more )?about|happening|going on"
+    r"|^what (?:can|do) you see|^how (?:do|can|should|to))\b"
+)
 _OF_FORM = re.compile(
     r"\b(?:json|xml|yaml|csv|iso|format\w*|translat\w+|sentences?|explain|why|summar\w+|list|words)\b"
 )
@@ -95,6 +102,10 @@ class Question:
         """Without any request to be brief."""
         return " ".join(_BE_BRIEF.sub(" ", self.typed).split()) or self.typed
 
+    @cached_property
+    def is_english(self) -> bool:
+        return bool(self.style) or is_english(self.text)
+
     @property
     def without_pages(self) -> str:
         return _PAGES.sub("this page", self.text)
@@ -116,6 +127,21 @@ class Question:
         return bool(self._style)
 
     @property
+    def wants_fact(self) -> bool:
+        """Whether a word or two would answer it."""
+        is_asking = self._has(_ASKING) or self.is_yes_or_no
+        return self.is_english and is_asking and not (self.is_open or self._has(_AT_LENGTH))
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether it asks for a brief answer."""
+        return bool(_BE_BRIEF.search(self.typed))
+
+    @property
+    def wants_tags(self) -> bool:
+        return self.style == "tags"
+
+    @property
     def wants_text(self) -> bool:
         return self._style == "text"
 
@@ -130,6 +156,11 @@ class Question:
         return self.wants_text or (not self.is_open and any(map(self._has, (_OF_PRINT, _CODE, _TICKED))))
 
     @property
+    def wants_print(self) -> bool:
+        """As `is_about_print`, but not for naming a thing that may have some: a plate, a phone or a sign."""
+        return Question(_WITH_PRINT.sub("thing", self.text.lower())).is_about_print
+
+    @property
     def is_about_code(self) -> bool:
         return self._has(_CODE)
 
@@ -140,16 +171,16 @@ class Question:
     @property
     def is_yes_or_no(self) -> bool:
         text = self.text.lower()
-        return bool(_YES_OR_NO.match(text)) and not re.match(r"\w+ you\b", text)
+        return self.is_english and bool(_YES_OR_NO.match(text)) and not re.match(r"\w+ you\b", text)
 
     @property
     def is_worked_out(self) -> bool:
         """Whether its answer takes arithmetic, and so need not stand on the page."""
-        return not self.is_open and self._has(_WORKED_OUT)
+        return self.is_english and not self.is_open and self._has(_WORKED_OUT)
 
     @property
     def is_comparison(self) -> bool:
-        return not self.is_open and self._has(_COMPARISON)
+        return self.is_english and not self.is_open and self._has(_COMPARISON)
 
     @property
     def wants_count(self) -> bool:
