@@ -25,7 +25,17 @@ SYNONYMS = {
 
 
 def tags_of(photos: list[Path]) -> dict[Path, list[str]]:
-    command = [sys.executable, "-m", "desktop_vlm", "caption", "--style", "tags", "--json", *map(str, photos)]
+    command = [
+        sys.executable,
+        "-m",
+        "desktop_vlm",
+        "caption",
+        "--style",
+        "tags",
+        "--json",
+        "--no-cache",
+        *map(str, photos),
+    ]
     rows = map(json.loads, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines())
     return {Path(row["image"]): [word for word in row["answer"].lower().split(", ") if word] for row in rows}
 

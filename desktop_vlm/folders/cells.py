@@ -35,7 +35,10 @@ def cell_of(request: JobRequest, index: int, answer: Answer) -> Cell:
             # The language model's words count only where the person's list has them.
             words = split_keywords(text) if answer.model == EMBEDDER else keywords(text, answer.stop != "end")
             found = vocabulary_of(request.keywords).among(words)
-            text, details["parents"] = ", ".join(each.name for each in found), {k.name: k.parents for k in found}
+            text, details["parents"] = (
+                ", ".join(each.name for each in found),
+                {each.name: each.parents for each in found},
+            )
             if not found:
                 return Cell("", answer.confidence, True, details=details | {"doubts": (NONE_FITS,)})
         elif is_tags and not (text := ", ".join(keywords(text, answer.stop != "end"))):

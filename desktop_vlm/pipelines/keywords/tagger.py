@@ -14,14 +14,15 @@ from desktop_vlm.pipelines.boxes import area
 from desktop_vlm.pipelines.embedder import Embedder
 from desktop_vlm.pipelines.keywords.choosing import Scores
 from desktop_vlm.pipelines.keywords.scoring import Scorer
-from desktop_vlm.pipelines.keywords.vocabulary import NONE_FITS, Keyword, Vocabulary, built_in, parse
+from desktop_vlm.pipelines.keywords.vocabulary import NONE_FITS, Keyword, Vocabulary, built_in, parse, vocabulary_of
 from desktop_vlm.progress import Report
 from desktop_vlm.types import Finding
+from desktop_vlm.version import VERSION
 from desktop_vlm.worker.specialists import Detector, Specialist
 
 MOST_KEYWORDS = 20
 
-_SURE_STRENGTH = 2.0  # of a picture's best keyword
+_SURE_STRENGTH, _GUESS_STRENGTH = 2.0, 0.5  # of a picture's best keyword
 _SMALL_BOX, _LARGE_BOX = 0.02, 0.1  # shares of the picture
 _MONOCHROME = "black and white"
 _GREY = 6  # the most by which a pixel's channels differ, of 255
@@ -52,20 +53,27 @@ class Tagger:
 
     def tag(self, picture: Picture, cancel: Cancel) -> Tags:
         """Our vocabulary always gives a keyword. A person's list may have none that fits."""
-        ours, embedding = Scorer.of(built_in(), self.embedder, cancel), self.embedder.dense(picture, cancel)
-        scores = ours.scores(embedding)
-        strengths = scores.chosen()
-        for name, strength in _detected(self.detector.predict(picture, cancel) if self.detector else (), scores):
-            strengths[name] = max(strength, strengths.get(name, 0))
-        if _is_record(max(strengths, key=strengths.__getitem__, default="")):
+        variant = f"keywords {VERSION} {self.detector and self.detector.key} {self.own_list}"
+        strengths = self.embedder.specialist.kept(
+            picture, dict[str, float], lambda: self._choose(picture, cancel), variant
+        )
+        return _tags(vocabulary_of(self.own_list), strengths)
+
+    def _choose(self, picture: Picture, cancel: Cancel) -> dict[str, float]:
+        embedding = self.embedder.dense(picture, cancel)
+        scores = Scorer.of(built_in(), self.embedder, cancel).scores(self.embedder, embedding)
+        strengths = scores.chosen() or {scores.best(): _GUESS_STRENGTH}
+        if _is_record(max(strengths, key=strengths.__getitem__)):
             strengths = {name: value for name, value in strengths.items() if _is_record(name)}  # the model reads print
-        elif strengths:
-            strengths.pop(_MONOCHROME, None)  # the pixels know better
-            strengths |= {_MONOCHROME: 1.0} if _is_monochrome(picture.image) else {}
-        if self.own_list:
-            own = Scorer.of(parse(self.own_list), self.embedder, cancel)
-            return _tags(own.tree.vocabulary, own.chosen_beside(embedding, scores, strengths))
-        return _tags(built_in(), strengths or {scores.best(): 0.5})
+        else:
+            for name, strength in _detected(self.detector.predict(picture, cancel) if self.detector else (), scores):
+                strengths[name] = max(strength, strengths.get(name, 0))
+            if _is_monochrome(picture.image):
+                strengths.setdefault(_MONOCHROME, 1.0)
+        if not self.own_list:
+            return strengths
+        scorer = Scorer.of(parse(self.own_list), self.embedder, cancel)
+        return scorer.chosen_beside(scorer.scores(self.embedder, embedding), scores, strengths)
 
 
 def _tags(vocabulary: Vocabulary, strengths: dict[str, float]) -> Tags:
@@ -77,7 +85,9 @@ def _tags(vocabulary: Vocabulary, strengths: dict[str, float]) -> Tags:
             kept.append(name)
     implied = {name for each in vocabulary.among(kept) for name in each.implied}
     kept = [name for name in kept if name not in implied]  # "dog, animal" reads better than "animal, dog"
-    doubts = () if best >= _SURE_STRENGTH or vocabulary is not built_in() else (tr("No keyword fits this picture well."),)
+    doubts = (
+        () if best >= _SURE_STRENGTH or vocabulary is not built_in() else (tr("No keyword fits this picture well."),)
+    )
     return Tags(vocabulary.among(kept)[:MOST_KEYWORDS], best / (1 + best), doubts)
 
 
