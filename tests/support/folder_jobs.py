@@ -37,7 +37,7 @@ class FakeGeneration:
     message: Message
     sampling: Sampling
     cancel: Cancel
-    can_be_batched = False
+    can_be_batched = may_be_revised = False
 
     @property
     def name(self):

@@ -23,7 +23,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_phrases("this is|it is|here is", "a|an|the", _PICTURE, "of|showing"), "opening"),
     **dict.fromkeys(_phrases("this|the", _PICTURE, "is of|consists of"), "opening"),
     **dict.fromkeys(_phrases(*_FRAME, "there", "is|are"), "opening"),
-    **dict.fromkeys(_phrases(*_FRAME) + _phrases("as", "we|you", "can see", ","), "frame"),
+    **dict.fromkeys(_phrases(*_FRAME), "frame"),
     **dict.fromkeys(_phrases(*_SEEING) + _phrases(*_FRAME, *_SEEING) + _phrases("here", ",|", *_SEEING), "seeing"),
     **dict.fromkeys(_phrases(*_FRAME, "we|i", "see"), "seeing"),
 }
@@ -120,8 +120,3 @@ def _is_plural(noun_phrase: str) -> bool:
     if _SEVERAL.match(noun_phrase):
         return True
     return not _ONE.match(noun_phrase) and bool(_PLURAL.search(re.split(r"(?<=\w) \w+ing \w", noun_phrase)[0]))
-
-
-def without_boilerplate(text: str) -> str:
-    stream = BoilerplateFilter()
-    return stream.add(text) + stream.finish()

@@ -14,13 +14,16 @@ _DEPENDENT = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|These|This|Both|Ea
 _STRUCTURED = re.compile(r"[{}<>|]|```|^\s*\d+[.)] ", re.MULTILINE)  # JSON, a table, or a list with numbers
 _MARKER = re.compile(r"\s*[-*•] ")
 
+_LEAD = re.compile(r"\b(?:with|including|includes?|is|are|has|have|wearing)\b")
+_NO_ADJECTIVE = r"(?:and|with|of|in|on|at|by|to|for|from|near|is|are|has|have|includes?|the|\w+ing)\b"
 _ITEM_START = re.compile(
     r"(?:(?P<last>,? and )|(?P<middle>, )|(?<= with )|(?<= including )|(?<= include )|(?<= includes ))"
-    r"(?:(?!(?:and|with|of|in|on|is|are|has|have|the)\b)(?!\w+ing\b)[\w-]+ ){0,4}\Z"
+    rf"(?P<adjectives>(?:(?!{_NO_ADJECTIVE})[\w-]+ ){{0,4}})\Z"
 )
 _NEXT_ITEM = re.compile(r",? and (?=\w)|, (?=(?:[\w-]+ ){0,4}[\w-]+(?:,| and ))")
 _LAST_ITEM = re.compile(r", (?!(?:and|with|which|including|\w+ing|\w+ed)\b)((?:[\w-]+ ){0,3}[\w-]+)\Z")
-_LIST_END = re.compile(r"(?: (?:on|in) (?:the|a|it)(?: \w+)?)?\.?\s*\Z")
+_LIST_END = re.compile(r"(?: (?:on|in) the \w+)?\.?\s*\Z")
+_AMOUNT = re.compile(r"(?:an?|some|several|two|three|four)\b")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|which|that)\b")
 
 
@@ -42,19 +45,24 @@ def _without_item(sentence: str, words: str) -> str | None:
     if not (found and (item := _ITEM_START.search(sentence, 0, found.start()))):
         return None
     before, after = sentence[: item.start()], sentence[found.end() :]
+    earlier, adjectives = _LAST_ITEM.search(before), item["adjectives"]
+    if not _LEAD.search(before):
+        return None
     if item["last"]:
-        earlier = _LAST_ITEM.search(before)
         if not (earlier and _LIST_END.match(after)) or _VERB.search(earlier[1]):
+            return None
+        if adjectives and not (_AMOUNT.match(adjectives) or earlier[1].endswith("s")):  # "red, white and blue kites"
             return None
         before = before[: earlier.start()]
         return f"{before}{',' * bool(_LAST_ITEM.search(before))} and {earlier[1]}{after}"
     if not (following := _NEXT_ITEM.match(after)) or _VERB.search(after):
         return None
     if item["middle"]:
-        return before + (after if _LAST_ITEM.search(before) else re.sub("^, and ", " and ", after))
-    if "and" in following[0]:
+        return before + (after if earlier else re.sub("^, and ", " and ", after))
+    after = after[following.end() :]
+    if "and" in following[0] or (_AMOUNT.match(adjectives) and not _AMOUNT.match(after)):  # "a bath, sink and mirror"
         return None
-    return before + re.sub(r"^([^,]*), and ", r"\1 and ", after[following.end() :])
+    return before + re.sub(r"^([^,]*), and ", r"\1 and ", after)
 
 
 def _joined(parts: Sequence[tuple[str, str | None]]) -> str | None:
