@@ -1,6 +1,7 @@
 """Folder work as the window sees it: two pages, and what their buttons do."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.jobs import Job, JobBusy, Summary
+from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.running import Begun, Step
 from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr
@@ -49,10 +51,18 @@ class FolderController(QStackedWidget):
         self.addWidget(self.setup)
         self.addWidget(self.review)
         self.setup.back_requested.connect(self.left)
-        self.setup.start_requested.connect(self._start)
+        self.setup.start_requested.connect(lambda: self._start())
         self.setup.recent.requested.connect(self._act_on)
         self.review.requested.connect(self._act)
-        for part in (self.setup.styles, self.review.results_model, self.review.replace_bar, self._job_actions):
+        self.review.job_changed.connect(self._summarise)
+        self.review.message_posted.connect(self.message_posted)
+        for part in (
+            self.setup.styles,
+            self.review,
+            self.review.results_model,
+            self.review.replace_bar,
+            self._job_actions,
+        ):
             part.failed.connect(self.failed)
         self._job_actions.message_posted.connect(self.message_posted)
         self._job_actions.changed.connect(self._summarise)
@@ -62,7 +72,9 @@ class FolderController(QStackedWidget):
         self.runner.started.connect(self._started)
         self.runner.stepped.connect(self._on_step)
         self.runner.downloaded.connect(
-            lambda job, progress: self.review.show_pace(progress) if job == self.review.results_model.job else None
+            lambda job, progress: (
+                self.review.header.show_pace(progress) if job == self.review.results_model.job else None
+            )
         )
         self.runner.ended.connect(self._ended)
 
@@ -70,7 +82,7 @@ class FolderController(QStackedWidget):
         def work() -> Summary | None:
             is_there = self.database.path and self.database.path.exists()  # never made for one who only chats
             newest = jobs.newest(self.database) if is_there else None
-            return newest if newest and newest.counts["waiting"] else None
+            return newest if newest and 0 < newest.counts["waiting"] < newest.total else None
 
         self._task_queue.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
 
@@ -90,7 +102,7 @@ class FolderController(QStackedWidget):
     def show_job(self, job: Job) -> None:
         if job != self.review.results_model.job:
             self.review.open(job)
-            self.review.show_pace(None)
+            self.review.header.show_pace(None)
             if not self.runner.job:
                 self.progressed.emit(title_of_paths(job.request.paths))
         else:
@@ -99,6 +111,19 @@ class FolderController(QStackedWidget):
         self.setCurrentWidget(self.review)
         self.take_focus()
         self.moved.emit()
+
+    def open_folder(self, request: JobRequest) -> None:
+        """Show its pictures, and run nothing. The last job that asked the same is taken up, with its edits."""
+
+        def work() -> Job:
+            asked = replace(request, model="").to_json()
+            for job in (each.job for each in jobs.listed(self.database)):
+                if replace(job.request, model="").to_json() == asked:
+                    job.rescan(self._closing)
+                    return job
+            return jobs.create(self.database, request, self._closing)
+
+        self._prepare(work, self.show_job)
 
     def take_focus(self) -> None:
         first = self.setup.styles.main if self.setup.paths else self.setup.choose_button
@@ -123,11 +148,8 @@ class FolderController(QStackedWidget):
     def escape(self) -> None:
         if self.currentWidget() is self.setup:
             self.left.emit()
-        elif self.review.replace_bar.isVisible():
-            self.review.close_replace_bar()
         else:
-            self.review.filter_bar.search.clear()
-            self.review.results_view.setFocus()
+            self.review.escape()
 
     def may_close(self) -> bool:
         self.review.end_edit()
@@ -143,22 +165,30 @@ class FolderController(QStackedWidget):
         self.setup.shut_down()
         self.review.shut_down()
 
-    def _start(self) -> None:
-        def finish(outcome: Job | Error) -> None:
-            self.setup.start_button.setEnabled(True)
-            self.setup.show_message(outcome) if isinstance(outcome, Error) else self.resume(outcome, rescan=False)
-
+    def _start(self, runs: bool = True) -> None:
         try:
             controller = self._model_controller
             request = self.setup.request(name_of(controller.place), controller.preferences.current.script)
-            if request.may_need_model and not controller.is_wanted:
+            if runs and request.may_need_model and not controller.is_wanted:
                 raise Error(_NO_MODEL)
         except Error as error:
             self.setup.show_message(error)
             return
+        if runs:
+            self._prepare(
+                partial(jobs.create, self.database, request, self._closing), partial(self.resume, rescan=False)
+            )
+        else:
+            self.open_folder(request)
+
+    def _prepare(self, work: Callable[[], Job], done: Callable[[Job], None]) -> None:
+        def finish(outcome: Job | Error) -> None:
+            self.setup.start_button.setEnabled(True)
+            self.setup.show_message(outcome) if isinstance(outcome, Error) else done(outcome)
+
         self.setup.show_message(tr("Listing the pictures…"))
         self.setup.start_button.setEnabled(False)
-        self._task_queue.run(partial(jobs.create, self.database, request, self._closing), finish, finish)
+        self._task_queue.run(work, finish, finish)
 
     def _act_on(self, action: str, job: Job) -> None:
         {"Resume": self.resume, "Review": self.show_job, "Forget…": self._job_actions.forget}[action](job)
@@ -185,13 +215,13 @@ class FolderController(QStackedWidget):
     def _started(self, job: Job) -> None:
         self._clear_battery_notice()
         if job == self.review.results_model.job:
-            self.review.show_pace(None)
+            self.review.header.show_pace(None)
         self.progressed.emit(tr("{folder}: starting", folder=title_of_paths(job.request.paths)))
         self._summarise()
 
     def _on_step(self, job: Job, event: Begun | Step) -> None:
         if job == self.review.results_model.job:
-            self.review.show_pace(event.pace)
+            self.review.header.show_pace(event.pace)
             if isinstance(event, Step):
                 self.review.results_model.touch(event.row.id)
             else:

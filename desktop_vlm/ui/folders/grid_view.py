@@ -1,7 +1,7 @@
 """Pictures as cards, each with one caption."""
 
 from PySide6.QtCore import QModelIndex, QRect, Qt
-from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtGui import QPainter, QResizeEvent
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders import painting
@@ -52,7 +52,8 @@ class GridView(ResultsView):
         if position >= len(self.results_model.pictures):
             return
         card, picture, name, caption = self._parts(place)
-        painting.box(painter, card, colours.base, colours.line)
+        is_selected = self.is_selected(position)
+        painting.box(painter, card, colours.tint(colours.accent) if is_selected else colours.base, colours.line)
         if index == self.currentIndex():
             painting.ring(painter, card, colours.accent if self.hasFocus() or self.editor.subject else colours.faint)
         row = self.results_model.row(position)
@@ -78,13 +79,12 @@ class GridView(ResultsView):
             self.reshape(position)
         self.updateGeometries()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def moveCursor(self, action: ResultsView.CursorAction, modifiers: Qt.KeyboardModifier) -> QModelIndex:
         """Left and Right run on from row to row, as in a line of text."""
-        steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: self._across}
-        if step := steps.get(event.key()):
-            self.go_to(self.position + step)
-        else:
-            super().keyPressEvent(event)
+        moves, last = self.CursorAction, len(self.results_model.pictures) - 1
+        if step := {moves.MoveLeft: -1, moves.MoveRight: 1, moves.MoveDown: self._across}.get(action):
+            return self.cell_of(max(0, min(self.position + step, last)), self.column)
+        return super().moveCursor(action, modifiers)
 
     def _parts(self, cell: QRect) -> tuple[QRect, QRect, QRect, QRect]:
         """The card, and in it the picture, its name and its caption."""

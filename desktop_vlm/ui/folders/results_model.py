@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -17,6 +17,8 @@ from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history import job_results
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import map_text, tr, translated, trn
+from desktop_vlm.ui.folders.listing import Listing
+from desktop_vlm.ui.folders.selection import Selection
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.wording import one_line, shown, whole_characters
 
@@ -70,6 +72,8 @@ def within(folder: str, message: str) -> str:
 
 def status_of(summary: Summary) -> str:
     waiting, total = summary.counts["waiting"], summary.total
+    if waiting == total:
+        return tr("Not started")
     if waiting:
         return tr("Paused at {done:,} of {total:,}", done=total - waiting, total=total)
     return trn("Finished {count:,} picture", "Finished {count:,} pictures", total)
@@ -120,8 +124,10 @@ class ResultsModel(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.job: Job | None = None
-        self.view = View()
+        self.listing = Listing()
         self.pictures: list[int] = []
+        self.selection = Selection(self, lambda: self.pictures)
+        self.on_edit: Callable[[int, int, str], None] = self.edit  # given what a person types into a cell
         self.titles: list[str] = []
         self.questions: tuple[Question, ...] = ()
         self.rows: OrderedDict[int, DisplayRow] = OrderedDict()  # the least recently shown first
@@ -134,22 +140,27 @@ class ResultsModel(QObject):
         self._due: bool | None = None  # a refresh that waits for an edit to end, and whether it is of a new view
 
     @property
+    def view(self) -> View:
+        return self.listing.view
+
+    @property
     def is_filtered(self) -> bool:
-        return bool(self.view.search or self.view.equal or self.view.only != "all")
+        return self.listing.is_filtered
 
     def open(self, job: Job | None) -> None:
         self.questions = job.request.questions if job else ()
-        self.job, self.view, self.pictures = job, View(), []
+        self.job, self.listing, self.pictures = job, Listing(), []
         self.titles = [title_of_question(question) for question in self.questions]
         self.rows.clear()
         self._stale.clear()
         self.reordered.emit(None)
         self._list(is_new=True)
 
-    def show(self, view: View) -> None:
-        if view != self.view:
-            self.view = view
-            self._list(is_new=True)
+    def show(self, is_new: bool = True, **changes: Any) -> None:
+        """Change these fields of the listing. A new one is shown from the top."""
+        if (listing := replace(self.listing, **changes)) != self.listing:
+            self.listing = listing
+            self._list(is_new)
 
     def refresh(self) -> None:
         self.reread()
@@ -174,7 +185,7 @@ class ResultsModel(QObject):
                 self.updated.emit()
 
         self._task_queue.run(lambda: None, mark, self.failed.emit)  # behind any read that began before it
-        self.outdated.emit(replace(self.view, descending=False) != View())
+        self.outdated.emit(replace(self.view, descending=False) != View() or bool(self.listing.narrowing))
 
     def row(self, position: int) -> DisplayRow | None:
         """None until it has been read."""
@@ -245,10 +256,10 @@ class ResultsModel(QObject):
     def _list(self, is_new: bool) -> None:
         self._query += 1
         self._due = is_new = is_new or bool(self._due)
-        query, job, view = self._query, self.job, self.view
+        query, job, listing = self._query, self.job, self.listing
 
         def work() -> list[int]:
-            return job.results.ids(view) if job and query == self._query else []  # a newer search replaces it
+            return listing.ids(job) if job and query == self._query else []  # a newer search replaces it
 
         def done(pictures: list[int]) -> None:
             if query == self._query and not self._is_held:

@@ -3,8 +3,19 @@
 Both are table views, which alone among Qt's views never visit an item that is off the screen.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+)
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from desktop_vlm.ui.folders.caption_editor import CaptionEditor
@@ -16,6 +27,8 @@ Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
 _READABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDIT_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
+_ARROWS = (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down)
+_SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 _REPAINT_MS = 30  # thumbnails that arrive together are painted together
 
 
@@ -24,10 +37,13 @@ class ResultsView(QTableView):
 
     editing = Signal(bool)
     open_requested = Signal(object)  # a picture's Path
+    menu_requested = Signal(object)  # a QPoint on the screen
 
     def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
         super().__init__()
         self.results_model, self.thumbnails = results_model, thumbnails
+        self.selection = results_model.selection
+        self._selects = True  # whether a picture that becomes current is selected, alone
         self.colours = Colours.of(QGuiApplication.palette())
         self.empty_text = ""
         self.cells = _Cells(self)
@@ -47,12 +63,13 @@ class ResultsView(QTableView):
         self.verticalHeader().hide()
 
         self.doubleClicked.connect(lambda: self.edit_current())
-        self.editor.saved.connect(results_model.edit)
+        self.editor.saved.connect(lambda *edit: results_model.on_edit(*edit))
         self.editor.textChanged.connect(self._place_editor)
         self.editor.ended.connect(self._edit_ended)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._repaint.timeout.connect(self.viewport().update)
         thumbnails.arrived.connect(self._repaint_soon)
+        self.selection.changed.connect(self.viewport().update)
         results_model.updated.connect(self._updated)
         results_model.reordered.connect(self._reordered)
 
@@ -83,10 +100,25 @@ class ResultsView(QTableView):
     def position(self) -> int:
         return self.locate(self.currentIndex())[0] if self.currentIndex().isValid() else 0
 
-    def go_to(self, position: int, column: int | None = None) -> None:
+    def go_to(self, position: int, column: int | None = None, selects: bool = True) -> None:
         if count := len(self.results_model.pictures):
             column = self.locate(self.currentIndex())[1] if column is None else column
-            self.setCurrentIndex(self.cell_of(max(0, min(position, count - 1)), column))
+            with self._keeping_selection():
+                self.setCurrentIndex(self.cell_of(max(0, min(position, count - 1)), column))
+            if selects and self._selects:
+                self.selection.choose_only(self.position)
+
+    def is_selected(self, position: int) -> bool:
+        return any(picture in self.selection for picture in self.results_model.pictures[position : position + 1])
+
+    def open_current(self) -> None:
+        if row := self.results_model.row(self.position):
+            self.open_requested.emit(row.path)
+
+    def copy_current(self) -> None:
+        position, column = self.locate(self.currentIndex())
+        if row := self.results_model.row(position):
+            QGuiApplication.clipboard().setText(row.cells[column].text if column >= 0 else row.name)
 
     def edit_current(self) -> None:
         position, column = self.locate(self.currentIndex())
@@ -114,7 +146,7 @@ class ResultsView(QTableView):
         self.cells.reshape(*self.shape())
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
-        self.go_to(position, column)
+        self.go_to(position, column, selects=False)
         self.updateGeometries()
         self.viewport().update()
 
@@ -128,18 +160,44 @@ class ResultsView(QTableView):
         if event.key() in _EDIT_KEYS:
             self.edit_current()
         elif event.key() == Qt.Key.Key_Space:
-            if row := self.results_model.row(self.position):
-                self.open_requested.emit(row.path)
+            self.selection.toggle(self.position) if event.modifiers() & _CONTROL else self.open_current()
         elif event.matches(QKeySequence.StandardKey.Copy):
-            position, column = self.locate(self.currentIndex())
-            if row := self.results_model.row(position):
-                QGuiApplication.clipboard().setText(row.cells[column].text if column >= 0 else row.name)
-        elif event.matches(QKeySequence.StandardKey.MoveToStartOfDocument) or event.key() == Qt.Key.Key_Home:
-            self.go_to(0)
-        elif event.matches(QKeySequence.StandardKey.MoveToEndOfDocument) or event.key() == Qt.Key.Key_End:
-            self.go_to(len(self.results_model.pictures))
+            self.copy_current()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.selection.choose_all()
+        elif event.key() == Qt.Key.Key_F10 and event.modifiers() & _SHIFT:  # which only Windows turns into a menu
+            self._open_menu_at_current()
         else:
-            super().keyPressEvent(event)
+            self._move(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        if not index.flags() & Qt.ItemFlag.ItemIsEnabled:
+            return
+        with self._keeping_selection():
+            super().mousePressEvent(event)
+        position, held = self.locate(index)[0], event.modifiers()
+        if event.button() == Qt.MouseButton.RightButton:
+            if not self.is_selected(position):
+                self.selection.choose_only(position)
+        elif held & _SHIFT:
+            self.selection.extend_to(position, keeps_others=bool(held & _CONTROL))
+        else:
+            self.selection.toggle(position) if held & _CONTROL else self.selection.choose_only(position)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """Qt's would let a click that slips a little undo a selection."""
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.menu_requested.emit(event.globalPos())
+        else:
+            self._open_menu_at_current()
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        if self._selects and current.isValid():  # as when a screen reader moves it
+            self.selection.choose_only(self.position)
 
     def keyboardSearch(self, search: str) -> None:
         """Qt's would visit every cell."""
@@ -151,6 +209,32 @@ class ResultsView(QTableView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.colours.quiet)
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
+
+    @contextmanager
+    def _keeping_selection(self) -> Iterator[None]:
+        former, self._selects = self._selects, False
+        try:
+            yield
+        finally:
+            self._selects = former
+
+    def _move(self, event: QKeyEvent) -> None:
+        former, held = self.currentIndex(), event.modifiers()
+        with self._keeping_selection():
+            if event.matches(QKeySequence.StandardKey.MoveToStartOfDocument) or event.key() == Qt.Key.Key_Home:
+                self.go_to(0)
+            elif event.matches(QKeySequence.StandardKey.MoveToEndOfDocument) or event.key() == Qt.Key.Key_End:
+                self.go_to(len(self.results_model.pictures))
+            else:
+                super().keyPressEvent(event)
+        if self.currentIndex() != former and held & _SHIFT:
+            self.selection.extend_to(self.position)
+        elif self.currentIndex() != former and not (held & _CONTROL and event.key() in _ARROWS):
+            self.selection.choose_only(self.position)
+
+    def _open_menu_at_current(self) -> None:
+        self.scrollTo(self.currentIndex())
+        self.menu_requested.emit(self.viewport().mapToGlobal(self.visualRect(self.currentIndex()).center()))
 
     def _preferred_editor_place(self) -> QRect:
         place = self.editor_place(self.visualRect(self.currentIndex()))

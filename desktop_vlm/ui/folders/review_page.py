@@ -1,126 +1,65 @@
 """The page on which a job is watched and its answers are checked."""
 
-from typing import Any, cast
+from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QUndoStack
+from PySide6.QtWidgets import QButtonGroup, QFrame, QSplitter, QStackedWidget, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
-from desktop_vlm.folders.left_out import LeftOut
-from desktop_vlm.folders.request import YES_NO
-from desktop_vlm.folders.running import Pace
-from desktop_vlm.history.job_results import View
-from desktop_vlm.language import tr, trn
-from desktop_vlm.progress import Progress
+from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
-from desktop_vlm.ui.folders import caption_editor, job_actions
+from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.grid_view import GridView
+from desktop_vlm.ui.folders.listing import Narrowing, tagged
+from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
-from desktop_vlm.ui.folders.results_model import ResultsModel, status_of, title_of_paths
+from desktop_vlm.ui.folders.results_model import DisplayRow, ResultsModel
 from desktop_vlm.ui.folders.results_view import ResultsView
+from desktop_vlm.ui.folders.review_footer import ReviewFooter
+from desktop_vlm.ui.folders.review_header import ReviewHeader
+from desktop_vlm.ui.folders.side_pane import SidePane
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, order_tabs, row, set_role
-from desktop_vlm.ui.widgets.controls import ComboBox, field, frame, line
+from desktop_vlm.ui.widgets.basic import button, column, order_tabs, row
+from desktop_vlm.ui.widgets.controls import frame
 
-_TYPING_MS = 200
-_MOST_DOUBT = 700  # characters, so that the pictures keep their room
-_FILTERS = {
-    "all": tr("All pictures"),
-    "doubtful": tr("Only doubtful"),
-    "edited": tr("Only edited"),
-    "failed": tr("Only failed"),
-    "waiting": tr("Only waiting"),
-}
-
-
-class FilterBar(QFrame):
-    def __init__(self, results_model: ResultsModel) -> None:
-        super().__init__()
-        self._results_model = results_model
-        self.search = field(tr("Search captions, answers and names"), tr("Search captions, answers and names"))
-        self.search.setClearButtonEnabled(True)
-        self.column = ComboBox(tr("Caption or question to show"), characters=14)
-        self.only = ComboBox(tr("Show"), characters=14)
-        self.order = ComboBox(tr("Order"), characters=16)
-        self.setLayout(row(self.search, self.only, self.order, self.column))
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
-        self._typing.timeout.connect(self._apply)
-        self.search.textChanged.connect(lambda: self._typing.start())
-        self.search.returnPressed.connect(self._apply)
-        self.only.currentIndexChanged.connect(self._apply)
-        self.order.currentIndexChanged.connect(self._apply)
-
-    def reset(self) -> None:
-        """For a new job."""
-        titles = self._results_model.titles
-        self.search.clear()
-        self.column.fill((title, column) for column, title in enumerate(titles))
-        answers = [
-            (f"{choice}  ·  {titles[column]}", ("all", ((column, choice),)))
-            for column, question in enumerate(self._results_model.questions)
-            for choice in (YES_NO if question.field and question.field.type == "yes-no" else question.sampling.choices)
-        ]
-        self.only.fill([*((text, (only, ())) for only, text in _FILTERS.items()), *answers])
-        ways = ((tr("A to Z"), False), (tr("Z to A"), True))
-        by_answer = [
-            (f"{way}  ·  {title}", (column, down)) for column, title in enumerate(titles) for way, down in ways
-        ]
-        usual = [(tr("By name"), ("name", False)), (tr("Most doubtful first"), ("doubt", False))]
-        self.order.fill([*usual, (tr("By name, Z to A"), ("name", True)), *by_answer])
-
-    def controls(self) -> list[QWidget]:
-        return [self.search, self.only, self.order, self.column]
-
-    def _apply(self) -> None:
-        if self.only.value and self.order.value:
-            (only, equal), (sort, descending) = cast(Any, self.only.value), cast(Any, self.order.value)
-            self._results_model.show(View(self.search.text().strip(), sort, descending, only, equal))
-
-
-_KEYS = tr("Enter edits  ·  Space opens the picture in a conversation")
+_UNDO_LIMIT = 200  # steps, each of which may hold a text for every picture
+_PANE_WIDTH = 360  # px
 
 
 class ReviewPage(QFrame):
     requested = Signal(str)  # an action's name
     chat_requested = Signal(object)  # a list of one path
+    opened = Signal(object)  # Job
+    current_changed = Signal()  # to another picture or column, or its row has been read or has changed
+    job_changed = Signal()  # its counts may have
+    message_posted = Signal(str)
+    failed = Signal(object)  # Error
+    closing = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("page")
         self.setAccessibleName(tr("Review a job"))
         self.results_model, self.thumbnails = ResultsModel(self), Thumbnails(self)
+        self.selection, self.menu = self.results_model.selection, PictureMenu(self)
+        self.undo_stack = QUndoStack(self, undoLimit=_UNDO_LIMIT)
         self.grid = GridView(self.results_model, self.thumbnails)
         self.table = TableView(self.results_model, self.thumbnails)
         self.filter_bar, self.replace_bar = FilterBar(self.results_model), ReplaceBar(self.results_model)
-        self._total, self._left_out = 0, LeftOut()
-        actions = {
-            "jobs": (tr("←  Jobs"), ""),
-            "export": (tr("Export table…"), ""),
-            "undo": (tr("Undo writes…"), ""),
-            "write": (tr("Write files…"), "primary"),
-            "pause": (tr("Pause"), ""),
-            "resume": (tr("Resume"), ""),
-        }
-        self.buttons = {
-            action: button(text, lambda action=action: self.requested.emit(action), role)  # type: ignore[misc]
-            for action, (text, role) in actions.items()
-        }
-        self.buttons["jobs"].setAccessibleName(tr("Back to jobs"))
+        self.header, self.footer, self.side = ReviewHeader(), ReviewFooter(self.refresh), SidePane()
+        self.buttons, self.progress = self.header.buttons, self.header.progress
+        self.failures_button, self.left_out_button = self.header.failures_button, self.footer.left_out_button
+        self.shown, self.doubts = self.footer.shown, self.footer.doubts
         self.grid_button = button(tr("Grid"), lambda: self.show_view(self.grid))
         self.table_button = button(tr("Table"), lambda: self.show_view(self.table))
         self.replace_button = button(tr("Replace…"), self.replace_bar.begin)
-        self.failures_button = button("", self._show_failures, "quiet")
-        self.left_out_button = button("", self._show_left_out, "quiet")
-        self.left_out_button.setAccessibleDescription(tr("Lists what the job did not take, and why"))
-        self.left_out_button.hide()
-        self.refresh_button = button(tr("Take in new answers (F5)"), self.refresh, "quiet")
-        self.title, self.progress, self._bar = line("heading"), label(wrap=False), ProgressBar()
-        self.shown, self._keys = label("", "quiet", wrap=False), line("quiet")
-        self.doubts = label("", "doubt")  # of the current picture
-        self._doubts_strip = frame("footer", column(self.doubts), (18, 8))
-        self._views = QStackedWidget()
+        self.pane_button = button(tr("Side pane"), lambda: self.side.set_open(not self.side.is_open))
+        self.narrowing_button = button("", self.widen, "chip")
+        self._views, self._split = QStackedWidget(), QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._current: tuple[DisplayRow | None, int] = (None, 0)
         self._lay_out()
         self._connect()
         self._bind_keys()
@@ -129,21 +68,31 @@ class ReviewPage(QFrame):
     def results_view(self) -> ResultsView:
         return self.table if self._views.currentWidget() is self.table else self.grid
 
+    @property
+    def current_row(self) -> DisplayRow | None:
+        """None until it has been read."""
+        return self.results_model.row(self.results_view.position)
+
+    @property
+    def current_column(self) -> int:
+        """That of a question. On the table's names it is -1."""
+        return self.results_view.locate(self.results_view.currentIndex())[1]
+
     def open(self, job: Job) -> None:
         self.end_edit()
+        self.undo_stack.clear()
         self.thumbnails.clear()
         self.grid.show_column(0)
         self.results_model.open(job)
         self.filter_bar.reset()
         self.replace_bar.reset()
-        self.title.setText(title_of_paths(job.request.paths))
-        has_captions = not all(question.field for question in job.request.questions)
-        self.buttons["write"].setVisible(has_captions)
-        self.buttons["write"].setEnabled(has_captions)
-        set_role(self.buttons["export"], "" if has_captions else "primary")
+        self.header.show_job(job)
+        self.side.show_job(job)
         self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
+        self._order_tabs()
+        self.opened.emit(job)
 
     def show_view(self, results_view: ResultsView) -> None:
         self.end_edit()
@@ -151,39 +100,37 @@ class ReviewPage(QFrame):
         self._views.setCurrentWidget(results_view)
         (self.grid_button if results_view is self.grid else self.table_button).setChecked(True)
         self.filter_bar.column.setVisible(results_view is self.grid and len(self.results_model.titles) > 1)
-        results_view.go_to(position, self.grid.column)
+        results_view.go_to(position, self.grid.column, selects=False)
         self.replace_bar.show_column(self.grid.column)
         results_view.setFocus()
+        self._follow_current()
 
     def show_summary(self, summary: Summary, is_running: bool) -> None:
-        waiting, failed = summary.counts["waiting"], summary.counts["failed"]
-        self._total = summary.total
-        if not is_running:
-            self.progress.setText(status_of(summary))
-            self._show_share(summary.total - waiting, summary.total)
-        had_focus = self.buttons["pause"].hasFocus() or self.buttons["resume"].hasFocus()
-        self.buttons["resume"].setText(tr("Resume") if waiting else tr("Try the failed again"))
-        self.buttons["resume"].setVisible(not is_running and bool(waiting or failed))
-        self.buttons["pause"].setVisible(is_running)
-        if had_focus:
-            action = self.buttons["pause" if is_running else "resume"]
-            (action if is_running or waiting else self.results_view).setFocus()
-        self._bar.setVisible(is_running or bool(waiting))
-        self.buttons["undo"].setEnabled(summary.can_undo)
-        self.failures_button.setText(trn("{count:,} failed", "{count:,} failed", failed))
-        self.failures_button.setAccessibleDescription(tr("Lists those pictures, each with its cause"))
-        self.failures_button.setVisible(bool(failed))
-        self._left_out = summary.left_out
-        self.left_out_button.setText(trn("{count:,} left out", "{count:,} left out", self._left_out.count))
-        self.left_out_button.setVisible(bool(self._left_out.count))
+        self.header.show_summary(summary, is_running)
+        self.footer.show_summary(summary)
         self._show_count()
 
-    def show_pace(self, pace: Pace | Progress | None) -> None:
-        self.progress.setText(str(pace) if pace else tr("Starting…"))
-        self._show_share(*((pace.done, pace.total) if pace else (0, 0)))
+    def go_to(self, picture: int, column: int | None = None) -> None:
+        """If it is on show."""
+        if picture in self.results_model.pictures:
+            self.results_view.go_to(self.results_model.pictures.index(picture), column)
+
+    def narrow(self, narrowing: Narrowing | None) -> None:
+        self.end_edit()
+        self.results_model.show(narrowing=narrowing)
+
+    def narrow_to(self, title: str, pictures: Sequence[int]) -> None:
+        self.narrow(Narrowing(title, lambda _: pictures))
+
+    def narrow_to_tag(self, column: int, tag: str) -> None:
+        self.narrow(tagged(column, tag))
+
+    def widen(self) -> None:
+        self.results_view.setFocus()
+        self.narrow(None)
 
     def refresh(self) -> None:
-        if self.refresh_button.hasFocus():
+        if self.footer.refresh_button.hasFocus():
             self.results_view.setFocus()
         self.results_model.refresh()
 
@@ -191,45 +138,65 @@ class ReviewPage(QFrame):
         self.grid.editor.end()
         self.table.editor.end()
 
+    def close_replace_bar(self) -> None:
+        self.results_view.setFocus()
+        self.replace_bar.hide()
+
+    def escape(self) -> None:
+        """Takes away one thing at a time."""
+        if self.replace_bar.isVisible():
+            self.close_replace_bar()
+        elif len(self.selection) > 1 and self.results_view.hasFocus():
+            self.selection.choose_only(self.results_view.position)
+        elif self.filter_bar.search.text():
+            self.filter_bar.search.clear()
+        elif self.results_view.hasFocus():
+            self.widen()
+        self.results_view.setFocus()
+
     def shut_down(self) -> None:
+        self.closing.emit()
         self.results_model.close()
         self.thumbnails.close()
         self.replace_bar.shut_down()
 
     def _lay_out(self) -> None:
-        jobs, export, undo, write, pause, resume = self.buttons.values()
-        top = row(jobs, self.title, export, undo, write, stretch=(0, 1))
-        self.title.setIndent(8)
-        self.title.setMinimumWidth(100)
         switch = QButtonGroup(self)
         for each in (self.grid_button, self.table_button):
             each.setCheckable(True)
             switch.addButton(each)
+        self.pane_button.setCheckable(True)
         views = row(self.grid_button, self.table_button, spacing=4)
-        first = row(views, self.filter_bar, self.replace_button, spacing=14, stretch=(0, 1))
-        tools = frame("tools", column(first, self.replace_bar, spacing=10), (18, 8))
-        self._bar.setFixedWidth(120)
-        self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._keys.setText(_KEYS)
-        below = row(self.shown, self.left_out_button, self.refresh_button, self._keys, spacing=12, stretch=(0, 0, 0, 1))
-        work = row(self.progress, self._bar, self.failures_button, None, resume, pause, spacing=12)
-        top.insertLayout(2, work)
-        header, footer = frame("header", top, (18, 10)), frame("footer", below, (18, 2))
-        footer.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
-        self.refresh_button.hide()
-        self._doubts_strip.hide()
+        first = row(views, self.filter_bar, self.replace_button, self.pane_button, stretch=(0, 1))
+        tools = frame("tools", column(first, self.replace_bar, row(self.narrowing_button, None), spacing=10), (18, 8))
         self._views.addWidget(self.grid)
         self._views.addWidget(self.table)
-        self.setLayout(column(header, tools, self._views, self._doubts_strip, footer, spacing=0, stretch=(0, 0, 1)))
+        self._split.addWidget(self._views)
+        self._split.addWidget(self.side)
+        self._split.setStretchFactor(0, 1)
+        self._split.setSizes([1, _PANE_WIDTH])
+        self.setLayout(column(self.header, tools, self._split, self.footer, spacing=0, stretch=(0, 0, 1)))
+        self.narrowing_button.hide()
+
+    def _order_tabs(self) -> None:
+        in_pane, stop = list[QWidget](), self.nextInFocusChain()
+        while stop and stop is not self:
+            if self.side.isAncestorOf(stop) and stop.focusPolicy() & Qt.FocusPolicy.TabFocus and not stop.focusProxy():
+                in_pane.append(stop)
+            stop = stop.nextInFocusChain()
         order_tabs(
-            *(jobs, self.failures_button, resume, pause, export, undo, write, self.grid_button, self.table_button),
-            *(*self.filter_bar.controls(), self.replace_button, *self.replace_bar.controls()),
-            *(self.grid, self.table, self.left_out_button, self.refresh_button),
+            *(*self.header.controls(), self.grid_button, self.table_button, *self.filter_bar.controls()),
+            *(self.replace_button, self.pane_button, *self.replace_bar.controls(), self.narrowing_button),
+            *(self.grid, self.table, *in_pane, *self.footer.controls()),
         )
 
     def _connect(self) -> None:
+        self.header.requested.connect(self.requested)
+        self.header.failures_requested.connect(self._show_failures)
+        self.header.focus_lost.connect(lambda: self.results_view.setFocus())
         self.filter_bar.column.currentIndexChanged.connect(self.grid.show_column)
         self.filter_bar.column.currentIndexChanged.connect(self.replace_bar.show_column)
+        self.filter_bar.column.currentIndexChanged.connect(self._follow_current)
         self.filter_bar.order.currentIndexChanged.connect(self._show_order)
         self.filter_bar.search.returnPressed.connect(lambda: self.results_view.setFocus())
         self.table.horizontalHeader().sectionClicked.connect(self._sort_by)
@@ -237,44 +204,65 @@ class ReviewPage(QFrame):
             lambda now: self.replace_bar.show_column(now.column() - 1) if self.results_view is self.table else None
         )
         self.results_model.reordered.connect(self._reordered)
-        self.results_model.updated.connect(self._show_doubts)
-        self.results_model.outdated.connect(self.refresh_button.setVisible)
+        self.results_model.updated.connect(self._follow_current)
+        self.results_model.outdated.connect(self.footer.refresh_button.setVisible)
+        self.selection.changed.connect(self._show_selected)
+        self.side.changed.connect(self._show_pane)
         self.replace_bar.closed.connect(self.close_replace_bar)
         for results_view in (self.grid, self.table):
-            results_view.selectionModel().currentChanged.connect(self._show_doubts)
-            results_view.editing.connect(
-                lambda is_editing: self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
-            )
+            results_view.selectionModel().currentChanged.connect(self._follow_current)
+            results_view.editing.connect(self.footer.show_keys)
             results_view.open_requested.connect(lambda path: self.chat_requested.emit([str(path)]))
+            results_view.menu_requested.connect(self.menu.open)
 
     def _bind_keys(self) -> None:
-        def pause_or_resume() -> None:
-            self.requested.emit("pause" if self.buttons["pause"].isVisible() else "resume")
-
         shortcut(self, "Ctrl+F", tr("Search"), self._search)
         shortcut(self, "Ctrl+H", tr("Find and replace"), self.replace_bar.begin)
         shortcut(self, "F5", tr("Take in new answers"), self.refresh)
         shortcut(self, "Ctrl+1", tr("Grid"), self.grid_button.click)
         shortcut(self, "Ctrl+2", tr("Table"), self.table_button.click)
+        shortcut(self, "Ctrl+3", tr("Show or hide the side pane"), self.pane_button.click)
         shortcut(self, "Ctrl+S", tr("Write files"), self.buttons["write"].click)
-        shortcut(self, "Ctrl+Shift+Z", tr("Undo writes"), self.buttons["undo"].click)
+        shortcut(self, "Ctrl+Alt+Z", tr("Undo writes"), self.buttons["undo"].click)
         shortcut(self, "Ctrl+E", tr("Export table"), self.buttons["export"].click)
-        shortcut(self, "Ctrl+P", tr("Pause or resume"), pause_or_resume)
+        shortcut(self, "Ctrl+P", tr("Start, pause or resume"), self.header.pause_or_resume)
         shortcut(self, "Ctrl+Shift+X", tr("List the pictures that failed"), self._show_failures)
+        add, has_some = self.menu.add, lambda: self.results_model.pictures
+        add(
+            "open",
+            tr("Ask about this picture"),
+            lambda: self.results_view.open_current(),
+            "Space",
+            has_some,
+            binds=False,
+        )
+        add("text", tr("Edit the caption"), lambda: self.results_view.edit_current(), "Return", has_some, binds=False)
+        add("text", tr("Copy the caption"), lambda: self.results_view.copy_current(), "Ctrl+C", has_some, binds=False)
+        add("select", tr("Select all"), self.selection.choose_all, "Ctrl+A", has_some, binds=False)
+        add("undo", tr("Undo"), lambda: self._step(back=True), "Ctrl+Z", self.undo_stack.canUndo)
+        add("undo", tr("Redo"), lambda: self._step(back=False), "Ctrl+Shift+Z Ctrl+Y", self.undo_stack.canRedo)
         own: dict[str, str] = {
             "Return F2": tr("Edit the caption"),
             "Space": tr("Open the picture in a conversation"),
             "Ctrl+C": tr("Copy the caption"),
             "Home End": tr("First or last picture"),
+            "Ctrl+A": tr("Select all the pictures on show"),
+            "Shift+Left Shift+Right Shift+Up Shift+Down": tr("Select several pictures"),
+            "Ctrl+Left Ctrl+Right Ctrl+Up Ctrl+Down": tr("Move, and keep the selection"),
+            "Ctrl+Space": tr("Select or unselect this picture"),
+            "Menu Shift+F10": tr("The menu of the selected pictures"),
             "Tab": tr("While editing: save, and edit the next"),
             "Shift+Return": tr("While editing: start a new line"),
-            "Esc": tr("Cancel the edit, or clear the search"),
+            "Esc": tr("Cancel the edit, or clear the selection or the search"),
         }
         note_keys(self, own)
 
-    def close_replace_bar(self) -> None:
-        self.results_view.setFocus()
-        self.replace_bar.hide()
+    def _step(self, back: bool) -> None:
+        self.end_edit()
+        stack = self.undo_stack
+        said = tr("Undone: {edit}", edit=stack.undoText()) if back else tr("Redone: {edit}", edit=stack.redoText())
+        stack.undo() if back else stack.redo()
+        announce(self, said)
 
     def _search(self) -> None:
         self.filter_bar.search.setFocus()
@@ -282,12 +270,9 @@ class ReviewPage(QFrame):
 
     def _show_failures(self) -> None:
         self.filter_bar.search.clear()
+        self.narrow(None)
         self.filter_bar.only.choose(("failed", ()))
         self.show_view(self.table)
-
-    def _show_left_out(self) -> None:
-        text = tr("These are in the folder, and have no answers in this job.")
-        job_actions.Report(self, tr("What was left out"), text, [*self._left_out.sentences(most_names=100)]).open_once()
 
     def _sort_by(self, section: int) -> None:
         sort = section - 1 if section else "name"
@@ -300,33 +285,35 @@ class ReviewPage(QFrame):
         order = Qt.SortOrder.DescendingOrder if view.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(section, order)
 
-    def _show_share(self, done: int, total: int) -> None:
-        self._bar.setMaximum(total)
-        self._bar.setValue(done)
+    def _show_pane(self) -> None:
+        self.pane_button.setVisible(self.side.panel is not None)
+        self.pane_button.setChecked(self.side.is_open)
+
+    def _show_selected(self) -> None:
+        was_several = not self.footer.selected.isHidden()
+        self.footer.show_selected(len(self.selection))
+        if was_several or len(self.selection) != 1:
+            announce(self, self.footer.selected.text() if self.results_model.pictures else "")
 
     def _reordered(self, former: list[int] | None) -> None:
+        position = self.results_view.position
+        self.selection.choose_only(position) if former is None else self.selection.drop_hidden(position)
+        if narrowing := self.results_model.listing.narrowing:
+            self.narrowing_button.setText(narrowing.title.replace("&", "&&") + "  ✕")
+            self.narrowing_button.setAccessibleName(tr("{filter}. Show all again", filter=narrowing.title))
+        self.narrowing_button.setVisible(bool(narrowing))
         self._show_count()
-        self._show_doubts()
+        self._follow_current()
         if former is None and self.results_model.is_filtered:
             announce(self, self.shown.text())
 
-    def _show_doubts(self) -> None:
-        row, titles = self.results_model.row(self.results_view.position), self.results_model.titles
-        cells = zip(titles, row.cells if row else (), strict=False)
-        lines: list[str] = [
-            tr("{title}: {text}", title=title, text=cell.doubts) for title, cell in cells if cell.doubts
-        ]
-        lines += [cell.note for cell in (row.cells if row else ()) if cell.state == "failed"][:1]  # a cell may cut it
-        text = "\n".join(lines)
-        self.doubts.setText(text[:_MOST_DOUBT] + "…" * (len(text) > _MOST_DOUBT))
-        self._doubts_strip.setVisible(bool(lines))
+    def _follow_current(self) -> None:
+        if (current := (self.current_row, self.current_column)) != self._current:
+            self._current = current
+            self.footer.show_doubts(current[0], self.results_model.titles)
+            self.current_changed.emit()
 
     def _show_count(self) -> None:
-        count, is_filtered = len(self.results_model.pictures), self.results_model.is_filtered
-        if is_filtered:
-            self.shown.setText(
-                trn("{shown:,} of {count:,} picture", "{shown:,} of {count:,} pictures", self._total, shown=count)
-            )
-        else:
-            self.shown.setText(trn("{count:,} picture", "{count:,} pictures", self._total))
+        is_filtered = self.results_model.is_filtered
+        self.footer.show_count(len(self.results_model.pictures), is_filtered)
         self.grid.empty_text = self.table.empty_text = tr("No picture matches.") * is_filtered

@@ -1,0 +1,58 @@
+"""The menu of the selected pictures, which the right button and the Menu key open."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMenu, QWidget
+
+from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.shortcuts import native, plain, shortcut
+
+Section = Literal["open", "text", "tags", "photos", "job", "select", "undo"]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    section: Section
+    text: str
+    act: Callable[[], object]
+    keys: str
+    when: Callable[[], object]
+    under: str
+
+
+class PictureMenu:
+    def __init__(self, page: QWidget) -> None:
+        self._page = page
+        self._entries: list[_Entry] = []
+
+    def add(
+        self,
+        section: Section,
+        text: str,
+        act: Callable[[], object],
+        keys: str = "",
+        when: Callable[[], object] = lambda: True,
+        under: str = "",
+        binds: bool = True,
+    ) -> None:
+        """`under` names a submenu. Unless it `binds` them, its keys are only shown: something else handles them."""
+        self._entries.append(_Entry(section, text, act, keys, when, under))
+        for each in keys.split() if binds else ():
+            shortcut(self._page, each, plain(text), lambda: act() if when() else None)
+
+    def open(self, place: QPoint) -> None:
+        menu, inner = QMenu(self._page), dict[str, QMenu]()
+        menu.setAccessibleName(tr("Selected pictures"))
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for section in get_args(Section):
+            menu.addSeparator()
+            for entry in (each for each in self._entries if each.section == section and each.when()):
+                if entry.under and entry.under not in inner:
+                    inner[entry.under] = menu.addMenu(entry.under)
+                keys = native(*entry.keys.split()[:1])
+                action = inner.get(entry.under, menu).addAction(f"{entry.text}\t{keys}" if keys else entry.text)
+                action.triggered.connect(lambda _=False, entry=entry: entry.act())
+        menu.popup(place)
