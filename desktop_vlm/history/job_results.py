@@ -19,7 +19,7 @@ from desktop_vlm.language import Notice, for_later, notice_from_json, notice_to_
 from desktop_vlm.types import Stop
 from desktop_vlm.wording import whole_characters
 
-Only = Literal["all", "waiting", "done", "failed", "skipped", "doubtful", "edited"]
+Only = Literal["all", "waiting", "done", "failed", "skipped", "doubtful", "edited", "missing"]  # the last: its caption
 
 # The index knows words by the spaces between them, which Thai, Lao, Burmese, Khmer, Japanese and Chinese lack.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -43,6 +43,8 @@ def select(job: int, view: View) -> tuple[str, list[object]]:
     values: list[object] = [job]
     if view.only in ("doubtful", "edited"):
         conditions.append(f"EXISTS (SELECT 1 {_OWN} AND {_DOUBTFUL if view.only == 'doubtful' else 'edited'})")
+    elif view.only == "missing":
+        conditions.append(f"NOT EXISTS (SELECT 1 {_OWN} AND question = 0 AND text != '' AND stop != 'blank')")
     elif view.only != "all":
         conditions.append("state = ?")
         values.append(view.only)
@@ -189,6 +191,12 @@ class JobResults:
 
     def each(self, ids: Sequence[int] | None = None) -> Iterator[Row]:
         return (row for page in self.pages(ids) for row in page)
+
+    def paths(self) -> dict[int, Path]:
+        """Of all its pictures, by their ids. Far quicker than their rows."""
+        with self.database.reading() as sql:
+            query = f"SELECT id, path FROM pictures WHERE job = ? AND {_SOUND_PICTURE} ORDER BY place"
+            return {id: Path(os.fsdecode(path)) for id, path in sql.execute(query, (self.job,))}
 
     def counts(self) -> dict[State, int]:
         with self.database.reading() as sql:
