@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -89,7 +90,9 @@ class Collection:
         self, paths: object, recursive: bool, device: str, cache: bool, report: Report, on_fault: OnFault | None = None
     ) -> None:
         """Without `on_fault`, a path that is not there raises, as does a fault that leaves nothing to search."""
-        given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+        given: list[Any] = (
+            list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+        )
         for path in given:
             require_type("paths", path, str | os.PathLike, tr("a file, a folder or a list of them"))
             if not os.fspath(path):

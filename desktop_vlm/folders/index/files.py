@@ -34,7 +34,7 @@ class Description(msgspec.Struct, frozen=True, array_like=True, gc=False):
     pixels: bytes  # a digest
     size: tuple[int, int]
     length: int  # of the file
-    is_document: bool  # a PDF, or a TIFF of several pages, of which only the first has been seen
+    has_more: bool  # than the one page or frame that has been seen, or may have
     capture: Capture
     sharpness: float  # it compares only frames of one scene
     layout: bytes  # the picture in grey, squeezed to `LAYOUT_SIDE` each way
@@ -96,15 +96,19 @@ def describe(path: Path, side: int = SIDE) -> tuple[Description, Image.Image]:
         capture, length = capture_of(file), file.seek(0, os.SEEK_END)
     if is_pdf:
         image = documents.thumbnail(path, side)
-        size, is_document = image.size, True
+        size, has_more = image.size, True
     else:
         decoded = read_reduced(path, side)
-        image, size, is_document = decoded.image, decoded.full_size or decoded.image.size, decoded.pages > 1
+        image, size, has_more = (
+            decoded.image,
+            decoded.full_size or decoded.image.size,
+            decoded.pages > 1 or capture.is_animated,
+        )
     pixels = xxhash.xxh3_128(repr((size, image.size)).encode())
     pixels.update(image.tobytes())
     grey = image.convert("L").resize((_GREY_SIDE, _GREY_SIDE), Image.Resampling.BOX)
     layout = grey.reduce(3).resize((LAYOUT_SIDE, LAYOUT_SIDE), Image.Resampling.BILINEAR).tobytes()
-    return Description(pixels.digest(), size, length, is_document, capture, _sharpness(grey), layout), image
+    return Description(pixels.digest(), size, length, has_more, capture, _sharpness(grey), layout), image
 
 
 def _sharpness(grey: Image.Image) -> float:

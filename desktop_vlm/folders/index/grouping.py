@@ -1,5 +1,6 @@
 """Groups of copies and of bursts. A wrong group may get a picture deleted, so in doubt pictures stay apart."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,7 +28,7 @@ Kind = Literal["copies", "burst"]
 _COPY_FIT = 0.85  # of layouts, below which the files are not worth reading
 _MOST_COMPARED = 4  # for each picture
 _CROPPED_SHARE, _WHOLE_SHARE = 0.5, 0.97
-_SAME_JPEG_STEP = 45  # at about quality 60. A coarser JPEG is worth fewer pixels than it has
+_SAME_JPEG_STEP = 60  # at about quality 50. A coarser JPEG is worth fewer pixels than it has
 # The most seconds between two frames of a burst, the least cosine between them, and the least fit of their layouts.
 _FRAMES = ((2, 0.88, 0.6), (10, 0.9, 0.8))
 _UNDATED_COSINE, _UNDATED_FIT = 0.94, 0.92
@@ -55,22 +56,24 @@ class _File:
 def find_groups(index: PictureIndex, cancel: Cancel, on_progress: OnProgress | None = None) -> list[Group]:
     """No picture is in two groups, and they come in the order of their first paths."""
     identical: dict[bytes, list[_File]] = defaultdict(list)
-    for file in _files(index, cancel):
-        identical[file.content if file.description.is_document else file.description.pixels].append(file)
-    sets = [_best_first(files) for files in identical.values()]
-    groups = [Group(tuple(each.path for each in files), "copies") for files in sets if files[0].description.is_document]
-    sets = sorted((files for files in sets if not files[0].description.is_document), key=lambda files: _worth(files[0]))
-    grouping = _Grouping(index, [files[0] for files in sets], cancel)
+    table = index.table.copy()  # as the index may grow or shrink meanwhile
+    for file in _files(index, table.keys(), cancel):
+        identical[file.content if file.description.has_more else file.description.pixels].append(file)
+    sets = [_source_first(files) for files in identical.values()]
+    groups = [
+        Group(_distinct([each.path for each in files]), "copies") for files in sets if files[0].description.has_more
+    ]
+    sets = sorted((files for files in sets if not files[0].description.has_more), key=lambda files: _worth(files[0]))
+    grouping = _Grouping(index, [files[0] for files in sets], table.rows([files[0].path for files in sets]), cancel)
     copies = grouping.copies(on_progress)
     for frames in grouping.bursts(list(copies)):
         frames.sort(key=lambda frame: -_merit(sets[frame][0].description))
-        paths = tuple(file.path for frame in frames for copy in copies[frame] for file in sets[copy])
+        paths = _distinct([file.path for frame in frames for copy in copies[frame] for file in sets[copy]])
         groups.append(Group(paths, "burst" if len(frames) > 1 else "copies"))
     return sorted((group for group in groups if len(group.paths) > 1), key=lambda group: group.paths[0])
 
 
-def _files(index: PictureIndex, cancel: Cancel) -> Iterable[_File]:
-    contents = index.table.keys()
+def _files(index: PictureIndex, contents: dict[Path, bytes], cancel: Cancel) -> Iterable[_File]:
     stored = index.store.facts(list(contents.values()), DESCRIPTION)
     for path, content in contents.items():
         cancel.check()
@@ -83,14 +86,20 @@ def _files(index: PictureIndex, cancel: Cancel) -> Iterable[_File]:
             yield _File(path, content, description)
 
 
-def _best_first(files: list[_File]) -> list[_File]:
+def _distinct(paths: Sequence[Path]) -> tuple[Path, ...]:
     """Two paths that lead to one file are no copies: to delete either could lose it."""
-    if len(files) == 1:
-        return files
-    real: dict[str, _File] = {}
-    for file in sorted(files, key=lambda file: (file.path.is_symlink(), _worth(file))):
-        real.setdefault(os.path.realpath(file.path), file)
-    return list(real.values())
+    files: dict[str, Path] = {}
+    for path in paths if len(paths) > 1 else ():
+        if (real := os.path.realpath(path)) not in files or (files[real].is_symlink() and not path.is_symlink()):
+            files[real] = path
+    return tuple(files.values())
+
+
+def _source_first(files: Sequence[_File]) -> list[_File]:
+    """Of files with the very same pixels, a JPEG is what the others were made from."""
+    return sorted(
+        files, key=lambda file: (not (its := file.description.capture).is_raw, not its.jpeg_step, _worth(file))
+    )
 
 
 def _worth(file: _File) -> tuple[bool, float, bool, int, int, str]:
@@ -101,15 +110,14 @@ def _worth(file: _File) -> tuple[bool, float, bool, int, int, str]:
 
 
 def _merit(frame: Description) -> float:
-    return frame.sharpness * float(frame.size[0] * frame.size[1]) ** 0.5
+    return frame.sharpness * math.sqrt(frame.size[0] * frame.size[1])
 
 
 class _Grouping:
     """Of files with different pixels, the best first. They are known by their places."""
 
-    def __init__(self, index: PictureIndex, files: Sequence[_File], cancel: Cancel) -> None:
-        self._index, self._files, self._cancel = index, files, cancel
-        self._vectors: Bytes = index.table.rows([file.path for file in files])
+    def __init__(self, index: PictureIndex, files: Sequence[_File], vectors: Bytes, cancel: Cancel) -> None:
+        self._index, self._files, self._vectors, self._cancel = index, files, vectors, cancel
         self._pairs = near_pairs(self._vectors, [file.description.layout for file in files], cancel)
         self._image = lru_cache(8)(_read)
 

@@ -159,10 +159,9 @@ class Store:
 
     def _stop_writing(self, file: Path, error: Exception, is_full: bool) -> None:
         self.can_write = False
+        cause: str = getattr(error, "strerror", None) or str(error)
         if is_full:
             cause = tr("its disk is full, or it has reached {limit}", limit=size(MOST_BYTES))
-        else:
-            cause = getattr(error, "strerror", None) or str(error)
         self._warn(
             tr(
                 "The search index in {folder} cannot be saved ({cause}), so new pictures will be looked at again next "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.int8]
 
-_ROWS_AT_ONCE = 128  # NumPy multiplies only floats quickly. This many stay in a core's cache, and on one thread
+_ROWS_AT_ONCE = 512  # NumPy multiplies only floats quickly. This many stay in a core's cache, and on one thread
 
 
 def packed(vector: Floats) -> bytes:
@@ -21,7 +21,8 @@ def packed(vector: Floats) -> bytes:
 
 def unpacked(rows: Bytes) -> Floats:
     """Of rows that are each as `packed` made it."""
-    return np.multiply(rows[:, :-4], rows[:, -4:].view("<f4"), dtype=np.float32)
+    floats: Floats = rows[:, :-4] * rows[:, -4:].view("<f4")
+    return floats
 
 
 class Vectors:
@@ -43,6 +44,13 @@ class Vectors:
     def keys(self) -> dict[Path, bytes]:
         with self._lock:
             return dict(zip(self._paths, self._keys, strict=True))
+
+    def copy(self) -> "Vectors":
+        other = Vectors(0)
+        with self._lock:
+            other._table, other._rows = self._table[: len(self)].copy(), self._rows.copy()
+            other._paths, other._keys = self._paths.copy(), self._keys.copy()
+        return other
 
     def reserve(self, count: int) -> None:
         """Room for this many more. It takes no memory until it is used."""
