@@ -47,7 +47,7 @@ class Faults:
         from desktop_vlm.folders.index.calls import Collection  # the other commands start without it
 
         options, report = self._options, self._terminal.progress
-        return Collection(paths, options.recursive, options.device, not options.no_cache, report, self._add)
+        return Collection(paths, options.recursive, options.device, not options.no_cache, report, self.add)
 
     def finish(self) -> int:
         """In JSON they come after the results, so that the first line is always the best."""
@@ -55,7 +55,7 @@ class Faults:
             self._terminal.write_json({"image": whole_characters(path), "error": str(fault)})
         return int(bool(self._faults))
 
-    def _add(self, path: Path, fault: PictureError) -> None:
+    def add(self, path: Path, fault: PictureError) -> None:
         self._faults.append((path, fault))
         self._terminal.print_message(str(fault))
 
