@@ -9,6 +9,7 @@ from PySide6.QtSvg import QSvgRenderer
 _SKY = '<rect width="400" height="300" fill="#a8d8f8"/>'
 _LAWN = _SKY + '<rect y="225" width="400" height="75" fill="#62ad55"/>'
 _SUN = '<circle cx="340" cy="55" r="28" fill="#ffd84d"/>'
+_ROAD = '<rect y="215" width="400" height="50" fill="#55585e"/>'
 _SEA = '<rect width="400" height="300" fill="#2583b8"/>'
 
 _DRAWINGS = {
@@ -18,7 +19,7 @@ _DRAWINGS = {
     "balloons": _SKY + '<path d="M130 160l70 135M205 135l-5 160M278 165l-78 130" stroke="#555" stroke-width="2"/>'
     '<ellipse cx="125" cy="115" rx="40" ry="50" fill="#e2433a"/><ellipse cx="205" cy="85" rx="40" ry="50" '
     'fill="#ffd84d"/><ellipse cx="283" cy="118" rx="40" ry="50" fill="#3b62d9"/>',
-    "car": _LAWN + '<rect y="215" width="400" height="50" fill="#55585e"/><path d="M65 215v-45l55-10 35-45h95l40 45 50'
+    "car": _LAWN + _ROAD + '<path d="M65 215v-45l55-10 35-45h95l40 45 50'
     ' 12v43z" fill="#d8342c"/><path d="M138 160l24-34h36v34zM208 126h36l28 34h-64z" fill="#e6f4fd"/><g fill="#ccc" '
     'stroke="#222" stroke-width="14"><circle cx="130" cy="217" r="19"/><circle cx="277" cy="217" r="19"/></g>',
     "fish": _SEA + '<path d="M265 150l75-55v110z" fill="#f07c1d"/><ellipse cx="180" cy="150" rx="100" ry="58" '
@@ -50,8 +51,24 @@ _DRAWINGS = {
 def draw_into(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for name, shapes in _DRAWINGS.items():
-        svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="512" height="384" viewBox="0 0 400 300">{shapes}</svg>'
-        QImage.fromData(svg.encode()).save(str(folder / f"{name}.png"))
+        _draw(shapes, folder / f"{name}.png", 512)
+
+
+def draw_street(file: Path) -> None:
+    """A stop sign on the left, a car at the bottom, a tree on the right and the sun above it."""
+
+    def placed(name: str, x: int, y: int, scale: float) -> str:
+        shapes = _DRAWINGS[name].removeprefix(_LAWN).removeprefix(_SUN).removeprefix(_ROAD)
+        return f'<g transform="translate({x} {y}) scale({scale})">{shapes}</g>'
+
+    ground = '<rect y="175" width="400" height="125" fill="#62ad55"/><path d="M0 235h400v55H0z" fill="#55585e"/>'
+    shapes = _SKY + _SUN + ground + placed("tree", 225, 70, 0.55) + placed("sign", -35, 80, 0.52)
+    _draw(shapes + placed("car", 85, 142, 0.58).replace("#d8342c", "#2f55d4"), file, 1024)
+
+
+def _draw(shapes: str, file: Path, width: int) -> None:
+    size = f'width="{width}" height="{width * 3 // 4}" viewBox="0 0 400 300"'
+    QImage.fromData(f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{shapes}</svg>'.encode()).save(str(file))
 
 
 def draw_timetable(file: Path) -> None:

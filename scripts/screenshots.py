@@ -11,13 +11,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from drawings import draw_into, draw_letter, draw_timetable
+from drawings import draw_into, draw_letter, draw_street, draw_timetable
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.window.main_window import Window
@@ -96,6 +96,21 @@ def evidence(session: Session) -> None:
     session.save("evidence")
 
 
+def where(session: Session) -> None:
+    window, bar = session.window, session.window.workspace.where_bar
+    window.offers.get(DETECTOR)
+    wait(lambda: not window.library.is_working and not window.offers.is_missing(DETECTOR))
+    draw_street(file := session.scratch / "street.png")
+    session.open(file)
+    session.ask("How many stop signs are there?", "What is the cat doing?")
+    bar.begin()
+    bar.field.setText("the car and the stop sign")
+    bar.show_button.click()
+    wait(lambda: not bar.task_queue.is_busy)
+    session.save("where")
+    bar.leave()
+
+
 def pair(session: Session) -> None:
     draw_into(drawings := session.scratch / "Drawings")
     session.open(drawings / "car.png")
@@ -156,7 +171,8 @@ def folder(session: Session) -> None:
 
 def main(scratch: Path) -> None:
     scenes = {
-        scene.__name__: scene for scene in (models, conversation, region, evidence, pair, history, settings, folder)
+        scene.__name__: scene
+        for scene in (models, conversation, region, evidence, where, pair, history, settings, folder)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=DOCS)
@@ -169,7 +185,6 @@ def main(scratch: Path) -> None:
     window.show()
     if not options.only:
         session.save("first-run")
-    stand_in.get_reader()
     stand_in.get_reader()  # where the hub withholds the publisher's
     window.welcome.button.click()
     wait(lambda: window.status.doing.text() == "Ready")

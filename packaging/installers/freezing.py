@@ -21,6 +21,8 @@ Entry = tuple[str, str, str]  # its name in the program, its source, and its kin
 
 # Loaded by path or by name at run time, where PyInstaller cannot see.
 _LOADED = ("openvino/libs/", "onnxruntime/capi/", "onnxruntime_ep_webgpu/")
+_READ = ("*.dist-info/METADATA", "openvino/libs/*.json", "lucide/lucide.zip")
+_NAMED = ["lucide"]  # to importlib.resources
 # imagecodecs imports each of its codecs by name. The others stay out, with their libraries.
 _CODECS = [f"imagecodecs._{name}" for name in ("shared", "shared_cython", "jpegxl", "jpeg2k", "png", "tiff")]
 _IMPORTED_FROM_C = ["msgspec._utils", "decimal", "uuid"]  # by msgspec
@@ -34,7 +36,7 @@ def freeze(work: Path) -> None:
         pathex=[str(ROOT), str(PACKAGING / "program")],
         binaries=[*binaries, *_own_libraries()],
         datas=[*datas, (str(ROOT / "assets"), "desktop_vlm/assets")],
-        hiddenimports=[*_own_modules(), *_CODECS, *_IMPORTED_FROM_C],
+        hiddenimports=[*_own_modules(), *_CODECS, *_NAMED, *_IMPORTED_FROM_C],
         excludes=contents.excluded_modules(wheels),
         # Our source names the graphs' edition and fills tracebacks. PySide's stays outside, to be replaceable.
         module_collection_mode={"desktop_vlm": "pyz+py", "PySide6": "py", "shiboken6": "py"},
@@ -74,7 +76,7 @@ def _unseen_files(wheels: Iterable[metadata.Distribution]) -> tuple[list[tuple[s
     binaries, datas = [], []
     for file in (file for wheel in wheels for file in wheel.files or ()):
         name, entry = file.as_posix(), (str(file.locate()), str(file.parent))
-        if file.match("*.dist-info/METADATA") or file.match("openvino/libs/*.json"):
+        if any(map(file.match, _READ)):
             datas.append(entry)
         elif name.startswith(_LOADED) and {".so", ".dll", ".dylib"} & {*file.suffixes} and contents.is_used(name, ()):
             binaries.append(entry)

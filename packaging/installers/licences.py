@@ -26,6 +26,7 @@ _FFMPEG = re.compile(r"(lib)?(avcodec|avformat|avutil|swscale|swresample)[-.]")
 _QT = ("LGPL-3.0-only", "https://download.qt.io/official_releases/QtForPython/")
 # Where a wheel's own account will not do: its terms, and its source.
 _AMENDED = {
+    "lucide": ("MIT; the icons: ISC, copyright Lucide Contributors and Cole Bemis", "https://lucide.dev/license"),
     "pi-heif": ("BSD-3-Clause; libheif and libde265: LGPL-3.0", "https://github.com/bigcat88/pillow_heif"),
     "pypdfium2": ("BSD-3-Clause OR Apache-2.0; PDFium: BSD-3-Clause", "https://github.com/pypdfium2-team/pypdfium2"),
     "rawpy": ("MIT; LibRaw: LGPL-2.1", "https://github.com/letmaik/rawpy"),
@@ -37,6 +38,7 @@ _AMENDED = {
 }
 _STANDARD = {
     "Apache-2.0": "Apache 2.0",
+    "ISC": "ISC",
     "LGPL-2.1": "LGPL 2.1",
     "LGPL-3.0": "LGPL 3",
     "GPL-3.0": "GPL 3 (part of LGPL 3)",

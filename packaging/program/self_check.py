@@ -5,7 +5,7 @@ import io
 import platform
 import sys
 from collections.abc import Callable, Iterator
-from importlib import import_module, metadata
+from importlib import import_module, metadata, resources
 from pathlib import Path
 
 import desktop_vlm
@@ -17,7 +17,7 @@ _PLUG_INS = {
     "win32": ("qwindows", "qmodernwindowsstyle", "qtexttospeech_sapi", "qtexttospeech_winrt"),
     "darwin": ("qcocoa", "qmacstyle", "darwin"),
 }
-_QT_MODULES = ("QtNetwork", "QtTextToSpeech")
+_QT_MODULES = ("QtNetwork", "QtSvg", "QtTextToSpeech")
 _NOT_HERE = {"linux": (), "darwin": ("jeepney",), "win32": ("jeepney", "onnxruntime_ep_webgpu")}[sys.platform]
 
 
@@ -29,7 +29,7 @@ def main() -> int:
     print(f"{TITLE} {VERSION}, with Python {sys.version_info.major}.{sys.version_info.minor}")
     failed = False
     runtimes: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino]
-    for check in (*runtimes, modules, qt, camera, pictures, pdf, codes, certificates, history, licences):
+    for check in (*runtimes, modules, qt, camera, pictures, pdf, codes, certificates, keywords, history, licences):
         try:
             outcome = check()
         except Exception as error:
@@ -97,6 +97,7 @@ def qt() -> str:
     for name in _QT_MODULES:
         import_module(f"PySide6.{name}")
     _require(not QImage(str(paths.asset("icon.svg"))).isNull(), "the plug-in for SVG")
+    _require(resources.files("lucide").joinpath("lucide.zip").is_file(), "the icons")
     plug_ins = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath))
     for name in (*_PLUG_INS[sys.platform], "qsvgicon"):
         _require(any(plug_ins.glob(f"*/*{name}.*")), f"the plug-in {name}")
@@ -162,6 +163,13 @@ def certificates() -> str:
 
     truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return f"the system's, with {ssl.OPENSSL_VERSION}"
+
+
+def keywords() -> str:
+    from desktop_vlm.pipelines.keywords.vocabulary import built_in
+
+    _require(any(paths.asset("keywords").glob("*.npz")), "their vectors")
+    return f"{len(built_in().keywords):,}"
 
 
 def history() -> str:

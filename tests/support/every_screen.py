@@ -1,5 +1,7 @@
 """Every screen and dialog of the window, one after another."""
 
+import pytest
+from PIL import Image
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
@@ -12,6 +14,7 @@ from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
 from desktop_vlm.ui.window.about import Licences
 from tests.support import letters, pictures
+from tests.support.camera import Cameras
 from tests.support.folder_window import when_asked
 from tests.support.window import PATIENCE
 
@@ -69,6 +72,12 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     window.model_actions.use(model)
     until(window.chat_panel.isVisible)
     see("no picture")
+    with pytest.MonkeyPatch.context() as patch:
+        cameras = Cameras(patch)
+        dialog("no camera", "Ctrl+Shift+K", lambda shown: shown.fault.isVisible())
+        cameras.names["usb"] = "1080p"
+        cameras.show(Image.new("RGB", (64, 48)))
+        dialog("camera", "Ctrl+Shift+K", lambda shown: shown.hint.property("role") == "doubtHint")
 
     folder.mkdir()
     files = [pictures.saved(pictures.noise(seed, (300, 200)), folder / f"{seed}.png") for seed in range(3)]

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QLabel, QSizePolicy, QWidget
 
 from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
+from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
 from desktop_vlm.ui.camera import feed
@@ -239,4 +240,6 @@ def _photo_of(frame: QVideoFrame) -> QImage:
 def _faults_of(image: QImage) -> list[str]:
     from desktop_vlm.pipelines.ranking.advice import advice  # here, as it brings NumPy
 
-    return [each.notice for each in advice(from_qt(image).convert("RGB"))]
+    picture = from_qt(image).convert("RGB")
+    faults = [each.notice for each in advice(picture)]
+    return [tr("The camera sees only a plain surface.")] if not faults and blank_colour(picture) else faults

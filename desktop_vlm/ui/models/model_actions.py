@@ -19,7 +19,7 @@ from desktop_vlm.progress import Progress, Report
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.models.model_controller import ModelController
-from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of
+from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of, prove
 from desktop_vlm.ui.system.tasks import T
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.wording import whole_characters
@@ -73,7 +73,11 @@ class ModelActions(QObject):
     def get_specialists(self, *entries: CatalogueEntry) -> None:
         """As `get_reader`, one after another. One that fails does not hold back the rest."""
 
-        def done(_: object) -> None:
+        def work(cancel: Cancel, report: Report) -> None:
+            store.get(entry.name, cancel, report)
+            prove(store.locate(entry.name), cancel, report)
+
+        def done(_: None) -> None:
             self.message_posted.emit(joined(" ", [tr("{model} is ready.", model=entry.title), entry.summary]))
             self.get_specialists(*rest)
 
@@ -83,13 +87,15 @@ class ModelActions(QObject):
 
         if entries and self._is_free():
             entry, *rest = entries
-            self._run(Progress("connect"), partial(store.get, entry.name), done, failed)
+            self._run(Progress("connect"), work, done, failed)
 
     def import_file(self, path: Path, replacing: ModelLocation | None = None) -> None:
         def work(cancel: Cancel, report: Report) -> ModelLocation:
             if replacing:
                 _close_specialists()
-            return importing.import_model(path, cancel, report, replace=replacing is not None)
+            place = importing.import_model(path, cancel, report, replace=replacing is not None)
+            prove(place, cancel, report)
+            return place
 
         def done(place: ModelLocation) -> None:
             self.message_posted.emit(tr("{model} was imported.", model=title_of(place)))

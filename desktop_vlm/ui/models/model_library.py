@@ -38,6 +38,14 @@ def name_of(place: ModelLocation) -> str:
     return place.name if place.hub_id else str(place.folder)
 
 
+def prove(place: ModelLocation, cancel: Cancel, report: Report) -> None:
+    """For a worker thread. A specialist with a self-test takes it now, so that a failure is seen as it is installed."""
+    if inventory.task_at(place) not in ("chat", "text"):
+        from desktop_vlm.worker.specialists import Specialist  # slow to import
+
+        Specialist.get(name_of(place), "auto", False, report, cancel).prove(cancel)
+
+
 class ModelLibrary(QObject):
     listed = Signal(object)  # LibraryState or Error
     getting = Signal(object, object)  # ModelLocation, Progress
@@ -88,6 +96,7 @@ class ModelLibrary(QObject):
         def work() -> None:
             precheck = partial(check_fit, precision=REFERENCE.precision, report=report, model=place.name)
             store.get(name_of(place), cancel, report, verify=True, precheck=precheck)
+            prove(place, cancel, report)
 
         def finish(error: Error | None) -> None:
             del self._downloads[place.key]

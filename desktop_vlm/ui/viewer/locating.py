@@ -48,6 +48,7 @@ def find(page: Picture, rotation: int, words: str, privacy: Privacy, cancel: Can
     # What was found in a rotated copy would outlast its conversation, which knows only the page's own key.
     is_cached = not privacy.is_private and not rotation
     locator = Locator.installed(reader_device(load_settings().device), is_cached, unreported)
+    locator.makes_offers = False  # the window has a button for that
     if model := locator.missing(words):
         raise NoLocator(model, words)
     try:
@@ -57,11 +58,11 @@ def find(page: Picture, rotation: int, words: str, privacy: Privacy, cancel: Can
             feature_files.forget([page.key])
 
 
-def mask_name(source: Path | None, folder: Path) -> Path:
+def mask_name(source: Path | None, page: int | None, folder: Path) -> Path:
     """Beside the picture's file, if it has one."""
     from desktop_vlm.pipelines.locate.mask_files import beside
 
-    return beside(source or folder / "picture.png")
+    return beside(source or folder / "picture.png", page)
 
 
 def save(mask: Image.Image, file: Path, source: Path | None, may_replace: bool) -> None:
@@ -72,11 +73,12 @@ def save(mask: Image.Image, file: Path, source: Path | None, may_replace: bool) 
 
 def _find(locator: "Locator", page: Picture, rotation: int, words: str, cancel: Cancel) -> Found:
     shown = read_picture(page.image.rotate(-rotation, expand=True), page.name) if rotation else page
-    located = locator.locate(shown, words, cancel)
+    search = locator.search(shown, words, cancel)
+    located = search.located
     found = Found(tuple(located.boxes), tuple(located.notices), located.is_rough)
     if not found.boxes:
         return found
-    mask = locator.mask(shown, words, cancel)
+    mask = search.mask()
     whole = mask.image.rotate(rotation, expand=True).resize(page.full_size, Image.Resampling.NEAREST)
     notices = tuple(each for each in mask.notices if each not in found.notices)
     return replace(found, mask=whole, mask_notices=notices, tint=None if mask.source == "boxes" else _tint(mask.image))

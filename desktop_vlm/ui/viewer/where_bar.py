@@ -93,8 +93,8 @@ class WhereBar(QWidget):
             self.begin()
             announce(self._image_panel, tr("There is no mask yet. Type what to look for first."))
             return
-        source = search.state.opened.path
-        suggested = locating.mask_name(source, Path(load_settings().folder or Path.home()))
+        source, page = search.state.opened.path, search.state.number if search.state.count > 1 else None
+        suggested = locating.mask_name(source, page, Path(load_settings().folder or Path.home()))
         dialog = QFileDialog(self.window(), tr("Save the mask"), str(suggested), tr("PNG pictures (*.png)"))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         if typed := dialogs.chosen(dialog):

@@ -136,6 +136,8 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.current.geometry.encode(errors="replace")))
         if place.is_installed:
             self.model_controller.load(place)
+        else:
+            self.library.look()
         self._leave_models()
         self.folders.find_unfinished()
         if self.preferences.fault:
