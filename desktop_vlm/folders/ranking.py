@@ -23,7 +23,7 @@ from desktop_vlm.pipelines.ranking.pixels import SIDE, measure_pixels
 from desktop_vlm.pipelines.ranking.prompts import Prompts
 from desktop_vlm.pipelines.ranking.scorer import Verdict, sigmoid, stars_of
 from desktop_vlm.pipelines.ranking.taste import Taste, as_logits, star_scale
-from desktop_vlm.pipelines.ranking.weights import SHIPPED
+from desktop_vlm.pipelines.ranking.weights import PRINTED, SHIPPED
 from desktop_vlm.progress import Report
 from desktop_vlm.types import Box
 
@@ -80,7 +80,9 @@ class _Shipped:
                 inputs = measured.inputs | prompts.read(vector)
                 verdict = Verdict(SHIPPED(inputs))
                 score, heads = sigmoid(verdict.appeal - verdict.faults), verdict.values()
-                box = measured.box and Box(str(heads["category"]), *(round(edge, 4) for edge in measured.box))
+                has_subject = inputs["paper"] or heads["category"] not in PRINTED
+                bounds = measured.box if has_subject else None
+                box = bounds and Box(str(heads["category"]), *(round(edge, 4) for edge in bounds))
                 ranked = Ranked(path, score, stars_of(score), heads, box, verdict.cut_off, advice_from(verdict, inputs))
                 scored.append(_Scored(ranked, vector, verdict.appeal, verdict.faults))
         return scored

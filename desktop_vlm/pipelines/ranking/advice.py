@@ -19,7 +19,7 @@ _SIDE = 640  # enough for any blur that is worth a word, and quick enough for a 
 
 # In the units of the heads' experts.
 _DULL = 1.15  # highlights under 42% of the range
-_DARK = 2.9  # a mean under 7%
+_DARK = 3.1  # a mean under 7%
 _BURNT = 0.28  # 40% clipped
 _BLURRED = 1.45  # edges of 3.8 pixels
 _FEATURELESS = 4.0  # the highest edge is under a sixteenth of the range, so focus cannot be judged

@@ -23,9 +23,10 @@ _STROKE = 3  # pixels each way: darker marks narrower than twice this are print
 _INK = 0.88  # of the paper's level
 _LEAST_AREA, _LEAST_TABLE = 0.03, 0.12  # of the picture
 _LEAST_CONTRAST = 1.2  # of the paper with what it lies on
+_DARKEST = 70  # levels
 _MOST_DENT = 2.5  # pixels by which the outline may lie inside a straight one, on average
 _LEAST_MARKS, _LEAST_LINES = 8, 4
-_MARK, _BARE_TABLE = 40, 0.002  # levels; and the share of a bare table that may be marked
+_MARK, _BARE_TABLE = 0.2, 0.002  # of the paper's level; and the share of a bare table that may be marked
 _LEAST_INK, _MOST_INK = 0.01, 0.5
 _MOST_ROUGH, _MOST_COLOUR = 0.035, 0.3  # of bare paper, as shares of its level
 _LEAST_CONTACT = 0.3  # of the page's own length: less is a corner of a page that lies askew
@@ -57,11 +58,11 @@ def find_paper(image: Image.Image) -> Paper | None:
     level = float(np.median(bare[region]))
     table = np.percentile(bare[spread(sheet, _STROKE + 1) & ~spread(sheet, _STROKE - 1)], 75)
     rim = np.percentile(bare[spread(~sheet, _STROKE + 1) & ~spread(~sheet, _STROKE - 1)], 25)
-    if rim < _LEAST_CONTRAST * table or not _is_printed(colours, bare, inner, ink, level):
+    if rim < max(_LEAST_CONTRAST * table, _DARKEST) or not _is_printed(colours, bare, inner, ink, level):
         return None
     rest = ~spread(sheet, 2 * _STROKE)
     opened = spread(~spread(~grey, _STROKE), _STROKE)
-    is_alone = bool((bare - opened > _MARK)[rest].sum() <= _BARE_TABLE * rest.sum())
+    is_alone = bool((bare - opened > _MARK * level)[rest].sum() <= _BARE_TABLE * rest.sum())
     if _lines(ink) < (1 if is_alone and sheet.mean() < 0.5 else _LEAST_LINES):  # small, faint print runs together
         return None
     return Paper(_cut_sides(sheet, ink), box_of(sheet), is_alone)

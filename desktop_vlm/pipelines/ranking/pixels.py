@@ -1,6 +1,6 @@
 """What can be measured in a picture without a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,13 +38,15 @@ class Pixels:
 
 
 def measure_pixels(image: Image.Image, side: int = SIDE) -> Pixels:
-    image = image.convert("RGB") if image.mode != "RGB" else image
+    whole = image = image.convert("RGB") if image.mode != "RGB" else image
     if (scale := side / max(image.size)) < 1:
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
     grey = np.asarray(image.convert("L"))
     edges, tones, paper = find_edges(grey), _tones(image), find_paper(image)
     is_graphic = edges.contrast >= _LEAST_CONTRAST and _is_graphic(grey, tones)
+    if tones.mean < 0.25 and (contrast := _light_print(whole)):
+        is_graphic, tones = True, replace(tones, highlights=max(tones.highlights, contrast))
     if is_graphic and paper and not paper.is_alone:  # a pane of a window
         paper = None
     return Pixels(max(image.size), edges, tones, paper, is_graphic)
@@ -57,9 +59,19 @@ def _is_graphic(grey: NDArray[np.uint8], tones: Tones) -> bool:
     steps = np.maximum(np.abs(padded[1::2, :-1] - here), np.abs(padded[:-1:2, 1:] - here))
     is_flat, is_crisp, is_toned = steps == 0, steps >= _CRISP, (here < _CLIPPED) & (here > 255 - _CLIPPED)
     is_drawn = ((is_flat | is_crisp) & is_toned).sum() >= 0.6 * is_toned.sum()
-    # A burnt photo has flat areas too, but with a fringe in which only some channels are clipped.
-    is_printed = is_crisp.sum() >= 0.25 * (steps > 2).sum() and 0.3 <= tones.white > tones.clipped - 0.04
-    return bool(is_flat.mean() >= 0.3 and (is_drawn or is_printed))
+    fringe = tones.clipped - tones.white  # a burnt photo has flat areas too, but around them only some channels clip
+    is_sparse = is_flat.mean() >= 0.7 and fringe < 0.03
+    is_printed = is_crisp.sum() >= 0.25 * (steps > 2).sum() and (
+        (tones.white >= 0.3 and fringe < 0.04) or (tones.white >= 0.6 and fringe < 0.15)
+    )
+    return bool(is_flat.mean() >= 0.3 and (is_drawn or is_sparse or is_printed))
+
+
+def _light_print(image: Image.Image) -> float:
+    """Its contrast, or 0 if there is none. Small print on a dark screen fades when reduced, so whole rows are read."""
+    rows = image.resize((image.width, min(image.height, _SAMPLES // 2)), Image.Resampling.NEAREST)
+    steps = np.abs(np.diff(np.stack(rows.split()).max(axis=0).astype(np.int16), axis=1))
+    return float(steps.max()) / 255 if (steps >= 2 * _CRISP).sum() >= 20 and (steps == 0).mean() >= 0.7 else 0
 
 
 def _tones(image: Image.Image) -> Tones:

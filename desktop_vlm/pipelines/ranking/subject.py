@@ -6,7 +6,7 @@ import numpy as np
 
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pipelines.embedder import Embedding
-from desktop_vlm.pipelines.ranking.masks import Bounds, Mask, Side, box_of, from_each_side, largest_region
+from desktop_vlm.pipelines.ranking.masks import Bounds, Mask, Side, box_of, from_each_side, largest_region, spread
 from desktop_vlm.pipelines.ranking.mixture import softmax
 from desktop_vlm.pipelines.ranking.prompts import Prompts
 
@@ -23,6 +23,12 @@ class Subject:
     @property
     def box(self) -> Bounds:
         return box_of(self.cells)
+
+    @property
+    def core(self) -> Mask:
+        """Its cells that hold nothing of what is behind it, if there are enough."""
+        inner = ~spread(~self.cells, 1)
+        return inner if inner.sum() >= 4 else self.cells
 
     def contact(self) -> dict[Side, float]:
         """With each of the picture's edges, as a share of its own length along that edge."""

@@ -10,13 +10,13 @@ from desktop_vlm.pipelines.ranking.prompts import CATEGORIES, CONTRASTS
 
 FAULTLESS = 3.0  # the logit of a technical head that finds nothing wrong
 # How much of each head's shortfall from that is taken off the appeal, to make the score.
-SHARES = {"sharpness": 0.4, "exposure": 0.4, "subject": 0.02, "completeness": 0.06}
+SHARES = {"sharpness": 0.4, "exposure": 0.4, "subject": 0.02, "completeness": 0.025}
 
-_PRINTED = ("document", "screenshot", "drawing")
+PRINTED = ("document", "screenshot", "drawing")
 _IS_OBVIOUS = {"single": 0.5, "alone": 3, "stands out": 0.6, BIAS: -4.7}
-_IS_PRINTED = {**dict.fromkeys(_PRINTED, 8), BIAS: -4}
-# An outline is a page's unless the picture is plainly of something else, such as a room with a blind.
-_IS_PAPER = {"paper": 60, **{name: -40 for name in CATEGORIES if name not in (*_PRINTED, "object")}, BIAS: -30}
+_IS_PRINTED = {**dict.fromkeys(PRINTED, 8), BIAS: -4}
+# What the pixels suggest holds unless the picture is plainly of something else, such as a room with a blind.
+_IS_PAPER = {"paper": 60, **{name: -40 for name in CATEGORIES if name not in (*PRINTED, "object")}, BIAS: -30}
 
 
 def _signed(more: str, less: str, weights: dict[str, float]) -> Layer:
@@ -31,7 +31,7 @@ _SCENE: Layer = {
     **_signed("pleasing", "displeasing", {"beautiful": 0.5, BIAS: 1}),
     **_focus("blur"),
     "dull": {"highlights": 1, BIAS: -0.1},
-    "dark": {"mean": 1, BIAS: -1},  # from middle grey
+    "dark": {"mean": 1, BIAS: -0.8},  # from a little above middle grey
     "clipped": {"clipped": 1},
     "burnt": {"clipped": 1, "on white": -0.5, BIAS: -0.35},
     **{name: {name: 1} for name in CATEGORIES},
@@ -47,7 +47,7 @@ _EXPERTS: dict[str, Layer] = {
         **{side: {f"subject {side}": 2, BIAS: -0.4} for side in SIDES},
     },
     # At night only the lights need be bright.
-    "night": {**_SCENE, "dark": {"mean": 0.5, BIAS: -0.5}},
+    "night": {**_SCENE, "dark": {"mean": 0.5, BIAS: -0.4}},
     # On a page or a screen, any amount of white or black is right, as long as the marks stand out from it.
     "page": {
         **_signed("pleasing", "displeasing", {"neat": 0.25}),
@@ -67,8 +67,8 @@ _HEADS = {
         {"logit": {BIAS: FAULTLESS, "soft": -2, "blurred": -2}},
     ),
     "exposure": Head(
-        {"scene": {}, "night": {"night": 1, BIAS: -3}, "page": {"graphic": 16, "paper": 16, BIAS: -8}},
-        {"logit": {BIAS: FAULTLESS, "dull": -2, "dark": -1, "clipped": -2.5, "burnt": -4}},
+        {"scene": {}, "night": {"night": 1, BIAS: -3}, "page": {**_IS_PAPER, "graphic": 60}},
+        {"logit": {BIAS: FAULTLESS, "dull": -2, "dark": -1.25, "clipped": -2, "burnt": -5}},
     ),
     "subject": Head({"subject": {}, "page": {"paper": 6, BIAS: -6}}, {"logit": {"obvious": 1, "vague": -1}}),
     # A scene without an obvious subject has nothing to cut off.
