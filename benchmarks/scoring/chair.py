@@ -56,7 +56,7 @@ _OTHER_WORDS = {
 # Pairs in which a listed word names no such thing.
 _NO_THINGS = (
     "train_station train_track bus_stop bus_station bike_lane bike_rack toilet_paper toilet_brush toilet_bowl tv_show"
-    " tv_stand mouse_pad baby_animal passenger_train dvd_player ski_slope computer_lab"
+    " tv_stand mouse_pad baby_animal passenger_train dvd_player ski_slope computer_lab bowl_shape"
 )
 _COLOUR = re.compile(r"orange(?! *[,.]| (?:is|on|in)\b)|orange(?=, \w+(?:,| and))")
 _NEGATED = re.compile(r"\b(?:no|not|without|nor)\b[^.;:\n]*\Z", re.IGNORECASE)

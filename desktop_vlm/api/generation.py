@@ -168,7 +168,7 @@ class Generation:
 
     def take_over(self, batched: "Generation") -> None:
         """Check what a batch wrote, if that was about the same pictures, and do not write it again."""
-        if batched.output.is_whole and self._grounding.query().ask.messages == batched._asked:
+        if batched.output.is_whole and self.can_be_batched and self._grounding.query().ask.messages == batched._asked:
             self._output, self._is_batched = batched._output, True
             if self._verifier and batched._verifier:
                 self._verifier.take_over(batched._verifier)

@@ -84,7 +84,7 @@ def test_other_words_are_not_held_back():
         ("A cloud like a sheep, a bird's-eye view and a dog-shaped cake.", ["cake"]),
         ("A statue of a horse, and a boy waiting for a bus.", ["statue", "boy"]),
         ('The words "dogs welcome" are on a bench at Burger King.', ["bench"]),
-        ("Such lanes are often used by trucks. They train here.", []),
+        ("They train here, and it ties the room together.", []),
         ("A toilet bowl under a TV.", ["TV"]),
     ],
 )

@@ -38,7 +38,8 @@ _AFTER_NOUNS = (
         " sits stands lies rests walks rides holds looks wears flies drives runs plays appears seems features shows"
     )
 )
-_BEFORE_VERBS = _words("to can could may might will would should not they we you i he she it who which that")
+_BEFORE_VERBS = _words("to can could may might will would should not they we you i who")  # as in "to train"
+_BEFORE_VERBS_IN_S = _words("he she it who which")  # as in "it sinks"
 _NOUNS_IN_ING = _words(
     "parking racing riding seating dining crossing landing building setting bedding frosting topping"
 )
@@ -47,19 +48,20 @@ _NOUNS_IN_ING = _words(
 _WITHHOLDING = _words(
     "no not never without nor neither absence lack lacks lacking devoid free empty instead rather cannot"
     " possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
-    " like resembling resembles resemble reminiscent similar shape shaped size for"
+    " like resembling resembles resemble reminiscent similar shape shaped size waiting waits looking searching"
     " toy miniature statue statues sculpture figurine silhouette shadow logo icon symbol"
 )
 _ONLY_BEFORE = {  # these words
     **dict.fromkeys(["free", "empty", "shape", "size", "statue", "statues", "sculpture", "figurine"], ("of",)),
     **dict.fromkeys(["silhouette", "shadow", "logo", "icon", "symbol"], ("of",)),
     **dict.fromkeys(["shaped"], ("like", "as")),
+    **dict.fromkeys(["waiting", "waits", "looking", "searching"], ("for",)),
     **dict.fromkeys(["rather"], ("than",)),
 }
 _OF_ONE_NOUN = _words("toy miniature")
 # After these, a sentence tells what is usual or might be, and no longer what is seen.
 _GENERAL = _words(
-    "typically usually often commonly generally used designed intended meant suitable ideal if would should"
+    "typically usually often commonly generally used designed intended meant suitable ideal for if would should"
     " suggests suggest suggesting implies implying allowing allows ensuring ensures ensure helps"
 )
 _DENIED_AFTER = re.compile(r"(?:is|are) (?:absent|missing|(?:not|nowhere) (?:visible|present|seen|shown|in|to be))\b")
@@ -70,6 +72,7 @@ class Mention:
     noun: str  # as the list of nouns has it
     start: int
     end: int
+    is_remark: bool  # on what is usual or follows, as in "signs are used to guide drivers"
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -102,8 +105,10 @@ def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iter
             is_owner = len(written) > len(words[end - 1])
             is_name = written[0].isupper() and written.rstrip("s") != "TV" and end - 1 != first
             is_plural = not noun.endswith(words[end - 1]) or words[end - 1] in _IRREGULAR_PLURALS
-            if not is_name and (is_owner or _is_whole_noun(words, at, end, is_plural, nouns)):
-                yield Mention(noun, tokens[at].start(), tokens[end - 1].start() + len(words[end - 1]))
+            # "A dog's bowl" has a dog, but "children's toys" have no children.
+            if not is_name and (not is_plural if is_owner else _is_whole_noun(words, at, end, is_plural, nouns)):
+                stop = tokens[end - 1].start() + len(words[end - 1])
+                yield Mention(noun, tokens[at].start(), stop, not _GENERAL.isdisjoint(words[:at]))
         at = end
 
 
@@ -120,7 +125,7 @@ def _noun_at(words: Sequence[str], at: int, nouns: Container[str]) -> tuple[str,
 def _is_whole_noun(words: Sequence[str], at: int, end: int, is_plural: bool, nouns: Container[str]) -> bool:
     """And not a verb, a colour, or the first part of a compound."""
     before, (after, later, last) = words[at - 1] if at else "", (*words[end : end + 3], "", "", "")[:3]
-    if (before in _BEFORE_VERBS and not (before == "that" and not is_plural)) or after in _ARTICLES:
+    if before in (_BEFORE_VERBS_IN_S if is_plural else _BEFORE_VERBS) or after in _ARTICLES:
         return False
     if _DENIED_AFTER.match(" ".join(words[end : end + 4])) or (after == "or" and later != "other"):
         return False
@@ -153,9 +158,7 @@ def _withheld(words: Sequence[str]) -> set[int]:
     places: set[int] = set()
     for at, word in enumerate(words):
         following = words[at + 1] if at + 1 < len(words) else ""
-        if word in _GENERAL:
-            places.update(range(at, len(words)))
-        elif word in _OF_ONE_NOUN:
+        if word in _OF_ONE_NOUN:
             places.add(at + 1)
         elif word.endswith(("n't", "n’t")) or (
             word in _WITHHOLDING and following in _ONLY_BEFORE.get(word, [following])
@@ -173,5 +176,5 @@ def _end_of_scope(words: Sequence[str], start: int) -> int:
         is_new = word in ("and", ",") and (following in _ARTICLES or following in ("there", "it"))
         if word in _CLAUSE_STARTS or (has_begun and (word in _PREPOSITIONS or is_verb or is_new)):
             return at
-        has_begun |= word not in ("to", "be", "been", "have") and not is_verb
+        has_begun |= word not in ("to", "be", "been", "have", "for") and not is_verb
     return len(words)

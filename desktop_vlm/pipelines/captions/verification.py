@@ -16,6 +16,7 @@ from desktop_vlm.pipelines.captions.mentions import Mention, find_mentions, sent
 from desktop_vlm.pipelines.captions.nouns import Thing, nouns, thing_of
 from desktop_vlm.pipelines.embedder import Embedding
 from desktop_vlm.pipelines.keywords.vectors import keyword_vectors
+from desktop_vlm.pipelines.keywords.vocabulary import Keyword
 from desktop_vlm.types import Answer, Evidence
 
 MOST_PHOTOS = 6  # each is looked at by itself, so more would be too long a wait
@@ -24,8 +25,8 @@ _MOST_DOUBTS = 5  # that are put into words; all are marked
 # The embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the second, which
 # will do in the first sentence: a model seldom gets the subject wrong, and invents more the longer it goes on.
 _CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
-_FAIR_FIT = -9.0  # with this, a weak box will do
-_SURE_BOX, _WEAK_BOX = 0.8, 0.5  # the detector's confidence
+_FAIR_FIT = -9.0  # with this, or in the first sentence, a weak box will do
+_SURE_BOX, _WEAK_BOX = 0.75, 0.5  # the detector's confidence
 
 # A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
 # model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
@@ -88,14 +89,14 @@ class Verifier:
         self._embeddings = other._embeddings or None
 
     def needs_pixels(self, text: str) -> bool:
-        return any(map(self._is_open, self._claims(text, _mentions(text))))
+        return bool(self._left_open(self._claims(text, _mentions(text))))
 
     def verdict(self, text: str) -> Verdict:
         mentions = _mentions(text)
         claims = self._claims(text, mentions)
         for claim in claims:
             self._specialists.offer(DETECTOR if claim.thing.is_labelled else EMBEDDER)
-        open_claims = list(filter(self._is_open, claims))
+        open_claims = self._left_open(claims)
         absent = {claim.noun for claim in open_claims if self._is_missing(claim)}
         missing = tuple(each for each in mentions if each.noun in absent)
         has_detected = any(map(self._is_for_detector, open_claims))
@@ -107,18 +108,23 @@ class Verifier:
         """One for each noun."""
         subjects = {each.noun for each in mentions if each.start < sentences(text)[0][1]}
         things = {each.noun: thing_of(each.noun) for each in mentions}
-        fits = self._specialists.attempt(EMBEDDER, lambda: self._fits([*things.values()])) if things else None
+        # Any street fits "pedestrians", and any court "player". So beyond the subject, the label is what has to fit.
+        texts = [
+            (thing_of(thing.labels[0]) if thing.is_labelled and noun not in subjects else thing).keyword
+            for noun, thing in things.items()
+        ]
+        fits = self._specialists.attempt(EMBEDDER, lambda: self._fits(texts)) if things else None
         return [
             _Claim(noun, thing, noun in subjects, *(fits[place] if fits else (None, None)))
             for place, (noun, thing) in enumerate(things.items())
         ]
 
-    def _fits(self, things: Sequence[Thing]) -> list[tuple[float, float]]:
+    def _fits(self, keywords: Sequence[Keyword]) -> list[tuple[float, float]]:
         """Of each, the logit for the whole picture and for its best patches, in the photo that fits best."""
         self.look_ahead()
         if not (self._embeddings and (embedder := self._specialists.embedder)):
             return []
-        texts = keyword_vectors([thing.keyword for thing in things], embedder, self._specialists.cancel)
+        texts = keyword_vectors(keywords, embedder, self._specialists.cancel)
         whole = embedder.logits(np.stack([each.vector for each in self._embeddings]), texts).max(0)
         patches = np.concatenate([each.patches for each in self._embeddings if each.patches is not None])
         best = np.sort(embedder.logits(patches, texts).reshape(-1, len(texts)), 0)[-_BEST_PATCHES:].mean(0)
@@ -127,8 +133,12 @@ class Verifier:
     def _is_for_detector(self, claim: _Claim) -> bool:
         return claim.thing.is_labelled and bool(self._specialists.detector)
 
+    def _left_open(self, claims: Sequence[_Claim]) -> list[_Claim]:
+        """Those for a slower model. To the detector a chef, a man and a woman are the same, so one vouches for all."""
+        vouched = {each.thing.labels for each in claims if self._is_for_detector(each) and not self._is_open(each)}
+        return [each for each in claims if self._is_open(each) and each.thing.labels not in vouched]
+
     def _is_open(self, claim: _Claim) -> bool:
-        """Whether a slower model is to look for it."""
         if self._is_for_detector(claim):
             return claim.fit is None or claim.fit < (_SUBJECT_FIT if claim.is_subject else _CERTAIN_FIT)
         if claim.fit is None or claim.patches is None:
@@ -139,7 +149,8 @@ class Verifier:
         if self._is_for_detector(claim):
             confidence = self._best_box(claim.thing)[0]
             if self._specialists.detector:  # which may have failed just now
-                if confidence >= (_WEAK_BOX if claim.fit is None or claim.fit >= _FAIR_FIT else _SURE_BOX):
+                is_likely = claim.is_subject or claim.fit is None or claim.fit >= _FAIR_FIT
+                if confidence >= (_WEAK_BOX if is_likely else _SURE_BOX):
                     return False
                 # The detector misses drawings and close-ups, which the embedder would have vouched for.
                 is_alone = claim.fit is None and claim.is_subject
@@ -160,7 +171,9 @@ class Verifier:
 
 
 def _mentions(text: str) -> list[Mention]:
-    return [each for each in find_mentions(text, nouns()) if nouns()[each.noun]] if is_english(text) else []
+    """A general remark suggests a thing without quite claiming it, so only the detector's word counts against one."""
+    found = (each for each in (find_mentions(text, nouns()) if is_english(text) else ()) if nouns()[each.noun])
+    return [each for each in found if not each.is_remark or thing_of(each.noun).is_labelled]
 
 
 def _doubts(text: str, missing: Sequence[Mention]) -> tuple[str, ...]:
