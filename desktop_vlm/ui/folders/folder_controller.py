@@ -20,11 +20,13 @@ from desktop_vlm.models.inventory import title_of
 from desktop_vlm.ui.folders import job_actions
 from desktop_vlm.ui.folders.job_actions import JobActions
 from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.folders.photos.library import PhotoLibrary
 from desktop_vlm.ui.folders.results_model import title_of_paths
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.setup_page import SetupPage
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import name_of
+from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 
@@ -39,13 +41,15 @@ class FolderController(QStackedWidget):
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
-    def __init__(self, model_controller: ModelController) -> None:
+    def __init__(self, model_controller: ModelController, offers: SpecialistOffers | None = None) -> None:
         super().__init__()
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
         self.database = Database(warn=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner = JobRunner(model_controller, self)
         self.setup, self.review = SetupPage(self.database, self._task_queue), ReviewPage()
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
+        offers = offers or model_controller.parent().offers
+        self.photos = PhotoLibrary(self.review, self.runner, model_controller.preferences, offers)
         self._summaries = 0
         self._shows_battery_notice = False
         self.addWidget(self.setup)
@@ -153,9 +157,10 @@ class FolderController(QStackedWidget):
 
     def may_close(self) -> bool:
         self.review.end_edit()
-        if self.review.results_model.flush():
-            return True
-        return job_actions.agrees_to_lose(self, list(self.review.results_model.unsaved.values()))
+        model = self.review.results_model
+        return (
+            model.flush() or job_actions.agrees_to_lose(self, list(model.unsaved.values()))
+        ) and self.photos.may_close()
 
     def shut_down(self) -> None:
         self._closing.set()
@@ -257,6 +262,7 @@ class FolderController(QStackedWidget):
             self.runner.pause()
         if job == self.review.results_model.job:
             self.review.results_model.open(None)
+            self.photos.indexer.reset()
         if not self.runner.job:
             self.progressed.emit("")
         self._list_jobs()

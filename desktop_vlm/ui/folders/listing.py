@@ -1,6 +1,6 @@
 """Which of a job's pictures are on show, and in what order."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from desktop_vlm.folders.captions import merge_keywords, split_keywords
@@ -35,37 +35,36 @@ def tagged(column: int, tag: str) -> Narrowing:
 class Listing:
     view: View = field(default_factory=View)
     narrowing: Narrowing | None = None
-    found: Sequence[int] | None = None  # what the search finds in the pictures themselves, best first
-    among: Collection[int] | None = None
-    scores: Mapping[int, float] | None = None  # the highest first, and then those that have none
+    found: Sequence[int] | None = None  # that show what was searched for, best first. None unless they were looked at
+    printed: Sequence[int] = ()  # that have those words in their print
+    keeps: Callable[[int], bool] | None = None  # this and the next are called on a worker thread
+    score: Callable[[int], float] | None = None  # the highest goes first
 
     @property
     def is_filtered(self) -> bool:
         view = self.view
-        return bool(view.search or view.equal or view.only != "all" or self.narrowing or self.among is not None)
+        return bool(view.search or view.equal or view.only != "all" or self.narrowing or self.keeps)
 
     def ids(self, job: Job) -> list[int]:
         """For a worker thread."""
         ids = job.results.ids(self.view)
-        if self.view.search and self.found:
-            ids = self._with_found(ids, job.results.ids(replace(self.view, search="")), self.found)
-        if (among := self.among) is not None:
-            ids = [id for id in ids if id in among]
-        if scores := self.scores:
-            ids = sorted((id for id in ids if id in scores), key=scores.__getitem__, reverse=True) + [
-                id for id in ids if id not in scores
-            ]
+        if self.found or self.printed:
+            ids = self._with_found(ids, job.results.ids(replace(self.view, search="")))
+        if self.keeps:
+            ids = list(filter(self.keeps, ids))
+        if self.score:
+            ids.sort(key=self.score, reverse=True)
         if self.narrowing:
             picked = self.narrowing.pick(job)
             order, allowed = (picked, set(ids)) if self.narrowing.is_ordered else (ids, set(picked))
             ids = [id for id in order if id in allowed]
         return ids
 
-    def _with_found(self, written: list[int], allowed: list[int], found: Sequence[int]) -> list[int]:
-        """Best is what both the words and the picture bear out. Then come the words, which cannot be a mistake."""
-        by_words = set(written)
+    def _with_found(self, written: list[int], allowed: list[int]) -> list[int]:
+        """Best is what both words and picture bear out. Then come the very words, and last what only looks right."""
+        literal, found = [*written, *self.printed], self.found or ()
+        is_literal = set(literal).__contains__
+        joined = dict.fromkeys([*filter(is_literal, found), *literal, *found])
         if self.view.sort != "name" or self.view.descending:
-            either = by_words.union(found)
-            return [id for id in allowed if id in either]
-        is_allowed = set(allowed).__contains__
-        return list(dict.fromkeys([*filter(by_words.__contains__, found), *written, *filter(is_allowed, found)]))
+            return [id for id in allowed if id in joined]
+        return list(filter(set(allowed).__contains__, joined))

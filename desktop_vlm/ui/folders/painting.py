@@ -1,13 +1,39 @@
 """Drawing the parts of a cell."""
 
-from PySide6.QtCore import QPointF, QRect, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QTextLayout, QTextLine, QTextOption
+import math
+from dataclasses import dataclass
+from functools import lru_cache
 
+from PySide6.QtCore import QPointF, QRect, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPolygonF, QTextLayout, QTextLine, QTextOption
+
+from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.results_model import DisplayCell
 from desktop_vlm.ui.widgets.colours import Colours
+from desktop_vlm.ui.widgets.icons import icon
 from desktop_vlm.wording import one_line
 
 _MOST_CHARACTERS = 1000  # more than any cell has room for
+MOST_STARS = 5
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What is shown of a picture besides its answers."""
+
+    stars: int = 0  # a person's; -1 if they rejected it
+    suggested: int = 0
+    remark: str = ""
+    is_best: bool = False  # of its group
+    advice: str = ""
+
+    @property
+    def spoken(self) -> str:
+        own = tr("Rejected") if self.stars < 0 else trn("{count} star", "{count} stars", self.stars)
+        suggested = trn("{count} star suggested", "{count} stars suggested", self.suggested)
+        return ". ".join(
+            filter(None, (self.remark, own if self.stars else suggested if self.suggested else "", self.advice))
+        )
 
 
 def words(painter: QPainter, place: QRect, text: str, colour: QColor, centred: bool = False) -> None:
@@ -39,6 +65,10 @@ def words(painter: QPainter, place: QRect, text: str, colour: QColor, centred: b
 def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colours) -> None:
     if image is None or image.isNull():
         box(painter, place, colours.wash, radius=4)
+        if image is not None:  # it cannot be read
+            middle = QRect(0, 0, side := min(28, place.height() // 2), side)
+            middle.moveCenter(place.center())
+            icon("image-off", "quiet").paint(painter, middle)
         return
     fitted = QRect()
     fitted.setSize(image.size().scaled(place.size(), Qt.AspectRatioMode.KeepAspectRatio))
@@ -63,7 +93,11 @@ def badge(painter: QPainter, line: QRect, cell: DisplayCell, colours: Colours) -
     if not cell.state:
         return line
     marked = {"edited": colours.accent, "doubtful": colours.doubt, "cut": colours.doubt, "failed": colours.alarm}
-    text, colour = cell.badge, marked.get(cell.state, colours.quiet)
+    return pill(painter, line, cell.badge, marked.get(cell.state, colours.quiet), colours)
+
+
+def pill(painter: QPainter, line: QRect, text: str, colour: QColor, colours: Colours) -> QRect:
+    """As `badge`."""
     place = QRect(0, 0, painter.fontMetrics().horizontalAdvance(text) + 14, painter.fontMetrics().height() + 2)
     place.moveCenter(line.center())
     place.moveRight(line.right())
@@ -71,6 +105,49 @@ def badge(painter: QPainter, line: QRect, cell: DisplayCell, colours: Colours) -
     painter.setPen(colour)
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
     return line.adjusted(0, 0, -place.width() - 6, 0)
+
+
+def stars(painter: QPainter, line: QRect, marks: Marks, colours: Colours, shows_empty: bool = False) -> None:
+    """A person's are filled and coloured. Suggested ones are grey outlines, and say what they are."""
+    side, note = line.height(), ""
+    if marks.stars < 0:
+        note, count = tr("Rejected"), 0
+    elif marks.stars or not marks.suggested:
+        count = MOST_STARS * bool(marks.stars or shows_empty)
+        _stars(painter, line, marks.stars, count, colours.wash if not colours.is_strong else colours.faint, True)
+        _stars(painter, line, 0, marks.stars, colours.accent, True)
+    else:
+        note, count = tr("suggested"), MOST_STARS if shows_empty else marks.suggested
+        _stars(painter, line, marks.suggested, count, colours.wash if not colours.is_strong else colours.faint, True)
+        _stars(painter, line, 0, marks.suggested, colours.quiet, False)
+    rest = line.adjusted(count * side + 4 * bool(count), 0, 0, 0)
+    if note and painter.fontMetrics().horizontalAdvance(note) <= rest.width():
+        painter.setPen(colours.alarm if marks.stars < 0 else colours.quiet)
+        painter.drawText(rest, Qt.AlignmentFlag.AlignVCenter, note)
+
+
+def tick(painter: QPainter, place: QRect, colours: Colours) -> None:
+    """So that a selection is not told by colour alone."""
+    box(painter, place, colours.accent, colours.base, radius=place.width() // 2)
+    icon("check", "base").paint(painter, place.adjusted(4, 4, -4, -4))
+
+
+def _stars(painter: QPainter, line: QRect, first: int, end: int, colour: QColor, is_filled: bool) -> None:
+    if first < end:
+        painter.setPen(colour)
+        painter.setBrush(colour if is_filled else Qt.BrushStyle.NoBrush)
+        painter.drawPath(_star_path(line.height(), first, end).translated(line.topLeft()))
+
+
+@lru_cache(maxsize=64)
+def _star_path(side: int, first: int, end: int) -> QPainterPath:
+    path, corners = QPainterPath(), [(math.pi * step / 5, side * (0.19 if step % 2 else 0.42)) for step in range(11)]
+    for place in range(first, end):
+        x, y = (place + 0.45) * side, 0.54 * side
+        path.addPolygon(
+            QPolygonF([QPointF(x + far * math.sin(turn), y - far * math.cos(turn)) for turn, far in corners])
+        )
+    return path
 
 
 def text_of(cell: DisplayCell, colours: Colours) -> tuple[str, QColor]:

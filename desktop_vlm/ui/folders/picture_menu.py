@@ -1,4 +1,4 @@
-"""The menu of the selected pictures, which the right button and the Menu key open."""
+"""A menu that is made as it opens, of those entries that then apply."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import Literal, get_args
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.shortcuts import native, plain, shortcut
 
 Section = Literal["open", "text", "tags", "photos", "job", "select", "undo"]
@@ -24,8 +23,8 @@ class _Entry:
 
 
 class PictureMenu:
-    def __init__(self, page: QWidget) -> None:
-        self._page = page
+    def __init__(self, page: QWidget, name: str) -> None:
+        self._page, self._name = page, name
         self._entries: list[_Entry] = []
 
     def add(
@@ -45,7 +44,7 @@ class PictureMenu:
 
     def open(self, place: QPoint) -> None:
         menu, inner = QMenu(self._page), dict[str, QMenu]()
-        menu.setAccessibleName(tr("Selected pictures"))
+        menu.setAccessibleName(self._name)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for section in get_args(Section):
             menu.addSeparator()

@@ -128,6 +128,7 @@ class ResultsModel(QObject):
         self.pictures: list[int] = []
         self.selection = Selection(self, lambda: self.pictures)
         self.on_edit: Callable[[int, int, str], None] = self.edit  # given what a person types into a cell
+        self.is_listed = False  # whether `pictures` are those of the listing as it is now
         self.titles: list[str] = []
         self.questions: tuple[Question, ...] = ()
         self.rows: OrderedDict[int, DisplayRow] = OrderedDict()  # the least recently shown first
@@ -165,6 +166,10 @@ class ResultsModel(QObject):
     def refresh(self) -> None:
         self.reread()
         self._list(is_new=False)
+
+    def relist(self, is_new: bool) -> None:
+        """What the listing goes by has changed."""
+        self._list(is_new)
 
     def reread(self) -> None:
         self._stale = set(self.rows)
@@ -255,6 +260,7 @@ class ResultsModel(QObject):
 
     def _list(self, is_new: bool) -> None:
         self._query += 1
+        self.is_listed = False
         self._due = is_new = is_new or bool(self._due)
         query, job, listing = self._query, self.job, self.listing
 
@@ -263,7 +269,7 @@ class ResultsModel(QObject):
 
         def done(pictures: list[int]) -> None:
             if query == self._query and not self._is_held:
-                former, self.pictures, self._due = self.pictures, pictures, None
+                former, self.pictures, self._due, self.is_listed = self.pictures, pictures, None, True
                 self.reordered.emit(None if is_new else former)
                 self.outdated.emit(False)
 
@@ -316,9 +322,8 @@ def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> Disp
             error = map_text(row.error, lambda value: name if value in spellings else value)
             return DisplayCell("", translated(error), "failed")
         if cell is None:
-            return DisplayCell(
-                "", tr("Not asked: it has a caption already") if row.state == "skipped" else tr("Waiting…")
-            )
+            waiting = tr("No caption yet") if question.style and not question.is_of_print else tr("Waiting…")
+            return DisplayCell("", tr("Not asked: it has a caption already") if row.state == "skipped" else waiting)
         if cell.is_edited:
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit

@@ -3,7 +3,7 @@
 Both are table views, which alone among Qt's views never visit an item that is off the screen.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer, Signal
@@ -19,6 +19,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from desktop_vlm.ui.folders.caption_editor import CaptionEditor
+from desktop_vlm.ui.folders.painting import Marks
 from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 from desktop_vlm.ui.widgets.colours import Colours
@@ -29,6 +30,7 @@ _READABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDIT_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
 _ARROWS = (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down)
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+_COMMANDS = _CONTROL | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier  # some figures need Shift
 _REPAINT_MS = 30  # thumbnails that arrive together are painted together
 
 
@@ -37,6 +39,7 @@ class ResultsView(QTableView):
 
     editing = Signal(bool)
     open_requested = Signal(object)  # a picture's Path
+    stars_given = Signal(int)  # to the selection; 0 takes them away
     menu_requested = Signal(object)  # a QPoint on the screen
 
     def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
@@ -45,7 +48,7 @@ class ResultsView(QTableView):
         self.selection = results_model.selection
         self._selects = True  # whether a picture that becomes current is selected, alone
         self.colours = Colours.of(QGuiApplication.palette())
-        self.empty_text = ""
+        self.marks: Callable[[int], Marks] = lambda _: Marks()  # of a picture
         self.cells = _Cells(self)
         self.editor = CaptionEditor(self.viewport())
         self._editing_next = False
@@ -68,7 +71,7 @@ class ResultsView(QTableView):
         self.editor.ended.connect(self._edit_ended)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._repaint.timeout.connect(self.viewport().update)
-        thumbnails.arrived.connect(self._repaint_soon)
+        thumbnails.arrived.connect(self.repaint_soon)
         self.selection.changed.connect(self.viewport().update)
         results_model.updated.connect(self._updated)
         results_model.reordered.connect(self._reordered)
@@ -110,6 +113,10 @@ class ResultsView(QTableView):
 
     def is_selected(self, position: int) -> bool:
         return any(picture in self.selection for picture in self.results_model.pictures[position : position + 1])
+
+    def repaint_soon(self) -> None:
+        if not self._repaint.isActive():
+            self._repaint.start()
 
     def open_current(self) -> None:
         if row := self.results_model.row(self.position):
@@ -165,6 +172,9 @@ class ResultsView(QTableView):
             self.copy_current()
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self.selection.choose_all()
+        elif Qt.Key.Key_0 <= event.key() <= Qt.Key.Key_5 and not event.modifiers() & _COMMANDS:
+            if not event.isAutoRepeat():
+                self.stars_given.emit(event.key() - Qt.Key.Key_0)
         elif event.key() == Qt.Key.Key_F10 and event.modifiers() & _SHIFT:  # which only Windows turns into a menu
             self._open_menu_at_current()
         else:
@@ -205,10 +215,6 @@ class ResultsView(QTableView):
     def paintEvent(self, event: QPaintEvent) -> None:
         self.colours = Colours.of(QGuiApplication.palette())
         super().paintEvent(event)
-        if not self.results_model.pictures:
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(self.colours.quiet)
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty_text)
 
     @contextmanager
     def _keeping_selection(self) -> Iterator[None]:
@@ -252,11 +258,7 @@ class ResultsView(QTableView):
     def _scrolled(self) -> None:
         self._place_editor()
         self.thumbnails.drop_requests()
-        self._repaint_soon()
-
-    def _repaint_soon(self) -> None:
-        if not self._repaint.isActive():
-            self._repaint.start()
+        self.repaint_soon()
 
     def _updated(self) -> None:
         self.viewport().update()

@@ -1,15 +1,16 @@
 """The page on which a job is watched and its answers are checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QButtonGroup, QFrame, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QButtonGroup, QFrame, QGridLayout, QPushButton, QSplitter, QStackedWidget, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
+from desktop_vlm.ui.folders.empty_state import EmptyState, Hint
 from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.grid_view import GridView
 from desktop_vlm.ui.folders.listing import Narrowing, tagged
@@ -22,8 +23,9 @@ from desktop_vlm.ui.folders.review_header import ReviewHeader
 from desktop_vlm.ui.folders.side_pane import SidePane
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets.basic import button, column, order_tabs, row
+from desktop_vlm.ui.widgets.basic import button, column, container, order_tabs, row
 from desktop_vlm.ui.widgets.controls import frame
+from desktop_vlm.ui.widgets.icons import icon
 
 _UNDO_LIMIT = 200  # steps, each of which may hold a text for every picture
 _PANE_WIDTH = 360  # px
@@ -34,6 +36,8 @@ class ReviewPage(QFrame):
     chat_requested = Signal(object)  # a list of one path
     opened = Signal(object)  # Job
     current_changed = Signal()  # to another picture or column, or its row has been read or has changed
+    refreshed = Signal()  # by the person, so the files may have changed too
+    counted = Signal(int)  # the job's pictures
     job_changed = Signal()  # its counts may have
     message_posted = Signal(str)
     failed = Signal(object)  # Error
@@ -44,7 +48,9 @@ class ReviewPage(QFrame):
         self.setObjectName("page")
         self.setAccessibleName(tr("Review a job"))
         self.results_model, self.thumbnails = ResultsModel(self), Thumbnails(self)
-        self.selection, self.menu = self.results_model.selection, PictureMenu(self)
+        self.selection, self.menu = self.results_model.selection, PictureMenu(self, tr("Selected pictures"))
+        self.tools_menu, self.empty = PictureMenu(self, tr("Photo tools")), EmptyState()
+        self.hint: Callable[[], Hint | None] = lambda: None  # why no picture is on show, if not for the usual reasons
         self.undo_stack = QUndoStack(self, undoLimit=_UNDO_LIMIT)
         self.grid = GridView(self.results_model, self.thumbnails)
         self.table = TableView(self.results_model, self.thumbnails)
@@ -53,11 +59,16 @@ class ReviewPage(QFrame):
         self.buttons, self.progress = self.header.buttons, self.header.progress
         self.failures_button, self.left_out_button = self.header.failures_button, self.footer.left_out_button
         self.shown, self.doubts = self.footer.shown, self.footer.doubts
-        self.grid_button = button(tr("Grid"), lambda: self.show_view(self.grid))
-        self.table_button = button(tr("Table"), lambda: self.show_view(self.table))
-        self.replace_button = button(tr("Replace…"), self.replace_bar.begin)
-        self.pane_button = button(tr("Side pane"), lambda: self.side.set_open(not self.side.is_open))
+        self.grid_button = _tool("layout-grid", tr("Grid"), lambda: self.show_view(self.grid))
+        self.table_button = _tool("table", tr("Table"), lambda: self.show_view(self.table))
+        self.replace_button = _tool("replace", tr("Find and replace"), self.replace_bar.begin)
+        self.tools_button = button(tr("Photo tools"), self._open_tools)
+        self.tools_button.setIcon(icon("sparkles"))
+        self.pane_button = _tool("panel-right", tr("Side pane"), lambda: self.side.set_open(not self.side.is_open))
         self.narrowing_button = button("", self.widen, "chip")
+        self.narrowing_button.setIcon(icon("x"))
+        self._narrowed = container(row(self.narrowing_button, None))
+        self._announced: object = None
         self._views, self._split = QStackedWidget(), QSplitter(childrenCollapsible=False, handleWidth=1)
         self._current: tuple[DisplayRow | None, int] = (None, 0)
         self._lay_out()
@@ -78,6 +89,13 @@ class ReviewPage(QFrame):
         """That of a question. On the table's names it is -1."""
         return self.results_view.locate(self.results_view.currentIndex())[1]
 
+    @property
+    def is_at_start(self) -> bool:
+        """The person has not begun on the pictures on show, so a better list may be shown from its top."""
+        view, focused = self.results_view, self.focusWidget()
+        is_at_work = view.editor.subject or (focused and self.side.isAncestorOf(focused)) or len(self.selection) > 1
+        return not (is_at_work or view.position or view.verticalScrollBar().value())
+
     def open(self, job: Job) -> None:
         self.end_edit()
         self.undo_stack.clear()
@@ -88,6 +106,7 @@ class ReviewPage(QFrame):
         self.replace_bar.reset()
         self.header.show_job(job)
         self.side.show_job(job)
+        self.tools_button.setVisible(not any(question.field for question in job.request.questions))
         self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
@@ -108,7 +127,22 @@ class ReviewPage(QFrame):
     def show_summary(self, summary: Summary, is_running: bool) -> None:
         self.header.show_summary(summary, is_running)
         self.footer.show_summary(summary)
-        self._show_count()
+        self.footer.show_count(len(self.results_model.pictures), self.results_model.is_filtered)
+        self.counted.emit(summary.total)
+
+    def show_hint(self) -> None:
+        if self.results_model.pictures:
+            if self.empty.button.hasFocus():
+                self.results_view.setFocus()
+            self.empty.show_hint(None)
+        elif self.results_model.is_listed:
+            self.empty.show_hint(self.hint() or self._usual_hint())
+
+    def show_all(self, narrowing: Narrowing | None = None) -> None:
+        """Or all of these: without a search or a filter."""
+        self.filter_bar.clear()
+        self.narrow(narrowing)
+        self.results_view.setFocus()
 
     def go_to(self, picture: int, column: int | None = None) -> None:
         """If it is on show."""
@@ -133,6 +167,7 @@ class ReviewPage(QFrame):
         if self.footer.refresh_button.hasFocus():
             self.results_view.setFocus()
         self.results_model.refresh()
+        self.refreshed.emit()
 
     def end_edit(self) -> None:
         self.grid.editor.end()
@@ -167,16 +202,20 @@ class ReviewPage(QFrame):
             switch.addButton(each)
         self.pane_button.setCheckable(True)
         views = row(self.grid_button, self.table_button, spacing=4)
-        first = row(views, self.filter_bar, self.replace_button, self.pane_button, stretch=(0, 1))
-        tools = frame("tools", column(first, self.replace_bar, row(self.narrowing_button, None), spacing=10), (18, 8))
+        first = row(views, self.filter_bar, self.tools_button, self.replace_button, self.pane_button, stretch=(0, 1))
+        tools = frame("tools", column(first, self.replace_bar, self._narrowed, spacing=10), (18, 8))
         self._views.addWidget(self.grid)
         self._views.addWidget(self.table)
-        self._split.addWidget(self._views)
+        layers = QGridLayout()
+        layers.setContentsMargins(0, 0, 0, 0)
+        for layer in (self._views, self.empty):
+            layers.addWidget(layer, 0, 0)
+        self._split.addWidget(container(layers))
         self._split.addWidget(self.side)
         self._split.setStretchFactor(0, 1)
         self._split.setSizes([1, _PANE_WIDTH])
         self.setLayout(column(self.header, tools, self._split, self.footer, spacing=0, stretch=(0, 0, 1)))
-        self.narrowing_button.hide()
+        self._narrowed.hide()
 
     def _order_tabs(self) -> None:
         in_pane, stop = list[QWidget](), self.nextInFocusChain()
@@ -186,8 +225,14 @@ class ReviewPage(QFrame):
             stop = stop.nextInFocusChain()
         order_tabs(
             *(*self.header.controls(), self.grid_button, self.table_button, *self.filter_bar.controls()),
-            *(self.replace_button, self.pane_button, *self.replace_bar.controls(), self.narrowing_button),
-            *(self.grid, self.table, *in_pane, *self.footer.controls()),
+            *(
+                self.tools_button,
+                self.replace_button,
+                self.pane_button,
+                *self.replace_bar.controls(),
+                self.narrowing_button,
+            ),
+            *(self.grid, self.table, self.empty.button, *in_pane, *self.footer.controls()),
         )
 
     def _connect(self) -> None:
@@ -218,7 +263,7 @@ class ReviewPage(QFrame):
     def _bind_keys(self) -> None:
         shortcut(self, "Ctrl+F", tr("Search"), self._search)
         shortcut(self, "Ctrl+H", tr("Find and replace"), self.replace_bar.begin)
-        shortcut(self, "F5", tr("Take in new answers"), self.refresh)
+        shortcut(self, "F5", tr("Take in new answers, stars and pictures"), self.refresh)
         shortcut(self, "Ctrl+1", tr("Grid"), self.grid_button.click)
         shortcut(self, "Ctrl+2", tr("Table"), self.table_button.click)
         shortcut(self, "Ctrl+3", tr("Show or hide the side pane"), self.pane_button.click)
@@ -250,6 +295,8 @@ class ReviewPage(QFrame):
             "Shift+Left Shift+Right Shift+Up Shift+Down": tr("Select several pictures"),
             "Ctrl+Left Ctrl+Right Ctrl+Up Ctrl+Down": tr("Move, and keep the selection"),
             "Ctrl+Space": tr("Select or unselect this picture"),
+            "1 2 3 4 5": tr("Give the selected pictures stars"),
+            "0": tr("Take their stars away"),
             "Menu Shift+F10": tr("The menu of the selected pictures"),
             "Tab": tr("While editing: save, and edit the next"),
             "Shift+Return": tr("While editing: start a new line"),
@@ -264,13 +311,15 @@ class ReviewPage(QFrame):
         stack.undo() if back else stack.redo()
         announce(self, said)
 
+    def _open_tools(self) -> None:
+        self.tools_menu.open(self.tools_button.mapToGlobal(self.tools_button.rect().bottomLeft()))
+
     def _search(self) -> None:
         self.filter_bar.search.setFocus()
         self.filter_bar.search.selectAll()
 
     def _show_failures(self) -> None:
-        self.filter_bar.search.clear()
-        self.narrow(None)
+        self.show_all()
         self.filter_bar.only.choose(("failed", ()))
         self.show_view(self.table)
 
@@ -298,14 +347,20 @@ class ReviewPage(QFrame):
     def _reordered(self, former: list[int] | None) -> None:
         position = self.results_view.position
         self.selection.choose_only(position) if former is None else self.selection.drop_hidden(position)
-        if narrowing := self.results_model.listing.narrowing:
-            self.narrowing_button.setText(narrowing.title.replace("&", "&&") + "  ✕")
+        listing = self.results_model.listing
+        self.filter_bar.show_relevance(bool(listing.found or listing.printed))
+        if narrowing := listing.narrowing:
+            self.narrowing_button.setText(narrowing.title.replace("&", "&&"))
             self.narrowing_button.setAccessibleName(tr("{filter}. Show all again", filter=narrowing.title))
-        self.narrowing_button.setVisible(bool(narrowing))
-        self._show_count()
+        self._narrowed.setVisible(bool(narrowing))
+        self.footer.show_count(len(self.results_model.pictures), listing.is_filtered)
+        self.show_hint()
         self._follow_current()
-        if former is None and self.results_model.is_filtered:
-            announce(self, self.shown.text())
+        asked = (listing.view, narrowing, listing.keeps, listing.found is None)  # and not each time that more are found
+        if asked != self._announced and listing.is_filtered:
+            hint = self.empty.hint
+            announce(self, f"{hint.heading}\n{hint.text}" if hint else self.shown.text())
+        self._announced = asked
 
     def _follow_current(self) -> None:
         if (current := (self.current_row, self.current_column)) != self._current:
@@ -313,7 +368,21 @@ class ReviewPage(QFrame):
             self.footer.show_doubts(current[0], self.results_model.titles)
             self.current_changed.emit()
 
-    def _show_count(self) -> None:
-        is_filtered = self.results_model.is_filtered
-        self.footer.show_count(len(self.results_model.pictures), is_filtered)
-        self.grid.empty_text = self.table.empty_text = tr("No picture matches.") * is_filtered
+    def _usual_hint(self) -> Hint:
+        listing, way_on = self.results_model.listing, (tr("Show all pictures"), self.show_all)
+        if not listing.is_filtered:
+            return Hint("images", tr("There are no pictures here"), tr("Drop another folder on the window."))
+        if words := listing.view.search:
+            return Hint(
+                "search-x", tr("Nothing found for “{words}”", words=words[:80]), tr("Try fewer words."), *way_on
+            )
+        text = listing.narrowing.empty_text if listing.narrowing else self.filter_bar.empty_text
+        return Hint("images", tr("No pictures to show"), text, *way_on)
+
+
+def _tool(picture: str, name: str, act: Callable[[], object]) -> QPushButton:
+    widget = button("", act)
+    widget.setIcon(icon(picture))
+    widget.setAccessibleName(name)
+    widget.setToolTip(name)
+    return widget

@@ -1,0 +1,79 @@
+"""The stars in a folder's files, by the pictures' ids. Every call blocks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.folders import jobs
+from desktop_vlm.folders.changes import Change, Format
+from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.ratings import Rating, RatingReader, RatingWriter
+from desktop_vlm.folders.request import anchored
+from desktop_vlm.folders.undoing import Undone, undo
+
+Ratings = dict[int, Rating | None]
+OnProgress = Callable[[int, int], None]
+
+_AT_ONCE = 1000  # pictures between reports. Each such part lists their folders again
+
+
+@dataclass
+class Written:
+    before: Ratings = field(default_factory=dict)
+    after: Ratings = field(default_factory=dict)  # as the files have them now
+    changes: list[Change] = field(default_factory=list)
+
+
+class StarFiles:
+    """A person's stars are one job in the history, and each writing of suggested ones is another."""
+
+    def __init__(self, job: Job) -> None:
+        self.paths: Mapping[int, Path] = {}
+        self._job, self._writer = job, RatingWriter(job.database, job.request.paths)
+
+    def read(self, pictures: Sequence[int], reader: RatingReader | None = None) -> Ratings:
+        reader = reader or RatingReader()
+        return {id: reader.read(self.paths[id]) for id in pictures if id in self.paths}
+
+    def give(self, stars: Mapping[int, int], cancel: Cancel, on_progress: OnProgress) -> Written:
+        """A person's. 0 takes them away."""
+        return self._write(self._writer, stars, True, cancel, on_progress)
+
+    def suggest(self, stars: Mapping[int, int], where: Format, cancel: Cancel, on_progress: OnProgress) -> Written:
+        """Never over a person's."""
+        writer = RatingWriter(self._job.database, self._job.request.paths, (where,))
+        return self._write(writer, stars, False, cancel, on_progress)
+
+    def put_back(self, before: Ratings, is_all: bool, cancel: Cancel, on_progress: OnProgress) -> Written:
+        """If that `is_all` that was given here, the files get their very bytes back, and new ones go."""
+        if is_all and self._writer.job:
+            undo(self._writer.job, cancel)
+        now = self.read(list(before))
+        differing = {id: old for id, old in before.items() if now.get(id) != old}
+        theirs = {id: old.stars if old and not old.is_ours else 0 for id, old in differing.items()}
+        changes = self.give(theirs, cancel, on_progress).changes
+        ours = {id: old.stars for id, old in differing.items() if old and old.is_ours}
+        changes += self._write(self._writer, ours, False, cancel, on_progress).changes
+        return Written(now, self.read(list(before)), changes)
+
+    def undo_last(self, cancel: Cancel) -> Undone | None:
+        """The last job that wrote stars into this folder, also from the command line. None if there is none."""
+        folder = {*map(anchored, self._job.request.paths)}
+        for summary in jobs.listed(self._job.database, with_ratings=True):
+            if summary.can_undo and summary.job.request.is_ratings and {*summary.job.request.paths} == folder:
+                return undo(summary.job, cancel)
+        return None
+
+    def _write(
+        self, writer: RatingWriter, stars: Mapping[int, int], by_person: bool, cancel: Cancel, on_progress: OnProgress
+    ) -> Written:
+        pictures, written = list(stars), Written()
+        for start in range(0, len(pictures), _AT_ONCE):
+            on_progress(start, len(pictures))
+            before = self.read(pictures[start : start + _AT_ONCE])
+            wanted = {self.paths[id]: stars[id] for id, old in before.items() if stars[id] or old}
+            written.changes += writer.write(wanted, cancel, by_person)
+            written.before |= before
+            written.after |= self.read(list(before))
+        return written
