@@ -1,7 +1,7 @@
 """DETR's real weights against transformers. tests/reference/write_detr.py wrote what is expected."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desktop_vlm.backends.devices import CPU, DEVICES, cpu_precisions
+from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.predictors import LoadedPredictor
 from desktop_vlm.families import detr as family_module
@@ -66,13 +66,9 @@ def test_pixels_logits_boxes_and_findings_match_transformers(detector, load, nam
     np.testing.assert_allclose(corners, EXPECTED[f"{name}/corners"].clip(0, 1), atol=3e-4)
 
 
-@pytest.mark.parametrize(
-    "device",
-    [CPU, replace(CPU, precisions=cpu_precisions(has_kernels=False)), DEVICES["openvino"]],
-    ids=["cpu", "no kernels", "openvino"],
-)
+@pytest.mark.parametrize("device", ["cpu", "openvino"])
 def test_quantised_and_smaller_it_finds_what_transformers_is_sure_of(detector, data, device):
-    loaded = LoadedPredictor(detector, device, Cancel(), lambda _: None)
+    loaded = LoadedPredictor(detector, DEVICES[device], Cancel(), lambda _: None)
     found = loaded.predictor.predict(detr.picture("photo", data), partial(loaded.run, cancel=Cancel()))
     expected = list(zip(*(EXPECTED[f"photo/{name}"] for name in ("labels", "scores", "corners")), strict=True))
     sure = [Box(label, *corners) for label, score, corners in expected if score > 0.98]

@@ -13,7 +13,10 @@ from desktop_vlm.pipelines.embedder import Embedder
 from desktop_vlm.pipelines.thing_words import Named, Position, rivals_of
 from desktop_vlm.types import Box
 
-_MARGIN = 1.5  # of the embedder's logits, within which two fits count as alike
+# Of the embedder's logits.
+_MARGIN = 2.0  # within which two fits count as alike
+_WORST_LEAD = -3.5  # over a rival. A white thing in warm light fits brown better by 2
+
 _NEARLY = 0.03  # of the picture's side
 _CONTEXT = 0.1  # of a box's size, that is cropped with it on each side
 
@@ -60,7 +63,7 @@ def by_looks(
     texts = embedder.texts([thing.description, *(rivals or thing.labels)], cancel, may_cut=True)
     logits = embedder.logits(embedder.images([crop(image, box, _CONTEXT) for box in boxes], cancel), texts)
     leads = (logits[:, 0] - logits[:, 1:].max(axis=1)).tolist()
-    least = max(min(max(leads), _MARGIN), 0) - _MARGIN if rivals else max(leads) - _MARGIN * (1 + thing.is_plural)
+    least = max(min(max(leads), _MARGIN) - _MARGIN, _WORST_LEAD) if rivals else max(leads) - _MARGIN
     best = [box for lead, box in sorted(zip(leads, boxes, strict=True), key=lambda each: -each[0]) if lead >= least]
     # None is surer than one that fits better.
     return list(accumulate(best, lambda last, box: replace(box, confidence=min(box.confidence, last.confidence))))

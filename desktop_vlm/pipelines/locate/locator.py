@@ -24,6 +24,7 @@ from desktop_vlm.pipelines.locate.regions import regions_of
 from desktop_vlm.pipelines.thing_words import LABELS, Named, named, phrases_of
 from desktop_vlm.pipelines.things import Sighting, Things
 from desktop_vlm.progress import Report
+from desktop_vlm.types import Box, Finding
 from desktop_vlm.wording import either, size
 from desktop_vlm.worker.specialists import Detector, Specialist
 
@@ -116,10 +117,8 @@ class Search:
 
     def __init__(self, locator: Locator, picture: Picture, things: Sequence[Named], cancel: Cancel) -> None:
         self._locator, self._picture, self._cancel = locator, picture, cancel
-        detector = locator.detector if any(thing.labels for thing in things) else None
-        self._things = Things(
-            picture, detector.predict(picture, cancel) if detector else None, locator.embedder, cancel
-        )
+        findings = self._findings if any(thing.labels for thing in things) else None
+        self._things = Things(picture, findings, locator.embedder, cancel)
         self._found = [self._find(thing) for thing in things]
 
     @property
@@ -202,12 +201,18 @@ class Search:
         sighting = self._things.look(thing.noun)
         if sighting.verdict != "present":
             return _Found(thing, "rough")
-        fit, page = self._rough_maps.of(thing.description), self._picture.page
-        boxes = [
-            ScoredBox(**asdict(each.box), confidence=sighting.chance * each.peak, page=page, is_rough=True)
-            for each in regions_of(fit, thing.description, rough.EDGE, rough.LEAST_PEAK)
-        ]
-        return _Found(thing, "rough", by_position(boxes, thing), fit)
+        maps, page = self._rough_maps, self._picture.page
+        fit, boxes = maps.of(thing.description), dict[Box, ScoredBox]()
+        detected = [each.box for each in self._findings or () if each.confidence > 0.5]
+        for region in regions_of(fit, thing.description, rough.EDGE, rough.LEAST_PEAK):
+            box, confidence = maps.tightened(region.box, detected), sighting.chance * region.peak
+            boxes.setdefault(box, ScoredBox(**asdict(box), confidence=confidence, page=page, is_rough=True))
+        return _Found(thing, "rough", by_position([*boxes.values()], thing), fit)
+
+    @cached_property
+    def _findings(self) -> tuple[Finding, ...] | None:
+        detector = self._locator.detector
+        return detector.predict(self._picture, self._cancel) if detector else None
 
     @cached_property
     def _rough_maps(self) -> rough.RoughMaps:

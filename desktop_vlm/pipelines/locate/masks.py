@@ -14,7 +14,7 @@ from desktop_vlm.types import Box
 MaskSource = Literal["clipseg", "boxes", "rough"]  # from the best to the worst
 
 _SLACK = 0.05  # of a box's size, by which an outline may reach past it
-_LEAST_FILL = 0.1  # of a box. With less, the map has missed what the detector saw
+_LEAST_FILL = 0.03  # of a box. With less, the map has missed what the detector saw
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Where some words fit, by the embedder's patches. It was trained on whole pictures, so this is only an estimate."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,16 +9,18 @@ import numpy as np
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.boxes import overlap
 from desktop_vlm.pipelines.embedder import Embedder, Embedding
 from desktop_vlm.pipelines.locate.choosing import crop
 from desktop_vlm.pipelines.locate.regions import resized
 from desktop_vlm.types import Box
 
-EDGE, LEAST_PEAK = 0.5, 0.8  # of a region, in a map that runs from 0 to 1
+EDGE, LEAST_PEAK = 0.55, 0.8  # of a region, in a map that runs from 0 to 1
 
 _GRID, _TILE = 56, 32  # four tiles overlap, and show each thing nearly twice as large
 _CORNERS = [(row, column) for row in (0, _GRID - _TILE) for column in (0, _GRID - _TILE)]
 _TILE_WEIGHT = 2
+_SAME_MEANING = 0.915  # the cosine of two texts: Katze and cat have 0.95, and shirt and person 0.84
 # Some patches fit any text well. What these have in common is taken off.
 _COMMONPLACES = "wall floor sky ground grass road water tree building furniture food clothes person animal object"
 
@@ -40,6 +44,15 @@ class RoughMaps:
         fit = fit - np.quantile(fit, 0.25)
         return (fit / max(fit.max(), 1e-9)).clip(0)
 
+    def tightened(self, box: Box, detected: Sequence[Box]) -> Box:
+        """To the edges of what the detector saw there under another name, unless the box is of a part of that."""
+        nearest = max(detected, key=lambda each: overlap(each, box), default=None)
+        if not nearest or overlap(nearest, box) < 0.25:
+            return box
+        words, label = self._embedder.texts([box.label, nearest.label], self._cancel, may_cut=True)
+        is_same = overlap(nearest, box) >= 0.6 or words @ label >= _SAME_MEANING
+        return replace(nearest, label=box.label) if is_same else box
+
     @cached_property
     def _tiles(self) -> list[Embedding]:
         boxes = (Box("", *(np.array([x, y, x + _TILE, y + _TILE]) / _GRID)) for y, x in _CORNERS)
@@ -53,4 +66,4 @@ def _fit(embedding: Embedding, text: Floats, side: int) -> Floats:
 
 def _smoothed(fit: Floats) -> Floats:
     """Over about one patch."""
-    return resized(resized(fit, len(fit) // 2), len(fit))
+    return resized(resized(fit, len(fit) // 3), len(fit))
