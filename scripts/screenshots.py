@@ -104,7 +104,7 @@ def where(session: Session) -> None:
     session.open(file)
     session.ask("How many stop signs are there?", "What is the cat doing?")
     bar.begin()
-    bar.field.setText("the car and the stop sign")
+    bar.field.setText("the stop sign")
     bar.show_button.click()
     wait(lambda: not bar.task_queue.is_busy)
     session.save("where")

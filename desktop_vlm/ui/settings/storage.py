@@ -123,7 +123,7 @@ class StoragePage(QWidget):
         return {
             "models": _Kind(
                 tr("Models"),
-                tr("Downloaded or imported. The one in use stays, and so do the specialists that help it."),
+                tr("The one in use stays, and so do its specialists."),
                 tr("Remove…"),
                 tr("Remove the models that are not in use"),
                 lambda: bytes_in([paths.models()]),
@@ -147,7 +147,7 @@ class StoragePage(QWidget):
             ),
             "index": _Kind(
                 tr("Search index"),
-                tr("What lets your folders be searched and ranked. It is made again when needed."),
+                tr("For searching folders. It is made again when needed."),
                 tr("Clear"),
                 tr("Clear the search index"),
                 index_files.bytes_used,

@@ -109,7 +109,7 @@ class Window(QMainWindow):
         self.history_controller = self.workspace.history_controller
         self.opener = Opener(self, self.menus, self.image_panel)
         self.status = StatusBar(self.model_controller, self.show_models, self._return_to_job)
-        self.folders = FolderController(self.model_controller)
+        self.folders = FolderController(self.model_controller, self.offers)
         IdleUnloader(self.model_controller, self.folders.runner)
         self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
         self.models = ModelsPage(self.library, self.model_controller)
