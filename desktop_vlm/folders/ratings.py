@@ -89,7 +89,7 @@ class RatingWriter:
         size = 1 if "embedded" in self._options.formats else _BATCH_SIZE  # pictures are held whole
         pictures = list(stars)
         for start in range(0, len(pictures), size):
-            plans = []
+            plans: list[tuple[Change, FileWrite | None]] = []
             for place, picture in enumerate(pictures[start : start + size], start):
                 cancel.check()
                 plans += _Plan(place, picture, stars[picture], by_person).make(reader, self._options.formats)

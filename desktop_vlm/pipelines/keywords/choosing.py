@@ -19,7 +19,7 @@ from desktop_vlm.types import Box
 
 _CONTEXT = 0.4  # the weight of the whole picture's score in each patch's
 _SHARPNESS = 2.0  # of the softmax over a patch's scores
-_COMMON_BONUS = 0.7
+_COMMON_BONUSES = (0.7, 1.8)  # when rare words are judged, and when common ones are: a meadow is grass as well
 _LEAST_SHARE, _LEAST_UNLIKELY_SHARE = 0.033, 0.1
 _STRAY_SHARE = 0.008  # hundreds of such would add up to a parent
 _GROWTH, _COMMON_GROWTH = 0.37, 0.04  # of the logarithm of the share that is needed, for each logit behind
@@ -74,20 +74,20 @@ class Scores:
 
     @cached_property
     def in_context(self) -> Floats:
-        return self.patches + np.float32(_CONTEXT) * self.whole + np.float32(_COMMON_BONUS) * self.tree.is_common
+        return self.patches + np.float32(_CONTEXT) * self.whole
 
     @cached_property
     def behind(self) -> Floats:
         """[keywords]: how far each falls behind the best word for the whole picture."""
         return max(self.whole.max(), np.float32(self.best_whole)) - self.whole
 
-    @cached_property
-    def shares(self) -> Floats:
-        """[keywords]: how much of the picture each wins."""
-        best = self.in_context.max(-1)
+    def shares(self, bonus: float) -> Floats:
+        """[keywords]: how much of the picture each wins, when common words have this bonus."""
+        scores = self.in_context + np.float32(bonus) * self.tree.is_common
+        best = scores.max(-1)
         other = np.full_like(best, -np.inf) if self.best_patches is None else self.best_patches
         top = np.maximum(best, other)
-        odds = np.exp(_SHARPNESS * (self.in_context - top[..., None]))
+        odds = np.exp(_SHARPNESS * (scores - top[..., None]))
         total = odds.sum(-1) + np.exp(_SHARPNESS * (other - top))
         shares: Floats = (odds / total[..., None]).mean((0, 1))
         return shares
@@ -95,16 +95,16 @@ class Scores:
     def chosen(self) -> dict[str, float]:
         """With their strengths, from 1 up. Breeds that split a dog between them still make it a dog."""
         tree, keywords = self.tree, self.tree.vocabulary.keywords
-        shares, behind = (
-            tree.gathered(self.shares * (self.shares > _STRAY_SHARE), np.add),
-            tree.gathered(self.behind, np.minimum),
+        for_rare, for_common = (
+            tree.gathered(each * (each > _STRAY_SHARE), np.add) for each in map(self.shares, _COMMON_BONUSES)
         )
+        shares, behind = np.where(tree.is_common, for_common, for_rare), tree.gathered(self.behind, np.minimum)
         strengths = shares / tree.least_shares * np.exp(-np.where(tree.is_common, _COMMON_GROWTH, _GROWTH) * behind)
-        passed = np.flatnonzero(strengths >= 1)
+        passed = np.flatnonzero(strengths >= 1).tolist()
 
         def rivals(place: int) -> Iterator[float]:
             parents = keywords[place].parents
-            return (shares[other] for other in passed if parents and keywords[other].parents == parents)
+            return (for_rare[other] for other in passed if parents and keywords[other].parents == parents)
 
         return {
             keywords[place].name: float(strengths[place])
@@ -113,7 +113,8 @@ class Scores:
         }
 
     def best(self) -> str:
-        return self.tree.vocabulary.keywords[int(np.argmax(self.shares * np.exp(-_GROWTH * self.behind)))].name
+        merits = self.shares(_COMMON_BONUSES[1]) * np.exp(-_GROWTH * self.behind)
+        return self.tree.vocabulary.keywords[int(merits.argmax())].name
 
     def behind_in(self, box: Box, name: str) -> float:
         """How far a keyword, or a kind of it, falls behind the best word in the quarter of a box that fits it best."""

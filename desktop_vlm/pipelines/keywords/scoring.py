@@ -18,7 +18,7 @@ _BASELINE = 0.17
 _SAME_MEANING = 0.5  # the cosine of two words, about the vocabulary's mean: "Hund" and "dog" have 0.75
 _AS_NEAR = 0.04  # "animals" is about as near to "wildlife" as to "animal"
 # In logits. The model knows other languages less well than English.
-_HEAD_START = 1.0  # of a person's word against ours
+_HEAD_START = 0.7  # of a person's word against ours
 _TRANSLATION, _NARROWER = 4.0, 1.0  # how far behind its equivalent a person's word may be: "Kuh", and "Holstein cow"
 
 _latest: dict[bool, "Scorer"] = {}  # ours, and the last of a person's

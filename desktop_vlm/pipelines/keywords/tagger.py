@@ -70,6 +70,8 @@ class Tagger:
                 strengths[name] = max(strength, strengths.get(name, 0))
             if _is_monochrome(picture.image):
                 strengths.setdefault(_MONOCHROME, 1.0)
+            elif len(strengths) > 1:  # the pixels know better than the model
+                strengths.pop(_MONOCHROME, None)
         if not self.own_list:
             return strengths
         scorer = Scorer.of(parse(self.own_list), self.embedder, cancel)
@@ -99,10 +101,10 @@ def _detected(findings: Iterable[Finding], scores: Scores) -> Iterator[tuple[str
             continue
         if size < _LARGE_BOX or "animal" in keyword.implied:
             least_confidence, most_behind = 0.9, 2.5
-        elif "furniture" in keyword.implied:  # its patches show what lies on it
+        elif "table" in keyword.implied:  # its patches show what lies on it
             least_confidence, most_behind = 0.6, 10.0
         else:
-            least_confidence, most_behind = 0.8, 5.0
+            least_confidence, most_behind = 0.7, 5.0
         if finding.confidence >= least_confidence and scores.behind_in(finding.box, keyword.name) <= most_behind:
             yield keyword.name, 1 + size / _LARGE_BOX
 

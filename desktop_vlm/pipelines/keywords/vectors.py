@@ -12,14 +12,13 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pipelines.embedder import Embedder
-from desktop_vlm.pipelines.keywords.vocabulary import Keyword, built_in
+from desktop_vlm.pipelines.keywords.vocabulary import Keyword
 from desktop_vlm.progress import ProgressCounter
 
 SHIPPED = "keywords/siglip2-base.npz"
 NEUTRAL = Keyword("a photo")
 # A list is kept on disk in parts that depend on the words alone, so that an edit or a kill costs little of it.
 _PARTS = 64
-_THINGS = ("person", "animal", "plants", "food", "drink", "vehicle", "objects", "clothing", "structures")
 
 
 def texts_of(keywords: Sequence[Keyword]) -> list[str]:
@@ -39,19 +38,13 @@ def keyword_vectors(keywords: Sequence[Keyword], embedder: Embedder, cancel: Can
     return unit(np.stack([np.sum([known[text] for text in _texts(each)], 0) for each in keywords]))
 
 
-def concrete_nouns(embedder: Embedder, cancel: Cancel) -> tuple[tuple[Keyword, ...], Floats]:
-    """Those of our keywords that name a thing which can be seen, and their vectors."""
-    nouns = tuple(each for each in built_in().keywords if each.path[0] in _THINGS)
-    return nouns, keyword_vectors(nouns, embedder, cancel)
-
-
 def _texts(keyword: Keyword) -> list[str]:
     """With a hyphen, a word fits every picture better."""
     return [word.lower().replace("-", " ").replace("_", " ") for word in (keyword.name, *keyword.synonyms)]
 
 
 def unit(vectors: Floats) -> Floats:
-    return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)).astype(np.float32)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12), np.float32)
 
 
 def pack(space: str, texts: Sequence[str], vectors: Floats) -> bytes:
