@@ -1,34 +1,34 @@
-"""What one question rests on: its pictures, the pages chosen from its documents, and their print."""
+"""What one question rests on: its pictures, the pages chosen from its documents, their print and the things in them."""
 
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from desktop_vlm.api.model_output import ModelOutput
+from desktop_vlm.api.notices import advice_notices, pages_notice
 from desktop_vlm.api.probes import Prober
 from desktop_vlm.api.request import Options, Query, blank_colour_of, make_query
 from desktop_vlm.documents.loader import page_numbers
 from desktop_vlm.engine.messages import View
-from desktop_vlm.language import tr, trn
+from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.checking import Checker
-from desktop_vlm.pipelines.answers.confidence import Judgement
 from desktop_vlm.pipelines.answers.direct import Printed, direct_answer
 from desktop_vlm.pipelines.answers.keywords import keywords_answer
 from desktop_vlm.pipelines.answers.photo_check import PhotoCheck
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, excerpt
-from desktop_vlm.pipelines.answers.second_opinion import Opinion, may_need_opinion, needs_opinion, weighed
+from desktop_vlm.pipelines.answers.second_opinion import SecondOpinion
 from desktop_vlm.pipelines.answers.sightings import Photo, Sightings
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
 from desktop_vlm.pipelines.answers.specialists import Specialists
 from desktop_vlm.pipelines.answers.transcript import transcribe
-from desktop_vlm.pipelines.ranking.advice import advice
 from desktop_vlm.types import Answer, Evidence, Message
 
 _TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
 _LEAST_TEXT = 150  # for one page. With more pages than leave that, the model gets their pixels alone.
 _MOST_PHOTOS = 6  # that are checked for things. Each is looked at by itself, so more would be too long a wait.
+_MOST_LINES = 3  # of print, in a photo that looks like a page
 _LONG = 5  # times its width. A picture so long is a smear to the model.
 
 
@@ -62,8 +62,7 @@ class Grounding:
         self._first_new = len(self._pictures) - len(newest)
         self.read_s = sum(picture.read_s for picture in messages[-1].pictures)
         self._documents: dict[int, tuple[str, int, list[int]]] = {}  # by index: name, length and the pages shown
-        self._is_shortened = self._is_long = self._has_dropped = False
-        self._weighing: tuple[Judgement, Opinion] | None = None
+        self._is_shortened = self._is_long = self._has_dropped = self._is_reviewed = False
         self.has_unread_pictures = False  # set when they are dropped
 
     @property
@@ -94,21 +93,18 @@ class Grounding:
 
     @cached_property
     def direct(self) -> Printed | None:
-        """The answer, if the print or a specialist gives it. A system message may want it in another form."""
-        if self._may_answer_alone and self._messages[0].role != "system":
-            if self.question.wants_tags:
-                new = [each.picture for each in self._shown if each.index >= self._first_new]
-                return (
-                    keywords_answer(new, self.specialists) if any(not blank_colour_of(each) for each in new) else None
-                )
-            sources = [each.source for each in self._shown if each.source]
-            if sources and len(sources) == len(self._shown) and (printed := direct_answer(self.question, sources)):
-                return printed
+        """The answer, if the print or a specialist gives it."""
+        if not self._is_free:
             if self._photo_check:
-                return self._photo_check.direct()
-        elif self._photo_check:
-            self._photo_check.start()
-        return None
+                self._photo_check.start()
+            return None
+        if self.question.wants_tags:
+            new = [each.picture for each in self._shown if each.index >= self._first_new]
+            return keywords_answer([each for each in new if not blank_colour_of(each)], self.specialists)
+        sources = [each.source for each in self._shown if each.source]
+        if sources and len(sources) == len(self._shown) and (printed := direct_answer(self.question, sources)):
+            return printed
+        return self._photo_check.direct() if self._photo_check else None
 
     @property
     def photos(self) -> list[tuple[int, Picture]]:
@@ -123,20 +119,20 @@ class Grounding:
 
     def review(self, output: ModelOutput) -> None:
         """Called when the model's answer is whole."""
-        if not self._photo_check:
-            return
-        self._photo_check.finish()
-        if self._may_need_opinion and needs_opinion(output.answer(), own := output.judgement):
-            self._weighing = (own, self._opinion)
+        if self._photo_check:
+            self._photo_check.finish()
+        if self._second_opinion:
+            self._second_opinion.consider(output.answer(), output.judgement)
+        self._is_reviewed = True
 
     def reviewed(self, answer: Answer) -> Answer:
         """The model's answer, with what `review` found."""
-        if self._weighing:
-            answer = weighed(answer, *self._weighing)
-        if self._is_foreign and self.options.is_checked and answer.text and answer.stop != "blank":
-            answer = replace(answer, doubts=(*answer.doubts, tr("The model may not have understood the question.")))
-        check = vars(self).get("_photo_check")  # never made here, where nothing may be read any more
-        return check.applied(answer) if check else answer
+        if not self._is_reviewed:
+            return answer
+        if self._is_foreign and self.options.is_checked:
+            return replace(answer, doubts=(*answer.doubts, tr("The model may not have understood the question.")))
+        answer = self._second_opinion.applied(answer) if self._second_opinion else answer
+        return self._photo_check.applied(answer) if self._photo_check else answer
 
     def checker(self) -> Checker | None:
         if not self.options.is_checked or self.options.sampling.choices:
@@ -157,7 +153,8 @@ class Grounding:
         _ = self.is_about_page, self._advice
         if self._photo_check:
             self._photo_check.finish()
-            _ = self._may_need_opinion and self._opinion
+        if self._second_opinion:
+            self._second_opinion.prepare()
         self.has_unread_pictures = not all(each.is_read for each in self._shown)
         self._sources = [each.source for each in self._shown if each.source]
         self._messages, self._pictures, self._shown, self._has_dropped = [], [], [], True
@@ -173,9 +170,9 @@ class Grounding:
             )
         for index, (name, length, numbers) in self._documents.items():
             if found := {each.page for each in evidence if each.picture == index}:
-                yield _pages_notice(name, length, found, is_found=True)
+                yield pages_notice(name, length, found, is_found=True)
             elif len(numbers) < length:
-                yield _pages_notice(name, length, numbers, is_found=False)
+                yield pages_notice(name, length, numbers, is_found=False)
         if self._is_shortened and was_shown:
             yield tr("The print is too long for the model, so it was given only the part that fits the question best.")
         if self._is_long:
@@ -187,6 +184,11 @@ class Grounding:
     def _may_answer_alone(self) -> bool:
         return self.options.is_checked and not self.options.sampling.choices
 
+    @property
+    def _is_free(self) -> bool:
+        """Whether the answer may take any form. A system message may want a certain one."""
+        return self._may_answer_alone and self._messages[0].role != "system"
+
     @cached_property
     def _is_foreign(self) -> bool:
         """Whether the model does not know the question's language."""
@@ -197,7 +199,11 @@ class Grounding:
         question = self.question
         if not self.options.is_checked or question.is_open or not question.is_english:
             return None
-        photos = [Photo(picture, index, index >= self._first_new) for index, picture in self.photos]
+        photos = [
+            Photo(each.picture, each.index, each.index >= self._first_new, each.source.text if each.source else "")
+            for each in self._shown
+            if self._is_photo(each)
+        ]
         is_new_page = sum(each.index >= self._first_new for each in self._shown) > sum(each.is_new for each in photos)
         if not 0 < len(photos) <= _MOST_PHOTOS or is_new_page:
             return None
@@ -206,27 +212,17 @@ class Grounding:
         )
 
     @cached_property
-    def _may_need_opinion(self) -> bool:
-        is_free = self._may_answer_alone and self._messages[0].role != "system" and not self.is_about_page
-        return is_free and may_need_opinion(self.question) and not (self._photo_check and self._photo_check.has_reasons)
-
-    @cached_property
-    def _opinion(self) -> Opinion:
-        return self._prober.opinion(self.question, self._conversation())
+    def _second_opinion(self) -> SecondOpinion | None:
+        check = self._photo_check
+        if not check or check.has_reasons or not self._is_free or self.is_about_page:
+            return None
+        return SecondOpinion.of(self.question, lambda: self._prober.opinion(self.question, self._conversation()))
 
     @cached_property
     def _advice(self) -> list[str]:
-        """On the pictures that came with a typed question, for someone who cannot see them."""
-        if not self.options.is_checked or self.question.style:
-            return []
-        return [
-            tr("For the picture {name}: {cause}", name=picture.name, cause=each.notice)
-            if len(self._pictures) > 1
-            else each.notice
-            for picture in self._messages[-1].pictures
-            if not (picture.document or picture.origin or blank_colour_of(picture))
-            for each in advice(picture.image)
-        ]
+        """A folder's captions get none."""
+        is_wanted = self.options.is_checked and not self.question.style
+        return advice_notices(self._messages[-1].pictures, len(self._pictures) > 1) if is_wanted else []
 
     def _conversation(self) -> tuple[list[Message[Picture]], dict[str, View]]:
         seen = [replace(each, picture=upright(each.picture, each.source)) for each in self._shown]
@@ -245,9 +241,14 @@ class Grounding:
         return picture
 
     def _is_photo(self, shown: _Shown) -> bool:
-        has_no_print = shown.source and not (shown.source.page.lines or shown.source.page.has_unread_script)
-        is_paper = shown.index in self._documents or (is_page(shown.picture) and not has_no_print)
-        return not (is_paper or blank_colour_of(shown.picture))
+        """A flat background and a watermark or a sign do not make a page."""
+        if shown.index in self._documents or blank_colour_of(shown.picture):
+            return False
+        if not is_page(shown.picture):
+            return True
+        if not (source := shown.source):
+            return amount_in(shown.picture) == "some" and not shown.picture.origin
+        return source.appearance == "mixed" and len(source.page.lines) <= _MOST_LINES and not source.page.codes
 
     def _is_read_first(self, picture: Picture) -> bool:
         is_asked_for = any(question.is_about_print for question in self._questions)
@@ -296,24 +297,3 @@ class Grounding:
         self._is_shortened |= text != source.text
         title = f"Text of page {source.page.page}" if shown.index in self._documents else "Text in the image"
         return View(text=f"\n{title}:\n{text}\n\n", is_glance=source.appearance == "print")
-
-
-def _pages_notice(name: str, length: int, numbers: Collection[int], is_found: bool) -> str:
-    listed = ", ".join(map(str, sorted(numbers)))
-    if is_found:
-        return trn(
-            "The answer is from page {pages} of {total:,} in {name}.",
-            "The answer is from pages {pages} of {total:,} in {name}.",
-            len(numbers),
-            pages=listed,
-            total=length,
-            name=name,
-        )
-    return trn(
-        "The answer looks only at page {pages} of {total:,} in {name}.",
-        "The answer looks only at pages {pages} of {total:,} in {name}.",
-        len(numbers),
-        pages=listed,
-        total=length,
-        name=name,
-    )

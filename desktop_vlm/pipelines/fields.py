@@ -29,7 +29,7 @@ _PART_TYPES: dict[Part, tuple[FieldType, ...]] = {
 _IN_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NO_ANSWER = re.compile(
     r"(?:none|nothing|n/a|unknown|unanswerable|no)\W*$|not (?:\w+ )?(?:visible|shown|given|provided|specified|mentioned"
-    r"|available|applicable|stated|present)|there (?:is|are) no|(?:i )?(?:can ?not|can't|don't|do not) "
+    r"|available|applicable|stated|present)|there (?:is|are) no|(?:i )?(?:can ?not|can't|don't|do not|see no) "
 )
 
 

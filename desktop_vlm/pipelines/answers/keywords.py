@@ -11,6 +11,8 @@ from desktop_vlm.pipelines.keywords.tagger import Tagger
 
 def keywords_answer(pictures: Sequence[Picture], specialists: Specialists) -> Printed | None:
     """None if the language model must write them."""
+    if not pictures:
+        return None
     specialists.offer(EMBEDDER)
     if not (embedder := specialists.embedder):
         return None

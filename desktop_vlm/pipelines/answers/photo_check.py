@@ -10,10 +10,11 @@ from desktop_vlm.pipelines.answers.counting import Tally, tally
 from desktop_vlm.pipelines.answers.direct import Printed
 from desktop_vlm.pipelines.answers.known_things import is_known
 from desktop_vlm.pipelines.answers.premises import Premise, is_abstract, premises_of
-from desktop_vlm.pipelines.answers.questions import Question
+from desktop_vlm.pipelines.answers.questions import Question, terms_of
 from desktop_vlm.pipelines.answers.sightings import Missing, Seen, Sightings
-from desktop_vlm.pipelines.answers.sources import amount_in
+from desktop_vlm.pipelines.answers.sources import amount_in, is_page
 from desktop_vlm.pipelines.answers.thing_questions import ThingQuestion, thing_question
+from desktop_vlm.pipelines.answers.word_lists import ON_SCREENS
 from desktop_vlm.pipelines.thing_words import named
 from desktop_vlm.types import UNSURE, Answer
 
@@ -28,7 +29,6 @@ class PhotoCheck:
         self._question, self._sightings, self._has_several = question, sightings, len(sightings.photos) > 1
         self._asked = thing_question(question.text)
         self._may_deny = is_all_seen and not question.wants_print
-        self._is_finished = False
 
     def direct(self) -> Printed | None:
         """The answer, if the language model need not write one."""
@@ -57,11 +57,11 @@ class PhotoCheck:
     def finish(self) -> None:
         """The rest of the looking, which the answer's first word need not wait for. The pixels are then let go."""
         _ = self._missing, self._seen, self._tally
-        self._sightings.photos, self._is_finished = (), True
+        self._sightings.photos = ()
 
     def applied(self, answer: Answer) -> Answer:
-        """The language model's answer, with evidence and doubts."""
-        if not (self._is_finished and answer.text):
+        """The language model's answer, with evidence and doubts. It comes after `finish`."""
+        if not answer.text:
             return answer
         if self._tally:
             doubt = self._tally.doubt(answer.text)
@@ -88,9 +88,17 @@ class PhotoCheck:
         return missing
 
     def _may_miss(self, thing: str) -> bool:
-        """A picture with much print may be a screenshot, whose buttons and menus the model does not know as such."""
-        has_print = any(amount_in(photo.picture) in ("much", "page") for photo in self._sightings.photos)
-        return self._may_deny and (not has_print or bool(named(thing).labels))
+        """Print may name the thing; or make a screenshot, whose buttons the model does not know as such."""
+        if not self._may_deny:
+            return False
+        for photo in self._sightings.photos:
+            if set(terms_of(thing)) & set(terms_of(photo.text)):
+                return False
+            if is_page(photo.picture) and not named(thing).labels:
+                return False
+            if amount_in(photo.picture) != "none" and thing.split()[-1].removesuffix("s") in ON_SCREENS:
+                return False
+        return True
 
     def _look_for(self, premise: Premise) -> Missing | None:
         whole = self._sightings.missing(premise.thing, premise.is_main)

@@ -4,7 +4,9 @@ In a sentence, much of the model's hesitation is about the wording. The odds of 
 same, tell more about the picture.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from desktop_vlm.language import tr
 from desktop_vlm.pipelines.answers.confidence import LEAST_MEAN, Judgement
@@ -23,26 +25,36 @@ class Opinion:
     odds: float
 
 
-def may_need_opinion(question: Question) -> bool:
-    return question.wants_fact and not (question.is_brief or question.is_yes_or_no or question.wants_print)
+class SecondOpinion:
+    def __init__(self, ask: Callable[[], Opinion]) -> None:
+        self._ask = cache(ask)
+        self._both: tuple[Judgement, Opinion] | None = None
 
+    @classmethod
+    def of(cls, question: Question, ask: Callable[[], Opinion]) -> "SecondOpinion | None":
+        """None where the first answer is brief already, or is checked against the print."""
+        is_useful = question.wants_fact and not (question.is_brief or question.is_yes_or_no or question.wants_print)
+        return cls(ask) if is_useful else None
 
-def needs_opinion(answer: Answer, own: Judgement) -> bool:
-    """Not for an answer that is sure, nor for one that is in doubt whatever a second says."""
-    return answer.stop == "end" and own.odds < _SURE and answer.confidence >= LEAST_MEAN
+    def prepare(self) -> None:
+        """For a batch, whose answers come when the pictures are gone."""
+        self._ask()
 
+    def consider(self, answer: Answer, own: Judgement) -> None:
+        """Not an answer that is sure, nor one that is in doubt whatever a second says."""
+        if answer.stop == "end" and own.odds < _SURE and answer.confidence >= LEAST_MEAN:
+            self._both = (own, self._ask())
 
-def weighed(answer: Answer, own: Judgement, second: Opinion) -> Answer:
-    said = _terms(answer.text)
-    agrees = any(is_among(term, said) for term in _terms(second.text))
-    others = tuple(doubt for doubt in answer.doubts if doubt is not UNSURE)
-    if others:
-        return answer
-    if (own.odds + second.odds * agrees) / 2 >= _LEAST:
-        return replace(answer, doubts=(), doubtful_spans=())
-    is_rival = not agrees and second.odds >= _LEAST
-    doubt = tr("Asked again, the model said “{words}”.", words=second.text.rstrip(".")) if is_rival else UNSURE
-    return replace(answer, doubts=(doubt,), doubtful_spans=own.carriers)
+    def applied(self, answer: Answer) -> Answer:
+        if not self._both or any(doubt is not UNSURE for doubt in answer.doubts):
+            return answer
+        (own, second), said = self._both, _terms(answer.text)
+        agrees = any(is_among(term, said) for term in _terms(second.text))
+        if (own.odds + second.odds * agrees) / 2 >= _LEAST:
+            return replace(answer, doubts=(), doubtful_spans=())
+        is_rival = not agrees and second.odds >= _LEAST
+        doubt = tr("Asked again, the model said “{words}”.", words=second.text.rstrip(".")) if is_rival else UNSURE
+        return replace(answer, doubts=(doubt,), doubtful_spans=own.carriers)
 
 
 def _terms(text: str) -> list[str]:

@@ -12,8 +12,8 @@ from desktop_vlm.pipelines.things import Count, Things
 from desktop_vlm.types import Box, Evidence
 
 # Of the language model's chance that a thing is there.
-SEEN = 0.8  # no specialist is asked, so most questions wait for none
-_LIKELY = 0.5
+SEEN = 0.85  # no specialist is asked, so most questions wait for none
+_LIKELY = 0.5  # only the detector can overrule it
 _UNSEEN = 0.2  # its word is enough, unless a specialist finds the thing
 
 T = TypeVar("T")
@@ -24,6 +24,7 @@ class Photo:
     picture: Picture
     index: int  # among the conversation's pictures
     is_new: bool  # it came with the latest question that had any
+    text: str = ""  # its print, if that has been read
 
     def evidence(self, boxes: Iterable[Box]) -> tuple[Evidence, ...]:
         place = (self.picture.page, self.index)
@@ -61,7 +62,7 @@ class Sightings:
             return None
         if chance >= _LIKELY:
             is_ruled_out = self.can_detect(thing) and self.seen(thing).is_absent
-            return Missing(thing, False, 1 - chance) if is_ruled_out else None
+            return Missing(thing, True, _LIKELY) if is_ruled_out else None
         seen, meaning = self.seen(thing), named(thing)
         is_ruled_out = seen.is_absent and self.can_detect(thing)
         # To the detector a woman is a person, and so is a man.

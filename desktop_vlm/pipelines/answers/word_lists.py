@@ -41,6 +41,11 @@ ADJECTIVES = COLOURS | word_set(
     lower leftmost rightmost central two three four five six open empty full happy sad angry dirty clean wet dry ripe
     safe fresh real"""
 )
+ON_SCREENS = word_set(
+    """app application arrow avatar badge banner bar bell box browser button cart checkbox column cursor desktop dialog
+    display dropdown field file folder footer header icon key list logo menu notification option panel pointer popup
+    program screen scrollbar sidebar slider switch tab taskbar thumbnail toggle toolbar website widget window"""
+)
 # Nouns that name nothing which could be missed in a picture: the picture itself, its parts and qualities, ideas,
 # parts of the body, and whatever stands for any thing at all. Print is checked by the text reader.
 ABSTRACT = word_set(
