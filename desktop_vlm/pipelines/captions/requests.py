@@ -6,7 +6,8 @@ from desktop_vlm.families.intents import style_of
 from desktop_vlm.pipelines.answers.questions import Question
 
 _DESCRIPTION = re.compile(
-    r"\b(?:describe|describing|description|captions?|alt[ -]text|tell me (?:more )?about|write an? (?:[\w-]+ ){0,3}prompt"
+    r"\b(?:describe|describing|description|captions?|alt[ -]text|tell me (?:more )?about"
+    r"|write an? (?:[\w-]+ ){0,3}prompt"
     r"|(?:explain|summari[sz]e|what(?: is|'s|’s) (?:shown )?in) (?:this|the) (?:image|picture|photo|scene)"
     r"|what(?: is|'s|’s) (?:happening|going on)|what (?:can|do) you see|what does (?:this|the) \w+ (?:show|depict))\b",
     re.IGNORECASE,
