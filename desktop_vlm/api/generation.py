@@ -116,7 +116,8 @@ class Generation:
                     tr("The caption was written again without “{thing}”, which I could not find.", thing=noun)
                     for noun in left_out
                 )
-                return replace(again, first_token_s=answer.first_token_s, notices=(*answer.notices, *told))
+                notices = tuple(dict.fromkeys((*answer.notices, *again.notices, *told)))
+                return replace(again, first_token_s=answer.first_token_s, notices=notices)
         return answer
 
     def _rewritten(self, banned: Sequence[str]) -> "Generation":
