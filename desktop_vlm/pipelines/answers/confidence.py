@@ -8,8 +8,8 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from desktop_vlm.engine.messages import Token
 from desktop_vlm.pipelines.answers.questions import Question, terms_of
 from desktop_vlm.pipelines.answers.word_lists import COLOURS, FUNCTION_WORDS, NUMBERS, word_set
 
@@ -27,6 +27,14 @@ _PHRASING = FUNCTION_WORDS | word_set(
     indicates likely located made object photo picture placed positioned present probably see seem seems seen shown
     shows situated total visible carrying facing holding looking lying objects sitting standing using wearing"""
 )
+
+
+class Token(Protocol):
+    @property
+    def written(self) -> str: ...
+
+    @property
+    def log_probability(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ def _odds_of(words: Sequence[re.Match[str]], text: str, tokens: Sequence[Token])
 
 
 def _carriers(question: Question, text: str, words: Sequence[re.Match[str]]) -> Sequence[re.Match[str]]:
-    """The yes or no, the figure, or else the first that the question did not supply."""
+    """The yes or no, the figure, colour or name, or else the first word that the question did not supply."""
     if words[0][0].lower() in ("yes", "no"):
         return words[:1]
     end = next((found.start() for found in _SENTENCE_END.finditer(text, words[0].end())), len(text))
@@ -79,7 +87,8 @@ def _carriers(question: Question, text: str, words: Sequence[re.Match[str]]) -> 
     telling = [word for word in first if word[0].lower() not in _PHRASING.difference(NUMBERS)]
     new = [word for word in telling if not set(terms_of(word[0])) <= given]
     figures = [word for word in new if word[0][0].isdigit() or (question.wants_count and word[0].lower() in NUMBERS)]
+    names = [word for word in new if word is not words[0] and word[0][0].isupper()]
     colours = [word for word in new if word[0].lower() in COLOURS and "colo" in question.text.lower()]
     if len(words) <= _SHORT:
         return new or telling or first
-    return figures[:1] or colours[:1] or new[:1] or first
+    return figures[:1] or colours[:1] or names[:1] or new[:1] or first

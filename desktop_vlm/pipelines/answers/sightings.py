@@ -14,7 +14,9 @@ from desktop_vlm.types import Box, Evidence
 # Of the language model's chance that a thing is there.
 SEEN = 0.85  # no specialist is asked, so most questions wait for none
 _LIKELY = 0.5  # only the detector can overrule it
+_UNDECIDED = 0.35  # too near a toss-up to doubt by, unless a specialist misses the thing too
 _UNSEEN = 0.2  # its word is enough, unless a specialist finds the thing
+_RULED_OUT = 0.05  # only the detector can put the doubt to rest
 
 T = TypeVar("T")
 
@@ -67,6 +69,8 @@ class Sightings:
         is_ruled_out = seen.is_absent and self.can_detect(thing)
         # To the detector a woman is a person, and so is a man.
         if seen.is_present and not (meaning.labels and meaning.is_qualified):
+            return Missing(thing, False, _LIKELY) if chance < _RULED_OUT and not seen.evidence else None
+        if chance >= _UNDECIDED and not seen.is_absent:
             return None
         is_sure = is_ruled_out or (chance < _UNSEEN and (is_main or seen.is_absent))
         if not (is_sure or meaning.labels):
