@@ -34,6 +34,7 @@ _SYNONYMS = {
     "bicycle": "bike, cycle",
     "motorcycle": "bike, motorbike, motor bike",
     "car": "automobile",
+    "bus": "busses",
     "truck": "lorry",
     "airplane": "plane, aeroplane, aircraft",
     "traffic light": "traffic signal, stoplight, stop light",

@@ -111,7 +111,7 @@ def test_with_siglip_alone_it_is_rough_and_says_so(with_embedder, data, cat, tmp
     assert "without the detector" in result.stderr and "rough estimate" in result.stderr
     assert found["rough"] and found["boxes"][0]["rough"] and found["mask_source"] == "rough"
     assert overlap(Box("", *(found["boxes"][0][edge] for edge in EDGES)), Box("", *cat)) > 0.5
-    assert {box["label"] for box in found["boxes"]} == {"cat"}
+    assert {box["label"] for box in found["boxes"]} == {"cat"} and "“tractor” was not found." in found["notices"]
 
 
 def test_clipseg_outlines_any_words_in_a_mask_of_the_upright_pictures_full_size(with_clipseg, tmp_path):

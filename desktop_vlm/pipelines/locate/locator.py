@@ -62,6 +62,7 @@ class Locator:
     segmenter: "Specialist[MaskQuery, Maps] | None"
     embedder: Embedder | None
     set_aside: str = ""  # why CLIPSeg, though installed, is not used
+    makes_offers: bool = True  # whether notices say how to get CLIPSeg
 
     @classmethod
     def installed(cls, device: str, cache: bool, report: Report) -> "Locator":
@@ -129,7 +130,10 @@ class Search:
         general = [self._locator.set_aside, *(caveat for found in self._found for caveat in found.caveats)]
         if is_rough:
             general.append(joined(" ", [tr("This is a rough estimate."), self._offer()]))
-        own = (notice for found in self._found for notice in found.notices)
+        own = [notice for found in self._found for notice in found.notices]
+        if boxes:  # or the lack of any says it
+            absent = (found.thing for found in self._found if not (found.boxes or found.notices))
+            own += (tr("“{thing}” was not found.", thing=thing.phrase) for thing in absent)
         notices = tuple(dict.fromkeys(filter(None, (*general, *own, *self._picture.notices))))
         return Located(self._picture.name, tuple(boxes), notices, is_rough, general_notices=tuple(general))
 
@@ -220,7 +224,8 @@ class Search:
         return rough.RoughMaps(self._picture, self._locator.embedder, self._cancel)
 
     def _offer(self) -> str:
-        return "" if self._locator.segmenter or self._locator.set_aside else _how_to_get(SEGMENTER)
+        locator = self._locator
+        return _how_to_get(SEGMENTER) if locator.makes_offers and not (locator.segmenter or locator.set_aside) else ""
 
 
 def _caveats(thing: Named) -> tuple[str, ...]:
