@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
 from desktop_vlm.folders import jobs
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history.database import Database
-from tests.support.window import drop
+from tests.support.window import PATIENCE, drop
 
 
 def set_up(qtbot, window, folder, count):
@@ -13,6 +14,37 @@ def set_up(qtbot, window, folder, count):
     drop(window, folder)
     qtbot.waitUntil(lambda: setup.isVisible() and setup.count.text() == count)
     return setup
+
+
+def open_folder(qtbot, window, folder, style="short"):
+    """Its page, with no job running and its stars read."""
+    window.show_folders()
+    window.folders.open_folder(JobRequest((folder,), (Question.of_style(style),)))
+    review = window.folders.review
+    qtbot.waitUntil(lambda: review.current_row is not None and window.folders.photos.stars.is_read, timeout=PATIENCE)
+    return review
+
+
+def press_keys(qtbot, window, keys):
+    """Such as "Shift+Right 4", each to whatever has the focus."""
+    for each in keys.split():
+        qtbot.keySequence(QApplication.activePopupWidget() or window.focusWidget(), each)
+
+
+def choose(*titles):
+    """In the menu that is open: an entry, or a submenu and then its entry."""
+    opened = menu = QApplication.activePopupWidget()
+    for title in titles:
+        (action,) = (each for each in menu.actions() if each.text().partition("\t")[0] == title)
+        menu = action.menu()
+    opened.close()
+    action.trigger()
+
+
+def names(review, pictures=None):
+    """Of these, or of all on show."""
+    model = review.results_model
+    return [row.path.name for row in model.job.results.rows(model.pictures if pictures is None else pictures)]
 
 
 def listed(qtbot, review, names):

@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from desktop_vlm.language import tr
+from desktop_vlm.ui.folders.listing import Listing
 from desktop_vlm.ui.widgets.basic import button, column, label, row
 from desktop_vlm.ui.widgets.icons import icon
 
@@ -20,6 +22,21 @@ class Hint:
     text: str = ""
     action: str = ""  # a button's text
     act: Callable[[], object] = field(default=lambda: None, compare=False)
+    is_passing: bool = False  # pictures may yet come
+
+
+def usual_hint(listing: Listing, of_filter: str, show_all: Callable[[], object]) -> Hint:
+    """`of_filter` says why the choice of what to show may leave nothing."""
+    if not listing.is_filtered:
+        return Hint("images", tr("There are no pictures here"), tr("Drop another folder on the window."))
+    if listing.view.search:
+        return Hint("search-x", nothing_for(listing), tr("Try fewer words."), tr("Show all pictures"), show_all)
+    text = listing.narrowing.empty_text if listing.narrowing else of_filter
+    return Hint("images", tr("No pictures to show"), text, tr("Show all pictures"), show_all)
+
+
+def nothing_for(listing: Listing) -> str:
+    return tr("Nothing found for “{words}”", words=listing.view.search[:80])
 
 
 class EmptyState(QWidget):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Final, cast
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame, QWidget
@@ -15,7 +15,8 @@ from desktop_vlm.ui.widgets.basic import row
 from desktop_vlm.ui.widgets.controls import ComboBox, field
 
 _TYPING_MS = 200
-_ALL, _BY_NAME = ("all", ()), ("name", False)
+_ALL: Final = ("all", ())
+_BY_NAME: Final = ("name", False)
 _FILTERS = {  # each with what to say if it leaves nothing
     "all": (tr("All pictures"), ""),
     "doubtful": (tr("Only doubtful"), tr("Nothing is in doubt.")),
@@ -97,10 +98,7 @@ class FilterBar(QFrame):
         self._apply()
 
     def show_reach(self, looks_inside: bool) -> None:
-        if looks_inside:
-            name = tr("Search what the pictures show, their text and their names")
-        else:
-            name = tr("Search captions, answers and names")
+        name = tr("Search pictures, text and names") if looks_inside else tr("Search captions, answers and names")
         self.search.setAccessibleName(name)
         self.search.setPlaceholderText(name)
 
@@ -117,7 +115,7 @@ class FilterBar(QFrame):
             return
         keeps, (state, equal) = (only.keeps, _ALL) if isinstance(only, Filter) else (None, only)
         score, (sort, descending) = (order.score, _BY_NAME) if isinstance(order, Order) else (None, order)
-        changes = {"view": View(words, sort, descending, cast(Any, state), equal), "keeps": keeps, "score": score}
+        changes = {"view": View(words, sort, descending, state, equal), "keeps": keeps, "score": score}
         if words == self._results_model.view.search:
             self._results_model.show(True, **changes)
         else:

@@ -22,6 +22,7 @@ from desktop_vlm.ui.folders.job_actions import JobActions
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.folders.photos.library import PhotoLibrary
 from desktop_vlm.ui.folders.results_model import title_of_paths
+from desktop_vlm.ui.folders.review_keys import bind_keys
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.setup_page import SetupPage
 from desktop_vlm.ui.models.model_controller import ModelController
@@ -41,14 +42,14 @@ class FolderController(QStackedWidget):
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
-    def __init__(self, model_controller: ModelController, offers: SpecialistOffers | None = None) -> None:
+    def __init__(self, model_controller: ModelController, offers: SpecialistOffers) -> None:
         super().__init__()
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
         self.database = Database(warn=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner = JobRunner(model_controller, self)
         self.setup, self.review = SetupPage(self.database, self._task_queue), ReviewPage()
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
-        offers = offers or model_controller.parent().offers
+        bind_keys(self.review)
         self.photos = PhotoLibrary(self.review, self.runner, model_controller.preferences, offers)
         self._summaries = 0
         self._shows_battery_notice = False

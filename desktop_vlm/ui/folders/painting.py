@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPolygonF, QTe
 
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.results_model import DisplayCell
-from desktop_vlm.ui.widgets.colours import Colours
+from desktop_vlm.ui.widgets.colours import Colours, blend
 from desktop_vlm.ui.widgets.icons import icon
 from desktop_vlm.wording import one_line
 
@@ -109,16 +109,16 @@ def pill(painter: QPainter, line: QRect, text: str, colour: QColor, colours: Col
 
 def stars(painter: QPainter, line: QRect, marks: Marks, colours: Colours, shows_empty: bool = False) -> None:
     """A person's are filled and coloured. Suggested ones are grey outlines, and say what they are."""
-    side, note = line.height(), ""
+    side, note, empty = line.height(), "", blend(colours.base, colours.text, 0.35 if colours.is_strong else 0.2)
     if marks.stars < 0:
         note, count = tr("Rejected"), 0
     elif marks.stars or not marks.suggested:
         count = MOST_STARS * bool(marks.stars or shows_empty)
-        _stars(painter, line, marks.stars, count, colours.wash if not colours.is_strong else colours.faint, True)
+        _stars(painter, line, marks.stars, count, empty, True)
         _stars(painter, line, 0, marks.stars, colours.accent, True)
     else:
         note, count = tr("suggested"), MOST_STARS if shows_empty else marks.suggested
-        _stars(painter, line, marks.suggested, count, colours.wash if not colours.is_strong else colours.faint, True)
+        _stars(painter, line, marks.suggested, count, empty, True)
         _stars(painter, line, 0, marks.suggested, colours.quiet, False)
     rest = line.adjusted(count * side + 4 * bool(count), 0, 0, 0)
     if note and painter.fontMetrics().horizontalAdvance(note) <= rest.width():

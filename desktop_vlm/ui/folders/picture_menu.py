@@ -43,6 +43,13 @@ class PictureMenu:
             shortcut(self._page, each, plain(text), lambda: act() if when() else None)
 
     def open(self, place: QPoint) -> None:
+        self._make().popup(place)
+
+    def open_below(self, widget: QWidget) -> None:
+        menu = self._make()
+        menu.popup(widget.mapToGlobal(widget.rect().bottomRight()) - QPoint(menu.sizeHint().width(), -4))
+
+    def _make(self) -> QMenu:
         menu, inner = QMenu(self._page), dict[str, QMenu]()
         menu.setAccessibleName(self._name)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -54,4 +61,4 @@ class PictureMenu:
                 keys = native(*entry.keys.split()[:1])
                 action = inner.get(entry.under, menu).addAction(f"{entry.text}\t{keys}" if keys else entry.text)
                 action.triggered.connect(lambda _=False, entry=entry: entry.act())
-        menu.popup(place)
+        return menu

@@ -10,6 +10,7 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, label, row, set_role
 from desktop_vlm.ui.widgets.controls import line
+from desktop_vlm.ui.widgets.icons import icon
 
 
 class ReviewHeader(QFrame):
@@ -21,7 +22,7 @@ class ReviewHeader(QFrame):
         super().__init__()
         self.setObjectName("header")
         actions = {
-            "jobs": (tr("←  Jobs"), ""),
+            "jobs": (tr("Jobs"), ""),
             "resume": (tr("Resume"), ""),
             "pause": (tr("Pause"), ""),
             "export": (tr("Export table…"), ""),
@@ -33,6 +34,7 @@ class ReviewHeader(QFrame):
             for action, (text, role) in actions.items()
         }
         jobs, resume, pause, export, undo, write = self.buttons.values()
+        jobs.setIcon(icon("chevron-left"))
         jobs.setAccessibleName(tr("Back to jobs"))
         self.failures_button = button("", self.failures_requested.emit, "quiet")
         self.failures_button.setAccessibleDescription(tr("Lists those pictures, each with its cause"))
@@ -69,7 +71,8 @@ class ReviewHeader(QFrame):
             self.progress.setText(status_of(summary))
             self._show_share(summary.total - waiting, summary.total)
         had_focus = pause.hasFocus() or resume.hasFocus()
-        resume.setText(tr("Start") if is_new else tr("Resume") if waiting else tr("Try the failed again"))
+        start = tr("Start captioning") if summary.job.request.questions[0].style else tr("Start")
+        resume.setText(start if is_new else tr("Resume") if waiting else tr("Try the failed again"))
         resume.setVisible(not is_running and bool(waiting or failed))
         pause.setVisible(is_running)
         if had_focus:

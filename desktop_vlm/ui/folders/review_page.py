@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QButtonGroup, QFrame, QGridLayout, QPushButton, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QSplitter, QStackedWidget, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.accessibility.shortcuts import note_keys, shortcut
-from desktop_vlm.ui.folders.empty_state import EmptyState, Hint
+from desktop_vlm.ui.folders.empty_state import EmptyState, Hint, usual_hint
 from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.grid_view import GridView
 from desktop_vlm.ui.folders.listing import Narrowing, tagged
@@ -20,12 +19,11 @@ from desktop_vlm.ui.folders.results_model import DisplayRow, ResultsModel
 from desktop_vlm.ui.folders.results_view import ResultsView
 from desktop_vlm.ui.folders.review_footer import ReviewFooter
 from desktop_vlm.ui.folders.review_header import ReviewHeader
+from desktop_vlm.ui.folders.review_tools import ToolRow
 from desktop_vlm.ui.folders.side_pane import SidePane
 from desktop_vlm.ui.folders.table_view import TableView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
-from desktop_vlm.ui.widgets.basic import button, column, container, order_tabs, row
-from desktop_vlm.ui.widgets.controls import frame
-from desktop_vlm.ui.widgets.icons import icon
+from desktop_vlm.ui.widgets.basic import column, container, order_tabs
 
 _UNDO_LIMIT = 200  # steps, each of which may hold a text for every picture
 _PANE_WIDTH = 360  # px
@@ -59,21 +57,14 @@ class ReviewPage(QFrame):
         self.buttons, self.progress = self.header.buttons, self.header.progress
         self.failures_button, self.left_out_button = self.header.failures_button, self.footer.left_out_button
         self.shown, self.doubts = self.footer.shown, self.footer.doubts
-        self.grid_button = _tool("layout-grid", tr("Grid"), lambda: self.show_view(self.grid))
-        self.table_button = _tool("table", tr("Table"), lambda: self.show_view(self.table))
-        self.replace_button = _tool("replace", tr("Find and replace"), self.replace_bar.begin)
-        self.tools_button = button(tr("Photo tools"), self._open_tools)
-        self.tools_button.setIcon(icon("sparkles"))
-        self.pane_button = _tool("panel-right", tr("Side pane"), lambda: self.side.set_open(not self.side.is_open))
-        self.narrowing_button = button("", self.widen, "chip")
-        self.narrowing_button.setIcon(icon("x"))
-        self._narrowed = container(row(self.narrowing_button, None))
+        self.tools = ToolRow(self.filter_bar, self.replace_bar, self.tools_menu)
+        self.grid_button, self.table_button = self.tools.grid_button, self.tools.table_button
+        self.replace_button = self.tools.replace_button
         self._announced: object = None
         self._views, self._split = QStackedWidget(), QSplitter(childrenCollapsible=False, handleWidth=1)
         self._current: tuple[DisplayRow | None, int] = (None, 0)
         self._lay_out()
         self._connect()
-        self._bind_keys()
 
     @property
     def results_view(self) -> ResultsView:
@@ -106,7 +97,7 @@ class ReviewPage(QFrame):
         self.replace_bar.reset()
         self.header.show_job(job)
         self.side.show_job(job)
-        self.tools_button.setVisible(not any(question.field for question in job.request.questions))
+        self.tools.photo_button.setVisible(not any(question.field for question in job.request.questions))
         self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
@@ -136,7 +127,11 @@ class ReviewPage(QFrame):
                 self.results_view.setFocus()
             self.empty.show_hint(None)
         elif self.results_model.is_listed:
-            self.empty.show_hint(self.hint() or self._usual_hint())
+            self.empty.show_hint(
+                self.hint() or usual_hint(self.results_model.listing, self.filter_bar.empty_text, self.show_all)
+            )
+        if self.results_model.is_listed:
+            self._announce_count()
 
     def show_all(self, narrowing: Narrowing | None = None) -> None:
         """Or all of these: without a search or a filter."""
@@ -196,14 +191,6 @@ class ReviewPage(QFrame):
         self.replace_bar.shut_down()
 
     def _lay_out(self) -> None:
-        switch = QButtonGroup(self)
-        for each in (self.grid_button, self.table_button):
-            each.setCheckable(True)
-            switch.addButton(each)
-        self.pane_button.setCheckable(True)
-        views = row(self.grid_button, self.table_button, spacing=4)
-        first = row(views, self.filter_bar, self.tools_button, self.replace_button, self.pane_button, stretch=(0, 1))
-        tools = frame("tools", column(first, self.replace_bar, self._narrowed, spacing=10), (18, 8))
         self._views.addWidget(self.grid)
         self._views.addWidget(self.table)
         layers = QGridLayout()
@@ -214,8 +201,7 @@ class ReviewPage(QFrame):
         self._split.addWidget(self.side)
         self._split.setStretchFactor(0, 1)
         self._split.setSizes([1, _PANE_WIDTH])
-        self.setLayout(column(self.header, tools, self._split, self.footer, spacing=0, stretch=(0, 0, 1)))
-        self._narrowed.hide()
+        self.setLayout(column(self.header, self.tools, self._split, self.footer, spacing=0, stretch=(0, 0, 1)))
 
     def _order_tabs(self) -> None:
         in_pane, stop = list[QWidget](), self.nextInFocusChain()
@@ -223,21 +209,16 @@ class ReviewPage(QFrame):
             if self.side.isAncestorOf(stop) and stop.focusPolicy() & Qt.FocusPolicy.TabFocus and not stop.focusProxy():
                 in_pane.append(stop)
             stop = stop.nextInFocusChain()
-        order_tabs(
-            *(*self.header.controls(), self.grid_button, self.table_button, *self.filter_bar.controls()),
-            *(
-                self.tools_button,
-                self.replace_button,
-                self.pane_button,
-                *self.replace_bar.controls(),
-                self.narrowing_button,
-            ),
-            *(self.grid, self.table, self.empty.button, *in_pane, *self.footer.controls()),
-        )
+        views = (self.grid, self.table, self.empty.button)
+        order_tabs(*self.header.controls(), *self.tools.controls(), *views, *in_pane, *self.footer.controls())
 
     def _connect(self) -> None:
+        self.grid_button.clicked.connect(lambda: self.show_view(self.grid))
+        self.table_button.clicked.connect(lambda: self.show_view(self.table))
+        self.tools.pane_button.clicked.connect(self.side.set_open)
+        self.tools.narrowing_button.clicked.connect(self.widen)
         self.header.requested.connect(self.requested)
-        self.header.failures_requested.connect(self._show_failures)
+        self.header.failures_requested.connect(self.show_failures)
         self.header.focus_lost.connect(lambda: self.results_view.setFocus())
         self.filter_bar.column.currentIndexChanged.connect(self.grid.show_column)
         self.filter_bar.column.currentIndexChanged.connect(self.replace_bar.show_column)
@@ -260,65 +241,7 @@ class ReviewPage(QFrame):
             results_view.open_requested.connect(lambda path: self.chat_requested.emit([str(path)]))
             results_view.menu_requested.connect(self.menu.open)
 
-    def _bind_keys(self) -> None:
-        shortcut(self, "Ctrl+F", tr("Search"), self._search)
-        shortcut(self, "Ctrl+H", tr("Find and replace"), self.replace_bar.begin)
-        shortcut(self, "F5", tr("Take in new answers, stars and pictures"), self.refresh)
-        shortcut(self, "Ctrl+1", tr("Grid"), self.grid_button.click)
-        shortcut(self, "Ctrl+2", tr("Table"), self.table_button.click)
-        shortcut(self, "Ctrl+3", tr("Show or hide the side pane"), self.pane_button.click)
-        shortcut(self, "Ctrl+S", tr("Write files"), self.buttons["write"].click)
-        shortcut(self, "Ctrl+Alt+Z", tr("Undo writes"), self.buttons["undo"].click)
-        shortcut(self, "Ctrl+E", tr("Export table"), self.buttons["export"].click)
-        shortcut(self, "Ctrl+P", tr("Start, pause or resume"), self.header.pause_or_resume)
-        shortcut(self, "Ctrl+Shift+X", tr("List the pictures that failed"), self._show_failures)
-        add, has_some = self.menu.add, lambda: self.results_model.pictures
-        add(
-            "open",
-            tr("Ask about this picture"),
-            lambda: self.results_view.open_current(),
-            "Space",
-            has_some,
-            binds=False,
-        )
-        add("text", tr("Edit the caption"), lambda: self.results_view.edit_current(), "Return", has_some, binds=False)
-        add("text", tr("Copy the caption"), lambda: self.results_view.copy_current(), "Ctrl+C", has_some, binds=False)
-        add("select", tr("Select all"), self.selection.choose_all, "Ctrl+A", has_some, binds=False)
-        add("undo", tr("Undo"), lambda: self._step(back=True), "Ctrl+Z", self.undo_stack.canUndo)
-        add("undo", tr("Redo"), lambda: self._step(back=False), "Ctrl+Shift+Z Ctrl+Y", self.undo_stack.canRedo)
-        own: dict[str, str] = {
-            "Return F2": tr("Edit the caption"),
-            "Space": tr("Open the picture in a conversation"),
-            "Ctrl+C": tr("Copy the caption"),
-            "Home End": tr("First or last picture"),
-            "Ctrl+A": tr("Select all the pictures on show"),
-            "Shift+Left Shift+Right Shift+Up Shift+Down": tr("Select several pictures"),
-            "Ctrl+Left Ctrl+Right Ctrl+Up Ctrl+Down": tr("Move, and keep the selection"),
-            "Ctrl+Space": tr("Select or unselect this picture"),
-            "1 2 3 4 5": tr("Give the selected pictures stars"),
-            "0": tr("Take their stars away"),
-            "Menu Shift+F10": tr("The menu of the selected pictures"),
-            "Tab": tr("While editing: save, and edit the next"),
-            "Shift+Return": tr("While editing: start a new line"),
-            "Esc": tr("Cancel the edit, or clear the selection or the search"),
-        }
-        note_keys(self, own)
-
-    def _step(self, back: bool) -> None:
-        self.end_edit()
-        stack = self.undo_stack
-        said = tr("Undone: {edit}", edit=stack.undoText()) if back else tr("Redone: {edit}", edit=stack.redoText())
-        stack.undo() if back else stack.redo()
-        announce(self, said)
-
-    def _open_tools(self) -> None:
-        self.tools_menu.open(self.tools_button.mapToGlobal(self.tools_button.rect().bottomLeft()))
-
-    def _search(self) -> None:
-        self.filter_bar.search.setFocus()
-        self.filter_bar.search.selectAll()
-
-    def _show_failures(self) -> None:
+    def show_failures(self) -> None:
         self.show_all()
         self.filter_bar.only.choose(("failed", ()))
         self.show_view(self.table)
@@ -335,8 +258,8 @@ class ReviewPage(QFrame):
         self.table.horizontalHeader().setSortIndicator(section, order)
 
     def _show_pane(self) -> None:
-        self.pane_button.setVisible(self.side.panel is not None)
-        self.pane_button.setChecked(self.side.is_open)
+        self.tools.pane_button.setVisible(self.side.panel is not None)
+        self.tools.pane_button.setChecked(self.side.is_open)
 
     def _show_selected(self) -> None:
         was_several = not self.footer.selected.isHidden()
@@ -348,41 +271,22 @@ class ReviewPage(QFrame):
         position = self.results_view.position
         self.selection.choose_only(position) if former is None else self.selection.drop_hidden(position)
         listing = self.results_model.listing
-        self.filter_bar.show_relevance(bool(listing.found or listing.printed))
-        if narrowing := listing.narrowing:
-            self.narrowing_button.setText(narrowing.title.replace("&", "&&"))
-            self.narrowing_button.setAccessibleName(tr("{filter}. Show all again", filter=narrowing.title))
-        self._narrowed.setVisible(bool(narrowing))
+        self.tools.show_listing(listing)
         self.footer.show_count(len(self.results_model.pictures), listing.is_filtered)
         self.show_hint()
         self._follow_current()
-        asked = (listing.view, narrowing, listing.keeps, listing.found is None)  # and not each time that more are found
-        if asked != self._announced and listing.is_filtered:
-            hint = self.empty.hint
-            announce(self, f"{hint.heading}\n{hint.text}" if hint else self.shown.text())
-        self._announced = asked
+
+    def _announce_count(self) -> None:
+        """Once for each search or filter, and not again each time that more are found."""
+        listing, hint = self.results_model.listing, self.empty.hint
+        asked = (listing.view, listing.narrowing, listing.keeps, listing.found is None)
+        if asked != self._announced and not (hint and hint.is_passing):
+            self._announced = asked
+            if listing.is_filtered:
+                announce(self, f"{hint.heading}\n{hint.text}" if hint else self.shown.text())
 
     def _follow_current(self) -> None:
         if (current := (self.current_row, self.current_column)) != self._current:
             self._current = current
             self.footer.show_doubts(current[0], self.results_model.titles)
             self.current_changed.emit()
-
-    def _usual_hint(self) -> Hint:
-        listing, way_on = self.results_model.listing, (tr("Show all pictures"), self.show_all)
-        if not listing.is_filtered:
-            return Hint("images", tr("There are no pictures here"), tr("Drop another folder on the window."))
-        if words := listing.view.search:
-            return Hint(
-                "search-x", tr("Nothing found for “{words}”", words=words[:80]), tr("Try fewer words."), *way_on
-            )
-        text = listing.narrowing.empty_text if listing.narrowing else self.filter_bar.empty_text
-        return Hint("images", tr("No pictures to show"), text, *way_on)
-
-
-def _tool(picture: str, name: str, act: Callable[[], object]) -> QPushButton:
-    widget = button("", act)
-    widget.setIcon(icon(picture))
-    widget.setAccessibleName(name)
-    widget.setToolTip(name)
-    return widget

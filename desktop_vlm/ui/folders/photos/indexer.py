@@ -87,8 +87,15 @@ class Indexer(QObject):
         self.retry()
 
     def retry(self) -> None:
-        self._folder.due |= self._folder.asked - {"learn"}
+        self._folder.due |= self._folder.asked - {"learn", "group"}
         self._restart()
+
+    def drop_index(self) -> None:
+        """The embedder has been removed."""
+        if self.index:
+            self._folder = _Folder(self._folder.is_private, asked=self._folder.asked)
+            self.taste, self.scorer = {}, None
+            self._restart()
 
     def begin(self) -> None:
         """Unless that has been."""

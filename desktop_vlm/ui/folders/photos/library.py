@@ -11,7 +11,7 @@ from desktop_vlm.folders.jobs import Job
 from desktop_vlm.language import tr, translated, trn
 from desktop_vlm.models.catalogue import EMBEDDER
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.folders.empty_state import Hint
+from desktop_vlm.ui.folders.empty_state import Hint, nothing_for
 from desktop_vlm.ui.folders.filter_bar import Filter, Order
 from desktop_vlm.ui.folders.job_runner import JobRunner, is_on_battery
 from desktop_vlm.ui.folders.painting import Marks
@@ -177,7 +177,9 @@ class PhotoLibrary(QObject):
 
     def _follow_model(self) -> None:
         self._page.filter_bar.show_reach(self.finder.looks_inside and not self._offers.is_missing(EMBEDDER))
-        if not self._offers.is_missing(EMBEDDER) and not self.indexer.index:
+        if self._offers.is_missing(EMBEDDER):
+            self.indexer.drop_index()
+        elif not self.indexer.index:
             self.indexer.retry()
 
     def _follow_choices(self) -> None:
@@ -225,12 +227,17 @@ class PhotoLibrary(QObject):
         listing = self._model.listing
         is_ranking = self._page.filter_bar.only.value is self._suggested and self.indexer.is_due("rank")
         if (self.finder.is_busy or is_ranking) and not self._offers.is_missing(EMBEDDER):
-            return Hint("scan-search", tr("Looking at the pictures…"), tr("What is found will show here as it comes."))
+            return Hint(
+                "scan-search",
+                tr("Looking at the pictures…"),
+                tr("What is found will show here as it comes."),
+                is_passing=True,
+            )
         if listing.keeps and not self.stars.is_read:
-            return Hint("star", tr("Reading your stars…"))
+            return Hint("star", tr("Reading your stars…"), is_passing=True)
         if not listing.view.search:
             return None
-        heading = tr("Nothing found for “{words}”", words=listing.view.search[:80])
+        heading = nothing_for(listing)
         if self._offers.is_missing(EMBEDDER):
             text = tr("Captions, answers and names were searched. With one more model, so are the pictures themselves.")
             return Hint("search-x", heading, text, self.get_button.text(), self.get_button.click)

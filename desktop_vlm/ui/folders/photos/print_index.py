@@ -47,10 +47,12 @@ class PrintIndex:
         for done, path in enumerate(likely):
             on_progress(done, len(likely))
             with suppress(PictureError):
-                text = _words(_read(path, reader, cancel))
-                cancel.check()
-                store.put(facts=[Fact(contents[path], kind, text.encode())])
-                self._texts[path] = text
+                if (content := contents[path]) not in stored:  # or a copy has just been read
+                    text = _words(_read(path, reader, cancel)).encode()
+                    cancel.check()
+                    store.put(facts=[Fact(content, kind, text)])
+                    stored[content] = text
+                self._texts[path] = stored[content].decode()
 
     def search(self, words: str) -> list[Path]:
         """As captions are searched: each word begins one in the print, and a phrase in quotes is there whole."""

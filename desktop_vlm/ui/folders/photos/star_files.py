@@ -1,10 +1,12 @@
 """The stars in a folder's files, by the pictures' ids. Every call blocks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.changes import Change, Format
 from desktop_vlm.folders.jobs import Job
@@ -45,12 +47,16 @@ class StarFiles:
         writer = RatingWriter(self._job.database, self._job.request.paths, (where,))
         return self._write(writer, stars, False, cancel, on_progress)
 
-    def put_back(self, before: Ratings, is_all: bool, cancel: Cancel, on_progress: OnProgress) -> Written:
-        """If that `is_all` that was given here, the files get their very bytes back, and new ones go."""
+    def put_back(self, given: Written, is_all: bool, cancel: Cancel, on_progress: OnProgress) -> Written:
+        """Stars that have been changed since, in another program, stay.
+
+        If that `is_all` that was given here, the files get their very bytes back, and new ones go.
+        """
         if is_all and self._writer.job:
-            undo(self._writer.job, cancel)
-        now = self.read(list(before))
-        differing = {id: old for id, old in before.items() if now.get(id) != old}
+            with suppress(UsageError):  # the job has been forgotten
+                undo(self._writer.job, cancel)
+        now = self.read(list(before := given.before))
+        differing = {id: old for id, old in before.items() if old != now.get(id) == given.after[id]}
         theirs = {id: old.stars if old and not old.is_ours else 0 for id, old in differing.items()}
         changes = self.give(theirs, cancel, on_progress).changes
         ours = {id: old.stars for id, old in differing.items() if old and old.is_ours}

@@ -39,6 +39,10 @@ class Stars(QObject):
         self._unsaved: tuple[Ratings, ...] = ()  # the newest first. Replaced whole, so that any thread may read it
         self._task_queue, self._closing, self._readings = TaskQueue(self), Cancel(), 0
 
+    @property
+    def is_saving(self) -> bool:
+        return bool(self._unsaved or self.progress[1])
+
     def rating(self, picture: int) -> Rating | None:
         for ratings in self._unsaved:
             if picture in ratings:
@@ -132,7 +136,7 @@ class Stars(QObject):
         """Before closing: wait a moment for stars to reach the disk, and tell whether they have."""
         is_over = threading.Event()
         self._task_queue.run(is_over.set, lambda _: None, self.failed.emit)
-        return not (self._unsaved or self.progress[1]) or is_over.wait(_FLUSH_TIMEOUT_S)
+        return not self.is_saving or is_over.wait(_FLUSH_TIMEOUT_S)
 
     def close(self) -> None:
         self._closing.set()
@@ -148,13 +152,12 @@ class _Give(QUndoCommand):
     def __init__(self, stars: Stars, pictures: Sequence[int], count: int) -> None:
         super().__init__(trn("{count} star", "{count} stars", count) if count else tr("No stars"))
         self._stars, self._pictures, self._count = stars, pictures, count
-        self._before: Ratings = {}  # as the files had them, which may not have been read yet when the key is pressed
+        self._given = Written()  # from the files, whose stars may not have been read yet when the key is pressed
 
     def redo(self) -> None:
         def work(files: StarFiles, cancel: Cancel, report: OnProgress) -> Written:
-            written = files.give(dict.fromkeys(self._pictures, self._count), cancel, report)
-            self._before = written.before
-            return written
+            self._given = files.give(dict.fromkeys(self._pictures, self._count), cancel, report)
+            return self._given
 
         self._stars.steps += 1
         self._stars.save(dict.fromkeys(self._pictures, Rating(self._count, False) if self._count else None), work)
@@ -162,4 +165,4 @@ class _Give(QUndoCommand):
     def undo(self) -> None:
         self._stars.steps -= 1
         is_all = not self._stars.steps
-        self._stars.save(dict(self._before), lambda files, *rest: files.put_back(self._before, is_all, *rest))
+        self._stars.save(dict(self._given.before), lambda files, *rest: files.put_back(self._given, is_all, *rest))

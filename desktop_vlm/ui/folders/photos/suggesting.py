@@ -129,8 +129,9 @@ class Suggesting(QObject):
         self._page.message_posted.emit(" ".join(said))
 
     def _suggested(self) -> None:
-        if self._page.results_model.listing.score == self.score:
-            self._page.results_model.relist(self._page.is_at_start)
+        """No card moves under someone who is at work on them, until all are ranked."""
+        if self._page.results_model.listing.score == self.score and self._page.is_at_start:
+            self._page.results_model.relist(is_new=True)
 
     def _finished(self, stage: str) -> None:
         if stage == "rank" and self._is_learning:

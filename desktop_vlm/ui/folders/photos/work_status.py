@@ -22,6 +22,7 @@ class WorkStatus(QWidget):
         self.setFocusProxy(self.button)
         self._spoken = ProgressThrottle(self, lambda text: announce(self, text) if self.isVisible() else None)
         indexer.changed.connect(self._show)
+        indexer.finished.connect(self._finished)
         stars.progressed.connect(self._show)
         self.hide()
 
@@ -41,8 +42,12 @@ class WorkStatus(QWidget):
         self.setVisible(bool(text))
         if text:
             self._spoken.note(text, str(indexer.stage), done, total)
-        elif self._spoken.end() and self.window().isActiveWindow() and indexer.index:
-            announce(self, tr("The pictures are ready to be searched."))
+        else:
+            self._spoken.end()
+
+    def _finished(self, stage: str) -> None:
+        if stage == "grow" and self.isVisible() and self._spoken.end():
+            announce(self, tr("Every picture can now be searched."))
 
     def _words(self) -> str:
         stage, done, total = self._indexer.stage, self._indexer.done, self._indexer.total
