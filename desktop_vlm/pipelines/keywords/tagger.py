@@ -103,8 +103,8 @@ def _detected(findings: Iterable[Finding], scores: Scores) -> Iterator[tuple[str
             least_confidence, most_behind = 0.9, 2.5
         elif "table" in keyword.implied:  # its patches show what lies on it
             least_confidence, most_behind = 0.6, 10.0
-        else:
-            least_confidence, most_behind = 0.7, 5.0
+        else:  # the surer the detector, the more the patches may prefer another word
+            least_confidence, most_behind = 0.5, float(np.interp(finding.confidence, (0.5, 0.85), (2.5, 6.5)))
         if finding.confidence >= least_confidence and scores.behind_in(finding.box, keyword.name) <= most_behind:
             yield keyword.name, 1 + size / _LARGE_BOX
 
