@@ -16,7 +16,7 @@ from desktop_vlm.networks.detr import DetrNetwork
 from desktop_vlm.types import Box, Finding
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_SCALE = 0.84  # of the publisher's size, so 672 pixels for 800: a third less work, and as accurate
+_MOST_PIXELS = 672, 1120  # along each edge. The publisher's 800 and 1333 take half as long again, and find no more
 _LEAST_CONFIDENCE = 0.1  # of a finding that is kept; a pipeline applies its own, higher threshold
 # COCO numbers 91 classes and labels only 80. config.json names the others too, though the model can never find them.
 _COCO_CLASSES, _UNLABELLED = 91, {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
@@ -35,8 +35,8 @@ class Detr(Predictor[Image.Image, tuple[Finding, ...]]):
         self.labels = tuple(self._names.values())
         processor.require("do_resize", True)
         size = processor / "size"
-        self._shortest = round(_SCALE * size.count("shortest_edge", 800))
-        self._longest = round(_SCALE * size.count("longest_edge", 1333))
+        self._shortest = min(size.count("shortest_edge", 800), _MOST_PIXELS[0])
+        self._longest = min(size.count("longest_edge", 1333), _MOST_PIXELS[1])
         self._processor = ImageProcessor.from_config(
             processor, Image.Resampling.BILINEAR, _IMAGENET_MEAN, _IMAGENET_SPREAD
         )

@@ -16,9 +16,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.predictors import LoadedPredictor
 from desktop_vlm.families import detr as family_module
 from desktop_vlm.families.registry import open_predictor
-from desktop_vlm.pipelines.boxes import overlap
 from desktop_vlm.pipelines.thing_words import LABELS
-from desktop_vlm.types import Box
 from tests.support import detr
 from tests.support.detector import detector, detector_bundle  # noqa: F401  (fixtures)
 
@@ -28,7 +26,7 @@ EXPECTED = np.load(Path(__file__).parents[1] / "reference" / "detr.npz")
 
 
 def at_the_publishers_size():
-    return patch.object(family_module, "_SCALE", 1)
+    return patch.object(family_module, "_MOST_PIXELS", (800, 1333))
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +69,11 @@ def test_quantised_and_smaller_it_finds_what_transformers_is_sure_of(detector, d
     loaded = LoadedPredictor(detector, DEVICES[device], Cancel(), lambda _: None)
     found = loaded.predictor.predict(detr.picture("photo", data), partial(loaded.run, cancel=Cancel()))
     expected = list(zip(*(EXPECTED[f"photo/{name}"] for name in ("labels", "scores", "corners")), strict=True))
-    sure = [Box(label, *corners) for label, score, corners in expected if score > 0.98]
+    sure = [
+        (label, *(pytest.approx(edge, abs=0.03) for edge in edges)) for label, score, edges in expected if score > 0.98
+    ]
     assert len(sure) > 1
-    for box in sure:
-        assert any(
-            each.box.label == box.label and each.confidence > 0.95 and overlap(each.box, box) > 0.85 for each in found
-        )
+    assert all(box in [astuple(each.box) for each in found if each.confidence > 0.95] for box in sure)
     assert {each.box.label for each in found if each.confidence > 0.9} <= set(EXPECTED["photo/labels"])
 
 

@@ -144,6 +144,8 @@ class Search:
         notice = ""
         if not sources:
             notice = tr("Nothing was found, so the mask is all black.")
+        elif source == "boxes" and self._locator.segmenter:
+            notice = tr("Where CLIPSeg found no outline, the mask has the whole box.")
         elif source == "boxes":
             notice = joined(" ", [tr("The mask is made of boxes, not outlines."), self._offer()])
         elif source == "rough":
