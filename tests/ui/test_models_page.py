@@ -59,7 +59,7 @@ def answer(qapp):
 
 def page_of(window, until):
     window.show_models()
-    until(lambda: window.models.cards)
+    until(lambda: len(window.models.cards) >= len(CATALOGUE))  # they are made a few at a time
     return window.models
 
 
