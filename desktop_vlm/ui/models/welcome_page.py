@@ -53,7 +53,6 @@ class WelcomePage(QFrame):
         card = QFrame()
         card.setObjectName("card")
         card.setLayout(column(*self._lines, margin=18, spacing=6))
-        self.extras = Extras()
         self.button = button("", self._press, "primary")
         self.models_button = button(tr("Choose another model"), self.models_requested.emit, "quiet")
         self.import_button = button(tr("Import a model file…"), lambda: self.requested.emit("import", None), "quiet")
@@ -62,7 +61,7 @@ class WelcomePage(QFrame):
             label("", "quiet", centred=True),
             label("", "fault", centred=True),
         )
-        middle = QFrame()
+        self.extras, middle = Extras(), QFrame()
         middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * 104)
         promise = tr("One download, and it all works offline. Your pictures never leave this computer.")
         middle.setLayout(
@@ -70,12 +69,12 @@ class WelcomePage(QFrame):
                 row(None, logo(44), label(tr("Ask about any picture"), "title", wrap=False), None, spacing=14),
                 label(promise, "quiet", centred=True),
                 card,
-                self.extras,
                 row(None, self.button, None),
                 row(None, self.models_button, self.import_button, None),
                 self._bar,
                 self.status,
                 self.fault,
+                self.extras,
                 spacing=12,
             )
         )
