@@ -3,6 +3,7 @@
 # ruff: noqa: PTH110
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -40,8 +41,8 @@ def next_to_undo(database: Database) -> Job | None:
     return jobs.get(database, job) if entry else None
 
 
-def undo(job: Job, cancel: Cancel) -> Undone:
-    """With those of its other shards. Doing it again after a kill finishes it."""
+def undo(job: Job, cancel: Cancel, only: Collection[Path] | None = None) -> Undone:
+    """With those of its other shards, and to all files or `only` some. Doing it again after a kill finishes it."""
     journal.check(job.database)
     restored, failed = 0, []
     left: list[str] = []
@@ -51,6 +52,7 @@ def undo(job: Job, cancel: Cancel) -> Undone:
             stack.enter_context(shard.held())
         has_pictures = cache(lambda: any(os.path.exists(row.path) for shard in shards for row in shard.results.each()))
         paths = list(dict.fromkeys([*job.journal.paths(), *job.journal.paths(EntryState.LEFT)]))
+        paths = paths if only is None else [path for path in paths if path in only]
         disk.remove_leftovers((path.parent for path in paths), [shard.token for shard in shards], cancel)
         for start in range(0, len(paths), _BATCH_SIZE):
             done: list[Path] = []

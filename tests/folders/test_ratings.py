@@ -96,6 +96,14 @@ def test_a_sidecar_that_cannot_be_understood_is_named_and_the_rest_go_on(databas
     assert (shoot / "a.xmp").read_bytes() == sidecar and not (shoot / "gone.xmp").exists()
 
 
+def test_one_pictures_stars_can_be_undone_alone(database, shoot):
+    (shoot / "b.jpg").write_bytes(saved())
+    writer = RatingWriter(database, [shoot])
+    first, _ = writer.write({shoot / "a.jpg": 2, shoot / "b.jpg": 4}, Cancel())
+    assert undoing.undo(writer.job, Cancel(), only=[first.path]).restored == 1
+    assert (read(shoot), RatingReader().read(shoot / "b.jpg")) == (None, Rating(4, is_ours=True))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_run_of_writes_keeps_the_persons_last_word_and_is_undone(database, shoot, seed):
     chance, before, persons = random.Random(seed), snapshot(shoot), 0
