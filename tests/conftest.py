@@ -35,7 +35,7 @@ SLOW = (
     *("cli/test_streams", "cli/test_inputs", "cli/test_read", "models/test_readers", "ui/test_evidence"),
     *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
-    *("cli/test_find", "cli/test_rank", "folders/index/"),
+    *("cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
 
