@@ -59,7 +59,7 @@ _NO_THINGS = (
     " tv_stand mouse_pad baby_animal passenger_train dvd_player ski_slope computer_lab bowl_shape"
 )
 _COLOUR = re.compile(r"orange(?! *[,.]| (?:is|on|in)\b)|orange(?=, \w+(?:,| and))")
-_NEGATED = re.compile(r"\b(?:no|not|without|nor)\b[^.;:\n]*\Z", re.IGNORECASE)
+_NEGATED = re.compile(r"\b(?:no|not|without|nor|absence of|lack of)\b[^.;:\n]*\Z", re.IGNORECASE)
 # A guess, or a remark on what such things are for.
 _UNCLAIMED = re.compile(
     r"\b(?:(?:possibly|perhaps|likely|might be|could be|appears to be)\b[^,.;:\n]*"

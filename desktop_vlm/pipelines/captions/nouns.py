@@ -17,7 +17,7 @@ _NO_THINGS = (
     "driver seat, driver side, anyone, anybody, everyone, everybody, human, mobile, cycle, cook, jet, football, "
     "baseball, basketball, pickup, camera, photographer, artist, audience, couple, family, team, runner, coat, "
     "chain, fabric, paper, ring, bark, pitcher, school, arch, columns, rose, lavender, lilac, fuchsia, salmon, "
-    "olive, peach, cream, chocolate, wall, ceiling, roof, shirt, pants, trousers"
+    "olive, peach, cream, chocolate, wall, ceiling, roof, stage, shirt, t-shirt, pants, trousers"
 )
 _ALSO_FOUND_AS = {"car": ("train",), "chicken": ("bird",), "van": ("car", "truck"), "desk": ("dining table",)}
 
@@ -42,6 +42,8 @@ def thing_of(noun: str) -> Thing:
     own = keywords.get(noun)
     if own and own.path[0] == "person":
         return Thing(("person",), True, own)
+    if noun == "phone":  # in a caption it is seldom another kind
+        return thing_of("cell phone")
     # A school bus stands under "bus" among the keywords. A cable car does not stand under "car".
     is_kind = meaning.noun == noun or bool(own and {*meaning.labels} & {*own.parents})
     others = (keywords[word] for label in meaning.labels for word in words_for(label) if word in keywords)
