@@ -85,7 +85,7 @@ def test_other_words_are_not_held_back():
         ("A statue of a horse, and a boy waiting for a bus.", ["statue", "boy"]),
         ('The words "dogs welcome" are on a bench at Burger King.', ["bench"]),
         ("They train here, and it ties the room together.", []),
-        ("The absence of people leaves the children's boat by a driver's seat.", ["boat"]),
+        ("The absence of people is plain. The children's boat is by a driver's seat.", ["boat"]),
         ("A toilet bowl under a TV.", ["TV"]),
     ],
 )
