@@ -72,7 +72,7 @@ def finding(embedder: Embedder, peer: JsonChild, photos: list[Path], options: ar
 
 
 def indexing(embedder: Embedder, peer: JsonChild, photos: list[Path], folder: Path) -> None:
-    large = [folder / f"{number}.jpg" for number in range(16)]
+    large = [folder / f"{number}.jpg" for number in range(len(photos[:16]))]
     grain = Image.effect_noise((4000, 3000), 40).convert("RGB")  # which gives the files a camera's size
     for path, photo in zip(large, photos, strict=False):
         Image.blend(desktop_vlm.open_image(photo).resize(grain.size), grain, 0.1).save(path, quality=92)
