@@ -85,6 +85,8 @@ def test_counts_and_places_rest_on_the_detector(real, with_detector, pets, house
         assert ask("What is the horse doing?", pets, house).text == "I see no horse in these pictures."
         alone = ask("What is the horse doing?", checked=False)
         assert alone.new_tokens and not alone.evidence and "I see no" not in str((alone.text, alone.doubts))
+        several = ask("What is the horse doing? And what colour is the couch?")
+        assert several.new_tokens and several.doubts[0] == "I see no horse in this picture."
         told = model.chat(house, system="You are terse.").ask("What is the cat doing?", max_tokens=4)
         assert told.new_tokens and told.doubts[0] == NO_CAT
 

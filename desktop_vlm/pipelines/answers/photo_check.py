@@ -29,10 +29,11 @@ class PhotoCheck:
         self._question, self._sightings, self._has_several = question, sightings, len(sightings.photos) > 1
         self._asked = thing_question(question.text)
         self._may_deny = is_all_seen and not question.wants_print
+        self._denied: Missing | None = None  # set with `_missing`
 
     def direct(self) -> Printed | None:
         """The answer, if the language model need not write one."""
-        if denied := next((each for each in self._missing if each.is_sure), None):
+        if self._missing and (denied := self._denied):
             return Printed(self._doubt(denied), confidence=denied.confidence)
         if not self._asked or self._asked.kind != "count" or self._missing:
             return None
@@ -83,7 +84,8 @@ class PhotoCheck:
                 continue
             if self._may_miss(premise.thing) and (found := self._look_for(premise)):
                 missing.append(found)
-                if found.is_sure:
+                if found.is_sure and premise.may_be_denied:
+                    self._denied = found
                     break
         return missing
 

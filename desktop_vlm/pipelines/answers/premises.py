@@ -6,7 +6,7 @@ or if the question treats it as one.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from desktop_vlm.pipelines.answers.word_lists import (
     ABSTRACT,
@@ -31,9 +31,14 @@ _AFTER_A_THING = re.compile(
     r"(?:doing|wearing|holding|eating|drinking|carrying|sitting|standing|lying|laying|sleeping|looking|riding|playing"
     r"|walking|flying|facing|parked|made|look like|have|wear|hold|eat|asleep|awake)\b"
 )
+_BEFORE_ANOTHER_THING = re.compile(r"\b(?:for|to|like|than|as|including|is (?:this|that|it))$")
+_IS_SHOWN = re.compile(r"(?:is|are|was|were|has|in|on|do you see|can you see)\b(?!.* (?:from|for|of) \?$)|\W*$")
+_OPENINGS = AUXILIARIES | word_set("what which who whose where when why how")
+_POINTING = re.compile(r"(?:please )?(?:describe|tell me|look at|find|locate|show me|point|identify|name|count)\b")
+_SENTENCE = re.compile(r"[^.?!\n]+[.?!]?")
 _SUPPOSED = re.compile(
     r"\b(?:if|imagine|suppose|pretend|should|would(?! you)|could(?! you)|story|poem|missing|without|in the world"
-    r"|in general|usually|typically)\b"
+    r"|in general|usually|typically|will|(?:do|can|shall) (?:i|we))\b"
 )
 _IDEA = re.compile(r"\w{3}(?:tion|sion|ment|ness|ity|ism|ance|ence|ship|hood|ology|est)s?$")
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”")
@@ -45,30 +50,54 @@ class Premise:
     thing: str  # without its adjectives
     part: str = ""  # a known noun in it: "car" in "police car". If that is there, the whole is not denied
     is_main: bool = True  # what the question is about, and not only where that is
+    may_be_denied: bool = True
 
 
 def premises_of(question: str, is_known: IsKnown) -> list[Premise]:
     """In the order of the question."""
     if len(question) > _LONGEST_QUESTION or _SUPPOSED.search(question.lower()):
         return []
-    typed = tokens_of(question)
-    words = [word.lower() for word in typed]
-    has_names = not (question.isupper() or question.istitle())
+    sentences = _SENTENCE.findall(_QUOTED.sub("”", question))
+    is_single = sum("?" in each for each in sentences) < 2  # a denial would leave the others unanswered
     found: dict[str, Premise] = {}
-    for start, end in _phrases(words, is_known):
-        if has_names and any(word.istitle() and not is_known(word.lower()) for word in typed[start:end]):
-            continue  # "Where is the Eiffel Tower?" asks about the world
-        noun = _without_adjectives(words[start:end], is_known)
-        if premise := _premise(noun, _is_treated_as_thing(words, start, end), is_known):
-            is_main = not found or (words[start - 1] == "'s" and list(found.values())[-1].is_main)
-            found.setdefault(premise[0], Premise(*premise, is_main))
+    for premise in (premise for sentence in sentences for premise in _premises_in(sentence, is_known)):
+        found.setdefault(premise.thing, replace(premise, may_be_denied=is_single))
     return list(found.values())[:_MOST]
 
 
-def tokens_of(question: str) -> list[str]:
-    """Words, marks and possessive endings. A quotation is one mark."""
-    text = _QUOTED.sub('"', question).replace("’", "'")
-    text = re.sub(r"(?i)\b(what|where|who|how|that|there|it|he|she)'?s\b", r"\1 is", text)
+def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
+    """Of a request, only what its verb points at; and of a statement, nothing."""
+    typed = _tokens_of(sentence)
+    words = [word.lower() for word in typed]
+    phrases = list(_phrases(words, is_known))
+    if not (words and ("?" in words or words[0] in _OPENINGS)):
+        phrases = phrases[:1] if _POINTING.match(" ".join(words)) else []
+    has_names, is_main, is_first = not (sentence.isupper() or sentence.istitle()), True, True
+    for start, end in phrases:
+        if has_names and any(word.istitle() and not is_known(word.lower()) for word in typed[start:end]):
+            continue  # "Where is the Eiffel Tower?" asks about the world
+        if _may_be_elsewhere(words, start, end):
+            continue
+        noun = _without_adjectives(words[start:end], is_known)
+        if premise := _premise(noun, _is_treated_as_thing(words, start, end), is_known):
+            is_main, is_first = is_first or (is_main and words[start - 1] == "'s"), False
+            yield Premise(*premise, is_main)
+
+
+def _may_be_elsewhere(words: Sequence[str], start: int, end: int) -> bool:
+    """As in "Can my dog eat this?", "Is this safe for the baby?", "Which bird made this nest?" and the like."""
+    article, before, after = words[start - 1], " ".join(words[: start - 1]), " ".join(words[end:])
+    if article in ("my", "our"):
+        return not (_BEFORE_A_THING.search(before) or re.match(r"\w+ing\b", after))
+    if article in _DEFINITE:
+        return bool(_BEFORE_ANOTHER_THING.search(before)) and not _BEFORE_A_THING.search(before)
+    is_asked_for = bool({"what", "which"}.intersection(words[max(0, start - 3) : start])) and article not in AUXILIARIES
+    return is_asked_for and article not in ("a", "an") and not _IS_SHOWN.match(after)
+
+
+def _tokens_of(sentence: str) -> list[str]:
+    """Words, marks and possessive endings."""
+    text = re.sub(r"(?i)\b(what|where|who|how|that|there|it|he|she)'?s\b", r"\1 is", sentence.replace("’", "'"))
     return _TOKEN.findall(re.sub(r"(?<=s)'(?=\s)", "'s", text))
 
 
