@@ -8,6 +8,7 @@ in an index that lacks the last tenth of the folder, and so grows meanwhile.
 """
 
 import argparse
+import gc
 import json
 import os
 import random
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -40,7 +42,7 @@ from desktop_vlm.ui.window.main_window import Window
 SIZES = (5_000, 50_000)
 FRAMES, JUMPS, DISTINCT = 200, 30, 64
 WORDS = ("red", "old", "small", "boat", "dog", "tree", "street", "window", "beside", "under", "a", "the", "with")
-PATIENCE_S = 300  # for one step
+PATIENCE_S = 120  # for one step
 
 
 def make_job(home: Path, count: int) -> None:
@@ -195,12 +197,9 @@ class Session:
     def find(self) -> None:
         indexer, model = self.photos.indexer, self.model
         self.photos.finder.looks_inside = True
-        self.reorder(
-            "Load the index, and search by meaning", lambda: self.search("red blots"), lambda: model.listing.found
-        )
-        self.reorder(
-            "Search by meaning again", lambda: self.search("small blots"), lambda: model.listing.found is not None
-        )
+        self.step("Load the index", indexer.begin, lambda: not indexer.is_due("load"))
+        for name, words in (("Search by meaning, at first", "red boat"), ("Search by meaning again", "old tree")):
+            self.reorder(name, partial(self.search, words), lambda: model.listing.found is not None)
         self.reorder("Clear the search", self.review.show_all)
         self.scroll("Scroll while the index grows")
         row = self.review.current_row
@@ -226,8 +225,9 @@ class Session:
 def measure() -> dict[str, tuple[float, float, float]]:
     has_embedder = store.locate(EMBEDDER).is_installed
     sys.setswitchinterval(_SWITCH_S)
-    GarbageCollector(QApplication([]))  # both as in the app
+    GarbageCollector(QApplication([]))
     session = Session()
+    gc.freeze()  # all three as in the app
     session.meter.until(lambda: bool(session.window.folders.setup.recent.cards))
     session.browse()
     session.edit()

@@ -1,5 +1,6 @@
 """The stars in a folder's files, by the pictures' ids. Every call blocks."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,6 +27,10 @@ class Written:
     after: Ratings = field(default_factory=dict)  # as the files have them now
     changes: list[Change] = field(default_factory=list)
 
+    @property
+    def files(self) -> list[Path]:
+        return [change.path for change in self.changes if change.is_write]
+
 
 class StarFiles:
     """A person's stars are one job in the history, and each writing of suggested ones is another."""
@@ -33,6 +38,7 @@ class StarFiles:
     def __init__(self, job: Job) -> None:
         self.paths: Mapping[int, Path] = {}
         self._job, self._writer = job, RatingWriter(job.database, job.request.paths)
+        self._writes = Counter[Path]()  # of a person's stars, that have not been put back
 
     def read(self, pictures: Sequence[int], reader: RatingReader | None = None) -> Ratings:
         reader = reader or RatingReader()
@@ -40,25 +46,28 @@ class StarFiles:
 
     def give(self, stars: Mapping[int, int], cancel: Cancel, on_progress: OnProgress) -> Written:
         """A person's. 0 takes them away."""
-        return self._write(self._writer, stars, True, cancel, on_progress)
+        written = self._write(self._writer, stars, True, cancel, on_progress)
+        self._writes.update(written.files)
+        return written
 
     def suggest(self, stars: Mapping[int, int], where: Format, cancel: Cancel, on_progress: OnProgress) -> Written:
         """Never over a person's."""
         writer = RatingWriter(self._job.database, self._job.request.paths, (where,))
         return self._write(writer, stars, False, cancel, on_progress)
 
-    def put_back(self, given: Written, is_all: bool, cancel: Cancel, on_progress: OnProgress) -> Written:
+    def put_back(self, given: Written, cancel: Cancel, on_progress: OnProgress) -> Written:
         """Stars that have been changed since, in another program, stay.
 
-        If that `is_all` that was given here, the files get their very bytes back, and new ones go.
+        A file that was given no stars before these gets its very bytes back, or goes if it was new.
         """
-        if is_all and self._writer.job:
+        self._writes.subtract(given.files)
+        if (firsts := {path for path in given.files if self._writes[path] <= 0}) and self._writer.job:
             with suppress(UsageError):  # the job has been forgotten
-                undo(self._writer.job, cancel)
+                undo(self._writer.job, cancel, firsts)
         now = self.read(list(before := given.before))
         differing = {id: old for id, old in before.items() if old != now.get(id) == given.after[id]}
         theirs = {id: old.stars if old and not old.is_ours else 0 for id, old in differing.items()}
-        changes = self.give(theirs, cancel, on_progress).changes
+        changes = self._write(self._writer, theirs, True, cancel, on_progress).changes
         ours = {id: old.stars for id, old in differing.items() if old and old.is_ours}
         changes += self._write(self._writer, ours, False, cancel, on_progress).changes
         return Written(now, self.read(list(before)), changes)

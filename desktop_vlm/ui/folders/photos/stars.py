@@ -33,7 +33,6 @@ class Stars(QObject):
         super().__init__(parent)
         self.progress = (0, 0)  # of saving many
         self.is_read = False
-        self.steps = 0  # of the undo stack that gave stars, and are in force
         self._files: StarFiles | None = None
         self._saved: Ratings = {}
         self._unsaved: tuple[Ratings, ...] = ()  # the newest first. Replaced whole, so that any thread may read it
@@ -54,7 +53,7 @@ class Stars(QObject):
         return rating.stars if (rating := self.rating(picture)) and not rating.is_ours else 0
 
     def reset(self, job: Job) -> None:
-        self._files, self._saved, self._unsaved, self.steps, self.is_read = StarFiles(job), {}, (), 0, False
+        self._files, self._saved, self._unsaved, self.is_read = StarFiles(job), {}, (), False
         self._readings += 1
 
     def take(self, paths: Mapping[int, Path]) -> None:
@@ -159,10 +158,7 @@ class _Give(QUndoCommand):
             self._given = files.give(dict.fromkeys(self._pictures, self._count), cancel, report)
             return self._given
 
-        self._stars.steps += 1
         self._stars.save(dict.fromkeys(self._pictures, Rating(self._count, False) if self._count else None), work)
 
     def undo(self) -> None:
-        self._stars.steps -= 1
-        is_all = not self._stars.steps
-        self._stars.save(dict(self._given.before), lambda files, *rest: files.put_back(self._given, is_all, *rest))
+        self._stars.save(dict(self._given.before), lambda files, *rest: files.put_back(self._given, *rest))
