@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import astuple
 
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
@@ -80,30 +81,27 @@ def test_a_contrary_taste_is_learnt_on_any_scale_and_still_puts_spoilt_copies_lo
 
 
 def test_focus_counts_at_the_subject_whose_place_and_cut_side_are_told(with_embedder, data, tmp_path):
-    rows = map(json.loads, (data / "quality/scores.jsonl").read_bytes().splitlines())
-    photo = Image.open(
-        data
-        / "quality"
-        / next(row["image"] for row in rows if "Fire hydrant" in row["source"] and row["score"] == 3.25)
-    )
-    width, height = photo.size  # a red hydrant in the middle of a lawn
-    ImageDraw.Draw(mask := Image.new("L", photo.size)).rectangle((0.25 * width, 0, 0.75 * width, height), 255)
-    mask, soft = mask.filter(ImageFilter.GaussianBlur(5)), photo.filter(ImageFilter.GaussianBlur(2.5))
+    photo = Image.open(data / "questions/images/coco_000000372938.jpg")
+    width, height = photo.size
+    truck = (0.2546, 0.3701, 0.8277, 0.887)  # COCO's label
+    corners = [edge * size for edge, size in zip(truck, photo.size * 2, strict=True)]
+    ImageDraw.Draw(mask := Image.new("L", photo.size)).rectangle(corners, 255)
+    mask, soft = mask.filter(ImageFilter.GaussianBlur(4)), photo.filter(ImageFilter.GaussianBlur(4.5))
     made = {
         "whole": photo,
         "shallow": Image.composite(photo, soft, mask),
         "missed": Image.composite(soft, photo, mask),
-        "cut": photo.crop((width // 2, 0, width, height)),
-        "lawn": photo.crop((0, 0, width // 4, height // 2)),
+        "cut": photo.crop((round(0.54 * width), 0, width, height)),
+        "sky": photo.crop((0, 0, width // 4, height // 2)),
     }
     for name, image in made.items():
         image.save(tmp_path / f"{name}.png")
-    whole, shallow, missed, cut, lawn = (desktop_vlm.rank(tmp_path / f"{name}.png")[0] for name in made)
+    whole, shallow, missed, cut, sky = (desktop_vlm.rank(tmp_path / f"{name}.png")[0] for name in made)
     assert shallow.heads["sharpness"] > 0.85 and missed.heads["sharpness"] < 0.6
-    assert 0.2 < whole.subject_box.left < 0.45 and 0.55 < whole.subject_box.right < 0.8
+    assert astuple(whole.subject_box)[1:] == pytest.approx(truck, abs=0.15)
     assert (whole.cut_off, cut.cut_off) == ((), ("left",))
     assert cut.heads["completeness"] < 0.5 < whole.heads["completeness"]
-    assert lawn.heads["subject"] < 0.5 < whole.heads["subject"] and whole.heads["category"] == "object"
+    assert sky.heads["subject"] < 0.5 < whole.heads["subject"] and whole.heads["category"] == "vehicle"
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from desktop_vlm.pipelines.ranking.pixels import Pixels
 from desktop_vlm.pipelines.ranking.prompts import Prompts
 from desktop_vlm.pipelines.ranking.subject import find_subject
 
-EDITION = 1  # of what is stored; raise it with any change to how it is measured
+EDITION = 3  # of what is stored; raise it with any change to how it is measured
 
 INPUTS = (
     "blur",  # doublings of the width of the sharpest edges, beyond a sharp picture's
     "subject blur",
+    "core blur",
     "highlights",  # these three are in halvings from the full range
     "mean",
     "contrast",
@@ -31,7 +32,7 @@ INPUTS = (
 
 _SHARP = 1.4  # pixels across an edge, in a picture of up to `_SMALL` of them. Few lenses keep that up in a larger one.
 _SMALL = 640
-_ELSEWHERE = 0.002  # the weight of edges outside the subject, so that one without any is not called blurred
+_ELSEWHERE = 0.02  # the weight of edges outside the subject, so that one without any is not called blurred
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def measure(pixels: Pixels, seen: tuple[Embedding, Prompts] | None = None) -> Me
     }
     box = None
     if subject := seen and find_subject(seen[0], edges.is_plain, seen[1]):
-        inputs["subject blur"] = log2(edges.width(subject.core + np.float32(_ELSEWHERE)) / sharp)
+        inputs["subject blur"] = log2(edges.width(subject.cells + np.float32(_ELSEWHERE)) / sharp)
+        inputs["core blur"] = log2(edges.width(subject.core + np.float32(_ELSEWHERE / 10)) / sharp)
         inputs |= {"alone": subject.alone, "stands out": subject.contrast}
         inputs |= {f"subject {side}": share for side, share in subject.contact().items()}
         box = subject.box

@@ -49,7 +49,14 @@ def find_paper(image: Image.Image) -> Paper | None:
     colours = np.asarray(small)
     grey = np.minimum(np.minimum(colours[..., 0], colours[..., 1]), colours[..., 2])  # so that pale wood is darker
     bare = ~spread(~spread(grey, _STROKE), _STROKE)  # a closing, which wipes the print out
-    region = largest_region(bare > _split(bare))
+    middle = _split(bare)
+    for threshold in (_split(bare[bare >= middle]), middle):  # the higher one parts it from pale things beside it
+        if paper := _paper_in(largest_region(bare > threshold), colours, grey, bare):
+            return paper
+    return None
+
+
+def _paper_in(region: Mask, colours: Levels, grey: Levels, bare: Levels) -> Paper | None:
     sheet = _filled(region)
     if not _LEAST_AREA <= sheet.mean() <= 1 - _LEAST_TABLE or not _is_convex(sheet):
         return None

@@ -43,6 +43,7 @@ _EXPERTS: dict[str, Layer] = {
     "subject": {
         **_SCENE,
         **_focus("subject blur"),
+        "missed": {"core blur": 1, "subject blur": -1, BIAS: -0.8},  # only what is behind its outline is sharp
         **_signed("obvious", "vague", _IS_OBVIOUS),
         **{side: {f"subject {side}": 2, BIAS: -0.4} for side in SIDES},
     },
@@ -64,7 +65,7 @@ _HEADS = {
     "appeal": Head({"scene": {}, "page": _IS_PRINTED}, {"logit": {"pleasing": 1, "displeasing": -1}}),
     "sharpness": Head(
         {"scene": {}, "subject": _IS_OBVIOUS, "page": _IS_PRINTED},
-        {"logit": {BIAS: FAULTLESS, "soft": -2, "blurred": -2}},
+        {"logit": {BIAS: FAULTLESS, "soft": -1.25, "blurred": -2.75, "missed": -4}},
     ),
     "exposure": Head(
         {"scene": {}, "night": {"night": 1, BIAS: -3}, "page": {**_IS_PAPER, "graphic": 60}},
