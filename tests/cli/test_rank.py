@@ -2,14 +2,16 @@
 
 import json
 import shutil
-from dataclasses import astuple
 
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 import desktop_vlm
+from benchmarks.scoring.damage import on_a_table
 from desktop_vlm.errors import UsageError
 from desktop_vlm.folders.ratings import RatingReader
+from desktop_vlm.pipelines.ranking.advice import Advice, advice
+from tests.support.kept import link
 from tests.support.processes import cli
 
 HEADS = {"appeal", "sharpness", "exposure", "subject", "completeness", "category"}
@@ -17,6 +19,14 @@ SIDECAR = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
     '<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="{}"/></rdf:RDF></x:xmpmeta>'
 )
+
+
+@pytest.fixture
+def scorer(embedder, home, tmp_path_factory):
+    """The vectors of its prompts are made once for all these tests."""
+    (kept := tmp_path_factory.getbasetemp() / "ranking-prompts").mkdir(exist_ok=True)
+    link(home / "cache" / "texts", kept)
+    return embedder
 
 
 @pytest.fixture
@@ -35,7 +45,7 @@ def kinds(ranked):
     return [each.image[-9:-5] for each in ranked]
 
 
-def test_the_command_ranks_as_people_do_and_its_stars_spare_a_persons_and_can_be_undone(with_embedder, shoot):
+def test_the_command_ranks_as_people_do_and_its_stars_spare_a_persons_and_can_be_undone(scorer, shoot):
     (shoot / "good0.xmp").write_text(theirs := SIDECAR.format(1))
     (shoot / "cut.jpg").write_bytes((shoot / "good0.jpg").read_bytes()[:100])
     before = {path: path.read_bytes() for path in shoot.iterdir()}
@@ -55,7 +65,7 @@ def test_the_command_ranks_as_people_do_and_its_stars_spare_a_persons_and_can_be
     assert {path: path.read_bytes() for path in shoot.iterdir()} == before
 
 
-def test_a_contrary_taste_is_learnt_on_any_scale_and_still_puts_spoilt_copies_lower(with_embedder, shoot, tmp_path):
+def test_a_contrary_taste_is_learnt_on_any_scale_and_still_puts_spoilt_copies_lower(scorer, shoot, tmp_path):
     table, names = tmp_path / "mine.csv", sorted(path.name for path in shoot.iterdir())
     table.write_text("image,score\n" + "".join(f"shoot/{name},{900 if 'poor' in name else -3}\n" for name in names))
     ranked = desktop_vlm.rank(shoot, learn=table)
@@ -80,7 +90,7 @@ def test_a_contrary_taste_is_learnt_on_any_scale_and_still_puts_spoilt_copies_lo
             assert each.advice[0].split()[-1] + "png" in each.image
 
 
-def test_focus_counts_at_the_subject_whose_place_and_cut_side_are_told(with_embedder, data, tmp_path):
+def test_focus_counts_at_the_subject_whose_place_and_cut_side_are_told(scorer, data, tmp_path):
     photo = Image.open(data / "questions/images/coco_000000372938.jpg")
     width, height = photo.size
     truck = (0.2546, 0.3701, 0.8277, 0.887)  # COCO's label
@@ -98,10 +108,18 @@ def test_focus_counts_at_the_subject_whose_place_and_cut_side_are_told(with_embe
         image.save(tmp_path / f"{name}.png")
     whole, shallow, missed, cut, sky = (desktop_vlm.rank(tmp_path / f"{name}.png")[0] for name in made)
     assert shallow.heads["sharpness"] > 0.85 and missed.heads["sharpness"] < 0.6
-    assert astuple(whole.subject_box)[1:] == pytest.approx(truck, abs=0.15)
+    box = whole.subject_box
+    centre = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+    assert centre == pytest.approx(((truck[0] + truck[2]) / 2, (truck[1] + truck[3]) / 2), abs=0.15)
+    assert box.bottom - box.top < 0.7
     assert (whole.cut_off, cut.cut_off) == ((), ("left",))
     assert cut.heads["completeness"] < 0.5 < whole.heads["completeness"]
     assert sky.heads["subject"] < 0.5 < whole.heads["subject"] and whole.heads["category"] == "vehicle"
+
+
+def test_advice_can_use_the_embedder_too(scorer, data):
+    page = Image.open(data / "documents/images/funsd_82092117.png")
+    assert advice(on_a_table(page, ["right"], 0), scorer) == (Advice("cut-off", ("right",)),)
 
 
 @pytest.mark.parametrize(

@@ -48,10 +48,6 @@ def test_any_size_and_mode_will_do_and_a_covered_lens_is_only_dark():
         assert advice(Image.new(mode, size)) == (Advice("dark"),)
 
 
-def test_with_the_embedder_the_advice_is_the_same(embedder):
-    assert advice(on_a_table(printed(), ["right"], 0), embedder) == (Advice("cut-off", ("right",)),)
-
-
 def test_each_head_mixes_the_shared_experts_by_its_own_gate():
     experts = {"a": {"u": {"x": 2}}, "b": {"u": {"x": -1, BIAS: 5}}, "c": {"u": {"x": -9}}}
     tower = {"y": {"u": 10, BIAS: 1}}
