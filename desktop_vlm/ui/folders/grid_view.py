@@ -17,7 +17,7 @@ from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.results_view import Index, ResultsView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 
-_NARROWEST, _PICTURE_HEIGHT, _GAP, _PADDING, _TICK = 228, 148, 6, 9, 22  # px
+_NARROWEST, _PICTURE_HEIGHT, _GAP, _PADDING, _TICK = 224, 148, 6, 9, 22  # px
 _LINES = 3
 
 

@@ -134,6 +134,7 @@ class ResultsModel(QObject):
         self.rows: OrderedDict[int, DisplayRow] = OrderedDict()  # the least recently shown first
         self.unsaved: dict[tuple[Job, int, int], str] = {}  # edits that are not on the disk yet
         self._task_queue = TaskQueue(self)  # one for reads and edits, so that a read never misses an earlier edit
+        self._saving: dict[tuple[Job, int, int], str] = {}  # on their way. Stored twice, one could land on its own undo
         self._stale: set[int] = set()
         self._wanted: list[int] = []  # positions
         self._is_reading = self._is_held = False
@@ -212,6 +213,7 @@ class ResultsModel(QObject):
     def edit(self, picture: int, column: int, text: str) -> None:
         if self.job:
             self.unsaved[self.job, picture, column] = text
+            self._saving.pop((self.job, picture, column), None)
             self._save()
 
     def after_saving(self, work: Callable[[], T], done: Callable[[T], None]) -> None:
@@ -240,9 +242,11 @@ class ResultsModel(QObject):
 
     def _save(self) -> None:
         """With any earlier edits that could not be saved."""
-        edits = dict(self.unsaved)
+        edits = {key: text for key, text in self.unsaved.items() if self._saving.get(key) != text}
+        self._saving |= edits
 
         def saved(_: None) -> None:
+            self._saving = dict(self._saving.items() - edits.items())
             for (job, picture, column), text in edits.items():
                 if job == self.job and (row := self.rows.get(picture)):
                     cells = (*row.cells[:column], _edited(text), *row.cells[column + 1 :])
@@ -251,6 +255,7 @@ class ResultsModel(QObject):
                     del self.unsaved[job, picture, column]
 
         def failed(error: Error) -> None:
+            self._saving = dict(self._saving.items() - edits.items())
             self.failed.emit(
                 Error(tr("Your edit is not saved yet, and is kept here to be tried again. {error}", error=error))
             )

@@ -26,7 +26,7 @@ from desktop_vlm.ui.folders.thumbnails import Thumbnails
 from desktop_vlm.ui.widgets.basic import column, container, order_tabs
 
 _UNDO_LIMIT = 200  # steps, each of which may hold a text for every picture
-_PANE_WIDTH = 360  # px
+_PANE_WIDTH = 400  # px
 
 
 class ReviewPage(QFrame):
@@ -39,6 +39,7 @@ class ReviewPage(QFrame):
     job_changed = Signal()  # its counts may have
     message_posted = Signal(str)
     failed = Signal(object)  # Error
+    edit_ending = Signal()  # what is being typed must be saved now
     closing = Signal()
 
     def __init__(self) -> None:
@@ -165,6 +166,7 @@ class ReviewPage(QFrame):
         self.refreshed.emit()
 
     def end_edit(self) -> None:
+        self.edit_ending.emit()
         self.grid.editor.end()
         self.table.editor.end()
 

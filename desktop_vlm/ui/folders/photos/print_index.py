@@ -19,7 +19,7 @@ MOST_PAGES, MOST_CHARACTERS = 20, 40_000  # of one file
 # Reading a picture takes several times as long as embedding it, so a large folder has only its likely ones read.
 # That misses print which is a small part of a scene, such as a watermark.
 LEAST_READ = 200
-_PRINTED = ("a page of text", "a receipt", "a chart", "a screenshot", "a sign with words", "a label", "a logo")
+_PRINTED = ("a page of text", "a receipt", "a chart", "a screenshot", "a sign with words", "a label")  # not translated
 _LEAST_LOGIT = -10.0
 _ROWS_AT_ONCE = 2048
 _FIRST_UNSPACED = "\u0e00"  # from Thai on, scripts may have no spaces between their words
