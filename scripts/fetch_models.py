@@ -4,7 +4,6 @@ Where the hub withholds the reader, a stand-in is installed (tests/support/stand
 The tests keep theirs in DESKTOP_VLM_TEST_HOME: give both the same folder.
 """
 
-import os
 import sys
 from pathlib import Path
 
@@ -17,9 +16,8 @@ from desktop_vlm.errors import Error
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR, EMBEDDER, READER
 from tests.support import stand_in
-from tests.support.kept import SPECIALISTS
 
-MODELS = ("smolvlm-256m", DEFAULT_MODEL)
+MODELS = ("smolvlm-256m", DEFAULT_MODEL, DETECTOR, EMBEDDER)
 # A network that is tested alone. It is no model that the app runs, so it lies beside those.
 T5, T5_FILES = "google/flan-t5-small", ("config.json", "tokenizer.json", "model.safetensors")
 
@@ -27,18 +25,15 @@ T5, T5_FILES = "google/flan-t5-small", ("config.json", "tokenizer.json", "model.
 def main() -> int:
     from huggingface_hub import hf_hub_download
 
-    terminal, home = Terminal(), paths.home()
+    terminal = Terminal()
     try:
         terminal.print_message(f"{READER} is in {stand_in.get_reader(terminal.progress).folder}")
         for name in MODELS:
             terminal.print_message(f"{name} is in {store.get(name, Cancel(), terminal.progress).folder}")
-        os.environ["DESKTOP_VLM_HOME"] = str(home / SPECIALISTS)
-        for name in (DETECTOR, EMBEDDER):
-            terminal.print_message(f"{name} is in {store.get(name, Cancel(), terminal.progress).folder}")
     except Error as error:
         terminal.print_message(str(error))
         return 1
-    folder = home / T5.partition("/")[2]
+    folder = paths.home() / T5.partition("/")[2]
     for name in T5_FILES:
         if not (folder / name).exists():
             hf_hub_download(T5, name, local_dir=folder)
