@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPolygonF, QTe
 
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.results_model import DisplayCell
-from desktop_vlm.ui.widgets.colours import Colours, blend
+from desktop_vlm.ui.widgets.colours import Colours
 from desktop_vlm.ui.widgets.icons import icon
 from desktop_vlm.wording import one_line
 
@@ -109,17 +109,15 @@ def pill(painter: QPainter, line: QRect, text: str, colour: QColor, colours: Col
 
 def stars(painter: QPainter, line: QRect, marks: Marks, colours: Colours, shows_empty: bool = False) -> None:
     """A person's are filled and coloured. Suggested ones are grey outlines, and say what they are."""
-    side, note, empty = line.height(), "", blend(colours.base, colours.text, 0.35 if colours.is_strong else 0.2)
-    if marks.stars < 0:
-        note, count = tr("Rejected"), 0
-    elif marks.stars or not marks.suggested:
-        count = MOST_STARS * bool(marks.stars or shows_empty)
-        _stars(painter, line, marks.stars, count, empty, True)
-        _stars(painter, line, 0, marks.stars, colours.accent, True)
-    else:
-        note, count = tr("suggested"), MOST_STARS if shows_empty else marks.suggested
-        _stars(painter, line, marks.suggested, count, empty, True)
-        _stars(painter, line, 0, marks.suggested, colours.quiet, False)
+    side, drawn = line.height(), max(0, marks.stars or marks.suggested)
+    note = tr("Rejected") if marks.stars < 0 else tr("suggested") if drawn and not marks.stars else ""
+    count = MOST_STARS if shows_empty else drawn
+    painter.setPen(colours.accent if marks.stars else colours.quiet)
+    painter.setBrush(colours.accent if marks.stars else Qt.BrushStyle.NoBrush)
+    painter.drawPath(_star_path(side, drawn).translated(line.topLeft()))
+    for place in range(drawn, count):  # dots, which can be clicked
+        dot = QRect(line.left() + round((place + 0.45) * side) - 2, line.center().y() - 1, 5, 5)
+        box(painter, dot, colours.faint, radius=2)
     rest = line.adjusted(count * side + 4 * bool(count), 0, 0, 0)
     if note and painter.fontMetrics().horizontalAdvance(note) <= rest.width():
         painter.setPen(colours.alarm if marks.stars < 0 else colours.quiet)
@@ -132,17 +130,10 @@ def tick(painter: QPainter, place: QRect, colours: Colours) -> None:
     icon("check", "base").paint(painter, place.adjusted(4, 4, -4, -4))
 
 
-def _stars(painter: QPainter, line: QRect, first: int, end: int, colour: QColor, is_filled: bool) -> None:
-    if first < end:
-        painter.setPen(colour)
-        painter.setBrush(colour if is_filled else Qt.BrushStyle.NoBrush)
-        painter.drawPath(_star_path(line.height(), first, end).translated(line.topLeft()))
-
-
 @lru_cache(maxsize=64)
-def _star_path(side: int, first: int, end: int) -> QPainterPath:
+def _star_path(side: int, count: int) -> QPainterPath:
     path, corners = QPainterPath(), [(math.pi * step / 5, side * (0.19 if step % 2 else 0.42)) for step in range(11)]
-    for place in range(first, end):
+    for place in range(count):
         x, y = (place + 0.45) * side, 0.54 * side
         path.addPolygon(
             QPolygonF([QPointF(x + far * math.sin(turn), y - far * math.cos(turn)) for turn, far in corners])

@@ -78,7 +78,10 @@ class ReviewHeader(QFrame):
         if had_focus:
             (pause if is_running else resume).setFocus() if is_running or waiting else self.focus_lost.emit()
         self._bar.setVisible(is_running or (bool(waiting) and not is_new))
+        if self.buttons["undo"].hasFocus() and not summary.can_undo:
+            self.focus_lost.emit()
         self.buttons["undo"].setEnabled(summary.can_undo)
+        self.buttons["undo"].setVisible(summary.can_undo)
         self.failures_button.setText(trn("{count:,} failed", "{count:,} failed", failed))
         self.failures_button.setVisible(bool(failed))
 

@@ -1,5 +1,6 @@
 """The row above the pictures: how they are shown, which of them, and the tools that work on them."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QPushButton, QWidget
 
 from desktop_vlm.language import tr
@@ -7,10 +8,11 @@ from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.listing import Listing
 from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
-from desktop_vlm.ui.widgets.basic import button, column, container, row
+from desktop_vlm.ui.widgets.basic import column, container, row
 from desktop_vlm.ui.widgets.icons import icon
 
 _LONGEST_CHIP = 60  # characters
+_ROOMY = 150  # characters across. With less, the search box needs the room of a button's text
 
 
 class ToolRow(QFrame):
@@ -22,8 +24,8 @@ class ToolRow(QFrame):
         self.replace_button = _tool("replace", tr("Find and replace"))
         self.replace_button.clicked.connect(lambda: replace_bar.begin())
         self.pane_button = _tool("panel-right", tr("Side pane"))
-        self.photo_button = button(tr("Photo tools"), lambda: photo_menu.open_below(self.photo_button))
-        self.photo_button.setIcon(icon("sparkles"))
+        self.photo_button = _tool("sparkles", tr("Photo tools"))
+        self.photo_button.clicked.connect(lambda: photo_menu.open_below(self.photo_button))
         self.narrowing_button = _tool("x", tr("Show all again"))
         self.narrowing_button.setProperty("role", "chip")
         self._narrowed = container(row(self.narrowing_button, None))
@@ -38,6 +40,11 @@ class ToolRow(QFrame):
         layout.setContentsMargins(18, 8, 18, 8)
         self.setLayout(layout)
         self._narrowed.hide()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_roomy = self.width() >= _ROOMY * self.fontMetrics().averageCharWidth()
+        self.photo_button.setText(" " + self.photo_button.toolTip() if is_roomy else "")
+        super().resizeEvent(event)
 
     def controls(self) -> list[QWidget]:
         return [

@@ -154,9 +154,10 @@ class Indexer(QObject):
         self.changed.emit()
 
     def _give_up(self, stage: Stage, error: Error) -> None:
-        self._folder.due -= {stage} if stage in ("learn", "group", "read") else set(get_args(Stage))
-        if stage == "learn":
+        self._folder.due -= set(get_args(Stage)) if stage in ("load", "grow") else {stage}
+        if stage in ("learn", "rank") and (self.taste or self.scorer):  # back to the usual suggestions
             self.taste, self.scorer = {}, None
+            self._folder.due |= {"learn", "rank"}
         if not isinstance(error, _Missing):
             self.failed.emit(error)
 

@@ -101,9 +101,9 @@ class PhotoLibrary(QObject):
 
         self._suggested = Filter(tr("Suggested 4 or 5 stars"), lambda picture: self.suggesting.stars(picture) >= 4)
         unrated = Filter(tr("Without your stars"), lambda picture: not own(picture), tr("Every picture has its stars."))
-        bar.more_filters = [*map(at_least, range(5, 0, -1)), unrated, self._suggested]
+        bar.more_filters += [*map(at_least, range(5, 0, -1)), unrated, self._suggested]
         self._best_first = Order(tr("Best first"), self.suggesting.score)
-        bar.more_orders = [self._best_first, Order(tr("Your stars first"), own)]
+        bar.more_orders += [self._best_first, Order(tr("Your stars first"), own)]
 
     def _add_menus(self) -> None:
         page, finder, suggesting, indexer = self._page, self.finder, self.suggesting, self.indexer
