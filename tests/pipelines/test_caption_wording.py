@@ -105,6 +105,8 @@ LONG = "A bright kitchen with a long counter under a row of cupboards."
         (f"{LONG} A dog lies there. It is brown. The floor shines.", f"{LONG} The floor shines."),
         (f"{LONG} A dog lies there.\n\nIt is day.", f"{LONG}\n\nIt is day."),
         (f"{LONG}\n\n### Pets\n- A dog sits.\n\n### Light\n- Soft.", f"{LONG}\n\n### Light\n- Soft."),
+        (f"{LONG}\n1. A sink.\n2. A dog. It sits.\n3. A stove.", f"{LONG}\n1. A sink.\n2. A stove."),
+        (f"{LONG}\n1. A dog lies. A cat sits.\n2. A dog.", f"{LONG}\n1. A cat sits."),
         (f"A dog lies in a kitchen. {LONG}", None),
         ("In a painting, dogs and a cat sit on a table.", None),
         (f'{{"room": "{LONG}",\n"pet": a dog}}', None),

@@ -11,8 +11,10 @@ from desktop_vlm.pipelines.captions.mentions import Mention, sentences
 _LEAST_KEPT = 0.5  # of its length
 # Such a sentence leans on the one before, and would seem to be about something else without it.
 _DEPENDENT = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|These|This|Both|Each|One|The other|Another)\b")
-_STRUCTURED = re.compile(r"[{}<>|]|```|^\s*\d+[.)] ", re.MULTILINE)  # JSON, a table, or a list with numbers
-_MARKER = re.compile(r"\s*[-*•] ")
+_STRUCTURED = re.compile(r"[{}<>|]|```")  # JSON, HTML or a table
+_MARKER = re.compile(r" *(?:[-*•]|\d+[.)]) ")
+_EMPTY_ITEM = re.compile(rf"^{_MARKER.pattern}\s*?(?:\n|\Z)", re.MULTILINE)
+_NUMBER = re.compile(r"^\d{1,3}(?=[.)] )", re.MULTILINE)
 
 _LEAD = re.compile(r"\b(?:with|including|includes?|is|are|has|have|wearing)\b")
 _NO_ADJECTIVE = r"(?:and|with|of|in|on|at|by|to|for|from|near|is|are|has|have|includes?|the|\w+ing)\b"
@@ -76,10 +78,22 @@ def _joined(parts: Sequence[tuple[str, str | None]]) -> str | None:
             return None
         goes_on = "\n" not in _gap(old)
         if _gap(old).count("\n") > _gap(kept).count("\n"):
-            kept = kept.rstrip() + _gap(old)
+            kept = kept.rstrip("\n" if _EMPTY_ITEM.search(kept) else None) + _gap(old)
         elif goes_on and (marker := _MARKER.match(old)):
             kept += marker[0]
-    return _without_empty_headings(re.sub(r"^ *[-*•] *(?:\n|\Z)", "", kept, flags=re.MULTILINE)).rstrip()
+    return _renumbered(_without_empty_headings(_EMPTY_ITEM.sub("", kept))).rstrip()
+
+
+def _renumbered(text: str) -> str:
+    """A list begins wherever the numbers stop rising."""
+    last = count = 0
+
+    def renumber(found: re.Match[str]) -> str:
+        nonlocal last, count
+        last, count = int(found[0]), count + 1 if int(found[0]) > last else 1
+        return str(count)
+
+    return _NUMBER.sub(renumber, text)
 
 
 def _gap(text: str) -> str:
