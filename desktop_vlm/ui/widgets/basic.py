@@ -26,6 +26,7 @@ from desktop_vlm.progress import Progress
 
 Item = QWidget | QBoxLayout | None  # None is a gap that stretches
 _READABLE = Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard  # a caret
+TIGHT, GAP, MARGIN, SECTION = 4, 8, 16, 24  # px: within a group, between controls, around a pane, between sections
 _FRAME = QMargins(8, 40, 8, 8)  # what a window manager puts around a window
 
 

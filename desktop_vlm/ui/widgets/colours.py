@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QGuiApplication, QPalette
 BLUE = "#2f55d4"  # the icon's
 EVIDENCE = "#d6127e"  # beside a line that is quoted, and around it on the page
 _PALETTES = {  # window, base, text, highlight, highlighted text
-    "light": ("#efefef", "#ffffff", "#111111", BLUE, "#ffffff"),
+    "light": ("#f5f5f7", "#ffffff", "#16171a", BLUE, "#ffffff"),
     "dark": ("#2b2d31", "#1e1f22", "#eceef2", "#8db1ff", "#111111"),
     "contrast": ("#000000", "#000000", "#ffffff", "#ffe600", "#000000"),
 }
@@ -70,6 +70,20 @@ class Colours:
     def tint(self, colour: QColor) -> QColor:
         return blend(self.base, colour, _TINT)
 
+    @property
+    def panel(self) -> QColor:
+        """Behind toolbars and side panes."""
+        return self.base if self.is_strong else blend(self.base, self.text, 0.035)
+
+    @property
+    def backdrop(self) -> QColor:
+        """Behind pictures."""
+        return blend(self.base, QColor("black"), 0.3 if self.is_dark else 0.06)
+
+    @property
+    def disabled(self) -> QColor:
+        return blend(self.base, self.text, 0.45 if self.is_strong else 0.36)
+
 
 @lru_cache(maxsize=8)
 def _derive(names: tuple[str, ...], is_strong: bool) -> Colours:
@@ -87,7 +101,7 @@ def _derive(names: tuple[str, ...], is_strong: bool) -> Colours:
     hues = ("#8db1ff", "#ff8f85", "#7fd49a", "#f2c15c") if is_dark else (BLUE, "#b3261e", "#1b6e39", "#855000")
     hues = (names[3], *hues[1:]) if is_strong else hues  # the person's own highlight
     accent, alarm, good, doubt = (legible(QColor(hue)) for hue in hues)
-    shares = (0.16, 0.7, 0.7, 0.8) if is_strong else (0.08, 0.18, 0.38, 0.68)
+    shares = (0.16, 0.7, 0.7, 0.8) if is_strong else (0.08, 0.14, 0.38, 0.66)
     wash, line, faint, quiet = (blend(base, text, share) for share in shares)
     faint, quiet = legible(faint, 3), legible(quiet)
     return Colours(is_dark, is_strong, window, base, text, accent, alarm, good, doubt, wash, line, faint, quiet)

@@ -3,7 +3,7 @@
 from functools import cache
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_vlm import paths
@@ -62,8 +62,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
     base, text, accent = colours.base.name(), colours.text.name(), colours.accent.name()
     line, quiet, faint = colours.line.name(), colours.quiet.name(), colours.faint.name()
     tint, wash = colours.tint(colours.accent).name(), colours.wash.name()
-    backdrop = blend(colours.window, QColor("black"), 0.12 if colours.is_dark else 0.02).name()
-    off = blend(colours.base, colours.text, 0.45).name()  # what is disabled
+    panel, backdrop, off = colours.panel.name(), colours.backdrop.name(), colours.disabled.name()
+    raised = blend(colours.base, colours.text, 0.07 if colours.is_dark and not colours.is_strong else 0).name()
+    pressed = blend(colours.base, colours.text, 0.14).name()
+    hovered = blend(colours.accent, colours.text, 0.18).name()  # of what is filled with the accent
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
@@ -74,19 +76,33 @@ def style_sheet(palette: QPalette, points: float) -> str:
     lists = "#changes, #conversationList, #dialog QListView"
     return (
         f"""
-        #welcome, #page, #conversation, #transcript, #turns, #dialog, #listing, #history {{
-            background: {base}; border: none; }}
+        #welcome, #page, #conversation, #transcript, #turns, #dialog, #listing {{ background: {base}; border: none; }}
+        #header, #history, #footer, QMenuBar, QStatusBar {{ background: {panel}; border: none; }}
+        #header {{ border-bottom: 1px solid {line}; }}
+        QMenuBar {{ color: {text}; padding: 2px 6px 0 6px; }}
+        QMenuBar::item {{ background: transparent; border-radius: 5px; padding: 3px 8px; }}
+        QMenuBar::item:selected, QMenu::item:selected {{ {picked} }}
+        QMenu {{ background: {raised}; color: {text}; border: 1px solid {faint}; padding: 4px; }}
+        QMenu::item {{ border-radius: 5px; padding: 4px 14px 4px 10px; }}
+        QMenu::item:disabled {{ color: {off}; }}
+        QMenu::icon, QMenu::indicator {{ left: 6px; }}
+        QMenu::separator {{ background: {line}; height: 1px; margin: 4px 8px; }}
+        QToolTip {{ background: {raised}; color: {text}; border: 1px solid {faint}; padding: 3px 6px; }}
+        #divider {{ background: {line}; }}
+        #segments {{ background: {wash}; border: 1px solid {edge}; border-radius: 9px; }}
+        #floating {{ background: {raised}; border: 1px solid {line}; border-radius: 11px; }}
         #imagePanel, #strip, #grid {{ background: {backdrop}; border: none; }}
         #strip {{ outline: none; color: {text}; }}
         #strip::item {{ border: 2px solid transparent; border-radius: 6px; }}
         #strip::item:selected {{ border-color: {faint}; background: transparent; color: {text}; }}
         #strip::item:focus {{ border: 3px solid {accent}; }}
-        #dropZone {{ border: 2px dashed {faint}; border-radius: 16px; }}
-        #card {{ border: 1px solid {line}; border-radius: 12px; }}
+        #dropZone {{ background: {panel}; border: 1px dashed {faint}; border-radius: 16px; }}
+        #card {{ background: {base}; border: 1px solid {line}; border-radius: 12px; }}
         QScrollBar {{ background: transparent; }}
         QScrollBar:vertical {{ width: {SCROLL_BAR}px; }}
         QScrollBar:horizontal {{ height: {SCROLL_BAR}px; }}
-        QScrollBar::handle {{ background: {faint}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
+        QScrollBar::handle {{ background: {off}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
+        QScrollBar::handle:hover {{ background: {quiet}; }}
         QScrollBar::handle:vertical {{ min-height: 32px; }}
         QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
         QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
@@ -102,6 +118,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel {{ color: {text}; }}
         QLabel[role="title"] {{ font-size: {points * 2:.0f}pt; font-weight: 600; }}
         QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}
+        QLabel[role="section"] {{ font-weight: 600; }}
+        QLabel[role="small"] {{ font-size: {points * 0.92:.1f}pt; color: {quiet}; }}
         QLabel[role="quiet"] {{ color: {quiet}; }}
         QLabel[role="fault"] {{ color: {colours.alarm.name()}; }}
         QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
@@ -112,8 +130,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
             font-weight: 600; background: {wash}; border: 1px solid {edge}; border-radius: 8px; padding: 8px; }}
         QLabel[role="goodHint"] {{ color: {colours.good.name()}; background: {colours.tint(colours.good).name()}; }}
         QLabel[role="doubtHint"] {{ color: {colours.doubt.name()}; background: {colours.tint(colours.doubt).name()}; }}
-        QLabel[role="name"] {{ font-size: {points * 1.2:.0f}pt; font-weight: 600; }}
-        QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 8px; padding: 0 4px; }}
+        QLabel[role="name"] {{ font-size: {points * 1.15:.1f}pt; font-weight: 600; }}
+        QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 6px; padding: 1px 3px; }}
         QLabel[role="badge"] {{ background: {wash}; }}
         QLabel[role="chosen"], QLabel[role="step"] {{ background: {tint}; color: {accent}; font-weight: 600; }}
         QLabel[role="step"] {{ border-radius: 12px; }}
@@ -124,7 +142,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #tools {{ border-bottom: 1px solid {line}; }}
         #side {{ border-left: 1px solid {line}; }}
         {fields} {{ background: {base}; color: {text}; placeholder-text-color: {quiet};
-            border: 1px solid {faint}; border-radius: 8px; padding: 6px 8px; }}
+            border: 1px solid {line}; border-bottom-color: {faint}; border-radius: 7px; padding: 6px 8px; }}
+        ComboBox {{ background: {raised}; border-color: {line}; }}
         {_each(fields, ":focus")} {{ border: 2px solid {accent}; padding: 5px 7px; }}
         {_each(fields, ":disabled")}, CheckBox:disabled {{ color: {off}; border-color: {line}; }}
         #dialog QAbstractSpinBox QLineEdit, #dialog QAbstractSpinBox QLineEdit:focus {{ border: none; padding: 0; }}
@@ -145,10 +164,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
         CheckBox::indicator:disabled {{ border-color: {line}; }}
         CheckBox::indicator:checked:disabled {{ background: {off}; }}
         #table, {lists} {{ background: {base}; color: {text}; outline: none; }}
-        {lists} {{ border: 1px solid {faint}; padding: 1px; }}
+        {lists} {{ border: 1px solid {line}; border-radius: 6px; padding: 1px; }}
         {_each(lists, ":focus")} {{ border: 2px solid {accent}; padding: 0; }}
         {_each(lists, "::item:selected")} {{ {picked} }}
-        #conversationList {{ border-color: transparent; }}
+        #conversationList {{ background: transparent; border-color: transparent; }}
         #conversationList:focus {{ border-color: {accent}; border-radius: 8px; }}
         #conversationList::item {{ padding: 5px; border-radius: 8px; }}
         #changes::item {{ padding: 4px 0; }}
@@ -168,7 +187,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #grid:focus, #table:focus, #transcript:focus {{ border-color: {accent}; }}
         #table QHeaderView, #changes QHeaderView {{ background: {base}; }}
         #table QHeaderView::section, #changes QHeaderView::section {{
-            background: {blend(colours.base, colours.text, 0.04).name()}; color: {text}; font-weight: 600;
+            background: {panel}; color: {text}; font-weight: 600;
             border: none; border-bottom: 1px solid {line}; padding: 6px 3px; }}
         #table QHeaderView::section {{ border-right: 1px solid {line}; padding: 6px 10px; }}
         QTextEdit {{ background: transparent; color: {text}; placeholder-text-color: {quiet}; border: none;
@@ -176,22 +195,35 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QTextEdit[readOnly="true"] {{ border: 2px solid transparent; border-radius: 6px; }}
         QTextEdit[readOnly="true"]:focus {{ border-color: {accent}; }}
         #question {{ background: {tint}; border: 1px solid {edge}; border-radius: 12px; }}
-        #composer {{ border: 1px solid {faint}; border-radius: 12px; }}
-        QPushButton {{ background: {base}; color: {text}; outline: none;
-            border: 1px solid {line}; border-radius: 8px; padding: 6px 14px; }}
-        QPushButton:hover {{ background: {tint}; }}
+        #composer {{ background: {panel}; border: 1px solid {faint}; border-radius: 14px; }}
+        QPushButton {{ background: {raised}; color: {text}; outline: none;
+            border: 1px solid {line}; border-radius: 7px; padding: 6px 14px; }}
+        QPushButton:hover {{ background: {wash}; }}
+        QPushButton:pressed {{ background: {pressed}; }}
+        QPushButton::menu-indicator {{ width: 0; image: none; }}
         QPushButton:checked {{ background: {tint}; color: {accent}; border-color: {accent}; }}
         QPushButton:focus {{ border: 2px solid {text}; padding: 5px 13px; }}
         QPushButton[role="quiet"] {{ background: transparent; color: {accent}; border: 2px solid transparent;
             padding: 2px 7px; }}
         QPushButton[role="quiet"]:hover, QPushButton[role="quiet"]:checked {{ background: {tint}; }}
         QPushButton[role="quiet"]:focus {{ border-color: {text}; }}
+        QPushButton[role="tool"], QPushButton[role="subtle"], QPushButton[role="segment"] {{ background: transparent;
+            border: 2px solid transparent; padding: 5px 6px; }}
+        QPushButton[role="subtle"] {{ color: {quiet}; padding: 2px 3px; }}
+        QPushButton[role="segment"] {{ padding: 2px 7px; }}
+        QPushButton[role="tool"]:hover, QPushButton[role="subtle"]:hover {{ background: {wash}; }}
+        QPushButton[role="tool"]:pressed, QPushButton[role="subtle"]:pressed {{ background: {pressed}; }}
+        QPushButton[role="tool"]:checked {{ background: {tint}; }}
+        QPushButton[role="segment"]:checked {{ background: {base}; }}
+        QPushButton[role="tool"]:focus, QPushButton[role="subtle"]:focus, QPushButton[role="segment"]:focus {{
+            border-color: {text}; }}
         QPushButton[role="chip"] {{ padding: 3px 10px; border-radius: 11px; }}
         QPushButton[role="chip"]:focus {{ padding: 2px 9px; }}
         QPushButton[role="primary"] {{ background: {accent}; color: {base}; font-weight: 600;
             border: none; margin: 2px; padding: 7px 17px; }}
+        QPushButton[role="primary"]:hover {{ background: {hovered}; }}
         QPushButton[role="primary"]:focus {{ border: 2px solid {text}; border-radius: 10px; margin: 0; }}
-        QPushButton:disabled, QPushButton[role="quiet"]:disabled {{ color: {off}; }}
+        QPushButton:disabled, QPushButton[role]:disabled {{ color: {off}; }}
         QPushButton[role="primary"]:disabled {{ background: {wash}; color: {off}; }}
         QProgressBar {{ background: {wash if colours.is_strong else line}; border: none; border-radius: 3px;
             min-height: 6px; max-height: 6px; }}
@@ -199,12 +231,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
     """
         + colours.is_strong
         * f"""
-        QMenu, QToolTip {{ background: {base}; color: {text}; border: 1px solid {text}; }}
-        QMenu::item:selected, QMenuBar::item:selected {{ {picked} }}
         QPushButton:checked {{ text-decoration: underline; }}
+        QPushButton[role="tool"]:checked, QPushButton[role="segment"]:checked {{ border-color: {accent}; }}
         QPushButton:enabled:focus, QPushButton[role]:enabled:focus {{ background: {text}; color: {base}; }}
         QTabBar::tab:selected:focus {{ background: {text}; }}
-        QMenu::item:disabled {{ color: {off}; }}
     """
     )
 
