@@ -40,6 +40,17 @@ class PasswordNeeded(PictureError):
         self.is_wrong = is_wrong
 
 
+class SoundError(Error):
+    """A recording cannot be read or used."""
+
+
+class NothingHeard(SoundError):
+    """A recording holds no speech."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message or tr("I heard nothing."))
+
+
 class ModelError(Error):
     """A model is unknown, unsupported or damaged."""
 

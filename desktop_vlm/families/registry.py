@@ -12,7 +12,7 @@ from desktop_vlm.families.family import Family, Predictor
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 
-Task = Literal["chat", "objects", "text", "embeddings", "masks", "scores"]  # all but the first are specialists
+Task = Literal["chat", "objects", "text", "embeddings", "masks", "scores", "speech"]  # all but chat are specialists
 READER_SETTINGS = "rec/inference.yml"  # a text reader has no config.json, and is known by this
 
 

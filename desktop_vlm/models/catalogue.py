@@ -63,6 +63,7 @@ DETECTOR = "detr-resnet-50"
 EMBEDDER = "siglip2-base"
 SEGMENTER = "clipseg"
 READER = "ppocr"
+LISTENER = "whisper-base"
 TEXT_DETECTOR_ID = "PaddlePaddle/PP-OCRv6_small_det_onnx"  # every reader holds a copy, and so is whole by itself
 
 
@@ -234,6 +235,39 @@ CATALOGUE = (
             "Its page says Apache 2.0, but its authors' repository leaves the weights out of its licence. Check "
             "before commercial use."
         ),
+    ),
+    CatalogueEntry(
+        LISTENER,
+        "Whisper Base",
+        "openai/whisper-base",
+        293_000_000,
+        73_000_000,
+        "Apache 2.0",
+        for_later("Hears your spoken questions, in many languages."),
+        Verified.REAL,
+        task="speech",
+    ),
+    CatalogueEntry(
+        "whisper-tiny",
+        "Whisper Tiny",
+        "openai/whisper-tiny",
+        153_800_000,
+        38_000_000,
+        "Apache 2.0",
+        for_later("Hears spoken questions. Half the size, with more mistakes."),
+        Verified.REAL,
+        task="speech",
+    ),
+    CatalogueEntry(
+        "whisper-small",
+        "Whisper Small",
+        "openai/whisper-small",
+        969_800_000,
+        242_000_000,
+        "Apache 2.0",
+        for_later("Hears spoken questions with fewer mistakes, above all outside English, and more slowly."),
+        Verified.REAL,
+        task="speech",
     ),
     CatalogueEntry(
         READER,

@@ -1,0 +1,41 @@
+"""Speech to text. Neither the sound nor anything made from it is stored."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import NothingHeard
+from desktop_vlm.graph.weights import Floats
+from desktop_vlm.models import store
+from desktop_vlm.models.catalogue import LISTENER
+from desktop_vlm.progress import Report, unreported
+from desktop_vlm.sound.speech import Transcript
+from desktop_vlm.worker.specialists import Specialist
+
+
+@dataclass(frozen=True)
+class Listener:
+    """A speech model, which runs in the specialists' child."""
+
+    specialist: Specialist[Floats | None, Transcript]
+
+    @classmethod
+    def installed(cls, model: store.Name = LISTENER, device: str = "auto", report: Report = unreported) -> Self | None:
+        """Never downloads."""
+        specialist = Specialist[Floats | None, Transcript].installed(model, device, False, report)
+        return cls(specialist) if specialist else None
+
+    @classmethod
+    def get(cls, model: store.Name, device: str, report: Report, cancel: Cancel) -> Self:
+        """Download it unless it is here."""
+        return cls(Specialist.get(model, device, False, report, cancel, "speech"))
+
+    def warm_up(self, cancel: Cancel) -> None:
+        """Load it now, while the person is still speaking."""
+        self.specialist.ask(None, cancel)
+
+    def transcribe(self, samples: Floats, cancel: Cancel) -> Transcript:
+        """From one channel at `SAMPLE_RATE`, between -1 and 1. Raises `NothingHeard` for silence and noise."""
+        if not (heard := self.specialist.ask(samples, cancel)).text:
+            raise NothingHeard
+        return heard

@@ -1,0 +1,1 @@
+"""Recordings: reading their files, and finding the speech in them."""
