@@ -26,6 +26,8 @@ def keywords_in(tmp_path, data):
     "text",
     [
         LIGHTROOM,
+        f"Keywords\n{LIGHTROOM}",
+        f'\n"Kategorie";"Stichwort"\n{LIGHTROOM}',
         LIGHTROOM.replace("\t", "  ").replace("\n", " \r\n\r\n"),
         "[Tiere];;;\n;Vogel;;\n;;Möwe;\n;;;{gull}\n;;;{Larus}\n;Hund;;\n海;;;\n",
         "[Tiere]|Vogel|Möwe {gull, Larus}\n[Tiere] | Hund, 海",
@@ -42,6 +44,11 @@ def test_each_form_of_a_tree(tmp_path, text, encoding):
 @pytest.mark.parametrize("text", ["dog\n red fox\nAC/DC\nDog", 'dog, "red fox"; AC/DC,', "dog、red fox\tAC/DC"])
 def test_a_flat_list(text):
     assert parse(text).keywords == (Keyword("dog"), Keyword("red fox"), Keyword("AC/DC"))
+
+
+@pytest.mark.parametrize("text", ["Tag\nNacht", "label\nbottle", "dog\ntags", "dog tags\ncollar", "tags, collar"])
+def test_a_word_that_may_be_a_keyword_is_not_taken_for_a_heading(text):
+    assert [each.name for each in parse(text).keywords] == text.replace(", ", "\n").splitlines()
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,12 @@ _SYNONYMS = re.compile(r"\{([^{}]*)\}")
 _BULLET = re.compile(r"^[-*•] ")
 # Lightroom's export as CSV puts four options before each keyword. The first is "on export", the last "is a person".
 _OPTIONS = re.compile(r'"?([YN]?)"?[,;](?:"?[YN]?"?[,;]){2}"?([YN]?)"?[,;]')
+# A column's name that no picture could show. "Label", "Name" and "Tag" (German for day) may be meant as keywords.
+_HEADING = re.compile(
+    r"(?:(?:my|list of) )?(?:key ?words?|tags|labels|terms|(?:stich|schlag)w(?:ort|orte|örter)|mots?[ -]clés?"
+    r"|palabras? claves?|palavras?[ -]chaves?|parol[ae] chiave|trefwoord(?:en)?|nyckelord|ключевые слова|キーワード"
+    r"|关键[词字]|關鍵[詞字]|키워드)(?:[ _]?(?:list|name|\d+))?:?"
+)
 _UNSEEN = dict.fromkeys([*range(9), *range(14, 32), 0x7F, 0x200B, 0xFEFF, 0xFFFE, 0xFFFF])
 
 
@@ -77,7 +83,9 @@ def parse(text: str) -> Vocabulary:
     """A word that stands in several places keeps the first, as it would look the same in all. Raises UsageError."""
     found: dict[str, Keyword] = {}
     above: list[tuple[int, list[str]]] = []  # the indentation and path of the lines that this one may be under
-    for number, indentation, cells in _lines(text):
+    lines = list(_lines(text))
+    has_heading = len(lines) > 1 and any(_HEADING.fullmatch(folded(cell)) for cell in lines[0][2])
+    for number, indentation, cells in lines[has_heading:]:
         siblings = above[-1][1] if above else []
         while above and above[-1][0] >= indentation:
             above.pop()
