@@ -17,7 +17,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, PasswordNeeded, UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.changes import Format, WriteOptions
-from desktop_vlm.folders.request import FIELD_TOKENS, JobRequest, Question, ReaderSettings
+from desktop_vlm.folders.request import FIELD_TOKENS, JobRequest, Question, ReaderSettings, sidecar_extension
 from desktop_vlm.folders.running import Event, read_row
 from desktop_vlm.folders.running import run as run_job
 from desktop_vlm.folders.scan import Shard
@@ -59,6 +59,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
             options.script,
             not options.unchecked,
             keywords,
+            extension=sidecar_extension(".txt" if options.extension is None else options.extension),
         )
         model = cache(lambda: stack.enter_context(loaded(options, terminal)))
         reader = ReaderSettings(options.device, not options.no_cache, terminal.progress)
@@ -150,6 +151,8 @@ def _fields(options: Namespace) -> list[Question]:
 def _writing(options: Namespace) -> WriteOptions | None:
     if options.replace_edits and options.existing != "replace":
         raise UsageError("--replace-edits needs --existing replace.")
+    if options.extension is not None and "txt" not in options.write:
+        raise UsageError("--extension needs --write txt.")
     if options.out is None and not options.write:
         if options.existing != "skip":
             raise UsageError("--existing needs something to write. Add --write or --out.")

@@ -21,7 +21,7 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
     styles = f"{', '.join(STYLES)} or a saved prompt's name (default: {DEFAULT_STYLE})"
     add("--style", action="append", default=[], metavar="STYLE", help=styles)
     question = partial(add, action="append", dest="ask", default=[])
-    question("--ask", metavar="QUESTION", help="ask this of each picture")
+    question("--ask", metavar="QUESTION", help="ask this of each picture; {tags}, {name} and {folder} are its own")
     question("--yes-no", type=lambda text: [text, "yes,no"], metavar="QUESTION", help="answered by yes or no")
     question("--choose", nargs=2, metavar=("QUESTION", "A,B,C"), help="answered by one of the choices")
     types = "a column of text, number, money, date or yes-no; empty if the picture does not say"
@@ -40,6 +40,7 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what to write").add_argument
     formats, about = ("txt", "xmp", "jsonl", "embedded"), "sidecars, or XMP inside the picture (repeatable)"
     add("--write", action="append", default=[], choices=formats, help=about)
+    add("--extension", metavar=".caption", help="of the files that --write txt makes (default: .txt)")
     add("--out", metavar="FILE", help="a .csv or .jsonl table of every answer")
     add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
     add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
-from desktop_vlm.folders.captions import compose, keywords, split_keywords
+from desktop_vlm.folders.captions import compose, keywords, merge_keywords, split_keywords
 from desktop_vlm.folders.request import YES_NO, JobRequest, Question
 from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models.catalogue import EMBEDDER
@@ -46,6 +46,16 @@ def cell_of(request: JobRequest, index: int, answer: Answer) -> Cell:
         if _is_dressed(request, index):
             text = compose(text, request.trigger, request.prefix, request.suffix, is_tags)
     return Cell(text, answer.confidence, answer.is_doubtful, answer.stop, details=details)
+
+
+def with_existing(cell: Cell, former: Cell | None) -> Cell:
+    """The model's keywords join those that a picture has, as they will in its file."""
+    if not (former and (existing := former.existing) and existing.field == "keywords"):
+        return cell
+    added = () if cell.is_prose or cell.stop == "blank" else split_keywords(cell.text)
+    details = {name: value for name, value in cell.details.items() if name != "prose"} | {"existing": existing}
+    text = ", ".join(merge_keywords(split_keywords(existing.text), added))
+    return cell._replace(text=text, stop=cell.stop if added else "end", details=details)
 
 
 def answer_of(question: str, cell: Cell) -> Answer:

@@ -104,7 +104,7 @@ class FileWriter:
             return False
         if row.cells[0] and row.cells[0].is_edited:
             return False
-        before, after = _normalised(edited.before), _normalised(edited.after)
+        before, after = normalised(edited.before), normalised(edited.after)
         return any(words not in after for words in journal.captions_in(self.job.database, row.path, before))
 
     def commit(self, puts: Sequence[FileWrite], rows: Iterable[Row]) -> dict[Path, str]:
@@ -117,7 +117,7 @@ class FileWriter:
             for row in rows:
                 for cell in row.cells:
                     if cell and cell.is_edited and cell.text:
-                        journal.record_caption(self.job.database, row.path, _normalised(cell.text))
+                        journal.record_caption(self.job.database, row.path, normalised(cell.text))
         faults: dict[Path, str] = {}
         for index, put in enumerate(puts):
             try:
@@ -137,7 +137,9 @@ class FileWriter:
 def why_unwritable(job: Job, row: Row) -> Change | None:
     """Why nothing at all should be written for a picture."""
     outcome: Outcome = "failed"
-    if not os.path.exists(row.path):  # noqa: PTH110  (never raises)
+    if row.state == "excluded":
+        outcome, why = "kept", tr("You left {picture} out, so nothing is written for it.", picture=row.name)
+    elif not os.path.exists(row.path):  # noqa: PTH110  (never raises)
         why = tr("{picture} is gone, so nothing was written for it.", picture=row.name)
     elif not row.cells[0] or row.cells[0].is_edited:
         return None
@@ -158,5 +160,5 @@ def manually_edited(file: object) -> str:
     return tr("{file} holds a caption that was edited by hand, which was kept.", file=file)
 
 
-def _normalised(text: str) -> str:
+def normalised(text: str) -> str:
     return one_line(plain(text))

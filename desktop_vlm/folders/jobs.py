@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ class Job:
     batch: int  # the shards of one run share it
     token: str
     request: JobRequest
+    chosen: frozenset[int] | None = field(default=None, compare=False)  # the only pictures that a run asks about
 
     @property
     def results(self) -> JobResults:
@@ -67,6 +68,11 @@ class Job:
             counts = self.results.counts()
             is_finished = found[1] and not counts["waiting"]
             return Summary(self, found[0], counts, is_finished, not self.journal.is_empty(), self.left_out())
+
+    def is_from_command(self) -> bool:
+        """As opposed to one that the window made."""
+        with self.database.reading() as sql:
+            return bool(_stored(sql, self.id, "command")[0])
 
     def shards(self) -> list["Job"]:
         with self.database.reading() as sql:

@@ -36,11 +36,21 @@ class SidecarNames:
         self._convention = convention
         self._folders: dict[Path, dict[str, list[str]]] = {}
 
-    def txt(self, picture: Path) -> SidecarPath:
-        return self._find(picture, ".txt")
+    def txt(self, picture: Path, extension: str = ".txt") -> SidecarPath:
+        return self._find(picture, extension)
 
     def xmp(self, picture: Path) -> SidecarPath:
         return self._find(picture, ".xmp")
+
+    def existing(self, picture: Path, suffix: str) -> Path | None:
+        """The picture's own sidecar, if the folder's listing has it."""
+        try:
+            others = (*self._namesakes(picture, picture.stem), *self._namesakes(picture, picture.name))
+        except OSError:
+            return None
+        if not any(other.suffix.lower() == suffix for other in others):
+            return None
+        return path if (path := self._find(picture, suffix).path) in others else None
 
     def _find(self, picture: Path, suffix: str) -> SidecarPath:
         """The one that exists, or else the first that it may have. A PDF never takes a name from a picture."""
@@ -49,7 +59,7 @@ class SidecarNames:
             self._namesakes(picture, picture.stem)  # which lists the folder
             if is_pdf := _is_pdf(picture):
                 rivals = {stem: self._owners(picture, stem) for stem in stems}
-            elif suffix == ".txt":
+            elif suffix != ".xmp":
                 rivals = {picture.stem: self._txt_rivals(picture)}
             else:
                 rivals = {stem: [] if stem == picture.name else self._xmp_rivals(picture) for stem in stems}

@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING
 from desktop_vlm.api.request import Messages, Options
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.folders import stamps
+from desktop_vlm.folders.existing import ExistingReader
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.history.job_results import Row, Stamp
+from desktop_vlm.folders.placeholders import filled
+from desktop_vlm.folders.request import Question
+from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.pictures.loader import Picture
 
 if TYPE_CHECKING:
     from desktop_vlm.folders.reading import Reading
+
+_AGAIN_TEMPERATURE, _AGAIN_TOP_P = 0.7, 0.9
 
 ReadRow = Callable[[Row], tuple[Stamp, Picture]]  # a file's stamp, and its picture
 ReadPrint = Callable[[Sequence[int], Picture], "Reading"]  # for these questions
@@ -28,7 +33,7 @@ class Prefetcher:
         self.job, self._waiting, self._read, self._pool, self._is_lone = job, waiting, read, pool, is_lone
         self._reading: dict[int, Future[tuple[Stamp, Picture]]] = {}  # one at most, by its place among the waiting
         self._begun = 0  # how many of those have been begun
-        self.read_print, self.pictures_read = read_print, 0
+        self.read_print, self.pictures_read, self.existing = read_print, 0, ExistingReader(job)
 
     def __iter__(self) -> Iterator["OpenQuestions"]:
         return (OpenQuestions(self, place, self._is_lone) for place in range(len(self._waiting)))
@@ -81,7 +86,9 @@ class OpenQuestions:
             except DeviceError as error:  # which would end the batch, and the job with it
                 self.fault = error
                 return []
-            for question in (request.questions[index] for index in self._for_model):
+            for index in self._for_model:
+                question = filled(request.questions[index], self.row, self._prefetcher.existing)
+                question = _varied(question, self.row.cells[index])
                 options = Options(
                     question.sampling, request.detail, is_checked=request.is_checked, script=request.script
                 )
@@ -99,4 +106,13 @@ class OpenQuestions:
 
 
 def _unanswered(row: Row) -> list[int]:
-    return [index for index, cell in enumerate(row.cells) if not cell]
+    return [] if row.state == "excluded" else row.unanswered
+
+
+def _varied(question: Question, former: Cell | None) -> Question:
+    """A caption that is asked for again is sampled, as the likeliest words would be the same words."""
+    sampling, is_caption = question.sampling, question.style and not question.is_of_print
+    is_models = former and "model" in former.details and not former.is_edited
+    if is_caption and is_models and not sampling.temperature and sampling.beams == 1:
+        return replace(question, sampling=replace(sampling, temperature=_AGAIN_TEMPERATURE, top_p=_AGAIN_TOP_P))
+    return question

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -16,6 +17,7 @@ from desktop_vlm.folders.scan import Shard
 from desktop_vlm.language import tr
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import EMBEDDER, reader_for
+from desktop_vlm.pictures.formats import SUFFIXES, unread_format_of
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field, check_fields
 from desktop_vlm.progress import Report, unreported
@@ -24,9 +26,12 @@ from desktop_vlm.types import Detail, Message
 
 YES_NO = ("yes", "no")
 FIELD_TOKENS = 96
+EXTENSIONS = (".txt", ".caption", ".tags")  # of text sidecars, as trainers know them
+_TAKEN_EXTENSIONS = (*SUFFIXES, ".xmp", ".jsonl", ".json", ".csv", ".xlsx", ".npz")
 
 # Stored only where they differ from these, so that a command of an earlier release is still known, and resumed.
 _LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None, "keywords": "", "is_ratings": False}
+_LATER_KEYS |= {"extension": ".txt"}
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,7 @@ class JobRequest:
     is_checked: bool = True
     keywords: str = ""  # the person's own list, whole, so that the job goes on with it whatever becomes of its file
     is_ratings: bool = False  # the job is never run: it only holds the means to undo stars that were written
+    extension: str = ".txt"  # of text sidecars, from `sidecar_extension`
 
     def __post_init__(self) -> None:
         if not self.paths or not self.questions:
@@ -126,6 +132,18 @@ class ReaderSettings(NamedTuple):
     device: str = "auto"
     cache: bool = True
     report: Report = unreported
+
+
+def sidecar_extension(typed: str) -> str:
+    """With its dot, and in lower case."""
+    extension = "." + typed.strip().removeprefix(".").lower()
+    if not re.fullmatch(r"\.[a-z0-9_-]{1,16}", extension):
+        raise UsageError(
+            tr("An extension has 1 to 16 letters or figures, as .caption has. “{text}” is none.", text=typed)
+        )
+    if extension in _TAKEN_EXTENSIONS or unread_format_of(b"", extension):
+        raise UsageError(tr("{extension} is another kind of file. Choose one such as .caption.", extension=extension))
+    return extension
 
 
 def _has_embedder() -> bool:

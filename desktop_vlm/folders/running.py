@@ -155,6 +155,9 @@ def run(
             yield from _skip_unwritable(job, writer, writing)
         with job.database.reading():
             counts, everything, waiting = results.counts(), results.ids(), set(results.ids(View(only="waiting")))
+        if job.chosen is not None:
+            waiting &= job.chosen
+            everything = [id for id in everything if id in waiting]
         pace, watch = Pace(len(everything) - len(waiting), len(everything)), Stopwatch()
         yield Begun(pace, counts["done"])
         in_order, read_file = [id for id in everything if id in waiting], partial(_read_stamped, job.request, read=read)
@@ -165,7 +168,11 @@ def run(
         for row in results.each(everything):
             cancel.check()
             if replay:
-                yield from (Answered(row, index, cell, None) for index, cell in enumerate(row.cells) if cell)
+                yield from (
+                    Answered(row, index, cell, None)
+                    for index, cell in enumerate(row.cells)
+                    if cell and not cell.is_pending
+                )
             if row.id in waiting:
                 questions, generations = next(generated)
                 try:
@@ -205,9 +212,9 @@ def _requeue_unanswered(job: Job, cancel: Cancel) -> None:
                 job.results.remove(row.id)
             elif row.stamp.pages > 1 or not stamps.is_current(job.results, row, is_thorough=True):
                 changed.append(row.id)
-            elif all(row.cells) and row.state != "done":
+            elif not row.unanswered and row.state != "done":
                 done.append(row.id)
-            elif not all(row.cells) and row.state != "waiting":
+            elif row.unanswered and row.state != "waiting":
                 waiting.append(row.id)
         with job.database.writing():
             job.results.ask_again(changed)
@@ -270,5 +277,6 @@ def _record(
                 raise Cancelled
             if reading and (field := request.questions[index].field):
                 answer = reading.typed(field, answer)
-        job.results.record(row.id, index, cell := cells.cell_of(request, index, answer), questions.stamp)
+        cell = cells.with_existing(cells.cell_of(request, index, answer), row.cells[index])
+        job.results.record(row.id, index, cell, questions.stamp)
         yield Answered(row, index, cell, answer)

@@ -4,6 +4,7 @@ import re
 
 from desktop_vlm.folders.edits import Edit, Existing, SidecarError, combine, plain, why_unchanged
 from desktop_vlm.folders.text_files import PADDING, TextFile, as_utf8, is_unicode, not_text, not_unicode
+from desktop_vlm.language import tr
 
 
 def read(data: bytes | None) -> str:
@@ -46,6 +47,23 @@ def edit(
     if not is_unicode(after) and not caption.isascii():
         return Edit.fault(not_unicode)
     return Edit(as_utf8(after), None, before, plain(after))
+
+
+def revise(old: bytes | None, text: str) -> Edit:
+    """A person's edit of what the file says. Its encoding, its line ends and the space around its text stay."""
+    file, before, after = TextFile.read(old), read(old), plain(text)
+    if after == before:
+        return Edit(None, None, before, before)
+    if not is_unicode(file.text):
+        return Edit.fault(_not_shown_truly)
+    start = file.text[: len(file.text) - len(file.text.lstrip(PADDING))] * bool(before)
+    end = file.text[len(file.text.rstrip(PADDING)) :] * bool(before)
+    lines = after.replace("\n", file.line_end or "\n")
+    return Edit(file.like(start + lines + end) if after else b"", None, before, after)
+
+
+def _not_shown_truly(file: object) -> str:
+    return tr("{file} is not in UTF-8, so an edit would spoil some of its letters. Save it as UTF-8.", file=file)
 
 
 def _text(data: bytes | None) -> str:

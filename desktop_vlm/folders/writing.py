@@ -13,9 +13,11 @@ from desktop_vlm.folders.captions import split_keywords
 from desktop_vlm.folders.changes import Change, FileWrite, FileWriter, WriteOptions, manually_edited, why_unwritable
 from desktop_vlm.folders.disk import FileFault
 from desktop_vlm.folders.edits import Edit, SidecarError
+from desktop_vlm.folders.existing import EMBEDDED
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.naming import SidecarNames, SidecarPath
 from desktop_vlm.folders.request import Question
+from desktop_vlm.folders.revisions import Revisions, changed_meanwhile, earlier_states
 from desktop_vlm.folders.tables.writing import TableWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.history.journal import DamagedEntry, rewind
@@ -65,7 +67,7 @@ class JobWriter:
 
     def preview_unanswered(self, rows: Sequence[Row]) -> Iterator[Change]:
         """What would become of these pictures' answers, found before the model is asked for them."""
-        rows = [row._replace(stamp=Stamp(), cells=tuple(cell or _ANY_ANSWER for cell in row.cells)) for row in rows]
+        rows = [row._replace(stamp=Stamp(), cells=tuple(map(_answer_to_come, row.cells))) for row in rows]
         dry_run = JobWriter(self._job, self._options, self._cancel, is_preview=True, is_unattended=self._is_unattended)
         dry_run._names = self._names
         yield from dry_run.sidecars(rows)
@@ -90,38 +92,49 @@ class JobWriter:
 
     def _plan_sidecars(self, row: Row) -> Iterator[tuple[Change, FileWrite | None]]:
         self._cancel.check()
-        formats = [format for format in self._options.formats if format != "jsonl" and row.cells[0]]
+        revisions, request = Revisions(self._job, row), self._job.request
+        has_text = {"txt": row.cells[0], "jsonl": None}  # XMP takes an edit of its keywords without a caption too
+        formats = [each for each in self._options.formats if has_text.get(each, row.cells[0] or revisions.cells)]
         if formats and (refusal := why_unwritable(self._job, row)):
             yield refusal, None
             return
-        existing, trigger = self._options.existing, self._job.request.trigger
-        first = self._job.request.questions[0]
+        existing, first = self._options.existing, request.questions[0]
         for format in formats:
             if format == "txt":
-                edit = partial(txt.edit, caption=row.caption, existing=existing, tags=first.is_tags, trigger=trigger)
-                edit = partial(edit, has_lines=first.style == "text")
-                yield self._plan(row, self._names.txt(row.path), edit, txt.read)
+                edit = partial(txt.edit, caption=row.caption, existing=existing, trigger=request.trigger)
+                edit = partial(edit, tags=first.is_tags, has_lines=first.style == "text")
+                place = self._names.txt(row.path, request.extension)
+                yield self._plan(
+                    row, place, partial(revisions.of_text, usual=edit) if revisions.cells else edit, txt.read
+                )
             else:
-                yield from self._plan_xmp(row, is_embedded=format == "embedded")
+                yield from self._plan_xmp(row, revisions, is_embedded=format == "embedded")
 
-    def _plan_xmp(self, row: Row, is_embedded: bool) -> Iterator[tuple[Change, FileWrite | None]]:
+    def _plan_xmp(self, row: Row, revisions: Revisions, is_embedded: bool) -> Iterator[tuple[Change, FileWrite | None]]:
         from desktop_vlm.folders import embedded, xmp  # slow to import, as lxml is
 
         existing, trigger = self._options.existing, self._job.request.trigger
-        new = xmp.Fields(*_xmp_fields(self._job.request.questions, row.cells))
+
+        def fields_of(cells: Sequence[Cell | None]) -> xmp.Fields:
+            return xmp.Fields(*_xmp_fields(self._job.request.questions, cells))
+
+        def revised(said: xmp.Fields, edit: Callable[[xmp.Fields], Edit]) -> Edit:
+            if (new := revisions.of_xmp(said, is_embedded, fields_of)) is None:
+                return Edit(None, changed_meanwhile, str(said), str(said))
+            return Edit(None, None, str(said), str(said)) if new == xmp.Fields() else edit(new)
 
         def edit_sidecar(old: bytes | None) -> Edit:
-            if not xmp.could_hide(old, new):
-                return xmp.edit(old, new, existing, None, trigger)
-            entries = self._journal.entries(row.path)  # the picture counts as it was before this job wrote into it
-            try:
+            new, inside = fields_of(row.cells), None
+            is_from_picture = any(cell.existing and cell.existing.file == EMBEDDED for cell in revisions.cells)
+            if is_from_picture or xmp.could_hide(old, new):
+                entries = self._journal.entries(row.path)  # the picture counts as it was before this job wrote into it
                 inside = embedded.read(row.path, rewind(disk.read(row.path), entries).data if entries else None)
-            except SidecarError as error:
-                return Edit.fault(error.reason)
-            return xmp.edit(old, new, existing, inside, trigger)
+            edit = partial(xmp.edit, old, existing=existing, inside=inside, trigger=trigger)
+            return revised(xmp.over(xmp.read(old), xmp.read(inside)), edit) if revisions.cells else edit(new)
 
         def edit_picture(old: bytes | None) -> Edit:
-            return embedded.edit(old or b"", new, existing, trigger)
+            edit = partial(embedded.edit, old or b"", existing=existing, trigger=trigger)
+            return revised(embedded.fields(old or b""), edit) if revisions.cells else edit(fields_of(row.cells))
 
         if not is_embedded:
             yield self._plan(row, self._names.xmp(row.path), edit_sidecar, lambda data: str(xmp.read(data)))
@@ -140,10 +153,12 @@ class JobWriter:
             if self._is_unattended and entries and base is now and not entries[-1].began_with(now):
                 why = tr("{path} has been edited since it was written, and was kept.", path=path)
                 return Change.of(row, path, "kept", why), None
-            edited = edit(base.data)
+            for base in earlier_states(now, entries):
+                if (edited := edit(base.data)).reason is not changed_meanwhile:
+                    break
             if self._files.would_lose_manual_edit(row, edited):
                 edited = Edit(None, manually_edited, edited.before, edited.before)
-            new = edited.data or base.data or b""
+            new = (base.data or b"") if edited.data is None else edited.data
             if edited.is_fault or new == (now.data or b""):
                 return Change.of_unwritten(row, path, edited), None
             disk.require_writable(path)
@@ -151,9 +166,15 @@ class JobWriter:
             old, splices = (base, edited.splices) if path == row.path else (now, None)
             put = FileWrite(path, now, new, old, splices)
             return Change.of_written(row, path, before, edited.after), None if self._files.is_preview else put
+        except SidecarError as error:
+            return Change.of_unwritten(row, path, Edit.fault(error.reason)), None
         except (FileFault, DamagedEntry) as fault:
             self._files.has_failures = True
             return Change.of(row, path, "failed", str(fault)), None
+
+
+def _answer_to_come(cell: Cell | None) -> Cell:
+    return cell if cell and not cell.is_pending else _ANY_ANSWER
 
 
 def _xmp_fields(

@@ -1,6 +1,6 @@
 """Reading and changing the properties of a parsed XMP packet, in whichever of RDF's forms they are written."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -60,6 +60,19 @@ def set_text(rdf: Element, prop: Property, text: str) -> None:
 
 def add_item(rdf: Element, prop: Property, text: str) -> None:
     _add(_arrays(rdf, prop)[-1], _ITEM).text = text
+
+
+def arrange(rdf: Element, prop: Property, place_of: Callable[[str], int | None]) -> None:
+    """Sort a list's items, each with its qualifiers, by their values' places. Those that have none are removed."""
+    for array in _arrays(rdf, prop) if values(rdf, prop) else ():
+        items = [(place_of(plain(_value(item))), item) for item in array.iterchildren(_ITEM)]
+        for item in (item for place, item in items if place is None):
+            detach(item)
+        kept = [(place, item) for place, item in items if place is not None]
+        tails = [item.tail for _, item in kept]
+        for (_, item), tail in zip(sorted(kept, key=lambda each: each[0]), tails, strict=True):
+            array.append(item)
+            item.tail = tail
 
 
 def put(rdf: Element, prop: Property, texts: list[str]) -> None:

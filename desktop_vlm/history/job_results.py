@@ -19,7 +19,8 @@ from desktop_vlm.language import Notice, for_later, notice_from_json, notice_to_
 from desktop_vlm.types import Stop
 from desktop_vlm.wording import whole_characters
 
-Only = Literal["all", "waiting", "done", "failed", "skipped", "doubtful", "edited", "missing"]  # the last: its caption
+# "missing" is of its caption.
+Only = Literal["all", "waiting", "done", "failed", "skipped", "excluded", "doubtful", "edited", "missing"]
 
 # The index knows words by the spaces between them, which Thai, Lao, Burmese, Khmer, Japanese and Chinese lack.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -75,13 +76,24 @@ def _order(view: View) -> str:
     return "".join(f"(SELECT {key} {own}) COLLATE NOCASE {direction} NULLS LAST, " for key in keys) + "place"
 
 
-State = Literal["waiting", "done", "failed", "skipped"]  # skipped: its files had text already, so it was not asked
+# skipped: its files had text already, so it was not asked. excluded: a person has left it out.
+State = Literal["waiting", "done", "failed", "skipped", "excluded"]
 
 _PAGE = 500
 _SOUND_PICTURE, _SOUND_ANSWER = is_sound("pictures"), is_sound("answers")
 _SENTENCES = ("notices", "doubts")  # among an answer's details
 _AMONG = "IN (SELECT value FROM json_each(?))"
+IS_PENDING = "iif(json_valid(details), json_extract(details, '$.is_pending') IS NOT NULL, 0)"
+_UNLESS_EXCLUDED = "state = iif(state = 'excluded', state, ?)"
 _DAMAGED = for_later("An answer was damaged in the history. Run the job again to have it answered anew.")
+
+
+class ExistingText(NamedTuple):
+    """What a file said about a picture, when it was read."""
+
+    text: str
+    file: str  # a sidecar's extension, or "embedded"
+    field: str = ""  # in XMP: "description", "alt" or "keywords"
 
 
 class Cell(NamedTuple):  # as are Stamp and Row, since a frozen dataclass takes three times as long to make
@@ -91,6 +103,31 @@ class Cell(NamedTuple):  # as are Stamp and Row, since a frozen dataclass takes 
     stop: Stop = "end"
     is_edited: bool = False
     details: Mapping[str, Any] = MappingProxyType({})  # the rest of the answer's fields
+
+    @classmethod
+    def from_file(cls, existing: ExistingText, is_pending: bool = False) -> "Cell":
+        return cls(existing.text, details={"existing": existing} | ({"is_pending": True} if is_pending else {}))
+
+    @property
+    def existing(self) -> ExistingText | None:
+        """The file's text that this one is, or was made from."""
+        return ExistingText(*self.details["existing"]) if "existing" in self.details else None
+
+    @property
+    def is_from_file(self) -> bool:
+        """With nothing in it of the model's or a person's."""
+        return not self.is_edited and "existing" in self.details and "model" not in self.details
+
+    @property
+    def is_pending(self) -> bool:
+        """It stands only until the model has answered."""
+        return "is_pending" in self.details
+
+    @property
+    def columns(self) -> tuple[str, float, bool, str, bool, str]:
+        """As they are stored."""
+        text, details = untranslated(self.text), _stored_details(self)
+        return text, self.confidence, self.is_doubtful, self.stop, self.is_edited, details
 
     @property
     def is_prose(self) -> bool:
@@ -129,13 +166,9 @@ class Row(NamedTuple):
     def caption(self) -> str:
         return self.cells[0].text if self.cells[0] else ""
 
-
-@dataclass(frozen=True)
-class Replacement:
-    picture: int
-    question: int
-    old: Cell
-    new: str
+    @property
+    def unanswered(self) -> list[int]:
+        return [index for index, cell in enumerate(self.cells) if not cell or cell.is_pending]
 
 
 @dataclass(frozen=True)
@@ -199,6 +232,7 @@ class JobResults:
             return {id: Path(os.fsdecode(path)) for id, path in sql.execute(query, (self.job,))}
 
     def counts(self) -> dict[State, int]:
+        """With "excluded" only if any are."""
         with self.database.reading() as sql:
             found = sql.execute("SELECT state, count(*) FROM pictures WHERE job = ? GROUP BY state", (self.job,))
             return {"waiting": 0, "done": 0, "failed": 0, "skipped": 0, **dict(found)}
@@ -214,16 +248,16 @@ class JobResults:
 
     def record(self, picture: int, question: int, cell: Cell, stamp: Stamp | None = None) -> None:
         """Keep the model's answer, unless there is one already: a person may have typed it meanwhile."""
-        values = (*_values(cell), _stored_details(cell))
         with self.database.writing() as sql:
+            sql.execute(f"DELETE FROM answers WHERE (picture, question) = (?, ?) AND {IS_PENDING}", (picture, question))
             sql.execute(
                 "INSERT OR IGNORE INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (picture, question, *values),
+                (picture, question, *cell.columns),
             )
             sql.execute(
-                "UPDATE pictures SET stamp = ?3, pixels = ?4, pages = ?5, error = '', state = "
-                "iif((SELECT count(*) FROM answers WHERE picture = ?1) = ?2, 'done', 'waiting') WHERE id = ?1",
+                "UPDATE pictures SET stamp = ?3, pixels = ?4, pages = ?5, error = '', state = iif(state = 'excluded', "
+                f"state, iif((SELECT count(*) {_OWN} AND NOT {IS_PENDING}) = ?2, 'done', 'waiting')) WHERE id = ?1",
                 (picture, self.width, *(stamp or Stamp())),
             )
 
@@ -242,7 +276,7 @@ class JobResults:
     def mark(self, ids: Sequence[int], state: State, error: str = "") -> None:
         error = whole_characters(error)
         stored = json.dumps(notice_to_json(error)) if isinstance(error, Notice) else error
-        self._update(ids, "state = ?, error = ?", state, stored)
+        self._update(ids, f"{_UNLESS_EXCLUDED}, error = ?", state, stored)
 
     def remove(self, picture: int) -> None:
         with self.database.writing() as sql:
@@ -252,62 +286,20 @@ class JobResults:
         """Drop the model's answers about these pictures. A person's stay."""
         with self.database.writing() as sql:
             sql.execute(f"DELETE FROM answers WHERE picture {_AMONG} AND NOT edited", (json.dumps(list(ids)),))
-            self._update(ids, "state = 'waiting', error = '', stamp = '', pixels = '', pages = 1")
+            self._update(ids, f"{_UNLESS_EXCLUDED}, error = '', stamp = '', pixels = '', pages = 1", "waiting")
 
     def edit(self, picture: int, question: int, text: str) -> None:
-        """A person's own words, which no answer will replace."""
+        """A person's own words, which no answer will replace unless they ask for one."""
+        self.edit_many(question, {picture: text})
+
+    def edit_many(self, question: int, texts: Mapping[int, str]) -> None:
         with self.database.writing() as sql:
-            sql.execute(
+            sql.executemany(
                 "INSERT INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
                 "SELECT id, ?, ?, 1, 0, 'end', 1, '{}' FROM pictures WHERE id = ? ON CONFLICT (picture, question) "
                 "DO UPDATE SET text = excluded.text, confidence = 1, doubtful = 0, stop = 'end', edited = 1, "
-                f"details = iif({_SOUND_ANSWER}, details, '{{}}')",
-                (question, _typed(text), picture),
-            )
-
-    def replacements(
-        self,
-        old: str,
-        new: str,
-        *,
-        ids: Sequence[int] | None = None,
-        question: int | None = None,
-        match_case: bool = False,
-        whole_words: bool = False,
-    ) -> list[Replacement]:
-        """What find and replace would do; `replace` does it. Both strings are plain text."""
-        if not old:
-            return []
-        literal = rf"(?<!\w){re.escape(old)}(?!\w)" if whole_words else re.escape(old)
-        pattern = re.compile(literal, re.NOFLAG if match_case else re.IGNORECASE)
-        return [
-            Replacement(row.id, index, cell, text.strip())
-            for row in self.each(ids)
-            for index, cell in enumerate(row.cells)
-            if cell and question in (None, index) and (text := pattern.sub(lambda _: new, cell.text)) != cell.text
-        ]
-
-    def replace(self, replacements: Iterable[Replacement]) -> int:
-        """Gives how many were made: an answer that has been changed since it was found is left."""
-        made = 0
-        with self.database.writing() as sql:
-            for each in replacements:
-                where = (each.picture, each.question, each.old.text)
-                if sql.execute("SELECT 1 FROM answers WHERE (picture, question, text) = (?, ?, ?)", where).fetchone():
-                    self.edit(each.picture, each.question, each.new)
-                    made += 1
-        return made
-
-    def take_back(self, replacements: Iterable[Replacement]) -> int:
-        """Each answer is again what it was, with its doubt and its author, unless it has been changed since."""
-        with self.database.writing() as sql:
-            return sum(
-                sql.execute(
-                    "UPDATE answers SET (text, confidence, doubtful, stop, edited) = (?, ?, ?, ?, ?) "
-                    "WHERE (picture, question, text) = (?, ?, ?) AND edited",
-                    (*_values(each.old), each.picture, each.question, _typed(each.new)),
-                ).rowcount
-                for each in replacements
+                f"details = iif({_SOUND_ANSWER}, json_remove(details, '$.is_pending'), '{{}}')",
+                ((question, typed(text), picture) for picture, text in texts.items()),
             )
 
     def _update(self, ids: Sequence[int], assignments: str, *values: object) -> None:
@@ -325,10 +317,6 @@ def damaged_job(id: int) -> StorageError:
     return StorageError(
         tr("Job {id} is damaged in the history. Drop it with `desktop-vlm jobs --forget {id}`, and run it anew.", id=id)
     )
-
-
-def _values(cell: Cell) -> tuple[str, float, bool, str, bool]:
-    return untranslated(cell.text), cell.confidence, cell.is_doubtful, cell.stop, cell.is_edited
 
 
 def _stored_details(cell: Cell) -> str:
@@ -370,5 +358,5 @@ def _read_notice(stored: object) -> str:
     return untranslated(notice_from_json(stored))
 
 
-def _typed(text: str) -> str:
+def typed(text: str) -> str:
     return whole_characters(text).replace("\r\n", "\n").strip()

@@ -117,7 +117,8 @@ _INTEGRITY = (
 # A conversation's record may hold documents, doubts and evidence, which a reader of format 3 would drop in silence.
 _DOCUMENTS: tuple[str, ...] = ()
 
-# A job's request may hold a list of keywords, or be for stars, on which a reader of format 4 would fail.
+# A job's request may hold a list of keywords, or be for stars, on which a reader of format 4 would fail. It would
+# also take a file's own text for the model's answer, and write the pictures that a person has left out.
 _KEYWORDS: tuple[str, ...] = ()
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (_JOBS, _CONVERSATIONS, _INTEGRITY, _DOCUMENTS, _KEYWORDS)

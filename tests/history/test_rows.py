@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desktop_vlm.folders.request import Question
+from desktop_vlm.folders.rewording import replacing
 from desktop_vlm.history.database import Database
+from desktop_vlm.history.job_edits import JobEdits
 from desktop_vlm.history.job_results import Cell, View
 from tests.support.folder_jobs import fill, job_of
 
@@ -80,25 +82,24 @@ def test_an_edit_is_searched_and_outlasts_the_model(results):
 
 
 def test_find_and_replace_takes_both_texts_literally(results):
-    assert [each.new for each in results.replacements("cat", r"\1 dog", whole_words=True)] == [r"a \1 dog on a red mat"]
-    assert (
-        not results.replacements("cat", "dog", match_case=True)
-        + results.replacements("r.d", "")
-        + results.replacements("", "x")
-    )
-    found = results.replacements("red", "blue")
-    results.edit(found[0].picture, 0, "Typed since, in red.")
-    assert (len(found), results.replace(found), shown(results, View("blue"))) == (2, 1, "b")
+    def changed(*how, **options):
+        return JobEdits(results).rewrite(0, results.ids(), replacing(*how, **options)).count
+
+    assert [changed("cat", "dog", match_case=True), changed("r.d", ""), changed("", "x")] == [0, 0, 0]
+    assert changed("cat", r"\1 dog", whole_words=True) == changed(" on a ", " by the ", whole_words=True) == 1
+    assert r"a \1 dog by the red mat" in [row.caption for row in results.each()]
+    assert (changed("red", "blue"), shown(results, View("blue"))) == (2, "ab")
 
 
 def test_taking_back_a_replacement_restores_each_answer_with_its_doubt_and_its_author(results):
-    own, typed_since = (each.picture for each in results.replacements("red", "blue"))
+    edits, own = JobEdits(results), results.ids()[0]
     results.edit(own, 0, "My own, in red.")
     before = {row.id: row.cells for row in results.each()}
-    made = results.replacements("e", "é\r\n", question=0)
-    assert results.replace(made) > 2
-    results.edit(typed_since, 0, "Typed since.")
-    assert results.take_back(made) == len(made) - 1
+    former = edits.rewrite(0, results.ids(), replacing("e", "é\r\n"))
+    changed = {row.id: row.cells for row in results.each()}
+    assert former.count > 2 and changed != before
+    later = edits.restore(former)
     after = {row.id: row.cells for row in results.each()}
-    assert after.pop(typed_since)[0].text == "Typed since." and before.pop(typed_since)
-    assert after == before and sorted(results.ids(View(only="edited"))) == sorted([own, typed_since])
+    assert after == before and results.ids(View(only="edited")) == [own]
+    edits.restore(later)
+    assert {row.id: row.cells for row in results.each()} == changed

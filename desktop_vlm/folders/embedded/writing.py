@@ -57,7 +57,8 @@ def _edit(data: bytes, new: xmp.Fields, existing: Existing, trigger: str) -> Edi
     except SidecarError:
         raise refusal(_damaged_xmp) from None
     edited = xmp.edit(packet, new, existing, inside, trigger)
-    if edited.data and own.keywords and merge_keywords(own.keywords, new.keywords) != own.keywords:
+    is_added = "keywords" not in new.revised and merge_keywords(own.keywords, new.keywords) != own.keywords
+    if edited.data and own.keywords and is_added:
         # Once XMP is the newer, programs copy its keywords over IPTC's. So it takes those that only IPTC has.
         others = merge_keywords(own.keywords, before.keywords)[len(own.keywords) :]
         edited = xmp.edit(packet, replace(new, keywords=(*others, *new.keywords)), existing, inside, trigger)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Final, cast
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
 from desktop_vlm.folders.request import YES_NO
 from desktop_vlm.history.job_results import View
@@ -52,6 +52,8 @@ class FilterBar(QFrame):
         self.more_orders: list[Order] = []
         self.search = field(tr("Search"))
         self.search.setClearButtonEnabled(True)
+        for clear in self.search.findChildren(QToolButton):
+            clear.setAccessibleName(tr("Clear the search"))
         self.column = ComboBox(tr("Caption or question to show"), characters=8)
         self.only = ComboBox(tr("Show"), characters=12)
         self.order = ComboBox(tr("Order"), characters=13)

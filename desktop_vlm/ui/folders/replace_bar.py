@@ -3,8 +3,8 @@
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
-from desktop_vlm.errors import Error
-from desktop_vlm.history.job_results import JobResults, Replacement
+from desktop_vlm.folders.rewording import Rewording, replacing
+from desktop_vlm.history.job_edits import JobEdits
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.results_model import ResultsModel
@@ -18,16 +18,18 @@ _TYPING_MS = 250
 class ReplaceBar(QFrame):
     failed = Signal(object)  # Error
     closed = Signal()
+    requested = Signal(object, int, object, object, object)  # as `Editing.reword` takes them
+    applied = Signal(int)  # to so many captions
+    undo_requested = Signal()
 
     def __init__(self, results_model: ResultsModel) -> None:
         super().__init__()
         self._results_model, self._task_queue = results_model, TaskQueue(self)
         self._column = self._query = 0
-        self._made: tuple[JobResults, list[Replacement]] | None = None
         self.old, self.new = field(tr("Find"), tr("Find")), field(tr("Replace with"), tr("Replace with"))
         self.match_case, self.whole_words = CheckBox(tr("Match case")), CheckBox(tr("Whole words"), True)
         self.apply_button = button(tr("Replace all"), self._apply)
-        self.undo_button = button(tr("Take back"), self._undo)
+        self.undo_button = button(tr("Undo"), self._undo)
         self.close_button = button(tr("Done"), self.closed.emit, "quiet")
         self.outcome = line("quiet")
         self.setLayout(column(row(*self.controls(), spacing=10), self.outcome, spacing=6))
@@ -42,7 +44,6 @@ class ReplaceBar(QFrame):
         self.reset()
 
     def reset(self) -> None:
-        self._made = None
         self.undo_button.setEnabled(False)
         self.hide()
 
@@ -70,64 +71,52 @@ class ReplaceBar(QFrame):
             self.apply_button.setEnabled(False)
             self._typing.start()
 
-    def _count(self, then_apply: bool = False) -> None:
+    def _undo(self) -> None:
+        self.new.setFocus()
+        self.undo_requested.emit()
+        self.apply_button.setEnabled(True)
+        self._show_message(tr("The replacing is undone."))
+
+    def _rewording(self) -> Rewording:
+        return replacing(self.old.text(), self.new.text(), self.match_case.isChecked(), self.whole_words.isChecked())
+
+    def _count(self) -> None:
         if not (job := self._results_model.job):
             return
         self._query += 1
-        query, old, new = self._query, self.old.text(), self.new.text()
+        query, old, change = self._query, self.old.text(), self._rewording()
         ids, column = self._results_model.pictures, self._column
-        match_case, whole_words = self.match_case.isChecked(), self.whole_words.isChecked()
         title = self._results_model.titles[column]
 
-        def work() -> list[Replacement]:
-            if query != self._query and not then_apply:
-                return []
-            return job.results.replacements(
-                old, new, ids=ids, question=column, match_case=match_case, whole_words=whole_words
-            )
+        def work() -> int:
+            return JobEdits(job.results).count_changes(column, ids, change) if old and query == self._query else 0
 
-        def done(found: list[Replacement]) -> None:
-            if then_apply and found:
-                self._make(job.results, found, is_undo=False)
-            elif query == self._query:
-                self._show_message(_preview_text(len(found) if old else None, title, len(ids)))
+        def done(found: int) -> None:
+            if query == self._query:
+                self._show_message(_preview_text(found if old else None, title, len(ids)))
                 self.apply_button.setEnabled(bool(found))
 
         self._task_queue.run(work, done, self.failed.emit)
 
     def _apply(self) -> None:
+        def done(count: int) -> None:
+            said = trn(
+                "Changed {count:,} caption. Undo takes it back.",
+                "Changed {count:,} captions. Undo takes it back.",
+                count,
+            )
+            self._show_message(said if count else _preview_text(0, self._results_model.titles[column], len(ids)))
+            self.applied.emit(count)
+
+        if not self.old.text():
+            return
         self._typing.stop()
+        self._query += 1
         self.new.setFocus()
         self.apply_button.setEnabled(False)
-        self._count(then_apply=True)
-
-    def _undo(self) -> None:
-        if made := self._made:
-            self._make(*made, is_undo=True)
-
-    def _make(self, results: JobResults, replacements: list[Replacement], is_undo: bool) -> None:
-        def done(count: int) -> None:
-            self._made = None if is_undo else (results, replacements)
-            self.undo_button.setEnabled(not is_undo)
-            self.apply_button.setEnabled(is_undo)
-            if is_undo:
-                self._show_message(
-                    trn(
-                        "Took back the change to {count:,} caption.",
-                        "Took back the change to {count:,} captions.",
-                        count,
-                    )
-                )
-            else:
-                self._show_message(trn("Changed {count:,} caption.", "Changed {count:,} captions.", count))
-            self._results_model.reread()
-
-        def failed(error: Error) -> None:
-            self.outcome.setText(tr("Nothing was changed."))
-            self.failed.emit(error)
-
         self.outcome.setText(tr("Replacing…"))
-        self._task_queue.run(lambda: (results.take_back if is_undo else results.replace)(replacements), done, failed)
+        ids, column = self._results_model.pictures, self._column
+        self.requested.emit(tr("Replace “{text}”", text=self.old.text()), column, ids, self._rewording(), done)
 
     def _show_message(self, message: str) -> None:
         self.outcome.setText(message)
