@@ -21,6 +21,7 @@ def things(question):
         *("What is the {} doing?", "What colour is the {}?", "where's the {}", "Is the {} wet?", "Describe the {}."),
         *("What does the {} look like?", "What is on top of this {}?", "Can you tell me how big the {} is?"),
         *("What's the {}'s colour?", "What kind of {} is that?", "Why is the small white {} upside down?"),
+        *("Explain what the {} is doing.", "I'd like to know where the {} is", "Give me the colour of the {}."),
     ],
 )
 def test_each_of_the_detectors_things_is_found_in_any_wording(wording):
@@ -54,6 +55,18 @@ def test_each_of_the_detectors_things_is_found_in_any_wording(wording):
 )
 def test_only_a_visible_thing_is_taken_for_granted(question, taken):
     assert things(question) == taken
+
+
+@pytest.mark.parametrize(
+    ("question", "may_be_denied"),
+    [
+        ("Look at the cat. What is it doing?", True),
+        ("What is the cat doing? Is it day?", False),
+        ("Describe the scene. Say what the cat is doing.", False),
+    ],
+)
+def test_a_denial_leaves_no_other_request_unanswered(question, may_be_denied):
+    assert [each.may_be_denied for each in premises_of(question, is_known)] == [may_be_denied]
 
 
 @pytest.mark.parametrize(

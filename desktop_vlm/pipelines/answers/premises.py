@@ -34,7 +34,11 @@ _AFTER_A_THING = re.compile(
 _BEFORE_ANOTHER_THING = re.compile(r"\b(?:for|to|like|than|as|including|is (?:this|that|it))$")
 _IS_SHOWN = re.compile(r"(?:is|are|was|were|has|in|on|do you see|can you see)\b(?!.* (?:from|for|of) \?$)|\W*$")
 _OPENINGS = AUXILIARIES | word_set("what which who whose where when why how")
-_POINTING = re.compile(r"(?:please )?(?:describe|tell me|look at|find|locate|show me|point|identify|name|count)\b")
+_POINTING = re.compile(
+    r"(?:please )?(?:describe|tell me|look at|find|locate|show me|point|identify|name|count|give (?:me )?the"
+    r"|(?:(?:i|let me)\b[^,]{0,24} )?(?:say|explain|state|guess|check|know|wonder(?:ing)?|curious)"
+    r"(?: to me)? (?:wh(?:at|ich|o|ere|y|ether)|how))\b"
+)
 _SENTENCE = re.compile(r"[^.?!\n]+[.?!]?")
 _SUPPOSED = re.compile(
     r"\b(?:if|imagine|suppose|pretend|should|would(?! you)|could(?! you)|story|poem|missing|without|in the world"
@@ -58,11 +62,16 @@ def premises_of(question: str, is_known: IsKnown) -> list[Premise]:
     if len(question) > _LONGEST_QUESTION or _SUPPOSED.search(question.lower()):
         return []
     sentences = _SENTENCE.findall(_QUOTED.sub("”", question))
-    is_single = sum("?" in each for each in sentences) < 2  # a denial would leave the others unanswered
+    is_single = sum(map(_wants_answer, sentences)) < 2  # a denial would leave the others unanswered
     found: dict[str, Premise] = {}
     for premise in (premise for sentence in sentences for premise in _premises_in(sentence, is_known)):
         found.setdefault(premise.thing, replace(premise, may_be_denied=is_single))
     return list(found.values())[:_MOST]
+
+
+def _wants_answer(sentence: str) -> bool:
+    request = _POINTING.match(sentence.strip().lower())
+    return "?" in sentence or bool(request and not request[0].endswith("look at"))
 
 
 def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
@@ -71,7 +80,7 @@ def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
     words = [word.lower() for word in typed]
     phrases = list(_phrases(words, is_known))
     if not (words and ("?" in words or words[0] in _OPENINGS)):
-        phrases = phrases[:1] if _POINTING.match(" ".join(words)) else []
+        phrases = _first_with_owner(phrases, words) if _POINTING.match(" ".join(words)) else []
     has_names, is_main, is_first = not (sentence.isupper() or sentence.istitle()), True, True
     for start, end in phrases:
         if has_names and any(word.istitle() and not is_known(word.lower()) for word in typed[start:end]):
@@ -82,6 +91,12 @@ def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
         if premise := _premise(noun, _is_treated_as_thing(words, start, end), is_known):
             is_main, is_first = is_first or (is_main and words[start - 1] == "'s"), False
             yield Premise(*premise, is_main)
+
+
+def _first_with_owner(phrases: list[tuple[int, int]], words: Sequence[str]) -> list[tuple[int, int]]:
+    """Both of "the colour of the car"."""
+    has_owner = len(phrases) > 1 and words[phrases[0][1] : phrases[1][0] - 1] == ["of"]
+    return phrases[: 1 + has_owner]
 
 
 def _may_be_elsewhere(words: Sequence[str], start: int, end: int) -> bool:
