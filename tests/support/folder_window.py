@@ -12,7 +12,7 @@ from tests.support.window import PATIENCE, drop
 def set_up(qtbot, window, folder, count):
     setup = window.folders.setup
     drop(window, folder)
-    qtbot.waitUntil(lambda: setup.isVisible() and setup.count.text() == count)
+    qtbot.waitUntil(lambda: setup.isVisible() and setup.folder.count.text() == count)
     return setup
 
 

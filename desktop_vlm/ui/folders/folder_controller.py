@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
-from desktop_vlm.folders import jobs
+from desktop_vlm.folders import existing, jobs
 from desktop_vlm.folders.jobs import Job, JobBusy, Summary
 from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.folders.running import Begun, Step
@@ -24,14 +24,16 @@ from desktop_vlm.ui.folders.photos.library import PhotoLibrary
 from desktop_vlm.ui.folders.results_model import title_of_paths
 from desktop_vlm.ui.folders.review_keys import bind_keys
 from desktop_vlm.ui.folders.review_page import ReviewPage
+from desktop_vlm.ui.folders.setup.needs import is_scan, purpose_of
 from desktop_vlm.ui.folders.setup_page import SetupPage
+from desktop_vlm.ui.folders.workbench.controller import Workbench
+from desktop_vlm.ui.models.first_run import FirstRun
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import name_of
+from desktop_vlm.ui.models.purposes import PURPOSES
 from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
-
-_NO_MODEL = tr("There is no model to ask yet. Get one in File ▸ Models.")
 
 
 class FolderController(QStackedWidget):
@@ -42,27 +44,32 @@ class FolderController(QStackedWidget):
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
-    def __init__(self, model_controller: ModelController, offers: SpecialistOffers) -> None:
+    def __init__(
+        self, model_controller: ModelController, offers: SpecialistOffers, first_run: FirstRun | None = None
+    ) -> None:
         super().__init__()
+        self._first_run = first_run or FirstRun(offers.parent(), model_controller, self)
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
         self.database = Database(warn=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner = JobRunner(model_controller, self)
-        self.setup, self.review = SetupPage(self.database, self._task_queue), ReviewPage()
+        self.setup, self.review = SetupPage(self.database, self._task_queue, offers), ReviewPage()
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
         bind_keys(self.review)
+        self.workbench = Workbench(self.review, self.runner, self.resume)
         self.photos = PhotoLibrary(self.review, self.runner, model_controller.preferences, offers)
         self._summaries = 0
         self._shows_battery_notice = False
         self.addWidget(self.setup)
         self.addWidget(self.review)
         self.setup.back_requested.connect(self.left)
-        self.setup.start_requested.connect(lambda: self._start())
+        self.setup.start_requested.connect(self._start)
+        self.setup.open_requested.connect(self._open)
         self.setup.recent.requested.connect(self._act_on)
         self.review.requested.connect(self._act)
         self.review.job_changed.connect(self._summarise)
         self.review.message_posted.connect(self.message_posted)
         for part in (
-            self.setup.styles,
+            self.setup.form.styles,
             self.review,
             self.review.results_model,
             self.review.replace_bar,
@@ -91,10 +98,13 @@ class FolderController(QStackedWidget):
 
         self._task_queue.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
 
-    def show_setup(self, paths: Sequence[Path] | None = None) -> None:
+    def show_setup(self, paths: Sequence[Path] | None = None, job: str | None = None) -> None:
+        """`job` is a key of JOB_KINDS."""
         self.review.end_edit()
-        self.setup.show_paths(self.setup.paths if paths is None else tuple(paths))
-        self.setup.styles.reload()
+        if job:
+            self.setup.jobs.cards[job].setChecked(True)
+        self.setup.folder.show_paths(self.setup.folder.paths if paths is None else tuple(paths))
+        self.setup.form.styles.reload()
         self._list_jobs()
         self.setCurrentWidget(self.setup)
         self.take_focus()
@@ -131,24 +141,19 @@ class FolderController(QStackedWidget):
         self._prepare(work, self.show_job)
 
     def take_focus(self) -> None:
-        first = self.setup.styles.main if self.setup.paths else self.setup.choose_button
-        (self.review.results_view if self.currentWidget() is self.review else first).setFocus()
+        self.review.results_view.setFocus() if self.currentWidget() is self.review else self.setup.take_focus()
 
     def resume(self, job: Job, rescan: bool = True) -> None:
         """With `rescan`, pictures that have come since are taken in."""
+
+        def ensure(has_scans: bool) -> None:
+            self._ensure_models(job.request, has_scans, partial(self._run, job, rescan))
+
         self.show_job(job)
-        place = self._model_controller.place
-        text = tr(
-            "It was begun with {old}. The rest would be answered by {new}.", old=job.request.model, new=title_of(place)
-        )
-        if not job.request.may_need_model:
-            self.runner.start(job, rescan)
-        elif not self._model_controller.is_wanted:
-            self.failed.emit(Error(_NO_MODEL))
-        elif job.request.model in ("", name_of(place)) or dialogs.confirm(
-            self, tr("Use another model?"), text, tr("Resume")
-        ):
-            self.runner.start(job, rescan)
+        if any(question.is_of_print for question in job.request.questions):
+            self._task_queue.run(lambda: any(map(is_scan, job.results.paths().values())), ensure, self.failed.emit)
+        else:
+            ensure(has_scans=False)
 
     def escape(self) -> None:
         if self.currentWidget() is self.setup:
@@ -158,6 +163,7 @@ class FolderController(QStackedWidget):
 
     def may_close(self) -> bool:
         self.review.end_edit()
+        self.workbench.editing.finish()
         model = self.review.results_model
         return (
             model.flush() or job_actions.agrees_to_lose(self, list(model.unsaved.values()))
@@ -168,32 +174,54 @@ class FolderController(QStackedWidget):
         self._task_queue.close()
         self._job_actions.close()
         self.runner.close()
-        self.setup.shut_down()
+        self.setup.folder.shut_down()
         self.review.shut_down()
 
-    def _start(self, runs: bool = True) -> None:
+    def _request(self) -> JobRequest | None:
+        controller = self._model_controller
         try:
-            controller = self._model_controller
-            request = self.setup.request(name_of(controller.place), controller.preferences.current.script)
-            if runs and request.may_need_model and not controller.is_wanted:
-                raise Error(_NO_MODEL)
+            return self.setup.request(name_of(controller.place), controller.preferences.current.script)
         except Error as error:
             self.setup.show_message(error)
-            return
-        if runs:
-            self._prepare(
-                partial(jobs.create, self.database, request, self._closing), partial(self.resume, rescan=False)
-            )
-        else:
-            self.open_folder(request)
+            return None
+
+    def _open(self) -> None:
+        if request := self._request():
+            show = partial(self.open_folder, replace(request, model=""))
+            self._first_run.ensure(PURPOSES["photos"], show) if self.setup.jobs.key == "photos" else show()
+
+    def _start(self) -> None:
+        def create(request: JobRequest) -> Job:
+            job = jobs.create(self.database, request, self._closing)
+            list(existing.take_in(job, self._closing))  # so that no caption is made again
+            return job
+
+        def run(job: Job) -> None:
+            self.show_job(job)
+            self._run(job, rescan=False)
+
+        if request := self._request():
+            self._ensure_models(request, self.setup.has_scans, partial(self._prepare, partial(create, request), run))
+
+    def _ensure_models(self, request: JobRequest, has_scans: bool, then: Callable[[], None]) -> None:
+        self._first_run.ensure(purpose_of(request, self._model_controller.is_wanted, has_scans), then)
+
+    def _run(self, job: Job, rescan: bool) -> None:
+        place = self._model_controller.place
+        text = tr(
+            "It was begun with {old}. The rest would be answered by {new}.", old=job.request.model, new=title_of(place)
+        )
+        is_same = not job.request.may_need_model or job.request.model in ("", name_of(place))
+        if is_same or dialogs.confirm(self, tr("Use another model?"), text, tr("Resume")):
+            self.runner.start(job, rescan)
 
     def _prepare(self, work: Callable[[], Job], done: Callable[[Job], None]) -> None:
         def finish(outcome: Job | Error) -> None:
-            self.setup.start_button.setEnabled(True)
+            self.setup.set_busy(False)
             self.setup.show_message(outcome) if isinstance(outcome, Error) else done(outcome)
 
+        self.setup.set_busy(True)
         self.setup.show_message(tr("Listing the pictures…"))
-        self.setup.start_button.setEnabled(False)
         self._task_queue.run(work, finish, finish)
 
     def _act_on(self, action: str, job: Job) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QWidget
 from desktop_vlm.folders.jobs import Job, Summary
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths, title_of_question
-from desktop_vlm.ui.widgets.basic import button, column, label, row
+from desktop_vlm.ui.widgets.basic import MARGIN, button, column, label, row
 from desktop_vlm.ui.widgets.controls import frame
 
 _AT_ONCE = 20
@@ -54,9 +54,8 @@ class RecentJobs(QScrollArea):
         self.cards: list[JobCard] = []
         self._unshown: list[Summary] = []
         self._running: Job | None = None
-        self._none = label(tr("Jobs are kept here, to resume, review or undo, even after the window closes."), "quiet")
         self._more = button(tr("Show older jobs"), self._show_more, "quiet")
-        self._list = column(label(tr("Earlier jobs"), "name"), self._none, self._more, None, margin=20, spacing=10)
+        self._list = column(label(tr("Earlier jobs"), "section"), self._more, None, margin=MARGIN)
         self.setWidget(frame("listing", self._list))
         self._more.hide()
 
@@ -66,7 +65,6 @@ class RecentJobs(QScrollArea):
             card.deleteLater()
         self.cards, self._running = [], running
         self._unshown = sorted(summaries, key=lambda summary: not summary.counts["waiting"])  # the unfinished first
-        self._none.setVisible(not summaries)
         self._show_more()
 
     def controls(self) -> list[QWidget]:

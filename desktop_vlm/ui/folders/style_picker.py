@@ -1,6 +1,6 @@
 """Choosing caption styles, and keeping prompts of one's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QPlainTextEdit, QWidget
@@ -21,6 +21,13 @@ from desktop_vlm.wording import one_line
 
 _ACROSS = 4
 _LONGEST_NAME = 24  # characters of it that a tick box shows
+_ABOUT = {
+    "alt": tr("One plain sentence, for people who cannot see the picture."),
+    "short": tr("One sentence on what the picture shows."),
+    "detailed": tr("A paragraph on all that is in the picture. It takes several times as long."),
+    "tags": tr("Keywords, with commas between them."),
+    "text": tr("The print of every page, word for word."),
+}
 
 
 class StylePicker(QWidget):
@@ -32,7 +39,7 @@ class StylePicker(QWidget):
         self._database, self._task_queue = database, task_queue
         self._saved: dict[str, str] = {}
         self.main = ComboBox(tr("Caption style"), characters=18)
-        self.new_button = button(tr("New prompt…"), self._ask_for_prompt, "quiet")
+        self.new_button = button(tr("My own wording…"), self._ask_for_prompt, "quiet")
         self.delete_button = button(tr("Delete prompt…"), self._delete, "quiet")
         self.also: dict[str, QCheckBox] = {}
         self._prompt, self._ticks = label("", "quiet"), QGridLayout()
@@ -53,9 +60,11 @@ class StylePicker(QWidget):
         ticked = [name for name, box in self.also.items() if box.isChecked()]
         return [self._question(name) for name in dict.fromkeys([str(self.main.value), *ticked]) if name]
 
-    @property
-    def has_text(self) -> bool:
-        return any(question.style == "text" for question in self.questions())
+    def choose(self, names: Sequence[str]) -> None:
+        """The main caption first."""
+        self.main.choose(names[0] if names else "")
+        for name, box in self.also.items():
+            box.setChecked(name in names[1:])
 
     def controls(self) -> list[QWidget]:
         return [self.main, self.new_button, self.delete_button, *self.also.values()]
@@ -74,20 +83,14 @@ class StylePicker(QWidget):
         for box in self.also.values():
             box.setParent(self)
             box.toggled.connect(self.changed)
-        self.main.fill([*((title_of_style(name), name) for name in names), (tr("None: only ask questions"), "")])
+        self.main.fill([*((title_of_style(name), name) for name in names), (tr("No caption"), "")])
         self.main.choose(chosen if chosen in (*names, "") else DEFAULT_STYLE)
         self._show_choice()
 
     def _show_choice(self) -> None:
         chosen = str(self.main.value)
-        prompt = one_line(self._question(chosen).text) if chosen else ""
-        prompt = prompt[:300] + "…" * (len(prompt) > 300)
-        is_read = chosen == "text"
-        self._prompt.setText(
-            tr("The print of every page is read, word for word.")
-            if is_read
-            else tr("The model is asked: “{prompt}”", prompt=prompt)
-        )
+        own = one_line(self._saved.get(chosen, ""))
+        self._prompt.setText(_ABOUT.get(chosen) or own[:300] + "…" * (len(own) > 300))
         self._prompt.setVisible(bool(chosen))
         self.delete_button.setVisible(chosen in self._saved)
         for box in self.also.values():
