@@ -1,1 +1,1 @@
-"""A job's answers as a table, a row for each picture: CSV for spreadsheets, or JSON Lines."""
+"""A job's answers as a table, a row for each picture: CSV, an Excel workbook, or JSON Lines."""

@@ -12,11 +12,9 @@ from decimal import Decimal
 from itertools import islice
 
 from desktop_vlm.folders.edits import SidecarError
-from desktop_vlm.folders.tables.table import IMAGE, Value, is_sorted, spelled_out
+from desktop_vlm.folders.tables.table import IMAGE, MAX_CELL, Value, is_sorted, printable, within_cell
 from desktop_vlm.folders.text_files import LINE_END, PADDING, TextFile, is_unicode, not_text
 from desktop_vlm.language import tr
-
-MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; it spills the rest of a cell into new rows
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 100
@@ -160,14 +158,12 @@ def inert(text: str) -> str:
     """Text that no spreadsheet runs as a formula, and that fits a cell."""
     if len(text) < MAX_CELL // 2 and _HARMLESS.fullmatch(text):  # as nearly all is
         return text
-    text = re.sub("[\0-\x08\x0b-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", spelled_out(text))
+    text = printable(text)
     if unicodedata.normalize("NFKC", text.lstrip()[:1]).startswith(("=", "+", "-", "@")):
         text = f"'{text}"
     # Where lists are written with semicolons, Excel starts a cell at each one and at each line, quoted or not.
     text = re.sub(r'([;\t\n][ "]*)(?=[=+\-@＝＋－＠])', r"\1'", text)  # noqa: RUF001
-    if len(units := text.encode("utf-16-le")) > 2 * MAX_CELL:
-        text = units[: 2 * (MAX_CELL - 1)].decode("utf-16-le", "ignore") + "…"
-    return text
+    return within_cell(text)
 
 
 def _decimal_mark(cells: Iterable[str], separator: str) -> str:

@@ -14,9 +14,10 @@ from desktop_vlm.folders.edits import Existing, combine, kept, plain
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.folders.tables import review
-from desktop_vlm.folders.tables.csv_table import MAX_CELL, CsvTable
+from desktop_vlm.folders.tables.csv_table import CsvTable
 from desktop_vlm.folders.tables.picture_rows import PictureRows
-from desktop_vlm.folders.tables.table import IMAGE, JsonlTable, Table, Value
+from desktop_vlm.folders.tables.table import IMAGE, MAX_CELL, JsonlTable, Table, Value
+from desktop_vlm.folders.tables.xlsx_table import XlsxTable
 from desktop_vlm.folders.text_files import not_unicode
 from desktop_vlm.history import journal
 from desktop_vlm.history.job_results import Cell, Row
@@ -24,13 +25,12 @@ from desktop_vlm.history.journal import Contents
 from desktop_vlm.language import tr
 
 ERROR, REVIEW, CONFIDENCE, DOUBTFUL = "error", "review", " (confidence)", " (doubtful)"
-_FORMATS: dict[str, Callable[[bytes | None, Sequence[str]], Table]] = {".csv": CsvTable, ".jsonl": JsonlTable}
 _FIGURE = re.compile(r"\s*(?:[01]?[.,]?\d*(?:e-\d+)?|[\d.,]+ ?%|yes|no|true|false)\s*", re.IGNORECASE)
 
 
 def require_table_name(file: Path) -> None:
-    if file.suffix.lower() not in _FORMATS:
-        raise UsageError(tr("A table's name must end in .csv or .jsonl, and {file} does not.", file=file.name))
+    if file.suffix.lower() not in (".csv", ".xlsx", ".jsonl"):
+        raise UsageError(tr("A table's name must end in .csv, .xlsx or .jsonl, and {file} does not.", file=file.name))
 
 
 def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
@@ -65,6 +65,7 @@ def merge(
 class _Columns:
     answers: list[str]
     rated: list[str]  # those that have a confidence: all but the fields
+    dates: list[str]
     review: str
 
     @classmethod
@@ -76,13 +77,21 @@ class _Columns:
             while name.casefold() in map(str.casefold, names):
                 name = f"{wanted} ({(count := count + 1)})"
             names.append(name)
-        rated = [name for name, question in zip(names[2:-1], request.questions, strict=True) if not question.field]
-        return cls(names[2:-1], rated, names[-1])
+        fields = {name: question.field for name, question in zip(names[2:-1], request.questions, strict=True)}
+        rated = [name for name, field in fields.items() if not field]
+        dates = [name for name, field in fields.items() if field and field.type == "date"]
+        return cls(names[2:-1], rated, dates, names[-1])
 
     @property
     def all(self) -> list[str]:
         figures = (answer + figure for figure in (CONFIDENCE, DOUBTFUL) for answer in self.rated)
         return [IMAGE, *self.answers, *figures, self.review, ERROR]
+
+
+def _table(suffix: str, old: bytes | None, columns: _Columns) -> Table:
+    if suffix == ".xlsx":
+        return XlsxTable(old, columns.all, columns.dates)
+    return CsvTable(old, columns.all) if suffix == ".csv" else JsonlTable(old, columns.all)
 
 
 class _Merger:
@@ -98,7 +107,7 @@ class _Merger:
         self._request, self._file, self._existing, self._is_ours = request, file, existing, is_ours
         self._columns = _Columns.of(request)
         self.remarks: set[str] = set()  # our errors and doubts, as they stand in the table
-        self.table = _FORMATS[file.suffix.lower()](old, self._columns.all)
+        self.table = _table(file.suffix.lower(), old, self._columns)
         self._pictures = PictureRows(self.table, file.parent, known_names)
 
     def merge(self, row: Row) -> list[Change]:

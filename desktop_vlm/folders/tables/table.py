@@ -1,4 +1,4 @@
-"""What a table of answers offers, and the plainer of its two formats: JSON Lines."""
+"""What a table of answers offers, and the plainest of its formats: JSON Lines."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ from desktop_vlm.folders.json_lines import JsonLines
 from desktop_vlm.folders.text_files import is_unicode
 
 IMAGE = "image"
+MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; it spills the rest of a cell into new rows
 
 Value = Typed | float
 
@@ -48,6 +49,17 @@ def spelled_out(text: str) -> str:
         return f"\\x{code - 0xDC00:02x}" if 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
 
     return re.sub("[\ud800-\udfff]", spell, text)
+
+
+def printable(text: str) -> str:
+    """As `spelled_out`, and so are control characters, but for tabs and new lines."""
+    return re.sub("[\0-\x08\x0b-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", spelled_out(text))
+
+
+def within_cell(text: str) -> str:
+    if len(units := text.encode("utf-16-le")) > 2 * MAX_CELL:
+        return units[: 2 * (MAX_CELL - 1)].decode("utf-16-le", "ignore") + "…"
+    return text
 
 
 def is_sorted(names: Iterable[str]) -> bool:
