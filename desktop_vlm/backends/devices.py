@@ -80,11 +80,16 @@ class Device:
         encoder, decoder = next(iter(self.precisions.values()))
         return encoder.unit == decoder.unit and suffix in _READS[decoder.runtime]
 
+    @property
+    def host(self) -> "Device":
+        """The CPU of the runtime that its decoder is on."""
+        runtime = self.site_for_export("decoder").runtime
+        hosts = (device for device in DEVICES.values() if not device.accelerator)
+        return next(host for host in hosts if host.site_for_export("decoder").runtime == runtime)
+
     def site_for_export(self, part: str) -> Site:
         """Looking tokens up is left to the same runtime's CPU, which saves a GPU the table."""
-        site = next(iter(self.precisions.values()))[1]
-        hosts = (device.site_for_export("decoder") for device in DEVICES.values() if not device.accelerator)
-        return next(host for host in hosts if host.runtime == site.runtime) if part == "embed" else site
+        return next(iter((self.host if part == "embed" else self).precisions.values()))[1]
 
     def site_for_graph(self, suffix: str) -> Site:
         """For one exported graph. OpenVINO's own format goes to its CPU, where this device's runtime cannot read it."""

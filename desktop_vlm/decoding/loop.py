@@ -23,6 +23,7 @@ def generate(
     room: int,
     begun: Sequence[int] = (),
     bias: Bias = lambda said, odds: 0.0,
+    beam_search: type[BeamSearch] = BeamSearch,
 ) -> Iterator[ChosenToken]:
     """Continue from `logits`, [1, vocabulary]. With `begun`, the answer has at most `room` tokens.
 
@@ -37,12 +38,12 @@ def generate(
         return "loop" if is_looping(tokens) else None
 
     search: Search = (
-        BeamSearch(sampling, stop, bias, len(stops)) if sampling.beams > 1 else SingleSearch(sampling, stop, bias)
+        beam_search(sampling, stop, bias, len(stops)) if sampling.beams > 1 else SingleSearch(sampling, stop, bias)
     )
     paths, given = [Hypothesis(tuple(begun))], 0
     while True:
         paths = search.advance(paths, logits)
-        contenders = [*paths, *filter(None, [search.best])]
+        contenders = [*paths, *search.ended]
         for choices in zip(*(path.choices[given:] for path in contenders), strict=False):
             if len({choice.token for choice in choices}) > 1:
                 break

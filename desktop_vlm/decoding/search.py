@@ -37,10 +37,10 @@ class Hypothesis:
 
 
 class Search(Protocol):
-    best: Hypothesis | None  # of those that have ended
+    ended: list[Hypothesis]  # those that have, and may still be the answer
 
     def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
-        """The paths that go on, each a token longer. When there are none, `best` is the answer."""
+        """The paths that go on, each a token longer. When there are none, the one that has `ended` is the answer."""
 
 
 class SingleSearch:
@@ -48,15 +48,15 @@ class SingleSearch:
 
     def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias) -> None:
         self._sampling, self._stop, self._bias = sampling, stop, bias
-        self.best: Hypothesis | None = None
+        self.ended: list[Hypothesis] = []
 
     def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
         (path,) = paths
         bias = self._bias(path.tokens, odds := log_softmax(logits[0]))
         token = self._sampling.choose(self._sampling.without_repeats(logits[0] + bias, path.tokens), len(path.tokens))
         path = path.then(token, odds + bias, self._stop)
-        self.best = path if path.has_ended else None
-        return [] if self.best else [path]
+        self.ended = [path] if path.has_ended else []
+        return [] if self.ended else [path]
 
 
 class BeamSearch:
@@ -65,11 +65,22 @@ class BeamSearch:
     def __init__(self, sampling: Sampling, stop: StopRule, bias: Bias, stop_tokens: int) -> None:
         self._sampling, self._stop, self._bias = sampling, stop, bias
         self._tried = sampling.beams * max(2, 1 + stop_tokens)  # enough to fill the beams though each may end
-        self._ended: list[Hypothesis] = []
-        self.best: Hypothesis | None = None
+        self._kept: list[Hypothesis] = []  # the best that have ended
+        self.ended: list[Hypothesis] = []
 
     def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
-        width, odds = self._sampling.beams, [log_softmax(row) for row in logits]
+        width, tried = self._sampling.beams, self._continuations(paths, logits)
+        ended = [*self._kept, *(path for path in tried[:width] if path.has_ended)]
+        self._kept = sorted(ended, key=self._merit, reverse=True)[:width]
+        self.ended = self._kept[:1]
+        going = [path for path in tried if not path.has_ended][:width]
+        if going and len(self._kept) == width and self._merit(going[0]) <= self._merit(self._kept[-1]):
+            return []
+        return going
+
+    def _continuations(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
+        """The likeliest first."""
+        odds = [log_softmax(row) for row in logits]
         odds = [row + self._bias(path.tokens, row) for path, row in zip(paths, odds, strict=True)]
         fresh = (self._sampling.without_repeats(odds[row], path.tokens) for row, path in enumerate(paths))
         scores = np.concatenate([path.score + row for path, row in zip(paths, fresh, strict=True)])
@@ -78,13 +89,25 @@ class BeamSearch:
         for index in sorted(top[np.isfinite(scores[top])].tolist() or [0], key=lambda index: (-scores[index], index)):
             parent, token = divmod(index, logits.shape[1])
             tried.append(paths[parent].then(token, odds[parent], self._stop, float(scores[index]), parent))
-        ended = [*self._ended, *(path for path in tried[:width] if path.has_ended)]
-        self._ended = sorted(ended, key=self._merit, reverse=True)[:width]
-        self.best = next(iter(self._ended), None)
-        going = [path for path in tried if not path.has_ended][:width]
-        if going and len(self._ended) == width and self._merit(going[0]) <= self._merit(self._ended[-1]):
-            return []
-        return going
+        return tried
 
     def _merit(self, path: Hypothesis) -> float:
         return float(path.score / len(path.choices) ** self._sampling.length_penalty)
+
+
+class PrunedBeamSearch(BeamSearch):
+    """As speech recognisers search: a path that has ended takes up a beam until likelier ones push it out.
+
+    Length counts only in the final choice, by the penalty of Wu and others (2016).
+    """
+
+    def advance(self, paths: Sequence[Hypothesis], logits: Floats) -> list[Hypothesis]:
+        ranked = sorted([*self.ended, *self._continuations(paths, logits)], key=lambda path: -path.score)
+        beams = ranked[: self._sampling.beams]
+        going = [path for path in beams if not path.has_ended]
+        self.ended = [path for path in beams if path.has_ended] if going else [max(beams, key=self._merit)]
+        return going
+
+    def _merit(self, path: Hypothesis) -> float:
+        length = 1 + sum(choice.stop != "end" for choice in path.choices)  # with the token that it starts from
+        return float(path.score / ((5 + length) / 6) ** self._sampling.length_penalty)

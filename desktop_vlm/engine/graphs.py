@@ -17,6 +17,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.integrity import CHECKSUM_LIST, ChecksumList
 from desktop_vlm.families.family import Family, Part, Predictor
+from desktop_vlm.families.speech import SpeechFamily
 from desktop_vlm.files import locked, storing, write_whole
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Checkpoint, Weights
@@ -73,7 +74,7 @@ def known_answer_file(bundle: Bundle) -> Path:
 
 def ensure_graphs(
     bundle: Bundle,
-    family: Family | Predictor[Any, Any],
+    family: Family | Predictor[Any, Any] | SpeechFamily,
     targets: Mapping[Part, Target],
     cancel: Cancel,
     report: Report,
@@ -126,7 +127,7 @@ def discard(folder: Path) -> None:
 
 def _build(
     folder: Path,
-    family: Family | Predictor[Any, Any],
+    family: Family | Predictor[Any, Any] | SpeechFamily,
     part: Part,
     target: Target,
     checkpoint: Checkpoint,

@@ -14,6 +14,7 @@ from PIL import Image
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
+from desktop_vlm.graph.weights import Floats
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
@@ -112,13 +113,22 @@ class Predict:
 
 
 @dataclass(frozen=True)
+class Transcribe:
+    """Answered with `Predicted`, which holds a `Transcript`. The model is loaded even if there are no samples."""
+
+    bundle: Bundle
+    device: str
+    samples: Floats
+
+
+@dataclass(frozen=True)
 class Predicted:
     """A text reader also sends these while it reads. The last is the result."""
 
     found: object
 
 
-Request = Predict | Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode
+Request = Predict | Transcribe | Load | Ask | JoinBatch | Flush | Probe | CheckDevice | Decode
 
 
 @dataclass(frozen=True)

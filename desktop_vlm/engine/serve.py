@@ -28,6 +28,7 @@ from desktop_vlm.engine.messages import (
     Predict,
     Probe,
     Request,
+    Transcribe,
     receive,
     send,
 )
@@ -96,6 +97,10 @@ class RequestLoop:
             from desktop_vlm.engine import predictors
 
             predictors.predict(request, cancel, emit)
+        elif isinstance(request, Transcribe):
+            from desktop_vlm.engine import speech
+
+            speech.transcribe(request, cancel, emit)
         elif self._engine is None:
             raise Error(tr("The model is not loaded."))
         elif isinstance(request, CheckDevice):

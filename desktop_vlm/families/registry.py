@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Family, Predictor
+from desktop_vlm.families.speech import SpeechFamily
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 
@@ -32,6 +33,7 @@ _FAMILIES = {
     "detr": _Registration("DETR", "detr", "Detr", "objects"),
     "siglip": _Registration("SigLIP 2", "siglip2", "Siglip2", "embeddings"),
     "clipseg": _Registration("CLIPSeg", "clipseg", "ClipSeg", "masks"),
+    "whisper": _Registration("Whisper", "whisper", "Whisper", "speech"),
 }
 _READER = _Registration("PP-OCR", "ppocr", "PPOCR", "text")
 _SCORER = _Registration("Scorer", "scorer", "Scorer", "scores")
@@ -105,6 +107,10 @@ def check_settings(folder: Path, task: Task | None = None) -> object:
 
 def open_family(folder: Path) -> Family:
     return cast(Family, check_settings(folder, "chat"))
+
+
+def open_speech_family(folder: Path) -> SpeechFamily:
+    return cast(SpeechFamily, check_settings(folder, "speech"))
 
 
 def open_predictor(folder: Path) -> Predictor[Any, Any]:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from desktop_vlm.errors import SoundError
+from desktop_vlm.language import tr
+
 SAMPLE_RATE = 16_000
 LONGEST_S = 300  # of a recording
 
@@ -10,3 +13,7 @@ LONGEST_S = 300  # of a recording
 class Transcript:
     text: str
     language: str = ""  # such as "en"; empty if the model does not tell
+
+
+def too_long() -> SoundError:
+    return SoundError(tr("The recording is longer than {minutes} minutes. Use a shorter one.", minutes=LONGEST_S // 60))

@@ -15,15 +15,17 @@ from desktop_vlm.backends.devices import CPU
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine import feature_files
 from desktop_vlm.engine.graphs import edition
-from desktop_vlm.engine.messages import Predict, Predicted
+from desktop_vlm.engine.messages import Predict, Predicted, Transcribe
 from desktop_vlm.errors import DeviceError, ModelError, StorageError
 from desktop_vlm.families.family import Predictor, has_self_test
 from desktop_vlm.families.registry import Task, open_predictor
+from desktop_vlm.graph.weights import Floats
 from desktop_vlm.models import store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.page import Print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Report, unreported
+from desktop_vlm.sound.speech import Transcript
 from desktop_vlm.types import Finding
 from desktop_vlm.worker.child import Child, Died, PendingRequest
 from desktop_vlm.worker.device_selection import candidates, cannot_use
@@ -48,7 +50,11 @@ class SpecialistProcess:
         self._idle_timer: threading.Timer | None = None
 
     def predict(
-        self, request: Predict, cancel: Cancel, report: Report, on_progress: Callable[[Print], None] | None = None
+        self,
+        request: Predict | Transcribe,
+        cancel: Cancel,
+        report: Report,
+        on_progress: Callable[[Print], None] | None = None,
     ) -> object:
         with self._turn(cancel):
             self._report, deaths = report, 0
@@ -188,6 +194,10 @@ class Specialist(Generic[Query, Result]):
         on_progress: Callable[[Print], None] | None = None,
     ) -> Print:
         return self.kept(picture, Print, lambda: self.ask(picture.image, cancel, on_progress))
+
+    def hear(self: "Specialist[Floats, Transcript]", samples: Floats, cancel: Cancel) -> Transcript:
+        """The result is not kept."""
+        return cast(Transcript, PROCESS.predict(Transcribe(self.bundles[0], self.device, samples), cancel, self.report))
 
     def kept(self, picture: Picture, kind: type[T], compute: Callable[[], T], variant: str = "") -> T:
         """Findings lie among the picture's features, and so share their limit on size and are erased with them.
