@@ -187,6 +187,10 @@ class Ranker:
         return replace(scored.ranked, score=score, stars=stars_of(score), heads=heads)
 
 
+def are_stars(ratings: Mapping[Path, float]) -> bool:
+    return set(ratings.values()) <= {-1, 1, 2, 3, 4, 5} and max(ratings.values()) > 1
+
+
 def require_ratings(ratings: Mapping[Path, float]) -> None:
     if len(set(ratings.values())) < 2:
         raise UsageError(

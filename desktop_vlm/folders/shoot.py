@@ -14,7 +14,7 @@ from desktop_vlm.errors import ModelError, PictureError, UsageError, require_typ
 from desktop_vlm.folders.changes import Change, Format
 from desktop_vlm.folders.index.calls import Collection, Paths
 from desktop_vlm.folders.index.files import describe
-from desktop_vlm.folders.ranking import Ranked, Ranker, require_ratings
+from desktop_vlm.folders.ranking import Ranked, Ranker, are_stars, require_ratings
 from desktop_vlm.folders.rating_table import read_ratings
 from desktop_vlm.folders.ratings import RatingReader, RatingWriter
 from desktop_vlm.folders.scan import find_pictures
@@ -132,7 +132,7 @@ class Shoot(Collection):
         else:
             ratings = read_ratings(Path(learn), files, self._warn)
         require_ratings(ratings)
-        return ratings, set(ratings.values()) <= {-1, 1, 2, 3, 4, 5} and max(ratings.values()) > 1
+        return ratings, are_stars(ratings)
 
     def _ranker(self, files: list[Path], model: Path | None, anno: Sequence[float] | None) -> Ranker | None:
         """The embedder is downloaded only once a picture has been read. Those before it leave `files`."""

@@ -3,16 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
-
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders.listing import Listing
-from desktop_vlm.ui.widgets.basic import button, column, label, row
-from desktop_vlm.ui.widgets.icons import icon
-
-_ICON_SIDE = 44  # px
+from desktop_vlm.ui.widgets import cards
+from desktop_vlm.ui.widgets.basic import button
 
 
 @dataclass(frozen=True)
@@ -39,33 +33,18 @@ def nothing_for(listing: Listing) -> str:
     return tr("Nothing found for “{words}”", words=listing.view.search[:80])
 
 
-class EmptyState(QWidget):
+class EmptyState(cards.EmptyState):
     def __init__(self) -> None:
-        super().__init__()
+        way_on = button("", lambda: self.hint and self.hint.act())
+        super().__init__("images", "", "", way_on)
+        self.button = way_on
         self.hint: Hint | None = None
-        self.heading, self.text = label("", "heading", centred=True), label("", "quiet", centred=True)
-        self.button = button("", lambda: self.hint and self.hint.act())
-        self._picture = QWidget()
-        self._picture.setFixedHeight(_ICON_SIDE)
-        parts = (self._picture, self.heading, self.text, row(None, self.button, None))
-        self.setLayout(column(None, *parts, None, margin=24, spacing=12))
         self.hide()
 
     def show_hint(self, hint: Hint | None) -> None:
         self.hint = hint
         if hint:
-            self.heading.setText(hint.heading)
-            self.text.setText(hint.text)
+            self.say(hint.icon, hint.heading, hint.text)
             self.button.setText(hint.action.replace("&", "&&"))
             self.button.setVisible(bool(hint.action))
-            self.update()
         self.setVisible(bool(hint))
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        """The icon is painted, and not held by a label, so that it follows the theme."""
-        if self.hint:
-            place = self._picture.geometry()
-            place.setLeft(place.center().x() - _ICON_SIDE // 2)
-            place.setWidth(_ICON_SIDE)
-            with QPainter(self) as painter:
-                icon(self.hint.icon, "quiet").paint(painter, place, Qt.AlignmentFlag.AlignCenter)

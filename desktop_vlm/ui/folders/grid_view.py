@@ -3,35 +3,34 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QModelIndex, QPoint, QRect, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QResizeEvent
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtGui import Qt as GuiQt
 from PySide6.QtWidgets import QToolTip
 
 from desktop_vlm.language import tr
+from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.folders import painting
-from desktop_vlm.ui.folders.painting import MOST_STARS
+from desktop_vlm.ui.folders.card import Card
 from desktop_vlm.ui.folders.results_model import ResultsModel
 from desktop_vlm.ui.folders.results_view import Index, ResultsView
 from desktop_vlm.ui.folders.thumbnails import Thumbnails
 
-_NARROWEST, _PICTURE_HEIGHT, _GAP, _PADDING, _TICK = 224, 148, 6, 9, 22  # px
-_LINES = 3
-
-
-class _Parts(NamedTuple):
-    card: QRect
-    picture: QRect
-    name: QRect
-    stars: QRect
-    caption: QRect
+# For each zoom, the least width of a card in px, and the lines of its caption. At the last, one picture fills the view.
+_ZOOMS = ((124, 0), (164, 2), (204, 3), (280, 3), (400, 2), (1 << 20, 2))
+USUAL_ZOOM, LARGEST_ZOOM = 2, len(_ZOOMS) - 1
+_ZOOM_KEYS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
+_NOTCH = 120  # of a wheel, as Qt counts
 
 
 class GridView(ResultsView):
-    _across = 1
+    zoomed = Signal(int)
+
+    _across, _lines, _turned = 1, 0, 0
     _starts: Sequence[int] = (0,)  # the first position in each row, and last the number of pictures
+    _group_rows: frozenset[int] = frozenset()  # those with which a group begins
+    zoom = _former_zoom = USUAL_ZOOM
     column = 0  # the one whose text the cards show
 
     def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
@@ -42,22 +41,35 @@ class GridView(ResultsView):
         self.horizontalHeader().hide()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        note_keys(self, {"+ -": tr("Larger or smaller pictures")})
 
     def show_column(self, column: int) -> None:
         self.column = max(column, 0)
         self.viewport().update()
 
+    def set_zoom(self, zoom: int) -> None:
+        if (zoom := max(0, min(zoom, LARGEST_ZOOM))) != self.zoom:
+            self._former_zoom, self.zoom = self.zoom, zoom
+            self.reshape(self.position)
+            self.scrollTo(self.currentIndex(), self.ScrollHint.PositionAtCenter)
+            self.zoomed.emit(zoom)
+
+    def toggle_large(self) -> None:
+        self.set_zoom(self._former_zoom if self.zoom == LARGEST_ZOOM else LARGEST_ZOOM)
+
     def shape(self) -> tuple[int, int]:
-        """Each group begins a row, so that its pictures stand side by side."""
+        """Each group begins a row, and its pictures stand side by side as large as the largest group allows."""
         pictures, narrowing = self.results_model.pictures, self.results_model.listing.narrowing
-        starts, end = list[int](), 0
-        if narrowing and narrowing.groups:
+        self._across, counts = max(1, self.viewport().width() // _ZOOMS[self.zoom][0]), [len(pictures)]
+        if narrowing and narrowing.groups and pictures:
             counts = [len(list(group)) for _, group in groupby(pictures, narrowing.groups.get)]
-        else:
-            counts = [len(pictures)]
+            self._across = min(self._across, max(counts))
+        starts, group_rows, end = list[int](), list[int](), 0
         for count in counts:
+            group_rows.append(len(starts))
             starts += range(end, end := end + count, self._across)
-        self._starts = [*starts, end]
+        self._starts, self._group_rows = [*starts, end], frozenset(group_rows[1:])
+        self._size_cells()
         return len(starts), self._across
 
     def locate(self, index: Index) -> tuple[int, int]:
@@ -77,48 +89,52 @@ class GridView(ResultsView):
         return ". ".join(filter(None, (row.name, selected, self.marks(row.id).spoken, row.cells[self.column].spoken)))
 
     def editor_place(self, cell: QRect) -> QRect:
-        return self._parts(cell).caption.adjusted(-5, -4, 5, 5)
+        return self._card(cell).caption.adjusted(-5, -4, 5, 5)
 
     def paint_cell(self, painter: QPainter, place: QRect, index: Index) -> None:
         position, colours = self.locate(index)[0], self.colours
+        if index.row() in self._group_rows:
+            painter.fillRect(place.left(), place.top(), place.width(), 1, colours.line)
         if position >= len(self.results_model.pictures):
             return
-        card, picture, name, stars, caption = self._parts(place)
-        is_selected, row = self.is_selected(position), self.results_model.row(position)
+        card, is_selected, row = self._card(place), self.is_selected(position), self.results_model.row(position)
         if is_selected:
-            painting.box(painter, card, colours.tint(colours.accent), colours.accent)
-        else:
-            painting.box(painter, card, colours.base, colours.line)
+            painting.box(painter, card.whole, colours.tint(colours.accent), colours.accent)
         if index == self.currentIndex() and (self.hasFocus() or self.editor.subject):
-            painting.ring(painter, card, colours.accent if is_selected else colours.text)
-        painting.picture(painter, picture, self.thumbnails.get(row.path) if row else None, colours)
+            painting.ring(painter, card.whole, colours.accent if is_selected else colours.text)
+        if not row:
+            painting.picture(painter, card.picture, None, colours)
+            return
+        cell, marks = row.cells[self.column], self.marks(row.id)
+        shown = card.paint_picture(painter, self.thumbnails.get(row.path), cell, marks, colours)
+        card.paint_text(painter, row.name, cell, marks, colours, is_selected)
         if is_selected and len(self.selection) > 1:
-            painting.tick(painter, QRect(picture.left() + 4, picture.top() + 4, _TICK, _TICK), colours)
-        if row:
-            cell, marks = row.cells[self.column], self.marks(row.id)
-            name = painting.badge(painter, name, cell, colours)
-            if marks.remark:
-                name = painting.pill(
-                    painter, name, marks.remark, colours.good if marks.is_best else colours.quiet, colours
-                )
-            painter.setPen(colours.quiet)
-            shortened = painter.fontMetrics().elidedText(row.name, Qt.TextElideMode.ElideMiddle, name.width())
-            painter.drawText(name, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, shortened)
-            painting.stars(painter, stars, marks, colours, shows_empty=is_selected)
-            painting.words(painter, caption, *painting.text_of(cell, colours))
+            card.paint_tick(painter, shown, colours)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        position, width = self.position, self.viewport().width()
-        across = max(1, width // _NARROWEST)
-        self.horizontalHeader().setDefaultSectionSize(width // across)
-        text = (_LINES + 2) * self.fontMetrics().lineSpacing()
-        self.verticalHeader().setDefaultSectionSize(_PICTURE_HEIGHT + text + 2 * (_GAP + _PADDING) + 16)
-        self.thumbnails.side = round(256 * self.devicePixelRatioF())
-        if across != self._across:
-            self._across = across
+        is_in_sight = self.visualRect(self.currentIndex()).intersects(QRect(QPoint(), event.oldSize()))
+        position, across = self.position, self._across
+        if self.shape()[1] != across:
             self.reshape(position)
         self.updateGeometries()
+        if is_in_sight:
+            self.scrollTo(self.currentIndex())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if step := _ZOOM_KEYS.get(Qt.Key(event.key())):
+            self.set_zoom(self.zoom + step)
+        else:
+            super().keyPressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().wheelEvent(event)
+            return
+        self._turned += event.angleDelta().y()  # a touchpad sends small parts of a notch
+        if notches := int(self._turned / _NOTCH):
+            self._turned = 0
+            self.set_zoom(self.zoom + notches)
 
     def moveCursor(self, action: ResultsView.CursorAction, modifiers: Qt.KeyboardModifier) -> QModelIndex:
         """Left and Right run on from row to row, as in a line of text. No move ends on an empty cell."""
@@ -142,7 +158,12 @@ class GridView(ResultsView):
             super().mousePressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if not self._star_at(event.position().toPoint()):
+        """On a picture it enlarges that, and on its caption it edits."""
+        point = event.position().toPoint()
+        if self._card(self.visualRect(self.currentIndex())).picture.contains(point):
+            if event.button() == Qt.MouseButton.LeftButton and not event.modifiers():
+                self.toggle_large()
+        elif not self._star_at(point):
             super().mouseDoubleClickEvent(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
@@ -155,14 +176,21 @@ class GridView(ResultsView):
 
     def _star_at(self, point: QPoint) -> int:
         index = self.indexAt(point)
-        line = self._parts(self.visualRect(index)).stars
-        star = 1 + (point.x() - line.left()) // line.height()
-        return star if line.contains(point) and star <= MOST_STARS and self.is_selected(self.locate(index)[0]) else 0
+        return self._card(self.visualRect(index)).star_at(point) if self.is_selected(self.locate(index)[0]) else 0
 
-    def _parts(self, cell: QRect) -> _Parts:
-        card, line = cell.adjusted(_GAP, 2 * _GAP, -_GAP, 0), self.fontMetrics().lineSpacing()
-        inner = card.adjusted(_PADDING, _PADDING, -_PADDING, -_PADDING)
-        picture = QRect(inner.left(), inner.top(), inner.width(), _PICTURE_HEIGHT)
-        name = QRect(inner.left(), picture.bottom() + 8, inner.width(), line)
-        stars = name.translated(0, line + 3)
-        return _Parts(card, picture, name, stars, inner.adjusted(0, stars.bottom() + 6 - inner.top(), 0, 0))
+    def _card(self, cell: QRect) -> Card:
+        return Card.in_cell(cell, self.fontMetrics().lineSpacing(), self._lines)
+
+    def _size_cells(self) -> None:
+        """A picture's room is 4 by 3, unless a card would then be taller than the view."""
+        width, self._lines = self.viewport().width() // self._across, _ZOOMS[self.zoom][1]
+        side, rest = (
+            Card.picture_width(width),
+            Card.height_besides_picture(self.fontMetrics().lineSpacing(), self._lines),
+        )
+        tallest = max(self.viewport().height(), rest + _ZOOMS[0][0])
+        self.horizontalHeader().setDefaultSectionSize(width)
+        self.verticalHeader().setDefaultSectionSize(
+            tallest if self.zoom == LARGEST_ZOOM else min(tallest, rest + side * 3 // 4)
+        )
+        self.thumbnails.set_side(round(max(side, _ZOOMS[0][0]) * self.devicePixelRatioF()))

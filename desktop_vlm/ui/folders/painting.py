@@ -4,8 +4,19 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from PySide6.QtCore import QPointF, QRect, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPolygonF, QTextLayout, QTextLine, QTextOption
+from PySide6.QtCore import QPointF, QRect, QSize, Qt
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPolygonF,
+    QTextLayout,
+    QTextLine,
+    QTextOption,
+    QTransform,
+)
 
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.results_model import DisplayCell
@@ -14,6 +25,7 @@ from desktop_vlm.ui.widgets.icons import icon
 from desktop_vlm.wording import one_line
 
 _MOST_CHARACTERS = 1000  # more than any cell has room for
+_CORNER = 5  # px, of a picture
 MOST_STARS = 5
 
 
@@ -62,19 +74,25 @@ def words(painter: QPainter, place: QRect, text: str, colour: QColor, centred: b
             )
 
 
-def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colours) -> None:
+def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colours) -> QRect:
+    """Whole, in the middle of `place`. Gives where that is."""
     if image is None or image.isNull():
-        box(painter, place, colours.wash, radius=4)
+        box(painter, place, colours.wash, radius=_CORNER)
         if image is not None:  # it cannot be read
             middle = QRect(0, 0, side := min(28, place.height() // 2), side)
             middle.moveCenter(place.center())
             icon("image-off", "quiet").paint(painter, middle)
-        return
+        return place
     fitted = QRect()
-    fitted.setSize(image.size().scaled(place.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    fitted.setSize(image.size().scaled(place.size(), Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(2, 2)))
     fitted.moveCenter(place.center())
-    painter.drawImage(fitted, image)
-    box(painter, fitted, QColor(0, 0, 0, 0), colours.line, radius=0)  # or a white page would have no edge
+    brush = QBrush(image)  # unlike a clip, it leaves the corners smooth
+    onto = QTransform.fromTranslate(fitted.left(), fitted.top())
+    brush.setTransform(onto.scale(fitted.width() / image.width(), fitted.height() / image.height()))
+    painter.setPen(colours.line)  # or a white page would have no edge
+    painter.setBrush(brush)
+    painter.drawRoundedRect(fitted.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), _CORNER, _CORNER)
+    return fitted
 
 
 def box(painter: QPainter, place: QRect, fill: QColor, edge: QColor | None = None, radius: int = 10) -> None:
@@ -107,21 +125,20 @@ def pill(painter: QPainter, line: QRect, text: str, colour: QColor, colours: Col
     return line.adjusted(0, 0, -place.width() - 6, 0)
 
 
-def stars(painter: QPainter, line: QRect, marks: Marks, colours: Colours, shows_empty: bool = False) -> None:
-    """A person's are filled and coloured. Suggested ones are grey outlines, and say what they are."""
-    side, drawn = line.height(), max(0, marks.stars or marks.suggested)
-    note = tr("Rejected") if marks.stars < 0 else tr("suggested") if drawn and not marks.stars else ""
+def stars(painter: QPainter, line: QRect, marks: Marks, colours: Colours, shows_empty: bool = False) -> QRect:
+    """As `badge`. A person's are filled and coloured; suggested ones are grey outlines."""
+    if marks.stars < 0:
+        return pill(painter, line, tr("Rejected"), colours.alarm, colours)
+    side, drawn = line.height(), marks.stars or marks.suggested
     count = MOST_STARS if shows_empty else drawn
+    left = line.right() + 1 - count * side
     painter.setPen(colours.accent if marks.stars else colours.quiet)
     painter.setBrush(colours.accent if marks.stars else Qt.BrushStyle.NoBrush)
-    painter.drawPath(_star_path(side, drawn).translated(line.topLeft()))
+    painter.drawPath(_star_path(side, drawn).translated(left, line.top()))
     for place in range(drawn, count):  # dots, which can be clicked
-        dot = QRect(line.left() + round((place + 0.45) * side) - 2, line.center().y() - 1, 5, 5)
+        dot = QRect(left + round((place + 0.45) * side) - 2, line.center().y() - 1, 5, 5)
         box(painter, dot, colours.faint, radius=2)
-    rest = line.adjusted(count * side + 4 * bool(count), 0, 0, 0)
-    if note and painter.fontMetrics().horizontalAdvance(note) <= rest.width():
-        painter.setPen(colours.alarm if marks.stars < 0 else colours.quiet)
-        painter.drawText(rest, Qt.AlignmentFlag.AlignVCenter, note)
+    return line.adjusted(0, 0, -count * side - 4, 0)
 
 
 def tick(painter: QPainter, place: QRect, colours: Colours) -> None:

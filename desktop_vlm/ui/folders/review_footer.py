@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSlider, QWidget
 
 from desktop_vlm.folders.jobs import Summary
 from desktop_vlm.folders.left_out import LeftOut
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders import caption_editor, job_actions
+from desktop_vlm.ui.folders.grid_view import LARGEST_ZOOM, USUAL_ZOOM
 from desktop_vlm.ui.folders.results_model import DisplayRow
-from desktop_vlm.ui.widgets.basic import button, column, label, row
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, button, column, label, row
 from desktop_vlm.ui.widgets.controls import frame, line
 
 _MOST_DOUBT = 700  # characters, so that the pictures keep their room
@@ -27,12 +28,17 @@ class ReviewFooter(QFrame):
         self.refresh_button = button(tr("Take in new answers (F5)"), refresh, "quiet")
         self._keys = line("quiet")
         self._keys.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.zoom = QSlider(Qt.Orientation.Horizontal, maximum=LARGEST_ZOOM, pageStep=1, value=USUAL_ZOOM)
+        self.zoom.setFixedWidth(90)
+        self.zoom.setAccessibleName(tr("Size of the pictures"))
+        self.zoom.setToolTip(tr("Size of the pictures (+ and -)"))
         self.doubts = label("", "doubt")
-        self._doubts_strip = frame("footer", column(self.doubts), (18, 8))
+        self._doubts_strip = frame("footer", column(self.doubts), (MARGIN, GAP))
         self._added: list[QWidget] = []
         self._row = row(self.shown, self.selected, self.left_out_button, self.refresh_button, spacing=12)
         self._row.addWidget(self._keys, 1)
-        counts = frame("footer", self._row, (18, 2))
+        self._row.addWidget(self.zoom)
+        counts = frame("footer", self._row, (MARGIN, 2))
         counts.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
         self.setLayout(column(self._doubts_strip, counts, spacing=0))
         for each in (self.selected, self.left_out_button, self.refresh_button, self._doubts_strip):
@@ -40,11 +46,11 @@ class ReviewFooter(QFrame):
         self.show_keys(is_editing=False)
 
     def add(self, widget: QWidget) -> None:
-        self._row.insertWidget(self._row.count() - 1, widget)
+        self._row.insertWidget(self._row.indexOf(self._keys), widget)
         self._added.append(widget)
 
     def controls(self) -> list[QWidget]:
-        return [self.left_out_button, self.refresh_button, *self._added]
+        return [self.left_out_button, self.refresh_button, *self._added, self.zoom]
 
     def show_summary(self, summary: Summary) -> None:
         self._total, self._left_out = summary.total, summary.left_out

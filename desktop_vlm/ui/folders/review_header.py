@@ -8,9 +8,9 @@ from desktop_vlm.folders.running import Pace
 from desktop_vlm.language import tr, trn
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, label, row, set_role
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, TIGHT, ProgressBar, button, label, row, set_role
+from desktop_vlm.ui.widgets.buttons import with_icon
 from desktop_vlm.ui.widgets.controls import line
-from desktop_vlm.ui.widgets.icons import icon
 
 
 class ReviewHeader(QFrame):
@@ -22,11 +22,11 @@ class ReviewHeader(QFrame):
         super().__init__()
         self.setObjectName("header")
         actions = {
-            "jobs": (tr("Jobs"), ""),
+            "jobs": (tr("Jobs"), "tool"),
             "resume": (tr("Resume"), ""),
             "pause": (tr("Pause"), ""),
             "export": (tr("Export table…"), ""),
-            "undo": (tr("Undo writes…"), ""),
+            "undo": (tr("Undo writes…"), "tool"),
             "write": (tr("Write files…"), "primary"),
         }
         self.buttons = {
@@ -34,11 +34,12 @@ class ReviewHeader(QFrame):
             for action, (text, role) in actions.items()
         }
         jobs, resume, pause, export, undo, write = self.buttons.values()
-        jobs.setIcon(icon("chevron-left"))
+        for each, picture in ((jobs, "chevron-left"), (resume, "play"), (pause, "pause"), (undo, "undo-2")):
+            with_icon(each, picture)
         jobs.setAccessibleName(tr("Back to jobs"))
         self.failures_button = button("", self.failures_requested.emit, "quiet")
         self.failures_button.setAccessibleDescription(tr("Lists those pictures, each with its cause"))
-        self.title, self.progress, self._bar = line("heading"), label(wrap=False), ProgressBar()
+        self.title, self.progress, self._bar = line("heading"), label("", "quiet", wrap=False), ProgressBar()
         self.title.setIndent(8)
         self.title.setMinimumWidth(100)
         self._bar.setFixedWidth(120)
@@ -46,7 +47,7 @@ class ReviewHeader(QFrame):
         self._extras = row(export, undo, write)
         work = row(self.progress, self._bar, self.failures_button, resume, pause, spacing=12)
         layout = row(jobs, self.title, work, self._extras, stretch=(0, 1))
-        layout.setContentsMargins(18, 10, 18, 10)
+        layout.setContentsMargins(MARGIN - TIGHT, GAP, MARGIN, GAP)
         self.setLayout(layout)
 
     def add(self, widget: QWidget) -> None:

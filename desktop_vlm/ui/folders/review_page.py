@@ -7,11 +7,11 @@ from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QFrame, QGridLayout, QSplitter, QStackedWidget, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
-from desktop_vlm.language import tr
+from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.empty_state import EmptyState, Hint, usual_hint
 from desktop_vlm.ui.folders.filter_bar import FilterBar
-from desktop_vlm.ui.folders.grid_view import GridView
+from desktop_vlm.ui.folders.grid_view import LARGEST_ZOOM, GridView
 from desktop_vlm.ui.folders.listing import Narrowing, tagged
 from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
@@ -26,7 +26,7 @@ from desktop_vlm.ui.folders.thumbnails import Thumbnails
 from desktop_vlm.ui.widgets.basic import column, container, order_tabs
 
 _UNDO_LIMIT = 200  # steps, each of which may hold a text for every picture
-_PANE_WIDTH = 400  # px
+_PANE_WIDTH = 440  # px
 
 
 class ReviewPage(QFrame):
@@ -62,6 +62,7 @@ class ReviewPage(QFrame):
         self.grid_button, self.table_button = self.tools.grid_button, self.tools.table_button
         self.replace_button = self.tools.replace_button
         self._announced: object = None
+        self._compared: tuple[Narrowing, Narrowing | None] | None = None  # with what was on show before
         self._views, self._split = QStackedWidget(), QSplitter(childrenCollapsible=False, handleWidth=1)
         self._current: tuple[DisplayRow | None, int] = (None, 0)
         self._lay_out()
@@ -93,6 +94,7 @@ class ReviewPage(QFrame):
         self.undo_stack.clear()
         self.thumbnails.clear()
         self.grid.show_column(0)
+        self._leave_large()
         self.results_model.open(job)
         self.filter_bar.reset()
         self.replace_bar.reset()
@@ -110,6 +112,7 @@ class ReviewPage(QFrame):
         position = self.results_view.position
         self._views.setCurrentWidget(results_view)
         (self.grid_button if results_view is self.grid else self.table_button).setChecked(True)
+        self.footer.zoom.setVisible(results_view is self.grid)
         self.filter_bar.column.setVisible(results_view is self.grid and len(self.results_model.titles) > 1)
         results_view.go_to(position, self.grid.column, selects=False)
         self.replace_bar.show_column(self.grid.column)
@@ -147,7 +150,17 @@ class ReviewPage(QFrame):
 
     def narrow(self, narrowing: Narrowing | None) -> None:
         self.end_edit()
+        if narrowing:
+            self._leave_large()
         self.results_model.show(narrowing=narrowing)
+
+    def compare(self, pictures: Sequence[int]) -> None:
+        """Side by side, until the person widens the view again."""
+        title = trn("Comparing {count:,} picture", "Comparing {count:,} pictures", len(pictures))
+        narrowing = Narrowing(title, lambda _: pictures, is_ordered=True, groups=dict.fromkeys(pictures, 0))
+        self._compared = (narrowing, self._wider())
+        self.show_view(self.grid)
+        self.narrow(narrowing)
 
     def narrow_to(self, title: str, pictures: Sequence[int]) -> None:
         self.narrow(Narrowing(title, lambda _: pictures))
@@ -156,8 +169,11 @@ class ReviewPage(QFrame):
         self.narrow(tagged(column, tag))
 
     def widen(self) -> None:
+        """The current picture stays so, and the person keeps their place."""
         self.results_view.setFocus()
-        self.narrow(None)
+        self.end_edit()
+        is_comparing = self._compared and self._compared[0] is self.results_model.listing.narrowing
+        self.results_model.show(is_new=False, narrowing=self._wider() if is_comparing else None)
 
     def refresh(self) -> None:
         if self.footer.refresh_button.hasFocus():
@@ -178,12 +194,14 @@ class ReviewPage(QFrame):
         """Takes away one thing at a time."""
         if self.replace_bar.isVisible():
             self.close_replace_bar()
+        elif self.grid.zoom == LARGEST_ZOOM and self.grid.hasFocus():
+            self._leave_large()
         elif len(self.selection) > 1 and self.results_view.hasFocus():
             self.selection.choose_only(self.results_view.position)
+        elif self.results_model.listing.narrowing and self.results_view.hasFocus():
+            self.widen()
         elif self.filter_bar.search.text():
             self.filter_bar.search.clear()
-        elif self.results_view.hasFocus():
-            self.widen()
         self.results_view.setFocus()
 
     def shut_down(self) -> None:
@@ -191,6 +209,15 @@ class ReviewPage(QFrame):
         self.results_model.close()
         self.thumbnails.close()
         self.replace_bar.shut_down()
+
+    def _wider(self) -> Narrowing | None:
+        """What is on show, but for a comparison."""
+        narrowing = self.results_model.listing.narrowing
+        return self._compared[1] if self._compared and self._compared[0] is narrowing else narrowing
+
+    def _leave_large(self) -> None:
+        if self.grid.zoom == LARGEST_ZOOM:
+            self.grid.toggle_large()
 
     def _lay_out(self) -> None:
         self._views.addWidget(self.grid)
@@ -235,6 +262,8 @@ class ReviewPage(QFrame):
         self.results_model.updated.connect(self._follow_current)
         self.results_model.outdated.connect(self.footer.refresh_button.setVisible)
         self.selection.changed.connect(self._show_selected)
+        self.footer.zoom.valueChanged.connect(self.grid.set_zoom)
+        self.grid.zoomed.connect(self.footer.zoom.setValue)
         self.side.changed.connect(self._show_pane)
         self.replace_bar.closed.connect(self.close_replace_bar)
         for results_view in (self.grid, self.table):
@@ -270,6 +299,7 @@ class ReviewPage(QFrame):
             announce(self, self.footer.selected.text() if self.results_model.pictures else "")
 
     def _reordered(self, former: list[int] | None) -> None:
+        self.thumbnails.drop_requests()
         position = self.results_view.position
         self.selection.choose_only(position) if former is None else self.selection.drop_hidden(position)
         listing = self.results_model.listing

@@ -1,16 +1,17 @@
 """The row above the pictures: how they are shown, which of them, and the tools that work on them."""
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QButtonGroup, QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.listing import Listing
 from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
-from desktop_vlm.ui.widgets.basic import column, container, row
-from desktop_vlm.ui.widgets.icons import icon
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, TIGHT, column, container, row
+from desktop_vlm.ui.widgets.buttons import chip, segments, tool_button, with_icon
 
+_PHOTO_TOOLS = tr("Photo tools")
 _LONGEST_CHIP = 60  # characters
 _ROOMY = 150  # characters across. With less, the search box needs the room of a button's text
 
@@ -20,30 +21,25 @@ class ToolRow(QFrame):
         super().__init__()
         self.setObjectName("tools")
         self._filter_bar, self._replace_bar = filter_bar, replace_bar
-        self.grid_button, self.table_button = _tool("layout-grid", tr("Grid")), _tool("table", tr("Table"))
-        self.replace_button = _tool("replace", tr("Find and replace"))
-        self.replace_button.clicked.connect(lambda: replace_bar.begin())
-        self.pane_button = _tool("panel-right", tr("Side pane"))
-        self.photo_button = _tool("sparkles", tr("Photo tools"))
-        self.photo_button.clicked.connect(lambda: photo_menu.open_below(self.photo_button))
-        self.narrowing_button = _tool("x", tr("Show all again"))
-        self.narrowing_button.setProperty("role", "chip")
+        self.grid_button = tool_button("layout-grid", tr("Grid"), keys="Ctrl+1")
+        self.table_button = tool_button("table", tr("Table"), keys="Ctrl+2")
+        self.replace_button = tool_button("replace", tr("Find and replace"), replace_bar.begin, keys="Ctrl+H")
+        self.pane_button = tool_button("panel-right", tr("Side pane"), keys="Ctrl+3")
+        self.pane_button.setCheckable(True)
+        self.photo_button = tool_button("sparkles", _PHOTO_TOOLS, lambda: photo_menu.open_below(self.photo_button))
+        self.narrowing_button = chip(tr("Show all again"), lambda: None, "x")
         self._narrowed = container(row(self.narrowing_button, None))
-        switch = QButtonGroup(self)
-        for each in (self.grid_button, self.table_button, self.pane_button):
-            each.setCheckable(True)
-        switch.addButton(self.grid_button)
-        switch.addButton(self.table_button)
-        views = row(self.grid_button, self.table_button, spacing=4)
-        first = row(views, filter_bar, self.photo_button, self.replace_button, self.pane_button, stretch=(0, 1))
-        layout = column(first, replace_bar, self._narrowed, spacing=10)
-        layout.setContentsMargins(18, 8, 18, 8)
+        tools = row(self.photo_button, self.replace_button, self.pane_button, spacing=TIGHT)
+        first = row(segments(self.grid_button, self.table_button), filter_bar, tools, stretch=(0, 1))
+        layout = column(first, replace_bar, self._narrowed)
+        layout.setContentsMargins(MARGIN, GAP, MARGIN - TIGHT, GAP)
         self.setLayout(layout)
         self._narrowed.hide()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_roomy = self.width() >= _ROOMY * self.fontMetrics().averageCharWidth()
-        self.photo_button.setText(" " + self.photo_button.toolTip() if is_roomy else "")
+        self.photo_button.setText(_PHOTO_TOOLS if is_roomy else "")
+        with_icon(self.photo_button, "sparkles")
         super().resizeEvent(event)
 
     def controls(self) -> list[QWidget]:
@@ -61,11 +57,3 @@ class ToolRow(QFrame):
             self.narrowing_button.setText(title.replace("&", "&&"))
             self.narrowing_button.setAccessibleName(tr("{filter}. Show all again", filter=title))
         self._narrowed.setVisible(bool(narrowing))
-
-
-def _tool(picture: str, name: str) -> QPushButton:
-    widget = QPushButton(icon(picture), "")
-    widget.setAutoDefault(True)  # so that Enter presses it too
-    widget.setAccessibleName(name)
-    widget.setToolTip(name)
-    return widget

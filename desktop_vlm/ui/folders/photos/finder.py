@@ -40,6 +40,7 @@ class Finder(QObject):
         indexer.grew.connect(lambda: None if self._growth.isActive() else self._growth.start())
         indexer.finished.connect(lambda stage: self._ask_again() if stage in ("load", "grow", "read") else None)
         indexer.grouped.connect(self._show_groups)
+        page.opened.connect(lambda: self._remarks.clear())
 
     @property
     def is_busy(self) -> bool:
@@ -59,7 +60,7 @@ class Finder(QObject):
 
     def remark(self, picture: int) -> tuple[str, bool]:
         """Why it is on show, and whether it is the best of its group."""
-        if self.shows_groups:
+        if (narrowing := self._model.listing.narrowing) and narrowing.groups:  # also while a group is compared
             return self._remarks.get(picture, ("", False))
         return tr("In the print") if self._model.listing.printed and picture in self._printed else "", False
 
@@ -90,6 +91,13 @@ class Finder(QObject):
 
     def select_lesser(self) -> None:
         self._page.selection.choose(picture for picture, (_, is_best) in self._remarks.items() if not is_best)
+
+    def comparable(self) -> list[int]:
+        """The selection, or else the group of the current picture."""
+        selected, groups = self._page.selection.pictures, self._grouping.groups if self._grouping else {}
+        if len(selected) == 1 and self.shows_groups and selected[0] in groups:
+            return [picture for picture, group in groups.items() if group == groups[selected[0]]]
+        return selected if len(selected) > 1 else []
 
     def close(self) -> None:
         self._cancel.set()

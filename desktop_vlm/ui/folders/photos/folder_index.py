@@ -10,7 +10,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders.index.grouping import Kind, find_groups
 from desktop_vlm.folders.index.picture_index import OnProgress, PictureIndex
 from desktop_vlm.folders.index.searching import by_picture, by_words
-from desktop_vlm.folders.ranking import Ranker
+from desktop_vlm.folders.ranking import Ranker, are_stars
 from desktop_vlm.pipelines.embedder import Embedder, TextTooLong
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import Report
@@ -68,10 +68,10 @@ class FolderIndex:
     def use_scorer(
         self, scorer: Path | None, taste: Mapping[Path, float], cancel: Cancel, on_progress: OnProgress
     ) -> None:
-        """Someone's own or else ours, fitted to a person's stars if there are any."""
+        """Someone's own or else ours, fitted to a person's ratings if there are any."""
         its, cache = self._index.embedder.specialist, self._index.store.can_write
         ranker = Ranker.get(its.device, cache, its.report, cancel, scorer) if scorer else Ranker.of(self._index)
-        self._ranker = ranker.learn(taste, cancel, on_progress=on_progress) if taste else ranker
+        self._ranker = ranker.learn(taste, cancel, are_stars(taste), on_progress=on_progress) if taste else ranker
 
     def rank(self, cancel: Cancel, on_progress: OnProgress, take: Callable[[dict[int, Suggestion]], None]) -> None:
         """Our scorer grows the index in the same pass."""

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.ratings import REJECTED
 from desktop_vlm.language import tr, translated, trn
 from desktop_vlm.models.catalogue import EMBEDDER
 from desktop_vlm.ui.accessibility.announcer import announce
@@ -17,7 +19,7 @@ from desktop_vlm.ui.folders.job_runner import JobRunner, is_on_battery
 from desktop_vlm.ui.folders.painting import Marks
 from desktop_vlm.ui.folders.photos.finder import Finder
 from desktop_vlm.ui.folders.photos.indexer import Indexer
-from desktop_vlm.ui.folders.photos.stars import Stars
+from desktop_vlm.ui.folders.photos.stars import Stars, title_of_stars
 from desktop_vlm.ui.folders.photos.suggesting import Suggesting
 from desktop_vlm.ui.folders.photos.work_status import WorkStatus
 from desktop_vlm.ui.folders.review_page import ReviewPage
@@ -101,7 +103,12 @@ class PhotoLibrary(QObject):
 
         self._suggested = Filter(tr("Suggested 4 or 5 stars"), lambda picture: self.suggesting.stars(picture) >= 4)
         unrated = Filter(tr("Without your stars"), lambda picture: not own(picture), tr("Every picture has its stars."))
-        bar.more_filters += [*map(at_least, range(5, 0, -1)), unrated, self._suggested]
+        rejected = Filter(
+            tr("Only rejected"),
+            lambda picture: own(picture) == REJECTED,
+            tr("X marks a picture as rejected. It is not deleted."),
+        )
+        bar.more_filters += [*map(at_least, range(5, 0, -1)), unrated, rejected, self._suggested]
         self._best_first = Order(tr("Best first"), self.suggesting.score)
         bar.more_orders += [self._best_first, Order(tr("Your stars first"), own)]
 
@@ -110,9 +117,16 @@ class PhotoLibrary(QObject):
         searching, ranking = partial(self._needing, _CANNOT_SEARCH), partial(self._needing, _CANNOT_RANK)
         page.menu.add("photos", tr("More like this"), searching(self._show_like), "Ctrl+M", lambda: page.current_row)
         for count in (5, 4, 3, 2, 1, 0):
-            text = trn("{count} star", "{count} stars", count) if count else tr("No stars")
-            give = partial(self.give_stars, count)
+            text, give = title_of_stars(count), partial(self.give_stars, count)
             page.menu.add("photos", text, give, str(count), self._takes_stars, under=tr("Stars"), binds=False)
+        reject, compare = partial(self.give_stars, REJECTED), lambda: page.compare(finder.comparable())
+        for key, text, act, when in (
+            ("X", tr("Mark as rejected"), reject, self._takes_stars),
+            ("C", tr("Compare side by side"), compare, finder.comparable),
+            ("Z", tr("Enlarge, or shrink again"), page.grid.toggle_large, page.grid.isVisible),
+        ):
+            page.menu.add("photos", text, act, key, when, binds=False)
+            _bind(page.grid, key, text, act, when)
         page.menu.add("select", tr("Select all but the best"), finder.select_lesser, when=lambda: finder.shows_groups)
         add = page.tools_menu.add
         add("open", tr("Copies and bursts"), self._needing(_CANNOT_GROUP, finder.show_groups), "Ctrl+Shift+U")
@@ -121,6 +135,7 @@ class PhotoLibrary(QObject):
         add("open", tr("Search inside the pictures too"), self._switch_search, when=lambda: not finder.looks_inside)
         add("photos", tr("Suggest stars, best first"), ranking(self._show_best), "Ctrl+Shift+S")
         add("photos", tr("Learn my taste"), ranking(suggesting.learn), "Ctrl+Shift+Y")
+        add("photos", tr("Learn from a table of ratings…"), ranking(suggesting.learn_from_table))
         add("photos", tr("Use a scorer of my own…"), ranking(suggesting.choose_scorer))
         add(
             "photos",
@@ -129,6 +144,7 @@ class PhotoLibrary(QObject):
             when=lambda: indexer.taste or indexer.scorer,
         )
         add("job", tr("Write suggested stars…"), ranking(suggesting.write))
+        add("job", tr("Write my stars inside the pictures…"), suggesting.write_own_inside)
         add("job", tr("Undo written stars…"), suggesting.undo_writes)
 
     def _needing(self, reason: str, act: Callable[[], None]) -> Callable[[], None]:
@@ -245,3 +261,10 @@ class PhotoLibrary(QObject):
             text = tr("Try fewer words, or say what the picture shows, such as “a dog on a beach”.")
             return Hint("search-x", heading, text, tr("Show the closest pictures"), partial(self.finder.search, True))
         return None
+
+
+def _bind(view: QWidget, key: str, name: str, act: Callable[[], object], when: Callable[[], object]) -> None:
+    """A bare letter, which must work only while the pictures themselves have the focus."""
+    made = QShortcut(QKeySequence(key), view, context=Qt.ShortcutContext.WidgetShortcut, autoRepeat=False)
+    made.setWhatsThis(name)
+    made.activated.connect(lambda: act() if when() else None)

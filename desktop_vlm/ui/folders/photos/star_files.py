@@ -8,7 +8,7 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import UsageError
-from desktop_vlm.folders import jobs
+from desktop_vlm.folders import embedded, jobs
 from desktop_vlm.folders.changes import Change, Format
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.ratings import Rating, RatingReader, RatingWriter
@@ -54,6 +54,13 @@ class StarFiles:
         """Never over a person's."""
         writer = RatingWriter(self._job.database, self._job.request.paths, (where,))
         return self._write(writer, stars, False, cancel, on_progress)
+
+    def embed(self, pictures: Sequence[int], cancel: Cancel, on_progress: OnProgress) -> Written:
+        """Copy a person's into the pictures themselves. Those that cannot hold any keep them beside."""
+        stars = {id: rating.stars for id, rating in self.read(pictures).items() if rating and not rating.is_ours}
+        stars = {id: count for id, count in stars.items() if self.paths[id].suffix.lower() in embedded.SUFFIXES}
+        writer = RatingWriter(self._job.database, self._job.request.paths, ("embedded",))
+        return self._write(writer, stars, True, cancel, on_progress)
 
     def put_back(self, given: Written, cancel: Cancel, on_progress: OnProgress) -> Written:
         """Stars that have been changed since, in another program, stay.

@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.folders.changes import Format
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.ratings import Rating, RatingReader
+from desktop_vlm.folders.ratings import REJECTED, Rating, RatingReader
 from desktop_vlm.folders.undoing import Undone
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.photos.star_files import OnProgress, Ratings, StarFiles, Written
@@ -21,6 +21,12 @@ from desktop_vlm.ui.system.tasks import TaskQueue
 _READ_AT_ONCE = 200  # so that a key press never waits behind a whole folder
 _FEW = 50  # pictures, whose stars are saved before any progress could be read
 _FLUSH_TIMEOUT_S = 3
+
+
+def title_of_stars(count: int) -> str:
+    if count == REJECTED:
+        return tr("Rejected")
+    return trn("{count} star", "{count} stars", count) if count else tr("No stars")
 
 
 class Stars(QObject):
@@ -122,6 +128,9 @@ class Stars(QObject):
     def save_suggested(self, stars: Mapping[int, int], where: Format, done: Callable[[Written], None]) -> None:
         self.save({}, lambda files, cancel, report: files.suggest(stars, where, cancel, report), done)
 
+    def save_inside(self, pictures: Sequence[int], done: Callable[[Written], None]) -> None:
+        self.save({}, lambda files, cancel, report: files.embed(pictures, cancel, report), done)
+
     def undo_last(self, done: Callable[[Undone | None], None]) -> None:
         def finish(undone: Undone | None) -> None:
             if files and files is self._files:
@@ -149,7 +158,7 @@ class Stars(QObject):
 
 class _Give(QUndoCommand):
     def __init__(self, stars: Stars, pictures: Sequence[int], count: int) -> None:
-        super().__init__(trn("{count} star", "{count} stars", count) if count else tr("No stars"))
+        super().__init__(title_of_stars(count))
         self._stars, self._pictures, self._count = stars, pictures, count
         self._given = Written()  # from the files, whose stars may not have been read yet when the key is pressed
 

@@ -1,19 +1,23 @@
 """Suggested stars: asking for them, fitting them to a person's taste, and writing them."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QFileDialog
 
 from desktop_vlm.errors import Error
 from desktop_vlm.folders.changes import Format
+from desktop_vlm.folders.rating_table import read_ratings
 from desktop_vlm.folders.undoing import Undone
-from desktop_vlm.language import tr, trn
+from desktop_vlm.language import tr, translated, trn
 from desktop_vlm.ui.folders.job_actions import Report
 from desktop_vlm.ui.folders.photos.indexer import Indexer
 from desktop_vlm.ui.folders.photos.star_files import Written
 from desktop_vlm.ui.folders.photos.stars import Stars
 from desktop_vlm.ui.folders.review_page import ReviewPage
+from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
 
 _PLACES: tuple[Format, ...] = ("embedded", "xmp")  # as the dialog offers them
@@ -25,6 +29,9 @@ class Suggesting(QObject):
         self.paths: Mapping[int, Path] = {}
         self._page, self._indexer, self._stars = page, indexer, stars
         self._is_learning = self._waits_for_stars = False
+        self._warnings: tuple[str, ...] = ()  # about the ratings that are being learnt
+        self._task_queue = TaskQueue(self)
+        page.closing.connect(self._task_queue.close)
         indexer.finished.connect(self._finished)
         indexer.suggested.connect(self._suggested)
         stars.read.connect(lambda: self.learn() if self._waits_for_stars else None)
@@ -59,8 +66,23 @@ class Suggesting(QObject):
                 )
             )
             return
-        self._indexer.taste, self._is_learning = given, True
-        self._indexer.want("learn", "rank")
+        self._learn(given)
+
+    def learn_from_table(self) -> None:
+        def work(file: Path) -> tuple[dict[Path, float], list[str]]:
+            warnings = list[str]()
+            return read_ratings(file, list(paths.values()), warnings.append), warnings
+
+        def done(found: tuple[dict[Path, float], list[str]]) -> None:
+            if job == self._page.results_model.job:
+                self._learn(found[0], *map(translated, found[1]))
+
+        paths, job = self.paths, self._page.results_model.job
+        title, kind = tr("Choose a table with the columns “image” and “score”"), tr("Tables (*.csv *.tsv *.txt)")
+        dialog = QFileDialog(self._page, title, str(Path.home()), kind)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        if file := dialogs.chosen(dialog):
+            self._task_queue.run(partial(work, file), done, self._page.failed.emit)
 
     def forget_taste(self) -> None:
         self._indexer.taste, self._indexer.scorer = {}, None
@@ -97,6 +119,29 @@ class Suggesting(QObject):
         )
         dialog.open()
 
+    def write_own_inside(self) -> None:
+        """A person's stars are saved beside the pictures, where some programs do not look."""
+
+        def done(written: Written) -> None:
+            count = len(written.after) - sum(change.outcome == "failed" for change in written.changes)
+            self._page.message_posted.emit(
+                trn("{count:,} picture now holds your stars.", "{count:,} pictures now hold your stars.", count)
+            )
+
+        pictures = [picture for picture in self.paths if self._stars.own(picture)]
+        if not pictures:
+            self._page.message_posted.emit(tr("To give stars, select pictures and press 1 to 5."))
+            return
+        heading = trn(
+            "Write your stars inside {count:,} picture?", "Write your stars inside {count:,} pictures?", len(pictures)
+        )
+        text = tr(
+            "They are in XMP files beside the pictures, where Lightroom looks only for raw files. "
+            "The pixels are not touched, raw files are left as they are, and this can be undone."
+        )
+        if dialogs.confirm(self._page, heading, text, tr("Write the stars")):
+            self._stars.save_inside(pictures, done)
+
     def undo_writes(self) -> None:
         def done(undone: Undone | None) -> None:
             if not undone:
@@ -108,11 +153,15 @@ class Suggesting(QObject):
                 Report(self._page, tr("Some files were left alone"), restored, lines).open_once()
 
         text = tr(
-            "That is either the last writing of suggested stars, or all that you gave since opening the folder, "
-            "whichever began later. Their files are put back as they were."
+            "That is either the last writing of stars from Photo tools, or all that you gave since opening the "
+            "folder, whichever began later. Their files are put back as they were."
         )
         if dialogs.confirm(self._page, tr("Undo the stars last written here?"), text, tr("Undo stars")):
             self._stars.undo_last(done)
+
+    def _learn(self, ratings: Mapping[Path, float], *warnings: str) -> None:
+        self._indexer.taste, self._is_learning, self._warnings = ratings, True, warnings
+        self._indexer.want("learn", "rank")
 
     def _written(self, written: Written) -> None:
         kept = sum(bool(rating and not rating.is_ours) for rating in written.after.values())
@@ -137,10 +186,9 @@ class Suggesting(QObject):
         if stage == "rank" and self._is_learning:
             self._is_learning = False
             if count := len(self._indexer.taste):
-                self._page.message_posted.emit(
-                    trn(
-                        "Suggested stars now follow your taste, learnt from {count:,} picture.",
-                        "Suggested stars now follow your taste, learnt from {count:,} pictures.",
-                        count,
-                    )
+                learnt = trn(
+                    "Suggested stars now follow your taste, learnt from {count:,} picture.",
+                    "Suggested stars now follow your taste, learnt from {count:,} pictures.",
+                    count,
                 )
+                self._page.message_posted.emit(" ".join((learnt, *self._warnings)))
