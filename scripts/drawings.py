@@ -1,10 +1,13 @@
-"""Simple drawings and PDFs, for the screenshots."""
+"""Simple drawings and PDFs, for the samples and the screenshots. Run it to draw the samples in assets/ again."""
 
 from pathlib import Path
 
+from PIL import Image, ImageOps, ImageQt
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtGui import QGuiApplication, QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgRenderer
+
+ROOT = Path(__file__).resolve().parents[1]
 
 _SKY = '<rect width="400" height="300" fill="#a8d8f8"/>'
 _LAWN = _SKY + '<rect y="225" width="400" height="75" fill="#62ad55"/>'
@@ -79,7 +82,7 @@ def draw_timetable(file: Path) -> None:
 
 
 def draw_letter(file: Path) -> None:
-    welcome = [(48, 20, "Harbour Clinic"), (70, 10, "12 Quay Street"), (120, 11, "Dear Ms Okafor,")]
+    welcome = [(48, 20, "Harbour Clinic"), (70, 10, "12 Quay Street"), (120, 11, "Dear patient,")]
     welcome += [
         (150, 11, "Thank you for registering with us. Your"),
         (166, 11, "first visit is set out on the next page."),
@@ -104,3 +107,94 @@ def _write_pdf(file: Path, *pages: list[tuple[int, int, str]]) -> None:
                 f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 280 396" font-family="sans-serif">{texts}</svg>'
             )
             QSvgRenderer(svg.encode()).render(painter, QRectF(painter.viewport()))
+
+
+def _text(x: float, y: float, size: float, words: str, anchor: str = "start", weight: str = "normal") -> str:
+    return f'<text x="{x}" y="{y}" font-size="{size}" text-anchor="{anchor}" font-weight="{weight}">{words}</text>'
+
+
+def _rendered(shapes: str, width: int, height: int, font: str = "Inter") -> Image.Image:
+    size = f'width="{2 * width}" height="{2 * height}" viewBox="0 0 {width} {height}"'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{font}" fill="#1d232b">{shapes}</svg>'
+    return ImageQt.fromqimage(QImage.fromData(svg.encode())).convert("RGB")
+
+
+def _letter() -> Image.Image:
+    lines = (
+        (190, "Dear patient,"),
+        (228, "Thank you for registering with us. Here is your first appointment."),
+        (272, "Appointment date: 14 March 2031"),
+        (296, "Time: 10:40"),
+        (320, "Room: 27, second floor"),
+        (364, "Please bring a list of your medicines."),
+        (388, "To change the day, ring 020 7946 0321."),  # a number that is set aside for fiction
+        (432, "Yours sincerely,"),
+        (456, "The reception desk"),
+    )
+    paper = '<rect width="540" height="600" fill="#fff"/><rect width="540" height="124" fill="#dff1ee"/>'
+    head = _text(48, 66, 28, "Harbour Clinic", weight="bold") + _text(48, 94, 14, "12 Quay Street")
+    return _rendered(paper + head + "".join(_text(48, y, 14, words) for y, words in lines), 540, 600)
+
+
+_RECEIPTS = (  # the shop, the date, and each thing with its price in cents. The last has faded before its total
+    ("Harbour Cafe", "2025-03-14", (("Tomato soup", 650), ("Cheese sandwich", 725), ("Coffee", 325))),
+    ("North Pier Books", "2025-03-17", (("Atlas", 2400), ("Notebook", 550), ("Pencils", 250))),
+    ("Quay Hardware", "2025-03-21", (("Paint", 1890), ("Brush", 460), ("Screws", 350), ("Tape", 200))),
+    ("Lighthouse Bakery", "2025-03-25", (("Rye loaf", 420), ("Apple pie", 880))),
+    ("Ferry Flowers", "2025-03-28", (("Tulips", 1200), ("Vase", 1500), ("Card", 300))),
+    ("Market Fruit", "2025-03-30", (("Pears", 340), ("Plums", 410), ("Lemons", 150))),
+)
+
+
+def _receipt(shop: str, date: str, things: tuple[tuple[str, int], ...], has_total: bool = True) -> Image.Image:
+    """With a tax of a tenth."""
+    net = sum(price for _, price in things)
+    sums = (("Subtotal", net), ("Tax", net // 10), ("TOTAL", net + net // 10)) * has_total
+    shapes = (
+        '<rect width="420" height="500" fill="#d9c7ad"/><rect x="50" y="24" width="320" height="452" fill="#fffefa"/>'
+    )
+    shapes += _text(210, 80, 25, shop, "middle", "bold") + _text(210, 112, 15, f"Date: {date}", "middle")
+    y = 140
+    for group in filter(None, (things, sums)):
+        shapes += f'<path d="M76 {y}H344" stroke="#999"/>'
+        for name, price in group:
+            y, weight = y + 30, "bold" if name == "TOTAL" else "normal"
+            shapes += _text(76, y, 16, name, weight=weight) + _text(344, y, 16, f"${price / 100:.2f}", "end", weight)
+        y += 22
+    return _rendered(shapes + _text(210, 446, 14, "Thank you", "middle"), 420, 500, "DejaVu Sans Mono")
+
+
+def _chart() -> Image.Image:
+    shapes = '<rect width="560" height="400" fill="#fff"/>' + _text(
+        280, 48, 22, "Monthly rainfall in mm", "middle", "bold"
+    )
+    for place, (month, rain) in enumerate({"March": 42, "April": 88, "May": 61, "June": 35}.items()):
+        x, top = 106 + 116 * place, 345 - 2.7 * rain
+        shapes += f'<rect x="{x - 38}" y="{top}" width="76" height="{345 - top}" fill="#3f7fdc"/>'
+        shapes += _text(x, top - 9, 17, str(rain), "middle") + _text(x, 372, 17, month, "middle")
+    return _rendered(shapes + '<path d="M36 345H524" stroke="#555"/>', 560, 400)
+
+
+def draw_samples(folder: Path) -> None:
+    """Print is set in Inter and DejaVu Sans Mono, where they are installed."""
+
+    def save(image: Image.Image, name: str) -> None:
+        (file := folder / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
+        (image if name.startswith("lighthouse") else image.quantize(48)).save(file, optimize=True)  # but for gradients
+
+    scene = ImageQt.fromqimage(QImage(str(ROOT / "docs" / "sample.svg"))).convert("RGB")
+    pictures = {"lighthouse": scene, "letter": _letter(), "receipt": _receipt(*_RECEIPTS[0]), "chart": _chart()}
+    for name, image in pictures.items():
+        save(image, name)
+        save(
+            ImageOps.fit(image, (480, 270), centering=(0.5, 0.3 if name in ("lighthouse", "chart") else 0)),
+            f"{name}.small",
+        )
+    for receipt in _RECEIPTS:
+        save(_receipt(*receipt, has_total=receipt is not _RECEIPTS[-1]), f"receipts/{receipt[1]}")
+    draw_into(folder / "drawings")
+
+
+if __name__ == "__main__":
+    app = QGuiApplication([])  # for its fonts
+    draw_samples(ROOT / "assets" / "samples")

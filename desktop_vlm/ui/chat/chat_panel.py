@@ -13,6 +13,7 @@ from desktop_vlm.ui.chat.chat_controller import ChatController
 from desktop_vlm.ui.chat.composer import Composer, SavedPromptsDialog
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
+from desktop_vlm.ui.chat.suggestions import Suggestions
 from desktop_vlm.ui.chat.transcript import Transcript
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.widgets.basic import column, order_tabs
@@ -39,9 +40,9 @@ class ChatPanel(QFrame):
         self.transcript, self.composer = Transcript(chat_controller), Composer()
         self.box, self.describe_button = self.composer.box, self.composer.buttons[DEFAULT_STYLE]
         self.ask_button, self.stop_button = self.composer.ask_button, self.composer.stop_button
-        self.page = column(self.transcript, self.composer, spacing=0, stretch=(1,))
-        self.setLayout(self.page)
-        order_tabs(self.transcript, *self.composer.controls())
+        self.suggestions = Suggestions()
+        self.setLayout(column(self.transcript, self.suggestions, self.composer, spacing=0, stretch=(1,)))
+        order_tabs(self.transcript, *self.suggestions.buttons, *self.composer.controls())
 
         self.box.submitted.connect(self._submit)
         self.box.textChanged.connect(self._typed)
@@ -49,6 +50,8 @@ class ChatPanel(QFrame):
         self.composer.prompt_chosen.connect(self.ask_saved)
         self.composer.prompts_requested.connect(self.show_prompts)
         self.composer.stop_requested.connect(chat_controller.stop)
+        self.suggestions.chosen.connect(lambda text: self._when_possible(partial(chat_controller.ask, text)))
+        chat_controller.began.connect(partial(self.suggestions.offer, ()))
         self.transcript.requested.connect(self._serve)
         chat_controller.changed.connect(self._refresh)
         chat_controller.began.connect(partial(self.composer.end_editing, keep_text=True))

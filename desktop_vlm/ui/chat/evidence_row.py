@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label
+from desktop_vlm.ui.widgets.buttons import tool_button, with_icon
 
 _LONGEST = 300  # characters on show; a code can hold thousands
 
@@ -22,11 +23,10 @@ class EvidenceRow(QWidget):
         self.text = label("", "evidence")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.show_button = button("", lambda: self.step(0), "quiet")
-        self.back = button(tr("Previous"), lambda: self.step(-1), "quiet")
-        self.back.setAccessibleName(tr("Previous place that the answer rests on"))
-        self.forward = button(tr("Next"), lambda: self.step(1), "quiet")
-        self.forward.setAccessibleName(tr("Next place that the answer rests on"))
+        self.show_button = with_icon(button(tr("Show on the page"), lambda: self.step(0), "quiet"), "scan-search")
+        before, after = tr("Previous place that the answer rests on"), tr("Next place that the answer rests on")
+        self.back = tool_button("chevron-left", before, lambda: self.step(-1), role="subtle")
+        self.forward = tool_button("chevron-right", after, lambda: self.step(1), role="subtle")
         self.setLayout(column(self.text, container(FlowLayout(*self.controls())), spacing=0))
 
     def controls(self) -> list[QWidget]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QDate, QDateTime, QLocale, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPixmap, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from desktop_vlm.history.conversations import ConversationSummary
 from desktop_vlm.language import tr
@@ -15,8 +15,10 @@ from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import button, column, label, order_tabs, row, untinted
+from desktop_vlm.ui.widgets.basic import GAP, SECTION, column, label, order_tabs, rounded, row, untinted
+from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import CheckBox, field
+from desktop_vlm.ui.widgets.icons import icon
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*.]+')
 _LONGEST = 50  # characters, which even at four bytes each fit a file's name
@@ -36,6 +38,7 @@ def choose_export(parent: QWidget, folder: Path, picture: str) -> Path | None:
 
 _PAGE = 25  # more are listed as the end comes into view
 _TYPING_MS = 150
+_THUMBNAIL = 40  # px, roughly
 
 
 class ConversationList(QListWidget):
@@ -74,12 +77,13 @@ class HistoryPanel(QFrame):
         self._in_hand = ""
         self.search, self.list = field(tr("Search the history"), tr("Search")), ConversationList()
         self.empty = label("", "quiet", centred=True)
-        self.delete_button = button(tr("Delete…"), self._delete, "quiet")
-        self.delete_button.setAccessibleName(tr("Delete the chosen conversation"))
+        self.empty.setContentsMargins(GAP, SECTION, GAP, 0)
+        self.delete_button = tool_button("trash-2", tr("Delete the chosen conversation"), self._delete)
         self.private = CheckBox(tr("Private mode"))
         self.private.setAccessibleDescription(tr("New conversations are not kept"))
         footer = row(self.private, None, self.delete_button)
-        self.setLayout(column(self.search, self.empty, self.list, footer, margin=10, stretch=(0, 0, 1)))
+        self.search.addAction(icon("search", "quiet"), QLineEdit.ActionPosition.LeadingPosition)
+        self.setLayout(column(self.search, self.empty, self.list, footer, margin=GAP, stretch=(0, 0, 1)))
         order_tabs(self.search, self.list, self.private, self.delete_button)
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._search)
@@ -171,4 +175,4 @@ def _describe(item: QListWidgetItem, listed: ConversationSummary) -> None:
     item.setText(f"{listed.title}\n{day}  ·  {listed.picture}")
     thumbnail = QPixmap()
     thumbnail.loadFromData(listed.thumbnail, "JPG")  # or Qt would load every format's plug-in, to guess
-    item.setIcon(untinted(thumbnail))
+    item.setIcon(untinted(rounded(thumbnail, _THUMBNAIL) if thumbnail.width() else thumbnail))

@@ -12,7 +12,8 @@ from desktop_vlm.language import joined, tr, trn
 from desktop_vlm.ui.chat.chat_controller import ChatController
 from desktop_vlm.ui.chat.conversation import Line, OpenTurn
 from desktop_vlm.ui.chat.turn_view import TurnView
-from desktop_vlm.ui.widgets.basic import column, container, label, order_tabs, row
+from desktop_vlm.ui.widgets.basic import MARGIN, column, container, label, order_tabs, rounded, row
+from desktop_vlm.ui.widgets.cards import EmptyState
 
 _BUILDING_S = 0.015  # at a stretch, so that a long conversation opens without holding up the window
 _THUMBNAIL = 36
@@ -57,12 +58,10 @@ class Transcript(QScrollArea):
     def _begin(self) -> None:
         self.exchanges, self._unbuilt, self._following = [], deque(self._chat_controller.conversation.lines), True
         self._built: dict[int, tuple[Line, QWidget]] = {}  # by identity, since one picture may be shown twice
-        self._turns = column(None, margin=18, spacing=14)
+        self._turns = column(None, margin=MARGIN, spacing=MARGIN)
         if not self._unbuilt:
-            self._turns.addWidget(
-                label(tr("Answers appear here.\nEverything stays on this computer."), "quiet", centred=True)
-            )
-            self._turns.addStretch(1)
+            text = tr("Open a picture, then type or say a question. Everything stays on this computer.")
+            self._turns.insertWidget(0, EmptyState("messages-square", tr("Answers appear here"), text), 1000)
         turns = container(self._turns)
         turns.setObjectName("turns")
         if old := self.takeWidget():
@@ -99,9 +98,7 @@ class Transcript(QScrollArea):
             return label(str(line), "quiet", centred=True)
         thumbnail, first = label(wrap=False), line.seen[0]
         if shown := conversation.shown.get(first.key):
-            pixmap = QPixmap.fromImage(shown.thumbnail)
-            pixmap.setDevicePixelRatio(pixmap.width() / _THUMBNAIL)
-            thumbnail.setPixmap(pixmap)
+            thumbnail.setPixmap(rounded(QPixmap.fromImage(shown.thumbnail), _THUMBNAIL))
         text = first.title
         if more := len(line.seen) - 1:
             text = trn("{name} and {count} more", "{name} and {count} more", more, name=text)

@@ -2,17 +2,19 @@
 
 from PySide6.QtCore import QMimeData, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.history import markup
-from desktop_vlm.history.record import Reply
-from desktop_vlm.language import tr, translated, trn
+from desktop_vlm.history.record import Turn
+from desktop_vlm.language import joined, tr, translated, trn
+from desktop_vlm.models.catalogue import find_entry
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.chat.evidence_row import EvidenceRow
-from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, container, label, row
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, SECTION, TIGHT, FlowLayout, Text, column, container, label, row
+from desktop_vlm.ui.widgets.buttons import tool_button, with_icon
 
 EVIDENCE_KEY = "F4"
 _REDRAW_MS = 120
@@ -73,6 +75,14 @@ class ReplyText(Text):
 
 
 _WORDS_NAMED = 5
+_MEASURED = 500  # characters of a question, which are more than any window is wide
+_ACTIONS = {
+    "short": tr("Describe it"),
+    "detailed": tr("Describe it in detail"),
+    "alt": tr("Write alt text"),
+    "text": tr("Read the text"),
+    "tags": tr("List tags"),
+}
 
 
 class TurnView(QWidget):
@@ -86,40 +96,42 @@ class TurnView(QWidget):
         self.note, self.fault, self.doubt = label("", "quiet"), label("", "fault"), label("", "doubt")
         self.evidence = EvidenceRow()
         self.evidence.chosen.connect(lambda place: self.evidence_chosen.emit(self.question, place))
-        self._speed = label("", "quiet", wrap=False)
-        self.edit = button(tr("Edit"), lambda: self._request("edit"), "quiet")
-        self.edit.setAccessibleName(tr("Edit question"))
-        self.withdraw = button(tr("Remove"), lambda: self._request("withdraw"), "quiet")
-        self.withdraw.setAccessibleName(tr("Remove waiting question"))
-        self.closer = button(tr("Look closer"), lambda: self._request("closer"), "quiet")
+        self.edit = self._action("pencil", tr("Edit question"), "edit")
+        self.withdraw = self._action("x", tr("Remove waiting question"), "withdraw")
+        self.copy = tool_button("copy", tr("Copy answer"), self._copy, role="subtle")
+        self.again = self._action("refresh-cw", tr("Ask again"), "again")
+        self.closer = self._action("zoom-in", tr("Look closer"), "closer", tr("Look closer"))
         self.closer.setAccessibleDescription(tr("Asks again with the picture at high detail, which takes longer"))
-        self.copy = button(tr("Copy"), self._copy, "quiet")
-        self.copy.setAccessibleName(tr("Copy answer"))
-        self.again = button(tr("Ask again"), lambda: self._request("again"), "quiet")
-        subject = label(about, "quiet")
-        bubble, top = QFrame(), row(self.asked, self.edit, self.withdraw, spacing=0)
-        bubble.setObjectName("question")
-        bubble.setLayout(column(top, subject, margin=7, spacing=0))
-        subject.setVisible(bool(about))
+        self.details = label("", "small")
+        self.details_button = tool_button("info", tr("Details"), self._toggle_details, role="subtle")
+        self.details_button.setCheckable(True)
+        self._subject, self._bubble = label(about, "quiet"), QFrame()
+        top = row(self.asked, self.edit, self.withdraw, spacing=0)
+        self._bubble.setObjectName("question")
+        self._bubble.setLayout(inside := column(top, self._subject, spacing=0))
+        inside.setContentsMargins(GAP, TIGHT, GAP, TIGHT)
+        self._subject.setVisible(bool(about))
         for each in (self.edit, self.withdraw):
-            top.setAlignment(each, Qt.AlignmentFlag.AlignTop)
-        self._footer = container(FlowLayout(self._speed, None, self.closer, self.copy, self.again))
-        for remark in (subject, self.doubt, self.note, self.fault, self._speed):
-            remark.setIndent(round(self.reply.document().documentMargin()))  # in line with the text above it
-        below = column(self.reply, self.doubt, self.note, self.fault, self.evidence, self._footer, spacing=2)
-        below.setContentsMargins(7, 0, 0, 0)
-        self.setLayout(column(bubble, below))
+            top.setAlignment(each, Qt.AlignmentFlag.AlignVCenter)
+        self._footer = container(FlowLayout(self.copy, self.again, self.details_button, self.closer, spacing=2))
+        for remark in (self._subject, self.doubt, self.note, self.fault, self.details):
+            remark.setIndent(round(self.reply.document().documentMargin()) + 2)  # in line with the text above it
+        remarks = (self.doubt, self.note, self.fault, self.evidence)
+        asking = row(None, self._bubble, spacing=0, stretch=(1, 1000))
+        asking.setContentsMargins(SECTION, 0, 0, 0)
+        self.setLayout(column(asking, column(self.reply, *remarks, self._footer, self.details, spacing=2)))
+        self.details.hide()
         self._is_last = self._can_ask = False
         self.show_question(question)
 
     def controls(self) -> list[QWidget]:
-        answer = [self.reply, *self.evidence.controls(), self.closer, self.copy, self.again]
+        answer = [self.reply, *self.evidence.controls(), self.copy, self.again, self.details_button, self.closer]
         return [self.asked, self.edit, self.withdraw, *answer]
 
     def show_question(self, question: OpenTurn) -> None:
         self.question, reply, is_done = question, question.turn.reply, question.state == "done"
-        if self.asked.toPlainText() != question.turn.question:
-            self.asked.setPlainText(question.turn.question)
+        if self.asked.toPlainText() != (asked := _as_asked(question.turn)):
+            self.asked.setPlainText(asked)
         self.reply.show_text(translated(reply.text), question.turn.is_literal, reply.doubtful_spans)
         self.reply.setAccessibleDescription(reply.doubt())
         self.reply.setVisible(bool(reply.text))
@@ -141,7 +153,9 @@ class TurnView(QWidget):
             remark.setText(text)
             remark.setVisible(bool(text))
         self.evidence.show_citations(question.turn.citations(), all(each.kind == "object" for each in reply.evidence))
-        self._speed.setText(_speed(reply))
+        self.details.setText(details := _details(question.turn))
+        self.details.setVisible(is_done and bool(details) and self.details_button.isChecked())
+        self.details_button.setVisible(bool(details))
         self.copy.setVisible(bool(reply.text))
         self._footer.setVisible(is_done)
         self.offer(self._is_last, self._can_ask)
@@ -152,6 +166,7 @@ class TurnView(QWidget):
         self.closer.setVisible(is_last and self.question.can_look_closer)
         self.edit.setVisible(can_ask and self.question.state != "answering")
         self.withdraw.setVisible(self.question.state == "waiting")
+        self._fit_bubble()
 
     def write(self, piece: str) -> None:
         self.note.hide()
@@ -170,23 +185,44 @@ class TurnView(QWidget):
             ]
         return "\n".join(filter(None, (text, *turn.reply.asides(_WORDS_NAMED), *citations)))
 
-    def _request(self, what: str) -> None:
-        self.requested.emit(what, self.question)
+    def _action(self, picture: str, name: str, what: str, text: str = "") -> QPushButton:
+        return tool_button(picture, name, lambda: self.requested.emit(what, self.question), text, role="subtle")
+
+    def _fit_bubble(self) -> None:
+        """It is only as wide as its question."""
+        self.asked.ensurePolished()  # the theme gives it a font
+        words = self.asked.fontMetrics().size(0, self.asked.toPlainText()[:_MEASURED]).width()
+        buttons = sum(each.sizeHint().width() for each in (self.edit, self.withdraw) if not each.isHidden())
+        subject = self._subject.fontMetrics().horizontalAdvance(self._subject.text())
+        self._bubble.setMaximumWidth(max(words + buttons, subject) + 2 * (MARGIN + TIGHT))
+
+    def _toggle_details(self) -> None:
+        self.details.setVisible(is_open := self.details_button.isChecked())
+        if is_open:
+            announce(self, self.details.text())
 
     def _copy(self) -> None:
         QGuiApplication.clipboard().setText(self.question.turn.reply.text)
         announce(self, tr("Copied"))
-        self.copy.setText(tr("Copied"))
-        QTimer.singleShot(1500, self, lambda: self.copy.setText(tr("Copy")))
+        with_icon(self.copy, "check")
+        QTimer.singleShot(1500, self, lambda: with_icon(self.copy, "copy"))
 
 
-def _speed(reply: Reply) -> str:
+def _as_asked(turn: Turn) -> str:
+    """A one-click action by its name. Its prompt is under Details."""
+    return turn.question if turn.is_reworded else _ACTIONS.get(turn.style, turn.question)
+
+
+def _details(turn: Turn) -> str:
+    reply = turn.reply
     if not reply.tokens_per_s:
-        return ""
-    device = DEVICES[reply.device].label if reply.device in DEVICES else reply.device
-    return tr(
-        "{seconds:.1f} s  ·  {rate:.0f} tokens/s  ·  {device}",
+        return tr("Copied from the print. No language model wrote it.") if reply.is_printed and reply.evidence else ""
+    written = tr(
+        "Written by {model} on the {device}: the first word after {seconds:.1f} s, then {rate:.0f} tokens a second.",
+        model=entry.title if (entry := find_entry(reply.model)) else reply.model,
+        device=DEVICES[reply.device].label if reply.device in DEVICES else reply.device,
         seconds=reply.first_token_s,
         rate=reply.tokens_per_s,
-        device=device,
     )
+    prompt = tr("The model was asked: “{prompt}”", prompt=turn.question)
+    return joined("\n", [written, prompt if _as_asked(turn) != turn.question else ""])

@@ -1,24 +1,16 @@
 """A picture with its name and, for a document, its pages."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QLabel, QPushButton, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QLabel, QSizePolicy, QSpinBox, QWidget
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_view import ImageView
 from desktop_vlm.ui.viewer.page_list import PageList
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import button, column, container, label, order_tabs, row
-
-
-def symbol_button(symbol: str, name: str, act: Callable[[], object]) -> QPushButton:
-    widget = button(symbol, act)
-    widget.setAccessibleName(name)
-    widget.setToolTip(name)
-    return widget
+from desktop_vlm.ui.widgets.basic import column, container, label, order_tabs, row
+from desktop_vlm.ui.widgets.buttons import tool_button
 
 
 class _Name(QLabel):
@@ -55,8 +47,8 @@ class ImagePane(QWidget):
         self.number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.number.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
         self.number.setAccessibleName(tr("Page"))
-        self.back = symbol_button("\u2039", tr("Previous page"), lambda: self.turn(-1))
-        self.forward = symbol_button("\u203a", tr("Next page"), lambda: self.turn(1))
+        self.back = tool_button("chevron-left", tr("Previous page"), lambda: self.turn(-1))
+        self.forward = tool_button("chevron-right", tr("Next page"), lambda: self.turn(1))
         self._count = label(role="quiet", wrap=False)
         self.pager = container(row(self.back, self.number, self._count, self.forward, spacing=6))
         self.pager.hide()

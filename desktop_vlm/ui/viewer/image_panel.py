@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayo
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import native
+from desktop_vlm.ui.help.samples import SampleRow
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-from desktop_vlm.ui.viewer.image_pane import ImagePane, symbol_button
+from desktop_vlm.ui.viewer.image_pane import ImagePane
 from desktop_vlm.ui.viewer.image_view import STEP, ImageView
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, logo, order_tabs, row, untinted
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, button, column, container, label, order_tabs, row, untinted
+from desktop_vlm.ui.widgets.buttons import divider, name_button, tool_button, with_icon
+from desktop_vlm.ui.widgets.cards import EmptyState
 from desktop_vlm.ui.widgets.controls import Menus, frame
 
 _THUMBNAIL = 48
@@ -24,8 +27,7 @@ _THUMBNAIL = 48
 class ImagePanel(QFrame):
     open_requested = Signal()
     add_requested = Signal()
-    capture_requested = Signal()
-    photo_requested = Signal()
+    sample_requested = Signal(str)  # its file
     folder_requested = Signal()
     question_wanted = Signal()  # the keyboard should go to the question
     selection_changed = Signal()  # a pane's page, region or rotation has been changed
@@ -43,7 +45,7 @@ class ImagePanel(QFrame):
         self._pages = QStackedLayout()
         self._pages.addWidget(self._drop_zone())
         self._pages.addWidget(self._viewer_page())
-        layout = column(margin=16)
+        layout = column()
         layout.addLayout(self._pages)
         self.setLayout(layout)
         self._add_actions(menus)
@@ -142,25 +144,19 @@ class ImagePanel(QFrame):
         self.refreshed.emit()
 
     def _drop_zone(self) -> QWidget:
-        self.folder_button = button(tr("Caption a folder…"), self.folder_requested.emit)
-        self.capture_button = button(tr("Capture the screen…"), self.capture_requested.emit)
-        self.photo_button = button(tr("Take a photo…"), self.photo_requested.emit)
+        opening = with_icon(button(tr("Open a picture…"), self.open_requested.emit, "primary"), "image")
+        self.folder_button = with_icon(button(tr("Open a folder…"), self.folder_requested.emit), "folder-open")
         paste = native(QKeySequence(QKeySequence.StandardKey.Paste))
-        opening = button(tr("Open a picture…"), self.open_requested.emit, "primary")
-        layout = column(
-            None,
-            logo(72),
-            label(tr("Drop a picture, a PDF or a folder here"), "heading", centred=True),
-            label(tr("or paste a picture with {keys}", keys=paste), "quiet", centred=True),
-            row(None, column(opening, self.photo_button, self.capture_button, self.folder_button), None),
-            None,
-            margin=16,
-            spacing=12,
+        heading, text = tr("Drop a picture, a PDF or a folder here"), tr("or paste a picture with {keys}", keys=paste)
+        empty = EmptyState("image-plus", heading, text, opening, self.folder_button)
+        self.samples = SampleRow()
+        self.samples.chosen.connect(self.sample_requested)
+        return container(
+            column(frame("dropZone", column(empty)), self.samples, margin=MARGIN, spacing=MARGIN, stretch=(1,))
         )
-        return frame("dropZone", layout)
 
     def _viewer_page(self) -> QWidget:
-        self.hint = label("", "quiet")
+        self.hint = label("", "small", centred=True)
         self.strip = strip = QListWidget()
         strip.setObjectName("strip")
         strip.setAccessibleName(tr("Pictures in this conversation"))
@@ -169,25 +165,25 @@ class ImagePanel(QFrame):
         strip.setFixedHeight(_THUMBNAIL + 22)
         strip.currentRowChanged.connect(self._select)
         self._listed: list[LoadedPicture] = []
-        self.out_button = symbol_button("\u2212", tr("Zoom out"), lambda: self.viewer.zoom_by(1 / STEP))
-        self.in_button = symbol_button("+", tr("Zoom in"), lambda: self.viewer.zoom_by(STEP))
-        self.zoom_button = symbol_button("", tr("Fit, or show at full size"), self._toggle_fit)
-        zoom = container(row(self.out_button, self.zoom_button, self.in_button, spacing=2))
-        self.left_button = symbol_button("\u21ba", tr("Rotate left"), partial(self._rotate, -90))
-        self.right_button = symbol_button("\u21bb", tr("Rotate right"), partial(self._rotate, 90))
-        rotate = container(row(self.left_button, self.right_button, spacing=2))
-        self.box_button, self.pair_button = button("", self._toggle_box), button(tr("Side by side"), self._toggle_pair)
+        self.out_button = tool_button("zoom-out", tr("Zoom out"), lambda: self.viewer.zoom_by(1 / STEP), keys="Ctrl+-")
+        self.in_button = tool_button("zoom-in", tr("Zoom in"), lambda: self.viewer.zoom_by(STEP), keys="Ctrl++")
+        self.zoom_button = button("", self._toggle_fit, "tool")
+        name_button(self.zoom_button, tr("Fit, or show at full size"), "Ctrl+0")
+        self.left_button = tool_button("rotate-ccw", tr("Rotate left"), partial(self._rotate, -90), keys="Ctrl+[")
+        self.right_button = tool_button("rotate-cw", tr("Rotate right"), partial(self._rotate, 90), keys="Ctrl+]")
+        self.box_button = with_icon(button(tr("Select region"), self._toggle_box, "tool"), "square-dashed")
         self.box_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click must not end the box that it cancels
+        self.pair_button = tool_button("columns-2", tr("Side by side"), self._toggle_pair, keys="Ctrl+U")
         self.pair_button.setCheckable(True)
-        self.add_button = button(tr("Add…"), self.add_requested.emit)
-        self.add_button.setAccessibleName(tr("Add a picture to the conversation"))
-        self.add_button.setToolTip(tr("Put another picture beside this one, and ask about both"))
-        files = container(row(self.add_button, opening := button(tr("Open…"), self.open_requested.emit)))
-        self._controls = [strip, self.out_button, self.zoom_button, self.in_button, self.left_button, self.right_button]
-        self._controls += [self.box_button, self.pair_button, self.add_button, opening]
-        tools = container(FlowLayout(zoom, rotate, self.box_button, self.pair_button, None, files, spacing=8))
-        pair = row(*self.panes, spacing=12, stretch=(1, 1))
-        self._viewer_layout = column(pair, self.hint, strip, tools, stretch=(1,))
+        adding = tr("Add a picture to the conversation")
+        self.add_button = tool_button("image-plus", adding, self.add_requested.emit, keys="Ctrl+Shift+O")
+        zoom, turn = (self.out_button, self.zoom_button, self.in_button), (self.left_button, self.right_button)
+        rest = (self.box_button, self.pair_button, self.add_button)
+        self._controls = [strip, *zoom, *turn, *rest]
+        tools = frame("floating", row(*zoom, divider(), *turn, divider(), *rest, margin=3, spacing=2))
+        pair = row(*self.panes, spacing=MARGIN, stretch=(1, 1))
+        self._viewer_layout = column(pair, strip, row(None, tools, None), self.hint, stretch=(1,))
+        self._viewer_layout.setContentsMargins(MARGIN, GAP, MARGIN, GAP)
         return container(self._viewer_layout)
 
     def _add_actions(self, menus: Menus) -> None:

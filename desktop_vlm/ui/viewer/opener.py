@@ -52,7 +52,7 @@ class Opener(QObject):
         menus.add("picture", tr("Capture the whole &screen"), "Ctrl+Shift+G", partial(capture, region=False))
         image_panel.open_requested.connect(self.choose)
         image_panel.add_requested.connect(partial(self.choose, add=True))
-        image_panel.capture_requested.connect(partial(capture, region=True))
+        image_panel.sample_requested.connect(lambda file: self.open([file]))
         self.screen_capture.taken.connect(lambda shot: self.open([shot]))
         self.screen_capture.failed.connect(self.failed)
         self._region_selection.began.connect(self.began)

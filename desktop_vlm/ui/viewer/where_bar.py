@@ -27,6 +27,7 @@ from desktop_vlm.ui.viewer.text.page_reader import Privacy
 from desktop_vlm.ui.viewer.viewport import Mark, Outlines, PaneState, rect_of, rotating
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import Text, button, column, label, row, set_role
+from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import claim_escape, field
 from desktop_vlm.wording import one_line, whole_characters
 
@@ -58,9 +59,8 @@ class WhereBar(QWidget):
         self.field = field(tr("What to look for"), tr("What to look for, such as “the dog”"))
         self.show_button = button(tr("Show"), self._look, "primary")
         self.show_button.setAccessibleName(tr("Show where it is"))
-        self.save_button = button(tr("Save mask…"), self.save_mask, "quiet")
-        self.close_button = button(tr("Close"), self.leave, "quiet")
-        self.close_button.setAccessibleName(tr("Close Show me where"))
+        self.save_button = button(tr("Save mask…"), self.save_mask)
+        self.close_button = tool_button("x", tr("Close Show me where"), self.leave, keys="Esc")
         self.places, self.note = Text(tr("Where it is"), most_lines=3), label()
         self.note.setIndent(round(self.places.document().documentMargin()) + 2)
         top = row(self.field, self.show_button, self.save_button, self.close_button, spacing=4, stretch=(1,))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QMargins, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap, QTextCharFormat, QTextCursor, QTextOption
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -130,6 +130,19 @@ def untinted(pixmap: QPixmap) -> QIcon:
     result = QIcon()
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
         result.addPixmap(pixmap, mode)
+    return result
+
+
+def rounded(pixmap: QPixmap, width: int) -> QPixmap:
+    """With round corners, to be shown this wide. It keeps all its pixels, for a screen that can show them."""
+    result, radius = QPixmap(pixmap.size()), 6 * pixmap.width() / width
+    result.fill(Qt.GlobalColor.transparent)
+    with QPainter(result) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(pixmap)
+        painter.drawRoundedRect(result.rect(), radius, radius)
+    result.setDevicePixelRatio(pixmap.width() / width)
     return result
 
 

@@ -1,6 +1,9 @@
 """The larger pieces of a page: its toolbar, a card, and what stands in where there is nothing to show."""
 
-from PySide6.QtWidgets import QFrame, QWidget
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QLayout, QPushButton, QSizePolicy, QWidget
 
 from desktop_vlm.ui.widgets.basic import GAP, MARGIN, SECTION, TIGHT, Item, column, container, label, row
 from desktop_vlm.ui.widgets.controls import frame
@@ -15,6 +18,27 @@ def toolbar(*items: Item) -> QFrame:
 
 def card(*items: Item, spacing: int = GAP) -> QFrame:
     return frame("card", column(*items, margin=MARGIN, spacing=spacing))
+
+
+class CardButton(QPushButton):
+    """A card that is pressed as a whole."""
+
+    def __init__(self, name: str, description: str, act: Callable[[], object], layout: QLayout) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setAutoDefault(True)  # so that Enter presses it too
+        self.setAccessibleName(name)
+        self.setAccessibleDescription(description)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # cards in a row are equally wide
+        self.setLayout(layout)
+        self.clicked.connect(lambda: act())
+
+    def sizeHint(self) -> QSize:
+        return QWidget.sizeHint(self)  # of its layout, and not of a button's text
+
+    def minimumSizeHint(self) -> QSize:
+        return QWidget.minimumSizeHint(self)
 
 
 class EmptyState(QWidget):

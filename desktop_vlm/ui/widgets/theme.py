@@ -131,7 +131,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="goodHint"] {{ color: {colours.good.name()}; background: {colours.tint(colours.good).name()}; }}
         QLabel[role="doubtHint"] {{ color: {colours.doubt.name()}; background: {colours.tint(colours.doubt).name()}; }}
         QLabel[role="name"] {{ font-size: {points * 1.15:.1f}pt; font-weight: 600; }}
-        QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 6px; padding: 1px 3px; }}
+        QLabel[role="badge"], QLabel[role="chosen"] {{ border: 1px solid {edge}; border-radius: 6px;
+            padding: 1px 3px; }}
         QLabel[role="badge"] {{ background: {wash}; }}
         QLabel[role="chosen"], QLabel[role="step"] {{ background: {tint}; color: {accent}; font-weight: 600; }}
         QLabel[role="step"] {{ border-radius: 12px; }}
@@ -194,7 +195,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
             font-size: {points * 1.1:.0f}pt; }}
         QTextEdit[readOnly="true"] {{ border: 2px solid transparent; border-radius: 6px; }}
         QTextEdit[readOnly="true"]:focus {{ border-color: {accent}; }}
-        #question {{ background: {tint}; border: 1px solid {edge}; border-radius: 12px; }}
+        #question {{ background: {tint}; border: 1px solid {edge}; border-radius: 14px; }}
         #composer {{ background: {panel}; border: 1px solid {faint}; border-radius: 14px; }}
         QPushButton {{ background: {raised}; color: {text}; outline: none;
             border: 1px solid {line}; border-radius: 7px; padding: 6px 14px; }}
@@ -217,6 +218,9 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QPushButton[role="segment"]:checked {{ background: {base}; }}
         QPushButton[role="tool"]:focus, QPushButton[role="subtle"]:focus, QPushButton[role="segment"]:focus {{
             border-color: {text}; }}
+        QPushButton[role="card"] {{ border-radius: 12px; }}
+        QPushButton[role="card"]:hover {{ background: {panel}; border-color: {accent}; }}
+        QPushButton[role="card"]:focus {{ border-color: {accent}; }}
         QPushButton[role="chip"] {{ padding: 3px 10px; border-radius: 11px; }}
         QPushButton[role="chip"]:focus {{ padding: 2px 9px; }}
         QPushButton[role="primary"] {{ background: {accent}; color: {base}; font-weight: 600;
@@ -234,6 +238,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QPushButton:checked {{ text-decoration: underline; }}
         QPushButton[role="tool"]:checked, QPushButton[role="segment"]:checked {{ border-color: {accent}; }}
         QPushButton:enabled:focus, QPushButton[role]:enabled:focus {{ background: {text}; color: {base}; }}
+        QPushButton[role="card"]:enabled:focus {{ background: {base}; border: 4px solid {accent}; }}
         QTabBar::tab:selected:focus {{ background: {text}; }}
     """
     )

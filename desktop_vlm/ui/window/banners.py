@@ -1,4 +1,4 @@
-"""The strips above every screen: a message, and the running task on the models."""
+"""The strips above every screen: a message, and a task that is running."""
 
 from collections.abc import Callable
 
@@ -7,18 +7,21 @@ from PySide6.QtWidgets import QFrame
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, label, row, set_role
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, ProgressBar, button, label, row, set_role
+from desktop_vlm.ui.widgets.buttons import tool_button
+from desktop_vlm.ui.widgets.icons import IconView
 
 
 class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self.text = label()
-        self.action_button, self.dismiss_button = button("", self._act), button(tr("Dismiss"), self.hide)
+        self.text, self._icon = label(), IconView("info", "accent", lines=1.1)
+        self.action_button, self.dismiss_button = button("", self._act), tool_button("x", tr("Dismiss"), self.hide)
         self.setAccessibleName(tr("Message"))
         self._action: Callable[[], object] | None = None
-        self.setLayout(row(self.text, self.action_button, self.dismiss_button, margin=10, stretch=(1,)))
+        self.setLayout(layout := row(self._icon, self.text, self.action_button, self.dismiss_button, stretch=(0, 1)))
+        layout.setContentsMargins(MARGIN, GAP, GAP, GAP)
         self.hide()
 
     def say(self, text: str, is_fault: bool = False) -> None:
@@ -37,6 +40,7 @@ class Banner(QFrame):
         self.text.setText(text)
         for each in (self.action_button, self.dismiss_button):
             each.setAccessibleDescription(text)  # a label cannot be reached by Tab
+        self._icon.show_icon("circle-alert", "alarm") if is_fault else self._icon.show_icon("info", "accent")
         set_role(self, "fault" if is_fault else "")
         self.show()
 
@@ -47,11 +51,11 @@ class Banner(QFrame):
 
 
 class JobStrip(QFrame):
-    def __init__(self, cancel: Callable[[], None]) -> None:
+    def __init__(self, cancel: Callable[[], None], name: str) -> None:
         super().__init__()
         self.setObjectName("banner")
         self.text, self._bar, self.cancel_button = label(), ProgressBar(), button(tr("Cancel"), cancel)
-        self.setAccessibleName(tr("Work on the models"))
+        self.setAccessibleName(name)
         self.setLayout(row(self.text, self._bar, self.cancel_button, margin=10, spacing=16, stretch=(1, 2)))
         self.hide()
 

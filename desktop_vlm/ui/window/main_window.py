@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QObject, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QMainWindow, QScrollArea, QWidget
+from PySide6.QtCore import QByteArray
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from desktop_vlm.errors import DeviceError, Error, StorageMissing
 from desktop_vlm.folders.jobs import Summary
@@ -20,13 +20,16 @@ from desktop_vlm.ui.camera.controller import CameraController
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.folders.folder_controller import FolderController
 from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
+from desktop_vlm.ui.help.controller import HelpController
+from desktop_vlm.ui.help.welcome_page import WelcomePage
+from desktop_vlm.ui.models.first_run import FirstRun
 from desktop_vlm.ui.models.idle_unloader import IdleUnloader
 from desktop_vlm.ui.models.model_actions import ModelActions
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.models.models_page import ModelsPage
+from desktop_vlm.ui.models.purposes import PURPOSES
 from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
-from desktop_vlm.ui.models.welcome_page import WelcomePage
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.crash_dialog import show_log
@@ -34,60 +37,19 @@ from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.viewer.text.page_reader import NoReader
+from desktop_vlm.ui.voice.controller import VoiceQuestions
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import column, container, fit_screen, icon
 from desktop_vlm.ui.widgets.controls import Menus
 from desktop_vlm.ui.widgets.theme import apply_theme
 from desktop_vlm.ui.window.about import show_about
 from desktop_vlm.ui.window.banners import Banner, JobStrip
+from desktop_vlm.ui.window.page_stack import PageStack
 from desktop_vlm.ui.window.status_bar import StatusBar
+from desktop_vlm.ui.window.toolbar import Toolbar
 from desktop_vlm.ui.window.workspace import Workspace
 from desktop_vlm.version import TITLE
 from desktop_vlm.wording import size
-
-
-class PageStack(QScrollArea):
-    """A QStackedWidget would make the window as large as its largest page needs, even past the edge of the screen.
-
-    Here only the page on show counts, and it scrolls if large text or a small screen leaves it no room.
-    """
-
-    def __init__(self, *pages: QWidget) -> None:
-        super().__init__()
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it follows the focus
-        self.setMinimumSize(480, 260)
-        self._pages, self._layout = pages, column(*pages, spacing=0)
-        self._holder = container(self._layout)
-        self.setWidget(self._holder)
-        self.current = pages[0]
-        self.show_page(self.current)
-
-    def show_page(self, page: QWidget) -> None:
-        self.current = page
-        if (focused := self.focusWidget()) and not page.isAncestorOf(focused):
-            focused.clearFocus()  # or Qt would pass it on, and a screen reader name whatever got it
-        for other in sorted(self._pages, key=lambda other: other is page):
-            other.setVisible(other is page)
-        self._fit()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit()
-        super().resizeEvent(event)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest and watched is self._holder:
-            self._fit()
-        return super().eventFilter(watched, event)
-
-    def _fit(self) -> None:
-        """Qt's own rule would give a page with wrapped text all the height that it would like, and always scroll."""
-        least, room = self._layout.totalMinimumSize(), self.viewport().size()
-        width = max(least.width(), room.width())
-        wrapped = self._layout.totalMinimumHeightForWidth(width) if isinstance(self.current.layout(), QBoxLayout) else 0
-        self._holder.resize(
-            width, max(least.height(), room.height(), wrapped)
-        )  # other layouts know only their size hint
 
 
 class Window(QMainWindow):
@@ -103,17 +65,19 @@ class Window(QMainWindow):
         self.library = ModelLibrary(self)
         self.model_actions = ModelActions(self.library, self.model_controller, self)
         self.offers = SpecialistOffers(self.library, self.preferences, self.model_actions.get_specialists)
-        self.welcome = WelcomePage(place)
+        self.first_run = FirstRun(self.library, self.model_controller, self)
+        self.welcome = WelcomePage()
         self.workspace = Workspace(self.model_controller, self.preferences, self.menus, self.offers)
         self.image_panel, self.chat_panel = self.workspace.image_panel, self.workspace.chat_panel
         self.history_controller = self.workspace.history_controller
         self.opener = Opener(self, self.menus, self.image_panel)
-        self.status = StatusBar(self.model_controller, self.show_models, self._return_to_job)
-        self.folders = FolderController(self.model_controller, self.offers)
+        self.status = StatusBar(self.model_controller, self._return_to_job)
+        self.folders = FolderController(self.model_controller, self.offers, self.first_run)
         IdleUnloader(self.model_controller, self.folders.runner)
         self._next_screen: QWidget | None = None  # to go to, in place of the conversation, once there is a model
         self.models = ModelsPage(self.library, self.model_controller)
-        self._banner, self.job = Banner(), JobStrip(self.library.cancel)
+        self._banner, self.job = Banner(), JobStrip(self.library.cancel, tr("Work on the models"))
+        self._saving = JobStrip(self.workspace.text_saver.cancel, tr("Saving the text"))
         self.banner_text, self.offer_button = self._banner.text, self._banner.action_button
         self.accessibility = AccessibilityController(
             self,
@@ -126,13 +90,30 @@ class Window(QMainWindow):
             self.folders.runner,
         )
         self.camera = CameraController(self, self.menus, self.preferences, self.accessibility.answer_reader)
+        self.voice_questions = VoiceQuestions(
+            self.menus, self.preferences, self.accessibility, self.chat_panel, self.offers
+        )
+        self.help = HelpController(self, self.menus)
+        self.toolbar = Toolbar(
+            self.workspace,
+            self.model_controller,
+            home=self.show_welcome,
+            open=self.opener.choose,
+            folder=self.show_folders,
+            camera=self.camera.open,
+            screen=partial(self.opener.screen_capture.capture, region=True),
+            models=self.show_models,
+            guide=self.help.show_guide,
+            settings=self._show_settings,
+        )
         self._screens = PageStack(self.welcome, self.workspace, self.models, self.folders)
-        self.setCentralWidget(container(column(self._banner, self.job, self._screens, spacing=0, stretch=(0, 0, 1))))
+        parts = (self.toolbar, self._banner, self.job, self._saving, self._screens)
+        self.setCentralWidget(container(column(*parts, spacing=0, stretch=(0, 0, 0, 0, 1))))
         self.setStatusBar(self.status)
         self._add_menus()
         self._connect()
         metrics = self.fontMetrics()
-        fit_screen(self, max(1120, metrics.averageCharWidth() * 140), max(680, metrics.height() * 34))
+        fit_screen(self, max(1200, metrics.averageCharWidth() * 140), max(760, metrics.height() * 34))
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.current.geometry.encode(errors="replace")))
         if place.is_installed:
             self.model_controller.load(place)
@@ -151,15 +132,13 @@ class Window(QMainWindow):
         self.library.look()
         self._show(self.models)
 
-    def show_folders(self, paths: Sequence[Path] | None = None) -> None:
-        """The page that sets up a job. On the first run, a folder waits for the model."""
-        self.folders.show_setup(paths)
-        if paths and not self.model_controller.is_wanted:
-            self._next_screen = self.folders
-            self.welcome.status.setText(tr("The folder will open once the model is here."))
-            self._show(self.welcome)
-        else:
-            self._show(self.folders)
+    def show_welcome(self) -> None:
+        self._show(self.welcome)
+
+    def show_folders(self, paths: Sequence[Path] | None = None, job: str | None = None) -> None:
+        """The page that sets up a job, of that kind if one is named."""
+        self.folders.show_setup(paths, job)
+        self._show(self.folders)
 
     def open_pictures(self, items: Sequence[DroppedItem], add: bool = False) -> None:
         self.opener.open(items, add)
@@ -175,7 +154,10 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.folders.shut_down()
+        self.first_run.close()
+        self.help.close()
         self.camera.close()
+        self.voice_questions.close()
         self.accessibility.close()
         self.opener.close()
         self.model_controller.close()
@@ -187,7 +169,7 @@ class Window(QMainWindow):
     def _add_menus(self) -> None:
         add = self.menus.add
         self.menus.separate("file")
-        add("file", tr("Caption a &folder…"), "Ctrl+Shift+F", self._choose_folder)
+        add("file", tr("Open a &folder…"), "Ctrl+Shift+F", self._choose_folder)
         add("file", tr("Folder &jobs"), "Ctrl+J", self.show_folders)
         self.menus.separate("file")
         add("file", tr("&Models…"), "Ctrl+L", self.show_models)
@@ -196,6 +178,7 @@ class Window(QMainWindow):
         add("file", tr("&Quit"), "Ctrl+Q", self.close)
         self.menus.separate("answer")
         add("answer", tr("&Stop"), "Esc", self._escape)
+        add("help", tr("&Welcome and samples"), "Alt+Home", self.show_welcome)
         add("help", tr("Show the &log"), "Ctrl+F1", partial(show_log, self))
         add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
 
@@ -208,13 +191,20 @@ class Window(QMainWindow):
             self.opener,
             self.camera,
             self.folders,
+            self.first_run,
+            self.help,
+            self.voice_questions,
         ):
             part.failed.connect(self._show_error)
-        self.welcome.requested.connect(self.model_actions.act)
-        self.welcome.models_requested.connect(self.show_models)
+        self.first_run.models_requested.connect(self.show_models)
+        self.first_run.import_requested.connect(partial(self.model_actions.act, "import"))
+        self.welcome.job_chosen.connect(self._begin)
+        self.welcome.guide_requested.connect(self.help.show_guide)
+        self.welcome.samples.chosen.connect(lambda file: self.open_pictures([file]))
+        self.help.picture_chosen.connect(lambda file: self.open_pictures([file]))
+        self.help.folder_chosen.connect(lambda folder, job: self.show_folders([folder], job))
         self.models.requested.connect(self.model_actions.act)
-        self.library.getting.connect(self.welcome.show_progress)
-        self.library.got.connect(self.welcome.show_stopped)
+        self.workspace.text_saver.progressed.connect(self._saving.show_progress)
         self.library.working.connect(self._show_job)
         self.model_actions.message_posted.connect(self._banner.say)
         self.model_actions.added.connect(self.show_models)
@@ -224,7 +214,7 @@ class Window(QMainWindow):
         self.model_controller.missing.connect(self._show_missing)
         self.workspace.message_posted.connect(self._banner.say)
         self.offers.offered.connect(self._banner.offer)
-        self.image_panel.photo_requested.connect(self.camera.open)
+        self.camera.taken.connect(self.accessibility.expect_photo)
         self.camera.taken.connect(lambda photo: self.open_pictures([photo]))
         self.opener.began.connect(self._opening)
         self.opener.opened.connect(self._opened)
@@ -251,11 +241,27 @@ class Window(QMainWindow):
     def _show(self, screen: QWidget) -> None:
         self._screens.show_page(screen)
         self.status.setVisible(screen is self.workspace)
-        first: dict[QWidget, QWidget] = {self.welcome: self.welcome.button, self.models: self.models.buttons["back"]}
+        self.toolbar.setVisible(screen in (self.welcome, self.workspace))
+        first: dict[QWidget, QWidget] = {
+            self.welcome: self.welcome.cards["ask"],
+            self.models: self.models.buttons["back"],
+        }
         self.folders.take_focus() if screen is self.folders else first.get(screen, self.chat_panel.box).setFocus()
 
+    def _begin(self, job: str) -> None:
+        """From a card of the welcome screen. The folder page gets what its jobs need by itself."""
+
+        def photograph() -> None:
+            self._show_home()
+            self.camera.open()
+
+        if job in ("ask", "post"):
+            self.first_run.ensure(PURPOSES[job], self._show_home if job == "ask" else photograph)
+        else:
+            self.show_folders(job=job)
+
     def _leave_models(self) -> None:
-        if self._next_screen and self.model_controller.is_wanted:
+        if self._next_screen:
             self._show(self._next_screen)
             self._next_screen = None
         else:
@@ -266,16 +272,17 @@ class Window(QMainWindow):
 
     def _show_loaded(self) -> None:
         self.library.look()
-        self.model_actions.get_specialists(*self.welcome.extras.take_chosen())
+        self.welcome.show_fault(None)
         if self._screens.current is self.welcome:
             self._leave_models()
 
     def _show_missing(self, error: Error | None) -> None:
-        self.welcome.offer(self.model_controller.place)
-        self.welcome.show_stopped(self.model_controller.place, error)
+        self.welcome.show_fault(error)
         self.library.look()
-        if not self.models.isVisible():
+        if self.workspace.isVisible():
             self._show(self.welcome)
+        elif error and not self.welcome.isVisible():
+            self._show_error(error)
 
     def _show_job(self, progress: Progress | None) -> None:
         if progress and self.job.isHidden():
@@ -286,8 +293,10 @@ class Window(QMainWindow):
         self.accessibility.stop_reading()
         if self.folders.isVisible():
             self.folders.escape()
+        elif self.models.isVisible() or (self.welcome.isVisible() and self.model_controller.is_wanted):
+            self._leave_models()
         else:
-            self._leave_models() if self.models.isVisible() else self.chat_panel.escape()
+            self.chat_panel.escape()
 
     def _choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, tr("Choose a folder of pictures")):
@@ -325,10 +334,11 @@ class Window(QMainWindow):
         self.status.say(str(Progress("encode")) if pictures else "")
         if pictures:
             self._next_screen = None
-            if self.models.isVisible() or self.folders.isVisible():
+            if self._screens.current is not self.workspace:
                 self._show_home()
             self.workspace.show_pictures(pictures, afresh)
-            self.welcome.show_waiting(len(self.image_panel.pictures))
+            if not self.model_controller.is_wanted:
+                self.first_run.ensure(PURPOSES["ask"], self._show_home)
         self.chat_panel.end_opening(bool(pictures))
 
     def _settled(self) -> None:

@@ -1,27 +1,23 @@
-"""The status bar: what the model is doing, and where it runs."""
+"""The status bar: what the model is doing, and how far a folder job is."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStatusBar
 
-from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.language import tr
-from desktop_vlm.models.inventory import title_of
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, label
 
 
 class StatusBar(QStatusBar):
-    def __init__(
-        self, model_controller: ModelController, show_models: Callable[[], None], show_job: Callable[[], None]
-    ) -> None:
+    def __init__(self, model_controller: ModelController, show_job: Callable[[], None]) -> None:
         super().__init__()
         self._model_controller = model_controller
         self._idle_text = ""
         self.is_model_shared = False  # with a job, whose pictures are not shown here
-        self.doing, self.where = label("", "quiet", wrap=False), label("", "quiet", wrap=False)
+        self.doing = label("", "small", wrap=False)
         self._bar = ProgressBar()
         self._bar.setFixedWidth(20 * self.fontMetrics().averageCharWidth())
         self.setSizeGripEnabled(False)
@@ -32,9 +28,6 @@ class StatusBar(QStatusBar):
         self.job_button.setAccessibleDescription(tr("Shows this job"))
         self.addPermanentWidget(self.job_button)
         self.job_button.hide()
-        self.addPermanentWidget(self.where)
-        self.models_button = button(tr("Models"), show_models, "quiet")
-        self.addPermanentWidget(self.models_button)
         model_controller.changed.connect(self._forget)
         model_controller.progressed.connect(self._show_progress)
         model_controller.wrote.connect(lambda _: self.say(tr("Writing…")))
@@ -49,10 +42,6 @@ class StatusBar(QStatusBar):
         is_released = self._model_controller.is_released
         self.doing.setText(text or (tr("Model resting until it is needed") if is_released else self._idle_text))
         self._bar.hide()
-        parts = [title_of(self._model_controller.place)[-40:]]
-        if choice := self._model_controller.choice:
-            parts.append(f"{DEVICES[choice.device].label}, {choice.precision}")
-        self.where.setText("  ·  ".join(parts))
 
     def show_job(self, text: str) -> None:
         metrics = self.fontMetrics()

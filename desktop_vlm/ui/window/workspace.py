@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QSplitter
+from PySide6.QtWidgets import QSplitter
 
 from desktop_vlm.errors import Error
 from desktop_vlm.language import joined, tr, trn
@@ -19,6 +19,7 @@ from desktop_vlm.ui.chat.conversation import Conversation, OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController, LockedDocument
 from desktop_vlm.ui.chat.history_list import HistoryPanel, choose_export
 from desktop_vlm.ui.chat.turn_view import EVIDENCE_KEY
+from desktop_vlm.ui.help.samples import questions_about
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.settings.preferences import Preferences
@@ -26,10 +27,12 @@ from desktop_vlm.ui.viewer.findings import show_boxes, show_evidence
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.text.page_reader import PageReader
+from desktop_vlm.ui.viewer.text.saving import TextSaver
 from desktop_vlm.ui.viewer.text.text_tools import TextTools
 from desktop_vlm.ui.viewer.where_bar import WhereBar
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, order_tabs
+from desktop_vlm.ui.widgets.basic import column, container, label
+from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import MenuName, Menus
 from desktop_vlm.wording import whole_characters
 
@@ -53,6 +56,7 @@ class Workspace(QSplitter):
         self._actions.append((menus.add("text", tr("&Find…"), "Ctrl+F", self._find), lambda: True))
         self.text_tools = TextTools(self.image_panel, self.page_reader, menus)
         self.where_bar = WhereBar(self.image_panel, offers, lambda: self.chat_controller.conversation)
+        self.text_saver = TextSaver(self.image_panel, lambda: self.chat_controller.conversation)
         tools = container(column(self.text_tools, self.where_bar, spacing=4))
         self.image_panel.put_above(tools, [*self.text_tools.controls(), *self.where_bar.controls()])
         self.chat_panel = ChatPanel(self.chat_controller, self.history_controller, self.image_panel.in_view)
@@ -68,7 +72,8 @@ class Workspace(QSplitter):
         self.chat_controller.answered.connect(self._show_findings)
         self.chat_panel.transcript.evidence_chosen.connect(self._show_evidence)
         self.text_tools.where_requested.connect(self.where_bar.begin)
-        for part in (self.text_tools, self.where_bar):
+        self.text_tools.saving_requested.connect(self.text_saver.save)
+        for part in (self.text_tools, self.where_bar, self.text_saver):
             part.message_posted.connect(self.message_posted)
             part.failed.connect(self.failed)
         preferences.watch("shows_history", self._show_history)
@@ -81,6 +86,7 @@ class Workspace(QSplitter):
             self.chat_controller.turn_to(pictures)
         else:
             self.chat_controller.show(pictures, afresh)
+            self.chat_panel.suggestions.offer(questions_about(pictures[0].path) if afresh else ())
             self.chat_panel.box.setFocus()
 
     def open_conversation(self, token: str, passwords: Mapping[str, str] = {}) -> None:
@@ -122,6 +128,7 @@ class Workspace(QSplitter):
 
     def shut(self) -> None:
         self.where_bar.shut()
+        self.text_saver.shut()
         self.page_reader.close()
         self.chat_controller.close()
         self.history_controller.close()
@@ -136,21 +143,14 @@ class Workspace(QSplitter):
         self._refresh()
 
     def _lay_out(self) -> None:
+        """The buttons stand in the window's toolbar."""
         self.private_badge = label(tr("Private: not kept"), "chosen", wrap=False)
-        self.new_button = button(tr("New"), self.new_conversation, "quiet")
-        self.new_button.setAccessibleName(tr("New conversation"))
-        self.export_button = button(tr("Export…"), self.export, "quiet")
-        self.history_button = button(tr("History"), self._toggle_history, "quiet")
+        self.history_button = tool_button("panel-left", tr("History"), self._toggle_history, keys="Ctrl+H")
         self.history_button.setCheckable(True)
-        buttons = (self.new_button, self.export_button, self.history_button)
-        tools, flow = QFrame(), QFrame()
-        tools.setObjectName("tools")
-        flow.setLayout(FlowLayout(self.private_badge, None, *buttons))
-        tools.setLayout(column(flow, margin=6))
-        self.chat_panel.page.insertWidget(0, tools)
-        for part in (self.image_panel, self.chat_panel, self.history):
+        self.new_button = tool_button("square-pen", tr("New conversation"), self.new_conversation, keys="Ctrl+N")
+        self.export_button = tool_button("share", tr("Export this conversation"), self.export, keys="Ctrl+S")
+        for part in (self.history, self.image_panel, self.chat_panel):
             self.addWidget(part)
-        order_tabs(self.chat_panel.ask_button, *buttons)
 
     def _add_actions(self) -> None:
         def add(menu: MenuName, text: str, keys: str, act: Callable[[], object], when: Callable[[], object]) -> QAction:
@@ -213,7 +213,9 @@ class Workspace(QSplitter):
         for action, when in self._actions:
             action.setEnabled(self.isVisible() and bool(when()))
         conversation = self.chat_controller.conversation
-        self.private_badge.setVisible(conversation.is_private)
+        self.private_badge.setVisible(conversation.is_private and self.isVisible())
+        for each in (self.history_button, self.new_button, self.export_button):
+            each.setVisible(self.isVisible())
         self.new_button.setEnabled(bool(conversation.lines))
         self.export_button.setEnabled(bool(conversation.questions))
 
@@ -257,7 +259,7 @@ class Workspace(QSplitter):
         self.history.setVisible(is_shown)
         self.history_button.setChecked(is_shown)
         self._history_action.setChecked(is_shown)
-        self.setSizes([3700, 4100, 2200] if is_shown else [5600, 4400, 0])
+        self.setSizes([2100, 4100, 3800] if is_shown else [0, 5700, 4300])
 
     def _toggle_private(self) -> None:
         self._preferences.change(is_private=(is_private := not self._preferences.current.is_private))

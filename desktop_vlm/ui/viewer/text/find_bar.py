@@ -10,12 +10,12 @@ from desktop_vlm.errors import Error
 from desktop_vlm.language import joined, tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
-from desktop_vlm.ui.viewer.image_pane import symbol_button
 from desktop_vlm.ui.viewer.image_panel import ImagePanel
 from desktop_vlm.ui.viewer.text.page_reader import PageReader
 from desktop_vlm.ui.viewer.text.page_text import searchable
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import button, label, row
+from desktop_vlm.ui.widgets.basic import label, row
+from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import claim_escape, field
 
 _TYPING_MS = 250
@@ -40,10 +40,9 @@ class FindBar(QWidget):
         self._current: _Match | None = None
         self._is_untold = False  # the current match, or that there is none, has yet to be shown and announced
         self.field, self.count = field(tr("Find in the text"), tr("Find in the text")), label("", "quiet")
-        self.back = symbol_button("\u2039", tr("Previous match"), lambda: self.step(-1))
-        self.forward = symbol_button("\u203a", tr("Next match"), lambda: self.step(1))
-        self.close_button = button(tr("Close"), self.leave, "quiet")
-        self.close_button.setAccessibleName(tr("Close Find"))
+        self.back = tool_button("chevron-up", tr("Previous match"), lambda: self.step(-1))
+        self.forward = tool_button("chevron-down", tr("Next match"), lambda: self.step(1))
+        self.close_button = tool_button("x", tr("Close Find"), self.leave, keys="Esc")
         self.setLayout(row(self.field, self.count, self.back, self.forward, self.close_button, stretch=(1, 1)))
         note_keys(self.field, {"Return": tr("Next match"), "Shift+Return": tr("Previous match"), "Esc": tr("Close")})
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)

@@ -103,7 +103,7 @@ class PageReader(QObject):
                 task.cancel.set()
         elif task := next(self._wanted(), None):
             self._task, done = task, partial(self._done, task)
-            read = partial(_read, privacy=self._privacy(), cancel=task.cancel)
+            read = partial(read_print, privacy=self._privacy(), cancel=task.cancel)
             if task.is_shown:
                 self.task_queue.run(partial(self._read_shown, task, task.state.whole.picture, read), done, done)
             else:
@@ -156,7 +156,7 @@ def _words_of(task: _Task, opened: Picture, read: Callable[..., Page]) -> str:
     return PageText(picture.full_size, read(picture)).searchable
 
 
-def _read(
+def read_print(
     picture: Picture,
     privacy: Privacy,
     cancel: Cancel,

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from desktop_vlm.language import joined, tr, translated, trn
 from desktop_vlm.ui.accessibility.announcer import announce
@@ -15,13 +15,15 @@ from desktop_vlm.ui.viewer.text.page_reader import NoReader, PageReader
 from desktop_vlm.ui.viewer.text.page_text import PageText
 from desktop_vlm.ui.viewer.text.table_copy import table_data
 from desktop_vlm.ui.viewer.viewport import PaneState
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label
+from desktop_vlm.ui.widgets.basic import FlowLayout, column, container, label
+from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import Menus
 
 
 class TextTools(QWidget):
     reading_aloud_requested = Signal()
     where_requested = Signal()
+    saving_requested = Signal()
     reader_requested = Signal()
     script_requested = Signal()
     stopped = Signal()  # by Esc; or what `with_text` waited for will not come
@@ -35,15 +37,16 @@ class TextTools(QWidget):
         self._image_panel, self.page_reader = image_panel, page_reader
         self._awaited: tuple[PaneState, Callable[[PaneState, PageText], None]] | None = None
         self.find_bar = FindBar(image_panel, page_reader)
-        self.find_button = button(tr("Find text"), self.find_text, "quiet")
-        self.where_button = button(tr("Show me where"), self.where_requested.emit, "quiet")
-        self.aloud_button = button(tr("Read aloud"), self.reading_aloud_requested.emit, "quiet")
-        self.table_button = button(tr("Copy table"), self._copy_table, "quiet")
-        self.reader_button = button(tr("Get the text reader"), self.reader_requested.emit, "quiet")
+        self.find_button = _tool("search", tr("Find text"), self.find_text, "Ctrl+F")
+        self.where_button = _tool("scan-search", tr("Show me where"), self.where_requested.emit, "Ctrl+Shift+W")
+        self.aloud_button = _tool("volume-2", tr("Read aloud"), self.reading_aloud_requested.emit, "F5")
+        self.save_button = _tool("file-down", tr("Save text…"), self.saving_requested.emit, "Ctrl+Shift+S")
+        self.table_button = _tool("table", tr("Copy table"), self._copy_table, "Ctrl+Shift+T")
+        self.reader_button = _tool("download", tr("Get the text reader"), self.reader_requested.emit)
         self.reader_button.setAccessibleDescription(str(NoReader()))
-        self.script_button = button(tr("Choose a script…"), self.script_requested.emit, "quiet")
+        self.script_button = _tool("languages", tr("Choose a script…"), self.script_requested.emit)
         self.status, self.notices = label("", "quiet", wrap=False), label("", "doubt")
-        self._buttons = [self.where_button, self.find_button, self.aloud_button]
+        self._buttons = [self.where_button, self.find_button, self.aloud_button, self.save_button]
         self._buttons += [self.table_button, self.reader_button, self.script_button]
         self.setLayout(
             column(container(FlowLayout(*self._buttons, None, self.status)), self.notices, self.find_bar, spacing=4)
@@ -53,6 +56,7 @@ class TextTools(QWidget):
             menus.add("text", tr("&Previous match"), "Shift+F3", partial(self.find_bar.step, -1)),
             menus.add("text", tr("&Select text by keyboard"), "Ctrl+Shift+I", partial(self.with_text, self._enter)),
             menus.add("text", tr("Copy the &table"), "Ctrl+Shift+T", self._copy_table),
+            menus.add("text", tr("Sa&ve as text or a searchable PDF…"), "Ctrl+Shift+S", self.saving_requested.emit),
         ]
         page_reader.changed.connect(self._refresh)
         for leaving in (self.find_bar.left, *(pane.viewer.text_selection.left for pane in image_panel.panes)):
@@ -99,6 +103,7 @@ class TextTools(QWidget):
         if not state and not self.find_bar.isHidden():
             self.find_bar.end()
         for each, is_shown in (
+            (self.save_button, bool(text and text.lines)),
             (self.table_button, bool(text and text.tables)),
             (self.reader_button, is_missing),
             (self.script_button, bool(text and text.page and text.page.has_unread_script)),
@@ -148,6 +153,10 @@ class TextTools(QWidget):
             self.message_posted.emit(joined(" ", [copied, more if len(tables) > 1 else ""]))
 
         self.with_text(copy)
+
+
+def _tool(picture: str, text: str, act: Callable[[], object], keys: str = "") -> QPushButton:
+    return tool_button(picture, text, act, text, keys)
 
 
 def _notices(text: PageText | None) -> str:
