@@ -41,7 +41,7 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
     formats, about = ("txt", "xmp", "jsonl", "embedded"), "sidecars, or XMP inside the picture (repeatable)"
     add("--write", action="append", default=[], choices=formats, help=about)
     add("--extension", metavar=".caption", help="of the files that --write txt makes (default: .txt)")
-    add("--out", metavar="FILE", help="a .csv or .jsonl table of every answer")
+    add("--out", metavar="FILE", help="a .csv, .xlsx or .jsonl table of every answer")
     add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
     add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")
     add("--xmp-names", choices=("short", "long"), default="short", help="new files are a.xmp (default) or a.jpg.xmp")

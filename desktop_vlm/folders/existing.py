@@ -59,6 +59,14 @@ class ExistingReader:
         found = next(filter(None, texts), None) or _in_xmp(partial(self._packet, row.path), "keywords")
         return found.text if found else ""
 
+    def is_as_written(self, picture: Path, found: ExistingText) -> bool:
+        """Whether the file that has this text is just as this job left it."""
+        path = picture if found.file == EMBEDDED else self._names.existing(picture, found.file)
+        with suppress(FileFault, DamagedEntry):
+            if path and (entries := self._job.journal.entries(path)):
+                return rewind(now := disk.read(path), entries) is not now
+        return False
+
     def _column(self, picture: Path, index: int, packets: _Packets) -> ExistingText | None:
         name = self.columns[index]
         places = [partial(_in_xmp, packets, name)]
@@ -87,19 +95,21 @@ class ExistingReader:
         return None
 
 
-def take_in(job: Job, cancel: Cancel) -> Iterator[None]:
+def take_in(
+    job: Job, cancel: Cancel, ids: Sequence[int] | None = None, reader: ExistingReader | None = None
+) -> Iterator[None]:
     """Have the job show what its files say now, wherever it has no answer or edit. Yields after each change.
 
     Such a picture is then not captioned, unless the answer would add to its text or be made from it.
     """
-    reader, edits, results = ExistingReader(job), JobEdits(job.results), job.results
+    reader, edits, results = reader or ExistingReader(job), JobEdits(job.results), job.results
     asks_all = job.is_from_command()  # whose own option says what becomes of existing text
 
     def is_pending(index: int, found: ExistingText) -> bool:
         is_other_field = found.field not in ("", reader.columns[index])
         return asks_all or found.field == "keywords" or is_other_field or "{tags}" in job.request.questions[index].text
 
-    for page in results.pages(None, _PAGE) if reader.columns else ():
+    for page in results.pages(ids, _PAGE) if reader.columns else ():
         changes: dict[int, dict[int, ExistingText | None]] = {}
         for row in page:
             cancel.check()

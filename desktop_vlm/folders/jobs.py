@@ -44,6 +44,11 @@ class Summary:
     def total(self) -> int:
         return sum(self.counts.values())
 
+    @property
+    def is_new(self) -> bool:
+        """No run has reached any of its pictures."""
+        return self.counts["waiting"] + self.counts.get("excluded", 0) == self.total
+
 
 @dataclass(frozen=True)
 class Job:

@@ -8,10 +8,10 @@ from desktop_vlm.folders import txt
 from desktop_vlm.folders.captions import merge_keywords, split_keywords
 from desktop_vlm.folders.changes import normalised
 from desktop_vlm.folders.edits import Edit
-from desktop_vlm.folders.existing import EMBEDDED, XMP, text_of, xmp_field
+from desktop_vlm.folders.existing import EMBEDDED, XMP, ExistingReader, text_of, xmp_field
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import journal
-from desktop_vlm.history.job_results import Cell, Row
+from desktop_vlm.history.job_results import Cell, ExistingText, Row
 from desktop_vlm.history.journal import Contents, JournalEntry, rewind
 from desktop_vlm.language import tr
 
@@ -73,6 +73,24 @@ class Revisions:
         return normalised(said) in journal.captions_in(self.job.database, self.row.path, normalised(said))
 
 
+@dataclass(frozen=True)
+class Difference:
+    """A file says something other than the job does."""
+
+    existing: ExistingText
+    is_known: bool  # the job's text was made from it, or the job wrote it
+
+
+def difference(job: Job, row: Row, column: int, reader: ExistingReader) -> Difference | None:
+    cell, found = row.cells[column], reader.read(row.path, [column])[column]
+    if not (cell and found) or cell.stop == "blank" or (said := normalised(found.text)) == normalised(cell.text):
+        return None
+    if not cell.existing and found.field not in ("", reader.columns[column]):  # a description beside an alt text
+        return None
+    is_known = found == cell.existing or said in journal.captions_in(job.database, row.path, said)
+    return Difference(found, (is_known and bool(cell.existing)) or reader.is_as_written(row.path, found))
+
+
 def earlier_states(now: Contents, entries: Sequence[JournalEntry]) -> Iterator[Contents]:
     """What a file has been since the job first wrote it, from the oldest. Its text may have been read from any."""
     return (rewind(now, entries[start:]) for start in range(len(entries) + 1))
@@ -80,7 +98,6 @@ def earlier_states(now: Contents, entries: Sequence[JournalEntry]) -> Iterator[C
 
 def changed_meanwhile(file: object) -> str:
     return tr(
-        "{file} has changed since its text was read, and was kept. To edit what it says now, choose “Use the file's "
-        "text” in the picture's menu.",
+        "{file} has changed since its text was read, and was kept. Select its picture to see both texts, and choose.",
         file=file,
     )

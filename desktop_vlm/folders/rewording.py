@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from desktop_vlm.folders.captions import merge_keywords, split_keywords
 from desktop_vlm.folders.stamps import fold
@@ -24,6 +25,10 @@ def replacing(old: str, new: str, match_case: bool = False, whole_words: bool = 
 def tags_in(text: str) -> tuple[str, ...]:
     """Each once, and without the sentences that a caption may have among them."""
     return merge_keywords(filter(_is_tag, split_keywords(text)))
+
+
+def has_tag(text: str, tag: str) -> bool:
+    return _key(tag) in map(_key, split_keywords(text))
 
 
 def adding(typed: str, at_start: bool = False) -> Rewording:
@@ -111,6 +116,11 @@ class TagCounts:
     def containing(self, typed: str) -> list[str]:
         part = _key(typed.strip())
         return [key for key in self.keys if part in key] if part else self.keys
+
+    def completing(self, typed: str, most: int) -> list[str]:
+        """Those that begin so go first."""
+        part, found = _key(typed), self.containing(typed)
+        return [*dict.fromkeys([*islice((key for key in found if key.startswith(part)), most), *found[:most]])][:most]
 
 
 def _key(tag: str) -> str:

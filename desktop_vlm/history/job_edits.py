@@ -61,7 +61,7 @@ class JobEdits:
             former = self.snapshot(question, ids)
             for page in _pages(ids):
                 sql.execute(
-                    "UPDATE answers SET details = json_set(details, '$.is_pending', json('true')) "
+                    "UPDATE answers SET details = json_set(details, '$.is_pending', 'again') "
                     f"WHERE picture {_AMONG} AND question = ? AND {_SOUND}",
                     (json.dumps(page), question),
                 )

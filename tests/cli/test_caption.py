@@ -188,7 +188,9 @@ def test_a_saved_prompt_is_a_style(call):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--out", "table.xlsx"], "must end in .csv or .jsonl"),
+        (["--out", "table.ods"], "must end in .csv, .xlsx or .jsonl"),
+        (["--extension", ".caption"], "needs --write txt"),
+        (["--write", "txt", "--extension", "jpg"], "another kind of file"),
         (["--shard", "0/4"], "K from 1 to N"),
         (["--existing", "replace"], "Add --write"),
         (["--write", "txt", "--replace-edits"], "needs --existing replace"),

@@ -22,6 +22,7 @@ _FILTERS = {  # each with what to say if it leaves nothing
     "doubtful": (tr("Only doubtful"), tr("Nothing is in doubt.")),
     "missing": (tr("Without a caption"), tr("Every picture has a caption.")),
     "edited": (tr("Only edited"), tr("Nothing has been edited. Enter edits a picture's caption.")),
+    "excluded": (tr("Left out by you"), tr("No picture is left out. Delete leaves out the selected ones.")),
     "failed": (tr("Only failed"), tr("No picture has failed.")),
     "waiting": (tr("Only waiting"), tr("No picture is waiting.")),
 }

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QPlainTextEdit, QWidget
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
-from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.tables.merging import export
 from desktop_vlm.folders.undoing import Undone, undo
+from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.folders.results_model import ResultsModel, folder_of, title_of_paths, within
@@ -23,7 +24,11 @@ from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
 from desktop_vlm.version import TITLE
 from desktop_vlm.wording import whole_characters
 
-_TABLES = {tr("CSV, for spreadsheets") + " (*.csv)": "csv", tr("JSON Lines") + " (*.jsonl)": "jsonl"}
+_TABLES = {
+    "xlsx": tr("Excel workbook") + " (*.xlsx)",
+    "csv": tr("CSV, for spreadsheets") + " (*.csv)",
+    "jsonl": tr("JSON Lines") + " (*.jsonl)",
+}
 
 
 class Report(QDialog):
@@ -58,13 +63,15 @@ def agrees_to_lose(parent: QWidget, edits: Sequence[str]) -> bool:
     return dialogs.run(Report(parent, heading, text, edits, tr("Close without saving")))
 
 
-def choose_table(parent: QWidget, title: str, beside: Path) -> Path | None:
+def choose_table(parent: QWidget, title: str, beside: Path, suffix: str) -> Path | None:
     dialog = QFileDialog(parent, title, str(beside.parent))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setNameFilters(list(_TABLES))
-    dialog.setDefaultSuffix("csv")
-    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(_TABLES[name]))
-    dialog.selectFile(f"{beside.name}.csv")
+    dialog.setNameFilters(list(_TABLES.values()))
+    dialog.selectNameFilter(_TABLES[suffix])
+    dialog.setDefaultSuffix(suffix)
+    suffixes = {name: each for each, name in _TABLES.items()}
+    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(suffixes[name]))
+    dialog.selectFile(f"{beside.name}.{suffix}")
     return dialogs.chosen(dialog)
 
 
@@ -78,20 +85,25 @@ class JobActions(QObject):
         super().__init__(page)
         self._results_model, self._runner, self._page = results_model, runner, page
         self._task_queue, self._closing = TaskQueue(self), Cancel()
+        self.changed.connect(results_model.files_changed)
 
     def write(self, job: Job) -> None:
         """The job waits meanwhile, so that what is written is what was shown."""
 
-        def show_dialog(summary: Summary) -> None:
+        def count_waiting() -> int:
+            waiting, missing = (job.results.ids(View(only=only)) for only in ("waiting", "missing"))
+            return len(set(waiting).intersection(missing))
+
+        def show_dialog(waiting: int) -> None:
             resume, pictures = self._runner.interrupt(), self._results_model.pictures
             shown = pictures if self._results_model.is_filtered else None
-            dialog = WriteDialog(self._page, job, shown, summary.counts["waiting"], self._runner.task_queue)
+            dialog = WriteDialog(self._page, job, shown, waiting, self._runner.task_queue)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.finished.connect(lambda: self.changed.emit())
             dialog.finished.connect(lambda: resume())
             dialog.open()
 
-        self._results_model.after_saving(job.summary, show_dialog)
+        self._results_model.after_saving(count_waiting, show_dialog)
 
     def undo(self, job: Job) -> None:
         def work() -> tuple[Undone, str]:
@@ -118,7 +130,8 @@ class JobActions(QObject):
         def choose(found: tuple[Path, list[int]]) -> None:
             folder, pictures = found
             title = trn("Export the {count:,} row on show", "Export the {count:,} rows on show", len(pictures))
-            if file := choose_table(self._page, title, folder):
+            suffix = "xlsx" if any(question.field for question in job.request.questions) else "csv"
+            if file := choose_table(self._page, title, folder, suffix):
                 message = trn(
                     "Exported {count:,} row to {file}",
                     "Exported {count:,} rows to {file}",
@@ -129,8 +142,12 @@ class JobActions(QObject):
                     partial(export, job, file, pictures), lambda _: self.message_posted.emit(message), self.failed.emit
                 )
 
-        view = self._results_model.view
-        self._results_model.after_saving(lambda: (folder_of(job), job.results.ids(view)), choose)
+        def work() -> tuple[Path, list[int]]:
+            left_out = set() if listing.view.only == "excluded" else set(job.results.ids(View(only="excluded")))
+            return folder_of(job), [picture for picture in listing.ids(job) if picture not in left_out]
+
+        listing = self._results_model.listing
+        self._results_model.after_saving(work, choose)
 
     def forget(self, job: Job) -> None:
         text = tr(

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from desktop_vlm.folders.captions import merge_keywords, split_keywords
 from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.rewording import has_tag
+from desktop_vlm.history.job_edits import JobEdits
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr
 
@@ -20,15 +21,14 @@ class Narrowing:
     groups: Mapping[int, int] = field(default_factory=dict)  # by picture. Each begins a row of the grid
 
 
-def tagged(column: int, tag: str) -> Narrowing:
-    def pick(job: Job) -> list[int]:
-        likely = job.results.ids(View('"{}"'.format(tag.replace('"', " "))))
-        cells = ((row.id, cell) for row in job.results.each(likely) if (cell := row.cells[column]))
-        return [
-            id for id, cell in cells if any(len(merge_keywords([tag, each])) == 1 for each in split_keywords(cell.text))
-        ]
+def tagged(column: int, tag: str, is_wanted: bool = True) -> Narrowing:
+    """The pictures that have this very tag, or else those that lack it."""
 
-    return Narrowing(tr("Tag: {tag}", tag=tag), pick)
+    def pick(job: Job) -> list[int]:
+        pages = JobEdits(job.results).texts(column, job.results.ids())
+        return [id for page in pages for id, text in page.items() if has_tag(text, tag) == is_wanted]
+
+    return Narrowing(tr("Tag: {tag}", tag=tag) if is_wanted else tr("Without the tag: {tag}", tag=tag), pick)
 
 
 @dataclass(frozen=True)

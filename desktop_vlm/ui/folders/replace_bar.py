@@ -19,7 +19,6 @@ class ReplaceBar(QFrame):
     failed = Signal(object)  # Error
     closed = Signal()
     requested = Signal(object, int, object, object, object)  # as `Editing.reword` takes them
-    applied = Signal(int)  # to so many captions
     undo_requested = Signal()
 
     def __init__(self, results_model: ResultsModel) -> None:
@@ -28,6 +27,7 @@ class ReplaceBar(QFrame):
         self._column = self._query = 0
         self.old, self.new = field(tr("Find"), tr("Find")), field(tr("Replace with"), tr("Replace with"))
         self.match_case, self.whole_words = CheckBox(tr("Match case")), CheckBox(tr("Whole words"), True)
+        self.only_selected = CheckBox(tr("Only the selected"))
         self.apply_button = button(tr("Replace all"), self._apply)
         self.undo_button = button(tr("Undo"), self._undo)
         self.close_button = button(tr("Done"), self.closed.emit, "quiet")
@@ -37,14 +37,17 @@ class ReplaceBar(QFrame):
         self._typing.timeout.connect(self._count)
         for box in (self.old, self.new):
             box.textChanged.connect(self._recount)
-        for option in (self.match_case, self.whole_words):
+        for option in (self.match_case, self.whole_words, self.only_selected):
             option.toggled.connect(self._recount)
         self.new.returnPressed.connect(self._apply)
         results_model.reordered.connect(lambda former: self._recount() if former is None else None)
+        results_model.selection.changed.connect(self._follow_selection)
         self.reset()
 
     def reset(self) -> None:
         self.undo_button.setEnabled(False)
+        self.only_selected.setChecked(False)
+        self.only_selected.hide()
         self.hide()
 
     def begin(self) -> None:
@@ -59,11 +62,24 @@ class ReplaceBar(QFrame):
             self._recount()
 
     def controls(self) -> list[QWidget]:
-        options = (self.match_case, self.whole_words)
+        options = (self.match_case, self.whole_words, self.only_selected)
         return [self.old, self.new, *options, self.apply_button, self.undo_button, self.close_button]
 
     def shut_down(self) -> None:
         self._task_queue.close()
+
+    def _follow_selection(self) -> None:
+        """It is ticked with a selection of several, so that replacing never reaches further than it looks."""
+        is_several = len(self._results_model.selection) > 1
+        if is_several == self.only_selected.isHidden():
+            self.only_selected.setVisible(is_several)
+            self.only_selected.setChecked(is_several)
+        elif self.only_selected.isChecked():
+            self._recount()
+
+    def _pictures(self) -> list[int]:
+        model = self._results_model
+        return model.selection.pictures if self.only_selected.isChecked() else model.pictures
 
     def _recount(self) -> None:
         self._query += 1
@@ -85,7 +101,7 @@ class ReplaceBar(QFrame):
             return
         self._query += 1
         query, old, change = self._query, self.old.text(), self._rewording()
-        ids, column = self._results_model.pictures, self._column
+        ids, column = self._pictures(), self._column
         title = self._results_model.titles[column]
 
         def work() -> int:
@@ -106,7 +122,6 @@ class ReplaceBar(QFrame):
                 count,
             )
             self._show_message(said if count else _preview_text(0, self._results_model.titles[column], len(ids)))
-            self.applied.emit(count)
 
         if not self.old.text():
             return
@@ -115,7 +130,7 @@ class ReplaceBar(QFrame):
         self.new.setFocus()
         self.apply_button.setEnabled(False)
         self.outcome.setText(tr("Replacing…"))
-        ids, column = self._results_model.pictures, self._column
+        ids, column = self._pictures(), self._column
         self.requested.emit(tr("Replace “{text}”", text=self.old.text()), column, ids, self._rewording(), done)
 
     def _show_message(self, message: str) -> None:
@@ -127,22 +142,22 @@ def _preview_text(found: int | None, title: str, shown: int) -> str:
     """`found` is None until there is something to look for."""
     if found is None:
         return trn(
-            "Looks in “{title}”, among the {count:,} picture on show.",
-            "Looks in “{title}”, among the {count:,} pictures on show.",
+            "Looks in “{title}” of {count:,} picture.",
+            "Looks in “{title}” of {count:,} pictures.",
             shown,
             title=title,
         )
     if not found:
         return trn(
-            "Not found in “{title}”, among the {count:,} picture on show.",
-            "Not found in “{title}”, among the {count:,} pictures on show.",
+            "Not found in “{title}” of {count:,} picture.",
+            "Not found in “{title}” of {count:,} pictures.",
             shown,
             title=title,
         )
     pictures = trn("{count:,} picture", "{count:,} pictures", shown)
     return trn(
-        "{count:,} caption would change in “{title}”, among the {pictures} on show.",
-        "{count:,} captions would change in “{title}”, among the {pictures} on show.",
+        "{count:,} caption would change in “{title}”, among {pictures}.",
+        "{count:,} captions would change in “{title}”, among {pictures}.",
         found,
         title=title,
         pictures=pictures,

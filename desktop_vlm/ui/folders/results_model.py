@@ -72,7 +72,7 @@ def within(folder: str, message: str) -> str:
 
 def status_of(summary: Summary) -> str:
     waiting, total = summary.counts["waiting"], summary.total
-    if waiting == total:
+    if summary.is_new:
         return tr("Not started")
     if waiting:
         return tr("Paused at {done:,} of {total:,}", done=total - waiting, total=total)
@@ -88,6 +88,8 @@ _BADGES = {
     "failed": tr("Failed"),
     "blank": tr("Blank"),
     "cut": tr("Cut off"),
+    "excluded": tr("Left out"),
+    "pending": tr("Waiting"),
 }
 
 
@@ -95,7 +97,7 @@ _BADGES = {
 class DisplayCell:
     text: str
     note: str = ""  # why there is no text
-    state: Literal["", "doubtful", "cut", "edited", "failed", "blank"] = ""
+    state: Literal["", "doubtful", "cut", "edited", "failed", "blank", "excluded", "pending"] = ""
     doubts: str = ""  # in words
 
     @property
@@ -119,6 +121,7 @@ class ResultsModel(QObject):
     reordered = Signal(object)  # the former ids after a refresh; None after a change of job or view
     updated = Signal()  # rows have arrived or changed
     outdated = Signal(bool)  # whether answers have come that a refresh could sort or filter differently
+    files_changed = Signal()  # by writing, or by undoing that
     failed = Signal(object)  # Error
 
     def __init__(self, parent: QObject) -> None:
@@ -151,7 +154,7 @@ class ResultsModel(QObject):
 
     def open(self, job: Job | None) -> None:
         self.questions = job.request.questions if job else ()
-        self.job, self.listing, self.pictures = job, Listing(), []
+        self.job, self.listing, self.pictures = job and replace(job, chosen=None), Listing(), []
         self.titles = [title_of_question(question) for question in self.questions]
         self.rows.clear()
         self._stale.clear()
@@ -207,7 +210,7 @@ class ResultsModel(QObject):
         if not self.unsaved:
             return row
         typed = (self.unsaved.get((self.job, picture, column)) for column in range(len(row.cells)))
-        cells = (cell if text is None else _edited(text) for cell, text in zip(row.cells, typed, strict=True))
+        cells = (cell if text is None else _edited(text, cell) for cell, text in zip(row.cells, typed, strict=True))
         return replace(row, cells=tuple(cells))
 
     def edit(self, picture: int, column: int, text: str) -> None:
@@ -249,7 +252,7 @@ class ResultsModel(QObject):
             self._saving = dict(self._saving.items() - edits.items())
             for (job, picture, column), text in edits.items():
                 if job == self.job and (row := self.rows.get(picture)):
-                    cells = (*row.cells[:column], _edited(text), *row.cells[column + 1 :])
+                    cells = (*row.cells[:column], _edited(text, row.cells[column]), *row.cells[column + 1 :])
                     self.rows[picture] = replace(row, cells=cells)
                 if self.unsaved.get((job, picture, column)) == text:
                     del self.unsaved[job, picture, column]
@@ -316,8 +319,8 @@ def _store(edits: dict[tuple[Job, int, int], str]) -> None:
         job.results.edit(picture, column, text)
 
 
-def _edited(text: str) -> DisplayCell:
-    return DisplayCell(text, tr("Left empty"), "edited")
+def _edited(text: str, former: DisplayCell | None = None) -> DisplayCell:
+    return DisplayCell(text, tr("Left empty"), "excluded" if former and former.state == "excluded" else "edited")
 
 
 def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> DisplayRow:
@@ -339,5 +342,13 @@ def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> Disp
             cell.text, note, "cut" if cell.is_cut_off else "doubtful" if cell.is_doubtful else "", doubts
         )
 
+    def marked(question: Question, cell: job_results.Cell | None) -> DisplayCell:
+        plain = cell_of(question, cell)
+        if row.state == "excluded":
+            return replace(plain, state="excluded")
+        if cell and cell.is_pending and row.error:
+            return replace(plain, state="failed", note=cell_of(question, None).note)
+        return replace(plain, state="pending") if cell and cell.details.get("is_pending") == "again" else plain
+
     name = shown(str(row.path).removeprefix(folder + os.sep))
-    return DisplayRow(row.id, row.path, name, tuple(map(cell_of, request.questions, row.cells)))
+    return DisplayRow(row.id, row.path, name, tuple(map(marked, request.questions, row.cells)))

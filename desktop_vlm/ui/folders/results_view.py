@@ -40,6 +40,7 @@ class ResultsView(QTableView):
     editing = Signal(bool)
     open_requested = Signal(object)  # a picture's Path
     stars_given = Signal(int)  # to the selection; 0 takes them away
+    leave_out_requested = Signal()  # of the selection
     menu_requested = Signal(object)  # a QPoint on the screen
 
     def __init__(self, results_model: ResultsModel, thumbnails: Thumbnails) -> None:
@@ -175,6 +176,9 @@ class ResultsView(QTableView):
         elif Qt.Key.Key_0 <= event.key() <= Qt.Key.Key_5 and not event.modifiers() & _COMMANDS:
             if not event.isAutoRepeat():
                 self.stars_given.emit(event.key() - Qt.Key.Key_0)
+        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            if not event.isAutoRepeat():
+                self.leave_out_requested.emit()
         elif event.key() == Qt.Key.Key_F10 and event.modifiers() & _SHIFT:  # which only Windows turns into a menu
             self._open_menu_at_current()
         else:

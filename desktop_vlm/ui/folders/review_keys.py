@@ -30,8 +30,8 @@ def bind_keys(page: ReviewPage) -> None:
     add("text", tr("Edit the caption"), lambda: page.results_view.edit_current(), "Return", has_some, binds=False)
     add("text", tr("Copy the caption"), lambda: page.results_view.copy_current(), "Ctrl+C", has_some, binds=False)
     add("select", tr("Select all"), page.selection.choose_all, "Ctrl+A", has_some, binds=False)
-    add("undo", tr("Undo"), lambda: _step(page, back=True), "Ctrl+Z", page.undo_stack.canUndo)
-    add("undo", tr("Redo"), lambda: _step(page, back=False), "Ctrl+Shift+Z Ctrl+Y", page.undo_stack.canRedo)
+    add("undo", tr("Undo"), lambda: step_history(page, back=True), "Ctrl+Z", page.undo_stack.canUndo)
+    add("undo", tr("Redo"), lambda: step_history(page, back=False), "Ctrl+Shift+Z Ctrl+Y", page.undo_stack.canRedo)
     own: dict[str, str] = {
         "Return F2": tr("Edit the caption"),
         "Space": tr("Open the picture in a conversation"),
@@ -43,6 +43,7 @@ def bind_keys(page: ReviewPage) -> None:
         "Ctrl+Space": tr("Select or unselect this picture"),
         "1 2 3 4 5": tr("Give the selected pictures stars"),
         "0": tr("Take their stars away"),
+        "Del": tr("Leave the selected pictures out, or take them back in"),
         "Menu Shift+F10": tr("The menu of the selected pictures"),
         "Tab": tr("While editing: save, and edit the next"),
         "Shift+Return": tr("While editing: start a new line"),
@@ -51,9 +52,11 @@ def bind_keys(page: ReviewPage) -> None:
     note_keys(page, own)
 
 
-def _step(page: ReviewPage, back: bool) -> None:
+def step_history(page: ReviewPage, back: bool) -> None:
     page.end_edit()
     stack = page.undo_stack
+    if not (stack.canUndo() if back else stack.canRedo()):  # what was being typed has just taken its place
+        return
     said = tr("Undone: {edit}", edit=stack.undoText()) if back else tr("Redone: {edit}", edit=stack.redoText())
     stack.undo() if back else stack.redo()
     announce(page, said)

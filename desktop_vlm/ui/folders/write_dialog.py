@@ -11,6 +11,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.folders.changes import Change, WriteOptions
 from desktop_vlm.folders.jobs import Job
+from desktop_vlm.folders.presets import PRESETS
 from desktop_vlm.folders.writing import preview, write
 from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
@@ -18,11 +19,10 @@ from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.changes_view import ChangeList, ChangesView
 from desktop_vlm.ui.folders.results_model import folder_of
 from desktop_vlm.ui.system.tasks import TaskQueue
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, fit_screen, label, row, set_role
+from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, fit_screen, label, order_tabs, row, set_role
 from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, caption
 
 _FORMATS = {
-    "txt": tr("Text files (.txt)"),
     "xmp": tr("XMP sidecars"),
     "embedded": tr("Inside the pictures"),
     "jsonl": "metadata.jsonl",
@@ -44,8 +44,9 @@ class WriteDialog(QDialog):
         self.setWindowTitle(tr("Write files"))
         self._job, self._shown, self._task_queue = job, shown, task_queue
         self._cancel, self._is_writing = Cancel(), False
-        self.formats = {name: CheckBox(text, name == "txt") for name, text in _FORMATS.items()}
-        self.existing = ComboBox(tr("Where a file has text already"), _EXISTING, characters=11)
+        titles = {"txt": tr("Text files ({extension})", extension=job.request.extension)} | _FORMATS
+        self.formats = {name: CheckBox(text, name in _usual_formats(job)) for name, text in titles.items()}
+        self.existing = ComboBox(tr("Where a file has text that you have not edited here"), _EXISTING, characters=11)
         self.xmp_names = ComboBox(tr("XMP names"), _XMP_NAMES, characters=18)
         self.replace_edits = CheckBox(tr("Even captions that were edited in an earlier job"))
         self.only_shown = CheckBox(
@@ -54,10 +55,11 @@ class WriteDialog(QDialog):
         self.changes, self.summary, self._bar = ChangesView(), label(), ProgressBar()
         self.detail = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.detail.setAccessibleName(tr("The chosen file, before and after"))
-        self.detail.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 14)
+        self.detail.setFixedHeight(self.fontMetrics().lineSpacing() * 3 + 22)
         self.heading = label(tr("What will be written"), "heading")
         self.close_button = button(tr("Cancel"), self.reject)
         self.write_button = button(tr("Write"), self._write, "primary")
+        self.replace_button = button("", lambda: self._replace(), "quiet")
         self._options = QWidget()
         names, existing = caption(tr("XMP &names"), self.xmp_names), caption(tr("&Existing text"), self.existing)
         self._options.setLayout(
@@ -74,12 +76,16 @@ class WriteDialog(QDialog):
         self._waiting_note = f" {waiting_note}" * bool(waiting)
         self._about = label("", "quiet")
         self._bar.setFixedWidth(160)
-        last = row(self.summary, self._bar, self.close_button, self.write_button, stretch=(1,))
+        last = row(self.summary, self.replace_button, self._bar, self.close_button, self.write_button, stretch=(1,))
         parts = (column(self.heading, self._about, spacing=4), self._options, self.changes, self.detail, last)
         self.setLayout(column(*parts, margin=20, spacing=12))
         self.only_shown.setVisible(shown is not None)
         self.close_button.setDefault(True)
-        fit_screen(self, self.fontMetrics().averageCharWidth() * 128, self.fontMetrics().height() * 33)
+        order_tabs(
+            *(*self.formats.values(), self.xmp_names, self.existing, self.replace_edits, self.only_shown),
+            *(self.changes, self.detail, self.replace_button, self.close_button, self.write_button),
+        )
+        fit_screen(self, self.fontMetrics().averageCharWidth() * 160, self.fontMetrics().height() * 46)
         for box in (*self.formats.values(), self.replace_edits, self.only_shown):
             box.toggled.connect(self._preview)
         for menu in (self.existing, self.xmp_names):
@@ -96,12 +102,20 @@ class WriteDialog(QDialog):
     def _preview(self) -> None:
         def show(listed: ChangeList) -> None:
             self._show(listed, is_done=False)
+            offer = trn("Replace the text of {count:,} file", "Replace the text of {count:,} files", listed.had_text)
+            self.replace_button.setText(offer)
+            self.replace_button.setVisible(bool(listed.had_text))
             self.write_button.setEnabled(bool(listed.counts["new"] or listed.counts["changed"]))
 
         self._about.setText((_EMBEDDED if self.formats["embedded"].isChecked() else _UNTOUCHED) + self._waiting_note)
         self.xmp_names.setEnabled(self.formats["xmp"].isChecked())
         self.replace_edits.setEnabled(self.existing.value == "replace")
         self._work(preview, show)
+
+    def _replace(self) -> None:
+        """This only shows what would then change."""
+        self.changes.setFocus()
+        self.existing.choose("replace")
 
     def _write(self) -> None:
         def show(listed: ChangeList) -> None:
@@ -158,6 +172,7 @@ class WriteDialog(QDialog):
             announce(self, self.summary.text(), urgent=isinstance(outcome, Error))
 
         self.write_button.setEnabled(False)
+        self.replace_button.hide()
         self.summary.setText(tr("Writing files…") if is_writing else tr("Looking at files…"))
         self._bar.setMaximum(0)
         self._bar.show()
@@ -175,10 +190,15 @@ class WriteDialog(QDialog):
     def _show_detail(self, number: int) -> None:
         if number >= 0:
             line = self.changes.lines[number]
-            after = line.after if line.outcome in ("new", "changed") else ""
+            after = line.after if line.is_write else ""
             before = tr("Before: {text}", text=line.before) if after else tr("It says: {text}", text=line.before)
             parts = (line.message, line.before and before, after and tr("After: {text}", text=after))
             self.detail.setPlainText("\n".join(filter(None, parts)))
+
+
+def _usual_formats(job: Job) -> tuple[str, ...]:
+    styles, photos = {question.style for question in job.request.questions}, PRESETS["photos"]
+    return photos.writes if styles.issuperset(photos.styles) and job.request.extension == ".txt" else ("txt",)
 
 
 def _counted(listed: ChangeList, is_done: bool) -> dict[str, str]:

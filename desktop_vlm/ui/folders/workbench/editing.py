@@ -14,6 +14,7 @@ from desktop_vlm.folders import existing
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.rewording import Rewording
 from desktop_vlm.history.job_edits import JobEdits, Snapshot
+from desktop_vlm.history.job_results import Cell, ExistingText
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.system.tasks import TaskQueue
@@ -55,13 +56,15 @@ class _Command(QUndoCommand):
 class Editing(QObject):
     changed = Signal()  # texts have, in the history
     busy = Signal(str)  # the title of the change that is being made, or "" once all are
+    reported = Signal(str)  # what a change came to
 
-    def __init__(self, page: "ReviewPage") -> None:
+    def __init__(self, page: "ReviewPage", wait_for_files: Callable[[], None]) -> None:
         super().__init__(page)
         self._page, self._model, self._task_queue = page, page.results_model, TaskQueue(self)
-        self._unfinished = 0
+        self._unfinished, self._wait_for_files = 0, wait_for_files
         self._model.on_edit = self.type
         page.closing.connect(self._task_queue.close)
+        page.closing.connect(lambda: page.undo_stack.blockSignals(True))  # it would signal while it is destroyed
 
     @property
     def is_busy(self) -> bool:
@@ -100,11 +103,24 @@ class Editing(QObject):
 
         self._change(tr("Use the file's text"), make)
 
+    def keep_over(self, picture: int, column: int, other: ExistingText) -> None:
+        """The text on show becomes the person's edit of that which the file has now, and so will replace it."""
+
+        def make(job: Job, edits: JobEdits) -> list[Snapshot]:
+            cells = (cell for row in job.results.rows([picture]) if (cell := row.cells[column]))
+            return [
+                edits.put(column, {picture: Cell(cell.text, is_edited=True, details={"existing": other})})
+                for cell in cells
+            ]
+
+        self._change(tr("Keep this text"), make)
+
     def exclude(self, pictures: Sequence[int], is_excluded: bool) -> None:
         def work(forward: bool) -> int:
             affected[:] = edits.exclude(affected, is_excluded == forward)
             return len(affected)
 
+        self._page.end_edit()
         if job := self._model.job:
             edits, affected = JobEdits(job.results), [*pictures]
             self._push(tr("Leave out") if is_excluded else tr("Take back in"), work)
@@ -118,10 +134,15 @@ class Editing(QObject):
     def _change(
         self, title: str, make: Callable[[Job, JobEdits], Sequence[Snapshot]], done: Callable[[int], None] | None = None
     ) -> None:
+        def work(forward: bool) -> int:
+            self._wait_for_files()
+            return swap(forward)
+
         self._page.end_edit()
         if job := self._model.job:
             edits = JobEdits(job.results)
-            self._push(title, _Swap(edits, partial(make, job, edits)), done)
+            swap = _Swap(edits, partial(make, job, edits))
+            self._push(title, work, done)
 
     def _push(
         self, title: str, work: Callable[[bool], int], done: Callable[[int], None] | None = None, is_shown: bool = False
@@ -154,6 +175,7 @@ class Editing(QObject):
                         command.setObsolete(True)
                         stack.undo()
             self._model.reread()
+            self._model.outdated.emit(self._model.is_filtered)
             self._page.job_changed.emit()
             self.changed.emit()
             if is_first and not isinstance(outcome, Error):
@@ -169,4 +191,6 @@ class Editing(QObject):
 
     def _report(self, title: str, count: int) -> None:
         changed = trn("{edit}: {count:,} picture changed.", "{edit}: {count:,} pictures changed.", count, edit=title)
-        announce(self._page, changed if count else tr("{edit}: no picture needed it.", edit=title))
+        said = changed if count else tr("{edit}: no picture needed it.", edit=title)
+        self.reported.emit(said)
+        announce(self._page, said)
