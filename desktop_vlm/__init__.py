@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from desktop_vlm.api.locate import locate
     from desktop_vlm.api.model import Model, load
     from desktop_vlm.api.read import read
+    from desktop_vlm.api.transcribe import transcribe
     from desktop_vlm.documents.loader import open_document, open_image
     from desktop_vlm.folders.index.calls import duplicates, find
     from desktop_vlm.folders.shoot import rank
@@ -38,6 +39,7 @@ __all__ = [
     "open_image",
     "rank",
     "read",
+    "transcribe",
 ]
 __version__ = VERSION
 
@@ -56,6 +58,7 @@ _HOMES = {
     "open_image": "documents.loader",
     "rank": "folders.shoot",
     "read": "api.read",
+    "transcribe": "api.transcribe",
 }
 
 

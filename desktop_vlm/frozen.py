@@ -5,6 +5,7 @@ from pathlib import Path
 
 ENGINE_FLAG = "--desktop_vlm.engine.serve"  # makes the program the model's process: it has no `python -c`
 PDF_FLAG = "--desktop_vlm.documents.pdf_process"  # likewise, the process that draws pages
+SOUND_FLAG = "--desktop_vlm.sound.decoder_process"  # and the one that decodes a recording
 PORTABLE_MARK = "portable.txt"
 LICENCES = "third-party-licences.txt"
 HEADING_RULE = "═" * 80  # under each part's name in that file

@@ -14,10 +14,10 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR, EMBEDDER, READER
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR, EMBEDDER, LISTENER, READER
 from tests.support import stand_in
 
-MODELS = ("smolvlm-256m", DEFAULT_MODEL, DETECTOR, EMBEDDER)
+MODELS = ("smolvlm-256m", DEFAULT_MODEL, DETECTOR, EMBEDDER, "whisper-tiny", LISTENER)
 # A network that is tested alone. It is no model that the app runs, so it lies beside those.
 T5, T5_FILES = "google/flan-t5-small", ("config.json", "tokenizer.json", "model.safetensors")
 

@@ -51,7 +51,7 @@ def exact_field(answer: str, labels: Sequence[str]) -> float:
 def anls(answer: str, labels: Sequence[str]) -> float:
     """DocVQA's metric, which credits a near miss: 1 less the edit distance over the longer length, if that tops 0.5."""
     got = _plain(answer)
-    best = max(1 - _edit_distance(got, want) / max(len(got), len(want), 1) for want in map(_plain, labels))
+    best = max(1 - edit_distance(got, want) / max(len(got), len(want), 1) for want in map(_plain, labels))
     return best if best > 0.5 else 0.0
 
 
@@ -77,7 +77,7 @@ def _values(text: str) -> list[float]:
     return [] if not math.isfinite(value) else [value, value / 100] if text.endswith("%") else [value]
 
 
-def _edit_distance(first: str, second: str) -> int:
+def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
     row = list(range(len(second) + 1))
     for i, letter in enumerate(first, 1):
         above, row = row, [i]

@@ -13,7 +13,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.inputs import open_input, report_failure
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
-from desktop_vlm.errors import Error, PictureError, UsageError
+from desktop_vlm.errors import Error, PictureError, SoundError, UsageError
 from desktop_vlm.language import Notice
 from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.pipelines.reader import Reader
@@ -22,6 +22,8 @@ from desktop_vlm.wording import whole_characters
 
 
 def ask(options: Namespace, terminal: Terminal) -> int:
+    if not (options.questions or options.voice):
+        raise UsageError("There is no QUESTION. Type one after the picture's name, or give --voice FILE.")
     questions = [clean_question(question) for question in options.questions]
     sampling = sampling_of(options)
     reader_for(options.script)  # which refuses an unknown one
@@ -33,6 +35,11 @@ def ask(options: Namespace, terminal: Terminal) -> int:
         except PictureError as error:
             report_failure(name, error, options, terminal)
             return 1
+    try:
+        questions[:0] = [_heard(file, options, terminal) for file in options.voice]
+    except SoundError as error:
+        report_failure(options.image, error, options, terminal)
+        return 1
     if options.script != "auto" and not options.unchecked:  # to name a script is to ask for its reader
         Reader.get(options.script, "auto", not options.no_cache, terminal.progress, Cancel())
     with loaded(options, terminal) as model:
@@ -77,6 +84,15 @@ def loaded(options: Namespace, terminal: Terminal) -> Iterator[Model]:
             terminal.print_message("Looking for a faster device, once. Ctrl+C skips this.")
             with suppress(KeyboardInterrupt, Error):
                 model.check_devices(Cancel())
+
+
+def _heard(file: str, options: Namespace, terminal: Terminal) -> str:
+    from desktop_vlm.api.transcribe import transcribe  # a typed question starts without it
+
+    question = transcribe(file, model=options.voice_model, device=options.device, progress=terminal.progress).text
+    if not options.json:
+        terminal.print_message(f"Heard: {question}")
+    return question
 
 
 def _answer(chat: Chat, image: str, question: str, sampling: Sampling, options: Namespace, terminal: Terminal) -> None:

@@ -14,7 +14,7 @@ from desktop_vlm.cli import answers, devices, duplicates, find, jobs, locate, mo
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
-from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.models.catalogue import DEFAULT_MODEL, LISTENER
 from desktop_vlm.types import Detail
 from desktop_vlm.version import VERSION
 from desktop_vlm.wording import shown
@@ -41,6 +41,7 @@ def _open_window(options: Namespace, terminal: Terminal) -> int:
 
 
 _MODEL_HELP = "a catalogue name, a hub id or a folder"
+_VOICE_HELP = "a spoken question in WAV, FLAC, MP3, M4A or Ogg, asked before any typed one (repeatable)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -117,7 +118,9 @@ def _window(parser: argparse.ArgumentParser) -> None:
 def _ask(parser: argparse.ArgumentParser) -> None:
     parser.description = "Answer questions about a picture, in one conversation."
     parser.add_argument("image", metavar="IMAGE", help="a picture, or - for standard input")
-    parser.add_argument("questions", nargs="+", metavar="QUESTION", help="later questions are follow-ups")
+    parser.add_argument("questions", nargs="*", metavar="QUESTION", help="later questions are follow-ups")
+    parser.add_argument("--voice", action="append", default=[], metavar="FILE", help=_VOICE_HELP)
+    parser.add_argument("--voice-model", default=LISTENER, metavar="MODEL", help="that hears it (default: %(default)s)")
     parser.add_argument("--also", action="append", default=[], metavar="IMAGE", help="another picture (repeatable)")
     parser.add_argument("--system", default="", metavar="TEXT", help="tell the model how to answer")
     _answer_options(parser)

@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.documents.loader import each_page, open_document
 from desktop_vlm.documents.page_ranges import parse_pages
-from desktop_vlm.errors import PasswordNeeded, PictureError, UsageError
+from desktop_vlm.errors import Error, PasswordNeeded, PictureError, UsageError
 from desktop_vlm.pictures.loader import Picture, opened, path_of
 from desktop_vlm.wording import shown, whole_characters
 
@@ -43,9 +43,7 @@ def open_input(name: str, pages: str | None = None, argument: str = "IMAGE") -> 
             tries += 1
 
 
-def report_failure(
-    name: str, error: PictureError, options: Namespace, terminal: Terminal, page: int | None = None
-) -> None:
+def report_failure(name: str, error: Error, options: Namespace, terminal: Terminal, page: int | None = None) -> None:
     if options.json:
         terminal.write_json({"image": whole_characters(name), **({"page": page} if page else {}), "error": str(error)})
     terminal.print_message(str(error))

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from desktop_vlm import paths
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import DeviceError, Error, UsageError
-from desktop_vlm.frozen import PDF_FLAG
+from desktop_vlm.frozen import PDF_FLAG, SOUND_FLAG
 from desktop_vlm.worker.spawn import head_start
 
 _NEED_A_CHILD = ("ask", "caption", "find", "locate", "rank", "read")
@@ -19,6 +19,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from desktop_vlm.documents import pdf_process
 
         pdf_process.main()
+        return 0
+    if arguments == [SOUND_FLAG]:
+        from desktop_vlm.sound import decoder_process
+
+        decoder_process.main()
         return 0
     terminal = Terminal()
     try:

@@ -26,8 +26,8 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.sound import activity
 from desktop_vlm.sound.speech import Transcript
 
-UNCLEAR = "[…]"  # stands for a piece of a long recording in which the model found only repeats
-_NO_SPEECH, _LEAST_LOG_PROBABILITY, _MOST_COMPRESSION = 0.6, -1.0, 2.4  # Whisper's own guards
+UNCLEAR = "[…]"  # stands for a piece of a long recording that gave only repeats or guesses
+_NO_SPEECH, _UNSURE, _MOST_COMPRESSION = 0.6, -1.0, 2.4  # Whisper's own guards
 _RETRY_TEMPERATURES = (0.2, 0.4)
 _LEAST_PEAK = 0.1  # quieter sound is amplified to this
 
@@ -91,9 +91,11 @@ class LoadedListener:
             opening = self._begin(samples, cancel)
             chosen = self._decode(opening, temperature, cancel)
             text = self.family.text([each.token for each in chosen if each.stop != "end"])
-            is_unsure = fmean(each.log_probability for each in chosen) < _LEAST_LOG_PROBABILITY
-            if (opening.no_speech > _NO_SPEECH and is_unsure) or not any(map(str.isalnum, text)):
+            certainty = fmean(each.log_probability for each in chosen)
+            if (opening.no_speech > _NO_SPEECH and certainty < _UNSURE) or not any(map(str.isalnum, text)):
                 return Transcript("")
+            if certainty < self.family.least_log_probability:
+                break
             if chosen[-1].stop == "end" and len(text.encode()) <= _MOST_COMPRESSION * len(zlib.compress(text.encode())):
                 return Transcript(text, opening.language)
         return Transcript(UNCLEAR)

@@ -1,5 +1,6 @@
 """What the engine needs of a family that turns speech into text."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,7 @@ class SpeechFamily(Protocol):
     length_penalty: float = 0.0  # as `PrunedBeamSearch` applies it
     smoothing: float = 1.0  # logits are divided by this
     end_penalty: float = 1.0  # the log-probability of a stop is multiplied by this
+    least_log_probability: float = -math.inf  # of the mean token; words that are less likely are only guesses
     graph_files: Mapping[Part, Path] = {}  # someone else's export, which `exported` runs in place of our graphs
 
     def part_of(self, weight: str) -> Part: ...

@@ -25,6 +25,8 @@ _FLOOR, _RANGE = -10, 8  # of a band's power, in powers of ten: outright, and be
 
 
 class Whisper(SpeechFamily):
+    least_log_probability = -1.5  # its own guard lets through some of the words that it gives to beeps and hum
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._network = network = WhisperNetwork.from_config(Config.read(folder / "config.json"))
