@@ -210,7 +210,8 @@ class _Merger:
 
     def _note(self, column: str, row: Row, cell: Cell | None) -> str:
         is_cut = bool(cell and len(cell.text) > MAX_CELL // 2 and self._safe(cell.text)[-1:] != plain(cell.text)[-1:])
-        if not (why := review.reasons(row, cell, is_cut)):
+        question = self._request.questions[self._columns.answers.index(column)]
+        if not (why := review.reasons(row, question, cell, is_cut)):
             return ""
         if not review.is_stock(note := plain(f"{column}: {self._held(why)}")):
             self.remarks.add(_unescaped(self._safe(note)))

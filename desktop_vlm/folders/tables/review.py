@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from desktop_vlm.folders.request import Question
+from desktop_vlm.folders.tables.corrections import is_of_type
 from desktop_vlm.history.job_results import Cell, Row
 from desktop_vlm.wording import one_line
 
@@ -11,13 +13,16 @@ SEPARATOR = "; "  # between notes, each of which is "column: reasons"
 _CUT_OFF = {"length": "cut off at the length limit", "loop": "cut off as the model began to repeat itself"}
 _UNSURE, _PROSE, _BLANK = "the model is unsure", "sentences instead of tags", "the picture is blank"
 _MISSING, _FIRST_PAGE, _TOO_LONG = "no answer", "only the first page was read", "cut to fit a cell"
+_MISTYPED = "typed, and not of the column's type"
 
-_REASON = "|".join([*_CUT_OFF.values(), _UNSURE, _PROSE, _BLANK, _MISSING, _FIRST_PAGE, _TOO_LONG])
+_REASON = "|".join([*_CUT_OFF.values(), _UNSURE, _PROSE, _BLANK, _MISSING, _FIRST_PAGE, _TOO_LONG, _MISTYPED])
 _STOCK_NOTE = re.compile(rf".+: (?:{_REASON})(?:, (?:{_REASON}))*", re.DOTALL)
 _MOST_DOUBTS, _MOST_PIECES = 10, 20  # in a note; and that its separators may cut it into
 
 
-def reasons(row: Row, cell: Cell | None, is_too_long: bool = False) -> str:
+def reasons(row: Row, question: Question, cell: Cell | None, is_too_long: bool = False) -> str:
+    if cell and cell.is_edited and not is_of_type(question, cell):
+        return _MISTYPED
     if cell is None or cell.is_edited:
         return _MISSING if cell is None and row.error else _TOO_LONG * is_too_long
     stop = _BLANK if cell.stop == "blank" else _CUT_OFF.get(cell.stop, "")

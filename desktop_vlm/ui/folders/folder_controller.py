@@ -18,6 +18,7 @@ from desktop_vlm.history.database import Database
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.ui.folders import job_actions
+from desktop_vlm.ui.folders.fields.controller import FieldsReview
 from desktop_vlm.ui.folders.job_actions import JobActions
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.folders.photos.library import PhotoLibrary
@@ -44,11 +45,9 @@ class FolderController(QStackedWidget):
     found_unfinished = Signal(object)  # Summary
     progressed = Signal(str)  # a few words on the job in hand, for the other screens
 
-    def __init__(
-        self, model_controller: ModelController, offers: SpecialistOffers, first_run: FirstRun | None = None
-    ) -> None:
+    def __init__(self, model_controller: ModelController, offers: SpecialistOffers, first_run: FirstRun) -> None:
         super().__init__()
-        self._first_run = first_run or FirstRun(offers.parent(), model_controller, self)
+        self._first_run = first_run
         self._model_controller, self._task_queue, self._closing = model_controller, TaskQueue(self), Cancel()
         self.database = Database(warn=lambda message: self._task_queue.post(partial(self.failed.emit, Error(message))))
         self.runner = JobRunner(model_controller, self)
@@ -56,6 +55,7 @@ class FolderController(QStackedWidget):
         self._job_actions = JobActions(self.review.results_model, self.runner, self)
         bind_keys(self.review)
         self.workbench = Workbench(self.review, self.runner, self.resume)
+        self.fields = FieldsReview(self.review, self.runner, self.workbench.editing)
         self.photos = PhotoLibrary(self.review, self.runner, model_controller.preferences, offers)
         self._summaries = 0
         self._shows_battery_notice = False

@@ -19,7 +19,7 @@ from desktop_vlm.ui.widgets.basic import button, column, fit_screen, label, row
 from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox, field
 from desktop_vlm.wording import one_line
 
-_ACROSS = 4
+_ACROSS = 5
 _LONGEST_NAME = 24  # characters of it that a tick box shows
 _ABOUT = {
     "alt": tr("One plain sentence, for people who cannot see the picture."),

@@ -11,7 +11,6 @@ from desktop_vlm.language import joined, tr, translated
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress
-from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.models.purposes import Purpose
 from desktop_vlm.ui.widgets.basic import (
     GAP,
@@ -31,7 +30,7 @@ from desktop_vlm.ui.widgets.controls import CheckBox, frame
 from desktop_vlm.ui.widgets.icons import IconView
 from desktop_vlm.wording import size
 
-_WIDTH = 84  # characters
+_WIDTH = 108  # characters
 _KINDS = {  # by task
     "chat": (tr("Language model"), "message-circle"),
     "text": (tr("Text reader"), "scan-text"),
@@ -153,7 +152,6 @@ class DownloadSheet(QDialog):
         self.status.setVisible(is_paused)
         self.fault.setText(error.cause if isinstance(error, AccessRefused) else str(error))
         self.fault.setVisible(not is_paused)
-        announce(self, (self.status if is_paused else self.fault).text(), urgent=not is_paused)
         self._fit()
 
     def _lay_out(self, purpose: Purpose, promise: str) -> None:
@@ -172,7 +170,9 @@ class DownloadSheet(QDialog):
         last = container(FlowLayout(None, self.cancel_button, self.without_button, self.button, spacing=GAP))
         state = column(self._bar, self.status, self.fault, others, last)
         self._around = (container(top), container(state))
-        self.setLayout(column(self._around[0], scroller, self._around[1], margin=SECTION, spacing=MARGIN))
+        self.setLayout(
+            column(self._around[0], scroller, self._around[1], margin=SECTION, spacing=MARGIN, stretch=(0, 1))
+        )
 
     def _fit(self) -> None:
         """With room for the progress, so that nothing moves when it begins."""

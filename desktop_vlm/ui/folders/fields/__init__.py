@@ -1,0 +1,1 @@
+"""Checking a table of fields against its pictures."""
