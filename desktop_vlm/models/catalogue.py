@@ -82,7 +82,7 @@ CATALOGUE = (
         1_018_600_000,
         507_000_000,
         "Apache 2.0",
-        for_later("Describes photos, and reads screenshots, receipts and charts."),
+        for_later("The one to start with. Describes photos, and reads screenshots, receipts and charts."),
         Verified.REAL,
     ),
     CatalogueEntry(
@@ -92,7 +92,7 @@ CATALOGUE = (
         516_600_000,
         256_000_000,
         "Apache 2.0",
-        for_later("Half the size and quicker to write, with more mistakes."),
+        for_later("Quick captions on an older laptop. Half the size, with more mistakes."),
         Verified.REAL,
     ),
     CatalogueEntry(
@@ -112,7 +112,7 @@ CATALOGUE = (
         8_883_000_000,
         4_438_000_000,
         "Apache 2.0",
-        for_later("The choice for best answers, given twice the memory and time."),
+        for_later("The best answers on hard documents and charts, given twice the memory and time."),
         Verified.SEEDED,
     ),
     CatalogueEntry(
@@ -133,7 +133,7 @@ CATALOGUE = (
         6_100_000_000,
         3_033_000_000,
         "Gemma",
-        for_later("Sees finer detail and reads smaller text than 224 px, more slowly."),
+        for_later("Short captions and answers that need fine detail or small text. Slower."),
         Verified.SEEDED,
         is_gated=True,
     ),
@@ -166,7 +166,7 @@ CATALOGUE = (
         4_000_000_000,
         3_032_000_000,
         "Gemma",
-        for_later("Short captions, text and finding objects. Quantised already: a smaller download."),
+        for_later("Short captions, text and finding objects, in a smaller download."),
         Verified.LAYOUT,
     ),
     CatalogueEntry(
@@ -176,7 +176,7 @@ CATALOGUE = (
         4_000_000_000,
         3_033_000_000,
         "Gemma",
-        for_later("Long, detailed descriptions. Quantised already."),
+        for_later("Long, detailed descriptions of photos."),
         Verified.LAYOUT,
     ),
     CatalogueEntry(
