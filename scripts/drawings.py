@@ -187,7 +187,7 @@ def draw_samples(folder: Path) -> None:
     for name, image in pictures.items():
         save(image, name)
         save(
-            ImageOps.fit(image, (480, 270), centering=(0.5, 0.3 if name in ("lighthouse", "chart") else 0)),
+            ImageOps.fit(image, (480, 270), centering=(0.5, 0.45 if name in ("lighthouse", "chart") else 0)),
             f"{name}.small",
         )
     for receipt in _RECEIPTS:

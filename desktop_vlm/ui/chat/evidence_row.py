@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import announce
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label
-from desktop_vlm.ui.widgets.buttons import tool_button, with_icon
+from desktop_vlm.ui.widgets.basic import label, row
+from desktop_vlm.ui.widgets.buttons import name_button, tool_button
 
 _LONGEST = 300  # characters on show; a code can hold thousands
 
@@ -23,11 +23,11 @@ class EvidenceRow(QWidget):
         self.text = label("", "evidence")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.show_button = with_icon(button(tr("Show on the page"), lambda: self.step(0), "quiet"), "scan-search")
+        self.show_button = tool_button("scan-search", tr("Show on the page"), lambda: self.step(0), role="subtle")
         before, after = tr("Previous place that the answer rests on"), tr("Next place that the answer rests on")
         self.back = tool_button("chevron-left", before, lambda: self.step(-1), role="subtle")
         self.forward = tool_button("chevron-right", after, lambda: self.step(1), role="subtle")
-        self.setLayout(column(self.text, container(FlowLayout(*self.controls())), spacing=0))
+        self.setLayout(row(self.text, *self.controls(), spacing=0, stretch=(1,)))
 
     def controls(self) -> list[QWidget]:
         return [self.show_button, self.back, self.forward]
@@ -38,7 +38,7 @@ class EvidenceRow(QWidget):
         for each in (self.back, self.forward):
             each.setVisible(len(citations) > 1)
         if citations:
-            self.show_button.setText(tr("Show in the picture") if are_things else tr("Show on the page"))
+            name_button(self.show_button, tr("Show in the picture") if are_things else tr("Show on the page"))
             self._show()
             self.show_button.setAccessibleDescription(citations[0])
 

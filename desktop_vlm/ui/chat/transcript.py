@@ -60,7 +60,7 @@ class Transcript(QScrollArea):
         self._built: dict[int, tuple[Line, QWidget]] = {}  # by identity, since one picture may be shown twice
         self._turns = column(None, margin=MARGIN, spacing=MARGIN)
         if not self._unbuilt:
-            text = tr("Open a picture, then type or say a question. Everything stays on this computer.")
+            text = tr("Type or say a question. Everything stays on this computer.")
             self._turns.insertWidget(0, EmptyState("messages-square", tr("Answers appear here"), text), 1000)
         turns = container(self._turns)
         turns.setObjectName("turns")

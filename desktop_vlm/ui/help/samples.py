@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm import paths
@@ -77,11 +77,12 @@ def sample_folder(job: str) -> Path:
 class SampleRow(QWidget):
     chosen = Signal(str)  # its file
 
-    def __init__(self) -> None:
+    def __init__(self, height: int = 84) -> None:
+        """`height` is that of the pictures."""
         super().__init__()
         self.buttons: dict[str, CardButton] = {}
         for sample in SAMPLES:
-            face = column(_Preview(sample), label(sample.title, centred=True), margin=TIGHT + 2, spacing=TIGHT)
+            face = column(_Preview(sample, height), label(sample.title, centred=True), margin=TIGHT + 2, spacing=TIGHT)
             name, choose = tr("Sample: {title}", title=sample.title), partial(self.chosen.emit, str(sample.file))
             self.buttons[sample.name] = CardButton(name, tr("Opens it, with questions to try"), choose, face)
         self.setLayout(
@@ -90,12 +91,12 @@ class SampleRow(QWidget):
 
 
 class _Preview(QWidget):
-    """The top of a sample, as wide as there is room."""
+    """A sample, as wide as there is room."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, height: int) -> None:
         super().__init__()
         self._file, self._pixmap = sample.file.with_suffix(".small.png"), QPixmap()
-        self.setFixedHeight(84)
+        self.setFixedHeight(height)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._pixmap.isNull():
@@ -111,3 +112,4 @@ class _Preview(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setClipPath(outline)
             painter.drawPixmap(QRectF(self.rect()), filled, part)
+            painter.strokePath(outline, QPen(QColor(0, 0, 0, 30), 2))  # or a white page would have no edge

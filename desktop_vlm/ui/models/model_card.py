@@ -11,11 +11,21 @@ from desktop_vlm.models.inventory import ModelStatus, title_of
 from desktop_vlm.models.packing import OWN
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.models.model_library import is_fault
-from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, row, set_role
+from desktop_vlm.ui.widgets.basic import GAP, MARGIN, TIGHT, ProgressBar, button, column, label, row, set_role
+from desktop_vlm.ui.widgets.buttons import tool_button
+from desktop_vlm.ui.widgets.icons import IconView
 from desktop_vlm.wording import size, whole_characters
 from desktop_vlm.worker.device_checks import REFERENCE
 
 _BUTTON_WIDTH = 14  # characters
+_ICONS = {  # by task
+    "chat": "message-circle",
+    "objects": "scan-search",
+    "embeddings": "images",
+    "masks": "lasso",
+    "text": "scan-text",
+    "speech": "mic",
+}
 
 
 class ModelCard(QFrame):
@@ -30,24 +40,22 @@ class ModelCard(QFrame):
         self.setAccessibleName(self._title)
         heading = label(self._title, "name", wrap=False)
         heading.setMinimumWidth(1)
-        kind = tr("Text reader") if model.task == "text" else tr("Specialist")
-        self.badge, self.specialist = label("", "badge", wrap=False), label(kind, "badge", wrap=False)
-        self.summary, self.facts, self.verified = label(), label("", "quiet"), label("", "quiet")
+        self.badge = label("", "badge", wrap=False)
+        self.summary, self.facts = label(), label("", "small")
         self.caveat = label("", "doubt")
         self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), ProgressBar()
         self.fault.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.fault.hide()
         self.main_button = button("", lambda: self._request(self._action))
         self.main_button.setMinimumWidth(self.fontMetrics().averageCharWidth() * _BUTTON_WIDTH)
-        self.export_button = button(tr("Export…"), lambda: self._request("export"), "quiet")
-        self.remove_button = button(tr("Remove…"), lambda: self._request("remove"), "quiet")
-        self.export_button.setAccessibleName(tr("Export {model}", model=self._title))
-        self.remove_button.setAccessibleName(tr("Remove {model}", model=self._title))
-        name = row(heading, self.specialist, self.badge, None)
-        words = column(name, self.summary, self.facts, self.caveat, self.verified, spacing=3)
-        top = row(words, self.export_button, self.remove_button, self.main_button, spacing=6, stretch=[1])
-        layout = column(top, self._bar, self.status, self.fault, spacing=6)
-        layout.setContentsMargins(18, 12, 18, 12)
+        export, remove = tr("Export {model}", model=self._title), tr("Remove {model}", model=self._title)
+        self.export_button = tool_button("share", export, lambda: self._request("export"))
+        self.remove_button = tool_button("trash-2", remove, lambda: self._request("remove"))
+        tile = IconView(_ICONS.get(model.task, "box"), "accent", lines=2.4, is_on_tile=True)
+        words = column(row(heading, self.badge, None), self.summary, self.facts, self.caveat, spacing=3)
+        actions = row(self.export_button, self.remove_button, self.main_button, spacing=TIGHT)
+        layout = column(row(tile, words, actions, spacing=MARGIN, stretch=(0, 1)), self._bar, self.status, self.fault)
+        layout.setContentsMargins(MARGIN, GAP + TIGHT, MARGIN, GAP + TIGHT)
         self.setLayout(layout)
 
     def show_status(self, model: ModelStatus, in_use: bool) -> None:
@@ -57,6 +65,7 @@ class ModelCard(QFrame):
             gated = tr("{licence} licence (needs a free account)", licence=entry.licence)
             licence = gated if entry.is_gated else tr("{licence} licence", licence=entry.licence)
             facts = [tr("{size} download", size=size(entry.size)), licence, _fit(entry)]
+            facts.append(tr("Tested") if entry.verified is Verified.REAL else tr("Not fully tested"))
             summary, verified = entry.summary, entry.verified.sentence
         else:
             is_imported = place.name.startswith(f"{OWN}/")
@@ -68,18 +77,11 @@ class ModelCard(QFrame):
             summary = (
                 source if place.hub_id else tr("A folder of your own: {folder}", folder=whole_characters(place.folder))
             )
-            facts, verified = (
-                [tr("{size} on this computer", size=size(model.held))] * bool(model.held),
-                tr("Not tested with this app."),
-            )
-        if model.task != "chat":
-            facts.insert(0, tr("Not for chat"))
-        self.specialist.setVisible(model.task != "chat")
+            facts, verified = [tr("{size} on this computer", size=size(model.held))] * bool(model.held), ""
+            facts.append(tr("Not tested with this app"))
         self.summary.setText(summary)
         self.facts.setText("  ·  ".join(facts))
-        self.facts.setVisible(bool(facts))
-        self.verified.setText(verified)
-        set_role(self.verified, "good" if entry and entry.verified is Verified.REAL else "quiet")
+        self.facts.setToolTip(verified)
         self.caveat.setText(caveat := translated(entry.licence_note) if entry else "")
         self.caveat.setVisible(bool(caveat))
         self.main_button.setAccessibleDescription(joined(" ", [summary, ", ".join(facts) + ".", caveat, verified]))

@@ -1,8 +1,10 @@
 """The Models page: what is offered, what is here, and where it is kept."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea
+from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QScrollArea
 
 from desktop_vlm.errors import Error, StorageMissing
 from desktop_vlm.language import tr
@@ -12,12 +14,32 @@ from desktop_vlm.ui.accessibility.shortcuts import plain, shortcut
 from desktop_vlm.ui.models.model_card import ModelCard
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import LibraryState, ModelLibrary
-from desktop_vlm.ui.widgets.basic import button, column, container, label, order_tabs, row
+from desktop_vlm.ui.widgets.basic import (
+    GAP,
+    MARGIN,
+    SECTION,
+    button,
+    column,
+    container,
+    label,
+    order_tabs,
+    row,
+    set_role,
+)
+from desktop_vlm.ui.widgets.buttons import chip, with_icon
+from desktop_vlm.ui.widgets.cards import toolbar
+from desktop_vlm.ui.widgets.controls import frame
 from desktop_vlm.ui.widgets.theme import SCROLL_BAR
 from desktop_vlm.wording import size, whole_characters
 
-_WIDEST = 140  # characters
+_WIDEST = 125  # characters
 _AT_ONCE = 3  # cards
+_SECTIONS = {  # by task, with "" for all the others
+    "chat": (tr("Answers"), tr("These describe pictures and answer questions. One is in use at a time.")),
+    "": (tr("Specialists"), tr("Each does one thing well, and is used by itself when that is needed.")),
+    "speech": (tr("Speech"), tr("These hear the questions that you speak.")),
+    "text": (tr("Text readers"), tr("These read print word for word. Get one for each script that you meet.")),
+}
 
 
 class ModelsPage(QFrame):
@@ -35,7 +57,7 @@ class ModelsPage(QFrame):
         self._builder.timeout.connect(self._show_cards)
         self._unshown: LibraryState | Error | None = None
         names = {
-            "back": tr("←  Back"),
+            "back": tr("Back"),
             "add_hub_id": tr("Add from the hub…"),
             "add_folder": tr("Add a folder…"),
             "import": tr("Import a file…"),
@@ -48,14 +70,27 @@ class ModelsPage(QFrame):
             for action, text in names.items()
         }
         back, add_hub_id, add_folder, import_file, move, move_back, token = self.buttons.values()
-        back.setAccessibleName(tr("Back"))
+        for each, picture in zip(
+            self.buttons.values(), ("chevron-left", "cloud-download", "folder-plus", "file-input"), strict=False
+        ):
+            set_role(each, "tool")
+            with_icon(each, picture)
         move.setAccessibleName(tr("Move the storage folder"))
         move_back.setAccessibleName(tr("Move the models back to the app's own folder"))
         move_back.hide()
         self.where = label("", "quiet")
 
-        self._list = column(None, spacing=10)
-        cards = container(self._centred(self._list, 16))
+        self._sections: dict[str, QBoxLayout] = {}
+        self.jumps: dict[str, QPushButton] = {}
+        for task, (name, about) in _SECTIONS.items():
+            self._sections[task] = column(column(label(name, "heading"), label(about, "quiet"), spacing=2))
+            self.jumps[task] = chip(name, partial(self._jump, task))
+            self.jumps[task].setAccessibleDescription(about)
+        listed = column(row(*self.jumps.values(), None), *self._sections.values(), None, spacing=SECTION)
+        listed.setContentsMargins(0, MARGIN, 0, MARGIN)
+        middle = container(listed)
+        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * _WIDEST)
+        cards = container(row(None, middle, None, margin=GAP, spacing=0, stretch=(1, 1000)))
         cards.setObjectName("listing")
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setObjectName("listing")
@@ -63,13 +98,11 @@ class ModelsPage(QFrame):
         self._scroller.setWidget(cards)
         self._scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._scroller.setViewportMargins(SCROLL_BAR, 0, 0, 0)  # as on the right, to keep the cards under the header
-        header, footer = QFrame(), QFrame()
-        header.setAccessibleName(tr("Models"))  # not the page, all of whose labels Orca would then read on entering
-        footer.setObjectName("footer")
         title = label(tr("Models"), "heading", wrap=False)
-        title.setIndent(8)
-        header.setLayout(self._centred(row(back, title, None, add_hub_id, add_folder, import_file), 12))
-        footer.setLayout(self._centred(row(self.where, move, move_back, token, stretch=[1]), 10))
+        title.setIndent(GAP)
+        header = toolbar(back, title, None, add_hub_id, add_folder, import_file)
+        header.setAccessibleName(tr("Models"))  # not the page, all of whose labels Orca would then read on entering
+        footer = frame("footer", row(self.where, move, move_back, token, stretch=[1]), (MARGIN, GAP))
         self.setLayout(column(header, self._scroller, footer, spacing=0, stretch=[0, 1]))
 
         for keys, each in (("Alt+U", add_hub_id), ("Alt+D", add_folder), ("Alt+M", move), ("Alt+T", token)):
@@ -87,12 +120,14 @@ class ModelsPage(QFrame):
         if self._unshown:
             self._show(self._unshown)
 
-    def _centred(self, layout: QBoxLayout, above: int) -> QBoxLayout:
-        middle = container(layout)
-        middle.setMaximumWidth(self.fontMetrics().averageCharWidth() * _WIDEST)
-        line = row(None, middle, None, spacing=0, stretch=[1, 1000])
-        line.setContentsMargins(20, above, 20, above)
-        return line
+    def _cards_of(self, task: str) -> list[ModelCard]:
+        section = self._sections[task]
+        return sorted((card for card in self.cards.values() if section.indexOf(card) >= 0), key=section.indexOf)
+
+    def _jump(self, task: str) -> None:
+        if cards := self._cards_of(task):
+            cards[0].main_button.setFocus()
+        self._scroller.verticalScrollBar().setValue(self._sections[task].geometry().top())
 
     def _show(self, library_state: LibraryState | Error) -> None:
         # Filling the cards sends a screen reader some hundreds of events, which can wait until they are wanted.
@@ -130,7 +165,8 @@ class ModelsPage(QFrame):
                 self.cards[key] = ModelCard(status)
                 self.cards[key].requested.connect(self.requested)
                 # A person's own models come first. A card never moves, so that it stays under the pointer.
-                self._list.insertWidget(self._list.count() - 1 if status.entry else 0, self.cards[key])
+                section = self._sections.get(status.task, self._sections[""])
+                section.insertWidget(section.count() if status.entry else 1, self.cards[key])
                 self.cards[key].show()
             self.cards[key].show_status(status, key == self._model_controller.place.key)
             if key in self._pending:
@@ -142,10 +178,10 @@ class ModelsPage(QFrame):
             QTimer.singleShot(0, card, lambda: self._scroller.ensureWidgetVisible(card))  # once it is laid out
 
     def _order_tabs(self) -> None:
-        cards = sorted(self.cards.values(), key=self._list.indexOf)
+        cards = [card for task in self._sections for card in self._cards_of(task)]
         listed = [each for card in cards for each in (card.export_button, card.remove_button, card.main_button)]
         around = [*self.buttons.values()]
-        order_tabs(*around[:4], *listed, *around[4:])
+        order_tabs(*around[:4], *self.jumps.values(), *listed, *around[4:])
 
     def _update_card(self, place: ModelLocation, outcome: Progress | Error | None) -> None:
         if not (card := self.cards.get(place.key)):

@@ -19,7 +19,7 @@ Tone = Literal["text", "quiet", "accent", "base", "alarm", "good", "doubt"]  # f
 @cache
 def icon(name: str, tone: Tone = "text", is_filled: bool = False) -> QIcon:
     """`name` is Lucide's, such as "camera". The tone `base` is for a button that is filled with the accent."""
-    svg = _archive().read(f"{name}.svg").decode()
+    svg = _archive().read(f"{name}.svg").decode().replace('stroke-width="2"', 'stroke-width="1.75"')
     return QIcon(_ThemedIcon(svg.replace('fill="none"', 'fill="currentColor"', is_filled), tone))
 
 

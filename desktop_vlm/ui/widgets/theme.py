@@ -76,8 +76,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
     lists = "#changes, #conversationList, #dialog QListView"
     return (
         f"""
-        #welcome, #page, #conversation, #transcript, #turns, #dialog, #listing {{ background: {base}; border: none; }}
-        #header, #history, #footer, QMenuBar, QStatusBar {{ background: {panel}; border: none; }}
+        #page, #conversation, #transcript, #turns, #dialog, #listing {{ background: {base}; border: none; }}
+        #welcome, #header, #history, #footer, QMenuBar, QStatusBar {{ background: {panel}; border: none; }}
         #header {{ border-bottom: 1px solid {line}; }}
         QMenuBar {{ color: {text}; padding: 2px 6px 0 6px; }}
         QMenuBar::item {{ background: transparent; border-radius: 5px; padding: 3px 8px; }}
@@ -124,7 +124,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="fault"] {{ color: {colours.alarm.name()}; }}
         QLabel[role="doubt"] {{ color: {colours.doubt.name()}; }}
         QLabel[role="evidence"] {{ border: 0 solid {EVIDENCE}; border-left-width: 3px; padding: 1px 2px;
-            margin: 3px 0 0 5px; }}
+            margin: 3px 0 3px 6px; color: {quiet}; }}
         QLabel[role="good"] {{ color: {colours.good.name()}; }}
         QLabel[role="hint"], QLabel[role="goodHint"], QLabel[role="doubtHint"] {{ font-size: {points * 1.3:.0f}pt;
             font-weight: 600; background: {wash}; border: 1px solid {edge}; border-radius: 8px; padding: 8px; }}
@@ -138,7 +138,6 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QLabel[role="step"] {{ border-radius: 12px; }}
         #banner {{ background: {tint}; border: none; border-bottom: 1px solid {edge}; }}
         #banner[role="fault"] {{ background: {colours.tint(colours.alarm).name()}; }}
-        #page QScrollArea#listing {{ border-top: 1px solid {line}; }}
         #footer {{ border-top: 1px solid {line}; }}
         #tools {{ border-bottom: 1px solid {line}; }}
         #side {{ border-left: 1px solid {line}; }}
@@ -221,8 +220,8 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QPushButton[role="card"] {{ border-radius: 12px; }}
         QPushButton[role="card"]:hover {{ background: {panel}; border-color: {accent}; }}
         QPushButton[role="card"]:focus {{ border-color: {accent}; }}
-        QPushButton[role="chip"] {{ padding: 3px 10px; border-radius: 11px; }}
-        QPushButton[role="chip"]:focus {{ padding: 2px 9px; }}
+        QPushButton[role="chip"] {{ padding: 3px 7px; border-radius: 11px; }}
+        QPushButton[role="chip"]:focus {{ padding: 2px 6px; }}
         QPushButton[role="primary"] {{ background: {accent}; color: {base}; font-weight: 600;
             border: none; margin: 2px; padding: 7px 17px; }}
         QPushButton[role="primary"]:hover {{ background: {hovered}; }}

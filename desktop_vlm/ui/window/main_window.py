@@ -210,7 +210,8 @@ class Window(QMainWindow):
         self.model_actions.added.connect(self.show_models)
         self.model_actions.left.connect(self._leave_models)
         self.model_controller.progressed.connect(self._warn_of_memory)
-        self.model_controller.loaded.connect(self._show_loaded)
+        self.model_controller.changed.connect(self._show_loading)
+        self.model_controller.loaded.connect(self.library.look)
         self.model_controller.missing.connect(self._show_missing)
         self.workspace.message_posted.connect(self._banner.say)
         self.offers.offered.connect(self._banner.offer)
@@ -270,8 +271,7 @@ class Window(QMainWindow):
     def _show_home(self) -> None:
         self._show(self.workspace if self.model_controller.is_wanted else self.welcome)
 
-    def _show_loaded(self) -> None:
-        self.library.look()
+    def _show_loading(self) -> None:
         self.welcome.show_fault(None)
         if self._screens.current is self.welcome:
             self._leave_models()

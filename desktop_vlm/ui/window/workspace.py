@@ -259,7 +259,7 @@ class Workspace(QSplitter):
         self.history.setVisible(is_shown)
         self.history_button.setChecked(is_shown)
         self._history_action.setChecked(is_shown)
-        self.setSizes([2100, 4100, 3800] if is_shown else [0, 5700, 4300])
+        self.setSizes([2000, 4200, 3800] if is_shown else [0, 5400, 4600])
 
     def _toggle_private(self) -> None:
         self._preferences.change(is_private=(is_private := not self._preferences.current.is_private))
