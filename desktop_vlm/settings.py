@@ -23,6 +23,12 @@ RANGES: dict[str, tuple[float, float]] = {
     "max_tokens": (1, 8192),
     "temperature": (0, 2),
     "top_p": (0.01, 1),
+    "top_k": (0, 1000),
+    "seed": (0, 2**31 - 1),
+    "beams": (1, 32),
+    "length_penalty": (-10, 10),
+    "repetition_penalty": (0.1, 10),
+    "no_repeat_ngram": (0, 100),
     "rest_minutes": (0, 1440),
 }
 _Text = Annotated[str, Meta(max_length=32_767, pattern=r"\A[^\x00]*\Z")]  # as long as Windows' longest path
@@ -45,17 +51,28 @@ class Settings:
     max_tokens: int = 512
     temperature: float = 0.0
     top_p: float = 1.0
+    top_k: int = 0
+    seed: int = 0  # 0 for a new one each time
+    beams: int = 1  # used only at temperature 0
+    length_penalty: float = 1.0
+    repetition_penalty: float = 1.0
+    no_repeat_ngram: int = 0
+    is_checked: bool = True  # answers are, against what the specialists find
+    instructions: _Text = ""  # the system message of typed questions
     theme: Theme = "system"
     is_private: bool = False  # conversations and their pictures' features stay off the disk
     shows_history: bool = False
     speaks: bool = False  # every answer is read aloud
-    hotkey: _Text = "Meta+Shift+D"  # describes the window in front; empty for none
+    hotkey: _Text = "Meta+Shift+D"  # reads or describes the window in front; empty for none
     rest_minutes: int = 10  # without a question, after which the model is unloaded; 0 for never
     pauses_on_battery: bool = False
     script: Script = "auto"  # of print; "auto" uses every installed reader
     offered: tuple[_Text, ...] = ()  # the specialists that have been offered unasked, which happens once
     camera: _Text = ""  # the system's id of the one last chosen
     speaks_hints: bool = False  # at the camera
+    narrates: bool = True  # what is opened is read or described at once, for someone who listens
+    microphone: _Text = ""  # the system's id of the one chosen; empty for the system's own choice
+    speech_model: _Text = ""  # for spoken questions; empty for the default
 
 
 def load_settings() -> Settings:

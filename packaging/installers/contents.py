@@ -27,7 +27,7 @@ _QT_HELPERS |= {"Quick", "Qml", "QmlMeta", "QmlModels", "QmlWorkerScript", "Open
 _QT_PLUGINS = {
     "iconengines": {"qsvgicon"},
     "imageformats": {"qsvg", "qjpeg", "qtiff"},  # Pillow reads files. Qt reads the clipboard, and has PNG built in
-    "multimedia": {"ffmpegmediaplugin"},  # for the camera: Qt's default everywhere, and its only one on Linux
+    "multimedia": {"ffmpegmediaplugin"},  # for the camera and sound: Qt's default, and its only one on Linux
     "platforminputcontexts": {"composeplatforminputcontextplugin", "ibusplatforminputcontextplugin"},
     "platforms": {"qwindows", "qcocoa", "qxcb", "qwayland", "qoffscreen"},
     "platformthemes": {"qxdgdesktopportal", "qgtk3"},

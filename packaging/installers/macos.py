@@ -26,6 +26,7 @@ _DETAILS = {
     "LSApplicationCategoryType": "public.app-category.graphics-design",
     "LSMinimumSystemVersion": "14.0",
     "NSCameraUsageDescription": "To take a photo that you want to ask about. It never leaves this computer.",
+    "NSMicrophoneUsageDescription": "To hear a question that you ask. The sound is never stored or sent anywhere.",
     "NSHumanReadableCopyright": f"{AUTHORS}. MIT licence.",
 }
 

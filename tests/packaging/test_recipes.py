@@ -106,10 +106,10 @@ def test_the_disk_image_is_laid_out_before_it_is_signed(tmp_path, monkeypatch):
     details = plistlib.loads((image / "Desktop VLM.app/Contents/Info.plist").read_bytes())
     assert details["CFBundleExecutable"] == "desktop-vlm"
     assert "com.adobe.pdf" in details["CFBundleDocumentTypes"][0]["LSItemContentTypes"]
-    assert details["NSCameraUsageDescription"]  # without these two, macOS ends the program when it asks for the camera
-    assert plistlib.loads((ROOT / "packaging/macos/entitlements.plist").read_bytes())[
-        "com.apple.security.device.camera"
-    ]
+    entitlements = plistlib.loads((ROOT / "packaging/macos/entitlements.plist").read_bytes())
+    for usage, device in (("Camera", "camera"), ("Microphone", "audio-input")):  # or macOS ends the program as it asks
+        assert details[f"NS{usage}UsageDescription"]
+        assert entitlements[f"com.apple.security.device.{device}"]
     assert (image / "Applications").readlink() == Path("/Applications")
 
 

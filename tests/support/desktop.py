@@ -1,4 +1,4 @@
-"""Pieces of a Linux desktop, each private to one test: a screen, a session bus, Speech Dispatcher."""
+"""Pieces of a Linux desktop, each private to one test: a screen, a session bus, Speech Dispatcher, sound."""
 
 import os
 import shutil
@@ -90,6 +90,54 @@ def speech():
         with running("speech-dispatcher", "-s", "-t", "0", *places, env=env, **quietly):
             wait_for((folder / "socket").exists)
             yield Speech(folder)
+
+
+class Room:
+    """The real PulseAudio, with a loudspeaker and a microphone that hears it."""
+
+    def __init__(self, folder):
+        self.address = f"unix:{folder}/socket"  # the value for PULSE_SERVER
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(folder), "PULSE_SERVER": self.address}
+
+    def control(self, *arguments):
+        return self._run("pactl", *arguments).decode()
+
+    def plug_in_microphone(self):
+        """Gives what `unload-module` takes."""
+        about = ("master=room.monitor", "source_name=desk", "source_properties=device.description=Desk")
+        return self.control("load-module", "module-remap-source", *about).strip()
+
+    def is_overheard(self):
+        """Whether a program has the microphone on."""
+        return "protocol-native" in self.control("list", "short", "source-outputs")
+
+    def say(self, words):
+        self._run("paplay", "--latency-msec=50", input=self._run("espeak-ng", "-ven-us", "-s140", "--stdout", words))
+
+    def _run(self, *command, **options):
+        return subprocess.run(command, env=self._env, check=True, capture_output=True, **options).stdout
+
+
+@contextmanager
+def room():
+    need("pactl", "paplay", "espeak-ng")
+    with tempfile.TemporaryDirectory() as name:
+        modules = (
+            f"module-native-protocol-unix auth-anonymous=1 socket={name}/socket",
+            "module-null-sink sink_name=room norewinds=1",
+        )
+        command = (
+            "pulseaudio",
+            "-n",
+            "--exit-idle-time=-1",
+            "--disable-shm",
+            *(f"--load={each}" for each in modules[::-1]),
+        )
+        env = {"PATH": os.environ["PATH"], "HOME": name, "XDG_RUNTIME_DIR": name}
+        env["DBUS_SESSION_BUS_ADDRESS"] = env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={name}/no-bus"
+        with running(*command, env=env, stderr=subprocess.DEVNULL):
+            wait_for(Path(name, "socket").exists)
+            yield Room(name)
 
 
 def press(keys, display=None):

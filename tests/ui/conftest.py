@@ -42,10 +42,12 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(autouse=True)
 def apart_from_the_desktop(monkeypatch, tmp_path):
-    """No test reaches the voice or the portals of whoever runs it."""
+    """No test reaches the voice, the microphone or the portals of whoever runs it."""
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     monkeypatch.setenv("SPEECHD_ADDRESS", f"unix_socket:{tmp_path}/no-voice")
     monkeypatch.setenv("SPEECHD_CMD", "/bin/false")  # which the library would start, finding none
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/no-sound")
+    monkeypatch.setenv("PIPEWIRE_REMOTE", f"{tmp_path}/no-sound")
     monkeypatch.delenv("XDG_SESSION_TYPE", raising=False)
 
 

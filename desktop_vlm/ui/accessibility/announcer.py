@@ -7,19 +7,23 @@ from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QAccessibleWidget, QWidget
 from shiboken6 import Shiboken
 
+from desktop_vlm.ui.accessibility.screen_reader import wanted_events
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import label
 
-_TIMEOUT_S = 2
 _KEPT = 8  # the reader asks for a notification's text in its own time
 _wrappers: list[QAccessibleWidget] = []  # Qt deletes each with its widget, and would crash if Python had done so first
 
 listeners: list[Callable[[str], None]] = []  # called with each announcement too
+_held: list[list[tuple[QWidget, str, bool]]] = []  # has one list while announcements are held
 
 
 def announce(widget: QWidget, text: str, urgent: bool = False) -> None:
     """Urgent text interrupts what is being read; other text waits its turn."""
     if not text.strip():
+        return
+    if _held:
+        _held[0].append((widget.window(), text, urgent))
         return
     for listener in listeners:
         listener(text)
@@ -28,6 +32,16 @@ def announce(widget: QWidget, text: str, urgent: bool = False) -> None:
         politeness = QAccessible.AnnouncementPoliteness
         event.setPoliteness(politeness.Assertive if urgent else politeness.Polite)
         QAccessible.updateAccessibility(event)
+
+
+def hold_announcements(is_held: bool) -> None:
+    """While the microphone is on, which would pick them up. They are made afterwards."""
+    if is_held:
+        _held[:] = _held or [[]]
+    elif _held:
+        for window, text, urgent in _held.pop():
+            if Shiboken.isValid(window):
+                announce(window, text, urgent)
 
 
 class NotificationFallback(QObject):
@@ -69,18 +83,5 @@ class NotificationFallback(QObject):
 
 def _is_needed() -> bool:
     """Whether some program has asked AT-SPI for events, and none for announcements."""
-    from jeepney import DBusAddress, DBusErrorResponse, new_method_call
-    from jeepney.io.blocking import open_dbus_connection
-    from jeepney.wrappers import unwrap_msg
-
-    def ask(bus: str, name: str, path: str, method: str) -> object:
-        with open_dbus_connection(bus) as connection:
-            call = new_method_call(DBusAddress(path, name, name), method)
-            return unwrap_msg(connection.send_and_get_reply(call, timeout=_TIMEOUT_S))[0]
-
-    try:
-        bus = str(ask("SESSION", "org.a11y.Bus", "/org/a11y/bus", "GetAddress"))
-        events = str(ask(bus, "org.a11y.atspi.Registry", "/org/a11y/atspi/registry", "GetRegisteredEvents"))
-    except (OSError, KeyError, ValueError, RuntimeError, DBusErrorResponse):
-        return False
+    events = wanted_events()
     return "Object:StateChanged:Showing" in events and "Object:Announcement" not in events

@@ -1,7 +1,7 @@
 """Everything that the window does for someone who cannot see it, put together."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -11,15 +11,17 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.announcer import NotificationFallback, announce
 from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
+from desktop_vlm.ui.accessibility.front_window import FrontWindow
 from desktop_vlm.ui.accessibility.hotkey.global_hotkey import Hotkey
+from desktop_vlm.ui.accessibility.narrator import Narrator, Origin
 from desktop_vlm.ui.accessibility.read_aloud import ReadAloud
 from desktop_vlm.ui.accessibility.shortcuts import Key, KeysDialog, all_keys
 from desktop_vlm.ui.accessibility.status_announcer import StatusAnnouncer
-from desktop_vlm.ui.accessibility.window_describer import WindowDescriber
 from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.widgets.controls import Menus
 from desktop_vlm.ui.window.workspace import Workspace
@@ -87,35 +89,56 @@ class AccessibilityController(QObject):
         self.answer_reader, self.hotkey = AnswerReader(window), Hotkey(self)
         self._notification_fallback = NotificationFallback(window) if sys.platform == "linux" else None
         self.voice = self.answer_reader.voice
-        self._status = StatusAnnouncer(window, model_controller, opener, library, runner)
-        self._front = WindowDescriber(window, self.answer_reader, model_controller, conversation, opener)
+        self._status = StatusAnnouncer(window, model_controller, library, runner)
+        self._model_controller, self._page_reader = model_controller, workspace.page_reader
+        self._is_photo_coming = False
+        self._untold: LoadedPicture | None = None  # opened before there was a model
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
         menus.separate("speech")
         self._read_aloud = ReadAloud(self.answer_reader, workspace.image_panel, workspace.text_tools, menus)
+        self._narrator = Narrator(self.answer_reader, self._read_aloud, workspace)
+        self._front = FrontWindow(
+            self.answer_reader, self._narrator, model_controller, opener, lambda: self._read_aloud.is_reading
+        )
+        self._front.stop_requested.connect(self.stop_reading)
+        self._read_aloud.began.connect(self._narrator.stop)
+        opener.opened.connect(self._opened)
+        model_controller.loaded.connect(self._narrate_untold)
         self._status.follow_reading(workspace.page_reader)
         self.answer_reader.failed.connect(self.failed)
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
         workspace.where_bar.told.connect(self._tell)
-        self.hotkey.pressed.connect(self._front.describe)
+        self.hotkey.pressed.connect(self._front.tell)
         self.hotkey.changed.connect(self._report_hotkey_fault)
         preferences.watch("hotkey", self.hotkey.hold)
         if self.hotkey.fault:  # the stored keys will not do, and nobody is listening yet
             QTimer.singleShot(0, self, self._report_hotkey_fault)
 
+    @property
+    def replies_aloud(self) -> bool:
+        """To a spoken question. A screen reader says the reply itself."""
+        return self._preferences.current.speaks or not self.answer_reader.screen_reader.is_running
+
     def show_keys(self) -> None:
-        everywhere = Key(tr("In any program"), tr("Describe the window in front"), self.hotkey.keys)
+        everywhere = Key(tr("In any program"), tr("Read or describe the window in front"), self.hotkey.keys)
         keys = [everywhere] * bool(self.hotkey.keys) + all_keys(self._window)
         KeysDialog(self._window, keys, self.hotkey.fault).open()
 
+    def expect_photo(self) -> None:
+        """The next picture to open is the camera's."""
+        self._is_photo_coming = True
+
     def stop_reading(self) -> None:
+        self._narrator.stop()
         self._read_aloud.stop()
         self.answer_reader.stop()
 
     def close(self) -> None:
         self.hotkey.release()
-        self.voice.close()
+        self._narrator.close()
+        self.answer_reader.close()
         if self._notification_fallback:
             self._notification_fallback.close()
 
@@ -133,8 +156,35 @@ class AccessibilityController(QObject):
         add("help", tr("Go to the &next part of the window"), "F6", partial(go_to_next_part, self._window))
         add("help", tr("Go to the &previous part"), "Shift+F6", partial(go_to_next_part, self._window, backwards=True))
 
+    def _opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
+        is_photo, self._is_photo_coming, is_front = self._is_photo_coming, False, self._front.is_capturing
+        if not pictures or pictures[-1].continues:
+            return
+        if not is_front:
+            self.stop_reading()
+        if not (is_front and self.answer_reader.is_behind):  # where a screen reader would talk over the voice
+            self._status.opened(pictures, afresh)
+        if self._model_controller.is_wanted:
+            self._narrate(pictures[0], "screen" if is_front else "camera" if is_photo else "file")
+        else:
+            self._untold = pictures[0]
+
+    def _narrate_untold(self) -> None:
+        if shown := self._untold:
+            self._untold = None
+            self._page_reader.read_again()  # the reader has come with the model
+            self._narrate(shown, "file")
+
+    def _narrate(self, shown: LoadedPicture, origin: Origin) -> None:
+        """Always for the system-wide keys, and otherwise for someone who listens."""
+        settings, is_front = self._preferences.current, origin == "screen"
+        is_aloud = settings.speaks or (origin == "camera" and settings.speaks_hints)
+        if is_front or (settings.narrates and (is_aloud or self.answer_reader.screen_reader.is_running)):
+            self._narrator.begin(shown.picture, origin, is_aloud or (is_front and self.answer_reader.is_behind))
+
     def _asked(self) -> None:
-        if not self._front.is_awaited and not self._is_next_waiting:
+        is_spoken = self._chat_panel.chat_controller.is_answering_speech  # what was heard is being said back
+        if not self._narrator.is_describing and not self._is_next_waiting and not is_spoken:
             self.stop_reading()
             self._status.asked()
 
@@ -143,8 +193,11 @@ class AccessibilityController(QObject):
         done = [each for each in self._chat_panel.chat_controller.conversation.questions if each.state == "done"]
         if done and done[-1].turn.reply.stop == "cancelled":  # whoever stops an answer does not want it read
             text = tr("Stopped.")
-        is_from_hotkey = self._front.is_answered() and self.answer_reader.is_behind
-        self.answer_reader.say(text, aloud=is_from_hotkey or self._preferences.current.speaks)
+        if self._narrator.is_describing:
+            self._narrator.say_description(text)
+        else:
+            is_spoken = self._chat_panel.chat_controller.is_answering_speech
+            self.answer_reader.say(text, aloud=self.replies_aloud if is_spoken else self._preferences.current.speaks)
 
     def _tell(self, text: str) -> None:
         self.stop_reading()

@@ -18,7 +18,6 @@ from desktop_vlm.ui.folders.job_runner import JobRunner
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
-from desktop_vlm.ui.viewer.opener import Opener
 from desktop_vlm.ui.viewer.text.page_reader import PageReader
 
 FIRST_MS = 1200  # work that is over sooner is never mentioned
@@ -64,7 +63,6 @@ class StatusAnnouncer(QObject):
         self,
         window: QWidget,
         model_controller: ModelController,
-        opener: Opener,
         library: ModelLibrary,
         runner: JobRunner,
     ) -> None:
@@ -78,7 +76,6 @@ class StatusAnnouncer(QObject):
         for ending in (model_controller.answered, model_controller.failed):
             ending.connect(self._model.end)
         model_controller.wrote.connect(self._thinking)
-        opener.opened.connect(self._opened)
         library.getting.connect(self._getting)
         library.got.connect(self._got)
         library.working.connect(self._worked)
@@ -117,7 +114,7 @@ class StatusAnnouncer(QObject):
         if error:
             self._announce(str(error), urgent=True)
 
-    def _opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
+    def opened(self, pictures: Sequence[LoadedPicture], afresh: bool) -> None:
         if pictures and not pictures[-1].continues:  # the image panel announces another page or a region
             count, name = len(pictures), pictures[0].stored.title
             opened = trn("Opened {name}.", "Opened {count} pictures.", count, name=name)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 
@@ -12,8 +13,10 @@ from desktop_vlm.errors import Error
 from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
+from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.styles import STYLES
-from desktop_vlm.types import Answer
+from desktop_vlm.types import Answer, Message
+from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.chat.conversation import Conversation, Line, OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.models.model_controller import ModelController
@@ -46,6 +49,8 @@ class ChatController(QObject):
         self.conversation = Conversation(is_private=preferences.current.is_private)
         self._sent: tuple[Conversation, OpenTurn] | None = None  # which may by now be of an earlier conversation
         self._kept_at = 0.0
+        self._spoken: WeakSet[OpenTurn] = WeakSet()
+        self.is_answering_speech = False  # of the question last put to the model
         model_controller.loaded.connect(self._loaded)
         model_controller.unloading.connect(self.changed)
         model_controller.wrote.connect(self._write)
@@ -101,10 +106,13 @@ class ChatController(QObject):
     def prepare(self) -> None:
         """Have the model read all that there is so far, unless it has."""
         if self.conversation.is_whole and not self.is_busy:
-            self._model_controller.prefill(self.conversation.messages(), self._options(Sampling()))
+            self._model_controller.prefill(self._messages(), self._options())
 
-    def ask(self, text: str) -> None:
-        self._queue(OpenTurn(Turn(text)))
+    def ask(self, text: str, is_spoken: bool = False) -> None:
+        question = OpenTurn(Turn(text))
+        if is_spoken:
+            self._spoken.add(question)
+        self._queue(question)
 
     def act(self, style: str, about: Sequence[LoadedPicture]) -> None:
         keys = tuple(self.conversation.shown.setdefault(shown.picture.key, shown).picture.key for shown in about)
@@ -168,24 +176,42 @@ class ChatController(QObject):
         question = next((each for each in self.conversation.questions if each.state == "waiting"), None)
         if question and self._model_controller.is_loaded and not self._sent:
             question.state, self._sent = "answering", (self.conversation, question)
-            messages, shown = self.conversation.messages(question), self.conversation.shown
+            messages, shown = self._messages(question), self.conversation.shown
             question.seen = tuple(shown[each.key].stored for message in messages for each in message.pictures)
-            self._model_controller.ask(messages, self._options(self._sampling(question)), question.cancel)
+            self._model_controller.ask(messages, self._options(question), question.cancel)
+            self.is_answering_speech = question in self._spoken
             self.asked.emit(question)
         self.changed.emit()
 
-    def _options(self, sampling: Sampling) -> Options:
-        detail = self.conversation.head.detail or self._preferences.current.detail
-        script, closer_look = self._preferences.current.script, tr("Look closer, or drag a box around it.")
-        return Options(sampling, detail, self.conversation.is_private, script=script, closer_look=closer_look)
+    def _options(self, question: OpenTurn | None = None) -> Options:
+        settings, sampling = self._preferences.current, self._sampling(question) if question else Sampling()
+        detail = self.conversation.head.detail or settings.detail
+        is_checked = settings.is_checked or bool(question and question.is_transcript)  # which is the reader's work
+        closer_look = tr("Press {keys} to ask again at high detail.", keys=native("Ctrl+K"))
+        return Options(sampling, detail, self.conversation.is_private, is_checked, settings.script, closer_look)
+
+    def _messages(self, question: OpenTurn | None = None) -> list[Message[Picture]]:
+        """A one-click action has a form of its own, and so gets no instructions."""
+        instructions = "" if question and question.turn.about else self._preferences.current.instructions
+        system: list[Message[Picture]] = [Message("system", instructions)] if instructions else []
+        return [*system, *self.conversation.messages(question)]
 
     def _sampling(self, question: OpenTurn) -> Sampling:
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
         is_greedy = not settings.temperature
         temperature, top_p = _VARIED if question.is_varied and is_greedy else (settings.temperature, settings.top_p)
-        if style:
-            return Sampling(style.max_tokens, temperature, top_p, whole_sentences=style.whole_sentences)
-        return Sampling(settings.max_tokens, temperature, top_p)
+        return Sampling(
+            max_tokens=style.max_tokens if style else settings.max_tokens,
+            temperature=temperature,
+            top_p=top_p,
+            top_k=settings.top_k,
+            seed=None if question.is_varied else settings.seed or None,
+            beams=1 if temperature else settings.beams,
+            length_penalty=settings.length_penalty,
+            repetition_penalty=settings.repetition_penalty,
+            no_repeat_ngram=settings.no_repeat_ngram,
+            whole_sentences=bool(style and style.whole_sentences),
+        )
 
     def _write(self, piece: str) -> None:
         if self._sent:

@@ -4,18 +4,32 @@ from functools import partial
 from itertools import islice
 
 from PySide6.QtCore import QMimeData, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent, QTextCursor
 from PySide6.QtWidgets import QDialog, QFrame, QListWidget, QPushButton, QWidget
 
 from desktop_vlm.history import prompts as stored
 from desktop_vlm.language import tr
-from desktop_vlm.ui.accessibility.shortcuts import note_keys
+from desktop_vlm.ui.accessibility.shortcuts import native, note_keys
 from desktop_vlm.ui.chat.conversation import OpenTurn
 from desktop_vlm.ui.chat.history_controller import HistoryController
 from desktop_vlm.ui.folders.style_picker import PromptDialog
 from desktop_vlm.ui.viewer.mime_data import dropped_items
+from desktop_vlm.ui.voice.listening_bar import VOICE_KEY, ListeningBar
 from desktop_vlm.ui.widgets import dialogs
-from desktop_vlm.ui.widgets.basic import FlowLayout, Text, button, column, container, label, row
+from desktop_vlm.ui.widgets.basic import (
+    GAP,
+    MARGIN,
+    TIGHT,
+    FlowLayout,
+    Text,
+    button,
+    column,
+    container,
+    label,
+    row,
+    set_role,
+)
+from desktop_vlm.ui.widgets.buttons import chip, tool_button, with_icon
 from desktop_vlm.wording import one_line
 
 _SHOWN = 300  # characters of a prompt
@@ -123,48 +137,66 @@ class Composer(QWidget):
     prompt_chosen = Signal(int)  # its place among the saved ones
     prompts_requested = Signal()
     stop_requested = Signal()
+    voice_requested = Signal()
+    availability_changed = Signal(bool)  # whether it is on show
 
     def __init__(self) -> None:
         super().__init__()
         self.editing: OpenTurn | None = None
         self._draft = ""  # what the box held before a question was put in it to be edited
         titles = {
-            "short": (tr("Describe"), tr("Describe")),
-            "detailed": (tr("In detail"), tr("Describe in detail")),
-            "alt": (tr("Alt text"), tr("Alt text")),
-            "text": (tr("Read text"), tr("Read text")),
-            "tags": (tr("Tags"), tr("Tags")),
+            "short": (tr("Describe"), tr("Describe"), "sparkles"),
+            "detailed": (tr("In detail"), tr("Describe in detail"), "text-align-start"),
+            "alt": (tr("Alt text"), tr("Alt text"), "accessibility"),
+            "text": (tr("Read text"), tr("Read text"), "scan-text"),
+            "tags": (tr("Tags"), tr("Tags"), "tags"),
         }
         self.buttons: dict[str, QPushButton] = {}
-        for style, (title, name) in titles.items():
-            self.buttons[style] = button(title, partial(self.action_chosen.emit, style), "chip")
+        for style, (title, name, picture) in titles.items():
+            self.buttons[style] = chip(title, partial(self.action_chosen.emit, style), picture)
             self.buttons[style].setAccessibleName(name)
-        self.saved = [button("", partial(self.prompt_chosen.emit, place), "chip") for place in range(PROMPTS_IN_REACH)]
-        self.prompts_button = button(tr("Prompts…"), self.prompts_requested.emit, "quiet")
-        self.prompts_button.setAccessibleName(tr("Saved prompts"))
+        self.saved = [chip("", partial(self.prompt_chosen.emit, place)) for place in range(PROMPTS_IN_REACH)]
+        self.prompts_button = tool_button("bookmark", tr("Saved prompts"), self.prompts_requested.emit, role="subtle")
         self._editing_note = label("", "quiet")
         self.cancel_button = button(tr("Cancel"), self.end_editing, "quiet")
         self.cancel_button.setAccessibleName(tr("Cancel editing"))
         self.box = QuestionBox()
         self.ask_button = button(tr("Ask"), self.box.submitted.emit, "primary")
         self.stop_button = button(tr("Stop"), self.stop_requested.emit)
+        self.listening_bar = ListeningBar()
+        self.voice_button = tool_button("mic", tr("Ask by voice"), self.voice_requested.emit, keys=VOICE_KEY)
+        self.voice_button.setAccessibleDescription(
+            tr("Speak after the tone, then pause. Or hold {keys} while you speak.", keys=native(VOICE_KEY))
+        )
         notice = row(self._editing_note, self.cancel_button, stretch=(1,))
-        line = row(self.box, self.stop_button, self.ask_button)
-        for each in (self.stop_button, self.ask_button):
+        line = row(self.box, self.voice_button, self.stop_button, self.ask_button)
+        for each in (self.voice_button, self.stop_button, self.ask_button):
             line.setAlignment(each, Qt.AlignmentFlag.AlignBottom)
         frame = QFrame()
         frame.setObjectName("composer")
-        frame.setLayout(column(notice, line, margin=10, spacing=4))
+        frame.setLayout(column(notice, self.listening_bar, line, margin=10, spacing=TIGHT))
         actions = container(FlowLayout(*self.buttons.values(), *self.saved, self.prompts_button, spacing=6))
         layout = column(actions, frame)
-        layout.setContentsMargins(18, 6, 18, 18)
+        layout.setContentsMargins(MARGIN, GAP, MARGIN, MARGIN)
         self.setLayout(layout)
         self.show_prompts({})
         self._show_editing("")
 
     def controls(self) -> list[QWidget]:
         actions = [*self.buttons.values(), *self.saved, self.prompts_button]
-        return [*actions, self.cancel_button, self.box, self.stop_button, self.ask_button]
+        above = [self.cancel_button, self.listening_bar.cancel_button]
+        return [*actions, *above, self.box, self.voice_button, self.stop_button, self.ask_button]
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.availability_changed.emit(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.availability_changed.emit(False)
+
+    def show_listening(self, is_listening: bool) -> None:
+        """Its name and state stay, as a screen reader would say a change into the microphone."""
+        set_role(self.voice_button, "primary" if is_listening else "tool")
+        with_icon(self.voice_button, "mic")
 
     def show_prompts(self, prompts: dict[str, str]) -> None:
         names, metrics = list(islice(prompts, PROMPTS_IN_REACH)), self.fontMetrics()

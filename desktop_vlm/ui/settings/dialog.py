@@ -11,6 +11,7 @@ from desktop_vlm.ui.settings.form import Host, W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
 from desktop_vlm.ui.settings.reading import ReadingPage
 from desktop_vlm.ui.settings.storage import StoragePage
+from desktop_vlm.ui.settings.voice import VoicePage
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
 
@@ -27,6 +28,7 @@ class SettingsDialog(QDialog):
         titles = {
             "answers": tr("&Answers"),
             "reading": tr("&Reading"),
+            "voice": tr("&Voice"),
             "devices": tr("&Device"),
             "look": tr("&Window"),
             "power": tr("&Power"),
@@ -57,6 +59,10 @@ class SettingsDialog(QDialog):
     @cached_property
     def reading(self) -> ReadingPage:
         return self._put("reading", ReadingPage(self._host.preferences, self._host.library))
+
+    @cached_property
+    def voice(self) -> VoicePage:
+        return self._put("voice", VoicePage(self._host.preferences, self._host.library))
 
     @cached_property
     def devices(self) -> DevicesPage:

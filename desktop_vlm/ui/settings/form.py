@@ -84,6 +84,11 @@ class SettingsForm(QWidget):
         self.explain(control, hint)
         return control
 
+    def add_section(self, title: str) -> None:
+        self._grid.setRowMinimumHeight(self._rows - 1, self.fontMetrics().height())
+        self._grid.addWidget(label(title, "section"), self._rows, 0, 1, 2)
+        self._rows += 2
+
     def explain(self, control: QWidget, hint: str, fault: str = "") -> None:
         hint = fault or hint
         self._hints[control].setText(hint)

@@ -18,17 +18,20 @@ from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.accessibility.voice import Voice
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import LibraryState, ModelLibrary
-from desktop_vlm.ui.settings.form import SettingsForm
+from desktop_vlm.ui.settings.form import Number, SettingsForm
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.widgets.basic import button
-from desktop_vlm.ui.widgets.controls import ComboBox
+from desktop_vlm.ui.widgets.controls import ComboBox, field
 
 _KEY = Qt.Key
 _MODIFIERS = (_KEY.Key_Control, _KEY.Key_Shift, _KEY.Key_Alt, _KEY.Key_AltGr, _KEY.Key_Meta, _KEY.Key_Super_L)
 _PASSED_ON = (_KEY.Key_Tab, _KEY.Key_Backtab, _KEY.Key_Escape, _KEY.Key_Return, _KEY.Key_Enter, _KEY.Key_CapsLock)
 _DEBOUNCE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
 _UNLOAD_MINUTES = (1, 5, 10, 30, 60)
-_ANSWER_SETTINGS = ("detail", "max_tokens", "temperature", "top_p")
+_ANSWER_SETTINGS = (
+    *("detail", "max_tokens", "is_checked", "temperature", "top_p", "top_k", "seed"),
+    *("beams", "length_penalty", "repetition_penalty", "no_repeat_ngram"),
+)
 
 
 class KeysField(QLineEdit):
@@ -95,11 +98,30 @@ class AnswersPage(SettingsForm):
         self.detail = self.combo_box("detail", tr("Detail"), details, tr("How closely the model looks at a picture."))
         hint = tr("For typed questions. In tokens, each about three quarters of an English word.")
         self.length = self.number("max_tokens", tr("Longest answer"), 64, 0, hint)
+        hint = tr("Figures and names are looked up in the print, and things in the photo. Doubts are told.")
+        self.checked = self.check_box("is_checked", tr("Check answers"), hint)
+        hint = tr("Given to the model with each typed question. It then words every answer itself, more slowly.")
+        self.instructions = self.add(
+            tr("Instructions"), field(tr("Instructions"), tr("Such as: Answer in one sentence.")), hint
+        )
+        self.instructions.setMinimumWidth(50 * self.fontMetrics().averageCharWidth())
+        self.instructions.setText(self.preferences.current.instructions)
+        self.instructions.editingFinished.connect(self._keep_instructions)
+        self.add_section(tr("Sampling"))
         hint = tr("At 0 a question always gets the same answer. Higher values vary more, and invent more.")
         self.temperature = self.number("temperature", tr("Temperature"), 0.1, 2, hint)
         hint = tr("With a temperature above 0, lower values keep to the likelier words.")
         self.top_p = self.number("top_p", tr("Top-p"), 0.05, 2, hint)
-        hint = tr("For detail, length and sampling. Folder jobs have settings of their own.")
+        for name, title, step, decimals, hint in (
+            ("top_k", tr("Top-k"), 10, 0, tr("Only this many of the likeliest tokens are drawn from. 0 is no limit.")),
+            ("seed", tr("Seed"), 1, 0, tr("Makes a varied answer repeatable. At 0 each answer has a new one.")),
+            ("beams", tr("Beams"), 1, 0, tr("At temperature 0, the best of this many answers is given. Slower.")),
+            ("length_penalty", tr("Length penalty"), 0.1, 2, tr("With beams, higher values favour longer answers.")),
+            ("repetition_penalty", tr("Repetition penalty"), 0.05, 2, tr("Above 1, words are repeated less.")),
+            ("no_repeat_ngram", tr("Never repeat"), 1, 0, tr("No run of this many tokens comes twice. 0 is no limit.")),
+        ):
+            self.number(name, title, step, decimals, hint)
+        hint = tr("For detail, length, checks and sampling. Folder jobs have settings of their own.")
         self.reset_button = self.add("", button(tr("Restore the defaults"), self._reset), hint)
 
         self._list([model_controller.place] * model_controller.is_wanted)
@@ -109,11 +131,16 @@ class AnswersPage(SettingsForm):
 
     def finish(self) -> None:
         """What has just been typed or chosen counts."""
-        for number in (self.length, self.temperature, self.top_p):
+        for number in self.findChildren(Number):
             if number.lineEdit().isModified():
                 number.interpretText()
+        self._keep_instructions()
         if self._debounce.isActive():
             self._switch()
+
+    def _keep_instructions(self) -> None:
+        if self.instructions.isModified():
+            self.preferences.change(instructions=self.instructions.text().strip())
 
     def _switch(self) -> None:
         self._debounce.stop()
@@ -171,7 +198,9 @@ class WindowPage(SettingsForm):
         self._explain_keys(self._hotkey.fault)
 
     def _explain_keys(self, fault: str) -> None:
-        hint = tr("Describes the window in front, in any program. Press the keys to use, or Backspace for none.")
+        hint = tr(
+            "Reads or describes the window in front, in any program. Press the keys to use, or Backspace for none."
+        )
         self.explain(self.keys, hint, fault)
 
     def _explain_voice(self) -> None:

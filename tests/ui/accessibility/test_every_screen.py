@@ -93,7 +93,7 @@ def test_every_action_has_keys_of_its_own_and_f1_lists_them_all(qtbot, open_wind
     own = [each.key().toString() for each in window.findChildren(QShortcut)]
     assert {*keys, *own} <= {each for _, spelt, _ in listed() for each in spelt.split(", ")}
     assert {
-        ("Describe the window in front", "Meta+Shift+D", "In any program"),
+        ("Read or describe the window in front", "Meta+Shift+D", "In any program"),
         ("Open", "Ctrl+O", "File"),
         ("Edit the caption", "Return, F2", "Review a job"),
     } <= set(listed())

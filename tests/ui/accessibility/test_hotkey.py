@@ -145,7 +145,7 @@ def test_on_wayland_the_portal_binds_the_keys_and_has_the_last_word_on_them(qtbo
         assert hotkey.register("Meta+Shift+D") == "held"
         ((name, options),) = folder_controller.bound
         assert options == {
-            "description": ("s", "Describe the window in front"),
+            "description": ("s", "Read or describe the window in front"),
             "preferred_trigger": ("s", "SHIFT+LOGO+d"),
         }
         for session, shortcut in (

@@ -74,7 +74,10 @@ class _Session:
         if not (made := request("CreateSession", "a{sv}", session_handle_token=("s", "describe"))):
             raise RuntimeError("no session")
         session = made["session_handle"][1]
-        options = {"description": ("s", tr("Describe the window in front")), "preferred_trigger": ("s", self._trigger)}
+        options = {
+            "description": ("s", tr("Read or describe the window in front")),
+            "preferred_trigger": ("s", self._trigger),
+        }
         bound = request("BindShortcuts", "oa(sa{sv})sa{sv}", session, [(self._id, options)], "") or {}
         self._report(bound.get("shortcuts", ("", []))[1])
         while True:
