@@ -89,6 +89,9 @@ def _no_ratings(file: Path) -> str:
 
 def _find(name: str, folder: Path, by_name: dict[str, list[Path]]) -> Path | None:
     names = list(spellings(name))
+    names += [
+        os.fsdecode(each.encode(errors="replace")) for each in names
+    ]  # where the locale is not UTF-8, but files are
     found = [start / each for start in (folder, Path()) for each in names]
     found += [by_name[each][0] for each in names if len(by_name.get(each, ())) == 1]
     return next((Path(os.path.abspath(each)) for each in found if os.path.isfile(each)), None)  # noqa: PTH100, PTH113

@@ -16,12 +16,14 @@ from desktop_vlm.ui.widgets.controls import frame, line
 
 _MOST_DOUBT = 700  # characters, so that the pictures keep their room
 _KEYS = tr("Enter edits  ·  1 to 5 give stars  ·  Right-click for more")
+_FIELD_KEYS = tr("Type to correct a cell  ·  F4 goes to the next to review  ·  Right-click for more")
 
 
 class ReviewFooter(QFrame):
     def __init__(self, refresh: Callable[[], object]) -> None:
         super().__init__()
         self._total, self._left_out = 0, LeftOut()
+        self.has_fields = False
         self.shown, self.selected = label("", "quiet", wrap=False), label(wrap=False)
         self.left_out_button = button("", self._show_left_out, "quiet")
         self.left_out_button.setAccessibleDescription(tr("Lists what the job did not take, and why"))
@@ -40,7 +42,8 @@ class ReviewFooter(QFrame):
         self._row.addWidget(self.zoom)
         counts = frame("footer", self._row, (MARGIN, 2))
         counts.setMinimumHeight(self.refresh_button.sizeHint().height() + 10)
-        self.setLayout(column(self._doubts_strip, counts, spacing=0))
+        self._column = column(self._doubts_strip, counts, spacing=0)
+        self.setLayout(self._column)
         for each in (self.selected, self.left_out_button, self.refresh_button, self._doubts_strip):
             each.hide()
         self.show_keys(is_editing=False)
@@ -48,6 +51,10 @@ class ReviewFooter(QFrame):
     def add(self, widget: QWidget) -> None:
         self._row.insertWidget(self._row.indexOf(self._keys), widget)
         self._added.append(widget)
+
+    def add_strip(self, widget: QWidget) -> None:
+        """Of the whole width, above the rest."""
+        self._column.insertWidget(0, widget)
 
     def controls(self) -> list[QWidget]:
         return [self.left_out_button, self.refresh_button, *self._added, self.zoom]
@@ -70,7 +77,7 @@ class ReviewFooter(QFrame):
         self.selected.setVisible(count > 1)
 
     def show_keys(self, is_editing: bool) -> None:
-        self._keys.setText(caption_editor.KEYS if is_editing else _KEYS)
+        self._keys.setText(caption_editor.KEYS if is_editing else _FIELD_KEYS if self.has_fields else _KEYS)
 
     def show_doubts(self, picture: DisplayRow | None, titles: Sequence[str]) -> None:
         cells = picture.cells if picture else ()

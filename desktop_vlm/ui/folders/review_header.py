@@ -67,7 +67,7 @@ class ReviewHeader(QFrame):
 
     def show_summary(self, summary: Summary, is_running: bool) -> None:
         waiting, failed = summary.counts["waiting"], summary.counts["failed"]
-        resume, pause, is_new = self.buttons["resume"], self.buttons["pause"], waiting == summary.total
+        resume, pause, is_new = self.buttons["resume"], self.buttons["pause"], summary.is_new
         if not is_running:
             self.progress.setText(status_of(summary))
             self._show_share(summary.total - waiting, summary.total)

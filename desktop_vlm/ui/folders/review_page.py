@@ -100,7 +100,9 @@ class ReviewPage(QFrame):
         self.replace_bar.reset()
         self.header.show_job(job)
         self.side.show_job(job)
-        self.tools.photo_button.setVisible(not any(question.field for question in job.request.questions))
+        self.footer.has_fields = any(question.field for question in job.request.questions)
+        self.footer.show_keys(is_editing=False)
+        self.tools.photo_button.setVisible(not self.footer.has_fields)
         self.show_view(self.grid if job.request.questions[0].style else self.table)
         self.table.share_width()
         self._show_order()
@@ -291,6 +293,7 @@ class ReviewPage(QFrame):
     def _show_pane(self) -> None:
         self.tools.pane_button.setVisible(self.side.panel is not None)
         self.tools.pane_button.setChecked(self.side.is_open)
+        self._show_doubts()
 
     def _show_selected(self) -> None:
         was_several = not self.footer.selected.isHidden()
@@ -320,5 +323,10 @@ class ReviewPage(QFrame):
     def _follow_current(self) -> None:
         if (current := (self.current_row, self.current_column)) != self._current:
             self._current = current
-            self.footer.show_doubts(current[0], self.results_model.titles)
+            self._show_doubts()
             self.current_changed.emit()
+
+    def _show_doubts(self) -> None:
+        """Unless the side pane has them."""
+        is_in_pane = self.footer.has_fields and not self.side.isHidden()
+        self.footer.show_doubts(None if is_in_pane else self.current_row, self.results_model.titles)

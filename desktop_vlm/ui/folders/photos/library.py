@@ -27,6 +27,7 @@ from desktop_vlm.ui.models.specialist_offers import GetButton, SpecialistOffers
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets import dialogs
+from desktop_vlm.ui.widgets.basic import container, row
 
 _MANY = 200  # pictures. One stray key must not give more than this a file each
 _CANNOT_SEARCH = tr("Pictures cannot yet be searched by what they show.")
@@ -46,7 +47,9 @@ class PhotoLibrary(QObject):
         self.status, self.get_button = WorkStatus(self.indexer, self.stars), GetButton(offers, EMBEDDER)
         self._paths: Mapping[int, Path] | None = None
         page.footer.add(self.status)
-        page.footer.add(self.get_button)
+        self._getting = container(row(self.get_button))  # the button shows and hides itself
+        self._getting.setFocusProxy(self.get_button)
+        page.footer.add(self._getting)
         page.grid.marks = page.table.marks = self._marks
         page.hint = self._hint
         self._add_choices()
@@ -160,6 +163,7 @@ class PhotoLibrary(QObject):
 
     def _open(self, job: Job) -> None:
         self._paths = None
+        self._getting.setVisible(self._is_of_photos())
         self.indexer.reset()
         self.stars.reset(job)
         self.suggesting.reset()
@@ -224,8 +228,8 @@ class PhotoLibrary(QObject):
         self._page.filter_bar.order.choose(self._best_first)
 
     def _show_like(self) -> None:
-        if row := self._page.current_row:
-            self.finder.show_like(row.path, row.id)
+        if current := self._page.current_row:
+            self.finder.show_like(current.path, current.id)
 
     def _choose_like(self) -> None:
         dialog = QFileDialog(self._page, tr("Choose a picture to search by"), str(Path.home()))
