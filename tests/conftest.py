@@ -36,6 +36,7 @@ SLOW = (
     *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
     *("cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
+    *("ui/test_receipts", "ui/test_starting_jobs", "folders/test_workbooks"),
     *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
