@@ -52,9 +52,9 @@ def test_each_type_is_a_real_one_and_what_is_mistyped_is_pointed_out(database, t
     merging.export(job, file := tmp_path / "t.xlsx")
     assert cells_of(file) == [
         ["image", "code", "total", "day", "paid", "review", "error"],
-        [str(tmp_path / "bills/a.png"), "007", -1234.5, datetime(2024, 3, 4), True, None, None],
+        ["bills/a.png", "007", -1234.5, datetime(2024, 3, 4), True, None, None],
         [
-            str(tmp_path / "bills/b.png"),
+            "bills/b.png",
             "=1+1",
             1234.56,
             "next week",
@@ -62,7 +62,7 @@ def test_each_type_is_a_real_one_and_what_is_mistyped_is_pointed_out(database, t
             "day: typed, and not of the column's type",
             None,
         ],
-        [str(tmp_path / "bills/c.png"), None, None, None, None, None, None],
+        ["bills/c.png", None, None, None, None, None, None],
     ]
     sheet = openpyxl.load_workbook(file).active
     assert (sheet["B3"].data_type, sheet["C2"].number_format, sheet["D2"].is_date) == ("s", "#,##0.00", True)

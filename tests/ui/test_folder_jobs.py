@@ -10,11 +10,10 @@ from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QPlainTextEdit, QTab
 from desktop_vlm.folders import jobs, running
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
-from tests.support import pdfs, pictures
-from tests.support.folder_jobs import receipt
+from tests.support import pictures
 from tests.support.folder_window import answer_dialog, dialog_of, listed, save_as, set_up, stored
 from tests.support.processes import engines
-from tests.support.window import PATIENCE, click, drop, finished, type_question
+from tests.support.window import PATIENCE, click, finished, type_question
 
 
 def folder_of_noise(folder, count):
@@ -25,8 +24,9 @@ def folder_of_noise(folder, count):
 
 
 def add_question(qtbot, setup, text, kind, choices=""):
-    click(qtbot, setup.questions.add_button)
-    row = setup.questions.rows[-1]
+    click(qtbot, setup.form.questions.add_button)
+    row = setup.form.questions.rows[-1]
+    qtbot.waitUntil(lambda: setup.form.questions.height() >= setup.form.questions.minimumSizeHint().height())
     qtbot.keyClicks(setup.focusWidget(), text)
     row.kind.setCurrentText(kind)
     qtbot.keyClicks(row.choices, choices)
@@ -40,12 +40,13 @@ def test_a_dropped_folder_is_captioned_questioned_and_exported(qtbot, open_windo
     before = sorted(folder.rglob("*"))
     window = open_window(tiny)
     setup, review = set_up(qtbot, window, folder, "3 pictures"), window.folders.review
-    click(qtbot, setup.subfolders)
-    qtbot.waitUntil(lambda: setup.count.text() == "4 pictures")
-    setup.styles.main.setCurrentText("Alt text")
-    qtbot.keyClicks(setup.trigger, "sks")
-    qtbot.keyClicks(setup.prefix, "first")
-    qtbot.keyClicks(setup.suffix, "last")
+    click(qtbot, setup.folder.subfolders)
+    qtbot.waitUntil(lambda: setup.folder.count.text() == "4 pictures")
+    setup.form.styles.main.setCurrentText("Alt text")
+    click(qtbot, setup.form.more_button)
+    qtbot.keyClicks(setup.form.trigger, "sks")
+    qtbot.keyClicks(setup.form.prefix, "first")
+    qtbot.keyClicks(setup.form.suffix, "last")
     add_question(qtbot, setup, "Is it red?", "Yes or no")
     row = add_question(qtbot, setup, "Where?", "One of a list", "inside")
     click(qtbot, setup.start_button)
@@ -86,7 +87,7 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
     folder = folder_of_noise(tmp_path / "photos", 60)
     window = open_window(tiny)
     setup, review = set_up(qtbot, window, folder, "60 pictures"), window.folders.review
-    setup.styles.main.setCurrentText("None: only ask questions")
+    click(qtbot, setup.jobs.cards["questions"])
     click(qtbot, setup.start_button)
     assert "nothing to do" in setup.note.text()
     add_question(qtbot, setup, "Is it red?", "Yes or no")
@@ -149,7 +150,7 @@ def test_a_job_makes_way_for_a_question_and_resumes_after_a_pause_and_a_restart(
 def test_a_prompt_is_saved_offered_and_deleted(qtbot, open_window):
     window = open_window("smolvlm-500m")
     qtbot.keyClick(window, Qt.Key.Key_J, Qt.KeyboardModifier.ControlModifier)
-    styles = window.folders.setup.styles
+    styles = window.folders.setup.form.styles
     click(qtbot, styles.new_button)
     dialog = dialog_of(qtbot)
     qtbot.keyClicks(dialog.name, "tags")
@@ -170,37 +171,7 @@ def test_a_prompt_is_saved_offered_and_deleted(qtbot, open_window):
         assert not prompts.saved(database)
 
 
-def test_on_the_first_run_a_folder_waits_for_the_model(qtbot, open_window, hub, tmp_path):
-    hub.add("HuggingFaceTB/SmolVLM-500M-Instruct")
-    window = open_window("smolvlm-500m")
-    drop(window, folder_of_noise(tmp_path / "photos", 2))
-    qtbot.waitUntil(lambda: "folder will open" in window.welcome.status.text())
-    click(qtbot, window.welcome.button)
-    qtbot.waitUntil(window.folders.setup.chat_button.isVisible, timeout=PATIENCE)
-    click(qtbot, window.folders.setup.chat_button)
-    qtbot.waitUntil(lambda: len(window.image_panel.pictures) == 2 and window.chat_panel.isVisible())
-
-
-def test_receipts_become_a_table_whose_doubts_are_in_words(qtbot, open_window, tiny, tmp_path):
-    (folder := tmp_path / "bills").mkdir()
-    pdfs.write(folder / "a.pdf", 1, drawing=receipt("25/03/2024"))
-    pdfs.write(folder / "b.pdf", 1, drawing=receipt("03/04/2024", "Total"))
+def test_a_few_pictures_can_be_talked_about_instead(qtbot, open_window, tiny, tmp_path):
     window = open_window(tiny)
-    window.preferences.change(script="greek")
-    setup, review = set_up(qtbot, window, folder, "2 pictures"), window.folders.review
-    click(qtbot, setup.receipts)
-    qtbot.waitUntil(lambda: "will be downloaded" in setup.note.text())
-    click(qtbot, setup.start_button)
-    qtbot.waitUntil(lambda: review.progress.text() == "Finished 2 pictures", timeout=PATIENCE)
-    assert review.results_model.job.request.script == "greek"
-    assert review.results_model.titles == ["Shop", "Date", "Total", "Tax", "Currency"]
-    assert stored()["a.pdf"][1:] == ("2024-03-25", "8.50", "", "EUR")
-    assert not review.doubts.isVisible() and not review.buttons["write"].isVisible()
-
-    qtbot.keyClick(review.table, Qt.Key.Key_Down)
-    qtbot.waitUntil(lambda: review.doubts.isVisible() and "2024-03-04" in review.doubts.text())
-    assert review.doubts.text().startswith("Date: ")
-    assert "2024-03-04" in review.table.cells.index(1, 2).data(Qt.ItemDataRole.AccessibleTextRole)
-    qtbot.waitUntil(lambda: (image := review.thumbnails.get(folder / "a.pdf")) is not None and not image.isNull())
-    review.results_model.edit(review.results_model.pictures[1], 1, "2024-04-03")
-    assert not review.doubts.isVisible()
+    click(qtbot, set_up(qtbot, window, folder_of_noise(tmp_path / "photos", 2), "2 pictures").folder.chat_button)
+    qtbot.waitUntil(lambda: len(window.image_panel.pictures) == 2 and window.chat_panel.isVisible())

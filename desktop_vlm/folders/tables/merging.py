@@ -34,13 +34,14 @@ def require_table_name(file: Path) -> None:
 
 
 def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
-    """Takes the place of the file, if there is one."""
+    """Takes the place of the file, if there is one. Pictures in or below its folder are named from there."""
     require_table_name(file)
     file = file.resolve()
     disk.require_writable(file)
     merger = _Merger(job.request, file, None, "replace", {}, lambda _: False)
     for row in job.results.each(ids):
-        merger.add(row)
+        is_below = row.path.is_relative_to(file.parent)
+        merger.add(row._replace(name=str(row.path.relative_to(file.parent))) if is_below else row)
     journal.record_remarks(job.database, merger.remarks)
     # The job may be writing sidecars meanwhile, so this temporary file needs a name of its own.
     disk.put(file, Contents(merger.table.to_bytes()), disk.read(file), f"{job.token}-table")

@@ -94,7 +94,7 @@ class FolderController(QStackedWidget):
         def work() -> Summary | None:
             is_there = self.database.path and self.database.path.exists()  # never made for one who only chats
             newest = jobs.newest(self.database) if is_there else None
-            return newest if newest and 0 < newest.counts["waiting"] < newest.total else None
+            return newest if newest and newest.counts["waiting"] and not newest.is_new else None
 
         self._task_queue.run(work, lambda found: self.found_unfinished.emit(found) if found else None, self.failed.emit)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QModelIndex, QRect, Qt
 from PySide6.QtGui import QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QStyleOptionHeader
 
 from desktop_vlm.folders.request import Question
 from desktop_vlm.folders.tables.corrections import is_currency
@@ -33,7 +34,8 @@ class TableView(ResultsView):
         self.setObjectName("table")
         self.setAccessibleName(tr("Table of answers"))
         self.setAccessibleDescription(tr("Arrow keys move, and Enter edits."))
-        header = self.horizontalHeader()
+        self.setHorizontalHeader(header := _Header(results_model))
+        header.setSectionsClickable(True)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setTextElideMode(Qt.TextElideMode.ElideRight)
         header.setHighlightSections(False)
@@ -123,8 +125,7 @@ class TableView(ResultsView):
         painting.words(painter, rest, row.name, self.colours.quiet, True)
 
     def _paint_field(self, painter: QPainter, inner: QRect, row: DisplayRow, column: int) -> None:
-        cell, field = row.cells[column], self.results_model.questions[column].field
-        is_figure = bool(field and field.type in ("money", "number"))
+        cell, is_figure = row.cells[column], _is_figure(self.results_model.questions[column])
         if mark := ("circle-alert", "alarm") if self.objection(row, column) else _MARKS.get(cell.state):
             if mark[1] != "accent":
                 painting.box(
@@ -139,6 +140,23 @@ class TableView(ResultsView):
         if is_figure and (spare := inner.width() - painter.fontMetrics().horizontalAdvance(text) - 1) > 0:
             inner.setLeft(inner.left() + spare)
         painting.words(painter, inner, text, colour, centred=True)
+
+
+class _Header(QHeaderView):
+    """The heading of figures stands at the right, as they do."""
+
+    def __init__(self, results_model: ResultsModel) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self._results_model = results_model
+
+    def initStyleOptionForIndex(self, option: QStyleOptionHeader, section: int) -> None:
+        super().initStyleOptionForIndex(option, section)
+        if section and any(map(_is_figure, self._results_model.questions[section - 1 : section])):
+            option.textAlignment = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def _is_figure(question: Question) -> bool:
+    return bool(question.field and question.field.type in ("money", "number"))
 
 
 def _shortly(cell: DisplayCell) -> str:

@@ -36,7 +36,7 @@ _KINDS = {  # by task
     "text": (tr("Text reader"), "scan-text"),
     "objects": (tr("Object finder"), "scan-search"),
     "embeddings": (tr("Photo search and keywords"), "tags"),
-    "speech": (tr("Speech recognition"), "mic"),
+    "speech": (tr("Spoken questions"), "mic"),
 }
 
 
@@ -47,6 +47,10 @@ class Download:
     comes_with: ModelLocation | None = None  # whose download brings it
     is_begun: bool = False
     caveat: str = ""
+
+    @property
+    def is_separate(self) -> bool:
+        return self.is_optional or not self.comes_with
 
     @property
     def size(self) -> int:
@@ -64,7 +68,7 @@ class DownloadRow(QFrame):
         about = entry.summary if entry else tr("See its page for its licence and its size.")
         caveat = joined(" ", [translated(entry.licence_note) if entry else "", download.caveat])
         self.spoken = joined(" ", [f"{name}, {self.amount.text()}.", about, f"{source}.", caveat])
-        self.box = CheckBox("") if download.is_optional else None
+        self.box = CheckBox("", bool(entry and entry.script)) if download.is_optional else None
         self._icon = IconView(picture, "accent", lines=1.3)
         words = column(label(name, "section"), label(about), label(source, "small"), spacing=2)
         if caveat:
@@ -129,9 +133,7 @@ class DownloadSheet(QDialog):
         self._fit()
 
     def chosen(self) -> list[Download]:
-        keys = [key for key, each in self.rows.items() if each.is_chosen]
-        downloads = (self.rows[key].download for key in keys)
-        return [each for each in downloads if not each.comes_with or each.comes_with.key in keys]
+        return [each.download for each in self.rows.values() if each.is_chosen]
 
     def show_progress(self, progress: Progress) -> None:
         self.button.setText(tr("Pause"))
@@ -182,6 +184,9 @@ class DownloadSheet(QDialog):
         fit_screen(self, width, sum(heights) + 2 * (SECTION + MARGIN) + metrics.height() + 3 * GAP)
 
     def _show_total(self) -> None:
+        for each in self.rows.values():
+            if each.box and (other := each.download.comes_with) and self.rows[other.key].is_chosen:
+                each.box.setChecked(True)
         chosen = self.chosen()
         if any(each.is_begun for each in chosen):
             self.button.setText(tr("Resume download"))
@@ -189,6 +194,3 @@ class DownloadSheet(QDialog):
             self.button.setText(tr("Download {size} and start", size=size(sum(each.size for each in chosen))))
         else:
             self.button.setText(tr("Download and start"))
-        for each in self.rows.values():
-            if each.download.comes_with:
-                each.setVisible(each.download in chosen)

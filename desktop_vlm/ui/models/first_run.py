@@ -34,8 +34,11 @@ def missing_for(purpose: Purpose, chat: ModelLocation | None) -> list[Download]:
             found.setdefault(place.key, Download(place, name not in purpose.needs, None, is_begun, caveat))
     if all(each.is_optional for each in found.values()):
         return []
-    if chat and chat.key in found and (reader := store.missing_companion(chat)) and reader.name not in found:
-        found[reader.name] = Download(store.locate(reader.name), comes_with=chat)
+    if chat and chat.key in found and (reader := store.missing_companion(chat)):
+        offered = found.get(reader.name)
+        if not offered or offered.is_optional:
+            is_optional = bool(offered) and found[chat.key].is_optional
+            found[reader.name] = Download(store.locate(reader.name), is_optional, comes_with=chat)
     return list(found.values())
 
 
@@ -99,7 +102,7 @@ class FirstRun(QObject):
         if not (sheet := self.sheet):
             return
         chat = self._model_controller.place.key
-        left = [each for each in sheet.chosen() if each not in self._done and not each.comes_with]
+        left = [each for each in sheet.chosen() if each not in self._done and each.is_separate]
         self._fetching = min(left, key=lambda each: (each.place.key == chat, each.is_optional), default=None)
         self._library.get(self._fetching.place) if self._fetching else sheet.accept()
 
@@ -108,7 +111,7 @@ class FirstRun(QObject):
         if not (self.sheet and self._fetching and place.key == self._fetching.place.key):
             return
         if progress.stage == "download" and progress.total:
-            others = [each for each in self.sheet.chosen() if each != self._fetching and not each.comes_with]
+            others = [each for each in self.sheet.chosen() if each != self._fetching and each.is_separate]
             done = sum(each.size for each in others if each in self._done)
             progress = replace(progress, done=progress.done + done, total=progress.total + sum(e.size for e in others))
         self.sheet.show_progress(progress)

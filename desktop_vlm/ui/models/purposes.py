@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from desktop_vlm.language import tr
-from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER, READER
+from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER, LISTENER, READER
 
 CHAT = "chat"  # stands for whichever language model has been chosen
 
@@ -18,10 +18,10 @@ class Purpose:
 
 
 PURPOSES = {
-    "ask": Purpose(tr("Ask about a picture"), "message-circle", (CHAT,), (DETECTOR, EMBEDDER)),
-    "post": Purpose(tr("Read the post"), "mail-open", (CHAT, READER)),
+    "ask": Purpose(tr("Ask about a picture"), "message-circle", (CHAT,), (DETECTOR, EMBEDDER, LISTENER)),
+    "post": Purpose(tr("Read the post"), "mail-open", (CHAT, READER), (LISTENER,)),
     "captions": Purpose(tr("Training captions"), "captions", (CHAT,), (DETECTOR, EMBEDDER)),
-    "photos": Purpose(tr("Photo library"), "images", (EMBEDDER,), (CHAT,), tr("Open without it")),
+    "photos": Purpose(tr("Photo library"), "images", (EMBEDDER,), (READER, CHAT), tr("Open without it")),
     "receipts": Purpose(tr("Receipts and documents"), "receipt-text", (READER,)),
     "questions": Purpose(tr("My own questions"), "message-circle-question-mark", (CHAT,), (DETECTOR,)),
 }

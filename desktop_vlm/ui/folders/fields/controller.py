@@ -35,7 +35,7 @@ class FieldsReview(QObject):
         self._pane = container(column(self.document, self.form, spacing=0, stretch=(1, 0)))
         self._pane.setAccessibleName(tr("Check against the print"))
         page.side.add(self._pane, has_fields)
-        page.footer.layout().insertWidget(0, self.sums)
+        page.footer.add_strip(self.sums)
         page.table.objection = self._objection
         self._model.on_edit = self.correct
         self._add_menu()

@@ -129,7 +129,7 @@ class DocumentView(QWidget):
         self.found = found = outcome if isinstance(outcome, Found) else None
         self._pager.setVisible(bool(found and found.count > 1))
         if not found:
-            self.view.show_page(None, note=str(outcome or ""))
+            self.view.show_page(None, note=str(outcome or (tr("Opening…") if self._cell else "")))
             self.shown.emit("")
             return
         self.page.setText(tr("Page {number:,} of {total:,}", number=found.number, total=found.count))

@@ -1,6 +1,7 @@
 """A page with the print that a cell rests on outlined. It can be zoomed and moved."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -27,8 +28,9 @@ from desktop_vlm.ui.viewer.viewport import Viewport, within
 from desktop_vlm.ui.widgets.colours import EVIDENCE, Colours
 
 STEP = 2**0.5  # of the zoom
-_LEGIBLE = 15  # px: the height of a line of print
+_LEGIBLE = 22  # px: the height of a line of print
 _AROUND = 4  # px between print and its outline
+_NEAR = 0.15  # of the page's height
 _PAN = 0.15  # of the view, for an arrow key
 
 
@@ -153,13 +155,12 @@ class EvidenceView(QLabel):
         if not self._is_moved:
             zoom, centre = view.bounds.width() / view.picture.width(), QPointF(0.5, 0)
             if self.areas:
-                area = self.areas[0]
-                width, height = (
-                    max(1, area.width() * view.picture.width()),
-                    max(1, area.height() * view.picture.height()),
-                )
-                whole = min(0.9 * view.bounds.width() / width, 0.9 * view.bounds.height() / height)
-                zoom, centre = max(zoom, min(_LEGIBLE / min(width, height), whole)), area.center()
+                first, every = self.areas[0], reduce(QRectF.united, self.areas)
+                area = every if every.height() < _NEAR else first  # a label and its value, but not half a page
+                line, whole = (within(QRectF(QPointF(), view.picture), each).size() for each in (first, area))
+                legible = _LEGIBLE / max(1, min(line.width(), line.height()))
+                fitting = 0.85 * min(self.width() / max(1, whole.width()), self.height() / max(1, whole.height()))
+                zoom, centre = max(zoom, min(legible, fitting)), area.center()
             view.zoom_to(zoom)
             view.centre = centre
             view.pan(QPointF())
