@@ -1,7 +1,13 @@
-"""Retake the screenshots with the real window and model: `xvfb-run -s "-screen 0 1400x900x24" … screenshots.py`."""
+"""Retake the screenshots with the real window and the models that fetch_models.py has put in the home.
+
+    xvfb-run -s "-screen 0 1400x900x24" .venv/bin/python scripts/screenshots.py
+
+For 200%, set QT_SCALE_FACTOR=2 and double the screen. They are set in Inter, if it is installed.
+"""
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -12,24 +18,39 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from drawings import draw_into, draw_letter, draw_street, draw_timetable
+from PIL import Image, ImageQt
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
+from desktop_vlm import paths
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DEFAULT_MODEL, DETECTOR
+from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
+from desktop_vlm.ui.help.samples import SAMPLES, sample_folder
 from desktop_vlm.ui.settings.dialog import SettingsDialog
+from desktop_vlm.ui.widgets.theme import apply_theme
+from desktop_vlm.ui.window.app import GarbageCollector
 from desktop_vlm.ui.window.main_window import Window
-from tests.support import stand_in
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+_PATIENCE_S = 600
 
 
-def wait(until: Callable[[], bool]) -> None:
+def wait(until: Callable[[], object]) -> None:
+    end = time.monotonic() + _PATIENCE_S
     while not until():
+        if time.monotonic() > end:
+            raise TimeoutError("the window never got there")
         QApplication.processEvents()
         time.sleep(0.01)
+
+
+def settle(seconds: float = 1) -> None:
+    end = time.monotonic() + seconds
+    wait(lambda: time.monotonic() > end)
 
 
 @dataclass(frozen=True)
@@ -37,6 +58,17 @@ class Session:
     window: Window
     scratch: Path
     out: Path
+    has_every_theme: bool
+
+    def open_job(self, job: str, folder: Path) -> ReviewPage:
+        """And run it to its end."""
+        setup, review = self.window.folders.setup, self.window.folders.review
+        self.window.show_folders([folder], job)
+        wait(setup.start_button.isEnabled)
+        setup.start_button.click()
+        wait(lambda: review.isVisible() and review.progress.text().startswith("Finished"))
+        settle()
+        return review
 
     def open(self, file: Path, add: bool = False) -> None:
         self.window.open_pictures([str(file)], add)
@@ -54,27 +86,64 @@ class Session:
             (panel.ask_button if question else panel.describe_button).click()
             wait(lambda: not panel.is_answering and not panel.opening)  # evidence may turn the page
 
-    def save(self, name: str, widget: QWidget | None = None, before: Callable[[], None] = lambda: None) -> None:
-        painted = time.monotonic() + 1
-        wait(lambda: time.monotonic() > painted)
-        before()
-        (widget or self.window).grab().save(str(self.out / f"{name}.png"))
+    def save(self, name: str, widget: QWidget | None = None, theme: str = "light") -> None:
+        shown = widget or self.window
+        for each in ("light", "dark", "contrast") if self.has_every_theme else (theme,):
+            apply_theme(each)
+            settle()
+            for label in shown.findChildren(QLabel):  # this computer's folders are nobody's business
+                if str(self.scratch) in label.text():
+                    label.setText(label.text().replace(str(self.scratch), "…"))
+            image = ImageQt.fromqimage(shown.grab().toImage()).convert("RGB")
+            file = self.out / (f"{name}-{each}.png" if self.has_every_theme else f"{name}.png")
+            image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(file, optimize=True)
+        apply_theme("light")
+
+
+def welcome(session: Session) -> None:
+    """With an empty home."""
+    window = session.window
+    session.save("welcome")
+    window.welcome.cards["ask"].click()
+    wait(lambda: window.first_run.sheet)
+    assert window.first_run.sheet
+    session.save("first-run", window.first_run.sheet)
+    window.first_run.sheet.reject()
+    window.help.show_guide()
+    assert window.help.guide
+    window.help.guide.topics.setCurrentRow(3)
+    session.save("guide", window.help.guide)
+    window.help.guide.close()
 
 
 def models(session: Session) -> None:
-    window, scratch = session.window, str(session.scratch)
-    (where := window.models.where).clear()
-    window.show_models()
-    wait(lambda: scratch in where.text())
-    session.save("models-page", before=lambda: where.setText(where.text().replace(scratch, "…")))  # a scratch folder
-    window.models.buttons["back"].click()
+    session.window.show_models()
+    wait(lambda: session.window.models.cards)
+    session.save("models-page")
+    session.window.models.buttons["back"].click()
 
 
 def conversation(session: Session) -> None:
-    QImage(str(DOCS / "sample.svg")).save(str(file := session.scratch / "lighthouse.png"))
-    session.open(file)
-    session.ask("", "What colours is the lighthouse?", "Is there a boat?")
+    session.open(SAMPLES[0].file)
+    session.ask("")
+    for suggestion in session.window.chat_panel.suggestions.buttons[:2]:
+        suggestion.click()
+        wait(lambda: not session.window.chat_panel.is_answering)
     session.save("window")
+
+
+def voice(session: Session) -> None:
+    """There is no microphone on a virtual screen, so the bar is only put into the state that it has with one."""
+    panel = session.window.chat_panel
+    session.open(SAMPLES[1].file)
+    panel.suggestions.offer(())
+    session.ask(*SAMPLES[1].questions[:2])
+    panel.composer.listening_bar.show_listening("Listening. Let go of F2 to ask.")
+    panel.composer.listening_bar.show_loudness(0.6)
+    panel.composer.show_listening(True)
+    session.save("voice")
+    panel.composer.show_listening(False)
+    panel.composer.listening_bar.hide()
 
 
 def region(session: Session) -> None:
@@ -97,9 +166,7 @@ def evidence(session: Session) -> None:
 
 
 def where(session: Session) -> None:
-    window, bar = session.window, session.window.workspace.where_bar
-    window.offers.get(DETECTOR)
-    wait(lambda: not window.library.is_working and not window.offers.is_missing(DETECTOR))
+    bar = session.window.workspace.where_bar
     draw_street(file := session.scratch / "street.png")
     session.open(file)
     session.ask("How many stop signs are there?", "What is the cat doing?")
@@ -125,9 +192,9 @@ def history(session: Session) -> None:
         session.open(drawings / f"{name}.png")
         session.ask("")
     session.ask("What colour is the sign?")
-    session.window.preferences.change(shows_history=True, theme="dark")
-    session.save("history")
-    session.window.preferences.change(shows_history=False, theme="system")
+    session.window.preferences.change(shows_history=True)
+    session.save("history", theme="dark")
+    session.window.preferences.change(shows_history=False)
 
 
 def settings(session: Session) -> None:
@@ -137,56 +204,72 @@ def settings(session: Session) -> None:
     wait(lambda: any(row.state.text().startswith("In use") for row in dialog.devices.rows.values()))
     dialog.devices.check_button.click()
     wait(lambda: bool(dialog.devices.rows["cpu"].pace.text()))
-    for row in dialog.devices.rows.values():  # a cure names the home, which here is a scratch folder
-        row.state.setText(row.state.text().replace(str(session.scratch), "…"))
     session.save("settings", dialog)
     dialog.close()
 
 
-def folder(session: Session) -> None:
-    setup, review, drawings = session.window.folders.setup, session.window.folders.review, session.scratch / "Drawings"
-    draw_into(drawings)
-    (drawings / "apple.txt").write_text("A ripe apple.")
-    (drawings / "sketches.xcf").touch()
-    session.window.show_folders([drawings])
-    setup.styles.main.choose("alt")
-    setup.questions.add()
-    setup.questions.rows[0].text.setText("Is the sun shining?")
-    setup.questions.rows[0].kind.choose("yes/no")
-    setup.start_button.click()
-    wait(lambda: review.progress.text().startswith("Finished"))
-    former = review.results_model.pictures
-    review.filter_bar.order.choose(("doubt", False))
-    wait(lambda: review.results_model.pictures is not former)
-    review.grid.go_to(1)
-    review.grid.edit_current()
-    session.save("review")
+def captions(session: Session) -> None:
+    window, folder = session.window, sample_folder("captions")
+    (folder / "apple.txt").write_text("apple, red, leaf, flat colours, drawing")
+    (folder / "car.txt").write_text("car, red, road, side view, flat colours, drawing")
+    window.show_folders([folder], "captions")
+    wait(window.folders.setup.start_button.isEnabled)
+    session.save("jobs")
+    review = session.open_job("captions", folder)
+    review.grid.go_to(2)
+    session.save("workbench")
     review.buttons["write"].click()
-    wait(lambda: session.window.findChild(WriteDialog) is not None)
-    for dialog in session.window.findChildren(WriteDialog):
+    wait(lambda: window.findChild(WriteDialog))
+    for dialog in window.findChildren(WriteDialog):
         wait(dialog.write_button.isEnabled)
         session.save("write", dialog)
         dialog.reject()
 
 
+def photos(session: Session) -> None:
+    draw_into(folder := session.scratch / "Harbour trip")
+    draw_street(folder / "street.png")
+    shutil.copy(SAMPLES[0].file, folder)
+    review = session.open_job("photos", folder)
+    for place, stars in ((1, 4), (2, 3), (5, 5)):
+        review.grid.go_to(place)
+        session.window.folders.photos.give_stars(stars)
+    settle(3)
+    session.save("photos", theme="dark")
+
+
+def receipts(session: Session) -> None:
+    review = session.open_job("receipts", sample_folder("receipts"))
+    review.go_to(review.results_model.pictures[1], 2)
+    settle(2)
+    session.save("receipts")
+
+
 def main(scratch: Path) -> None:
-    scenes = {
-        scene.__name__: scene
-        for scene in (models, conversation, region, evidence, where, pair, history, settings, folder)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
+    chats = (models, conversation, voice, region, evidence, where, pair, history, settings)
+    scenes = {scene.__name__: scene for scene in (*chats, captions, photos, receipts)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", nargs="?", type=Path, default=DOCS)
-    parser.add_argument("--only", action="append", choices=list(scenes))
+    parser.add_argument("--only", action="append", choices=["welcome", *scenes])
+    parser.add_argument("--themes", action="store_true", help="take each in light, dark and high contrast")
     options = parser.parse_args()
+    store.get(DEFAULT_MODEL, Cancel())
+    fetched = paths.storage()
     os.environ["DESKTOP_VLM_HOME"] = str(scratch)
     os.environ.pop("DESKTOP_VLM_HISTORY", None)
-    QApplication([])
-    session = Session(window := Window(store.locate(DEFAULT_MODEL)), scratch, options.out)
+    GarbageCollector(app := QApplication([]))
+    app.setFont(QFont("Inter", 10))
+    session = Session(window := Window(store.locate(DEFAULT_MODEL)), scratch, options.out, options.themes)
+    window.resize(1280, 800)
     window.show()
-    if not options.only:
-        session.save("first-run")
-    stand_in.get_reader()  # where the hub withholds the publisher's
-    window.welcome.button.click()
+    if "welcome" in (options.only or ["welcome"]):
+        welcome(session)
+    for shared in ("models", "cache/graphs", "locks"):  # and none of the person's history or settings
+        shutil.rmtree(scratch / shared, ignore_errors=True)
+        for folder in (fetched / shared, (scratch / shared).parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        (scratch / shared).symlink_to(fetched / shared)
+    window.model_actions.use(store.locate(DEFAULT_MODEL))
     wait(lambda: window.status.doing.text() == "Ready")
     for name, scene in scenes.items():
         if name in (options.only or scenes):

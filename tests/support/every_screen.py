@@ -58,9 +58,18 @@ def visit_every_screen(qtbot, window, model, folder, visit):
             yield str(place + 1)
 
     see("welcome")
-    window.welcome.show_progress(window.model_controller.place, Progress("download", 10**8, 10**9))
     press("Ctrl+V")
-    see("welcome, downloading, with a message")
+    see("welcome, with a message")
+
+    def stages(sheet):
+        yield ""
+        sheet.show_progress(Progress("download", 10**8, 10**9))
+        yield "downloading"
+
+    dialog("first run", window.welcome.cards["ask"].click, pages=stages)
+    press("Ctrl+/")
+    see("guide", window.help.guide)
+    window.help.guide.close()
     dialog(
         "gate", GateDialog(window, window.model_controller.place, AccessRefused("It was refused.", "", "licence")).open
     )
@@ -103,6 +112,7 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     press("Ctrl+H")
     dialog("prompts", "Ctrl+Shift+P")
     dialog("keys", "F1")
+    dialog("onnx", "Ctrl+Shift+F2")
     dialog("about", "Shift+F1")
     dialog("settings", "Ctrl+,", pages=sections)
     window.open_pictures([letters.pdf(folder.parent / "pages.pdf")])
@@ -124,11 +134,13 @@ def visit_every_screen(qtbot, window, model, folder, visit):
 
     setup, review = window.folders.setup, window.folders.review
     window.show_folders([folder])
-    until(setup.chat_button.isVisible)
-    setup.questions.add_button.click()
+    until(setup.folder.chat_button.isVisible)
+    see("the four jobs")
+    setup.form.more_button.click()
+    setup.form.questions.add_button.click()
     setup.focusWidget().setText("Is it red?")
     see("folder")
-    dialog("new prompt", setup.styles.new_button.click)
+    dialog("new prompt", setup.form.styles.new_button.click)
     setup.start_button.click()
     until(lambda: review.progress.text().startswith("Finished"))
     see("grid")

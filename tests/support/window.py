@@ -24,6 +24,14 @@ def click(qtbot, button):
     qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
+def first_run_sheet(qtbot, window):
+    """From the welcome screen, for asking about a picture."""
+    if not window.first_run.sheet:
+        click(qtbot, window.welcome.cards["ask"])
+    qtbot.waitUntil(lambda: bool(window.first_run.sheet), timeout=PATIENCE)
+    return window.first_run.sheet
+
+
 def type_question(qtbot, window, text):
     qtbot.waitUntil(window.chat_panel.describe_button.isEnabled, timeout=PATIENCE)
     qtbot.keyClicks(window.chat_panel.box, text)

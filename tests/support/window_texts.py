@@ -97,9 +97,14 @@ def open_dialogs(window):
         until(lambda: not QApplication.activeModalWidget())
 
 
-def first_run(window, tiny):
-    window.welcome.button.click()  # which fails, being offline
-    until(window.welcome.fault.isVisible)
+def first_run(window, tiny, closer):
+    closer.is_paused = True
+    window.welcome.cards["ask"].click()
+    until(lambda: window.first_run.sheet)
+    window.first_run.sheet.button.click()  # which fails, being offline
+    until(window.first_run.sheet.fault.isVisible)
+    window.first_run.sheet.reject()
+    closer.is_paused = False
     window.show_models()
     for action in ("add_hub_id", "add_folder", "token", "move"):
         window.model_actions.act(action)
@@ -124,9 +129,10 @@ def converse(window, folder):
 def caption(window, folder, closer):
     folder_controller = window.folders
     window.show_folders([folder])
-    until(lambda: "3" in folder_controller.setup.count.text())
-    folder_controller.setup.questions.add()
-    folder_controller.setup.styles.new_button.click()
+    until(lambda: "3" in folder_controller.setup.folder.count.text())
+    folder_controller.setup.form.more_button.click()
+    folder_controller.setup.form.questions.add()
+    folder_controller.setup.form.styles.new_button.click()
     folder_controller.setup.start_button.click()
     review = folder_controller.review
     until(lambda: review.failures_button.isVisible() and not folder_controller.runner.job)
@@ -158,7 +164,7 @@ class ScriptedApp(QApplication):
         self.installEventFilter(closer := DialogCloser())
         window = next(each for each in self.topLevelWidgets() if isinstance(each, QMainWindow))
         try:
-            first_run(window, tiny)
+            first_run(window, tiny, closer)
             converse(window, folder)
             open_dialogs(window)
             caption(window, folder, closer)

@@ -6,7 +6,7 @@ from desktop_vlm.settings import load_settings
 from desktop_vlm.ui.widgets import dialogs
 from tests.support import tiny_reader
 from tests.support.hub import LISTING
-from tests.support.window import PATIENCE, click
+from tests.support.window import PATIENCE, click, first_run_sheet
 from tests.ui.test_settings_dialog import open_settings
 
 MODEL_ID = "HuggingFaceTB/SmolVLM-500M-Instruct"
@@ -16,9 +16,9 @@ def test_the_first_run_counts_the_reader_in_and_gets_it(qtbot, hub, open_window,
     hub.add(MODEL_ID)
     tiny_reader.publish(hub, tmp_path / "published")
     window = open_window("smolvlm-500m")
-    qtbot.waitUntil(window.welcome.isVisible, timeout=PATIENCE)
-    assert "1.05 GB download" in window.welcome.button.accessibleDescription()  # 1,018.6 MB and 31.2
-    click(qtbot, window.welcome.button)
+    sheet = first_run_sheet(qtbot, window)
+    assert "1.05 GB" in sheet.button.text()  # 1,018.6 MB and 31.2
+    click(qtbot, sheet.button)
     qtbot.waitUntil(lambda: window.chat_panel.isVisible() and window.library.readers == ["latin"], timeout=PATIENCE)
 
 
@@ -26,8 +26,7 @@ def test_a_withheld_reader_leaves_the_model_usable_and_one_call_gets_it_later(qt
     hub.add(MODEL_ID)
     hub.fail(None, 403, name=LISTING)
     window = open_window("smolvlm-500m")
-    qtbot.waitUntil(window.welcome.isVisible, timeout=PATIENCE)
-    click(qtbot, window.welcome.button)
+    click(qtbot, first_run_sheet(qtbot, window).button)
     qtbot.waitUntil(window.chat_panel.isVisible, timeout=PATIENCE)
     assert window.banner_text.isVisible() and "text reader could not be fetched" in window.banner_text.text()
 

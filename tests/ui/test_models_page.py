@@ -19,12 +19,12 @@ from desktop_vlm.ui.window.app import find_storage
 from tests.models.checkpoints import retrained, unsupported
 from tests.support import pictures
 from tests.support.detector import detector_bundle  # noqa: F401
-from tests.support.folder_window import when_asked
+from tests.support.folder_window import dialog_of, when_asked
 from tests.support.gate import ACCEPTED, UNACCEPTED, UNKNOWN, gate  # noqa: F401
 from tests.support.model_files import CARRIED, files_of, write
 from tests.support.processes import engines
 from tests.support.tiny_families import write_model
-from tests.support.window import click, drop, finished, type_question
+from tests.support.window import click, drop, finished, first_run_sheet, type_question
 
 PATIENCE = 20_000  # ms
 KEY = "owner--carried"
@@ -84,11 +84,12 @@ def test_a_laptop_that_was_never_online_takes_a_dropped_model(qtbot, open_window
 
 def test_the_page_tells_the_facts_and_works_by_keyboard_in_a_small_window(qtbot, open_window, until, hub):
     window = open_window("smolvlm-500m")
-    qtbot.keyClick(window.welcome.button, Qt.Key.Key_L, Qt.KeyboardModifier.ControlModifier)
+    qtbot.keyClick(window.focusWidget(), Qt.Key.Key_L, Qt.KeyboardModifier.ControlModifier)
     page = window.models
     until(lambda: len(page.cards) == len(CATALOGUE))
-    assert "Run on its real weights" in words(page.cards["smolvlm-256m"])
-    facts = ("best answers", "4.26 GB download", "Apache 2.0", "of memory", "Not yet run on its real weights")
+    assert "Tested" in words(page.cards["smolvlm-256m"])
+    assert "Not yet run on its real weights" in page.cards["qwen3-vl-2b"].main_button.accessibleDescription()
+    facts = ("best answers", "4.26 GB download", "Apache 2.0", "of memory", "Not fully tested")
     assert all(fact in words(page.cards["qwen3-vl-2b"]) for fact in facts)
     assert window.minimumSizeHint().width() < 1000 and window.minimumSizeHint().height() < 680
 
@@ -96,11 +97,16 @@ def test_the_page_tells_the_facts_and_works_by_keyboard_in_a_small_window(qtbot,
     until(lambda: min(card.height() - card.minimumSizeHint().height() for card in cards) >= 0)  # laid out
     until(lambda: len({card.y() for card in cards}) == len(cards))
     reached = []
-    for _ in range(len(CATALOGUE) + 6):
+    for _ in range(len(CATALOGUE) + 10):
         reached.append(window.focusWidget().accessibleName() or window.focusWidget().text())
         assert not window.focusWidget().visibleRegion().isEmpty()
         qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
-    assert reached[4:-2] == [f"Get {entry.title}" for entry in CATALOGUE]
+    assert reached[4:8] == ["Answers", "Specialists", "Speech", "Text readers"]
+    listed = sorted(CATALOGUE, key=lambda entry: {"chat": 0, "speech": 2, "text": 3}.get(entry.task, 1))
+    assert reached[8:-2] == [f"Get {entry.title}" for entry in listed]
+    click(qtbot, page.jumps["speech"])
+    assert window.focusWidget().accessibleName() == "Get Whisper Base"
+    assert not window.focusWidget().visibleRegion().isEmpty()
     qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Escape)
     assert window.welcome.isVisible()
     assert not hub.requests
@@ -193,8 +199,9 @@ def test_import_replace_export_and_move_under_a_conversation(qtbot, open_window,
 def test_a_waiting_import_freezes_nothing_and_can_be_cancelled(qtbot, open_window, until, answer, model_file):
     window = open_window("smolvlm-500m")
     with locked(paths.lock(KEY), Cancel(), unreported):
+        sheet = first_run_sheet(qtbot, window)
         answer(model_file)
-        click(qtbot, window.welcome.import_button)
+        click(qtbot, sheet.import_button)
         until(lambda: "Waiting" in window.job.text.text())
         click(qtbot, window.job.cancel_button)
         until(window.job.isHidden)
@@ -281,12 +288,33 @@ def test_a_specialist_is_marked_and_cannot_be_chosen(qtbot, open_window, until, 
     shutil.copytree(detector_bundle.folder, paths.model(DETECTOR))
     assert remembered_place().name == "smolvlm-500m"
     window = open_window("smolvlm-500m")
-    window.welcome.models_button.click()
+    click(qtbot, window.toolbar.buttons["models"])
     until(lambda: len(window.models.cards) == len(CATALOGUE))
     card = window.models.cards[DETECTOR]
-    assert card.specialist.isVisible() and not window.models.cards["smolvlm-500m"].specialist.isVisible()
-    assert "Not for chat" in words(card) and card.main_button.text() == "Check files"
+    assert card in window.models._cards_of("") and card.main_button.text() == "Check files"
     with qtbot.waitSignal(window.library.got) as got:
         card.main_button.click()
     assert got.args[1] is None and window.models.isVisible() and not hub.requests
     assert remembered_place().name == "smolvlm-500m"
+
+
+def test_the_model_is_exported_as_onnx_and_published_privately(
+    qtbot, open_window, until, hub, tiny, tmp_path, monkeypatch
+):
+    def dialog():
+        qtbot.keySequence(window, "Ctrl+Shift+F2")
+        return dialog_of(qtbot)
+
+    monkeypatch.setenv("HF_TOKEN", hub.write_token)
+    monkeypatch.setattr("desktop_vlm.ui.widgets.dialogs.choose_folder", lambda *_: tmp_path / "out")
+    window = open_window(tiny)
+    click(qtbot, dialog().folder_button)
+    until(lambda: "was exported" in window.banner_text.text() and not window.library.is_working)
+    assert list((tmp_path / "out" / "onnx").glob("*.onnx")) and not hub.requests
+
+    window.activateWindow()
+    until(window.isActiveWindow)
+    qtbot.keyClicks((second := dialog()).hub_id, "me/tiny-onnx")
+    click(qtbot, second.publish_button)
+    until(lambda: f"Published at {hub.url}/me/tiny-onnx" in window.banner_text.text())
+    assert hub.private == {"me/tiny-onnx"} and "README.md" in hub.files("me/tiny-onnx")

@@ -13,7 +13,7 @@ from desktop_vlm.ui.models.specialist_offers import GetButton
 from scripts.drawings import draw_street
 from tests.support import clipseg, pictures, tiny_reader
 from tests.support.folder_window import save_as
-from tests.support.window import PATIENCE, click, drop, finished, type_question
+from tests.support.window import PATIENCE, click, drop, finished, first_run_sheet, type_question
 
 SIGN, CAR = (0.17, 0.46), (0.5, 0.8)  # a point of each in the drawing
 
@@ -100,16 +100,15 @@ def test_the_first_run_gets_the_extras_that_are_ticked_and_no_others(qtbot, open
     window = open_window("smolvlm-500m")
     window.welcome.layout().addWidget(button := GetButton(window.offers, SEGMENTER))
     qtbot.waitUntil(button.isVisible)
-    boxes = {entry.name: box for entry, box in window.welcome.extras.boxes.items()}
-    assert all("commercial use" in each.accessibleDescription() for each in (button, boxes[SEGMENTER]))
-    for name in (DETECTOR, SEGMENTER):
-        qtbot.keyClick(boxes[name], Qt.Key.Key_Space)
-    click(qtbot, window.welcome.button)
+    sheet = first_run_sheet(qtbot, window)
+    assert "commercial use" in button.accessibleDescription()
+    qtbot.keyClick(sheet.boxes[DETECTOR], Qt.Key.Key_Space)
+    click(qtbot, sheet.button)
     qtbot.waitUntil(lambda: window.chat_panel.isVisible() and not window.library.is_working, timeout=PATIENCE)
     asked = "".join(request.path for request in hub.requests)
-    # This hub has none of them, so the second is asked for after the first has failed.
-    assert [find_entry(name).hub_id in asked for name in (DETECTOR, EMBEDDER, SEGMENTER)] == [True, False, True]
-    assert find_entry(SEGMENTER).hub_id in window.banner_text.text()
+    # This hub has none of them, and the model is fetched all the same.
+    assert [find_entry(name).hub_id in asked for name in (DETECTOR, EMBEDDER, SEGMENTER)] == [True, False, False]
+    assert "could not be fetched" in window.banner_text.text()
 
 
 def test_the_detector_points_counts_and_masks_and_leaves_nothing_in_private(

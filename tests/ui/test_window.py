@@ -163,27 +163,28 @@ def test_the_window_follows_the_palette(qtbot, qapp, open_window, tiny):
 
 def test_the_first_run_asks_before_it_downloads_and_survives_a_fault_and_a_pause(qtbot, open_window, hub, tmp_path):
     window = open_window("smolvlm-500m")
-    welcome = window.welcome
-    text = " ".join(label.text() for label in welcome.findChildren(QLabel) if label.isVisible())
-    assert all(fact in text for fact in ("SmolVLM 500M", "1.02 GB", "Apache 2.0"))
     drop(window, pictures.saved(pictures.noise(), tmp_path / "early.png"))
     shown(qtbot, window)
-    qtbot.keyClick(welcome.button, Qt.Key.Key_D, CONTROL)
+    qtbot.waitUntil(lambda: bool(window.first_run.sheet), timeout=PATIENCE)
+    sheet = window.first_run.sheet
+    text = " ".join(label.text() for label in sheet.findChildren(QLabel) if label.isVisible())
+    assert all(fact in text for fact in ("SmolVLM 500M", "1.02 GB", "Apache 2.0"))
+    qtbot.keyClick(sheet.button, Qt.Key.Key_D, CONTROL)
     assert not hub.requests
     assert not window.chat_panel.transcript.exchanges
 
-    click(qtbot, welcome.button)
-    qtbot.waitUntil(welcome.fault.isVisible, timeout=PATIENCE)
-    assert "was not found" in welcome.fault.text()
+    click(qtbot, sheet.button)
+    qtbot.waitUntil(sheet.fault.isVisible, timeout=PATIENCE)
+    assert "was not found" in sheet.fault.text()
 
     hub.add("HuggingFaceTB/SmolVLM-500M-Instruct")
     hold = hub.hold()
-    click(qtbot, welcome.button)
-    qtbot.waitUntil(lambda: welcome.status.text().startswith("Downloading") and hold.reached.is_set(), timeout=PATIENCE)
-    click(qtbot, welcome.button)
-    qtbot.waitUntil(lambda: welcome.button.text() == "Resume download")
+    click(qtbot, sheet.button)
+    qtbot.waitUntil(lambda: sheet.status.text().startswith("Downloading") and hold.reached.is_set(), timeout=PATIENCE)
+    click(qtbot, sheet.button)
+    qtbot.waitUntil(lambda: sheet.button.text() == "Resume download")
     hold.release()
-    click(qtbot, welcome.button)
+    click(qtbot, sheet.button)
     qtbot.waitUntil(window.chat_panel.isVisible, timeout=PATIENCE)
     type_question(qtbot, window, "What?")
     assert finished(qtbot, window).tiles == 1

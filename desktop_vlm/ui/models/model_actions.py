@@ -1,4 +1,4 @@
-"""What the buttons of the Models page and the first-run screen do: ask, then set the work going."""
+"""What the buttons of the Models page do: ask, then set the work going."""
 
 from collections.abc import Callable
 from functools import partial
@@ -53,6 +53,7 @@ class ModelActions(QObject):
             "import": self._choose_import,
             "move": self._choose_storage,
             "move_back": lambda: self._move(paths.home()),
+            "onnx": self._export_onnx,
             "token": lambda: GateDialog(self._window).open(),
         }
         if action in ("back", "pause", "token") or self._is_free():
@@ -184,6 +185,16 @@ class ModelActions(QObject):
                 partial(packing.export_model, place, path),
                 lambda _: self.message_posted.emit(message),
             )
+
+    def _export_onnx(self) -> None:
+        from desktop_vlm.ui.models.onnx_dialog import OnnxDialog  # here, as the window starts without the exporter
+
+        if not self._model_controller.is_wanted:
+            self.failed.emit(Error(tr("There is no model to export yet. Get one in File ▸ Models.")))
+            return
+        dialog = OnnxDialog(self._window, self._model_controller.place)
+        dialog.chosen.connect(lambda work: self._run(Progress("export"), work, self.message_posted.emit))
+        dialog.open()
 
     def _remove(self, place: ModelLocation) -> None:
         def work(cancel: Cancel, report: Report) -> None:

@@ -46,11 +46,10 @@ class Viewport:
         """Of the whole picture, in the view. It is centred where it fits, and elsewhere leaves no gap."""
 
         def start(bounds: float, length: float, centre: float) -> float:
-            return (
-                (bounds - length) / 2
-                if length <= bounds
-                else min(0, max(bounds - length, bounds / 2 - centre * length))
-            )
+            """On a whole pixel, or a picture at full size would be blurred."""
+            if length <= bounds:
+                return (bounds - length) // 2
+            return min(0, max(bounds - length, round(bounds / 2 - centre * length)))
 
         size = (self.picture * self.zoom).expandedTo(QSizeF(2, 2))
         left = start(self.bounds.width(), size.width(), self.centre.x())

@@ -106,6 +106,12 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QScrollBar::handle:vertical {{ min-height: 32px; }}
         QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
         QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+        QScrollBar::handle:disabled {{ background: transparent; }}
+        QSlider {{ min-height: 22px; }}
+        QSlider::groove:horizontal {{ height: 4px; border-radius: 2px; background: {off}; }}
+        QSlider::handle:horizontal {{ width: 14px; margin: -6px 0; border-radius: 8px; border: 1px solid {faint};
+            background: {base}; }}
+        QSlider::handle:horizontal:focus {{ border-color: {text}; background: {accent}; }}
         QSplitter::handle {{ background: {line}; }}
         QStatusBar {{ border-top: 1px solid {line}; }}
         QStatusBar::item {{ border: none; }}
@@ -184,7 +190,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #grid, #table {{ selection-background-color: transparent; }}
         #grid {{ padding-left: 10px; }}
         #grid, #table, #transcript {{ border: 2px solid transparent; }}
-        #grid:focus, #table:focus, #transcript:focus {{ border-color: {accent}; }}
+        #table:focus, #transcript:focus {{ border-color: {accent}; }}
         #table QHeaderView, #changes QHeaderView {{ background: {base}; }}
         #table QHeaderView::section, #changes QHeaderView::section {{
             background: {panel}; color: {text}; font-weight: 600;

@@ -42,6 +42,7 @@ class Banner(QFrame):
             each.setAccessibleDescription(text)  # a label cannot be reached by Tab
         self._icon.show_icon("circle-alert", "alarm") if is_fault else self._icon.show_icon("info", "accent")
         set_role(self, "fault" if is_fault else "")
+        self.setProperty("isNew", True)  # F6 comes here first
         self.show()
 
     def _act(self) -> None:

@@ -174,11 +174,12 @@ class Window(QMainWindow):
         self.menus.separate("file")
         add("file", tr("&Models…"), "Ctrl+L", self.show_models)
         add("file", tr("Impor&t a model…"), "Ctrl+Shift+L", partial(self.model_actions.act, "import"))
+        add("file", tr("&Export the model as ONNX…"), "Ctrl+Shift+F2", partial(self.model_actions.act, "onnx"))
         add("file", tr("&Settings…"), "Ctrl+,", self._show_settings)
         add("file", tr("&Quit"), "Ctrl+Q", self.close)
         self.menus.separate("answer")
         add("answer", tr("&Stop"), "Esc", self._escape)
-        add("help", tr("&Welcome and samples"), "Alt+Home", self.show_welcome)
+        add("help", tr("&Welcome and samples"), "Ctrl+Shift+F1", self.show_welcome)
         add("help", tr("Show the &log"), "Ctrl+F1", partial(show_log, self))
         add("help", tr("&About {app}", app=TITLE), "Shift+F1", partial(show_about, self))
 

@@ -15,7 +15,7 @@ from desktop_vlm.ui.widgets.cards import toolbar
 from desktop_vlm.ui.window.workspace import Workspace
 
 _TOOLS = {  # Lucide's icon, the name, the text that is shown where there is room, and the menu's keys
-    "home": ("house", tr("Welcome and samples"), "", "Alt+Home"),
+    "home": ("house", tr("Welcome and samples"), "", "Ctrl+Shift+F1"),
     "open": ("image", tr("Open a picture or a PDF"), tr("Open"), "Ctrl+O"),
     "folder": ("folder-open", tr("Folder jobs"), tr("Folders"), "Ctrl+J"),
     "camera": ("camera", tr("Take a photo with the camera"), tr("Camera"), "Ctrl+Shift+K"),
