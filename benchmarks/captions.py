@@ -1,10 +1,11 @@
 """Captions with their checks, beside the language model's own: how often they name what is not there, and how fast.
 
 python benchmarks/captions.py accuracy [--style detailed] [--half tuning] [--show]
-python benchmarks/captions.py speed
+python benchmarks/captions.py speed [--style short]
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
 from desktop_vlm.pictures.loader import read_picture
 
-_TIMED_PICTURES = {"short": 20, "detailed": 8}
+_TIMED_PICTURES = {"alt": 20, "short": 20, "detailed": 8}
 _ROW = "{:58}{:>12}{:>12}{:>12}"
 
 
@@ -61,7 +62,7 @@ class Caption:
 
 
 def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
-    judge, question = Judge(options.data), Question.of_style(options.style)
+    judge, question = Judge(options.data), Question.of_style(style := options.style or "detailed")
     alone, asked, filed = list[Caption](), list[Caption](), list[Caption]()
     with desktop_vlm.load(setup.MODEL, device="cpu") as model:
         for photo, generations in generate_many(lambda: model, (Photo(each, question) for each in pictures), Cancel()):
@@ -75,7 +76,7 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
                 left = filed[-1].unflagged(judge.absent(photo.path, final.text))
                 print(photo.path.name, f"absent: {absent or ''}", f"left: {left or ''}", *first.doubts, flush=True)
     columns = alone, asked, filed
-    print(_ROW.format(f"{options.style}, {options.half} half", "unchecked", "asked", "folder job"))
+    print(_ROW.format(f"{style}, {options.half} half", "unchecked", "asked", "folder job"))
     for name, absent in (
         ("Claim a thing that is surely absent, unflagged", judge.surely_absent),
         ("Claim a thing that has no label, unflagged", judge.absent),
@@ -96,27 +97,34 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
     print(_ROW.format("Words a caption", *(sum(len(each.text.split()) for each in c) // len(c) for c in columns)))
 
 
-def speed(pictures: list[Path]) -> None:
+def speed(pictures: list[Path], styles: Sequence[str]) -> None:
     """Whole commands, with loading, and with no cache of pictures. A first, on two photos, builds the graphs."""
 
-    def seconds(chosen: Sequence[Path], style: str, *flags: str) -> float:
+    def seconds(chosen: Sequence[Path], style: str, *flags: str) -> tuple[float, float]:
+        """By the clock, and of the processor. Windows does not tell the second."""
         with tempfile.TemporaryDirectory() as folder:
             for picture in chosen:
                 shutil.copy(picture, folder)
             command = [sys.executable, "-m", "desktop_vlm", "caption", folder, "--style", style, "--device", "cpu"]
-            start = time.perf_counter()
+            start, used = time.perf_counter(), _children_s()
             subprocess.run([*command, "--no-cache", "--json", *flags], check=True, stdout=subprocess.DEVNULL)
-            return time.perf_counter() - start
+            return time.perf_counter() - start, _children_s() - used
 
     seconds(pictures[:2], "detailed", "--max-tokens", "96")
-    for style, count in _TIMED_PICTURES.items():
-        chosen = pictures[:count]
-        checked, unchecked = seconds(chosen, style), seconds(chosen, style, "--unchecked")
+    for style in styles:
+        chosen = pictures[: _TIMED_PICTURES[style]]
+        (checked, checked_cpu), (unchecked, cpu) = seconds(chosen, style), seconds(chosen, style, "--unchecked")
         print(
             f"{style}, {len(chosen)} photos: {60 * len(chosen) / checked:.1f} captions a minute with checks, "
-            f"{60 * len(chosen) / unchecked:.1f} without: {unchecked / checked:.2f} of the speed",
+            f"{60 * len(chosen) / unchecked:.1f} without: {unchecked / checked:.2f} of the speed. "
+            f"CPU-seconds: {checked_cpu:.0f} and {cpu:.0f}",
             flush=True,
         )
+
+
+def _children_s() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def main() -> None:
@@ -124,7 +132,9 @@ def main() -> None:
     parser.add_argument("part", choices=("accuracy", "speed"))
     setup.add_options(parser)
     parser.add_argument("--half", choices=HALVES, default=HALVES[1])
-    parser.add_argument("--style", choices=("alt", "short", "detailed"), default="detailed", help="for accuracy")
+    parser.add_argument(
+        "--style", choices=("alt", "short", "detailed"), help="default: detailed, and for speed short too"
+    )
     parser.add_argument("--show", action="store_true", help="print what was found of each caption")
     options = parser.parse_args()
     tasks = read_tasks(options.data)
@@ -135,7 +145,7 @@ def main() -> None:
     if options.part == "accuracy":
         accuracy(pictures, options)
     else:
-        speed(pictures)
+        speed(pictures, [options.style] if options.style else ["short", "detailed"])
 
 
 if __name__ == "__main__":
