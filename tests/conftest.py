@@ -37,7 +37,7 @@ SLOW = (
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
     *("cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
     *("ui/test_receipts", "ui/test_starting_jobs", "folders/test_workbooks"),
-    *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists"),
+    *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists", "ui/test_workbench"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
 
