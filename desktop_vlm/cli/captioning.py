@@ -17,6 +17,7 @@ from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, PasswordNeeded, UsageError
 from desktop_vlm.folders import jobs
 from desktop_vlm.folders.changes import Format, WriteOptions
+from desktop_vlm.folders.presets import PRESETS, Preset, with_own_fields
 from desktop_vlm.folders.request import FIELD_TOKENS, JobRequest, Question, ReaderSettings, sidecar_extension
 from desktop_vlm.folders.running import Event, read_row
 from desktop_vlm.folders.running import run as run_job
@@ -26,20 +27,17 @@ from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Row
 from desktop_vlm.pictures.loader import Picture
-from desktop_vlm.pipelines.field_specs import RECEIPT_FIELDS, Field
+from desktop_vlm.pipelines.field_specs import Field
 from desktop_vlm.pipelines.keywords.lists import read_list
 from desktop_vlm.styles import DEFAULT_STYLE, STYLES
 from desktop_vlm.wording import shown, whole_characters
 
-_PRESETS = {"photos": (["alt", "tags"], "xmp"), "training": (["short"], "txt")}
-
 
 def run(options: Namespace, terminal: Terminal) -> int:
-    if options.preset in _PRESETS:
-        styles, format = _PRESETS[options.preset]
-        options.style = options.style or styles
+    if preset := PRESETS.get(options.preset):
+        options.style = options.style or [*preset.styles]
         if not (options.write or options.out is not None or options.json or "-" in options.paths):
-            options.write = [format]
+            options.write = [*preset.writes]
     keywords = "" if options.keywords is None else read_list(Path(options.keywords))
     if keywords:
         options.style = [*options.style, "tags"]
@@ -140,11 +138,8 @@ def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:
 
 
 def _fields(options: Namespace) -> list[Question]:
-    """One of the same name takes the place of a preset's."""
     own = [Field.parse(whole_characters(each)) for each in options.field]
-    by_name = {field.name.casefold(): field for field in own}
-    ready = [by_name.get(field.name, field) for field in RECEIPT_FIELDS if options.preset == "receipts"]
-    fields = [*ready, *(field for field in own if all(field is not each for each in ready))]
+    fields = with_own_fields(PRESETS.get(options.preset, Preset()).fields, own)
     return [Question.of_field(field, sampling_of(options, FIELD_TOKENS)) for field in fields]
 
 

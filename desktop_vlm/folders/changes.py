@@ -9,7 +9,7 @@ from typing import Literal, Self
 from desktop_vlm.errors import Error
 from desktop_vlm.folders import disk, stamps
 from desktop_vlm.folders.disk import FileFault
-from desktop_vlm.folders.edits import Edit, Existing, Reason, kept, plain
+from desktop_vlm.folders.edits import Edit, Existing, Reason, changed_meanwhile, kept, plain
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import journal
 from desktop_vlm.history.job_results import Row
@@ -46,6 +46,7 @@ class Change:
     name: str = ""  # the picture's
     had_text: bool = False  # it is kept for no other reason than that, which is too common to report
     is_of_whole_file: bool = False  # a fault that affects every picture in the file
+    is_newer: bool = False  # it is kept because it has changed since its text was read
 
     @classmethod
     def of(cls, row: Row, path: Path, outcome: Outcome, message: str = "", before: str = "", after: str = "") -> Self:
@@ -53,7 +54,8 @@ class Change:
 
     @classmethod
     def of_kept(cls, row: Row, path: Path, reason: Reason, text: str = "") -> Self:
-        return cls(row.id, path, "kept", whole_characters(reason(path)), text, text, row.name, reason is kept)
+        why, is_newer = whole_characters(reason(path)), reason is changed_meanwhile
+        return cls(row.id, path, "kept", why, text, text, row.name, reason is kept, is_newer=is_newer)
 
     @classmethod
     def of_written(cls, row: Row, path: Path, before: str, after: str) -> Self:

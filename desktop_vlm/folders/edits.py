@@ -89,5 +89,12 @@ def kept(file: object) -> str:
     return tr("{file} already has text, which was kept.", file=file)
 
 
+def changed_meanwhile(file: object) -> str:
+    return tr(
+        "{file} has changed since its text was read, and was kept. Select its picture to see both texts, and choose.",
+        file=file,
+    )
+
+
 def nothing(file: object) -> str:
     return tr("{file} has nothing to receive: the caption is empty.", file=file)

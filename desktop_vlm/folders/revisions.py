@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from desktop_vlm.folders import txt
 from desktop_vlm.folders.captions import merge_keywords, split_keywords
 from desktop_vlm.folders.changes import normalised
-from desktop_vlm.folders.edits import Edit
+from desktop_vlm.folders.edits import Edit, changed_meanwhile
 from desktop_vlm.folders.existing import EMBEDDED, XMP, ExistingReader, text_of, xmp_field
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.history import journal
 from desktop_vlm.history.job_results import Cell, ExistingText, Row
 from desktop_vlm.history.journal import Contents, JournalEntry, rewind
-from desktop_vlm.language import tr
 
 if TYPE_CHECKING:
     from desktop_vlm.folders.xmp import Fields
@@ -94,10 +93,3 @@ def difference(job: Job, row: Row, column: int, reader: ExistingReader) -> Diffe
 def earlier_states(now: Contents, entries: Sequence[JournalEntry]) -> Iterator[Contents]:
     """What a file has been since the job first wrote it, from the oldest. Its text may have been read from any."""
     return (rewind(now, entries[start:]) for start in range(len(entries) + 1))
-
-
-def changed_meanwhile(file: object) -> str:
-    return tr(
-        "{file} has changed since its text was read, and was kept. Select its picture to see both texts, and choose.",
-        file=file,
-    )

@@ -12,12 +12,12 @@ from desktop_vlm.folders import disk, stamps, txt
 from desktop_vlm.folders.captions import split_keywords
 from desktop_vlm.folders.changes import Change, FileWrite, FileWriter, WriteOptions, manually_edited, why_unwritable
 from desktop_vlm.folders.disk import FileFault
-from desktop_vlm.folders.edits import Edit, SidecarError
+from desktop_vlm.folders.edits import Edit, SidecarError, changed_meanwhile
 from desktop_vlm.folders.existing import EMBEDDED
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.naming import SidecarNames, SidecarPath
 from desktop_vlm.folders.request import Question
-from desktop_vlm.folders.revisions import Revisions, changed_meanwhile, earlier_states
+from desktop_vlm.folders.revisions import Revisions, earlier_states
 from desktop_vlm.folders.tables.writing import TableWriter
 from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.history.journal import DamagedEntry, rewind

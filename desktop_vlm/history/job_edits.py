@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from desktop_vlm.history.database import is_sound
-from desktop_vlm.history.job_results import IS_PENDING, Cell, ExistingText, JobResults, typed
+from desktop_vlm.history.job_results import AGAIN, IS_PENDING, IS_START, START, Cell, ExistingText, JobResults, typed
 
 _PAGE = 500  # pictures. Work on no more at once lets other threads have their turn
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -43,12 +43,18 @@ class JobEdits:
         return sum(len(_changed(page, change)) for page in self.texts(question, ids))
 
     def rewrite(self, question: int, ids: Sequence[int], change: Callable[[str], str]) -> Snapshot:
-        """As a person's edit of each text that `change` alters."""
+        """As a person's edit of each text that `change` alters.
+
+        Tags that are given to many pictures are no caption for one that had none: the model's will follow them.
+        """
         count, pages = 0, []
-        with self.results.database.writing():
+        with self.results.database.writing() as sql:
             for changed in filter(None, (_changed(page, change) for page in self.texts(question, ids))):
                 pages.append(self._stored(question, [*changed]))
+                query = f"SELECT picture FROM answers WHERE picture {_AMONG} AND question = ? AND NOT {IS_START}"
+                answered = {id for (id,) in sql.execute(query, (json.dumps([*changed]), question))}
                 self.results.edit_many(question, changed)
+                self._set_pending(question, [id for id in changed if id not in answered and len(ids) > 1], START)
                 count += len(changed)
         return Snapshot(question, count, tuple(pages))
 
@@ -57,14 +63,10 @@ class JobEdits:
 
     def ask_again(self, question: int, ids: Sequence[int]) -> Snapshot:
         """Each text stays until the model's answer comes to replace it."""
-        with self.results.database.writing() as sql:
+        with self.results.database.writing():
             former = self.snapshot(question, ids)
             for page in _pages(ids):
-                sql.execute(
-                    "UPDATE answers SET details = json_set(details, '$.is_pending', 'again') "
-                    f"WHERE picture {_AMONG} AND question = ? AND {_SOUND}",
-                    (json.dumps(page), question),
-                )
+                self._set_pending(question, page, AGAIN)
                 self.results.mark(page, "waiting")
         return former
 
@@ -109,6 +111,14 @@ class JobEdits:
                 width = () if is_excluded else (self.results.width,)
                 sql.execute(f"UPDATE pictures SET state = {state} WHERE {which}", (*width, *values))
         return changed
+
+    def _set_pending(self, question: int, ids: Sequence[int], kind: str) -> None:
+        with self.results.database.writing() as sql:
+            sql.execute(
+                "UPDATE answers SET details = json_set(details, '$.is_pending', ?) "
+                f"WHERE picture {_AMONG} AND question = ? AND {_SOUND} AND NOT {IS_START}",
+                (kind, json.dumps(ids), question),
+            )
 
     def _stored(self, question: int, ids: Sequence[int]) -> bytes:
         query = f"SELECT picture, {_COLUMNS} FROM answers WHERE picture {_AMONG} AND question = ? AND {_SOUND}"

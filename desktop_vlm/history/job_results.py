@@ -26,6 +26,7 @@ Only = Literal["all", "waiting", "done", "failed", "skipped", "excluded", "doubt
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _MOST_TERMS = 64
 _DOUBTFUL = "(doubtful OR stop IN ('length', 'loop'))"
+_IS_CAPTION = "question = 0 AND text != '' AND stop != 'blank'"
 _OWN = "FROM answers WHERE picture = pictures.id"
 
 
@@ -45,7 +46,7 @@ def select(job: int, view: View) -> tuple[str, list[object]]:
     if view.only in ("doubtful", "edited"):
         conditions.append(f"EXISTS (SELECT 1 {_OWN} AND {_DOUBTFUL if view.only == 'doubtful' else 'edited'})")
     elif view.only == "missing":
-        conditions.append(f"NOT EXISTS (SELECT 1 {_OWN} AND question = 0 AND text != '' AND stop != 'blank')")
+        conditions.append(f"NOT EXISTS (SELECT 1 {_OWN} AND {_IS_CAPTION} AND NOT {IS_START})")
     elif view.only != "all":
         conditions.append("state = ?")
         values.append(view.only)
@@ -84,6 +85,9 @@ _SOUND_PICTURE, _SOUND_ANSWER = is_sound("pictures"), is_sound("answers")
 _SENTENCES = ("notices", "doubts")  # among an answer's details
 _AMONG = "IN (SELECT value FROM json_each(?))"
 IS_PENDING = "iif(json_valid(details), json_extract(details, '$.is_pending') IS NOT NULL, 0)"
+# What a pending text is: tags that the model's answer will follow, or an answer that a person has asked for again.
+START, AGAIN = "start", "again"
+IS_START = f"iif(json_valid(details), json_extract(details, '$.is_pending') IS '{START}', 0)"
 _UNLESS_EXCLUDED = "state = iif(state = 'excluded', state, ?)"
 _DAMAGED = for_later("An answer was damaged in the history. Run the job again to have it answered anew.")
 
@@ -122,6 +126,11 @@ class Cell(NamedTuple):  # as are Stamp and Row, since a frozen dataclass takes 
     def is_pending(self) -> bool:
         """It stands only until the model has answered."""
         return "is_pending" in self.details
+
+    @property
+    def is_awaited(self) -> bool:
+        """The model's answer is due because of something that a person did."""
+        return self.details.get("is_pending") in (START, AGAIN)
 
     @property
     def columns(self) -> tuple[str, float, bool, str, bool, str]:
@@ -249,7 +258,10 @@ class JobResults:
     def record(self, picture: int, question: int, cell: Cell, stamp: Stamp | None = None) -> None:
         """Keep the model's answer, unless there is one already: a person may have typed it meanwhile."""
         with self.database.writing() as sql:
-            sql.execute(f"DELETE FROM answers WHERE (picture, question) = (?, ?) AND {IS_PENDING}", (picture, question))
+            own = "FROM answers WHERE (picture, question) = (?, ?)"
+            for (tags,) in sql.execute(f"SELECT text {own} AND {IS_START}", (picture, question)).fetchall():
+                cell = _after(tags, cell)
+            sql.execute(f"DELETE {own} AND {IS_PENDING}", (picture, question))
             sql.execute(
                 "INSERT OR IGNORE INTO answers (picture, question, text, confidence, doubtful, stop, edited, details) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -317,6 +329,15 @@ def damaged_job(id: int) -> StorageError:
     return StorageError(
         tr("Job {id} is damaged in the history. Drop it with `desktop-vlm jobs --forget {id}`, and run it anew.", id=id)
     )
+
+
+def _after(tags: str, cell: Cell) -> Cell:
+    """A person's tags, and then the model's answer without those among its own."""
+    own = {tag.strip().casefold() for tag in tags.split(",")}
+    if not tags or cell.stop == "blank" or cell.is_prose:
+        return Cell(tags, is_edited=True) if tags else cell
+    rest = ",".join(part for part in cell.text.split(",") if part.strip().casefold() not in own).strip()
+    return cell._replace(text=f"{tags}, {rest}" if rest else tags, is_edited=True)
 
 
 def _stored_details(cell: Cell) -> str:

@@ -185,6 +185,13 @@ def test_a_saved_prompt_is_a_style(call):
     assert "text, birds, not 'bird'" in call("caption", "a.png", "--style", "bird", status=2).err
 
 
+def test_sidecars_may_have_another_extension_and_a_question_the_pictures_tags(call, fake_model):
+    Path("a.txt").write_text("red, sky")
+    call("caption", ".", "--ask", "Is {name} of {tags}?", "--write", "txt", "--extension", "caption")
+    assert fake_model.asked[:2] == [("a", "Is a of red, sky?"), ("b", "Is b of ?")]
+    assert [Path(name).read_text() for name in ("a.caption", "a.txt")] == ["A photo of a.", "red, sky"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

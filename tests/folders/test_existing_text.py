@@ -6,7 +6,7 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import UsageError
-from desktop_vlm.folders import existing, rewording, undoing, writing
+from desktop_vlm.folders import clip_length, existing, rewording, undoing, writing
 from desktop_vlm.folders.changes import WriteOptions
 from desktop_vlm.folders.ratings import RatingWriter
 from desktop_vlm.folders.request import Question, sidecar_extension
@@ -177,3 +177,24 @@ def test_tag_edits_agree_with_the_same_edits_of_a_list():
         assert moved.index(one) == moved.index(other) + 1 if own and other in tags else moved == tuple(tags)
     assert rewording.removing("x")("a ,b\nx, c") == "a ,b\nc"
     assert rewording.tags_in(rewording.adding("ohwx")("A cat on a mat.")) == ("ohwx",)
+
+
+def test_tags_given_to_many_pictures_are_followed_by_the_caption_that_one_lacked(database, folder):
+    put(folder, a_txt=b"Mine.")
+    job = opened(database, folder, trigger="ohwx")
+    edits, (a, b, c, d) = JobEdits(job.results), job.results.ids()
+    edits.rewrite(0, [a, b, c], rewording.adding("ohwx"))
+    edits.rewrite(0, [a, b, c], rewording.adding("film"))
+    assert job.results.ids(View(only="missing")) == [b, c, d]
+    job.results.edit(c, 0, "ohwx, by hand")
+    edits.rewrite(0, [d], rewording.adding("one by one"))
+    run(job)
+    assert texts(job) == ["Mine., ohwx, film", "ohwx, film, A photo of b.", "ohwx, by hand", "one by one"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),  # by CLIP's own tokenizer
+    [("a photo of a cat", 5), ("it's 1920... (best quality:1.2), \U0001f642", 16), ("Кошка сидит на диване", 22)],
+)
+def test_the_estimate_of_clip_tokens_is_near(text, tokens):
+    assert clip_length.estimate(text) == pytest.approx(tokens, rel=0.15)

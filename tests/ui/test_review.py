@@ -228,8 +228,8 @@ def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qt
     click(qtbot, dialog.close_button)
 
     window.show_folders([folder])
-    qtbot.waitUntil(lambda: window.folders.setup.left_out.isVisibleTo(window.folders.setup))
-    assert window.folders.setup.left_out.text().startswith("Left out 1 PostScript file")
+    qtbot.waitUntil(lambda: window.folders.setup.folder.left_out.isVisibleTo(window.folders.setup))
+    assert window.folders.setup.folder.left_out.text().startswith("Left out 1 PostScript file")
 
 
 def test_a_large_job_reads_only_what_is_on_screen_and_keeps_little(qtbot, open_window, job, monkeypatch):

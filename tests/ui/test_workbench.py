@@ -1,6 +1,10 @@
-"""Editing a training set's captions and tags in the window. Only the last test has a model."""
+"""Editing a training set's captions and tags in the window."""
+
+import re
+import shutil
 
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QLineEdit
@@ -9,11 +13,13 @@ from desktop_vlm.ui.accessibility import announcer
 from tests.support import audit, pictures
 from tests.support.folder_jobs import snapshot
 from tests.support.folder_window import (
+    answer_dialog,
     choose,
     dialog_of,
     listed,
     open_folder,
     press_keys,
+    set_up,
     stored,
     when_asked,
 )
@@ -141,7 +147,7 @@ def test_every_edit_by_keyboard_is_undone_and_redone(qtbot, person, folder, monk
     step("Shift+Return", "ohwx, cat, red hat, sky, sun", "ohwx, Cat, <b>dog</b>, red hat", "ohwx, sky, cat food", None)
     assert said[-1] == "Add “ohwx”: 3 pictures changed."
     assert [one.chips.item(place).text() for place in (0, 1)] == ["ohwx", "cat, in 2 of 3"]
-    person.press("Shift+Tab Home Right")
+    person.press("Tab Tab Tab Home Right")
     step("Alt+End", "ohwx, red hat, sky, sun, cat", "ohwx, <b>dog</b>, red hat, Cat", "ohwx, sky, cat food", None)
     step("Del", "ohwx, red hat, sky, sun", "ohwx, <b>dog</b>, red hat", "ohwx, sky, cat food", None)
     person.press("Ctrl+Shift+T")
@@ -155,7 +161,9 @@ def test_every_edit_by_keyboard_is_undone_and_redone(qtbot, person, folder, monk
     person.press("Tab")
     person.type("a photo of ")
     step("Return", *(text and text.replace("ohwx, ", "a photo of ") for text in history[-1]))
-    person.press("Esc Ctrl+Return")
+    person.press("Ctrl+Z")
+    assert person.texts() == history[-2]
+    person.press("Ctrl+Y Esc Ctrl+Return")
     for keys, states in (("Ctrl+Z", history[-2::-1]), ("Ctrl+Shift+Z", history[1:3]), ("Ctrl+Y", history[3:])):
         for state in states:
             person.press(keys)
@@ -173,9 +181,7 @@ def test_tags_are_changed_and_pictures_left_out_by_mouse(qtbot, person, folder):
     assert person.texts()[0] == "sky, cat"
     person.right_click(chips, person.chip("cat").center(), "Sort the tags from A to Z")
     assert person.texts()[0] == "cat, sky"
-    for window in (person.window, person.window):
-        assert not audit.keyboard_faults(window) + audit.clashes(window)
-        person.click(person.panel.all_button)
+    person.click(person.panel.all_button)
     assert person.counts() == {"cat": 2, "sky": 2, "<b>dog</b>": 1, "cat food": 1}
     every.list.selectRow(0)
     person.click(every.buttons["show"])
@@ -211,8 +217,8 @@ def test_a_file_that_changes_meanwhile_is_noticed_and_kept_until_the_person_choo
         (folder / f"{name}.txt").write_text(f"theirs {name}")
     dialog = person.write()
     assert {line.file: line.outcome for line in dialog.changes.lines} == {
-        "a.txt": "kept",
-        "b.txt": "kept",
+        "a.txt": "newer",
+        "b.txt": "newer",
         "c.txt": "same",
     }
     dialog.reject()
@@ -240,3 +246,101 @@ def test_typing_outlasts_another_picture_and_closing(person):
     person.type(" two")
     person.window.close()
     assert [cells[0] for cells in stored().values()][:2] == [TEXTS["a"] + " one", TEXTS["b"] + " two"]
+
+
+def photos(data, folder, **numbers):
+    """COCO's, whose own captions and boxes say what is in them."""
+    folder.mkdir()
+    for name, number in numbers.items():
+        shutil.copyfile(data / f"questions/images/coco_{number:012}.jpg", folder / f"{name}.jpg")
+    return folder
+
+
+@pytest.mark.parametrize("by_mouse", [False, True], ids=["keyboard", "mouse"])
+def test_a_training_set_is_captioned(qtbot, open_window, real, data, tmp_path, by_mouse):
+    def do(keys, button):
+        person.click(button) if by_mouse else person.press(keys)
+
+    def on_card(position, keys, title):
+        if by_mouse:
+            person.right_click(review.grid, person.click_card(position), title)
+        else:
+            person.press(f"Home {'Right ' * position}{keys}")
+
+    def answered(name):
+        qtbot.waitUntil(lambda: bool(faults), timeout=PATIENCE)
+        assert faults.pop() is None
+        person.settle()
+        assert re.search("cat|television|TV", stored()[name][0])
+
+    folder = photos(data, tmp_path / "set", a=25560, b=25560, c=5802, d=12448)  # a and b: a cat at a television
+    (folder / "b.caption").write_text("A dog.")
+    (folder / "c.caption").write_text("Two cooks at work, kitchen\n")
+    before, person = snapshot(folder), Person(qtbot, window := open_window(real))
+    setup, review, runner = set_up(qtbot, window, folder, "4 pictures"), person.review, window.folders.runner
+    faults = []
+    runner.ended.connect(lambda _, fault, __: faults.append(fault))
+    setup.form.extension.setText(".caption")
+    do("Ctrl+Return", setup.open_button)
+    listed(qtbot, review, ["a.jpg", "b.jpg", "c.jpg", "d.jpg"])
+    assert person.texts() == [None, "A dog.", "Two cooks at work, kitchen", None]
+
+    on_card(3, "Del", "Leave out")
+    on_card(1, "Ctrl+R", "Caption again")
+    answered("b.jpg")
+    assert person.texts()[0] is None
+    on_card(0, "Ctrl+A", "Select all")
+    qtbot.mouseClick(person.one.field, LEFT) if by_mouse else person.press("Ctrl+T")
+    person.type("ohwx")
+    do("Shift+Return", person.one.add_first_button)
+    do("Ctrl+P", review.buttons["resume"])
+    answered("a.jpg")
+    a, b, c, d = person.texts()
+    assert a.startswith("ohwx, ") and b.startswith("ohwx, ") and (c, d) == ("ohwx, Two cooks at work, kitchen", "ohwx")
+    assert snapshot(folder) == before
+
+    do("Ctrl+S", review.buttons["write"])
+    dialog = dialog_of(qtbot)
+    qtbot.waitUntil(dialog.replace_button.isVisible)
+    assert ("kept", "b.caption") in [(line.outcome, line.file) for line in dialog.changes.lines]
+    for button in (dialog.replace_button, dialog.write_button):
+        qtbot.waitUntil(dialog.write_button.isEnabled)
+        click(qtbot, button) if by_mouse else qtbot.keyClick(button, Qt.Key.Key_Space)
+    qtbot.waitUntil(lambda: dialog.heading.text() == "What was written")
+    dialog.reject()
+    written = {path.name: path.read_text() for path in folder.iterdir() if path.suffix != ".jpg"}
+    assert written == {"a.caption": a, "b.caption": b, "c.caption": f"{c}\n"}
+    answer_dialog("Undo writes")
+    qtbot.waitUntil(review.buttons["undo"].isEnabled)
+    click(qtbot, review.buttons["undo"])
+    qtbot.waitUntil(lambda: snapshot(folder) == before)
+
+
+def test_masks_are_made_of_the_selection_and_never_over_a_persons(qtbot, open_window, with_detector, data, tmp_path):
+    folder = photos(data, tmp_path / "set", a=25560, b=25560, c=5802)
+    pictures.saved(pictures.disc(), own := folder / "b-masklabel.png")
+    before, review = own.read_bytes(), open_folder(qtbot, window := open_window("smolvlm-500m"), folder)
+    press_keys(qtbot, window, "Ctrl+A Shift+F10")
+    choose("Make masks…")
+    dialog = dialog_of(qtbot)
+    qtbot.keyClicks(dialog.words, "the cat\r")
+    qtbot.waitUntil(lambda: dialog.summary.text() == "Saved 1 mask.", timeout=PATIENCE)
+    remarks = dialog.remarks.toPlainText()
+    assert "b-masklabel.png is there already" in remarks and "Nothing was found in c.jpg" in remarks
+    with Image.open(folder / "a-masklabel.png") as mask:
+        assert mask.size == (640, 480) and mask.getbbox() == pytest.approx((133, 185, 510, 344), abs=25)
+    assert own.read_bytes() == before and len(review.results_model.pictures) == 3
+    dialog.reject()
+
+
+def test_both_parts_of_the_pane_and_the_write_dialog_work_without_a_mouse(person):
+    person.window.resize(*audit.ROOM)
+    person.qtbot.waitUntil(lambda: person.window.height() == audit.ROOM[1])
+    for keys in ("Ctrl+T", "Ctrl+Shift+T"):
+        person.press(keys)
+        assert not audit.keyboard_faults(person.window) + audit.clashes(person.window) + audit.misfits(person.window)
+    dialog = person.write()
+    dialog.activateWindow()
+    person.qtbot.waitUntil(dialog.isActiveWindow)
+    assert not audit.keyboard_faults(dialog) + audit.clashes(dialog) + audit.misfits(dialog)
+    dialog.reject()

@@ -19,6 +19,7 @@ from desktop_vlm.wording import one_line
 # What needs a person's attention comes first.
 OUTCOMES = {
     "failed": tr("Cannot write"),
+    "newer": tr("Changed elsewhere"),
     "changed": tr("Change"),
     "kept": tr("Keep"),
     "new": tr("New"),
@@ -37,7 +38,6 @@ class Line:
     before: str
     after: str
     is_edited: bool  # by the person, in this job
-    had_text: bool = False  # which is the only reason that it is kept
 
     @property
     def is_write(self) -> bool:
@@ -63,8 +63,8 @@ class ChangeList:
         for each in changes:
             is_edited = each.is_write and each.picture in edited
             file, message = within(folder, str(each.path)), str(within(folder, each.message))
-            line = Line(each.outcome, file, message, each.before, each.after, is_edited, each.had_text)
-            by_outcome[each.outcome].append(line)
+            outcome = "newer" if each.is_newer else each.outcome
+            by_outcome[outcome].append(Line(outcome, file, message, each.before, each.after, is_edited))
             had_text += each.had_text
         counts = Counter({outcome: len(lines) for outcome, lines in by_outcome.items()})
         return cls([line for lines in by_outcome.values() for line in lines], counts, had_text)
@@ -94,7 +94,7 @@ class ChangesView(QTableView):
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.setColumnWidth(0, self.fontMetrics().averageCharWidth() * 20)
+        self.setColumnWidth(0, self.fontMetrics().averageCharWidth() * 24)
         self.setColumnWidth(1, self.fontMetrics().averageCharWidth() * 26)
 
     def show_lines(self, lines: list[Line]) -> None:
@@ -154,7 +154,8 @@ class _Lines(QAbstractTableModel):
             return one_line((what, line.file, line.before, line.result)[index.column()][:300])
         if role == Qt.ItemDataRole.ForegroundRole and index.column() == 0:
             colours = Colours.of(QGuiApplication.palette())
-            return {"failed": colours.alarm, "changed": colours.doubt, "new": colours.good}.get(line.outcome)
+            marked = {"failed": colours.alarm, "newer": colours.alarm, "changed": colours.doubt, "new": colours.good}
+            return marked.get(line.outcome)
         return None
 
     def headerData(

@@ -91,8 +91,7 @@ class JobActions(QObject):
         """The job waits meanwhile, so that what is written is what was shown."""
 
         def count_waiting() -> int:
-            waiting, missing = (job.results.ids(View(only=only)) for only in ("waiting", "missing"))
-            return len(set(waiting).intersection(missing))
+            return sum(not row.cells[0] for row in job.results.each(job.results.ids(View(only="waiting"))))
 
         def show_dialog(waiting: int) -> None:
             resume, pictures = self._runner.interrupt(), self._results_model.pictures

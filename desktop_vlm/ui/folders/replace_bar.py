@@ -8,6 +8,7 @@ from desktop_vlm.history.job_edits import JobEdits
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.results_model import ResultsModel
+from desktop_vlm.ui.folders.undo_keys import PageField
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, row
 from desktop_vlm.ui.widgets.controls import CheckBox, field, line
@@ -25,7 +26,7 @@ class ReplaceBar(QFrame):
         super().__init__()
         self._results_model, self._task_queue = results_model, TaskQueue(self)
         self._column = self._query = 0
-        self.old, self.new = field(tr("Find"), tr("Find")), field(tr("Replace with"), tr("Replace with"))
+        self.old, self.new = field(tr("Find"), tr("Find")), PageField(tr("Replace with"))
         self.match_case, self.whole_words = CheckBox(tr("Match case")), CheckBox(tr("Whole words"), True)
         self.only_selected = CheckBox(tr("Only the selected"))
         self.apply_button = button(tr("Replace all"), self._apply)
@@ -49,6 +50,12 @@ class ReplaceBar(QFrame):
         self.only_selected.setChecked(False)
         self.only_selected.hide()
         self.hide()
+
+    def allow_undo(self, is_last_edit: bool) -> None:
+        """Told whether the replacing is what Undo would take back."""
+        if self.undo_button.isEnabled() and not is_last_edit:
+            self._recount()
+        self.undo_button.setEnabled(is_last_edit)
 
     def begin(self) -> None:
         self.show()
@@ -90,8 +97,6 @@ class ReplaceBar(QFrame):
     def _undo(self) -> None:
         self.new.setFocus()
         self.undo_requested.emit()
-        self.apply_button.setEnabled(True)
-        self._show_message(tr("The replacing is undone."))
 
     def _rewording(self) -> Rewording:
         return replacing(self.old.text(), self.new.text(), self.match_case.isChecked(), self.whole_words.isChecked())
@@ -112,7 +117,7 @@ class ReplaceBar(QFrame):
                 self._show_message(_preview_text(found if old else None, title, len(ids)))
                 self.apply_button.setEnabled(bool(found))
 
-        self._task_queue.run(work, done, self.failed.emit)
+        self._results_model.after_saving(lambda: None, lambda _: self._task_queue.run(work, done, self.failed.emit))
 
     def _apply(self) -> None:
         def done(count: int) -> None:
@@ -128,6 +133,7 @@ class ReplaceBar(QFrame):
         self._typing.stop()
         self._query += 1
         self.new.setFocus()
+        self.new.forget_typing()
         self.apply_button.setEnabled(False)
         self.outcome.setText(tr("Replacing…"))
         ids, column = self._pictures(), self._column

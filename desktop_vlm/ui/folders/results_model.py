@@ -332,7 +332,7 @@ def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> Disp
         if cell is None:
             waiting = tr("No caption yet") if question.style and not question.is_of_print else tr("Waiting…")
             return DisplayCell("", tr("Not asked: it has a caption already") if row.state == "skipped" else waiting)
-        if cell.is_edited:
+        if cell.is_edited and not (cell.is_doubtful or cell.is_cut_off):  # as the model's words after a tag may be
             return _edited(cell.text)
         if cell.stop == "blank":  # a remark, and no caption to edit
             return DisplayCell("", translated(cell.text), "blank")
@@ -348,7 +348,7 @@ def _display_row(row: job_results.Row, request: JobRequest, folder: str) -> Disp
             return replace(plain, state="excluded")
         if cell and cell.is_pending and row.error:
             return replace(plain, state="failed", note=cell_of(question, None).note)
-        return replace(plain, state="pending") if cell and cell.details.get("is_pending") == "again" else plain
+        return replace(plain, state="pending") if cell and cell.is_awaited else plain
 
     name = shown(str(row.path).removeprefix(folder + os.sep))
     return DisplayRow(row.id, row.path, name, tuple(map(marked, request.questions, row.cells)))

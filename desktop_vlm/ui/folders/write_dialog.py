@@ -61,7 +61,10 @@ class WriteDialog(QDialog):
         self.write_button = button(tr("Write"), self._write, "primary")
         self.replace_button = button("", lambda: self._replace(), "quiet")
         self._options = QWidget()
-        names, existing = caption(tr("XMP &names"), self.xmp_names), caption(tr("&Existing text"), self.existing)
+        names, existing = (
+            caption(tr("XMP &names"), self.xmp_names),
+            caption(tr("&Existing text that you have not edited"), self.existing),
+        )
         self._options.setLayout(
             column(
                 row(*self.formats.values(), None, names, self.xmp_names, spacing=14),
@@ -85,7 +88,7 @@ class WriteDialog(QDialog):
             *(*self.formats.values(), self.xmp_names, self.existing, self.replace_edits, self.only_shown),
             *(self.changes, self.detail, self.replace_button, self.close_button, self.write_button),
         )
-        fit_screen(self, self.fontMetrics().averageCharWidth() * 160, self.fontMetrics().height() * 46)
+        fit_screen(self, self.fontMetrics().averageCharWidth() * 186, self.fontMetrics().height() * 50)
         for box in (*self.formats.values(), self.replace_edits, self.only_shown):
             box.toggled.connect(self._preview)
         for menu in (self.existing, self.xmp_names):
@@ -207,6 +210,7 @@ def _counted(listed: ChangeList, is_done: bool) -> dict[str, str]:
         "new": trn("{count:,} new", "{count:,} new", count["new"]),
         "changed": trn("{count:,} to change", "{count:,} to change", count["changed"]),
         "kept": trn("{count:,} kept", "{count:,} kept", count["kept"]),
+        "newer": trn("{count:,} changed elsewhere, and kept", "{count:,} changed elsewhere, and kept", count["newer"]),
         "same": trn("{count:,} up to date", "{count:,} up to date", count["same"]),
         "failed": trn("{count:,} cannot be written", "{count:,} cannot be written", count["failed"]),
     }

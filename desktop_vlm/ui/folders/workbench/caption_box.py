@@ -1,23 +1,16 @@
 """The pane's editor, which always holds the current picture's text."""
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QTextCursor
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
+from desktop_vlm.ui.folders.undo_keys import is_for_the_page
 from desktop_vlm.ui.widgets.controls import claim_escape
 
 _KEY = Qt.Key
 _STEPS: dict[int, int] = {_KEY.Key_Return: 1, _KEY.Key_Enter: 1, _KEY.Key_PageDown: 1, _KEY.Key_PageUp: -1}
-
-
-def is_for_the_page(event: QEvent, can_undo: bool, can_redo: bool) -> bool:
-    """Whether a text box is about to claim Undo or Redo, though it has no typing of its own left to take back."""
-    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
-        return False
-    is_redo = event.matches(QKeySequence.StandardKey.Redo) or QKeySequence(event.keyCombination()) == "Ctrl+Y"
-    return (event.matches(QKeySequence.StandardKey.Undo) and not can_undo) or (is_redo and not can_redo)
 
 
 class CaptionBox(QPlainTextEdit):

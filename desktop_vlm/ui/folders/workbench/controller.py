@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.rewording import Rewording
@@ -12,9 +12,11 @@ from desktop_vlm.history.job_results import View
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.shortcuts import shortcut
 from desktop_vlm.ui.folders.job_runner import JobRunner
+from desktop_vlm.ui.folders.review_keys import step_history
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.workbench.editing import Editing
 from desktop_vlm.ui.folders.workbench.file_texts import FileTexts
+from desktop_vlm.ui.folders.workbench.mask_dialog import MaskDialog
 from desktop_vlm.ui.folders.workbench.panel import Panel
 from desktop_vlm.ui.folders.workbench.tags import Tags
 from desktop_vlm.ui.widgets import dialogs
@@ -40,8 +42,8 @@ class Workbench(QObject):
         runner.stepped.connect(lambda *_: self.tags.recount_soon())
         runner.ended.connect(lambda *_: self.tags.recount())
         page.replace_bar.requested.connect(self._replace)
-        page.replace_bar.undo_requested.connect(page.undo_stack.undo)
-        page.undo_stack.indexChanged.connect(lambda: page.replace_bar.undo_button.setEnabled(False))
+        page.replace_bar.undo_requested.connect(lambda: step_history(page, back=True))
+        page.undo_stack.indexChanged.connect(lambda: page.replace_bar.allow_undo(False))
         for view in (page.grid, page.table):
             view.leave_out_requested.connect(lambda: self.leave_out(not self._is_left_out()))
         self._add_menus()
@@ -57,7 +59,7 @@ class Workbench(QObject):
             left_out = set(job.results.ids(View(only="excluded")))
             pictures = [picture for picture in selected if picture not in left_out]
             cells = (row.cells[column] for row in job.results.each(pictures))
-            return pictures, sum(bool(cell and cell.is_edited and cell.text) for cell in cells)
+            return pictures, sum(bool(cell and cell.is_edited and cell.text and not cell.is_awaited) for cell in cells)
 
         def ask(found: tuple[list[int], int]) -> None:
             pictures, edited = found
@@ -70,13 +72,19 @@ class Workbench(QObject):
             if not pictures:
                 self._page.message_posted.emit(tr("These pictures are left out. Take them back in first."))
             elif not edited or dialogs.confirm(self._page, heading, text, tr("Caption again")):
-                self.editing.ask_again([column], pictures, lambda: self._run(job, pictures))
+                self.editing.ask_again(column, pictures, lambda: self._run(job, pictures))
 
         self._model.after_saving(look, ask)
 
     def leave_out(self, is_left_out: bool) -> None:
         if pictures := self._page.selection.pictures:
             self.editing.exclude(pictures, is_left_out)
+
+    def make_masks(self) -> None:
+        if job := self._model.job:
+            dialog = MaskDialog(self._page, job, self._page.selection.pictures)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.open()
 
     def _run(self, job: Job, pictures: list[int]) -> None:
         """Only these, and whatever a run that is under way was to do."""
@@ -90,7 +98,7 @@ class Workbench(QObject):
         self, title: str, column: int, pictures: list[int], change: Rewording, done: Callable[[int], None]
     ) -> None:
         def finish(count: int) -> None:
-            self._page.replace_bar.undo_button.setEnabled(bool(count) and self._page.undo_stack.index() == step)
+            self._page.replace_bar.allow_undo(bool(count) and self._page.undo_stack.index() == step)
             done(count)
 
         self.editing.reword(title, column, pictures, change, finish)
@@ -106,7 +114,7 @@ class Workbench(QObject):
             return len(page.selection) > 1
 
         def use_files() -> None:
-            self.editing.use_files([max(0, page.current_column)], page.selection.pictures)
+            self.editing.use_files(max(0, page.current_column), page.selection.pictures)
 
         def can_edit() -> bool:
             return has_captions() and not is_several()
@@ -123,6 +131,7 @@ class Workbench(QObject):
                 return is_several() or (bool(page.selection) and self._is_left_out() != is_out)
 
             add("job", text, partial(self.leave_out, is_out), "Del", applies, binds=False)
+        add("job", tr("Make masks…"), self.make_masks, when=has_captions)
         every = panel.all_tags
         shortcut(panel, "Ctrl+Shift+T", tr("List all tags"), lambda: panel.show_part(every, every.search))
         shortcut(panel, "Ctrl+4", tr("Larger or smaller preview"), panel.switch_width)

@@ -28,17 +28,15 @@ _FINISH_TIMEOUT_S = 60
 class _Swap:
     """One change. Undoing it and redoing it are the same: what is stored changes places with what this holds."""
 
-    def __init__(self, edits: JobEdits, make: Callable[[], Sequence[Snapshot]]) -> None:
-        self._edits, self._make, self._held = edits, make, list[Snapshot]()
-        self._is_made = False
+    def __init__(self, edits: JobEdits, make: Callable[[], Snapshot]) -> None:
+        self._edits, self._make, self._is_made = edits, make, False
+        self._held: Snapshot | None = None
 
     def __call__(self, forward: bool) -> int:
         """For a worker thread. Gives how many pictures it is of. After a fault it is on whichever side it was."""
         if forward != self._is_made:
-            with self._edits.results.database.writing():
-                held = [*map(self._edits.restore, self._held)] if self._held else [*self._make()]
-            self._held, self._is_made = held, forward
-        return max((each.count for each in self._held), default=0)
+            self._held, self._is_made = self._edits.restore(self._held) if self._held else self._make(), forward
+        return self._held.count if self._held else 0
 
 
 class _Command(QUndoCommand):
@@ -74,7 +72,7 @@ class Editing(QObject):
         """It shows at once, and is kept and tried again if the disk fails."""
         if job := self._model.job:
             edits = JobEdits(job.results)
-            swap = _Swap(edits, lambda: [edits.snapshot(column, [picture])])
+            swap = _Swap(edits, lambda: edits.snapshot(column, [picture]))
             name = row.name if (row := self._model.rows.get(picture)) else ""
             self._push(tr("Edit {picture}", picture=name), swap, is_shown=True)
             self._model.edit(picture, column, text)
@@ -89,29 +87,25 @@ class Editing(QObject):
         done: Callable[[int], None] | None = None,
     ) -> None:
         """`done` is told how many texts changed, which is otherwise announced."""
-        self._change(title, lambda _, edits: [edits.rewrite(column, pictures, change)], done)
+        self._change(title, lambda _, edits: edits.rewrite(column, pictures, change), done)
 
-    def ask_again(self, columns: Sequence[int], pictures: Sequence[int], done: Callable[[], None]) -> None:
-        def make(job: Job, edits: JobEdits) -> list[Snapshot]:
-            return [edits.ask_again(column, pictures) for column in columns]
+    def ask_again(self, column: int, pictures: Sequence[int], done: Callable[[], None]) -> None:
+        self._change(tr("Caption again"), lambda _, edits: edits.ask_again(column, pictures), lambda _: done())
 
-        self._change(tr("Caption again"), make, lambda _: done())
-
-    def use_files(self, columns: Sequence[int], pictures: Sequence[int]) -> None:
-        def make(job: Job, edits: JobEdits) -> list[Snapshot]:
-            return [edits.put(column, existing.cells_from_files(job, column, pictures)) for column in columns]
+    def use_files(self, column: int, pictures: Sequence[int]) -> None:
+        def make(job: Job, edits: JobEdits) -> Snapshot:
+            return edits.put(column, existing.cells_from_files(job, column, pictures))
 
         self._change(tr("Use the file's text"), make)
 
     def keep_over(self, picture: int, column: int, other: ExistingText) -> None:
         """The text on show becomes the person's edit of that which the file has now, and so will replace it."""
 
-        def make(job: Job, edits: JobEdits) -> list[Snapshot]:
-            cells = (cell for row in job.results.rows([picture]) if (cell := row.cells[column]))
-            return [
-                edits.put(column, {picture: Cell(cell.text, is_edited=True, details={"existing": other})})
-                for cell in cells
-            ]
+        def make(job: Job, edits: JobEdits) -> Snapshot:
+            texts = (cell.text for row in job.results.rows([picture]) if (cell := row.cells[column]))
+            return edits.put(
+                column, {picture: Cell(text, is_edited=True, details={"existing": other}) for text in texts}
+            )
 
         self._change(tr("Keep this text"), make)
 
@@ -132,7 +126,7 @@ class Editing(QObject):
             is_over.wait(_FINISH_TIMEOUT_S)
 
     def _change(
-        self, title: str, make: Callable[[Job, JobEdits], Sequence[Snapshot]], done: Callable[[int], None] | None = None
+        self, title: str, make: Callable[[Job, JobEdits], Snapshot], done: Callable[[int], None] | None = None
     ) -> None:
         def work(forward: bool) -> int:
             self._wait_for_files()

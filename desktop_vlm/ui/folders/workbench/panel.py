@@ -20,6 +20,7 @@ from desktop_vlm.ui.widgets.controls import line
 
 _BESIDE = 96  # characters across, from which the editor stands beside the preview
 _EDITOR = 50  # characters across, when it does
+_ANY_WIDTH = (1 << 24) - 1  # Qt's most
 
 
 class Panel(QWidget):
@@ -47,7 +48,7 @@ class Panel(QWidget):
         picture = column(row(self.title, *steps, spacing=2, stretch=(1,)), self.preview, spacing=4)
         switch = row(segments(self.selected_button, self.all_button), None, *tools, spacing=2)
         self._editor = container(column(switch, self._parts, self.outcome, spacing=GAP, stretch=(0, 1)))
-        self._layout = column(picture, self._editor, spacing=12, stretch=(1, 0))
+        self._layout = column(picture, self._editor, spacing=12, stretch=(1, 1))
         self._layout.setContentsMargins(MARGIN, GAP, MARGIN, GAP)
         self.setLayout(self._layout)
         self.selected_button.setChecked(True)
@@ -85,8 +86,7 @@ class Panel(QWidget):
         character = self.fontMetrics().averageCharWidth()
         is_beside = self.width() >= _BESIDE * character
         self._layout.setDirection(QBoxLayout.Direction.LeftToRight if is_beside else QBoxLayout.Direction.TopToBottom)
-        self._editor.setMaximumWidth(max(_EDITOR * character, self.width() // 3) if is_beside else self.width())
-        self._layout.setStretch(1, 1 if is_beside else 0)
+        self._editor.setMaximumWidth(max(_EDITOR * character, self.width() // 3) if is_beside else _ANY_WIDTH)
         super().resizeEvent(event)
 
     def _tools(self) -> tuple[QWidget, ...]:
@@ -96,8 +96,8 @@ class Panel(QWidget):
         one, every = self.selected, self.all_tags
         order_tabs(
             *(self.previous_button, self.next_button, self.wide_button, self.selected_button, self.all_button),
-            *(*self._tools(), one.box, one.use_file_button, one.keep_button, one.chips, one.field),
-            *(one.add_first_button, one.add_button, every.search, *every.buttons.values(), every.list),
+            *(*self._tools(), one.box, one.use_file_button, one.keep_button, one.field),
+            *(one.add_first_button, one.add_button, one.chips, every.search, *every.buttons.values(), every.list),
         )
 
     def _step(self, step: int) -> None:

@@ -43,9 +43,9 @@ class SelectionPage(QWidget):
         self.add_button = tool_button("plus", tr("Add at the end"), self.field.submit, keys="Return")
         choices = container(FlowLayout(self.use_file_button, self.keep_button))
         self._file = container(column(self.file_text, choices, spacing=0))
-        self._one = container(column(self.box, self.length, self._file, spacing=4))
+        self._one = container(column(self.box, self.length, self._file, spacing=4, stretch=(1,)))
         adding = row(self.field, self.add_first_button, self.add_button, spacing=2, stretch=(1,))
-        self.setLayout(column(self._one, self.chips, adding, spacing=6, stretch=(1, 1)))
+        self.setLayout(column(self._one, adding, self.chips, spacing=6, stretch=(1, 0, 1)))
         self._slow, self._is_held = QTimer(self, singleShot=True, interval=_SLOW_MS), False
         self._fill_menu()
         self._connect()
@@ -106,6 +106,10 @@ class SelectionPage(QWidget):
             self.box.show_text(None, "")
         self.box.setReadOnly(self._is_held or not self.box.subject)
         self._one.setVisible(count < 2)
+        styles = [question.style for question in self._model.questions]
+        self.length.setVisible(
+            "alt" not in styles and styles[place : place + 1] not in ([""], ["text"])
+        )  # for trainers
         many = trn("Add tags to {count:,} picture", "Add tags to {count:,} pictures", count)
         self.field.setPlaceholderText(many if count > 1 else tr("Add tags"))
         for each in (self.field, self.add_first_button, self.add_button):
@@ -153,7 +157,7 @@ class SelectionPage(QWidget):
 
     def _use_file(self) -> None:
         if subject := self.box.subject:
-            self._editing.use_files([subject[1]], [subject[0]])
+            self._editing.use_files(subject[1], [subject[0]])
 
     def _keep(self) -> None:
         if (subject := self.box.subject) and (found := self._files.difference):

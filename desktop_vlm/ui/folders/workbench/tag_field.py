@@ -2,26 +2,24 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QModelIndex, QStringListModel, Qt, Signal
+from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCompleter, QLineEdit
+from PySide6.QtWidgets import QCompleter
 
 from desktop_vlm.folders.rewording import TagCounts
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
-from desktop_vlm.ui.folders.workbench.caption_box import is_for_the_page
+from desktop_vlm.ui.folders.undo_keys import PageField
 
 _MOST_OFFERS = 8
 
 
-class TagField(QLineEdit):
+class TagField(PageField):
     submitted = Signal(str, bool)  # tags with commas between them, and whether they go first
 
     def __init__(self, known: Callable[[], TagCounts]) -> None:
-        super().__init__()
-        self.setAccessibleName(tr("Add tags"))
+        super().__init__(tr("Add tags"))
         self.setAccessibleDescription(tr("Enter adds them at the end, and Shift+Enter at the start."))
-        self.setAcceptDrops(False)
         self.offers: list[str] = []
         self._known, self._lines = known, QStringListModel(self)
         self._completer = QCompleter(self._lines, self)
@@ -39,10 +37,6 @@ class TagField(QLineEdit):
         if typed.strip(" ,"):
             self.submitted.emit(typed, at_start)
         self.setFocus()
-
-    def event(self, event: QEvent) -> bool:
-        is_typing = isinstance(event, QKeyEvent) and bool(self.text())
-        return not is_for_the_page(event, is_typing, is_typing) and super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup = self._completer.popup()
