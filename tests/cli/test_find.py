@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import desktop_vlm
 from benchmarks import constructed
@@ -59,9 +59,10 @@ def test_copies_and_bursts_are_grouped_and_look_alikes_are_not(with_embedder, ph
         (folder / f"{name}.jpg").write_bytes(constructed.COPIES[name](Image.open(original), rng)[1])
     Image.open(original).save(folder / "converted.png")
     (folder / "link.jpg").symlink_to(folder / "z original.jpg")
-    for name, seconds in (("soft", 0), ("sharp", 0.5), ("next day", 86_400)):
+    for name, seconds in (("soft", 0), ("sharp", 0.5), ("blurred", 1), ("next day", 86_400)):
         frame = constructed.next_frame(Image.open(scene), rng)
         frame = frame.reduce(2).resize(frame.size) if name == "soft" else frame
+        frame = frame.filter(ImageFilter.GaussianBlur(frame.width / 80)) if name == "blurred" else frame
         (folder / f"{name}.jpg").write_bytes(constructed.dated(frame, seconds))
     for number, (name, image) in enumerate(constructed.look_alikes(rng, 2)):
         (folder / f"{name}.jpg").write_bytes(constructed.dated(image, 1 + number / 10))
@@ -71,7 +72,7 @@ def test_copies_and_bursts_are_grouped_and_look_alikes_are_not(with_embedder, ph
 
     documents, burst, copies = lines(cli("duplicates", folder, "--json", "--no-cache"))
     assert documents == {"images": [str(folder / "long.pdf"), str(folder / "long again.pdf")], "kind": "copies"}
-    assert burst == {"images": [str(folder / "sharp.jpg"), str(folder / "soft.jpg")], "kind": "burst"}
+    assert burst == {"images": [str(folder / f"{name}.jpg") for name in ("sharp", "soft", "blurred")], "kind": "burst"}
     assert copies["kind"] == "copies" and copies["images"][0] == str(folder / "z original.jpg")
     names = ("converted.png", "cropped.jpg", "recompressed.jpg", "resized.jpg")
     assert sorted(copies["images"][1:]) == [str(folder / name) for name in names]

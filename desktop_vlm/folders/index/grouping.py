@@ -30,7 +30,8 @@ _MOST_COMPARED = 4  # for each picture
 _CROPPED_SHARE, _WHOLE_SHARE = 0.5, 0.97
 _SAME_JPEG_STEP = 60  # at about quality 50. A coarser JPEG is worth fewer pixels than it has
 # The most seconds between two frames of a burst, the least cosine between them, and the least fit of their layouts.
-_FRAMES = ((2, 0.88, 0.6), (10, 0.9, 0.8))
+# Blur lowers the cosine and leaves the layout, so a spoilt frame is known by that.
+_FRAMES = ((2, 0.88, 0.6), (2, 0.78, 0.92), (10, 0.9, 0.8))
 _UNDATED_COSINE, _UNDATED_FIT = 0.94, 0.92
 _NEXT_FRAMES = 3
 # Two of these can be alike in all but their print, so they are never frames of a burst. Photos come to -7 or less.
@@ -185,11 +186,11 @@ class _Grouping:
         limits = [(_UNDATED_COSINE, _UNDATED_FIT)] if gap is None else [each[1:] for each in _FRAMES if gap <= each[0]]
         if not limits or len({one.capture.camera, other.capture.camera} - {""}) > 1:
             return False
-        least_cosine, least_fit = limits[0]
         vectors = unpacked(self._vectors[[first, second]])
-        if vectors[0] @ vectors[1] < least_cosine or self._is_page(first) or self._is_page(second):
+        fits = [least_fit for least_cosine, least_fit in limits if vectors[0] @ vectors[1] >= least_cosine]
+        if not fits or self._is_page(first) or self._is_page(second):
             return False
-        return _fit(one, other, least_fit)[0] >= least_fit
+        return _fit(one, other, min(fits))[0] >= min(fits)
 
     def _gap(self, first: int, second: int) -> float | None:
         """The seconds between them, if both are dated. A copy may have lost the fraction of its second."""
