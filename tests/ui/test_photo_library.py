@@ -10,7 +10,7 @@ from desktop_vlm.settings import save_settings
 from desktop_vlm.worker import specialists
 from scripts.drawings import draw_street
 from tests.support import letters, pictures
-from tests.support.folder_window import answer_dialog, choose, dialog_of, names, open_folder, press_keys
+from tests.support.folder_window import answer_dialog, choose, dialog_of, names, open_folder, press_keys, save_as
 from tests.support.window import PATIENCE, click
 
 
@@ -105,15 +105,29 @@ def test_a_shoot_is_ranked_grouped_and_fitted_to_a_taste_and_a_persons_stars_sta
     press_keys(qtbot, window, "Ctrl+Shift+U")
     assert order() == ["disc.png", "a small disc.png", "frame1.jpg", "frame0.jpg"]
     assert [review.grid.cell_of(position, 0).row() for position in range(4)] == [0, 0, 1, 1]
-    press_keys(qtbot, window, "Shift+F10")
+    press_keys(qtbot, window, "End C")
+    assert order() == ["frame1.jpg", "frame0.jpg"]
+    assert review.grid.marks(review.results_model.pictures[0]).remark == "Best of 2"
+    press_keys(qtbot, window, "Esc")
+    assert len(order()) == 4
+    press_keys(qtbot, window, "Home Shift+F10")
     choose("Select all but the best")
     assert names(review, review.selection.pictures) == ["a small disc.png", "frame0.jpg"]
     qtbot.waitUntil(lambda: review.current_row is not None)
     press_keys(qtbot, window, "Ctrl+M")
     assert order()[:2] == ["disc.png", "a small disc.png"]
+    remarks = [review.grid.marks(picture).remark for picture in review.results_model.pictures]
+    assert (remarks[:2], remarks[-1]) == (["", ""], "Less alike")
     press_keys(qtbot, window, "Esc Ctrl+Shift+Y")
     assert "press 1 to 5" in window.banner_text.text()
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+    (table := tmp_path / "ratings.csv").write_text("image;score\nnoise.png;9,5\nframe1.jpg;2\ndisc.png;1\ngone.png;3\n")
+    save_as(table)
+    click(qtbot, review.tools.photo_button)
+    choose("Learn from a table of ratings…")
+    qtbot.waitUntil(lambda: "learnt from 3 pictures" in window.banner_text.text(), timeout=PATIENCE)
+    assert "gone.png" in window.banner_text.text() and order().index("noise.png") < order().index("disc.png")
 
     for discs, frames in ("51", "15"):
         give("disc.png", discs)

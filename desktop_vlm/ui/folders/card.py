@@ -8,10 +8,10 @@ from PySide6.QtGui import QImage, QPainter
 from desktop_vlm.ui.folders import painting
 from desktop_vlm.ui.folders.painting import MOST_STARS, Marks
 from desktop_vlm.ui.folders.results_model import DisplayCell
-from desktop_vlm.ui.widgets.colours import Colours
+from desktop_vlm.ui.widgets.colours import Colours, blend
 
 _GAP, _PADDING, _SPACE, _TICK = 3, 8, 6, 22  # px
-_LEAST_NAME = 48  # px. With less room, a name is left out
+_TILE = 0.06  # its share of the colour of text
 _DIMMED = 0.35  # the opacity of a picture that is rejected or left out
 
 
@@ -48,32 +48,30 @@ class Card(NamedTuple):
 
     def paint_picture(
         self, painter: QPainter, image: QImage | None, cell: DisplayCell, marks: Marks, colours: Colours
-    ) -> QRect:
-        """With its labels. Gives where the picture lies."""
+    ) -> None:
+        """With its labels. Small ones are cropped to fill their room; others lie whole on a tile, for an even grid."""
         painter.setOpacity(_DIMMED if marks.stars < 0 or cell.state == "excluded" else 1)
-        shown = painting.picture(painter, self.picture, image, colours)
+        painting.box(painter, self.picture, blend(colours.backdrop, colours.text, _TILE), radius=painting.CORNER)
+        painting.picture(painter, self.picture, image, colours, fills=not self.caption.height())
         painter.setOpacity(1)
-        line = QRect(self.picture.left(), 0, shown.right() - self.picture.left() - 4, self.name.height())
-        if shown.width() < self.picture.width() // 2:  # too narrow for a label
-            line.setRight(self.picture.right())
-        line.moveBottom(shown.bottom() - _SPACE)
+        line = self.picture.adjusted(0, self.picture.height() - self.name.height(), -_SPACE, 0).translated(0, -_SPACE)
         if cell.state:
             painting.badge(painter, line, cell, colours)
             line.translate(0, -line.height() - _SPACE)
         if marks.remark:
             painting.pill(painter, line, marks.remark, colours.good if marks.is_best else colours.quiet, colours)
-        return shown
 
     def paint_text(
         self, painter: QPainter, name: str, cell: DisplayCell, marks: Marks, colours: Colours, is_selected: bool
     ) -> None:
         room = painting.stars(painter, self.name, marks, colours, shows_empty=is_selected)
-        if room.width() >= _LEAST_NAME:
-            painter.setPen(colours.quiet)
-            shortened = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, room.width())
-            painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, shortened)
-        if self.caption.height():
-            painting.words(painter, self.caption, *painting.text_of(cell, colours))
+        if not self.caption.height():
+            return
+        if (metrics := painter.fontMetrics()).horizontalAdvance(name) > room.width():  # its end tells most
+            name = metrics.elidedText(name.rpartition(".")[0] or name, Qt.TextElideMode.ElideLeft, room.width())
+        painter.setPen(colours.quiet)
+        painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, name)
+        painting.words(painter, self.caption, *painting.text_of(cell, colours))
 
-    def paint_tick(self, painter: QPainter, shown: QRect, colours: Colours) -> None:
-        painting.tick(painter, QRect(shown.left() + _SPACE, shown.top() + _SPACE, _TICK, _TICK), colours)
+    def paint_tick(self, painter: QPainter, colours: Colours) -> None:
+        painting.tick(painter, QRect(self.picture.left() + _SPACE, self.picture.top() + _SPACE, _TICK, _TICK), colours)

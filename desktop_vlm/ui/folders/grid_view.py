@@ -19,7 +19,7 @@ from desktop_vlm.ui.folders.thumbnails import Thumbnails
 
 # For each zoom, the least width of a card in px, and the lines of its caption. At the last, one picture fills the view.
 _ZOOMS = ((124, 0), (164, 2), (204, 3), (280, 3), (400, 2), (1 << 20, 2))
-USUAL_ZOOM, LARGEST_ZOOM = 2, len(_ZOOMS) - 1
+PHOTO_ZOOM, USUAL_ZOOM, LARGEST_ZOOM = 1, 2, len(_ZOOMS) - 1
 _ZOOM_KEYS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
 _NOTCH = 120  # of a wheel, as Qt counts
 
@@ -41,6 +41,9 @@ class GridView(ResultsView):
         self.horizontalHeader().hide()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        bar = self.verticalScrollBar()  # it keeps its room, so that the cards keep their width
+        bar.rangeChanged.connect(lambda _, most: bar.setEnabled(most > 0))
+        bar.setEnabled(False)
         note_keys(self, {"+ -": tr("Larger or smaller pictures")})
 
     def show_column(self, column: int) -> None:
@@ -106,10 +109,10 @@ class GridView(ResultsView):
             painting.picture(painter, card.picture, None, colours)
             return
         cell, marks = row.cells[self.column], self.marks(row.id)
-        shown = card.paint_picture(painter, self.thumbnails.get(row.path), cell, marks, colours)
+        card.paint_picture(painter, self.thumbnails.get(row.path), cell, marks, colours)
         card.paint_text(painter, row.name, cell, marks, colours, is_selected)
         if is_selected and len(self.selection) > 1:
-            card.paint_tick(painter, shown, colours)
+            card.paint_tick(painter, colours)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -193,4 +196,5 @@ class GridView(ResultsView):
         self.verticalHeader().setDefaultSectionSize(
             tallest if self.zoom == LARGEST_ZOOM else min(tallest, rest + side * 3 // 4)
         )
-        self.thumbnails.set_side(round(max(side, _ZOOMS[0][0]) * self.devicePixelRatioF()))
+        longer = max(side, _ZOOMS[0][0]) * (1 if self._lines else 1.5)  # a cropped portrait is as wide as its room
+        self.thumbnails.set_side(round(longer * self.devicePixelRatioF()))

@@ -25,7 +25,7 @@ from desktop_vlm.ui.widgets.icons import icon
 from desktop_vlm.wording import one_line
 
 _MOST_CHARACTERS = 1000  # more than any cell has room for
-_CORNER = 5  # px, of a picture
+CORNER = 5  # px, of a picture
 MOST_STARS = 5
 
 
@@ -74,25 +74,25 @@ def words(painter: QPainter, place: QRect, text: str, colour: QColor, centred: b
             )
 
 
-def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colours) -> QRect:
-    """Whole, in the middle of `place`. Gives where that is."""
+def picture(painter: QPainter, place: QRect, image: QImage | None, colours: Colours, fills: bool = False) -> None:
+    """In the middle of `place`: whole, or cropped so that it `fills` that."""
     if image is None or image.isNull():
-        box(painter, place, colours.wash, radius=_CORNER)
+        box(painter, place, colours.wash, radius=CORNER)
         if image is not None:  # it cannot be read
             middle = QRect(0, 0, side := min(28, place.height() // 2), side)
             middle.moveCenter(place.center())
             icon("image-off", "quiet").paint(painter, middle)
-        return place
-    fitted = QRect()
-    fitted.setSize(image.size().scaled(place.size(), Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(2, 2)))
+        return
+    fitted, modes = QRect(), Qt.AspectRatioMode
+    mode = modes.KeepAspectRatioByExpanding if fills else modes.KeepAspectRatio
+    fitted.setSize(image.size().scaled(place.size(), mode).expandedTo(QSize(2, 2)))
     fitted.moveCenter(place.center())
     brush = QBrush(image)  # unlike a clip, it leaves the corners smooth
     onto = QTransform.fromTranslate(fitted.left(), fitted.top())
     brush.setTransform(onto.scale(fitted.width() / image.width(), fitted.height() / image.height()))
     painter.setPen(colours.line)  # or a white page would have no edge
     painter.setBrush(brush)
-    painter.drawRoundedRect(fitted.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), _CORNER, _CORNER)
-    return fitted
+    painter.drawRoundedRect((fitted & place).toRectF().adjusted(0.5, 0.5, -0.5, -0.5), CORNER, CORNER)
 
 
 def box(painter: QPainter, place: QRect, fill: QColor, edge: QColor | None = None, radius: int = 10) -> None:

@@ -16,6 +16,7 @@ from desktop_vlm.ui.widgets.controls import frame, line
 
 _MOST_DOUBT = 700  # characters, so that the pictures keep their room
 _KEYS = tr("Enter edits  ·  1 to 5 give stars  ·  Right-click for more")
+_SUGGESTION_KEYS = tr("Outlined stars are suggested  ·  1 to 5 give your own  ·  Right-click for more")
 _FIELD_KEYS = tr("Type to correct a cell  ·  F4 goes to the next to review  ·  Right-click for more")
 
 
@@ -23,7 +24,7 @@ class ReviewFooter(QFrame):
     def __init__(self, refresh: Callable[[], object]) -> None:
         super().__init__()
         self._total, self._left_out = 0, LeftOut()
-        self.has_fields = False
+        self._usual_keys, self._is_editing = _KEYS, False
         self.shown, self.selected = label("", "quiet", wrap=False), label(wrap=False)
         self.left_out_button = button("", self._show_left_out, "quiet")
         self.left_out_button.setAccessibleDescription(tr("Lists what the job did not take, and why"))
@@ -76,8 +77,17 @@ class ReviewFooter(QFrame):
         self.selected.setText(trn("{count:,} selected", "{count:,} selected", count))
         self.selected.setVisible(count > 1)
 
+    def show_job(self, has_fields: bool) -> None:
+        self._usual_keys = _FIELD_KEYS if has_fields else _KEYS
+        self.show_keys(is_editing=False)
+
+    def explain_suggestions(self) -> None:
+        self._usual_keys = _SUGGESTION_KEYS
+        self.show_keys(self._is_editing)
+
     def show_keys(self, is_editing: bool) -> None:
-        self._keys.setText(caption_editor.KEYS if is_editing else _FIELD_KEYS if self.has_fields else _KEYS)
+        self._is_editing = is_editing
+        self._keys.setText(caption_editor.KEYS if is_editing else self._usual_keys)
 
     def show_doubts(self, picture: DisplayRow | None, titles: Sequence[str]) -> None:
         cells = picture.cells if picture else ()

@@ -1,9 +1,12 @@
 """The top of the review page: the job's name, how far it is, and what can be done with all of it."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from desktop_vlm.folders.jobs import Job, Summary
+from desktop_vlm.folders.request import Question
 from desktop_vlm.folders.running import Pace
 from desktop_vlm.language import tr, trn
 from desktop_vlm.progress import Progress
@@ -11,6 +14,11 @@ from desktop_vlm.ui.folders.results_model import status_of, title_of_paths
 from desktop_vlm.ui.widgets.basic import GAP, MARGIN, TIGHT, ProgressBar, button, label, row, set_role
 from desktop_vlm.ui.widgets.buttons import with_icon
 from desktop_vlm.ui.widgets.controls import line
+
+
+def is_of_photos(questions: Sequence[Question]) -> bool:
+    """Whether a job that asks these is a photo library."""
+    return any(question.style in ("alt", "tags") for question in questions)
 
 
 class ReviewHeader(QFrame):
@@ -72,7 +80,10 @@ class ReviewHeader(QFrame):
             self.progress.setText(status_of(summary))
             self._show_share(summary.total - waiting, summary.total)
         had_focus = pause.hasFocus() or resume.hasFocus()
-        start = tr("Start captioning") if summary.job.request.questions[0].style else tr("Start")
+        styles = [question.style for question in summary.job.request.questions]
+        start = tr("Start captioning") if styles[0] else tr("Start")
+        if {"alt", "tags"} <= {*styles}:
+            start = tr("Add keywords and alt text")
         resume.setText(start if is_new else tr("Resume") if waiting else tr("Try the failed again"))
         resume.setVisible(not is_running and bool(waiting or failed))
         pause.setVisible(is_running)

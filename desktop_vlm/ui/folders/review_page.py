@@ -11,14 +11,14 @@ from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.empty_state import EmptyState, Hint, usual_hint
 from desktop_vlm.ui.folders.filter_bar import FilterBar
-from desktop_vlm.ui.folders.grid_view import LARGEST_ZOOM, GridView
+from desktop_vlm.ui.folders.grid_view import LARGEST_ZOOM, PHOTO_ZOOM, USUAL_ZOOM, GridView
 from desktop_vlm.ui.folders.listing import Narrowing, tagged
 from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
 from desktop_vlm.ui.folders.results_model import DisplayRow, ResultsModel
 from desktop_vlm.ui.folders.results_view import ResultsView
 from desktop_vlm.ui.folders.review_footer import ReviewFooter
-from desktop_vlm.ui.folders.review_header import ReviewHeader
+from desktop_vlm.ui.folders.review_header import ReviewHeader, is_of_photos
 from desktop_vlm.ui.folders.review_tools import ToolRow
 from desktop_vlm.ui.folders.side_pane import SidePane
 from desktop_vlm.ui.folders.table_view import TableView
@@ -58,7 +58,7 @@ class ReviewPage(QFrame):
         self.buttons, self.progress = self.header.buttons, self.header.progress
         self.failures_button, self.left_out_button = self.header.failures_button, self.footer.left_out_button
         self.shown, self.doubts = self.footer.shown, self.footer.doubts
-        self.tools = ToolRow(self.filter_bar, self.replace_bar, self.tools_menu)
+        self.tools = ToolRow(self.filter_bar, self.replace_bar)
         self.grid_button, self.table_button = self.tools.grid_button, self.tools.table_button
         self.replace_button = self.tools.replace_button
         self._announced: object = None
@@ -83,6 +83,10 @@ class ReviewPage(QFrame):
         return self.results_view.locate(self.results_view.currentIndex())[1]
 
     @property
+    def has_fields(self) -> bool:
+        return any(question.field for question in self.results_model.questions)
+
+    @property
     def is_at_start(self) -> bool:
         """The person has not begun on the pictures on show, so a better list may be shown from its top."""
         view, focused = self.results_view, self.focusWidget()
@@ -94,16 +98,15 @@ class ReviewPage(QFrame):
         self.undo_stack.clear()
         self.thumbnails.clear()
         self.grid.show_column(0)
-        self._leave_large()
         self.results_model.open(job)
         self.filter_bar.reset()
         self.replace_bar.reset()
         self.header.show_job(job)
         self.side.show_job(job)
-        self.footer.has_fields = any(question.field for question in job.request.questions)
-        self.footer.show_keys(is_editing=False)
-        self.tools.photo_button.setVisible(not self.footer.has_fields)
+        self.footer.show_job(self.has_fields)
+        self.tools.photo_button.setVisible(not self.has_fields)
         self.show_view(self.grid if job.request.questions[0].style else self.table)
+        self.grid.set_zoom(PHOTO_ZOOM if is_of_photos(job.request.questions) else USUAL_ZOOM)
         self.table.share_width()
         self._show_order()
         self._order_tabs()
@@ -246,6 +249,7 @@ class ReviewPage(QFrame):
     def _connect(self) -> None:
         self.grid_button.clicked.connect(lambda: self.show_view(self.grid))
         self.table_button.clicked.connect(lambda: self.show_view(self.table))
+        self.tools.photo_button.clicked.connect(self._open_tools)
         self.tools.pane_button.clicked.connect(self.side.set_open)
         self.tools.narrowing_button.clicked.connect(self.widen)
         self.header.requested.connect(self.requested)
@@ -278,6 +282,10 @@ class ReviewPage(QFrame):
         self.show_all()
         self.filter_bar.only.choose(("failed", ()))
         self.show_view(self.table)
+
+    def _open_tools(self) -> None:
+        self.results_view.setFocus()  # so that the pictures take the keys afterwards
+        self.tools_menu.open_below(self.tools.photo_button)
 
     def _sort_by(self, section: int) -> None:
         sort = section - 1 if section else "name"
@@ -328,5 +336,5 @@ class ReviewPage(QFrame):
 
     def _show_doubts(self) -> None:
         """Unless the side pane has them."""
-        is_in_pane = self.footer.has_fields and not self.side.isHidden()
+        is_in_pane = self.has_fields and not self.side.isHidden()
         self.footer.show_doubts(None if is_in_pane else self.current_row, self.results_model.titles)

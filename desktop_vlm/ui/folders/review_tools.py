@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QFrame, QWidget
 from desktop_vlm.language import tr
 from desktop_vlm.ui.folders.filter_bar import FilterBar
 from desktop_vlm.ui.folders.listing import Listing
-from desktop_vlm.ui.folders.picture_menu import PictureMenu
 from desktop_vlm.ui.folders.replace_bar import ReplaceBar
 from desktop_vlm.ui.widgets.basic import GAP, MARGIN, TIGHT, column, container, row
 from desktop_vlm.ui.widgets.buttons import chip, segments, tool_button, with_icon
@@ -17,7 +16,7 @@ _ROOMY = 150  # characters across. With less, the search box needs the room of a
 
 
 class ToolRow(QFrame):
-    def __init__(self, filter_bar: FilterBar, replace_bar: ReplaceBar, photo_menu: PictureMenu) -> None:
+    def __init__(self, filter_bar: FilterBar, replace_bar: ReplaceBar) -> None:
         super().__init__()
         self.setObjectName("tools")
         self._filter_bar, self._replace_bar = filter_bar, replace_bar
@@ -26,7 +25,7 @@ class ToolRow(QFrame):
         self.replace_button = tool_button("replace", tr("Find and replace"), replace_bar.begin, keys="Ctrl+H")
         self.pane_button = tool_button("panel-right", tr("Side pane"), keys="Ctrl+3")
         self.pane_button.setCheckable(True)
-        self.photo_button = tool_button("sparkles", _PHOTO_TOOLS, lambda: photo_menu.open_below(self.photo_button))
+        self.photo_button = tool_button("sparkles", _PHOTO_TOOLS)
         self.narrowing_button = chip(tr("Show all again"), lambda: None, "x")
         self._narrowed = container(row(self.narrowing_button, None))
         tools = row(self.photo_button, self.replace_button, self.pane_button, spacing=TIGHT)

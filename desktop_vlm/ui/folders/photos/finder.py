@@ -32,7 +32,7 @@ class Finder(QObject):
         self._task_queue, self._cancel = TaskQueue(self), Cancel()
         self._is_asking = self._wants_closest = False
         self._printed: set[int] = set()
-        self._like: tuple[Narrowing, Path, list[int]] | None = None  # with the similar ones, so far
+        self._like: tuple[Narrowing, Path, dict[int, bool]] | None = None  # with the similar ones, so far
         self._grouping: Narrowing | None = None
         self._remarks: dict[int, tuple[str, bool]] = {}  # on the pictures of that
         self._growth = QTimer(self, singleShot=True, interval=_GROWTH_MS)
@@ -62,6 +62,8 @@ class Finder(QObject):
         """Why it is on show, and whether it is the best of its group."""
         if (narrowing := self._model.listing.narrowing) and narrowing.groups:  # also while a group is compared
             return self._remarks.get(picture, ("", False))
+        if (liked := self._liked) and not liked[1].get(picture, True):
+            return tr("Less alike"), False
         return tr("In the print") if self._model.listing.printed and picture in self._printed else "", False
 
     def search(self, wants_closest: bool = False) -> None:
@@ -75,8 +77,8 @@ class Finder(QObject):
 
     def show_like(self, path: Path, picture: int | None = None) -> None:
         """`picture` is its id, if it is in the job."""
-        own, found = [picture] if picture is not None else [], list[int]()
-        narrowing = Narrowing(tr("Like {name}", name=shown(path.name)), lambda _: own + found, is_ordered=True)
+        own, found = [picture] if picture is not None else [], dict[int, bool]()
+        narrowing = Narrowing(tr("Like {name}", name=shown(path.name)), lambda _: [*own, *found], is_ordered=True)
         self._like = (narrowing, path, found)
         self._page.show_all(narrowing)
         self._indexer.begin()
@@ -108,7 +110,7 @@ class Finder(QObject):
         return self._model.view.search if self.looks_inside else ""
 
     @property
-    def _liked(self) -> tuple[Path, list[int]] | None:
+    def _liked(self) -> tuple[Path, dict[int, bool]] | None:
         return self._like[1:] if self._like and self._like[0] is self._model.listing.narrowing else None
 
     def _ask_again(self) -> None:
@@ -154,9 +156,10 @@ class Finder(QObject):
             self._printed = set(found.printed)
             self._model.show(self._page.is_at_start, found=found.shown, printed=found.printed)
 
-    def _show_similar(self, found: list[int], similar: list[int]) -> None:
-        if found != similar:
-            found[:] = similar
+    def _show_similar(self, found: dict[int, bool], similar: dict[int, bool]) -> None:
+        if [*found] != [*similar]:
+            found.clear()
+            found.update(similar)
             self._model.relist(self._page.is_at_start)
 
     def _show_groups(self, groups: list[tuple[str, list[int]]]) -> None:

@@ -103,10 +103,11 @@ class FolderIndex:
             hits = []
         return Found(self._of(self._print.search(words)), self._of([hit.path for hit in hits]))
 
-    def similar(self, picture: Path, cancel: Cancel) -> list[int]:
-        """The most alike first."""
+    def similar(self, picture: Path, cancel: Cancel) -> dict[int, bool]:
+        """The most alike first, each with whether it really is: a few are given even if none is."""
         hits = by_picture(self._index, picture, cancel, _MOST_SIMILAR)
-        return self._of([hit.path for place, hit in enumerate(hits) if hit.is_match or place < _FEWEST_SIMILAR])
+        kept = (hit for place, hit in enumerate(hits) if hit.is_match or place < _FEWEST_SIMILAR)
+        return {id: hit.is_match for hit in kept for id in self._of([hit.path])}
 
     def _of(self, paths: list[Path]) -> list[int]:
         return [id for id in map(self._ids.get, paths) if id is not None]

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.ratings import REJECTED
 from desktop_vlm.language import tr, translated, trn
-from desktop_vlm.models.catalogue import EMBEDDER
+from desktop_vlm.models.catalogue import EMBEDDER, READER
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.folders.empty_state import Hint, nothing_for
 from desktop_vlm.ui.folders.filter_bar import Filter, Order
@@ -22,6 +22,7 @@ from desktop_vlm.ui.folders.photos.indexer import Indexer
 from desktop_vlm.ui.folders.photos.stars import Stars, title_of_stars
 from desktop_vlm.ui.folders.photos.suggesting import Suggesting
 from desktop_vlm.ui.folders.photos.work_status import WorkStatus
+from desktop_vlm.ui.folders.review_header import is_of_photos
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.models.specialist_offers import GetButton, SpecialistOffers
 from desktop_vlm.ui.settings.preferences import Preferences
@@ -87,6 +88,7 @@ class PhotoLibrary(QObject):
             view.stars_given.connect(self.give_stars)
             self.stars.changed.connect(view.repaint_soon)
             self.indexer.suggested.connect(view.repaint_soon)
+        self.indexer.suggested.connect(page.footer.explain_suggestions)
         self.stars.read.connect(self._relist)
         self.stars.failed.connect(page.failed)
         self.indexer.failed.connect(page.failed)
@@ -155,11 +157,10 @@ class PhotoLibrary(QObject):
 
     def _takes_stars(self) -> bool:
         """In a table of fields, a figure is more likely meant for a cell."""
-        has_fields = any(question.field for question in self._model.questions)
-        return self._paths is not None and bool(self._page.selection) and not has_fields
+        return self._paths is not None and bool(self._page.selection) and not self._page.has_fields
 
     def _is_of_photos(self) -> bool:
-        return any(question.style in ("alt", "tags") for question in self._model.questions)
+        return is_of_photos(self._model.questions)
 
     def _open(self, job: Job) -> None:
         self._paths = None
@@ -263,6 +264,8 @@ class PhotoLibrary(QObject):
             return Hint("search-x", heading, text, self.get_button.text(), self.get_button.click)
         if self.finder.can_show_closest:
             text = tr("Try fewer words, or say what the picture shows, such as “a dog on a beach”.")
+            if self._offers.is_missing(READER):
+                text += "\n" + tr("To search the print in pictures too, get the text reader in File ▸ Models.")
             return Hint("search-x", heading, text, tr("Show the closest pictures"), partial(self.finder.search, True))
         return None
 
