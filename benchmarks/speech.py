@@ -2,8 +2,8 @@
 
 python benchmarks/speech.py [--model whisper-base] [--half tuning|held-out|both] [--rounds N] [--show]
 
-Every engine is loaded and warm, decodes greedily, and uses every core. Each peer is timed twice: detecting the language,
-as ours always does, and told it, which spares it a run of the encoder.
+Every engine is loaded and warm, decodes greedily, and uses every core. Each peer is timed twice: detecting the
+language, as ours always does, and told it, which spares it a run of the encoder.
 """
 
 import argparse

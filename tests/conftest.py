@@ -16,8 +16,10 @@ from tests.support.specialists import (  # noqa: F401  (fixtures)
     detector_bundle,
     embedder,
     embedder_bundle,
+    listener_bundle,
     with_detector,
     with_embedder,
+    with_listener,
 )
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -69,8 +71,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"reader", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
-        has_real_weights = {"reader_home", "embedder_bundle", "detector_bundle"} & set(item.fixturenames)
-        if has_real_weights or item.nodeid.removeprefix("tests/").startswith(SLOW):
+        real_weights = {"reader_home", "embedder_bundle", "detector_bundle", "listener_bundle"}
+        if real_weights & set(item.fixturenames) or item.nodeid.removeprefix("tests/").startswith(SLOW):
             item.add_marker(pytest.mark.slow)
 
 

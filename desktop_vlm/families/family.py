@@ -171,5 +171,6 @@ class Predictor(Protocol[Query, Result_co]):
         """`run` may be called any number of times."""
 
 
-def has_self_test(predictor: Predictor[Any, Any]) -> bool:
-    return type(predictor).self_test is not Predictor.self_test
+def has_self_test(specialist: object) -> bool:
+    """A speech family is no `Predictor`, and has none."""
+    return getattr(type(specialist), "self_test", Predictor.self_test) is not Predictor.self_test

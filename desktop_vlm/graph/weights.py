@@ -50,7 +50,7 @@ class Checkpoint:
 
     def size(self, belongs: Callable[[str], bool]) -> int:
         """The number of values in the tensors whose names `belongs` accepts."""
-        return sum(int(np.prod(self._shape(name))) for name in self._holder if belongs(name))
+        return sum(int(np.prod(self.shape(name))) for name in self._holder if belongs(name))
 
     def has(self, start: str) -> bool:
         """Whether any tensor's name starts so."""
@@ -75,7 +75,7 @@ class Checkpoint:
             raise ModelError(
                 tr("The model's weight {name} is missing. Its files are incomplete, or of another model.", name=name)
             )
-        if (found := self._shape(name)) != shape:
+        if (found := self.shape(name)) != shape:
             raise ModelError(
                 tr(
                     "The model's weight {name} has shape {found}, but its config.json implies {shape}. Use the "
@@ -126,7 +126,7 @@ class Checkpoint:
 
         return look_up
 
-    def _shape(self, name: str) -> tuple[int, ...]:
+    def shape(self, name: str) -> tuple[int, ...]:
         return tuple(self._holder[name][1].get_slice(name).get_shape())
 
 

@@ -12,6 +12,8 @@ from desktop_vlm.progress import unreported
 from desktop_vlm.worker import specialists
 from tests.support.kept import KEPT_HOME, SPECIALISTS_HOME, link
 
+TEST_LISTENER = "whisper-tiny"
+
 
 def _kept(name):
     with pytest.MonkeyPatch.context() as patch:
@@ -49,6 +51,11 @@ def embedder_bundle():
     return _kept(EMBEDDER)
 
 
+@pytest.fixture(scope="session")
+def listener_bundle():
+    return _kept(TEST_LISTENER)
+
+
 @pytest.fixture
 def with_detector(detector_bundle, request):
     """DETR's bundle, installed in the current home. No specialists' child outlives the test."""
@@ -59,6 +66,12 @@ def with_detector(detector_bundle, request):
 def with_embedder(embedder_bundle, request):
     """SigLIP 2's bundle, in the same way."""
     yield from installing(EMBEDDER, request)
+
+
+@pytest.fixture
+def with_listener(listener_bundle, request):
+    """Whisper Tiny's bundle, in the same way."""
+    yield from installing(TEST_LISTENER, request)
 
 
 @pytest.fixture
