@@ -136,6 +136,11 @@ def test_by_mouse(qtbot, window, folder, tmp_path):
     assert audit.keyboard_faults(window) + audit.clashes(window) == []
     click(qtbot, form.confirm_button)
     shows(qtbot, form.remaining, "Nothing needs review")
+    click(qtbot, form.value)
+    press_keys(qtbot, window, "Ctrl+Z")
+    shows(qtbot, form.remaining, "1 row needs review")
+    press_keys(qtbot, window, "Return")
+    shows(qtbot, form.remaining, "Nothing needs review")
     click_cell(qtbot, review.table, 1, CURRENCY)
     click(qtbot, form.value)
     qtbot.keyClicks(form.value, "gbp")

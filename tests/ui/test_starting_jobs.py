@@ -77,6 +77,8 @@ def test_existing_captions_and_photos_open_with_nothing_downloaded(qtbot, window
     assert sheet.button.text() == "Download 1.54 GB and start"
     click(qtbot, sheet.boxes[MODEL])
     assert sheet.button.text() == "Download 2.58 GB and start"  # with 1,018.6 MB, and its reader's 31.2
+    sheet.activateWindow()
+    qtbot.waitUntil(sheet.isActiveWindow)
     assert audit.keyboard_faults(sheet) + audit.misfits(sheet) == []
     click(qtbot, sheet.without_button)
     qtbot.waitUntil(lambda: review.results_model.titles == ["Alt text", "Tags"])
@@ -111,6 +113,7 @@ def test_the_sheet_can_be_left_paused_and_tried_again_and_then_the_job_runs(qtbo
     qtbot.waitUntil(lambda: window.folders.review.progress.text() == "Finished 2 pictures", timeout=PATIENCE)
     assert stored()["a.png"] == ("a heron",) and stored()["b.png"][0] is not None
     assert window.folders.review.isVisible()
+    assert window.banner_text.isVisible() and "DETR ResNet-50" in window.banner_text.text()
 
 
 def test_bills_with_their_own_text_need_no_download(qtbot, window, hub, tmp_path):
@@ -125,3 +128,11 @@ def test_bills_with_their_own_text_need_no_download(qtbot, window, hub, tmp_path
     assert stored()["a.pdf"][1:] == ("2024-03-25", "8.50", "", "EUR")
     assert review.results_model.job.request.script == "greek"
     assert not hub.requests and not review.buttons["write"].isVisible()
+
+    review.results_model.on_edit(review.results_model.pictures[0], 3, "0,56")
+    pdfs.write(folder / "b.pdf", 1, drawing=receipt("26/03/2024"))
+    click(qtbot, review.buttons["jobs"])
+    qtbot.waitUntil(lambda: setup.folder.count.text() == "2 pictures")
+    click(qtbot, setup.start_button)  # the same job again, which keeps its corrections
+    qtbot.waitUntil(lambda: review.progress.text() == "Finished 2 pictures", timeout=PATIENCE)
+    qtbot.waitUntil(lambda: "Total: 17.00 EUR\nTax: 0.56 EUR; 1 row has no amount" in window.folders.fields.sums.text)

@@ -10,8 +10,6 @@ from desktop_vlm.history.job_results import Cell
 from desktop_vlm.language import tr
 from desktop_vlm.wording import either
 
-_ANSWERS = {tr("yes").casefold(): "yes", tr("no").casefold(): "no", "y": "yes", "n": "no"}
-
 
 def is_currency(question: Question) -> bool:
     return bool(question.field and question.field.type == "text" and question.field.name.casefold() == "currency")
@@ -38,7 +36,8 @@ def tidied(question: Question, text: str, currency: str = "") -> str:
     if is_currency(question):
         return currency_named(text)
     if kind == "yes-no":
-        text = _ANSWERS.get(text.casefold(), text)
+        answers = {"y": "yes", "n": "no", tr("yes").casefold(): "yes", tr("no").casefold(): "no"}
+        text = answers.get(text.casefold(), text)
     value = value_of(question, Cell(text, is_edited=True))
     if isinstance(value, Decimal):
         sign = currency_beside(value, text)

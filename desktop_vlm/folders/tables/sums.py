@@ -36,7 +36,8 @@ class Sum:
     def __str__(self) -> str:
         parts = [f"{value:,f} {currency}".strip() for currency, value in sorted(self.by_currency.items()) if currency]
         if (unnamed := self.by_currency.get("")) is not None:
-            parts.append(tr("{amount} with no currency", amount=f"{unnamed:,f}") if parts else f"{unnamed:,f}")
+            amount = f"{unnamed:,f}"
+            parts.append(tr("{amount} with no currency", amount=amount) if parts else amount)
         return "  +  ".join(parts)
 
 

@@ -128,17 +128,8 @@ class FolderController(QStackedWidget):
         self.moved.emit()
 
     def open_folder(self, request: JobRequest) -> None:
-        """Show its pictures, and run nothing. The last job that asked the same is taken up, with its edits."""
-
-        def work() -> Job:
-            asked = replace(request, model="").to_json()
-            for job in (each.job for each in jobs.listed(self.database)):
-                if replace(job.request, model="").to_json() == asked:
-                    job.rescan(self._closing)
-                    return job
-            return jobs.create(self.database, request, self._closing)
-
-        self._prepare(work, self.show_job)
+        """Show its pictures, and run nothing."""
+        self._prepare(partial(self._job_for, request), self.show_job)
 
     def take_focus(self) -> None:
         self.review.results_view.setFocus() if self.currentWidget() is self.review else self.setup.take_focus()
@@ -177,6 +168,16 @@ class FolderController(QStackedWidget):
         self.setup.folder.shut_down()
         self.review.shut_down()
 
+    def _job_for(self, request: JobRequest) -> Job:
+        """For a worker thread. The last job that asked the same, and of no other model, is taken up with its edits."""
+        asked = replace(request, model="").to_json()
+        for job in (each.job for each in jobs.listed(self.database)):
+            is_same_model = not (request.model and request.may_need_model) or job.request.model in ("", request.model)
+            if is_same_model and replace(job.request, model="").to_json() == asked:
+                job.rescan(self._closing)
+                return job
+        return jobs.create(self.database, request, self._closing)
+
     def _request(self) -> JobRequest | None:
         controller = self._model_controller
         try:
@@ -192,7 +193,7 @@ class FolderController(QStackedWidget):
 
     def _start(self) -> None:
         def create(request: JobRequest) -> Job:
-            job = jobs.create(self.database, request, self._closing)
+            job = self._job_for(request)
             list(existing.take_in(job, self._closing))  # so that no caption is made again
             return job
 
@@ -219,6 +220,7 @@ class FolderController(QStackedWidget):
         def finish(outcome: Job | Error) -> None:
             self.setup.set_busy(False)
             self.setup.show_message(outcome) if isinstance(outcome, Error) else done(outcome)
+            self._first_run.repeat_warnings()
 
         self.setup.set_busy(True)
         self.setup.show_message(tr("Listing the pictures…"))

@@ -102,7 +102,7 @@ class SetupPage(QFrame):
         )
         self._scroller.verticalScrollBar().rangeChanged.connect(self._follow_focus)
         last = frame("footer", row(self.note, self.start_button, self.open_button, stretch=(1,)), (SECTION, GAP))
-        self._side = frame("side", column(self.recent))
+        self._side = frame("side", column(self.recent), (1, 0))
         body = row(column(self._scroller, last, spacing=0), self._side, spacing=0, stretch=(5, 2))
         self.setLayout(column(header, body, spacing=0, stretch=(0, 1)))
 

@@ -24,6 +24,7 @@ from desktop_vlm.ui.widgets.basic import (
     container,
     fit_screen,
     label,
+    order_tabs,
     row,
 )
 from desktop_vlm.ui.widgets.controls import CheckBox, frame
@@ -77,9 +78,10 @@ class DownloadRow(QFrame):
             self.box.setAccessibleName(tr("Also get: {name}, {size}", name=name, size=size(download.size)))
             self.box.setAccessibleDescription(self.spoken)
             self._icon.hide()
-        layout = row(self.box or self._icon, words, self.amount, spacing=MARGIN - TIGHT, stretch=(0, 1))
-        for each in (self.box or self._icon, self.amount):
-            layout.setAlignment(each, Qt.AlignmentFlag.AlignTop)
+        lead = container(column(self.box or self._icon, None))
+        lead.setFixedWidth(round(2.2 * self.fontMetrics().height()))
+        layout = row(lead, words, self.amount, stretch=(0, 1))
+        layout.setAlignment(self.amount, Qt.AlignmentFlag.AlignTop)
         layout.setContentsMargins(MARGIN, MARGIN - TIGHT, MARGIN, MARGIN - TIGHT)
         self.setLayout(layout)
 
@@ -115,7 +117,7 @@ class DownloadSheet(QDialog):
         self.models_button = button(tr("Choose another model"), self.models_requested.emit, "quiet")
         self.import_button = button(tr("Import from a file…"), self.import_requested.emit, "quiet")
         self._bar, self.status, self.fault = ProgressBar(), label("", "quiet"), label("", "fault")
-        promise = tr("Downloaded once, from Hugging Face. Then it works offline, and your files stay on this computer.")
+        promise = tr("One download, from Hugging Face, and it works offline. Your files stay here.")
         self._lay_out(purpose, promise)
         self.without_button.setVisible(bool(purpose.without))
         self.models_button.setVisible(has_chat)
@@ -128,6 +130,8 @@ class DownloadSheet(QDialog):
         self.setAccessibleName(tr("{job}: what to download", job=purpose.title))
         self.setAccessibleDescription(promise)
         self.button.setAccessibleDescription("\n".join(needed))  # labels cannot be reached by Tab
+        others = (self.models_button, self.import_button, self.cancel_button, self.without_button)
+        order_tabs(*self.boxes.values(), *others, self.button)
         self.button.setDefault(True)
         self.button.setFocus()
         self._fit()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.errors import Error
-from desktop_vlm.language import tr
+from desktop_vlm.language import joined, tr
 from desktop_vlm.models import store
 from desktop_vlm.models.fit import Fit
 from desktop_vlm.models.inventory import title_of
@@ -54,6 +54,8 @@ class FirstRun(QObject):
         self.sheet: DownloadSheet | None = None
         self._done: list[Download] = []
         self._fetching: Download | None = None
+        self._warnings: list[str] = []
+        library.warned.connect(self._warnings.append)
         library.getting.connect(self._show_progress)
         library.got.connect(self._got)
 
@@ -66,11 +68,18 @@ class FirstRun(QObject):
             elif not self.sheet:
                 self._open(purpose, downloads, then)
 
+        self._warnings.clear()
         chat = None if self._model_controller.is_wanted else self._model_controller.place
         if chat or {*purpose.needs} - {CHAT}:
             self._task_queue.run(partial(missing_for, purpose, chat), found, self.failed.emit)
         else:
             then()
+
+    def repeat_warnings(self) -> None:
+        """Of extras that did not come, once the job's page has opened and cleared the banner."""
+        if self._warnings:
+            self.failed.emit(Error(joined("\n", self._warnings)))
+            self._warnings.clear()
 
     def close(self) -> None:
         self._task_queue.close()
@@ -129,6 +138,7 @@ class FirstRun(QObject):
                 model=title_of(place),
                 error=error,
             )
+            self._warnings.append(text)
             self.failed.emit(Error(text))
         else:
             self.sheet.rows[place.key].show_done()

@@ -21,6 +21,12 @@ class _ValueEdit(QLineEdit):
     cancelled = Signal()
 
     def event(self, event: QEvent) -> bool:
+        """Undo is the page's unless something has been typed, and so is the key that exports."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            is_undo = event.key() in (Qt.Key.Key_Z, Qt.Key.Key_Y) and not self.isModified()
+            if is_command and (is_undo or event.key() == Qt.Key.Key_E):
+                return False
         return claim_escape(event) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -103,6 +109,7 @@ class CellForm(QFrame):
         if not self._subject or (text := self.value.text()) == self._stored:
             return False
         self._stored = text
+        self.value.setModified(False)
         self.typed.emit(*self._subject, text)
         return True
 

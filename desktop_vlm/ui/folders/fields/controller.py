@@ -1,6 +1,6 @@
 """Puts the checking of fields on the review page: the picture beside the table, corrections, review and sums."""
 
-from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
@@ -67,20 +67,26 @@ class FieldsReview(QObject):
     def step(self, by: int, skips_current: bool = False) -> None:
         """To the next cell that needs review, or the previous, round the end of the table."""
         self._page.end_edit()
-        view, to_review = self._page.results_view, self.checks.tally.to_review
+        view = self._page.results_view
         here = (view.position, self._page.current_column)
-        rows = ((position, to_review.get(picture, ())) for position, picture in enumerate(self._model.pictures))
-        cells = sorted((position, column) for position, columns in rows if columns for column in columns)
-        if not (cells := [each for each in cells if not (skips_current and each == here)]):
+        if not (
+            found := next((each for each in self._to_review(here, by) if not (skips_current and each == here)), None)
+        ):
             announce(self._page, tr("Nothing needs review"))
             return
-        place = bisect_right(cells, here) if by > 0 else bisect_left(cells, here) - 1
-        position, column = cells[place % len(cells)]
         if view is not self._page.table:
             self._page.show_view(self._page.table)
         self._is_stepping = not self._page.table.hasFocus()  # where a screen reader follows by itself
-        self._page.table.go_to(position, column)
+        self._page.table.go_to(*found)
         self._follow()
+
+    def _to_review(self, here: tuple[int, int], by: int) -> Iterator[tuple[int, int]]:
+        """Positions and columns, once round the table from `here`, which comes last."""
+        pictures, to_review = self._model.pictures, self.checks.tally.to_review
+        for away in range(len(pictures) + 1) if pictures and to_review else ():
+            position = (here[0] + by * away) % len(pictures)
+            if columns := to_review.get(pictures[position]):
+                yield from ((position, each) for each in sorted(columns)[::by] if away or (each - here[1]) * by > 0)
 
     def _add_menu(self) -> None:
         add, applies = self._page.menu.add, lambda: self.checks.job

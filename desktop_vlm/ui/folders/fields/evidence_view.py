@@ -28,8 +28,8 @@ from desktop_vlm.ui.viewer.viewport import Viewport, within
 from desktop_vlm.ui.widgets.colours import EVIDENCE, Colours
 
 STEP = 2**0.5  # of the zoom
-_LEGIBLE = 22  # px: the height of a line of print
-_AROUND = 4  # px between print and its outline
+_LEGIBLE = 17  # px: the height of a line of print
+_AROUND = 3  # px between print and its outline
 _NEAR = 0.15  # of the page's height
 _PAN = 0.15  # of the view, for an arrow key
 

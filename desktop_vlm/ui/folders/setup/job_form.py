@@ -111,7 +111,7 @@ class JobForm(QWidget):
 
     def _make_sections(self) -> dict[str, _Section]:
         trigger, prefix, suffix, extension = self.trigger, self.prefix, self.suffix, self.extension
-        ticks, has_caption = self.receipt_fields.values(), lambda: self.styles.main.value
+        ticks = self.receipt_fields.values()
         about_questions = tr(
             "Each gives a column. {fields} stand for each picture’s own.", fields="{tags}, {name}, {folder}"
         )
@@ -121,12 +121,12 @@ class JobForm(QWidget):
             "trigger": _Section(
                 container(_labelled((tr("&Trigger word"), trigger), (tr("Caption files e&nd in"), extension))),
                 lambda: (trigger, extension),
-                lambda: has_caption() and (trigger.text() or extension.text() != EXTENSIONS[0]),
+                lambda: self.styles.main.value and (trigger.text() or extension.text() != EXTENSIONS[0]),
             ),
             "affixes": _Section(
                 container(_labelled((tr("P&refix"), prefix), (tr("S&uffix"), suffix))),
                 lambda: (prefix, suffix),
-                lambda: has_caption() and (prefix.text() or suffix.text()),
+                lambda: self.styles.main.value and (prefix.text() or suffix.text()),
             ),
             "keywords": _Section(
                 _titled(tr("Keywords"), self.keyword_list),
