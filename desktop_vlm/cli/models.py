@@ -58,7 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
     importer = add("import", import_file, "install a model from an exported file, offline")
-    importer.add_argument("file", metavar="FILE", help="or a folder with a text reader, as its publisher lays it out")
+    importer.add_argument("file", metavar="FILE", help="or a folder with a text reader or FireRedASR, as published")
     importer.add_argument("--replace", action="store_true", help="even if a different version of it is installed")
 
     token_parser = add("token", token, "save an access token for gated models; it is asked for, and not shown")
@@ -154,6 +154,7 @@ def import_file(options: Namespace, terminal: Terminal) -> int:
     place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
     _prove(place, terminal)
     uses = {"chat": f"Use it with --model {place.name}", "text": "Print is read with it from now on."}
+    uses["speech"] = f"Use it with --voice-model {place.name}"
     terminal.print_message(f"Imported {place.name}. {uses.get(inventory.task_at(place), '')}".rstrip())
     return 0
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families import firered_files
 from desktop_vlm.families.family import Family, Predictor
 from desktop_vlm.families.speech import SpeechFamily
 from desktop_vlm.language import tr
@@ -37,6 +38,8 @@ _FAMILIES = {
 }
 _READER = _Registration("PP-OCR", "ppocr", "PPOCR", "text")
 _SCORER = _Registration("Scorer", "scorer", "Scorer", "scores")
+_FIRERED = _Registration("FireRedASR-AED", "firered", "FireRed", "speech")
+_FIRERED_EXPORT = _FIRERED._replace(module="firered_export", opener="ExportedFireRed")
 
 
 def require_supported(config: Mapping[str, Any]) -> None:
@@ -70,6 +73,10 @@ def is_reader(folder: Path) -> bool:
     return os.path.isfile(folder / READER_SETTINGS)  # noqa: PTH113  (this one never raises)
 
 
+def is_firered(folder: Path) -> bool:
+    return firered_files.is_firered(firered_files.names_in(folder))
+
+
 def scorer_graph(folder: Path) -> Path | None:
     """A scorer is a folder with one graph, in ONNX, OpenVINO's IR or both, and with no config.json of a family."""
     with suppress(ModelError):
@@ -88,6 +95,9 @@ def check_settings(folder: Path, task: Task | None = None) -> object:
     """Open a model of this task, or of any. This reads its settings and none of its weights."""
     if is_reader(folder):
         family = _READER
+    elif task != "scores" and is_firered(folder):
+        firered_files.refuse_pickle(names := firered_files.names_in(folder), folder)
+        family = _FIRERED_EXPORT if firered_files.is_export(names) else _FIRERED
     elif task != "chat" and scorer_graph(folder):
         family = _SCORER
     elif task == "scores":

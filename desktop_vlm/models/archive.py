@@ -27,8 +27,8 @@ _MOST_INDEX_BYTES = 1 << 20
 _MOST_SETTINGS_BYTES = 1 << 28  # these are read whole; the largest tokenizers are an eighth of this
 
 # Data alone. A `.bin` is usually a pickle; OpenVINO's is bare numbers.
-_SETTINGS = re.compile(r".+\.(json|jinja|txt|model|yml)")
-_GRAPHS_AND_WEIGHTS = re.compile(r".+\.(safetensors|onnx|data|onnx_data(_\d+)?)|(.+/)?openvino_\w+\.(xml|bin)")
+_SETTINGS = re.compile(r".+\.(json|jinja|txt|model|yml|ark)")
+_GRAPHS_AND_WEIGHTS = re.compile(r".+\.(safetensors|onnx|data|weights|onnx_data(_\d+)?)|(.+/)?openvino_\w+\.(xml|bin)")
 _ZIP_FAULTS = (
     zipfile.BadZipFile,
     zipfile.LargeZipFile,

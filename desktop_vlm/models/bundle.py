@@ -11,6 +11,7 @@ import msgspec
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families import firered_files
 from desktop_vlm.families.registry import is_reader, scorer_graph
 from desktop_vlm.files import is_inside, read_json, write_json
 from desktop_vlm.graph.outline import read_outline
@@ -192,7 +193,9 @@ class Bundle:
             others = [folder / name for name in contents.READER_FILES]
             if missing := [path for path in others if not path.is_file()]:
                 raise ModelError(tr("{file} is missing, so this is not a whole text reader.", file=missing[0]))
-        elif graph := scorer_graph(folder):
+        elif firered_files.is_firered(available) and firered_files.is_export(available):
+            others = contents.firered_export_files(folder, available)
+        elif not firered_files.is_firered(available) and (graph := scorer_graph(folder)):
             others = contents.scorer_files(graph)
         elif contents.is_export(available):
             export = Export.open(folder, available, precision, name)

@@ -270,6 +270,17 @@ CATALOGUE = (
         task="speech",
     ),
     CatalogueEntry(
+        "firered-asr",
+        "FireRedASR Large",
+        "csukuangfj/sherpa-onnx-fire-red-asr-large-zh_en-2025-02-16",  # the publisher's own has only a pickle
+        1_739_000_000,
+        1_100_000_000,
+        "Apache 2.0",
+        for_later("Hears spoken questions in Mandarin and English. Made for Mandarin; large and slow."),
+        Verified.LAYOUT,
+        task="speech",
+    ),
+    CatalogueEntry(
         READER,
         "PP-OCRv6",
         "PaddlePaddle/PP-OCRv6_small_rec_onnx",

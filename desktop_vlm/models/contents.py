@@ -8,6 +8,7 @@ from typing import Any
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
+from desktop_vlm.families import firered_files
 from desktop_vlm.families.registry import check_settings, task_of
 from desktop_vlm.files import is_inside, storing, write_whole
 from desktop_vlm.language import tr
@@ -46,6 +47,8 @@ def listing(folder: Path) -> set[str]:
 
 def settings(available: Collection[str]) -> dict[str, str]:
     """Where each is: at the top, or else under config/."""
+    if firered_files.is_firered(available):
+        return {name: name for name in firered_files.settings(available) if name in available}
     has_tokenizer = _TOKENIZER in available or f"{_SETTINGS_FOLDER}/{_TOKENIZER}" in available
     names = SETTINGS if has_tokenizer else SETTINGS + _OLDER_TOKENIZER
     places = ((name, place) for name in names for place in (f"{_SETTINGS_FOLDER}/{name}", name))
@@ -81,6 +84,17 @@ def scorer_files(graph: Path) -> list[Path]:
     return [graph, *(graph.parent / name for name in exports.data_of(graph.parent, graph.name))]
 
 
+def firered_export_files(folder: Path, available: Collection[str]) -> list[Path]:
+    """Its graphs and their data, once they are known to be whole and of this model."""
+    from desktop_vlm.families.firered_export import Metadata  # with NumPy, which the window starts without
+
+    graphs = firered_files.graphs(available)
+    _require(graphs.values(), available, str(folder))
+    data = exports.checked_data(folder, graphs.values())
+    Metadata.read(folder / graphs["encoder"])
+    return [folder / name for name in (*graphs.values(), *data)]
+
+
 def is_export(available: Collection[str]) -> bool:
     """Weights win over graphs that lie beside them, as our own graphs are faster."""
     return SINGLE not in available and INDEX not in available and bool(exports.variants(available))
@@ -94,21 +108,37 @@ def serves(available: Collection[str], precision: str) -> bool:
 
 def wanted(available: Collection[str], source: str, read: ReadJson, precisions: Iterable[str] = ("auto",)) -> list[str]:
     """Settings first. An export's data is judged by name here; only its graphs can say for certain."""
+    if firered_files.is_firered(available):
+        return _wanted_of_firered(available, source, read)
     found = settings(available)
     if CONFIG not in found and "adapter_config.json" in available:
         raise ModelError(
             tr("{source} is an adapter, not a whole model. Merge it into its base model, and use that.", source=source)
         )
-    for name in (CONFIG, _TOKENIZER):
-        if name not in found and (name == CONFIG or task_of(read(found[CONFIG])) in ("chat", "embeddings")):
-            raise ModelError(
-                tr("{source} has no {name}, so it is not a model that can run here.", source=source, name=name)
-            )
+    _require([CONFIG], found, source)
+    if _TOKENIZER not in found and task_of(read(found[CONFIG])) in ("chat", "embeddings"):
+        _require([_TOKENIZER], found, source)
     if not is_export(available):
         return [*found.values(), *weight_names(available, source, read, available.__contains__)]
     graphs = [name for precision in precisions for name in exports.choose(available, precision, source)[1].values()]
     data = [name for graph in graphs for name in exports.likely_data(graph, available)]
     return [*dict.fromkeys([*found.values(), *graphs, *data])]
+
+
+def _wanted_of_firered(available: Collection[str], source: str, read: ReadJson) -> list[str]:
+    firered_files.refuse_pickle(available, source)
+    _require(names := firered_files.settings(available), available, source)
+    if not firered_files.is_export(available):
+        return [*names, *weight_names(available, source, read, available.__contains__)]
+    _require(graphs := firered_files.graphs(available).values(), available, source)
+    return [*names, *graphs, *(name for graph in graphs for name in exports.likely_data(graph, available))]
+
+
+def _require(names: Iterable[str], available: Collection[str], source: str) -> None:
+    if name := next((name for name in names if name not in available), None):
+        raise ModelError(
+            tr("{source} has no {name}, so it is not a model that can run here.", source=source, name=name)
+        )
 
 
 def weight_names(available: Collection[str], source: str, read: ReadJson, exists: Callable[[str], bool]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,12 +84,8 @@ class Export:
     @classmethod
     def open(cls, folder: Path, available: Collection[str], precision: str, source: str) -> "Export":
         found, graphs = choose(available, precision, source)
-        data: dict[str, int] = {}
-        for graph in graphs.values():
-            for name, least in data_of(folder, graph).items():
-                _require_data(folder / graph, folder / name, least)
-                data[name] = least
-        return cls(folder, found or stored_precision(folder / graphs["decoder"], precision, source), graphs, [*data])
+        data = checked_data(folder, graphs.values())
+        return cls(folder, found or stored_precision(folder / graphs["decoder"], precision, source), graphs, data)
 
 
 def parameters_in(size: int, precision: str) -> int:
@@ -146,6 +142,16 @@ def data_of(folder: Path, graph: str) -> dict[str, int]:
             )
         data[posixpath.join(posixpath.dirname(graph), plain)] = least
     return data
+
+
+def checked_data(folder: Path, graphs: Iterable[str]) -> list[str]:
+    """The files that these graphs keep their weights in. Raises `ModelError` unless all are there and whole."""
+    data: dict[str, int] = {}
+    for graph in graphs:
+        for name, least in data_of(folder, graph).items():
+            _require_data(folder / graph, folder / name, least)
+            data[name] = least
+    return [*data]
 
 
 def stored_precision(graph: Path, asked: str, source: str) -> str:

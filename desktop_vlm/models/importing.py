@@ -1,4 +1,4 @@
-"""Installing a model from one file, or a reader from folders. It is checked to one side, then renamed into place."""
+"""Installing a model from one file, or from a folder. It is checked to one side, then renamed into place."""
 
 import os
 import shutil
@@ -9,18 +9,19 @@ from pathlib import Path
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import READER_SETTINGS, check_settings
+from desktop_vlm.families.registry import READER_SETTINGS, check_settings, is_firered
 from desktop_vlm.files import is_inside, locked, locked_if_free, require_space, storing, sync
 from desktop_vlm.language import map_text, tr
 from desktop_vlm.models import archive, contents, inventory
 from desktop_vlm.models.bundle import GRAPH_SHARE, Bundle, File, Manifest
+from desktop_vlm.models.packing import ModelFolder
 from desktop_vlm.models.reader_folder import ReaderFolder
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import ProgressCounter, Report
 
 STAGING = ".importing"  # under the models' folder, so that a rename is all that is left to do
 
-Source = archive.ArchiveReader | ReaderFolder
+Source = archive.ArchiveReader | ReaderFolder | ModelFolder
 
 
 class AnotherIsInstalled(ModelError):
@@ -36,7 +37,8 @@ class AnotherIsInstalled(ModelError):
 def import_model(path: Path, cancel: Cancel, report: Report, *, replace: bool = False) -> ModelLocation:
     """Opens no connection. An installed copy stays as it is unless this succeeds."""
     is_folder = os.path.isdir(path)  # noqa: PTH112  (this one never raises)
-    with closing(ReaderFolder(path, cancel, report) if is_folder else archive.ArchiveReader(path)) as source:
+    from_folder = ModelFolder if is_firered(path) else ReaderFolder
+    with closing(from_folder(path, cancel, report) if is_folder else archive.ArchiveReader(path)) as source:
         place, manifest = _place_for(source).own, source.manifest
         with storing(paths.models()), locked(paths.lock(place.key), cancel, report):
             _clear(place.key)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from desktop_vlm import paths
 from desktop_vlm.errors import ModelError
-from desktop_vlm.families.registry import Task, is_reader, scorer_graph, task_of
+from desktop_vlm.families.registry import Task, is_firered, is_reader, scorer_graph, task_of
 from desktop_vlm.models import contents, store
 from desktop_vlm.models.catalogue import CATALOGUE, CatalogueEntry
 from desktop_vlm.models.packing import OWN
@@ -45,6 +45,8 @@ def task_at(place: ModelLocation) -> Task:
         return entry.task
     if is_reader(place.folder):
         return "text"
+    if is_firered(place.folder):
+        return "speech"
     if scorer_graph(place.folder):
         return "scores"
     with suppress(ModelError, KeyError):

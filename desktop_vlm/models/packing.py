@@ -1,4 +1,4 @@
-"""Writing a model to one file."""
+"""Writing a model to one file, and reading a person's own folder as if it were one."""
 
 import hashlib
 import re
@@ -14,10 +14,32 @@ from desktop_vlm.files import replace, require_space, storing, sync
 from desktop_vlm.language import tr
 from desktop_vlm.models import archive
 from desktop_vlm.models.bundle import UNKNOWN_REVISION, Bundle, File, Manifest
-from desktop_vlm.models.store import ModelLocation
+from desktop_vlm.models.store import ModelLocation, locate
 from desktop_vlm.progress import ProgressCounter, Report
+from desktop_vlm.wording import whole_characters
 
 OWN = "_own"  # stands as the owner in the id of a model that came from a folder, not from the hub
+
+
+class ModelFolder:
+    """To be imported like a model file."""
+
+    def __init__(self, path: Path, cancel: Cancel, report: Report) -> None:
+        self.name, self._folder = whole_characters(path), path
+        with archive.reading(self.name):
+            check_settings(path)
+            self.manifest = _describe(locate(path), cancel, report)
+
+    def close(self) -> None:
+        """No file is kept open."""
+
+    def chunks(self, file: File) -> Iterator[bytes]:
+        changed = self.refusal(tr("{file} changed while it was read", file=file.name))
+        with archive.reading(self.name), (self._folder / file.name).open("rb") as source:
+            yield from file.verified_chunks(source, changed)
+
+    def refusal(self, cause: str) -> ModelError:
+        return ModelError(tr("{name} was not imported: {cause}.", name=self.name, cause=cause))
 
 
 def check_destination(path: Path) -> None:
