@@ -124,7 +124,7 @@ class TagCounts:
 
 
 def _key(tag: str) -> str:
-    return tag.lower() if tag.isascii() else fold(tag)
+    return tag.lower() if tag.isascii() else fold(tag).replace("\xa0", " ")
 
 
 def _is_tag(part: str) -> bool:

@@ -11,7 +11,7 @@ from desktop_vlm.folders.changes import WriteOptions
 from desktop_vlm.folders.ratings import RatingWriter
 from desktop_vlm.folders.request import Question, sidecar_extension
 from desktop_vlm.history.job_edits import JobEdits
-from desktop_vlm.history.job_results import View
+from desktop_vlm.history.job_results import Cell, Stamp, View
 from tests.folders import tagged
 from tests.support.folder_jobs import FakeModel, fill, job_of, run, snapshot
 
@@ -198,3 +198,27 @@ def test_tags_given_to_many_pictures_are_followed_by_the_caption_that_one_lacked
 )
 def test_the_estimate_of_clip_tokens_is_near(text, tokens):
     assert clip_length.estimate(text) == pytest.approx(tokens, rel=0.15)
+
+
+def test_any_run_of_edits_is_undone_and_redone_exactly(database, folder):
+    def state():
+        return [(row.state, row.cells) for row in job.results.each()]
+
+    put(folder, a_txt=b"sky, cat", b_txt=b"A cat.\nsky")
+    job, seeded = opened(database, folder), random.Random(0)
+    edits, ids = JobEdits(job.results), job.results.ids()
+    job.results.record(ids[2], 0, Cell("cat, hat", 0.3, True, details={"model": "m"}), Stamp("seen"))
+    changes = [rewording.adding("cat"), rewording.removing("sky"), rewording.sorting(), rewording.replacing("t, ", " ")]
+    states, steps = [state()], []
+    for _ in range(40):
+        some, change = seeded.sample(ids, seeded.randint(1, 4)), seeded.choice([*changes, None])
+        steps.append(edits.rewrite(0, some, change) if change else edits.ask_again(0, some))
+        states.append(state())
+    undone = []
+    for step, expected in zip(steps[::-1], states[-2::-1], strict=True):
+        undone.append(edits.restore(step))
+        assert [cells for _, cells in state()] == [cells for _, cells in expected]
+    assert state() == states[0]
+    for step in undone[::-1]:
+        edits.restore(step)
+    assert [cells for _, cells in state()] == [cells for _, cells in states[-1]]

@@ -207,7 +207,7 @@ def test_what_was_cut_off_or_left_out_is_shown_and_words_can_go_into_pictures(qt
     review = window.folders.review
     review.filter_bar.only.choose(("doubtful", ()))
     listed(qtbot, review, ["b.png", "d.png"])
-    assert review.results_model.row(1).cells[0].badge == "Cut off"
+    assert review.results_model.row(1).cells[0].badge == "Text cut off"
 
     qtbot.waitUntil(lambda: review.left_out_button.text() == "1 left out")
     click(qtbot, review.left_out_button)

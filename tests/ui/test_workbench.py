@@ -140,6 +140,9 @@ def test_every_edit_by_keyboard_is_undone_and_redone(qtbot, person, folder, monk
     assert (one.box.text, said[-1]) == (TEXTS["b"], "b.jpg. Cat, <b>dog</b>")
     person.press("Ctrl+T")
     person.type("re")
+    person.press("Esc")
+    assert one.field.hasFocus() and not QApplication.activePopupWidget()
+    person.type("d")
     assert one.field.offers == ["red hat"]
     step("Down Return", history[1][0], "Cat, <b>dog</b>, red hat", "sky, cat food", None)
     person.press("Esc Home Shift+Right Shift+Right Ctrl+T")

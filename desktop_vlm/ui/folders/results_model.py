@@ -87,7 +87,7 @@ _BADGES = {
     "edited": tr("Edited"),
     "failed": tr("Failed"),
     "blank": tr("Blank"),
-    "cut": tr("Cut off"),
+    "cut": tr("Text cut off"),
     "excluded": tr("Left out"),
     "pending": tr("Waiting"),
 }

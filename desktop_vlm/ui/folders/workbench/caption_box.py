@@ -48,6 +48,8 @@ class CaptionBox(QPlainTextEdit):
         self.setPlainText(text)
         self._saved = self.text
         self.moveCursor(QTextCursor.MoveOperation.End)
+        if not self.hasFocus():
+            self.verticalScrollBar().setValue(0)
 
     def save(self) -> None:
         if self.subject and (text := self.text) != self._saved:

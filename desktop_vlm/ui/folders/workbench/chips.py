@@ -21,7 +21,7 @@ _KEY, _HELD = Qt.Key, Qt.KeyboardModifier
 
 class Chip(NamedTuple):
     tag: str
-    count: int = 0  # of the selected pictures that have it, unless all do
+    among: int = 0  # how many of the selected pictures have it, unless all do
 
 
 class Chips(QListWidget):
@@ -70,8 +70,8 @@ class Chips(QListWidget):
         self.clear()
         self.chips = chips
         for each in chips:
-            some = tr("{tag}, in {count:,} of {total:,}", tag=each.tag, count=each.count, total=total)
-            QListWidgetItem(some if each.count else each.tag, self)
+            some = tr("{tag}, in {count:,} of {total:,}", tag=each.tag, count=each.among, total=total)
+            QListWidgetItem(some if each.among else each.tag, self)
         tags = [each.tag for each in chips]
         self.setCurrentRow(tags.index(tag) if tag in tags else min(place, len(tags) - 1))
         if not self.hasFocus():

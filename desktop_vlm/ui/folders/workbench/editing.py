@@ -102,10 +102,8 @@ class Editing(QObject):
         """The text on show becomes the person's edit of that which the file has now, and so will replace it."""
 
         def make(job: Job, edits: JobEdits) -> Snapshot:
-            texts = (cell.text for row in job.results.rows([picture]) if (cell := row.cells[column]))
-            return edits.put(
-                column, {picture: Cell(text, is_edited=True, details={"existing": other}) for text in texts}
-            )
+            (text,) = next(edits.texts(column, [picture])).values()
+            return edits.put(column, {picture: Cell(text, is_edited=True, details={"existing": other})})
 
         self._change(tr("Keep this text"), make)
 

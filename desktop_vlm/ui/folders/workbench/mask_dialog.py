@@ -14,6 +14,7 @@ from desktop_vlm.folders.request import anchored
 from desktop_vlm.folders.running import read_row
 from desktop_vlm.folders.stamps import fold
 from desktop_vlm.language import tr, translated, trn
+from desktop_vlm.models.catalogue import CATALOGUE
 from desktop_vlm.progress import unreported
 from desktop_vlm.settings import load_settings
 from desktop_vlm.ui.accessibility.announcer import announce
@@ -38,6 +39,7 @@ class MaskDialog(QDialog):
         self.place = ComboBox(tr("Where to save the masks"), _PLACES, characters=30)
         self.remarks = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.remarks.setAccessibleName(tr("Pictures without a mask, and other remarks"))
+        self.remarks.setPlaceholderText(tr("Pictures that get no mask will be listed here, each with the reason."))
         self.summary, self._bar = label(), ProgressBar()
         self.close_button = button(tr("Close"), self.reject)
         self.make_button = button(tr("Make masks"), self._make, "primary")
@@ -125,8 +127,9 @@ def _make_masks(
         raise UsageError(tr("There the masks would be taken for pictures. Choose another folder."))
     locator = Locator.installed(reader_device(load_settings().device), True, unreported)
     locator.makes_offers = False  # which name a command
-    if locator.missing(words):
-        raise UsageError(tr("No model on this computer can look for “{words}”. See File ▸ Models.", words=words))
+    if name := locator.missing(words):
+        title = next(entry.title for entry in CATALOGUE if entry.name == name)
+        raise UsageError(tr("To look for that, get {model} in File ▸ Models.", model=title))
     for picture in job.results.each(pictures):
         cancel.check()
         path = picture.path

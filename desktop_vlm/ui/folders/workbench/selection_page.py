@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import Qt as GuiQt
 from PySide6.QtWidgets import QWidget
 
 from desktop_vlm.folders import clip_length
@@ -17,12 +19,12 @@ from desktop_vlm.ui.folders.workbench.editing import Editing
 from desktop_vlm.ui.folders.workbench.file_texts import FileTexts
 from desktop_vlm.ui.folders.workbench.tag_field import TagField
 from desktop_vlm.ui.folders.workbench.tags import Tags
-from desktop_vlm.ui.widgets.basic import FlowLayout, button, column, container, label, row, set_role
+from desktop_vlm.ui.widgets.basic import button, column, container, row, set_role
 from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import line
 from desktop_vlm.wording import one_line
 
-_MOST_QUOTED = 120  # characters
+_MOST_QUOTED = 1000  # characters
 _SLOW_MS = 300  # after which typing waits for an edit of many, whose change to this text it would undo
 
 
@@ -31,7 +33,7 @@ class SelectionPage(QWidget):
         super().__init__()
         self._page, self._model, self._editing, self._tags, self._files = page, page.results_model, editing, tags, files
         self.box, self.length = CaptionBox(), line("small")
-        self.file_text = label("", "small")
+        self.file_text = line("small")
         self.use_file_button = button(tr("Use the file's text"), self._use_file, "quiet")
         self.keep_button = button(tr("Keep this one"), self._keep, "quiet")
         self.keep_button.setAccessibleDescription(tr("It will replace the file's text when files are written"))
@@ -41,7 +43,7 @@ class SelectionPage(QWidget):
             "arrow-left-to-line", tr("Add at the start"), lambda: self.field.submit(True), keys="Shift+Return"
         )
         self.add_button = tool_button("plus", tr("Add at the end"), self.field.submit, keys="Return")
-        choices = container(FlowLayout(self.use_file_button, self.keep_button))
+        choices = row(self.use_file_button, self.keep_button, None, spacing=0)
         self._file = container(column(self.file_text, choices, spacing=0))
         self._one = container(column(self.box, self.length, self._file, spacing=4, stretch=(1,)))
         adding = row(self.field, self.add_first_button, self.add_button, spacing=2, stretch=(1,))
@@ -49,6 +51,9 @@ class SelectionPage(QWidget):
         self._slow, self._is_held = QTimer(self, singleShot=True, interval=_SLOW_MS), False
         self._fill_menu()
         self._connect()
+        self._show_difference()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
         self._show_difference()
 
     def _connect(self) -> None:
@@ -80,7 +85,7 @@ class SelectionPage(QWidget):
             "text",
             tr("Add to all the selected pictures"),
             lambda: tags.add(chips.tag),
-            when=lambda: chips.chips[chips.currentRow()].count,
+            when=lambda: chips.chips[chips.currentRow()].among,
         )
         add(tr("Move to the start"), lambda: tags.move(chips.tag, False), "Alt+Home")
         add(tr("Move earlier"), lambda: chips.step(False), "Alt+Left")
@@ -122,7 +127,7 @@ class SelectionPage(QWidget):
         self.length.setText(
             tr("About {count:,} of {limit} CLIP tokens (an estimate)", count=tokens, limit=clip_length.LIMIT)
             if tokens <= clip_length.LIMIT
-            else tr("About {count:,} CLIP tokens: trainers may stop at {limit}", count=tokens, limit=clip_length.LIMIT)
+            else tr("About {count:,} of {limit} CLIP tokens: may be cut", count=tokens, limit=clip_length.LIMIT)
         )
         set_role(self.length, "small" if tokens <= clip_length.LIMIT else "doubt")
         if count > 1 and (known := self._tags.of_selection):
@@ -142,18 +147,16 @@ class SelectionPage(QWidget):
             self.box.setFocus()
         self._file.setVisible(bool(found))
         if found:
-            text = one_line(found.existing.text)
-            text = text[:_MOST_QUOTED] + "…" * (len(text) > _MOST_QUOTED)
-            former = self.file_text.text()
-            self.file_text.setText(
-                tr("The file says: {text}", text=text)
-                if found.is_known
-                else tr("The file has another text: {text}", text=text)
-            )
+            text = one_line(found.existing.text[:_MOST_QUOTED])
+            known, other = tr("The file says: {text}", text=text), tr("The file has another text: {text}", text=text)
+            said = known if found.is_known else other
+            if not found.is_known and said != self.file_text.accessibleName():
+                announce(self, said)
             set_role(self.file_text, "small" if found.is_known else "doubt")
+            self.file_text.setText(self.fontMetrics().elidedText(said, Qt.TextElideMode.ElideRight, self.width()))
+            self.file_text.setAccessibleName(said)
+            self.file_text.setToolTip(GuiQt.convertFromPlainText(said, Qt.WhiteSpaceMode.WhiteSpaceNormal))
             self.keep_button.setVisible(not found.is_known)
-            if not found.is_known and self.file_text.text() != former:
-                announce(self, self.file_text.text())
 
     def _use_file(self) -> None:
         if subject := self.box.subject:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCompleter
+from PySide6.QtWidgets import QCompleter, QListView, QStyledItemDelegate
 
 from desktop_vlm.folders.rewording import TagCounts
 from desktop_vlm.language import tr
 from desktop_vlm.ui.accessibility.shortcuts import note_keys
 from desktop_vlm.ui.folders.undo_keys import PageField
+from desktop_vlm.ui.widgets.controls import claim_escape
 
 _MOST_OFFERS = 8
 
@@ -26,6 +27,12 @@ class TagField(PageField):
         self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self._completer.setMaxVisibleItems(_MOST_OFFERS)
         self._completer.setWidget(self)
+        self._completer.setPopup(popup := QListView())
+        popup.setObjectName("changes")
+        popup.setAccessibleName(tr("Tags that other pictures have"))
+        popup.setItemDelegate(QStyledItemDelegate(popup))  # Qt's own for this list ignores the style sheet
+        popup.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
+        self._popup = popup
         self._completer.activated[QModelIndex].connect(lambda index: self._submit_offer(index.row()))  # type: ignore[index]
         self.textEdited.connect(self._offer)
         note_keys(self, {"Return": tr("Add the tags at the end"), "Shift+Return": tr("Add the tags at the start")})
@@ -38,9 +45,13 @@ class TagField(PageField):
             self.submitted.emit(typed, at_start)
         self.setFocus()
 
+    def event(self, event: QEvent) -> bool:
+        return (isinstance(event, QKeyEvent) and self._popup.isVisible() and claim_escape(event)) or super().event(
+            event
+        )
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self._completer.popup()
-        chosen = popup.currentIndex().row() if popup and popup.isVisible() else None
+        chosen = self._popup.currentIndex().row() if self._popup.isVisible() else None
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._submit_offer(chosen, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         elif event.key() == Qt.Key.Key_Escape and chosen is not None:
@@ -58,7 +69,5 @@ class TagField(PageField):
         keys = known.completing(typed, _MOST_OFFERS) if typed else []
         self.offers = [known.spellings[key] for key in keys]
         self._lines.setStringList([f"{known.spellings[key]}  ({known.counts[key]:,})" for key in keys])
-        if popup := self._completer.popup():
-            popup.setAccessibleName(tr("Tags that other pictures have"))
-            self._completer.complete() if keys else popup.hide()
-            popup.setCurrentIndex(QModelIndex())  # so that Enter adds what was typed
+        self._completer.complete() if keys else self._popup.hide()
+        self._popup.setCurrentIndex(QModelIndex())  # so that Enter adds what was typed
