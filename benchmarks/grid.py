@@ -1,10 +1,14 @@
 """The review page at 5,000 and at 50,000 pictures: time, memory, and the longest stall of the event loop.
 
-    xvfb-run -s "-screen 0 1400x900x24" python benchmarks/grid.py [--sizes 5000 50000]
+    xvfb-run -s "-screen 0 1400x900x24" python benchmarks/grid.py [--sizes 5000 50000] [--clock thread]
 
 Each size has a fresh process, with the real window on a folder of 2-megapixel JPEGs. Their captions are seeded words,
 stored as a job stores them, so no language model is needed. Where SigLIP 2 is installed, the search is by meaning too,
 in an index that lacks the last tenth of the folder, and so grows meanwhile.
+
+A stall is given by three clocks. The wall's is what a person feels, and needs a quiet machine. The window thread's CPU
+time holds on a busy one, but misses waiting for the interpreter's lock; the whole process's includes that, and all else
+that other threads did meanwhile. Fails if a stall by the chosen `--clock` reaches 100 ms.
 """
 
 import argparse
@@ -28,13 +32,14 @@ from PySide6.QtWidgets import QApplication
 from desktop_vlm import paths
 from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.folders import jobs
+from desktop_vlm.folders import jobs, rewording
 from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history.database import Database
 from desktop_vlm.history.job_results import Cell
 from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, EMBEDDER
 from desktop_vlm.progress import unreported
+from desktop_vlm.ui.folders.grid_view import USUAL_ZOOM
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.window.app import _SWITCH_S, GarbageCollector
 from desktop_vlm.ui.window.main_window import Window
@@ -42,7 +47,9 @@ from desktop_vlm.ui.window.main_window import Window
 SIZES = (5_000, 50_000)
 FRAMES, JUMPS, DISTINCT = 200, 30, 64
 WORDS = ("red", "old", "small", "boat", "dog", "tree", "street", "window", "beside", "under", "a", "the", "with")
-PATIENCE_S = 120  # for one step
+PATIENCE_S = 600  # for one step
+LIMIT_MS = 100
+CLOCKS = {"wall": time.perf_counter, "thread": time.thread_time, "process": time.process_time}
 
 
 def make_job(home: Path, count: int) -> None:
@@ -95,17 +102,18 @@ class EventLoopMeter:
     """A timer that should fire every 2 ms. The longest gap is the longest that a key or a click would have waited."""
 
     def __init__(self) -> None:
-        self.stall = self.memory = 0.0
+        self.stalls, self.memory = dict.fromkeys(CLOCKS, 0.0), 0.0
         self._process = psutil.Process()
 
     def until(self, is_done: Callable[[], bool], begin: Callable[[], object] = lambda: None) -> None:
-        start = last = time.perf_counter()
+        last = {name: clock() for name, clock in CLOCKS.items()}
+        start = last["wall"]
 
         def tick() -> None:
-            nonlocal last
-            self.stall, last = max(self.stall, time.perf_counter() - last), time.perf_counter()
+            for name, clock in CLOCKS.items():
+                self.stalls[name], last[name] = max(self.stalls[name], clock() - last[name]), clock()
             self.memory = max(self.memory, self._process.memory_info().rss)
-            if is_done() or last - start > PATIENCE_S:
+            if is_done() or last["wall"] - start > PATIENCE_S:
                 loop.quit()
 
         loop, timer = QEventLoop(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
@@ -114,12 +122,12 @@ class EventLoopMeter:
         begin()
         loop.exec()
         timer.stop()
-        if last - start > PATIENCE_S:
+        if last["wall"] - start > PATIENCE_S:
             raise TimeoutError
 
 
 class Session:
-    """`results` has for each step its seconds, the longest stall in it, and the peak of resident memory so far."""
+    """`results` has for each step its seconds, the longest stalls in it, and the peak of resident memory so far."""
 
     def __init__(self) -> None:
         self.meter, self.window, self.results = EventLoopMeter(), Window(store.locate(DEFAULT_MODEL)), {}
@@ -138,10 +146,11 @@ class Session:
         return bool(pictures) and all(row and self.review.thumbnails.get(row.path) for row in rows)
 
     def step(self, name: str, begin: Callable[[], object], is_done: Callable[[], object], repeats: int = 1) -> None:
-        self.meter.stall, start = 0.0, time.perf_counter()
+        self.meter.stalls, start = dict.fromkeys(CLOCKS, 0.0), time.perf_counter()
         for _ in range(repeats):
             self.meter.until(is_done, begin)
-        self.results[name] = ((time.perf_counter() - start) / repeats, self.meter.stall, self.meter.memory)
+        self.results[name] = ((time.perf_counter() - start) / repeats, self.meter.stalls, self.meter.memory)
+        print(f"{name}:", *(f"{each * 1e3:.0f}" for each in self.meter.stalls.values()), "ms", file=sys.stderr)
 
     def reorder(self, name: str, begin: Callable[[], object], is_done: Callable[[], object] = lambda: True) -> None:
         former, model = self.model.pictures, self.model
@@ -163,6 +172,10 @@ class Session:
         job = jobs.newest(folders.database).job
         self.reorder("Open the job", lambda: folders.show_job(job))
         self.scroll("Scroll a frame")
+        self.step("Smallest pictures", lambda: self.grid.set_zoom(0), self.is_filled)
+        self.scroll("Scroll a frame of those")
+        self.step("One large picture", self.grid.toggle_large, self.is_filled)
+        self.grid.set_zoom(USUAL_ZOOM)
         jump = lambda: self.grid.go_to(seeded.randrange(len(self.model.pictures)))  # noqa: E731
         self.step("Jump anywhere", jump, self.is_filled, JUMPS)
         self.reorder("Most doubtful first", lambda: self.filters.order.choose(("doubt", False)))
@@ -187,10 +200,26 @@ class Session:
                 isinstance(dialog := QApplication.activeModalWidget(), WriteDialog) and dialog.write_button.isEnabled()
             )
 
-        bar = self.review.replace_bar
-        self.step("Select all", self.review.selection.choose_all, self.is_filled)
-        self.step("Replace a word in all", replace, is_replaced)
+        def is_settled() -> bool:
+            return not (workbench.editing.is_busy or workbench.tags.is_busy) and self.is_filled()
+
+        def reword(name: str, change: rewording.Rewording, is_shown: Callable[[str], bool]) -> None:
+            edit(name, partial(workbench.editing.reword, name, 0, self.model.pictures, change), is_shown)
+
+        def edit(name: str, begin: Callable[[], object], is_shown: Callable[[str], bool]) -> None:
+            self.step(name, begin, lambda: (row := self.model.row(0)) and is_shown(row.cells[0].text) and is_settled())
+
+        bar, workbench, stack = self.review.replace_bar, self.window.folders.workbench, self.review.undo_stack
+        self.step("Select all", self.review.selection.choose_all, is_settled)
+        self.step("Replace a word in all", replace, lambda: is_replaced() and is_settled())
         self.review.close_replace_bar()
+        reword("Add a tag to all", rewording.adding("ohwx"), lambda text: "ohwx" in text)
+        reword("Rename it in all", rewording.renaming("ohwx", "sks"), lambda text: "sks" in text)
+        edit("Undo that", stack.undo, lambda text: "ohwx" in text)
+        edit("Redo it", stack.redo, lambda text: "sks" in text)
+        self.reorder("Filter by the tag", lambda: self.review.narrow_to_tag(0, "sks"))
+        reword("Remove it from all", rewording.removing("sks"), lambda text: "sks" not in text)
+        self.reorder("Show all once more", self.review.show_all)
         self.step("Preview the writes", self.review.buttons["write"].click, is_previewed)
         QApplication.activeModalWidget().reject()
 
@@ -222,7 +251,7 @@ class Session:
         self.step("Stars for all, until 1,000 are saved", give, lambda: stars.progress[0] or not stars.is_saving)
 
 
-def measure() -> dict[str, tuple[float, float, float]]:
+def measure() -> dict[str, tuple[float, dict[str, float], float]]:
     has_embedder = store.locate(EMBEDDER).is_installed
     sys.setswitchinterval(_SWITCH_S)
     GarbageCollector(QApplication([]))
@@ -240,8 +269,10 @@ def measure() -> dict[str, tuple[float, float, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sizes", type=int, nargs=2, default=SIZES)
-    sizes, runs = parser.parse_args().sizes, []
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--clock", choices=CLOCKS, default="wall")
+    options = parser.parse_args()
+    sizes, runs = options.sizes, []
     print(system.processor())
     for count in sizes:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
@@ -250,15 +281,17 @@ def main() -> None:
             if share_embedder(Path(home)):
                 subprocess.check_call([sys.executable, __file__, "index"], env=environment)
             runs.append(json.loads(subprocess.check_output([sys.executable, __file__, "measure"], env=environment)))
-    print(f"| {sizes[0]:,} → {sizes[1]:,} pictures | Time, ms | Ratio | Longest stall, ms | Peak memory, MB |")
-    print("|---|---|---|---|---|")
+    titles = ["Time, ms", *(f"Longest stall, {clock} ms" for clock in CLOCKS), "Peak memory, MB"]
+    print("|", " | ".join([" → ".join(f"{count:,}" for count in sizes) + " pictures", *titles]), "|")
+    print("|---" * (1 + len(titles)) + "|")
     for name in runs[0]:
-        (small, large), stalls, peaks = zip(*(run[name] for run in runs), strict=True)
-        times = f"{small * 1e3:,.0f} → {large * 1e3:,.0f} | {large / small:.1f}"
-        stall, peak = " → ".join(f"{s * 1e3:.0f}" for s in stalls), " → ".join(f"{p / 1e6:.0f}" for p in peaks)
-        print(f"| {name} | {times} | {stall} | {peak} |")
-    name, (_, stall, _) = max(runs[-1].items(), key=lambda each: each[1][1])
-    print(f"\nThe longest stall at {sizes[-1]:,} pictures: {stall * 1e3:.0f} ms ({name})")
+        steps = (run[name] for run in runs)
+        figures = [(took * 1e3, *(each * 1e3 for each in stalls.values()), peak / 1e6) for took, stalls, peak in steps]
+        cells = (" → ".join(f"{each:,.0f}" for each in column) for column in zip(*figures, strict=True))
+        print("|", " | ".join([name, *cells]), "|")
+    longest, name = max((stalls[options.clock] * 1e3, name) for name, (_, stalls, _) in runs[-1].items())
+    print(f"\nThe longest stall at {sizes[-1]:,} pictures, by the {options.clock} clock: {longest:.0f} ms ({name})")
+    sys.exit(longest >= LIMIT_MS)
 
 
 if __name__ == "__main__":
