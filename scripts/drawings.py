@@ -186,10 +186,8 @@ def draw_samples(folder: Path) -> None:
     pictures = {"lighthouse": scene, "letter": _letter(), "receipt": _receipt(*_RECEIPTS[0]), "chart": _chart()}
     for name, image in pictures.items():
         save(image, name)
-        save(
-            ImageOps.fit(image, (480, 270), centering=(0.5, 0.45 if name in ("lighthouse", "chart") else 0)),
-            f"{name}.small",
-        )
+        part = ImageOps.fit(image, (480, 270), centering=(0.5, 0.45 if name == "lighthouse" else 0))
+        save(ImageOps.pad(image, part.size, color="white") if name == "chart" else part, f"{name}.small")
     for receipt in _RECEIPTS:
         save(_receipt(*receipt, has_total=receipt is not _RECEIPTS[-1]), f"receipts/{receipt[1]}")
     draw_into(folder / "drawings")

@@ -139,7 +139,8 @@ def voice(session: Session) -> None:
     panel.suggestions.offer(())
     session.ask(*SAMPLES[1].questions[:2])
     panel.composer.listening_bar.show_listening("Listening. Let go of F2 to ask.")
-    panel.composer.listening_bar.show_loudness(0.6)
+    for loudness in (0.1, 0.3, 0.7, 0.9, 0.6, 0.3, 0.5, 0.8, 1, 0.7, 0.4, 0.2, 0.6, 0.8, 0.5, 0.3):
+        panel.composer.listening_bar.show_loudness(loudness)
     panel.composer.show_listening(True)
     session.save("voice")
     panel.composer.show_listening(False)

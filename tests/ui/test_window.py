@@ -37,7 +37,7 @@ def test_drop_ask_stream_stop_follow_up_and_a_killed_child(qtbot, open_window, r
     stopped = finished(qtbot, window)
     assert (stopped.stop, stopped.text, exchange.note.text()) == ("cancelled", exchange.reply.toPlainText(), "Stopped.")
 
-    exchange = type_question(qtbot, window, "What colour is the circle? Answer briefly.")
+    exchange = type_question(qtbot, window, "What colour is it? Answer briefly.")
     follow_up = finished(qtbot, window)
     assert "red" in exchange.reply.toPlainText().lower()
     assert follow_up._reused >= stopped.prompt_tokens

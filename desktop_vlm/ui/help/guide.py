@@ -25,11 +25,12 @@ class GuideDialog(QDialog):
         self.setWindowTitle(tr("Guide"))
         metrics = self.fontMetrics()
         self.topics = QListWidget()
-        self.topics.setObjectName("conversationList")
+        self.topics.setObjectName("topics")
         self.topics.setAccessibleName(tr("Topics"))
         self.topics.setIconSize(QSize(metrics.height() + GAP, metrics.height()))
         for topic in TOPICS:
-            QListWidgetItem(icon(topic.icon, "accent"), topic.title, self.topics)
+            item = QListWidgetItem(icon(topic.icon, "accent"), topic.title, self.topics)
+            item.setSizeHint(QSize(0, metrics.height() + MARGIN))
         self.topics.setFixedWidth(max(metrics.horizontalAdvance(each.title) for each in TOPICS) + 5 * metrics.height())
         self._icon, self._title = IconView(TOPICS[0].icon, "accent", lines=2.4, is_on_tile=True), label("", "heading")
         self.text = QTextEdit(readOnly=True, tabChangesFocus=True)
@@ -43,7 +44,7 @@ class GuideDialog(QDialog):
         order_tabs(self.topics, self.text, close, self.try_button)
         self.topics.currentRowChanged.connect(self._show_topic)
         self.topics.setCurrentRow(0)
-        fit_screen(self, metrics.averageCharWidth() * 125, metrics.height() * 35)
+        fit_screen(self, metrics.averageCharWidth() * 112, metrics.height() * 29)
 
     def _show_topic(self, place: int) -> None:
         topic = TOPICS[place]

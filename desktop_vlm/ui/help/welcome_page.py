@@ -24,7 +24,7 @@ _JOBS = {  # Lucide's icon, the title and a sentence
     **{key: (kind.icon, kind.title, kind.about) for key, kind in JOB_KINDS.items()},
 }
 _COLUMNS = 3
-_WIDEST = 128  # characters
+_WIDEST = 134  # characters
 
 
 class WelcomePage(QFrame):
@@ -46,7 +46,7 @@ class WelcomePage(QFrame):
         grid.setSpacing(GAP + TIGHT)
         for place, card in enumerate(self.cards.values()):
             grid.addWidget(card, *divmod(place, _COLUMNS))
-        self.samples, self.fault = SampleRow(height=128), label("", "fault")
+        self.samples, self.fault = SampleRow(height=136), label("", "fault")
         middle = container(column(top, self.fault, container(grid), self.samples, spacing=SECTION + GAP))
         middle.setMaximumWidth(_WIDEST * self.fontMetrics().averageCharWidth())
         self.setLayout(column(None, row(None, middle, None, spacing=0, stretch=(1, 1000)), None, margin=SECTION))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence, QPixmap
+from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QPixmap, QShowEvent
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QStackedLayout, QWidget
 
 from desktop_vlm.language import tr
@@ -132,6 +132,12 @@ class ImagePanel(QFrame):
         for task_queue in self._task_queues:
             task_queue.close()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh_tools()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._refresh_tools()
+
     def refresh(self) -> None:
         asked = [shown.picture for shown in self.pictures]
         has_box = any(state.area is not None for state in self.states)
@@ -188,7 +194,7 @@ class ImagePanel(QFrame):
 
     def _add_actions(self, menus: Menus) -> None:
         def add(text: str, keys: str, act: Callable[[], object]) -> QAction:
-            return menus.add("picture", text, keys, lambda: act() if self.isVisible() else None)
+            return menus.add("picture", text, keys, act)
 
         self._actions = [
             add(tr("Zoom &in"), "Ctrl++ Ctrl+=", self.in_button.click),
@@ -250,9 +256,9 @@ class ImagePanel(QFrame):
         self.pair_button.setVisible(len(self.states) > 1)
         self.pair_button.setChecked(self._is_paired)
         for action in self._actions:
-            action.setEnabled(bool(self.states))
+            action.setEnabled(self.isVisible() and bool(self.states))  # the folder pages have keys of their own
         for action in self._page_actions:
-            action.setEnabled(not self._paged().pager.isHidden())
+            action.setEnabled(self.isVisible() and not self._paged().pager.isHidden())
 
     def _viewer_used(self, viewer: ImageView) -> None:
         if viewer.state in self.states and viewer.state is not self._recent[-1]:

@@ -67,7 +67,7 @@ class _ThemedIcon(QIconEngine):
         colours = Colours.of(QGuiApplication.palette())
         if mode == QIcon.Mode.Disabled:
             colour = colours.disabled
-        elif mode == QIcon.Mode.Active and colours.is_strong:  # high contrast inverts the button that has the focus
+        elif mode != QIcon.Mode.Normal and colours.is_strong:  # high contrast inverts what has the focus or is selected
             colour = colours.base
         else:
             colour = colours.accent if state == QIcon.State.On else getattr(colours, self._tone)

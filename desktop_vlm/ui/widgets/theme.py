@@ -68,6 +68,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
     hovered = blend(colours.accent, colours.text, 0.18).name()  # of what is filled with the accent
     edge = faint if colours.is_strong else "transparent"  # of what a tint alone marks out
     picked = f"background: {accent}; color: {base};" if colours.is_strong else f"background: {tint}; color: {text};"
+    ring = text if colours.is_strong else accent  # around what has the focus
     em = 2 * round(points * 0.75)  # px, for marks that grow with the text
     fields = (
         "#dialog QLineEdit, #page QLineEdit, #history QLineEdit, #find QLineEdit, "
@@ -120,7 +121,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
             border-radius: {em // 2 + 1}px; }}
         QRadioButton::indicator:checked {{ width: {em - 8}px; height: {em - 8}px; border: 5px solid {accent}; }}
         QRadioButton::indicator:disabled {{ border-color: {line}; }}
-        QRadioButton:focus {{ border-color: {text}; }}
+        QRadioButton:focus {{ border-color: {ring}; }}
         QLabel {{ color: {text}; }}
         QLabel[role="title"] {{ font-size: {points * 2:.0f}pt; font-weight: 600; }}
         QLabel[role="heading"] {{ font-size: {points * 1.3:.0f}pt; font-weight: 600; }}
@@ -160,10 +161,10 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #editor, #editor:focus {{ border: 2px solid {accent}; border-radius: 6px; padding: 0; }}
         ComboBox {{ combobox-popup: 0; }}
         ComboBox::drop-down {{ border: none; width: {em + 10}px; }}
-        ComboBox::down-arrow {{ image: {_url("chevron.svg")}; width: {em - 2}px; height: {em - 2}px; }}
+        ComboBox::down-arrow {{ image: {_url("chevron.svg")}; width: {em}px; height: {em}px; }}
         CheckBox {{ color: {text}; spacing: 7px; outline: none; border: 2px solid transparent; border-radius: 6px;
             padding: 1px 2px; }}
-        CheckBox:focus {{ border-color: {text}; }}
+        CheckBox:focus {{ border-color: {ring}; }}
         CheckBox:disabled {{ border-color: transparent; }}
         CheckBox::indicator {{ width: {em}px; height: {em}px; border: 1px solid {quiet}; border-radius: 4px; }}
         CheckBox::indicator:checked {{ background: {BLUE}; border-color: {accent}; image: {_url("tick.svg")}; }}
@@ -176,13 +177,16 @@ def style_sheet(palette: QPalette, points: float) -> str:
         #conversationList {{ background: transparent; border-color: transparent; }}
         #conversationList:focus {{ border-color: {accent}; border-radius: 8px; }}
         #conversationList::item {{ padding: 5px; border-radius: 8px; }}
+        #dialog #topics, #dialog #topics:focus {{ background: transparent; border: none; padding: 0; }}
+        #topics::item {{ border: 2px solid transparent; border-radius: 8px; }}
+        #topics::item:focus {{ border-color: {ring}; }}
         #changes::item {{ padding: 4px 0; }}
         QTabWidget::pane {{ border: none; border-top: 1px solid {line}; }}
         QTabBar {{ outline: none; }}
         QTabBar::tab {{ color: {text}; border: 2px solid transparent; border-radius: 8px; padding: 5px 10px;
             margin: 0 2px 6px 0; }}
         QTabBar::tab:selected {{ {picked} }}
-        QTabBar::tab:selected:focus {{ border-color: {text}; }}
+        QTabBar::tab:selected:focus {{ border-color: {ring}; }}
         ComboBox QAbstractItemView, #dialog ComboBox QListView {{ background: {base}; color: {text};
             border: 1px solid {faint}; padding: 0; outline: none; }}
         ComboBox QAbstractItemView::item {{ padding: 5px 6px; }}
@@ -208,11 +212,11 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QPushButton:pressed {{ background: {pressed}; }}
         QPushButton::menu-indicator {{ width: 0; image: none; }}
         QPushButton:checked {{ background: {tint}; color: {accent}; border-color: {accent}; }}
-        QPushButton:focus {{ border: 2px solid {text}; padding: 5px 13px; }}
+        QPushButton:focus {{ border: 2px solid {ring}; padding: 5px 13px; }}
         QPushButton[role="quiet"] {{ background: transparent; color: {accent}; border: 2px solid transparent;
             padding: 2px 7px; }}
         QPushButton[role="quiet"]:hover, QPushButton[role="quiet"]:checked {{ background: {tint}; }}
-        QPushButton[role="quiet"]:focus {{ border-color: {text}; }}
+        QPushButton[role="quiet"]:focus {{ border-color: {ring}; }}
         QPushButton[role="tool"], QPushButton[role="subtle"], QPushButton[role="segment"] {{ background: transparent;
             border: 2px solid transparent; padding: 5px 6px; }}
         QPushButton[role="subtle"] {{ color: {quiet}; padding: 2px 3px; }}
@@ -222,7 +226,7 @@ def style_sheet(palette: QPalette, points: float) -> str:
         QPushButton[role="tool"]:checked {{ background: {tint}; }}
         QPushButton[role="segment"]:checked {{ background: {base}; }}
         QPushButton[role="tool"]:focus, QPushButton[role="subtle"]:focus, QPushButton[role="segment"]:focus {{
-            border-color: {text}; }}
+            border-color: {ring}; }}
         QPushButton[role="card"] {{ border-radius: 12px; }}
         QPushButton[role="card"]:hover {{ background: {panel}; border-color: {accent}; }}
         QPushButton[role="card"]:focus {{ border-color: {accent}; }}
