@@ -316,7 +316,8 @@ def test_a_training_set_is_captioned(qtbot, open_window, real, data, tmp_path, b
     answer_dialog("Undo writes")
     qtbot.waitUntil(review.buttons["undo"].isEnabled)
     click(qtbot, review.buttons["undo"])
-    qtbot.waitUntil(lambda: snapshot(folder) == before)
+    qtbot.waitUntil(lambda: window.banner_text.text() == "3 files put back as before.")
+    assert snapshot(folder) == before
 
 
 def test_masks_are_made_of_the_selection_and_never_over_a_persons(qtbot, open_window, with_detector, data, tmp_path):
