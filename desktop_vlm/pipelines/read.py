@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from queue import SimpleQueue
 from typing import Literal
@@ -34,8 +34,15 @@ _UNREAD_SCRIPT = for_later(
 _DAMAGED_CODE = for_later("A QR code could not be decoded. Try a sharper picture that shows all of it.")
 _OTHER_LAYER = for_later("The text stored in the PDF differs from what the page shows, so the page itself was read.")
 
+
+@dataclass
+class _Turn:
+    semaphore: threading.Semaphore = field(default_factory=threading.Semaphore)
+    so_far: Print | None = None  # of the thread that has the turn
+
+
 _recent: OrderedDict[Hashable, Page] = OrderedDict()
-_turns: "WeakValueDictionary[Hashable, threading.Semaphore]" = WeakValueDictionary()
+_turns: WeakValueDictionary[Hashable, _Turn] = WeakValueDictionary()
 _lock = threading.Lock()  # over both
 
 
@@ -51,11 +58,11 @@ def read_page(
     `on_text` gets the text in pieces, as soon as their place in the order is known; they join to `Page.text`.
     """
     key = (picture.key, reader and reader.key, picture.text_layer)
-    with _turn(key, cancel):
+    with _turn(key, cancel, on_progress or (lambda _: None)) as report:
         with _lock:
             page = _recent.pop(key, None)
         if page is None:
-            page = _read(reader, picture, cancel, on_progress, on_text)
+            page = _read(reader, picture, cancel, report, on_text)
             trim_heap()
         elif on_text and page.text:
             on_text(page.text)
@@ -83,23 +90,31 @@ def stream_page(
 
 
 @contextmanager
-def _turn(key: Hashable, cancel: Cancel) -> Iterator[None]:
-    """Of two threads that want the same page, the second waits, and then finds it kept."""
+def _turn(key: Hashable, cancel: Cancel, on_progress: Callable[[Print], None]) -> Iterator[Callable[[Print], None]]:
+    """Of two threads that want the same page, the second follows the first's progress, and then finds it kept."""
+
+    def report(found: Print) -> None:
+        turn.so_far = found
+        on_progress(found)
+
     with _lock:
-        turn = _turns.setdefault(key, threading.Semaphore())
-    while not turn.acquire(timeout=_POLL_S):
+        turn, told = _turns.setdefault(key, _Turn()), None
+    while not turn.semaphore.acquire(timeout=_POLL_S):
         cancel.check()
+        if (so_far := turn.so_far) and so_far is not told:
+            on_progress(told := so_far)
     try:
-        yield
+        yield report
     finally:
-        turn.release()
+        turn.so_far = None
+        turn.semaphore.release()
 
 
 def _read(
     reader: Reader | None,
     picture: Picture,
     cancel: Cancel,
-    on_progress: Callable[[Print], None] | None,
+    on_progress: Callable[[Print], None],
     on_text: Callable[[str], None] | None,
 ) -> Page:
     grey = picture.image.convert("L")
@@ -114,8 +129,7 @@ def _read(
             return Layout(found, grey.size, grey, codes_at(*_slants(found, grey.size)))
 
         def update(found: Print) -> None:
-            if on_progress:
-                on_progress(found)
+            on_progress(found)
             if on_text:
                 stream.update(found)
 

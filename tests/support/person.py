@@ -12,15 +12,15 @@ from tests.support.processes import wait_for
 
 class Person:
     def __init__(self, reader, display):
-        self.reader, self._display, self.faults = reader, display, []
+        self.reader, self.display, self.faults = reader, display, []
 
     def press(self, keys, reaching=None):
-        desktop.press(keys, self._display)
+        desktop.press(keys, self.display)
         if reaching:
             self.reach(reaching)
 
     def type(self, text):
-        desktop.xdotool("type", "--delay", 0, text, display=self._display)
+        desktop.xdotool("type", "--delay", 0, text, display=self.display)
 
     def enter(self, text):
         self.type(text)

@@ -9,6 +9,7 @@ from desktop_vlm.history import conversations
 from desktop_vlm.models import store
 from desktop_vlm.settings import Settings, load_settings, save_settings
 from desktop_vlm.ui.settings.dialog import SettingsDialog
+from desktop_vlm.ui.settings.form import Number
 from desktop_vlm.ui.system import log
 from desktop_vlm.wording import size
 from tests.support import pictures
@@ -46,7 +47,7 @@ def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, fault
     drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
     type_question(qtbot, window, "One?")
     first = finished(qtbot, window)
-    assert window.status.where.text().endswith("CPU, int8")
+    assert window.model_controller.choice.precision == "int8"
 
     dialog, page = open_settings(qtbot, window, "devices")
     qtbot.waitUntil(lambda: "no Intel NPU" in page.rows["openvino:npu"].state.text(), timeout=PATIENCE)
@@ -57,7 +58,7 @@ def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, fault
     qtbot.mouseClick(page.rows["openvino"].radio, Qt.MouseButton.LeftButton, pos=QPoint(8, 10))
     dialog.accept()
 
-    qtbot.waitUntil(lambda: window.status.where.text().endswith("CPU (OpenVINO), int8"), timeout=PATIENCE)
+    qtbot.waitUntil(lambda: window.model_controller.choice.device == "openvino", timeout=PATIENCE)
     type_question(qtbot, window, "Two?")
     second = finished(qtbot, window)
     assert (second.device, load_settings().device) == ("openvino", "openvino")
@@ -107,7 +108,7 @@ def test_each_control_shows_its_setting_and_changes_it(qtbot, open_window):
 def test_tab_goes_down_each_page_and_then_to_close(qtbot, open_window):
     dialog, answers = open_settings(qtbot, open_window("smolvlm-500m"), "answers")
     look, storage = dialog.look, dialog.storage
-    numbers = (answers.length, answers.temperature, answers.top_p)
+    numbers = (answers.length, answers.checked, answers.instructions, *answers.findChildren(Number)[1:])
     for page, controls in (
         (answers, [answers.model, answers.models_button, answers.detail, *numbers, answers.reset_button]),
         (look, [look.theme, look.keys, look.speaks, look.voice_button]),

@@ -56,10 +56,14 @@ def tab_stops(start: QWidget, backwards: bool = False) -> Iterator[QWidget]:
 
 
 def go_to_next_part(window: QWidget, backwards: bool = False) -> None:
+    """Forwards, a message that has not been visited comes first."""
     here = window.focusWidget() or window
     others = [stop for stop in tab_stops(here, backwards) if part_of(stop) is not part_of(here)]
     if others:
-        part = part_of(others[0])
+        parts = [part_of(stop) for stop in others]
+        part = next((each for each in parts if each and each.property("isNew") and not backwards), parts[0])
+        if part:
+            part.setProperty("isNew", False)
         next(stop for stop in tab_stops(here) if part_of(stop) is part).setFocus(Qt.FocusReason.TabFocusReason)
 
 
@@ -91,7 +95,7 @@ class AccessibilityController(QObject):
         self.voice = self.answer_reader.voice
         self._status = StatusAnnouncer(window, model_controller, library, runner)
         self._model_controller, self._page_reader = model_controller, workspace.page_reader
-        self._is_photo_coming = False
+        self._image_panel, self._is_photo_coming = workspace.image_panel, False
         self._untold: LoadedPicture | None = None  # opened before there was a model
         self._is_next_waiting = False  # whether a question was already in the queue behind the last answer
         self._add_menus(menus)
@@ -105,7 +109,9 @@ class AccessibilityController(QObject):
         self._read_aloud.began.connect(self._narrator.stop)
         opener.opened.connect(self._opened)
         model_controller.loaded.connect(self._narrate_untold)
-        self._status.follow_reading(workspace.page_reader)
+        self._status.follow_reading(
+            workspace.page_reader, lambda: self._narrator.is_looking and not self.answer_reader.is_behind
+        )
         self.answer_reader.failed.connect(self.failed)
         conversation.asked.connect(self._asked)
         conversation.finished.connect(self._finished)
@@ -180,6 +186,7 @@ class AccessibilityController(QObject):
         settings, is_front = self._preferences.current, origin == "screen"
         is_aloud = settings.speaks or (origin == "camera" and settings.speaks_hints)
         if is_front or (settings.narrates and (is_aloud or self.answer_reader.screen_reader.is_running)):
+            self._status.pass_over_loading()
             self._narrator.begin(shown.picture, origin, is_aloud or (is_front and self.answer_reader.is_behind))
 
     def _asked(self) -> None:
@@ -205,7 +212,11 @@ class AccessibilityController(QObject):
 
     def _repeat(self, aloud: bool) -> None:
         self.stop_reading()
-        self.answer_reader.say(self._chat_panel.last_spoken() or tr("There is no answer yet."), aloud)
+        state = self._image_panel.viewer.state
+        if (answer := self._chat_panel.last_spoken()) or not state or self._chat_panel.is_answering:
+            self.answer_reader.say(answer or tr("There is no answer yet."), aloud)
+        else:
+            self._narrator.begin(state.whole.picture, "file", aloud)
 
     def _go_to_answer(self) -> None:
         transcript = self._chat_panel.transcript

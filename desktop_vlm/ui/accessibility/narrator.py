@@ -31,6 +31,7 @@ class Glance:
 
     is_page: bool
     faults: tuple[str, ...] = ()  # such as blur
+    cut_off: tuple[str, ...] = ()  # if it is a page: a pale wall may pass for paper
     is_dialog: bool = False  # a plain window, which may have too little print to pass for a page
 
 
@@ -45,13 +46,17 @@ class _Narration:
 
 def glance_at(picture: Picture, origin: Origin) -> Glance:
     """For a worker thread."""
-    from desktop_vlm.api.notices import advice_notices  # here, as they bring NumPy
-    from desktop_vlm.pipelines.answers.appearance import is_flat
+    from desktop_vlm.pipelines.answers.appearance import is_flat  # here, as they bring NumPy
     from desktop_vlm.pipelines.answers.sources import is_page
+    from desktop_vlm.pipelines.ranking.advice import advice
 
     if origin == "screen":
         return Glance(is_page(picture), is_dialog=is_flat(picture.image))
-    return Glance(is_page(picture) or bool(picture.document), tuple(advice_notices([picture], are_named=False)))
+    if picture.document or picture.origin:
+        return Glance(is_page=True)
+    found = advice(picture.image)
+    faults = tuple(each.notice for each in found if each.code != "cut-off")
+    return Glance(is_page(picture), faults, tuple(each.notice for each in found if each.code == "cut-off"))
 
 
 def is_to_be_read(glance: Glance, lines: Sequence[Line]) -> bool:
@@ -124,7 +129,7 @@ class Narrator(QObject):
                 self._say(narration, str(state.fault))
         else:
             self._narration, self.is_describing, self._is_aloud = None, True, narration.is_aloud
-            self._postscript = joined(" ", [_print_in(text), _advice(narration)])
+            self._postscript = joined(" ", [_print_in(text), _advice(narration, is_read=False)])
             workspace.chat_panel.describe()
 
     def _say_early(self, narration: _Narration, lines: Sequence[Line]) -> None:
@@ -154,8 +159,8 @@ def _has_columns(lines: Sequence[Line]) -> bool:
     return any((below.top + below.bottom) / 2 < above.bottom for above, below in pairwise(lines))
 
 
-def _advice(narration: _Narration) -> str:
-    faults = [*map(translated, narration.glance.faults)]
+def _advice(narration: _Narration, is_read: bool = True) -> str:
+    faults = [*map(translated, narration.glance.faults + narration.glance.cut_off * is_read)]
     return joined(" ", [*faults, tr("Another photo may help.") if faults and narration.origin == "camera" else ""])
 
 

@@ -69,6 +69,7 @@ class StatusAnnouncer(QObject):
         super().__init__(window)
         self._model_controller, self._announce = model_controller, partial(announce, window)
         self._model, self._storage, self._job = (ProgressThrottle(self, self._announce) for _ in range(3))
+        self._is_loading_told = True
         self._downloads: dict[str, ProgressThrottle] = {}  # by key
         model_controller.progressed.connect(self._model_progressed)
         model_controller.idle.connect(self._model_idle)
@@ -83,15 +84,20 @@ class StatusAnnouncer(QObject):
         runner.stepped.connect(self._job_stepped)
         runner.ended.connect(self._job_ended)
 
-    def follow_reading(self, page_reader: PageReader) -> None:
-        """Only while Find waits for it. Nobody asked for the pages on show to be read."""
+    def follow_reading(self, page_reader: PageReader, is_awaited: Callable[[], bool]) -> None:
+        """Only while Find or a listener waits for it. The pages on show are read unasked."""
 
         def note() -> None:
-            status = page_reader.status if page_reader.is_searching else ""
+            status = page_reader.status if page_reader.is_searching or is_awaited() else ""
             throttle.note(status, status) if status else throttle.end()
 
         throttle = ProgressThrottle(self, self._announce)
         page_reader.changed.connect(note)
+
+    def pass_over_loading(self) -> None:
+        """Until a question waits for the model: a page is being read out, which needs none."""
+        self._model.end()
+        self._is_loading_told = False
 
     def asked(self) -> None:
         self._model.end()
@@ -101,11 +107,14 @@ class StatusAnnouncer(QObject):
         self._model.note(tr("Thinking…"), "answer")
 
     def _model_progressed(self, progress: Progress) -> None:
-        is_reading_ahead = progress.stage in ("encode", "read", "page") and not self._model_controller.is_answering
-        if progress.stage != "fit" and not is_reading_ahead:  # the banner tells of the fit
+        is_wanted = self._is_loading_told and progress.stage not in ("encode", "read", "page")
+        if progress.stage != "fit" and (
+            is_wanted or self._model_controller.is_answering
+        ):  # the banner tells of the fit
             self._model.follow(progress)
 
     def _model_idle(self) -> None:
+        self._is_loading_told = True
         if not self._model_controller.is_answering and self._model.end():
             self._announce(tr("The model is ready."))
 

@@ -15,6 +15,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.accessibility.answer_reader import AnswerReader
+from desktop_vlm.ui.accessibility.shortcuts import native
 from desktop_vlm.ui.camera import feed
 from desktop_vlm.ui.camera.hints import GOOD, SteadyHints
 from desktop_vlm.ui.settings.preferences import Preferences
@@ -133,7 +134,12 @@ class CameraDialog(QDialog):
             self.choice.choose(self._preferences.current.camera)
             self._start()
         else:
-            self._fail(tr("No camera was found. Plug one in, or switch it on. Or open a photo from your phone."))
+            self._fail(
+                tr(
+                    "No camera was found. Plug one in or switch it on, or cancel and open a scan with {keys}.",
+                    keys=native("Ctrl+O"),
+                )
+            )
 
     def _choose(self) -> None:
         self._preferences.change(camera=self.choice.value)

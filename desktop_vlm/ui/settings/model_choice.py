@@ -1,6 +1,6 @@
 """A page on which a specialist is chosen from a list, and got if it is not here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
@@ -26,7 +26,7 @@ class ModelChoicePage(SettingsForm):
 
     def add_choice(self, name: str, title: str, choices: Mapping[str, tuple[str, CatalogueEntry]]) -> ComboBox:
         """Once. For each value of the setting, its text and the model that it needs."""
-        self._choices = choices
+        self._name, self._choices = name, choices
         items = [(text, value) for value, (text, _) in choices.items()]
         self._box = self.combo_box(name, title, items, "", self.get_button)
         self._box.setMinimumContentsLength(40)
@@ -37,6 +37,10 @@ class ModelChoicePage(SettingsForm):
         self._refresh()
         self._library.look()
         return self._box
+
+    def own_choices(self, statuses: Iterable[ModelStatus]) -> list[tuple[str, str]]:
+        """The text and value of each installed model that will do and is not the catalogue's."""
+        return []
 
     def is_here(self, entry: CatalogueEntry) -> bool:
         return entry.name in self._statuses and self._statuses[entry.name].state == "installed"
@@ -51,21 +55,29 @@ class ModelChoicePage(SettingsForm):
         ]
 
     @property
-    def _chosen(self) -> CatalogueEntry:
-        return self._choices[str(self._box.value)][1]
+    def _chosen(self) -> CatalogueEntry | None:
+        return self._choices.get(str(self._box.value), ("", None))[1]
 
     def _press(self) -> None:
-        place = self._statuses[self._chosen.name].place
-        self._library.pause(place) if self._library.is_getting(place) else self._library.get(place)
+        if entry := self._chosen:
+            place = self._statuses[entry.name].place
+            self._library.pause(place) if self._library.is_getting(place) else self._library.get(place)
 
     def _show_library(self, library_state: LibraryState | Error) -> None:
         if isinstance(library_state, Error):
             self.explain(self._box, "", str(library_state))
             return
         self._statuses = {each.place.key: each for each in library_state.model_statuses}
-        for index, (value, (text, entry)) in enumerate(self._choices.items()):
+        items = []
+        for value, (text, entry) in self._choices.items():
             wanted = tr("{name} ({size} download)", name=text, size=size(entry.size))
-            self._box.setItemText(index, text if value == "auto" or self.is_here(entry) else wanted)
+            items.append((text if value == "auto" or self.is_here(entry) else wanted, value))
+        chosen = getattr(self.preferences.current, self._name)
+        items += self.own_choices(library_state.model_statuses)
+        if chosen not in (value for _, value in items):
+            items.append((tr("{name} (not found)", name=chosen), chosen))
+        self._box.fill(items)
+        self._box.choose(chosen)
         self._refresh()
 
     def _show_download(self, place: ModelLocation, outcome: Progress | Error | None) -> None:
@@ -74,7 +86,10 @@ class ModelChoicePage(SettingsForm):
             self._refresh()
 
     def _refresh(self) -> None:
-        entry = self._chosen
+        if not (entry := self._chosen):
+            self.get_button.hide()
+            self.explain(self._box, tr("A model of your own."))
+            return
         outcome, is_wanted = self._outcomes.get(entry.name), bool(self._statuses) and not self.is_here(entry)
         action = tr("Pause") if isinstance(outcome, Progress) else tr("Get")
         self.get_button.setText(action)

@@ -1,11 +1,13 @@
 """The page on asking by voice: which microphone, and which speech model."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import CATALOGUE, LISTENER
+from desktop_vlm.models.inventory import ModelStatus, title_of
 from desktop_vlm.ui.accessibility.shortcuts import native
-from desktop_vlm.ui.models.model_library import ModelLibrary
+from desktop_vlm.ui.models.model_library import ModelLibrary, name_of
 from desktop_vlm.ui.settings.model_choice import ModelChoicePage
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.voice.listening_bar import VOICE_KEY
@@ -31,3 +33,9 @@ class VoicePage(ModelChoicePage):
         entries = sorted((each for each in CATALOGUE if each.task == "speech"), key=lambda each: each.name != LISTENER)
         choices = {"" if each.name == LISTENER else each.name: (each.title, each) for each in entries}
         self.model = self.add_choice("speech_model", tr("Speech model"), choices)
+
+    def own_choices(self, statuses: Iterable[ModelStatus]) -> list[tuple[str, str]]:
+        own = (
+            each.place for each in statuses if each.task == "speech" and not each.entry and each.state == "installed"
+        )
+        return [(title_of(place), name_of(place)) for place in own]

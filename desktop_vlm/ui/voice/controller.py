@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 LONGEST_S = 60  # of a question
 _QUIET_MS = 300  # for our own voice to die away
+_TAP_S = 2
+_TAIL_MS = 150  # after the key is let go, since sound arrives late
 
 State = Literal["idle", "starting", "listening", "transcribing"]
 
@@ -62,6 +64,8 @@ class VoiceQuestions(QObject):
         self.task_queue, self._cancel = TaskQueue(self), Cancel()
         self._quiet = QTimer(self, singleShot=True)
         self._quiet.timeout.connect(self._switch_on)
+        self._tail = QTimer(self, singleShot=True, interval=_TAIL_MS)
+        self._tail.timeout.connect(self._finish)
         menus.separate("speech")
         action = menus.add("speech", tr("As&k by voice"), VOICE_KEY, self.toggle)
         self._actions = [action, menus.add("speech", tr("Ask with a sound &file…"), f"Shift+{VOICE_KEY}", self._choose)]
@@ -105,7 +109,7 @@ class VoiceQuestions(QObject):
     def _may_begin(self) -> bool:
         if not self._chat_panel.chat_controller.conversation.is_whole or self._chat_panel.opening:
             self._tell(tr("Open a picture first."))
-        elif self._offers.is_missing(speech_model(self._preferences.current)):
+        elif self._offers.is_missing(self._preferences.current.speech_model or LISTENER):
             self._offer_model()
         else:
             return True
@@ -127,17 +131,16 @@ class VoiceQuestions(QObject):
                 text = tr(
                     "The microphone cannot be used, as one of the system’s libraries is missing: {cause}", cause=error
                 )
-                self._fail(text)
+                self._give_up(text)
                 return
             self._microphone = Microphone(self)
             self._microphone.began.connect(self._began)
             self._microphone.arrived.connect(self._follow)
-            self._microphone.failed.connect(self._fail)
+            self._microphone.failed.connect(self._give_up)
         self._microphone.start(self._preferences.current.microphone)
 
     def _began(self) -> None:
         self._set_state("listening")
-        self._key.restart()
         self._follow()
         self._chat_panel.chat_controller.prepare()
         self._run(lambda listener, cancel: listener.warm_up(cancel), lambda _: None)
@@ -154,8 +157,10 @@ class VoiceQuestions(QObject):
             self._finish()
 
     def _let_go(self) -> None:
-        if self.state in ("starting", "listening"):
-            self._finish()
+        """A key that is let go before anything has been said was only tapped, and a pause will end the question."""
+        recording = self._microphone and self._microphone.recording
+        if recording and (recording.speech_ends_at or recording.seconds > _TAP_S):
+            self._tail.start()
 
     def _finish(self, remark: str = "") -> None:
         if not (recording := self._microphone and self._microphone.stop()):
@@ -217,8 +222,10 @@ class VoiceQuestions(QObject):
         )
 
     def _show_progress(self, progress: Progress) -> None:
-        if self.state == "transcribing" and progress.stage == "build":
-            self._bar.show_work(tr("Getting the speech model ready. This happens once."))
+        text = tr("Getting the speech model ready. This happens once.")
+        if self.state == "transcribing" and progress.stage == "build" and self._bar.text.text() != text:
+            self._bar.show_work(text)
+            self._say(text)
 
     def _report(self, error: Error) -> None:
         self._drop()
@@ -228,9 +235,12 @@ class VoiceQuestions(QObject):
             self._tell(str(error)) if isinstance(error, NothingHeard) else self._fail(str(error))
 
     def _offer_model(self) -> None:
-        self._offers.require(name := speech_model(self._preferences.current), reason := NoListener().notice)
+        name = self._preferences.current.speech_model or LISTENER
+        if not (entry := next((each for each in CATALOGUE if each.name == name), None)):
+            self._fail(tr("The speech model {name} has gone. Choose another in File ▸ Settings ▸ Voice.", name=name))
+            return
+        self._offers.require(name, reason := NoListener().notice)
         if self._accessibility.replies_aloud:
-            entry = next(each for each in CATALOGUE if each.name == name)
             self._say(tr("{fault} It is a download of {size}.", fault=reason, size=size(entry.size)))
 
     def _begin(self, state: State) -> None:
@@ -253,6 +263,7 @@ class VoiceQuestions(QObject):
 
     def _set_state(self, state: State) -> None:
         self.state = state
+        self._tail.stop()
         self._chat_panel.composer.show_listening(state == "listening")
 
     def _clear(self) -> None:
@@ -265,6 +276,10 @@ class VoiceQuestions(QObject):
         self._bar.show_outcome(text)
         self._say(text)
 
+    def _give_up(self, fault: str) -> None:
+        self._drop()
+        self._tell(fault)
+
     def _fail(self, fault: str) -> None:
         self._drop()
         self.failed.emit(fault)  # which a screen reader is told of
@@ -275,16 +290,10 @@ class VoiceQuestions(QObject):
         self._accessibility.answer_reader.mention(text, self._accessibility.replies_aloud)
 
 
-def speech_model(settings: Settings) -> str:
-    """The catalogue's name."""
-    names = [each.name for each in CATALOGUE if each.task == "speech"]
-    return settings.speech_model if settings.speech_model in names else LISTENER
-
-
 def _listener(settings: Settings, report: Report) -> "Listener":
     """On the worker thread."""
     from desktop_vlm.pipelines.speech import Listener  # here, as it brings NumPy
 
-    if not (listener := Listener.installed(speech_model(settings), reader_device(settings.device), report)):
+    if not (listener := Listener.installed(settings.speech_model or LISTENER, reader_device(settings.device), report)):
         raise NoListener
     return listener

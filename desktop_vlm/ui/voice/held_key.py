@@ -1,21 +1,19 @@
 """Whether the key that began a spoken question is being held, and Esc while the question is in hand."""
 
-from PySide6.QtCore import QCoreApplication, QElapsedTimer, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
 
 from desktop_vlm.ui.widgets.controls import claim_escape
 
-_TAP_MS = 600  # a key that is let go sooner was only tapped
-
 
 class HeldKey(QObject):
-    released = Signal()  # after being held
+    released = Signal()
     escaped = Signal()
 
     def __init__(self, action: QAction) -> None:
         super().__init__(action)
         self.is_down = False
-        self._action, self._is_watching, self._since = action, False, QElapsedTimer()
+        self._action, self._is_watching = action, False
         action.setAutoRepeat(False)
         action.installEventFilter(self)
 
@@ -25,15 +23,10 @@ class HeldKey(QObject):
         if app := QCoreApplication.instance():
             app.installEventFilter(self) if is_watching else app.removeEventFilter(self)
 
-    def restart(self) -> None:
-        """The window could not see a release while it was switching the microphone on."""
-        self._since.start()
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
         if kind == QEvent.Type.Shortcut and watched is self._action:
             self.is_down = True
-            self._since.start()
         elif kind == QEvent.Type.WindowDeactivate:  # the release will go to another program
             self.is_down = False
         elif self._is_watching and isinstance(event, QKeyEvent):
@@ -43,7 +36,6 @@ class HeldKey(QObject):
             is_ours = event.key() == self._action.shortcut()[0].key()  # type: ignore[index]
             if kind == QEvent.Type.KeyRelease and is_ours and self.is_down and not event.isAutoRepeat():
                 self.is_down = False
-                if self._since.hasExpired(_TAP_MS):
-                    self.released.emit()
+                self.released.emit()
             return claim_escape(event)
         return False

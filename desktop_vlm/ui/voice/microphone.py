@@ -39,6 +39,8 @@ class Microphone(QObject):
         self._source: QAudioSource | None = None
         self._stream: QIODevice | None = None
         self._tone: QAudioSink | None = None
+        self._in_use = ""
+        QMediaDevices(self).audioInputsChanged.connect(self._check_plugged_in)
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._read)
         self._silence = QTimer(self, singleShot=True, interval=SILENCE_MS)
@@ -77,10 +79,10 @@ class Microphone(QObject):
         if _permission() != Qt.PermissionStatus.Granted:
             self._fail(tr("Desktop VLM is not allowed to use the microphone. {cure}", cure=how_to_allow()))
             return
-        chosen = (each for each in QMediaDevices.audioInputs() if _id_of(each) == self._wanted)
-        if (device := next(chosen, QMediaDevices.defaultAudioInput())).isNull():
+        if not (devices := QMediaDevices.audioInputs()):
             self._fail(tr("No microphone was found. Plug one in and try again, or type your question."))
             return
+        device = max(devices, key=lambda each: (_id_of(each) == self._wanted, each.isDefault()))
         shape = _format_for(device)
         source = QAudioSource(device, shape, self)
         source.setBufferSize(shape.bytesForDuration(_BUFFER_S * 10**6))
@@ -88,7 +90,7 @@ class Microphone(QObject):
             source.deleteLater()
             self._fail(tr("The microphone cannot be used. {cure}", cure=_what_to_try()))
             return
-        self._source, self._stream = source, stream
+        self._source, self._stream, self._in_use = source, stream, _id_of(device)
         self.recording = Recording(shape.sampleRate(), shape.channelCount())
         self._poll.start()
         self._silence.start()
@@ -105,6 +107,11 @@ class Microphone(QObject):
         if self._take():
             self._silence.start()
             self.arrived.emit()
+
+    def _check_plugged_in(self) -> None:
+        """A sound server would go on with another source, even the loudspeakers' own sound."""
+        if self._source and self._in_use not in microphones():
+            self._fail(tr("The microphone has been unplugged. Nothing was asked."))
 
     def _give_up(self) -> None:
         if not self._take():

@@ -4,8 +4,6 @@ import math
 from array import array
 from typing import TYPE_CHECKING
 
-from desktop_vlm.sound.speech import SAMPLE_RATE
-
 if TYPE_CHECKING:
     from desktop_vlm.graph.weights import Floats
 
@@ -47,16 +45,18 @@ class Recording:
         return not any(self._levels)
 
     @property
+    def speech_ends_at(self) -> float:
+        """So far, in seconds; 0 if there has been none."""
+        if not (ordered := sorted(self._levels)):
+            return 0
+        least = max(_OVER_NOISE * ordered[len(ordered) // 10], _UNDER_PEAK * ordered[-1], _FAINTEST)
+        loud = [place for place, level in enumerate(self._levels) if level > least]
+        return (loud[-1] + 1) * _FRAME_S if len(loud) * _FRAME_S >= _LEAST_SPEECH_S else 0
+
+    @property
     def has_ended(self) -> bool:
         """Whether speech has been followed by a pause, or has not come."""
-        if not (levels := self._levels):
-            return False
-        ordered = sorted(levels)
-        least = max(_OVER_NOISE * ordered[len(levels) // 10], _UNDER_PEAK * ordered[-1], _FAINTEST)
-        loud = [place for place, level in enumerate(levels) if level > least]
-        if len(loud) * _FRAME_S < _LEAST_SPEECH_S:
-            return self.seconds >= PATIENCE_S
-        return (len(levels) - 1 - loud[-1]) * _FRAME_S >= PAUSE_S
+        return self.seconds >= (end + PAUSE_S if (end := self.speech_ends_at) else PATIENCE_S)
 
     def add(self, data: bytes) -> None:
         self._data += data
@@ -69,8 +69,8 @@ class Recording:
         """For a worker thread. One channel, at the speech model's rate."""
         import numpy as np  # here, as the window starts without it
 
+        from desktop_vlm.sound.resampling import resampled
+
         count = len(self._data) // (2 * self._channels)
         mono = np.frombuffer(self._data, np.int16, count * self._channels).reshape(count, self._channels).mean(axis=1)
-        if self._rate != SAMPLE_RATE and (wanted := count * SAMPLE_RATE // self._rate):
-            mono = np.fft.irfft(np.fft.rfft(mono), wanted) * (wanted / count)  # which drops what would alias
-        return np.asarray(mono / _FULL_SCALE, np.float32)
+        return resampled((mono / _FULL_SCALE).astype(np.float32), self._rate)

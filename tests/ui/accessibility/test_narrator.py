@@ -15,7 +15,8 @@ from desktop_vlm.ui.viewer.text.page_text import PageText
 from scripts.drawings import draw_street
 from tests.support import desktop, letters, pictures
 from tests.support.camera import Cameras
-from tests.support.specialists import installing
+from tests.support.kept import KEPT_HOME
+from tests.support.specialists import _link
 from tests.support.window import PATIENCE
 
 DIALOG = """
@@ -30,15 +31,16 @@ LETTER = " ".join(text for _, _, text in letters.PAGES[0])
 
 
 @pytest.fixture
-def listen(qtbot, speech, reader, open_window, tiny, request):
+def listen(qtbot, speech, reader, open_window, tiny, home, monkeypatch):
     """Opens a window with the real reader, in a home of its own."""
 
     def opener(**settings):
         save_settings(max_tokens=3, device="cpu", **settings)
         return open_window(tiny)
 
-    for _ in installing(reader, request):
-        yield opener
+    _link(home, KEPT_HOME, reader)
+    monkeypatch.setenv("DESKTOP_VLM_HOME", str(home))
+    return opener
 
 
 def heard(qtbot, speech, window, ending):

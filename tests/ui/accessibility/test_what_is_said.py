@@ -14,7 +14,7 @@ from desktop_vlm.settings import save_settings
 from desktop_vlm.ui.accessibility import announcer, answer_reader, status_announcer
 from desktop_vlm.ui.viewer import opener
 from tests.support import desktop, pictures
-from tests.support.window import PATIENCE
+from tests.support.window import PATIENCE, first_run_sheet
 
 CONTROL_SHIFT = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 OTHER_PROGRAM = """
@@ -106,9 +106,10 @@ def test_the_first_run_tells_of_a_failed_download_and_of_the_keys_having_no_mode
     desktop.press("super+shift+d")
     qtbot.waitUntil(lambda: bool(announced), timeout=PATIENCE)
     assert "has no model yet" in announced[0]
-    window.welcome.button.click()
-    qtbot.waitUntil(window.welcome.fault.isVisible, timeout=PATIENCE)
-    assert announced.count(window.welcome.fault.text()) == 1
+    sheet = first_run_sheet(qtbot, window)
+    sheet.button.click()
+    qtbot.waitUntil(sheet.fault.isVisible, timeout=PATIENCE)
+    assert announced.count(sheet.fault.text()) == 1
 
 
 def test_stored_keys_that_cannot_work_are_told_of_at_the_start(qtbot, open_window):
@@ -121,10 +122,12 @@ def test_f6_goes_from_part_to_part_and_a_message_is_read_with_its_button(qtbot, 
     window = open_window("smolvlm-500m")
     qtbot.keyClick(window, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
     qtbot.keyClick(window, Qt.Key.Key_F6)
-    assert window.focusWidget().text() == "Dismiss"
+    assert window.focusWidget().accessibleName() == "Dismiss"
     assert "no picture on the clipboard" in window.focusWidget().accessibleDescription()
     qtbot.keyClick(window, Qt.Key.Key_F6, Qt.KeyboardModifier.ShiftModifier)
-    assert window.focusWidget() is window.welcome.button
+    assert window.toolbar.isAncestorOf(window.focusWidget())
+    qtbot.keyClick(window, Qt.Key.Key_F6, Qt.KeyboardModifier.ShiftModifier)
+    assert window.focusWidget() is window.welcome.cards["ask"]
 
 
 def test_progress_is_told_by_stages_and_tenths_and_quick_work_not_at_all(qtbot, monkeypatch):
