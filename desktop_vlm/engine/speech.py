@@ -29,7 +29,7 @@ from desktop_vlm.sound.speech import Transcript
 UNCLEAR = "[…]"  # stands for a piece of a long recording that gave only repeats or guesses
 _NO_SPEECH, _UNSURE, _MOST_COMPRESSION = 0.6, -1.0, 2.4  # Whisper's own guards
 _RETRY_TEMPERATURES = (0.2, 0.4)
-_LEAST_PEAK = 0.1  # quieter sound is amplified to this
+_LEAST_PEAK, _USUAL_PEAK = 0.1, 0.5
 
 
 class BuiltNetworks:
@@ -74,6 +74,7 @@ class LoadedListener:
         else:
             encoder, decoder = host.precisions["f32" if is_exact else "int8"]
             self.networks = BuiltNetworks(bundle, family, {"encoder": encoder, "decoder": decoder}, cancel, emit)
+        family.text(())  # reads its tokenizer now, while the person may still be speaking
 
     def transcribe(self, samples: Floats, cancel: Cancel) -> Transcript:
         """Its text is empty if nobody spoke."""
@@ -126,8 +127,9 @@ class LoadedListener:
 
 
 def _levelled(samples: Floats) -> Floats:
+    """A model hears best at the level that it was trained on."""
     peak = float(np.abs(samples).max())
-    return samples * (min(max(peak, _LEAST_PEAK), 1.0) / peak)
+    return samples if _LEAST_PEAK <= peak <= 1 else samples * (_USUAL_PEAK / peak)
 
 
 _loaded: dict[tuple[str, str, str], LoadedListener] = {}

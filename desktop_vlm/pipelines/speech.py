@@ -41,7 +41,7 @@ class Listener:
 
     def transcribe(self, samples: Floats, cancel: Cancel) -> Transcript:
         """From one channel at `SAMPLE_RATE`, between -1 and 1. Raises `NothingHeard` for silence and noise."""
-        if len(samples) > LONGEST_S * SAMPLE_RATE:
+        if len(samples) > (LONGEST_S + 1) * SAMPLE_RATE:  # a recorder that stops at the limit runs a little over
             raise too_long()
         if not np.isfinite(samples).all():
             raise SoundError(tr("The recording holds values that are not numbers. Record it again."))

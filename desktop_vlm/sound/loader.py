@@ -21,7 +21,7 @@ Recording = str | os.PathLike[str] | bytes
 _MOST_BYTES = 500_000_000
 _PATIENCE_S = 60
 # FFmpeg is given nothing else, since it would also take a playlist, and open whatever that names.
-_MPEG = re.compile(rb"ID3|\x00*\xff[\xe0-\xff]")
+_MPEG = re.compile(rb"ID3|\x00*\xff[\xe0-\xfd]")  # FF FE begins text in UTF-16
 _OTHERS = re.compile(rb"(RIFF|RIFX|RF64|BW64)....WAVE|fLaC|....ftyp|OggS", re.DOTALL)
 _MPEG_LENGTH = re.compile(rb"\0\0(Xing|Info)\0\0\0")  # without this header, an MP3's length is only a guess
 
