@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from desktop_vlm.cli.main import main
 from desktop_vlm.folders.edits import SidecarError
 from desktop_vlm.folders.request import Question
 from desktop_vlm.folders.tables import merging
@@ -17,7 +18,6 @@ from desktop_vlm.history.job_results import Cell
 from desktop_vlm.pipelines.field_specs import Field
 from tests.support import pdfs
 from tests.support.folder_jobs import fill, job_of, receipt
-from tests.support.processes import cli
 
 FIELDS = [Question.of_field(Field.parse(each)) for each in ("code:text", "total:money", "day:date", "paid:yes-no")]
 RISKY = [
@@ -105,12 +105,12 @@ def test_what_is_no_workbook_of_ours_is_refused(data):
         XlsxTable(data, ["image"], [])
 
 
-def test_the_command_adds_to_its_workbook_until_another_program_has_saved_it(tmp_path):
+def test_the_command_adds_to_its_workbook_until_another_program_has_saved_it(tmp_path, capsys):
     (folder := tmp_path / "bills").mkdir()
-    command = ("caption", folder, "--preset", "receipts", "--out", file := tmp_path / "t.xlsx")
+    command = ["caption", str(folder), "--preset", "receipts", "--out", str(file := tmp_path / "t.xlsx")]
     for name, day in (("=a.pdf", "25/03/2024"), ("b.pdf", "26/03/2024")):
         pdfs.write(folder / name, 1, drawing=receipt(day))
-        cli(*command)
+        assert main(command) == 0
     assert [[row[0], *row[2:6]] for row in cells_of(file)[1:]] == [
         [str(tmp_path / "bills/=a.pdf"), datetime(2024, 3, 25), 8.5, None, "EUR"],
         [str(tmp_path / "bills/b.pdf"), datetime(2024, 3, 26), 8.5, None, "EUR"],
@@ -119,5 +119,6 @@ def test_the_command_adds_to_its_workbook_until_another_program_has_saved_it(tmp
     book.active["D4"] = "=SUM(D2:D3)"
     book.save(file)
     saved = file.read_bytes()
-    assert "saved by another program" in cli(*command, status=1).stderr
+    assert main(command) == 1
+    assert "saved by another program" in capsys.readouterr().err
     assert file.read_bytes() == saved

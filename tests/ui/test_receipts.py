@@ -139,6 +139,7 @@ def test_by_mouse(qtbot, window, folder, tmp_path):
     click(qtbot, form.value)
     press_keys(qtbot, window, "Ctrl+Z")
     shows(qtbot, form.remaining, "1 row needs review")
+    qtbot.waitUntil(form.doubt.isVisible)
     press_keys(qtbot, window, "Return")
     shows(qtbot, form.remaining, "Nothing needs review")
     click_cell(qtbot, review.table, 1, CURRENCY)

@@ -153,6 +153,7 @@ class _Header(QHeaderView):
         super().initStyleOptionForIndex(option, section)
         if section and any(map(_is_figure, self._results_model.questions[section - 1 : section])):
             option.textAlignment = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            option.text += "\N{EN SPACE}" * (section == self.sortIndicatorSection())  # room for the arrow
 
 
 def _is_figure(question: Question) -> bool:
