@@ -46,5 +46,4 @@ def _band_power(samples: Samples) -> Samples:
     """[frames, bands]."""
     windows = sliding_window_view(samples, _WINDOW)[::_HOP] * np.hanning(_WINDOW).astype(np.float32)
     power = np.abs(np.fft.rfft(windows)[:, : _BANDS[-1]]) ** 2
-    summed: Samples = np.add.reduceat(power, _BANDS[:-1], axis=1) / _WINDOW
-    return summed
+    return (np.add.reduceat(power, _BANDS[:-1], axis=1) / _WINDOW).astype(np.float32)

@@ -70,6 +70,6 @@ def main() -> None:
     decoder.bufferReady.connect(take)
     decoder.finished.connect(finish)
     decoder.start()
-    while decoder.error() == QAudioDecoder.Error.NoError:
+    while decoder.error() == QAudioDecoder.Error.NoError:  # type: ignore[operator]  # both a method and a signal
         app.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     os._exit(Exit.UNREADABLE)

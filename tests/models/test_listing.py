@@ -10,7 +10,7 @@ def test_the_list_says_what_was_verified_and_shows_a_paused_fine_tune(hub):
     whispers = ["whisper-base", "whisper-tiny", "whisper-small"]
     assert real == ["smolvlm-500m", "smolvlm-256m", "detr-resnet-50", "siglip2-base", *whispers]
     specialists = [name for name, line in lines.items() if "chat" not in line.split()]
-    assert specialists[:8] == ["NAME", "detr-resnet-50", "siglip2-base", "clipseg", *whispers, "ppocr"]
-    assert all(name.startswith("ppocr-") and "text" in lines[name].split() for name in specialists[8:])
+    assert specialists[:9] == ["NAME", "detr-resnet-50", "siglip2-base", "clipseg", *whispers, "firered-asr", "ppocr"]
+    assert all(name.startswith("ppocr-") and "text" in lines[name].split() for name in specialists[9:])
     assert all(fact in lines["paligemma2-3b-448"] for fact in ("not installed", "Gemma, gated", "test weights"))
     assert "incomplete" in lines[REPO.lower()]
