@@ -149,13 +149,13 @@ _RECEIPTS = (  # the shop, the date, and each thing with its price in cents. The
 def _receipt(shop: str, date: str, things: tuple[tuple[str, int], ...], has_total: bool = True) -> Image.Image:
     """With a tax of a tenth."""
     net = sum(price for _, price in things)
-    sums = (("Subtotal", net), ("Tax", net // 10), ("TOTAL", net + net // 10)) * has_total
+    sums = (("Subtotal", net), ("Tax", net // 10), ("TOTAL", net + net // 10))[: 2 + has_total]
     shapes = (
         '<rect width="420" height="500" fill="#d9c7ad"/><rect x="50" y="24" width="320" height="452" fill="#fffefa"/>'
     )
     shapes += _text(210, 80, 25, shop, "middle", "bold") + _text(210, 112, 15, f"Date: {date}", "middle")
     y = 140
-    for group in filter(None, (things, sums)):
+    for group in (things, sums):
         shapes += f'<path d="M76 {y}H344" stroke="#999"/>'
         for name, price in group:
             y, weight = y + 30, "bold" if name == "TOTAL" else "normal"
@@ -188,8 +188,8 @@ def draw_samples(folder: Path) -> None:
         save(image, name)
         part = ImageOps.fit(image, (480, 270), centering=(0.5, 0.45 if name == "lighthouse" else 0))
         save(ImageOps.pad(image, part.size, color="white") if name == "chart" else part, f"{name}.small")
-    for receipt in _RECEIPTS:
-        save(_receipt(*receipt, has_total=receipt is not _RECEIPTS[-1]), f"receipts/{receipt[1]}")
+    for shop, date, things in _RECEIPTS:
+        save(_receipt(shop, date, things, has_total=shop != _RECEIPTS[-1][0]), f"receipts/{date}")
     draw_into(folder / "drawings")
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from drawings import draw_into, draw_letter, draw_street, draw_timetable
-from PIL import Image, ImageQt
+from PIL import ImageQt
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
@@ -96,7 +96,7 @@ class Session:
                     label.setText(label.text().replace(str(self.scratch), "…"))
             image = ImageQt.fromqimage(shown.grab().toImage()).convert("RGB")
             file = self.out / (f"{name}-{each}.png" if self.has_every_theme else f"{name}.png")
-            image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(file, optimize=True)
+            image.save(file, optimize=True)
         apply_theme("light")
 
 
@@ -232,10 +232,10 @@ def photos(session: Session) -> None:
     draw_street(folder / "street.png")
     shutil.copy(SAMPLES[0].file, folder)
     review = session.open_job("photos", folder)
-    for place, stars in ((1, 4), (2, 3), (5, 5)):
+    for place, stars in ((1, 4), (5, 5), (2, 3), (10, 4)):
         review.grid.go_to(place)
         session.window.folders.photos.give_stars(stars)
-    settle(3)
+    wait(lambda: not session.window.folders.photos.status.isVisible())
     session.save("photos", theme="dark")
 
 

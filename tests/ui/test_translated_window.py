@@ -22,9 +22,10 @@ NAMES = [
     "Desktop VLM",
     "Markdown",
     "hf_",
+    *("{tags}", "{name}", "{folder}"),
 ]
 KEYS = r"\b(Ctrl|Shift|Alt|Meta|Esc|Tab|Return|Enter|Home|End|Del|PgUp|PgDown)\b"
-FILES = r"(https?:)?/\S+|[\w*]*(\.(png|txt|xmp|jpg|jsonl|csv|vlm))+|\*\.\w+"
+FILES = r"(https?:)?/\S+|[\w*]*(\.(png|txt|caption|tags|xmp|jpg|jsonl|csv|vlm))+|\*\.\w+"
 
 
 def english_in(text, known):

@@ -100,7 +100,7 @@ class _Preview(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._pixmap.isNull():
-            self._pixmap = QPixmap(str(self._file), "PNG")  # or Qt would load every format's plug-in, to guess
+            self._pixmap = QPixmap(str(self._file))
         size = self.size() * self.devicePixelRatioF()
         filled = self._pixmap.scaled(
             size, Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation

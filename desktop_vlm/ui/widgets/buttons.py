@@ -40,7 +40,9 @@ def tool_button(
 def name_button(widget: QPushButton, name: str, keys: str = "") -> None:
     spelt = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
     widget.setAccessibleName(name)
-    widget.setToolTip(f"<nobr>{html.escape(f'{name} ({spelt})' if keys else name)}</nobr>")
+    tip = f"{name} ({spelt})" if keys else name
+    # A screen reader is given the tooltip too, so it is markup only where Qt might take it for that.
+    widget.setToolTip(f"<nobr>{html.escape(tip)}</nobr>" if {"<", "&"} & set(tip) else tip)
 
 
 def chip(text: str, act: Callable[[], object], picture: str = "") -> QPushButton:

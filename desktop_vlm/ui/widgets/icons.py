@@ -7,7 +7,7 @@ from typing import Literal
 from zipfile import ZipFile
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QGuiApplication, QIcon, QIconEngine, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPaintEvent, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
 
@@ -47,10 +47,11 @@ class IconView(QWidget):
         inset = self.width() // 4 if self._is_on_tile else 0
         with QPainter(self) as painter:
             if self._is_on_tile:
-                colours = Colours.of(QGuiApplication.palette())
+                tile = QColor(getattr(Colours.of(QGuiApplication.palette()), self._tone))
+                tile.setAlpha(40)  # so that it shows on any ground
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(colours.tint(getattr(colours, self._tone)))
+                painter.setBrush(tile)
                 painter.drawRoundedRect(self.rect(), inset, inset)
             icon(self._name, self._tone).paint(painter, self.rect().adjusted(inset, inset, -inset, -inset))
 
