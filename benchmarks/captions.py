@@ -75,6 +75,7 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
                 absent = {each.category for each in judge.absent(photo.path, first.text)}
                 left = filed[-1].unflagged(judge.absent(photo.path, final.text))
                 print(photo.path.name, f"absent: {absent or ''}", f"left: {left or ''}", *first.doubts, flush=True)
+                print(repr(first.text), flush=True)
     columns = alone, asked, filed
     print(_ROW.format(f"{style}, {options.half} half", "unchecked", "asked", "folder job"))
     for name, absent in (
@@ -135,7 +136,7 @@ def main() -> None:
     parser.add_argument(
         "--style", choices=("alt", "short", "detailed"), help="default: detailed, and for speed short too"
     )
-    parser.add_argument("--show", action="store_true", help="print what was found of each caption")
+    parser.add_argument("--show", action="store_true", help="print each caption, and what was found of it")
     options = parser.parse_args()
     tasks = read_tasks(options.data)
     half_of = halves(tasks)

@@ -80,7 +80,9 @@ def test_other_words_are_not_held_back():
         ("A street with no people or cars, and a bicycle.", ["bicycle"]),
         ("A man without a tie riding a horse.", ["man", "horse"]),
         ("It doesn't show any boats. People are not visible.", []),
-        ("A girl holds something, possibly a cup, near a laptop.", ["girl", "laptop"]),
+        ("A girl holds something, possibly a cup, near a laptop.", ["girl", "cup?", "laptop"]),
+        ("A dog on a bed or a couch.", ["dog", "bed?", "couch?"]),
+        ("1. **Sink and Stove**: a kettle.\n2. **People**: There are no people.", ["Sink?", "Stove?", "kettle"]),
         ("A cloud like a sheep, a bird's-eye view and a dog-shaped cake.", ["cake"]),
         ("A statue of a horse, and a boy waiting for a bus.", ["statue", "boy"]),
         ('The words "dogs welcome" are on a bench at Burger King.', ["bench"]),
@@ -90,7 +92,9 @@ def test_other_words_are_not_held_back():
     ],
 )
 def test_only_what_is_said_to_be_there_is_claimed(text, claimed):
-    assert [text[each.start : each.end] for each in find_mentions(text, nouns()) if nouns()[each.noun]] == claimed
+    """One with a question mark is only suggested."""
+    found = [each for each in find_mentions(text, nouns()) if nouns()[each.noun]]
+    assert [text[each.start : each.end] + "?" * each.is_remark for each in found] == claimed
 
 
 LONG = "A bright kitchen with a long counter under a row of cupboards."

@@ -44,12 +44,14 @@ _NOUNS_IN_ING = _words(
     "parking racing riding seating dining crossing landing building setting bedding frosting topping"
 )
 
-# These take the next noun phrase, or list of them, out of what is claimed: it is denied, guessed, likened or depicted.
+# These take the next noun phrase, or list of them, out of what is claimed: it is denied, likened or depicted.
 _WITHHOLDING = _words(
     "no not never without nor neither absence lack lacks lacking devoid free empty instead rather cannot"
-    " possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
     " like resembling resembles resemble reminiscent similar shape shaped size waiting waits looking searching"
     " toy miniature statue statues sculpture figurine silhouette shadow logo icon symbol"
+)
+_GUESSING = _words(
+    "possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
 )
 _ONLY_BEFORE = {  # these words
     **dict.fromkeys(["free", "empty", "shape", "size", "statue", "statues", "sculpture", "figurine"], ("of",)),
@@ -64,6 +66,7 @@ _GENERAL = _words(
     "typically usually often commonly generally used designed intended meant suitable ideal for if would should"
     " suggests suggest suggesting implies implying allowing allows ensuring ensures ensure helps"
 )
+_HEADING = re.compile(r"#+ .*|(?:[-*•] |\d+[.)] )?\*\*[^*\n]+\*\*")  # in Markdown, where a capital makes no name
 _DENIED_AFTER = re.compile(r"(?:is|are) (?:absent|missing|(?:not|nowhere) (?:visible|present|seen|shown|in|to be))\b")
 
 
@@ -72,7 +75,7 @@ class Mention:
     noun: str  # as the list of nouns has it
     start: int
     end: int
-    is_remark: bool  # on what is usual or follows, as in "signs are used to guide drivers"
+    is_remark: bool  # a guess, a heading, or on what is usual or follows, as in "signs are used to guide drivers"
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -96,20 +99,35 @@ def find_mentions(text: str, nouns: Container[str]) -> list[Mention]:
 
 def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iterator[Mention]:
     words = [re.sub(r"['’]s?\Z", "", token[0].lower()) for token in tokens]
-    withheld, at = _withheld(words), 0
+    withheld, guessed, at = _governed(words, _WITHHOLDING), _governed(words, _GUESSING), 0
+    headed = _heading_length(tokens)
+    if {"no", "not", "none"}.intersection(words[headed:]):  # "**People**: there are none"
+        withheld.update(range(headed))
     first = next((place for place, word in enumerate(words) if word.isalpha()), 0)
     while at < len(words):
         noun, end = _noun_at(words, at, nouns)
         if noun and at not in withheld:
             written = tokens[end - 1][0]
             is_owner = len(written) > len(words[end - 1])
-            is_name = written[0].isupper() and written.rstrip("s") != "TV" and end - 1 != first
+            is_name = written[0].isupper() and written.rstrip("s") != "TV" and end - 1 != first and at >= headed
             is_plural = not noun.endswith(words[end - 1]) or words[end - 1] in _IRREGULAR_PLURALS
             # "A dog's bowl" has a dog, but "children's toys" have no children.
             if not is_name and (not is_plural if is_owner else _is_whole_noun(words, at, end, is_plural, nouns)):
                 stop = tokens[end - 1].start() + len(words[end - 1])
-                yield Mention(noun, tokens[at].start(), stop, not _GENERAL.isdisjoint(words[:at]))
+                is_guess = at in guessed or _is_alternative(words, at, end)
+                is_remark = is_guess or at < headed or not _GENERAL.isdisjoint(words[:at])
+                yield Mention(noun, tokens[at].start(), stop, is_remark)
         at = end
+
+
+def _heading_length(tokens: Sequence[re.Match[str]]) -> int:
+    heading = _HEADING.match(tokens[0].string, tokens[0].start()) if tokens else None
+    return sum(token.end() <= heading.end() for token in tokens) if heading else 0
+
+
+def _is_alternative(words: Sequence[str], at: int, end: int) -> bool:
+    after, later = (*words[end : end + 2], "", "")[:2]
+    return (after == "or" and later != "other") or "or" in words[max(0, at - 2) : at]
 
 
 def _noun_at(words: Sequence[str], at: int, nouns: Container[str]) -> tuple[str, int]:
@@ -127,9 +145,7 @@ def _is_whole_noun(words: Sequence[str], at: int, end: int, is_plural: bool, nou
     before, (after, later, last) = words[at - 1] if at else "", (*words[end : end + 3], "", "", "")[:3]
     if before in (_BEFORE_VERBS_IN_S if is_plural else _BEFORE_VERBS) or after in _ARTICLES:
         return False
-    if _DENIED_AFTER.match(" ".join(words[end : end + 4])) or (after == "or" and later != "other"):
-        return False
-    if "or" in words[max(0, at - 2) : at]:
+    if _DENIED_AFTER.match(" ".join(words[end : end + 4])):
         return False
     if is_plural:
         return True
@@ -153,17 +169,14 @@ def _ends_noun(after: str, later: str, is_single: bool, nouns: Container[str]) -
     return after.endswith("s") and not after.endswith("ss") and is_single  # "a dog sleeps", but "the train tracks"
 
 
-def _withheld(words: Sequence[str]) -> set[int]:
-    """The places of the words that claim nothing."""
+def _governed(words: Sequence[str], cues: Container[str]) -> set[int]:
+    """The places of the words that any of these cues speaks of."""
     places: set[int] = set()
     for at, word in enumerate(words):
         following = words[at + 1] if at + 1 < len(words) else ""
-        if word in _OF_ONE_NOUN:
-            places.add(at + 1)
-        elif word.endswith(("n't", "n’t")) or (
-            word in _WITHHOLDING and following in _ONLY_BEFORE.get(word, [following])
-        ):
-            places.update(range(at + 1, _end_of_scope(words, at + 1)))
+        cue = "not" if word.endswith(("n't", "n’t")) else word
+        if cue in cues and following in _ONLY_BEFORE.get(cue, [following]):
+            places.update(range(at + 1, at + 2 if cue in _OF_ONE_NOUN else _end_of_scope(words, at + 1)))
     return places
 
 

@@ -17,7 +17,7 @@ _NO_THINGS = (
     "driver seat, driver side, anyone, anybody, everyone, everybody, human, mobile, cycle, cook, jet, football, "
     "baseball, basketball, pickup, camera, photographer, artist, audience, couple, family, team, runner, coat, "
     "chain, fabric, paper, ring, bark, pitcher, school, arch, columns, rose, lavender, lilac, fuchsia, salmon, "
-    "olive, peach, cream, chocolate, wall, ceiling, roof, stage, shirt, t-shirt, pants, trousers"
+    "olive, peach, cream, chocolate, key, wall, floor, ceiling, roof, stage, shirt, t-shirt, pants, trousers"
 )
 _ALSO_FOUND_AS = {"car": ("train",), "chicken": ("bird",), "van": ("car", "truck"), "desk": ("dining table",)}
 

@@ -27,6 +27,7 @@ _MOST_DOUBTS = 5  # that are put into words; all are marked
 _CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
 _FAIR_FIT = -9.0  # with this, or in the first sentence, a weak box will do
 _SURE_BOX, _WEAK_BOX = 0.75, 0.5  # the detector's confidence
+_CERTAIN_BOX = 0.92  # which it takes if the whole picture and its best patches are both against the thing
 
 # A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
 # model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
@@ -68,6 +69,12 @@ class _Claim:
     is_subject: bool
     fit: float | None  # None without the embedder
     patches: float | None
+
+    @property
+    def fits_poorly(self) -> bool:
+        if self.fit is None or self.patches is None:
+            return False
+        return self.fit < _POOR_FIT and self.patches < _POOR_PATCHES
 
 
 class Verifier:
@@ -141,16 +148,14 @@ class Verifier:
     def _is_open(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
             return claim.fit is None or claim.fit < (_SUBJECT_FIT if claim.is_subject else _CERTAIN_FIT)
-        if claim.fit is None or claim.patches is None:
-            return False
-        return claim.fit < _POOR_FIT and claim.patches < _POOR_PATCHES
+        return claim.fits_poorly
 
     def _is_missing(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
             confidence = self._best_box(claim.thing)[0]
             if self._specialists.detector:  # which may have failed just now
                 is_likely = claim.is_subject or claim.fit is None or claim.fit >= _FAIR_FIT
-                if confidence >= (_WEAK_BOX if is_likely else _SURE_BOX):
+                if confidence >= (_WEAK_BOX if is_likely else _CERTAIN_BOX if claim.fits_poorly else _SURE_BOX):
                     return False
                 # The detector misses drawings and close-ups, which the embedder would have vouched for.
                 is_alone = claim.fit is None and claim.is_subject
@@ -171,7 +176,7 @@ class Verifier:
 
 
 def _mentions(text: str) -> list[Mention]:
-    """A general remark suggests a thing without quite claiming it, so only the detector's word counts against one."""
+    """A guess or a remark suggests a thing without quite claiming it, so only the detector counts against one."""
     found = (each for each in (find_mentions(text, nouns()) if is_english(text) else ()) if nouns()[each.noun])
     return [each for each in found if not each.is_remark or thing_of(each.noun).is_labelled]
 
