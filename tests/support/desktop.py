@@ -102,9 +102,9 @@ class Room:
     def control(self, *arguments):
         return self._run("pactl", *arguments).decode()
 
-    def plug_in_microphone(self):
+    def plug_in_microphone(self, name="Desk"):
         """Gives what `unload-module` takes."""
-        about = ("master=room.monitor", "source_name=desk", "source_properties=device.description=Desk")
+        about = ("master=room.monitor", f"source_name={name}", f"source_properties=device.description={name}")
         return self.control("load-module", "module-remap-source", *about).strip()
 
     def is_overheard(self):

@@ -45,6 +45,18 @@ class Person:
             wait_for(lambda: self.reach("").address != here.address)
         pytest.fail(f"Tab does not lead to {name}")
 
+    def walk(self):
+        """Once round the window by Tab, at each press of which a screen reader must be told of another control."""
+        stops = [self.reach("")]
+        while len(stops) < 80:
+            self.press("Tab")
+            wait_for(lambda: self.reach("").address != stops[-1].address, 10)
+            if (here := self.reach("")).address in [each.address for each in stops]:
+                self.faults += [each.fault for each in stops if each.fault]
+                return [each.name for each in stops]
+            stops.append(here)
+        pytest.fail(f"Tab does not come round: {[each.name for each in stops]}")
+
     def hear(self, words):
         return wait_for(lambda: next((each for each in self.reader.heard() if words in each), None))
 

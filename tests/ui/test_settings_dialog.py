@@ -1,5 +1,7 @@
 """The settings dialog, in the real window."""
 
+from unittest.mock import Mock
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QPalette
 
@@ -181,3 +183,31 @@ def test_a_model_is_chosen_and_each_kind_of_storage_is_cleared_alone(qtbot, open
     clear("history")
     qtbot.waitUntil(lambda: page.rows["history"].size_label.text() == "Empty")
     assert not window.chat_panel.transcript.exchanges
+
+
+def test_the_voice_page_names_downloads_and_keeps_a_microphone_that_is_unplugged(qtbot, open_window):
+    save_settings(microphone="abc")
+    dialog, page = open_settings(qtbot, window := open_window("smolvlm-500m"), "voice")
+    qtbot.waitUntil(lambda: page.model.currentText() == "Whisper Base (293 MB download)", timeout=PATIENCE)
+    assert (page.microphone.currentText(), page.get_button.accessibleName()) == (
+        "One that is unplugged",
+        "Get Whisper Base",
+    )
+    page.model.choose("whisper-tiny")
+    page.microphone.choose("")
+    assert (window.preferences.current.speech_model, window.preferences.current.microphone) == ("whisper-tiny", "")
+    dialog.close()
+
+
+def test_instructions_and_sampling_reach_the_model(qtbot, open_window, tiny, tmp_path, monkeypatch):
+    save_settings(max_tokens=2, device="cpu", beams=2, repetition_penalty=1.3, is_checked=False)
+    dialog, page = open_settings(qtbot, window := open_window(tiny), "answers")
+    qtbot.keyClicks(page.instructions, "Be brief.")
+    dialog.close()
+    monkeypatch.setattr(window.model_controller, "ask", ask := Mock(wraps=window.model_controller.ask))
+    window.open_pictures([pictures.saved(pictures.noise(), tmp_path / "a.png")])
+    type_question(qtbot, window, "What?")
+    assert finished(qtbot, window).new_tokens
+    (system, _), options, _ = ask.call_args.args
+    assert (system.role, system.text, options.is_checked) == ("system", "Be brief.", False)
+    assert (options.sampling.beams, options.sampling.repetition_penalty) == (2, 1.3)

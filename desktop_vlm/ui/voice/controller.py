@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 LONGEST_S = 60  # of a question
 _QUIET_MS = 300  # for our own voice to die away
 _TAP_S = 2
-_TAIL_MS = 150  # after the key is let go, since sound arrives late
 
 State = Literal["idle", "starting", "listening", "transcribing"]
 
@@ -64,8 +63,6 @@ class VoiceQuestions(QObject):
         self.task_queue, self._cancel = TaskQueue(self), Cancel()
         self._quiet = QTimer(self, singleShot=True)
         self._quiet.timeout.connect(self._switch_on)
-        self._tail = QTimer(self, singleShot=True, interval=_TAIL_MS)
-        self._tail.timeout.connect(self._finish)
         menus.separate("speech")
         action = menus.add("speech", tr("As&k by voice"), VOICE_KEY, self.toggle)
         self._actions = [action, menus.add("speech", tr("Ask with a sound &file…"), f"Shift+{VOICE_KEY}", self._choose)]
@@ -77,7 +74,7 @@ class VoiceQuestions(QObject):
         chat_panel.composer.availability_changed.connect(self._offer)
         chat_panel.box.textChanged.connect(self._clear)
         chat_panel.chat_controller.added.connect(self._clear)
-        chat_panel.chat_controller.began.connect(self._drop)
+        chat_panel.chat_controller.began.connect(self._leave)
         self._offer(chat_panel.isVisible())
 
     def toggle(self) -> None:
@@ -85,8 +82,8 @@ class VoiceQuestions(QObject):
             self._finish()
         elif self.state == "idle" and self._may_begin():
             self._listen()
-        else:
-            self._key.is_down = False
+        elif self.state == "transcribing":
+            self._say(self._bar.text.text())
 
     def cancel(self) -> None:
         if self.state != "idle":
@@ -99,6 +96,11 @@ class VoiceQuestions(QObject):
         if self._microphone:
             self._microphone.close()
 
+    def _leave(self) -> None:
+        """The question was about the conversation that has been left."""
+        self._clear()
+        self.cancel()
+
     def _offer(self, is_available: bool) -> None:
         """The folder pages have keys of their own."""
         for action in self._actions:
@@ -107,7 +109,7 @@ class VoiceQuestions(QObject):
             self._drop()
 
     def _may_begin(self) -> bool:
-        if not self._chat_panel.chat_controller.conversation.is_whole or self._chat_panel.opening:
+        if not self._chat_panel.chat_controller.conversation.is_whole:
             self._tell(tr("Open a picture first."))
         elif self._offers.is_missing(self._preferences.current.speech_model or LISTENER):
             self._offer_model()
@@ -160,7 +162,7 @@ class VoiceQuestions(QObject):
         """A key that is let go before anything has been said was only tapped, and a pause will end the question."""
         recording = self._microphone and self._microphone.recording
         if recording and (recording.speech_ends_at or recording.seconds > _TAP_S):
-            self._tail.start()
+            self._finish()
 
     def _finish(self, remark: str = "") -> None:
         if not (recording := self._microphone and self._microphone.stop()):
@@ -247,7 +249,7 @@ class VoiceQuestions(QObject):
         self._accessibility.stop_reading()
         self._cancel = Cancel()
         self._set_state(state)
-        self._key.watch(True)
+        self._key.take_escape(True)
 
     def _drop(self) -> None:
         """The microphone is off, and its sound is gone."""
@@ -257,13 +259,12 @@ class VoiceQuestions(QObject):
             if self._microphone:
                 self._microphone.stop()
             self._set_state("idle")
-            self._key.watch(False)
+            self._key.take_escape(False)
             self._accessibility.answer_reader.hush(False)
         self._clear()
 
     def _set_state(self, state: State) -> None:
         self.state = state
-        self._tail.stop()
         self._chat_panel.composer.show_listening(state == "listening")
 
     def _clear(self) -> None:

@@ -153,7 +153,7 @@ def how_to_allow() -> str:
 
 
 def _what_to_try() -> str:
-    return tr("Close any other program that is using it, or choose another in Settings. {cure}", cure=how_to_allow())
+    return tr("It may be unplugged, or in use by another program. {cure}", cure=how_to_allow())
 
 
 def _id_of(device: QAudioDevice) -> str:

@@ -127,7 +127,7 @@ def test_f6_goes_from_part_to_part_and_a_message_is_read_with_its_button(qtbot, 
     qtbot.keyClick(window, Qt.Key.Key_F6, Qt.KeyboardModifier.ShiftModifier)
     assert window.toolbar.isAncestorOf(window.focusWidget())
     qtbot.keyClick(window, Qt.Key.Key_F6, Qt.KeyboardModifier.ShiftModifier)
-    assert window.focusWidget() is window.welcome.cards["ask"]
+    assert window.welcome.isAncestorOf(window.focusWidget())
 
 
 def test_progress_is_told_by_stages_and_tenths_and_quick_work_not_at_all(qtbot, monkeypatch):

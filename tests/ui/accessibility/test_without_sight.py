@@ -46,6 +46,7 @@ def test_a_letter_is_asked_about_searched_and_read_through(qapp, tiny, tmp_path)
     save_settings(max_tokens=4, device="cpu")
     with person_using(*COMMAND, "--model", str(tiny), letters.pdf(tmp_path / "letter.pdf")) as person:
         person.hear("Opened letter.pdf, 3 pages.")
+        assert person.hear("That was page 1 of 3").startswith("Dear Ms Okafor,\nYour order from the harbour shop")
         person.reach("Your question")
         person.enter("What is the amount due?")
         assert person.hear("Page 3 says: “Amount due: 41.20”").startswith("41.20")
@@ -71,7 +72,7 @@ def test_a_letter_is_asked_about_searched_and_read_through(qapp, tiny, tmp_path)
 def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, tmp_path):
     hub.add("HuggingFaceTB/SmolVLM-500M-Instruct")
     hold = hub.hold()
-    save_settings(max_tokens=24, device="cpu")
+    save_settings(max_tokens=24, device="cpu", narrates=False)
     (folder := tmp_path / "photos").mkdir()
     picture = pictures.saved(pictures.noise(), folder / "quay.png")
     pdfs.write(tmp_path / "pages.pdf")
@@ -79,8 +80,13 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
     (paths.logs() / "crash.txt").write_text("Fatal Python error: Aborted\n")  # for the dialog that tells of it
     with person_using(*COMMAND, "--model", "smolvlm-500m") as person:
         person.inspect("Copy details")
-        person.press("Escape", "Download and start")
+        person.press("Escape", "Ask about a picture")
         person.inspect("Welcome")
+        assert {"Read the post", "Sample: A letter", "Take a photo with the camera", "Settings"} <= {*person.walk()}
+        person.look_into("ctrl+slash", "Topics")
+        person.press("Return", "Download ")
+        person.inspect("Language model")
+        assert "Choose another model" in person.walk()
         person.press("Return")
         person.hear("Downloading: ")
         hold.release()
@@ -144,13 +150,16 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
         person.press("ctrl+shift+f", "Directory")
         person.enter(folder)
         person.inspect("1 picture")
-        person.tab_to("New prompt")
+        person.tab_to("My own wording")
         person.look_into("Return", "Save a prompt")
+        person.tab_to("More options")
+        person.press("space")
         person.tab_to("Add a question")
         person.press("Return", "Question")
         person.type("Is it red?")
         person.inspect("Remove")
-        person.press("ctrl+Return")
+        person.tab_to("Open and start")
+        person.press("Return")
         person.hear("The folder job is finished")
         person.inspect("Finished 1 picture")
         person.press("ctrl+2 ctrl+h", "Find")
@@ -158,4 +167,47 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
         person.look_into("ctrl+s", "1 new")
         person.press("ctrl+j")
         person.inspect("Review")
+    assert not person.faults, set(person.faults)
+
+
+def test_captions_are_edited_photos_rated_and_receipts_checked(qapp, tiny, tmp_path):
+    def start(folder, steps, job):
+        person.press("ctrl+shift+f", "Directory")
+        person.enter(folder)
+        person.reach("Training captions")
+        for name in ("Photo library", "Receipts and documents", "My own questions", "Training captions")[:steps]:
+            person.press("Down", name)
+        person.inspect(job)
+        person.walk()
+        person.press("Return")
+
+    for folder in (photos := tmp_path / "photos", bills := tmp_path / "bills"):
+        folder.mkdir()
+    for number in (1, 2):
+        pictures.saved(pictures.noise(number), photos / f"{number}.png")
+        (photos / f"{number}.txt").write_text("boat, quay")
+        letters.pdf(bills / f"{number}.pdf", [[(30, 50, "HARBOUR SHOP"), (30, 100, f"Total: {number}.50 EUR")]])
+    with person_using(*COMMAND, "--model", str(tiny)) as person:
+        person.reach("Your question")
+        start(photos, 4, "Trigger word")
+        person.reach(r"1\.png\. boat, quay")
+        person.press("3")
+        person.hear("3 stars")
+        assert {"Add tags", "Tags", "Write files…", "Photo tools"} <= {*person.walk()}
+        person.press("ctrl+t", "Add tags")
+        person.enter("gull")
+        person.hear("Add “gull”: 1 picture changed.")
+        person.tab_to("Tags$|boat")
+        person.press("Right", "quay")
+        person.press("Delete ctrl+z")
+        person.hear("Undone: Remove “quay”")
+        person.press("ctrl+shift+t", "Find a tag")
+        person.inspect("boat, in 2 pictures")
+
+        start(bills, 2, "Add a column")
+        person.hear("The folder job is finished")
+        person.inspect("The picture of this row")
+        person.press("ctrl+shift+c")
+        assert "4.00 EUR" in person.hear("Sum of 2 rows")
+        assert {"Next to review", "Export table…"} <= {*person.walk()}
     assert not person.faults, set(person.faults)

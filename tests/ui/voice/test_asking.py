@@ -14,7 +14,6 @@ from desktop_vlm.ui.accessibility import announcer
 from tests.support import desktop, letters, screen_reader
 from tests.support.person import person_using
 from tests.support.processes import COMMAND, wait_for
-from tests.support.specialists import _kept, installing
 from tests.support.window import PATIENCE, click
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs PulseAudio and X11")]
@@ -23,10 +22,8 @@ QUESTION = "How much do I have to pay?"
 
 
 @pytest.fixture
-def whisper(request):
-    _kept(TINY)
+def whisper(with_listener):
     save_settings(speech_model=TINY)
-    yield from installing(TINY, request)
 
 
 @pytest.fixture
@@ -96,7 +93,8 @@ def test_a_key_is_held_or_tapped_and_the_screen_reader_is_silent_meanwhile(
             person.inspect("Cancel the spoken question")
             hear_after("I heard nothing.", lambda: person.press("space"))
             switch_on("key", "F2")
-            hear_after("unplugged", lambda: room.control("unload-module", plug))
+            room.control("unload-module", plug)  # which Qt notes, under PulseAudio, only at the next change
+            hear_after("has been unplugged", lambda: room.plug_in_microphone("Headset"))
             wait_for(lambda: not room.is_overheard())
     assert (speech.said(), person.faults) == ([], [])
 
