@@ -70,7 +70,7 @@ def test_by_keyboard(qtbot, window, hub, folder, tmp_path, said):
     shows(qtbot, setup.folder.count, "3 pictures")
     window.activateWindow()
     qtbot.waitUntil(setup.jobs.cards["captions"].hasFocus)
-    press_keys(qtbot, window, "Down Return")
+    press_keys(qtbot, window, "Down Down Return")
     sheet = dialog_of(qtbot)
     assert (sheet.button.text(), list(sheet.rows), hub.requests) == ("Download 31 MB and start", [READER], [])
     press_keys(qtbot, sheet, "Return")

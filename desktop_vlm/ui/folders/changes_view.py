@@ -152,6 +152,8 @@ class _Lines(QAbstractTableModel):
             if line.message and line.outcome in ("new", "changed"):
                 what = tr("{outcome} (cut off)", outcome=outcome)
             return one_line((what, line.file, line.before, line.result)[index.column()][:300])
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return self.data(index) or tr("No text")
         if role == Qt.ItemDataRole.ForegroundRole and index.column() == 0:
             colours = Colours.of(QGuiApplication.palette())
             marked = {"failed": colours.alarm, "newer": colours.alarm, "changed": colours.doubt, "new": colours.good}

@@ -14,6 +14,8 @@ from desktop_vlm.ui.widgets.colours import Colours
 from desktop_vlm.ui.widgets.icons import icon
 
 _MARGIN, _ICON, _TICK = 12, 26, 18  # px
+# In the cards' order. By their places, as Qt goes, someone who cannot see them would find only two.
+_STEPS: dict[int, int] = {Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1, Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1}
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ JOB_KINDS = {
 
 class JobChoice(QRadioButton):
     entered = Signal()
+    stepped = Signal(int)
 
     def __init__(self, kind: JobKind) -> None:
         super().__init__(kind.title)
@@ -91,6 +94,8 @@ class JobChoice(QRadioButton):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.click()
             self.entered.emit()
+        elif step := _STEPS.get(event.key()):
+            self.stepped.emit(step)
         else:
             super().keyPressEvent(event)
 
@@ -146,8 +151,14 @@ class JobChoices(QWidget):
             grid.addWidget(card, *divmod(place, 2))
             card.toggled.connect(lambda is_on, key=key: self.chosen.emit(key) if is_on else None)
             card.entered.connect(self.entered)
+            card.stepped.connect(lambda step, place=place: self._choose(place + step))
         note_keys(self, {"Left Right Up Down": tr("Choose another job"), "Return": tr("Begin the chosen job")})
 
     @property
     def key(self) -> str:
         return next(key for key, card in self.cards.items() if card.isChecked())
+
+    def _choose(self, place: int) -> None:
+        card = [*self.cards.values()][place % len(self.cards)]
+        card.click()
+        card.setFocus(Qt.FocusReason.TabFocusReason)
