@@ -136,7 +136,7 @@ def _letter() -> Image.Image:
     return _rendered(paper + head + "".join(_text(48, y, 14, words) for y, words in lines), 540, 600)
 
 
-_RECEIPTS = (  # the shop, the date, and each thing with its price in cents. The last has faded before its total
+_RECEIPTS = (  # the shop, the date, and each thing with its price in cents. The last one's total is misprinted
     ("Harbour Cafe", "2025-03-14", (("Tomato soup", 650), ("Cheese sandwich", 725), ("Coffee", 325))),
     ("North Pier Books", "2025-03-17", (("Atlas", 2400), ("Notebook", 550), ("Pencils", 250))),
     ("Quay Hardware", "2025-03-21", (("Paint", 1890), ("Brush", 460), ("Screws", 350), ("Tape", 200))),
@@ -146,10 +146,10 @@ _RECEIPTS = (  # the shop, the date, and each thing with its price in cents. The
 )
 
 
-def _receipt(shop: str, date: str, things: tuple[tuple[str, int], ...], has_total: bool = True) -> Image.Image:
+def _receipt(shop: str, date: str, things: tuple[tuple[str, int], ...], mistake: int = 0) -> Image.Image:
     """With a tax of a tenth."""
     net = sum(price for _, price in things)
-    sums = (("Subtotal", net), ("Tax", net // 10), ("TOTAL", net + net // 10))[: 2 + has_total]
+    sums = (("Subtotal", net), ("Tax", net // 10), ("TOTAL", net + net // 10 + mistake))
     shapes = (
         '<rect width="420" height="500" fill="#d9c7ad"/><rect x="50" y="24" width="320" height="452" fill="#fffefa"/>'
     )
@@ -189,7 +189,7 @@ def draw_samples(folder: Path) -> None:
         part = ImageOps.fit(image, (480, 270), centering=(0.5, 0.45 if name == "lighthouse" else 0))
         save(ImageOps.pad(image, part.size, color="white") if name == "chart" else part, f"{name}.small")
     for shop, date, things in _RECEIPTS:
-        save(_receipt(shop, date, things, has_total=shop != _RECEIPTS[-1][0]), f"receipts/{date}")
+        save(_receipt(shop, date, things, mistake=700 * (shop == _RECEIPTS[-1][0])), f"receipts/{date}")
     draw_into(folder / "drawings")
 
 

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.models import store
-from desktop_vlm.models.catalogue import DEFAULT_MODEL
+from desktop_vlm.models.catalogue import CATALOGUE, DEFAULT_MODEL
 from desktop_vlm.ui.folders.review_page import ReviewPage
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.help.samples import SAMPLES, sample_folder
@@ -118,7 +118,8 @@ def welcome(session: Session) -> None:
 
 def models(session: Session) -> None:
     session.window.show_models()
-    wait(lambda: session.window.models.cards)
+    wait(lambda: len(session.window.models.cards) >= len(CATALOGUE))
+    settle()
     session.save("models-page")
     session.window.models.buttons["back"].click()
 
@@ -236,7 +237,7 @@ def photos(session: Session) -> None:
         review.grid.go_to(place)
         session.window.folders.photos.give_stars(stars)
     wait(lambda: not session.window.folders.photos.status.isVisible())
-    session.save("photos", theme="dark")
+    session.save("library", theme="dark")
 
 
 def receipts(session: Session) -> None:
@@ -255,7 +256,7 @@ def main(scratch: Path) -> None:
     parser.add_argument("--themes", action="store_true", help="take each in light, dark and high contrast")
     options = parser.parse_args()
     store.get(DEFAULT_MODEL, Cancel())
-    fetched = paths.storage()
+    fetched = paths.models()
     os.environ["DESKTOP_VLM_HOME"] = str(scratch)
     os.environ.pop("DESKTOP_VLM_HISTORY", None)
     GarbageCollector(app := QApplication([]))
@@ -265,11 +266,8 @@ def main(scratch: Path) -> None:
     window.show()
     if "welcome" in (options.only or ["welcome"]):
         welcome(session)
-    for shared in ("models", "cache/graphs", "locks"):  # and none of the person's history or settings
-        shutil.rmtree(scratch / shared, ignore_errors=True)
-        for folder in (fetched / shared, (scratch / shared).parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        (scratch / shared).symlink_to(fetched / shared)
+    shutil.rmtree(scratch / "models", ignore_errors=True)
+    (scratch / "models").symlink_to(fetched)  # and none of the person's history, settings or caches
     window.model_actions.use(store.locate(DEFAULT_MODEL))
     wait(lambda: window.status.doing.text() == "Ready")
     for name, scene in scenes.items():

@@ -10,6 +10,7 @@ from desktop_vlm.errors import AccessRefused
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.shortcuts import commands
 from desktop_vlm.ui.folders.job_actions import Report
+from desktop_vlm.ui.folders.workbench.mask_dialog import MaskDialog
 from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.system.crash_dialog import CrashDialog
 from desktop_vlm.ui.window.about import Licences
@@ -148,6 +149,7 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     review.replace_button.click()
     see("table")
     dialog("write", review.buttons["write"].click, lambda shown: shown.write_button.isEnabled())
+    dialog("masks", MaskDialog(review, review.results_model.job, review.results_model.pictures).open)
     press("Ctrl+J")
     until(setup.recent.controls)
     see("jobs")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QDate, QDateTime, QLocale, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPixmap, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QFileDialog, QFrame, QListWidget, QListWidgetItem, QWidget
 
 from desktop_vlm.history.conversations import ConversationSummary
 from desktop_vlm.language import tr
@@ -18,7 +18,6 @@ from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.ui.widgets.basic import GAP, SECTION, column, label, order_tabs, rounded, row, untinted
 from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.controls import CheckBox, field
-from desktop_vlm.ui.widgets.icons import icon
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*.]+')
 _LONGEST = 50  # characters, which even at four bytes each fit a file's name
@@ -82,7 +81,6 @@ class HistoryPanel(QFrame):
         self.private = CheckBox(tr("Private mode"))
         self.private.setAccessibleDescription(tr("New conversations are not kept"))
         footer = row(self.private, None, self.delete_button)
-        self.search.addAction(icon("search", "quiet"), QLineEdit.ActionPosition.LeadingPosition)
         self.setLayout(column(self.search, self.empty, self.list, footer, margin=GAP, stretch=(0, 0, 1)))
         order_tabs(self.search, self.list, self.private, self.delete_button)
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)

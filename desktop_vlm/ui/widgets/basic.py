@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QMargins, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QTextCharFormat, QTextCursor, QTextOption
+from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -139,7 +139,7 @@ def rounded(pixmap: QPixmap, width: int) -> QPixmap:
     result.fill(Qt.GlobalColor.transparent)
     with QPainter(result) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setPen(QPen(QColor(128, 128, 128, 90), 2 * pixmap.width() / width))  # or a white page has no edge
         painter.setBrush(pixmap)
         painter.drawRoundedRect(result.rect(), radius, radius)
     result.setDevicePixelRatio(pixmap.width() / width)
