@@ -105,6 +105,8 @@ def test_a_camera_is_chosen_by_the_arrows_and_remembered(qtbot, window, cameras)
     qtbot.keyClick(dialog.choice, Qt.Key.Key_Down)
     assert (cameras.on, load_settings().camera) == (["usb"], "usb")
     take(qtbot, window, dialog)
+    qtbot.waitUntil(lambda: window.first_run.sheet is not None, timeout=20_000)  # as there is no model yet
+    window.first_run.sheet.reject()
 
     dialog = open_camera(qtbot, window)
     qtbot.waitUntil(lambda: cameras.on == ["usb"])
