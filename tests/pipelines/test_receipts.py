@@ -76,6 +76,16 @@ def test_a_total_is_doubted_just_when_it_disagrees_with_its_items():
         assert (found.value, bool(found.doubts), found.sureness == "confirmed") == (total, bool(error), not error), text
 
 
+def test_a_receipt_that_is_torn_off_above_its_total_never_passes_its_subtotal_for_that():
+    chance, torn = random.Random(3), 0
+    for _ in range(40):
+        text = re.split(r"(?m)^(?:TOTA|Grand|Amount|Zu |Total)", made_up(chance)[0])[0]
+        if re.search("Subtotal|SUB TOTAL|Zwischensumme", text):
+            receipt, torn = read_receipt([page_of(f"{text}RECEIPT")]), torn + 1
+            assert receipt.total.doubts, text
+    assert torn > 20
+
+
 @pytest.mark.parametrize("curl", [-0.8, -0.55, 0.55, 0.8])
 def test_amounts_that_stand_above_or_below_their_labels(curl):
     chance = random.Random(4)

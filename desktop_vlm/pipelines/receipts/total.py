@@ -30,7 +30,9 @@ def find_total(sums: Sums) -> Total | None:
         return None
     best = max(scores, key=lambda entry: (scores[entry], abs(entry.amount)))
     total, same = best.amount, by_amount[best.amount]
-    is_confirmed = _is_paid(same, sums) or _is_reached(total, sums) or _is_sum_of_items(best, sums)
+    # The items add up to a subtotal even where the total below it is missing.
+    is_sum_of_items = best.role != "subtotal" and _is_sum_of_items(best, sums)
+    is_confirmed = _is_paid(same, sums) or _is_reached(total, sums) or is_sum_of_items
     sureness: Sureness = "labelled" if _weight(best, sums) >= _LABELLED else "guessed"
     if sureness == "guessed" and best.role == "item" and not (is_confirmed or sums.having("paid", "tax", "change")):
         return None

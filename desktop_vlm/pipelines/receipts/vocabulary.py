@@ -75,7 +75,8 @@ class Meaning:
 
 @lru_cache(maxsize=4096)
 def meaning_of(label: str) -> Meaning:
-    tokens = [_corrected(token) for token in re.findall(r"[^\W\d_]+", _with_letters(folded(label[-80:])))]
+    label = re.sub(r"['\u2019]s\b", "", folded(label[-80:]))  # "today's total" is no "s/total"
+    tokens = [_corrected(token) for token in re.findall(r"[^\W\d_]+", _with_letters(label))]
     letters = "".join(tokens)
     edges = {len("".join(tokens[:count])) for count in range(len(tokens) + 1)}
     spans = _split(letters, edges)
