@@ -23,6 +23,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import psutil
 from PIL import Image
@@ -40,6 +41,7 @@ from desktop_vlm.models import store
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, EMBEDDER
 from desktop_vlm.progress import unreported
 from desktop_vlm.ui.folders.grid_view import USUAL_ZOOM
+from desktop_vlm.ui.folders.results_model import DisplayRow
 from desktop_vlm.ui.folders.write_dialog import WriteDialog
 from desktop_vlm.ui.window.app import _SWITCH_S, GarbageCollector
 from desktop_vlm.ui.window.main_window import Window
@@ -76,7 +78,7 @@ def make_index(folder: Path) -> None:
     from desktop_vlm.folders.ranking import Ranker
     from desktop_vlm.pipelines.embedder import Embedder
 
-    index, files, rows = PictureIndex(Embedder.installed("auto", True, unreported)), sorted(folder.iterdir()), {}
+    index, files, rows = PictureIndex(Embedder.get("auto", True, unreported, Cancel())), sorted(folder.iterdir()), {}
     Ranker.of(index).rank(files[:DISTINCT], Cancel())
     listed = Folder(str(folder))
     index.store.files(listed.key, index.vector_kind, lambda row, _: rows.update({int(row.name[:6]): row}))
@@ -105,7 +107,7 @@ class EventLoopMeter:
         self.stalls, self.memory = dict.fromkeys(CLOCKS, 0.0), 0.0
         self._process = psutil.Process()
 
-    def until(self, is_done: Callable[[], bool], begin: Callable[[], object] = lambda: None) -> None:
+    def until(self, is_done: Callable[[], object], begin: Callable[[], object] = lambda: None) -> None:
         last = {name: clock() for name, clock in CLOCKS.items()}
         start = last["wall"]
 
@@ -130,7 +132,8 @@ class Session:
     """`results` has for each step its seconds, the longest stalls in it, and the peak of resident memory so far."""
 
     def __init__(self) -> None:
-        self.meter, self.window, self.results = EventLoopMeter(), Window(store.locate(DEFAULT_MODEL)), {}
+        self.meter, self.window = EventLoopMeter(), Window(store.locate(DEFAULT_MODEL))
+        self.results: dict[str, tuple[float, dict[str, float], float]] = {}
         self.review, self.photos = self.window.folders.review, self.window.folders.photos
         self.grid, self.model, self.filters = self.review.grid, self.review.results_model, self.review.filter_bar
         self.window.resize(1366, 720)
@@ -169,7 +172,7 @@ class Session:
     def browse(self) -> None:
         folders, seeded, show = self.window.folders, random.Random(1), self.filters.only.setCurrentText
         self.photos.finder.looks_inside = False
-        job = jobs.newest(folders.database).job
+        job = jobs.listed(folders.database)[0].job
         self.reorder("Open the job", lambda: folders.show_job(job))
         self.scroll("Scroll a frame")
         self.step("Smallest pictures", lambda: self.grid.set_zoom(0), self.is_filled)
@@ -221,7 +224,7 @@ class Session:
         reword("Remove it from all", rewording.removing("sks"), lambda text: "sks" not in text)
         self.reorder("Show all once more", self.review.show_all)
         self.step("Preview the writes", self.review.buttons["write"].click, is_previewed)
-        QApplication.activeModalWidget().reject()
+        cast(WriteDialog, QApplication.activeModalWidget()).reject()
 
     def find(self) -> None:
         indexer, model = self.photos.indexer, self.model
@@ -231,7 +234,7 @@ class Session:
             self.reorder(name, partial(self.search, words), lambda: model.listing.found is not None)
         self.reorder("Clear the search", self.review.show_all)
         self.scroll("Scroll while the index grows")
-        row = self.review.current_row
+        row = cast(DisplayRow, self.review.current_row)
         self.reorder(
             "More like this", lambda: self.photos.finder.show_like(row.path, row.id), lambda: model.pictures[1:]
         )
@@ -258,6 +261,7 @@ def measure() -> dict[str, tuple[float, dict[str, float], float]]:
     session = Session()
     gc.freeze()  # all three as in the app
     session.meter.until(lambda: bool(session.window.folders.setup.recent.cards))
+    session.window.activateWindow()  # the app does some tidying only while the person is elsewhere
     session.browse()
     session.edit()
     if has_embedder:

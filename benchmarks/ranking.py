@@ -9,24 +9,25 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageOps
-from scoring.damage import MILD, SIDES, STRONG, on_a_table, saved
+from scoring.damage import MILD, STRONG, on_a_table, saved
 from scoring.tasks import HALVES
 
 from desktop_vlm import open_image
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.folders.ranking import Ranker
 from desktop_vlm.pipelines.ranking.advice import Advice, advice
+from desktop_vlm.pipelines.ranking.masks import SIDES, Side
 from desktop_vlm.progress import unreported
 
 _ROOT = Path(__file__).resolve().parents[1]
-_CUTS = [(), *((side,) for side in SIDES), ("left", "top"), ("right", "bottom")]
+_CUTS: list[tuple[Side, ...]] = [(), *((side,) for side in SIDES), ("left", "top"), ("right", "bottom")]
 _ROW = "{:44}{:>16}{:>16}"
 
 
 def spearman(ones: Iterable[float], others: Iterable[float]) -> str:
     def ranks(values: Iterable[float]) -> np.ndarray:
         _, places, counts = np.unique(list(values), return_inverse=True, return_counts=True)
-        return (counts.cumsum() - (counts - 1) / 2)[places]
+        return np.asarray((counts.cumsum() - (counts - 1) / 2)[places])
 
     return f"{np.corrcoef(ranks(ones), ranks(others))[0, 1]:.3f}"
 
@@ -82,7 +83,7 @@ def camera_advice(photos: Sequence[Path], pages: Sequence[Path], graphics: Seque
     images = [open_image(path) for path in photos]
     for code, kind in STRONG.items():
         for name, damage in kind.items():
-            row(f"{code}: {name}", (Advice(code) in timed(saved(damage(image))) for image in images))
+            row(f"{code}: {name}", (code in [each.code for each in timed(saved(damage(image)))] for image in images))
     sheets = [ImageOps.contain(open_image(path), (1100, 1100)) for path in pages]
     trials = enumerate((sheet, cut) for sheet in sheets for cut in _CUTS)
     said = [(cut, timed(on_a_table(sheet, cut, seed))) for seed, (sheet, cut) in trials]

@@ -36,7 +36,7 @@ def read_ratings(file: Path, ranked: Sequence[Path], warn: Callable[[str], None]
         if not name.strip() or text.strip().lower() in _UNRATED:
             continue
         is_any = True
-        if not (path := _find(name, file.parent, by_name)):
+        if not (found := _find(name, file.parent, by_name)):
             missing.append(whole_characters(name))
         elif (score := _number(text, table.decimal_mark)) is None:
             raise UsageError(
@@ -48,7 +48,7 @@ def read_ratings(file: Path, ranked: Sequence[Path], warn: Callable[[str], None]
                 )
             )
         else:
-            ratings[path].append(score)
+            ratings[found].append(score)
     if not is_any:
         raise UsageError(_no_ratings(file))
     if missing:

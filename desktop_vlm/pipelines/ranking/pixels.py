@@ -70,13 +70,17 @@ def _is_graphic(grey: NDArray[np.uint8], tones: Tones) -> bool:
 def _light_print(image: Image.Image) -> float:
     """Its contrast, or 0 if there is none. Small print on a dark screen fades when reduced, so whole rows are read."""
     rows = image.resize((image.width, min(image.height, _SAMPLES // 2)), Image.Resampling.NEAREST)
-    steps = np.abs(np.diff(np.stack(rows.split()).max(axis=0).astype(np.int16), axis=1))
+    steps = np.abs(np.diff(_planes(rows).max(axis=0).astype(np.int16), axis=1))
     return float(steps.max()) / 255 if (steps >= 2 * _CRISP).sum() >= 20 and (steps == 0).mean() >= 0.7 else 0
+
+
+def _planes(image: Image.Image) -> np.ndarray:
+    return np.stack([np.asarray(band) for band in image.split()])
 
 
 def _tones(image: Image.Image) -> Tones:
     samples = image.resize((_SAMPLES, _SAMPLES), Image.Resampling.NEAREST)
-    channels, grey = np.stack(samples.split()), np.asarray(samples.convert("L"))
+    channels, grey = _planes(samples), np.asarray(samples.convert("L"))
     lightest, is_white = channels.max(axis=0), channels.min(axis=0) >= _CLIPPED
     rim = np.concatenate([is_white[0], is_white[-1], is_white[:, 0], is_white[:, -1]])
     return Tones(

@@ -63,5 +63,5 @@ def _standard(values: Floats) -> Floats:
 def _smoothed(grid: Floats) -> Floats:
     for _ in range(2):
         padded = np.pad(grid, ((1, 1), (0, 0)), mode="edge")
-        grid = ((padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4).T
+        grid = np.asarray((padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4, np.float32).T
     return grid

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Final, cast
+from typing import Any, Final, Literal, cast
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
@@ -15,8 +15,8 @@ from desktop_vlm.ui.widgets.basic import row
 from desktop_vlm.ui.widgets.controls import ComboBox, field
 
 _TYPING_MS = 200
-_ALL: Final = ("all", ())
-_BY_NAME: Final = ("name", False)
+_ALL: Final[tuple[Literal["all"], tuple[()]]] = ("all", ())
+_BY_NAME: Final[tuple[Literal["name"], bool]] = ("name", False)
 _FILTERS = {  # each with what to say if it leaves nothing
     "all": (tr("All pictures"), ""),
     "doubtful": (tr("Only doubtful"), tr("Nothing is in doubt.")),

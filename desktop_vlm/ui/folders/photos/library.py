@@ -260,7 +260,9 @@ class PhotoLibrary(QObject):
             return None
         heading = nothing_for(listing)
         if self._offers.is_missing(EMBEDDER):
-            text = tr("Captions, answers and names were searched. With one more model, so are the pictures themselves.")
+            text: str = tr(
+                "Captions, answers and names were searched. With one more model, so are the pictures themselves."
+            )
             return Hint("search-x", heading, text, self.get_button.text(), self.get_button.click)
         if self.finder.can_show_closest:
             text = tr("Try fewer words, or say what the picture shows, such as “a dog on a beach”.")
