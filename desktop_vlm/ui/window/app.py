@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from PySide6.QtCore import (
     QLibraryInfo,
     QLocale,
     QObject,
+    Qt,
     QTimer,
     QTranslator,
     Slot,
@@ -50,7 +52,8 @@ class Caret(QObject):
 
 
 _NEW_OBJECTS = 2000  # between collections
-_EVERY_OLDER, _EVERY_FULL = 10, 200  # collections between those of the older generations, which take longer
+_EVERY_OLDER, _EVERY_FULL = 10_000, 400_000  # new objects between those of the older generations, which take longer
+_LONGEST_PUT_OFF_S = 3600
 
 
 class GarbageCollector(QObject):
@@ -58,19 +61,27 @@ class GarbageCollector(QObject):
 
     Python collects on whichever thread allocates. A QObject that dies on a worker thread holds one of Qt's connection
     locks while PySide waits for the GIL; a UI thread that is making a widget holds the GIL and waits for that lock.
+
+    A full collection visits all that a large folder keeps in memory, and would be felt. So it is put off until the
+    person is in another program.
     """
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._collections = 0
+        self._made, self._last_full = 0, time.monotonic()
         gc.disable()
         QAbstractEventDispatcher.instance().awake.connect(self._collect)
 
     @Slot()
     def _collect(self) -> None:
-        if gc.get_count()[0] > _NEW_OBJECTS:
-            self._collections += 1
-            gc.collect((self._collections % _EVERY_OLDER == 0) + (self._collections % _EVERY_FULL == 0))
+        if (new := gc.get_count()[0]) > _NEW_OBJECTS:
+            self._made += new
+            gc.collect(int(self._made % _EVERY_OLDER < new))
+        if self._made >= _EVERY_FULL:
+            is_away = QGuiApplication.applicationState() != Qt.ApplicationState.ApplicationActive
+            if is_away or time.monotonic() - self._last_full > _LONGEST_PUT_OFF_S:
+                self._made, self._last_full = 0, time.monotonic()
+                gc.collect()
 
 
 def take_language() -> QLocale | None:
