@@ -115,12 +115,14 @@ def test_a_batch_is_checked_without_being_written_twice_and_words_can_be_banned(
         question = Question.of_style("short", Sampling(24))
         _, cells = run(model, job_of(database, photo.parent, question, detail="low"))
         assert [ask for ask in asked if ask.sampling.max_tokens > 1 and not ask.banned] == []
+        labels = {"cat": "cat", "television": "tv"}  # which of them it names varies with the processor
         for cell in cells:
-            assert re.search(r"\bcat\b", cell.text)
-            assert "cat" in [each["label"] for each in cell.details["evidence"]]
+            named = {label for word, label in labels.items() if re.search(rf"\b{word}\b", cell.text)}
+            assert named
+            assert named <= {each["label"] for each in cell.details["evidence"]}
 
         message, images = desktop_vlm.Message("user", question.text, ["key"]), {"key": read_picture(photo).image}
-        ask = Ask([message], 0, "low", Sampling(24), images=images, is_private=True, banned=["cat", "cats"])
+        ask = Ask([message], 0, "low", Sampling(24), images=images, is_private=True, banned=[*labels, "cats"])
         text = "".join(event.text for event in answer(ask, Cancel()) if isinstance(event, Token))
         assert len(text.split()) > 3
-        assert not re.search(r"\bcats?\b", text, re.IGNORECASE)
+        assert not re.search(r"\b(?:cats?|television)\b", text, re.IGNORECASE)
