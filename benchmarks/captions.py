@@ -32,7 +32,7 @@ _TIMED_PICTURES = {"alt": 20, "short": 20, "detailed": 8}
 _ROW = "{:58}{:>12}{:>12}{:>12}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Photo:
     """As a folder job asks about it."""
 
@@ -78,12 +78,12 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
                 print(repr(first.text), flush=True)
     columns = alone, asked, filed
     print(_ROW.format(f"{style}, {options.half} half", "unchecked", "asked", "folder job"))
-    for name, absent in (
+    for name, find in (
         ("Claim a thing that is surely absent, unflagged", judge.surely_absent),
         ("Claim a thing that has no label, unflagged", judge.absent),
         ("Have any word for a thing with no label, unflagged", judge.absent_words),
     ):
-        counts = (sum(bool(each.unflagged(absent(each.path, each.text))) for each in column) for column in columns)
+        counts = [sum(bool(each.unflagged(find(each.path, each.text))) for each in column) for column in columns]
         print(_ROW.format(name, *(f"{count} of {len(pictures)}" for count in counts)))
     true = [place for place, each in enumerate(alone) if not judge.absent(each.path, each.text)]
     for name, counts in (

@@ -7,6 +7,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _OTHER_WORDS = {
     "person": "people man men woman women boy girl child children kid baby toddler lady guy adult teenager pedestrian"
@@ -122,5 +123,5 @@ def _words(listed: str) -> list[str]:
     return [word.replace("_", " ") for word in listed.split()]
 
 
-def _rows(file: Path) -> list[dict]:
+def _rows(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_bytes().splitlines()]
