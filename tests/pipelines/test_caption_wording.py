@@ -26,6 +26,7 @@ def plain(*pieces):
         ("In the image, a man is running.", "A man is running."),
         ("The image shows that the door is open.", "The door is open."),
         ("This is a picture of an owl.", "An owl."),
+        ("The image is a close-up of an owl.", "A close-up of an owl."),
         ("A pole. We can also see some wires on it.", "A pole. There are also some wires on it."),
         ("A cow. Behind it we can see grass and trees.", "A cow. Behind it there is grass and trees."),
         ("A hall, and we can see a few people.", "A hall, and there are a few people."),
@@ -41,7 +42,7 @@ def plain(*pieces):
                 "A picture of a dog hangs on the wall.",
                 "The man in the image is tall, as far as we can see.",
                 "In the image of the saint there is gold.",
-                "The image",
+                *("The image", "The photo is a bit dark.", "This image is blurred."),
             )
         ),
     ],

@@ -18,7 +18,10 @@ _PICTURE = "image|picture|photo|photograph"
 _FRAME = ("in", "this|the", _PICTURE, ",|")
 _SEEING = ("we|i|you", "can|can also|also can", "see|observe")
 _SHOWS = "shows|depicts|features|displays|captures|presents|portrays|showcases|contains|illustrates"
+_IS = _phrases("this|the", _PICTURE, "is")  # boilerplate before a thing, and not before "blurred" or "a bit dark"
+_A_THING = re.compile(r"an? (?!(?:bit|little|touch|tad)\b)")
 _KINDS: dict[str, Kind] = {
+    **dict.fromkeys(_IS, "opening"),
     **dict.fromkeys(_phrases("this|the", _PICTURE, _SHOWS), "opening"),
     **dict.fromkeys(_phrases("this is|it is|here is", "a|an|the", _PICTURE, "of|showing"), "opening"),
     **dict.fromkeys(_phrases("this|the", _PICTURE, "is of|consists of"), "opening"),
@@ -92,6 +95,7 @@ class BoilerplateFilter:
             is_kept = not (starts_sentence and rest[:1].isalnum()) or bool(re.match(r"(?:of|that|which)\b", rest))
         else:
             is_kept = not rest[:1].isalnum() or (bool(_NO_THING.match(rest)) and not has_that)
+            is_kept |= phrase in _IS and not _A_THING.match(rest)
         if is_kept or (kind == "opening" and not is_first and not phrase.startswith("in ")):
             self._show(self._held[0], 1)
             return
