@@ -23,7 +23,7 @@ from desktop_vlm.worker.specialists import Detector, Specialist
 MOST_KEYWORDS = 20
 
 _SURE_STRENGTH, _GUESS_STRENGTH = 2.0, 0.5  # of a picture's best keyword
-_SMALL_BOX, _LARGE_BOX = 0.02, 0.1  # shares of the picture
+_SMALL_BOX, _LARGE_BOX = 0.01, 0.1  # shares of the picture
 _MONOCHROME = "black and white"
 _GREY = 6  # the most by which a pixel's channels differ, of 255
 
@@ -99,8 +99,10 @@ def _detected(findings: Iterable[Finding], scores: Scores) -> Iterator[tuple[str
         keyword, size = built_in().find(finding.box.label), area(finding.box)
         if not keyword or size < _SMALL_BOX:
             continue
-        if size < _LARGE_BOX or "animal" in keyword.implied:
+        if "animal" in keyword.implied:  # it is as sure of a species that it does not know
             least_confidence, most_behind = 0.9, 2.5
+        elif size < _LARGE_BOX:
+            least_confidence, most_behind = 0.9, float(np.interp(finding.confidence, (0.9, 0.99), (3.0, 5.0)))
         elif "table" in keyword.implied:  # its patches show what lies on it
             least_confidence, most_behind = 0.6, 10.0
         else:  # the surer the detector, the more the patches may prefer another word
