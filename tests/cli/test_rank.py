@@ -102,7 +102,7 @@ def test_focus_counts_at_the_subject_whose_place_and_cut_side_are_told(scorer, d
         "shallow": Image.composite(photo, soft, mask),
         "missed": Image.composite(soft, photo, mask),
         "cut": photo.crop((round(0.54 * width), 0, width, height)),
-        "sky": photo.crop((0, 0, width // 4, height // 2)),
+        "sky": photo.crop((width // 30, height // 4, width // 4, height // 2)),  # below the wires, beside the tree
     }
     for name, image in made.items():
         image.save(tmp_path / f"{name}.png")
