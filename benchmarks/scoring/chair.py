@@ -84,7 +84,7 @@ class Judge:
         for category in self._groups:
             self._categories |= dict.fromkeys([category, *_words(_OTHER_WORDS.get(category, ""))], category)
         words = "|".join(sorted(self._categories, key=len, reverse=True))
-        self._pattern = re.compile(rf"\b({words})(?:e?s)?\b(?!-)", re.IGNORECASE)
+        self._pattern = re.compile(rf"\b({words})(?:s|(?<=[sxzho])es)?\b(?!-)", re.IGNORECASE)
         self.present = {  # by the picture's file name: what is labelled, or what a person's caption names
             Path(row["image"]).name: {each["category"] for each in row["objects"]}
             for row in _rows(data / "objects" / "objects.jsonl")

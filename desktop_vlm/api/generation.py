@@ -189,8 +189,8 @@ class Generation:
         from desktop_vlm.pipelines.captions.verification import MOST_PHOTOS, Verifier
 
         grounding = self._grounding
-        is_checked = self._is_description and not grounding.is_about_page and 0 < len(grounding.photos) <= MOST_PHOTOS
-        return Verifier(grounding) if is_checked else None
+        is_checked = self._is_description and (grounding.has_only_photos or not grounding.is_about_page)
+        return Verifier(grounding) if is_checked and 0 < len(grounding.photos) <= MOST_PHOTOS else None
 
     @cached_property
     def _start(self) -> float:

@@ -111,6 +111,10 @@ class Grounding:
         """The pictures that are no page, chart or blank, each with its place among the conversation's."""
         return [(each.index, each.picture) for each in self._shown if self._is_photo(each)]
 
+    @property
+    def has_only_photos(self) -> bool:
+        return all(map(self._is_photo, self._shown))
+
     def chance_of(self, thing: str) -> float | None:
         """That it is in any of the photos, by the language model. None if that cannot say."""
         photos = [(each.picture, self._view(each, 0)) for each in self._shown if self._is_photo(each)]
@@ -207,9 +211,7 @@ class Grounding:
         is_new_page = sum(each.index >= self._first_new for each in self._shown) > sum(each.is_new for each in photos)
         if not 0 < len(photos) <= _MOST_PHOTOS or is_new_page:
             return None
-        return PhotoCheck(
-            question, Sightings(photos, self.specialists, self.chance_of), len(photos) == len(self._shown)
-        )
+        return PhotoCheck(question, Sightings(photos, self.specialists, self.chance_of), self.has_only_photos)
 
     @cached_property
     def _second_opinion(self) -> SecondOpinion | None:

@@ -133,8 +133,8 @@ class Model:
                 cancel.sleep(_POLL_S)
         self._supervisor.wait_until_ready(cancel)
 
-    def use_device(self, device: str) -> None:
-        self._supervisor.use_device(device)
+    def use_device(self, device: str, precision: str | None = None) -> None:
+        self._supervisor.use_device(device, precision)
 
     def check_devices(self, cancel: Cancel, again: bool = False) -> None:
         self._supervisor.check_devices(cancel, again)

@@ -137,7 +137,10 @@ _LINKS = frozenset(
     )
 )
 _PLACE_WORDS = _ARTICLES | set(_listed("in, on, at, to, of, far, hand, side, corner, this, picture, image, photo"))
-_PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "fe"))  # endings, and those of the singular
+PLURALS = (  # endings, and those of the singular
+    *(("", ""), ("s", ""), ("ies", "y"), ("ves", "fe"), ("ves", "f")),
+    *((f"{end}es", end) for end in ("s", "x", "z", "sh", "ch", "o")),  # "skies" are no skis
+)
 
 
 @dataclass(frozen=True)
@@ -208,8 +211,9 @@ def words_for(label: str) -> tuple[str, ...]:
 
 
 def _words(phrase: str) -> list[str]:
+    phrase = re.sub(r"['\u2019]s\b", "", phrase.lower())
     # Not \w+, which would part the vowel signs of Hindi or Thai from their letters.
-    words = re.sub(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3003]", " ", phrase.lower()).split()
+    words = re.sub(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3003]", " ", phrase).split()
     return words[next((at for at, word in enumerate(words) if word not in _LEADING), len(words)) :]
 
 
@@ -244,7 +248,7 @@ def _ends_head(words: list[str], at: int) -> bool:
 def _meaning(words: list[str]) -> tuple[str, tuple[str, ...], Scope] | None:
     """The noun comes last. The longest ending is tried first, so that a hot dog is no dog."""
     for noun in (" ".join(words[start:]) for start in range(max(0, len(words) - 2), len(words))):
-        for plural, singular in _PLURALS:
+        for plural, singular in PLURALS:
             if noun.endswith(plural) and (found := _meanings().get(noun.removesuffix(plural) + singular)):
                 return noun, *found
     return None

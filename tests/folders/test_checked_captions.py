@@ -97,6 +97,12 @@ def test_what_is_not_there_is_doubted_and_in_a_job_left_out(
         assert model.chat(image.crop((0, 0, 630, 470))).ask("Describe this").doubts == ()
 
 
+def test_a_sign_does_not_spare_a_photo_its_check(reader, with_detector, model, data, monkeypatch):
+    script(model, monkeypatch, "A stop sign at night. A horse stands beside it.")
+    answer = model.chat(data / "questions/images/coco_000000122745.jpg").ask("Describe this")
+    assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["horse"]
+
+
 def test_without_specialists_a_caption_is_given_and_the_detector_offered_once(model, photo, monkeypatch):
     script(model, monkeypatch, "The image shows a horse.")
     first, second = (model.chat(photo).ask("Describe this") for _ in range(2))

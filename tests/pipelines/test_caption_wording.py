@@ -90,6 +90,7 @@ def test_other_words_are_not_held_back():
         ("They train here, and it ties the room together.", []),
         ("The absence of people is plain. The children's boat is by a driver's seat.", ["boat"]),
         ("A toilet bowl under a TV.", ["TV"]),
+        ("Two benches, buses and some tomatoes under clear skies.", ["benches", "buses", "tomatoes"]),
     ],
 )
 def test_only_what_is_said_to_be_there_is_claimed(text, claimed):

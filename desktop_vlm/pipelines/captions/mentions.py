@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
+from desktop_vlm.pipelines.thing_words import PLURALS
+
 
 def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
@@ -15,7 +17,6 @@ _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _SENTENCE_END = re.compile(
     r"""(?:(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Mt))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?])["”)*]*\s+|\n\s*""", re.MULTILINE
 )
-_PLURALS = (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "fe"), ("ves", "f"))  # with the singular's ending
 _IRREGULAR_PLURALS = _words("people men women children mice geese cattle sheep")
 _LONGEST_NOUN = 3  # words
 
@@ -134,7 +135,7 @@ def _noun_at(words: Sequence[str], at: int, nouns: Container[str]) -> tuple[str,
     """The longest, so that a hot dog is no dog; and the place after it."""
     for end in range(min(len(words), at + _LONGEST_NOUN), at, -1):
         phrase = " ".join(words[at:end])
-        for plural, singular in _PLURALS:
+        for plural, singular in PLURALS:
             if phrase.endswith(plural) and (noun := phrase.removesuffix(plural) + singular) in nouns:
                 return noun, end
     return "", at + 1

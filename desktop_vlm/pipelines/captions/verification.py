@@ -148,7 +148,11 @@ class Verifier:
     def _is_open(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
             return claim.fit is None or claim.fit < (_SUBJECT_FIT if claim.is_subject else _CERTAIN_FIT)
-        return claim.fits_poorly
+        return claim.fits_poorly or self._is_half_known(claim)
+
+    def _is_half_known(self, claim: _Claim) -> bool:
+        """It fits none too well, and the detector knows some kinds of it, as of tables and bags."""
+        return bool(claim.thing.labels and self._specialists.detector) and (claim.fit or 0) < _FAIR_FIT
 
     def _is_missing(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
@@ -163,6 +167,8 @@ class Verifier:
             if not self._is_open(claim):
                 return False
         chance = self._scene.chance_of(claim.noun)
+        if self._is_half_known(claim):  # the detector's silence counts too, so a plain no will do
+            return chance is not None and chance < 0.5 and self._best_box(claim.thing)[0] < _WEAK_BOX
         return chance is not None and chance < _DENIED and self._best_box(claim.thing)[0] < _SURE_BOX
 
     def _best_box(self, thing: Thing) -> tuple[float, Evidence | None]:
