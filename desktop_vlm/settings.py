@@ -44,6 +44,7 @@ _lock = threading.Lock()
 class Settings:
     geometry: _Text = ""  # Qt's own record of the window, in base 64
     device: _Text = "auto"
+    precision: _Text = "auto"  # of the language model; one that the device does not run counts as "auto"
     folder: _Text = ""  # where a picture was last opened
     model: _Text = ""  # the one last switched to
     added: tuple[_Text, ...] = ()  # hub ids and folders that were added on the Models page
@@ -112,7 +113,7 @@ def _convert(name: str, kind: Any, value: object) -> Any:
     """An editor's "512" or 512.0 is as good as 512, and " Dark" as "dark". Raises ValueError."""
     if name in RANGES:
         kind = Annotated[kind, Meta(ge=RANGES[name][0], le=RANGES[name][1])]
-    if isinstance(value, str) and (kind is not _Text or name == "device"):
+    if isinstance(value, str) and (kind is not _Text or name in ("device", "precision")):
         value = value.strip().lower()
     if kind is bool and value in ("yes", "no"):
         return value == "yes"

@@ -31,6 +31,12 @@ def _require_known(device: str, precision: str) -> None:
     require_one_of("precision", precision, PRECISIONS)
 
 
+def precisions_of(device: str) -> list[str]:
+    """Those that may be asked of it."""
+    devices = DEVICES.values() if device == "auto" else [DEVICES[device]]
+    return [name for name in PRECISIONS if any(each.precision(name) for each in devices)]
+
+
 def candidates(device: str, precision: str) -> list[DeviceChoice]:
     """What these options allow, the CPU first."""
     _require_known(device, precision)
@@ -79,9 +85,9 @@ class DeviceSelector:
             self.candidates, self._reference = candidates(device, precision), device_checks.REFERENCE
             self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
 
-    def for_device(self, device: str) -> "DeviceSelector":
+    def for_device(self, device: str, precision: str | None = None) -> "DeviceSelector":
         """One that knows all that this one does, including what is not on disk."""
-        return DeviceSelector(self.bundle, device, self.precision, self.check_cache)
+        return DeviceSelector(self.bundle, device, precision or self.precision, self.check_cache)
 
     def fit(self, choice: DeviceChoice) -> Fit:
         return Fit.of(self._parameters, choice.precision)

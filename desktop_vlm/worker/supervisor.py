@@ -184,10 +184,10 @@ class Supervisor:
             notices, self._notices = self._notices, []
         return notices
 
-    def use_device(self, device: str) -> None:
+    def use_device(self, device: str, precision: str | None = None) -> None:
         """Choose afresh. Conversations go on, on whichever device that gives."""
         with self._lock:
-            self.selector = self.selector.for_device(device)
+            self.selector = self.selector.for_device(device, precision)
             self.choice = self.selector.best_known()
 
     def check_devices(self, cancel: Cancel, again: bool = False) -> None:

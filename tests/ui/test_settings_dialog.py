@@ -10,8 +10,10 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.history import conversations
 from desktop_vlm.models import store
 from desktop_vlm.settings import Settings, load_settings, save_settings
+from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.form import Number
+from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system import log
 from desktop_vlm.wording import size
 from tests.support import pictures
@@ -65,6 +67,36 @@ def test_devices_are_shown_checked_and_switched_in_mid_conversation(qtbot, fault
     second = finished(qtbot, window)
     assert (second.device, load_settings().device) == ("openvino", "openvino")
     assert second._prompt[: first.prompt_tokens] == first._prompt
+
+
+def test_a_precision_is_chosen_among_those_of_the_device(qtbot, open_window, tiny, tmp_path):
+    save_settings(device="cpu", precision=" F32")
+    controller = (window := open_window(tiny)).model_controller
+    drop(window, pictures.saved(pictures.noise(), tmp_path / "a.png"))
+    type_question(qtbot, window, "One?")
+    finished(qtbot, window)
+    assert controller.choice.precision == "f32"
+
+    dialog, page = open_settings(qtbot, window, "devices")
+    listed = [page.precision.itemText(place).split(":")[0] for place in range(page.precision.count())]
+    assert (listed, page.precision.value) == (["Automatic", "f32", "int8", "int4"], "f32")
+    qtbot.keyClick(page.precision, Qt.Key.Key_Down)
+    qtbot.waitUntil(lambda: page.rows["cpu"].state.text().endswith("int8"), timeout=PATIENCE)
+    assert controller.choice.precision == load_settings().precision == "int8"
+    dialog.accept()
+
+
+def test_a_precision_that_the_device_does_not_run_gives_way(qtbot, open_window):
+    for stored, used in (("f16", "auto"), ("double", "auto"), (8, "auto"), ("int4", "int4")):
+        save_settings(device="cpu", precision=stored)
+        assert ModelController(store.locate("smolvlm-500m"), owner := Preferences(), owner).precision == used
+
+    save_settings(device="openvino", precision="f16")
+    dialog, page = open_settings(qtbot, open_window("smolvlm-500m"), "devices")
+    assert page.precision.value == "f16"
+    page.rows["cpu"].radio.click()
+    assert page.precision.value == load_settings().precision == "auto"
+    dialog.accept()
 
 
 def test_a_saved_device_that_has_gone_is_explained(qtbot, fault_injector, open_window, tiny):

@@ -24,7 +24,7 @@ from desktop_vlm.ui.models.model_library import name_of
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.device_check_cache import DeviceChoice
-from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, survey
+from desktop_vlm.worker.device_selection import DEVICE_NAMES, DeviceState, precisions_of, survey
 
 
 def remembered_place() -> ModelLocation:
@@ -62,6 +62,7 @@ class ModelController(QObject):
         self.is_answering = False
         self.task_queue = TaskQueue(self)
         self.device = saved if (saved := preferences.current.device) in DEVICE_NAMES else "auto"
+        self.precision = saved if (saved := preferences.current.precision) in precisions_of(self.device) else "auto"
         self._loading, self._waiting, self._surveying = Cancel(), Cancel(), Cancel()
         self._asking = Cancel()
         self._prefilled: tuple[Messages, Options] | None = None  # what the model has read, or is reading
@@ -79,7 +80,7 @@ class ModelController(QObject):
         self.unload()
         self.place, self.is_wanted, self.is_released = place, True, False
         self._loading = cancel = Cancel()
-        device = self.device
+        device, precision = self.device, self.precision
 
         def work() -> bool:
             cancel.check()
@@ -88,7 +89,7 @@ class ModelController(QObject):
             self.model = start(name_of(place), "auto", "auto", True, self._report, cancel)
             if cancel.is_set:  # perhaps by `close`, after which nothing else would end it
                 self.model.close()
-            self.model.use_device(device)  # only now, so that a device that has gone never bars the way
+            self.model.use_device(device, precision)  # only now, so that a device that has gone never bars the way
             return True
 
         def finish(outcome: bool | Error) -> None:
@@ -182,13 +183,15 @@ class ModelController(QObject):
 
         self.task_queue.run(lambda: bool(self.model and self.model.release_memory()), done, self.failed.emit)
 
-    def use_device(self, device: str) -> None:
-        self.device = device
-        save_settings_soon(device=device)
+    def use_device(self, device: str, precision: str) -> None:
+        """A precision that the device does not run gives way to its usual one."""
+        precision = precision if precision in precisions_of(device) else "auto"
+        self.device, self.precision = device, precision
+        save_settings_soon(device=device, precision=precision)
 
         def work() -> None:
             if self.model:
-                self.model.use_device(device)
+                self.model.use_device(device, precision)
 
         self._run(work, lambda _: self._wait_until_idle(), self.failed.emit)
 

@@ -1,4 +1,4 @@
-"""The page of devices: each one, its state and speed, and which to use."""
+"""The page of devices: each one, its state and speed, and which to use at which precision."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,16 @@ from desktop_vlm.progress import Progress
 from desktop_vlm.ui.accessibility.announcer import announce
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.widgets.basic import ProgressBar, button, column, label, row
-from desktop_vlm.worker.device_selection import DeviceState
+from desktop_vlm.ui.widgets.controls import ComboBox
+from desktop_vlm.worker.device_selection import DeviceState, precisions_of
+
+_PRECISIONS = {
+    "auto": tr("Automatic"),
+    "f32": tr("f32: exact, most memory"),
+    "f16": tr("f16: nearly exact"),
+    "int8": tr("int8: less memory"),
+    "int4": tr("int4: least memory, less accurate"),
+}
 
 
 class DeviceRow(QWidget):
@@ -45,12 +54,19 @@ class DevicesPage(QWidget):
         for name, each in self.rows.items():
             group.addButton(each.radio)
             each.radio.setChecked(name == model_controller.device)
-            each.radio.clicked.connect(lambda _, name=name: self._choose(name))
+            each.radio.clicked.connect(lambda _, name=name: self._choose(name, model_controller.precision))
+        self.precision, title = ComboBox(tr("Precision"), characters=26), label(tr("Precision"), wrap=False)
+        title.setBuddy(self.precision)
+        self._list_precisions()
+        self.precision.activated.connect(lambda: self._choose(model_controller.device, str(self.precision.value)))
+        hint = label(tr("Of the language model. A model that was exported elsewhere keeps its own."), "quiet")
+        self.precision.setAccessibleDescription(f"{title.text()}. {hint.text()}")
+        choice = column(row(title, self.precision, None), hint, spacing=3)
         self.check_button = button(tr("Check devices"), self._check)
         self._doing, self._bar = label("", "quiet"), ProgressBar()
         self._bar.hide()
         footer = row(self.check_button, self._doing, stretch=(0, 1))
-        self.setLayout(column(*self.rows.values(), footer, self._bar, spacing=10))
+        self.setLayout(column(*self.rows.values(), choice, footer, self._bar, spacing=10))
 
         model_controller.surveyed.connect(self._show)
         model_controller.progressed.connect(self._show_progress)
@@ -61,9 +77,14 @@ class DevicesPage(QWidget):
             self._model_controller.survey(check=False)
         super().showEvent(event)
 
-    def _choose(self, device: str) -> None:
+    def _list_precisions(self) -> None:
+        self.precision.fill((_PRECISIONS[name], name) for name in precisions_of(self._model_controller.device))
+        self.precision.choose(self._model_controller.precision)
+
+    def _choose(self, device: str, precision: str) -> None:
         self._model_controller.stop_survey()
-        self._model_controller.use_device(device)
+        self._model_controller.use_device(device, precision)
+        self._list_precisions()
         self._model_controller.survey(check=False)
 
     def _check(self) -> None:
