@@ -151,6 +151,8 @@ class StatusAnnouncer(QObject):
         self._announce(tr("The folder job has started."))
 
     def _job_stepped(self, _: Job, event: Begun | Step) -> None:
+        if isinstance(event, Step) and not self._model_controller.is_answering:
+            self._model.end()  # whatever was loading for this picture has loaded
         self._job.note(tr("Folder job: {pace}", pace=event.pace), "job", event.pace.done, event.pace.total)
 
     def _job_ended(self, _: Job, error: Error | None, is_finished: bool) -> None:

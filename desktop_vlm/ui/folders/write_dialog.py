@@ -172,7 +172,10 @@ class WriteDialog(QDialog):
             self.close_button.setText(tr("Close") if is_writing else tr("Cancel"))
             set_role(self.summary, "fault" if isinstance(outcome, Error) else "")
             self.summary.setText(str(outcome)) if isinstance(outcome, Error) else show(outcome)
-            announce(self, self.summary.text(), urgent=isinstance(outcome, Error))
+            said = self.summary.text()
+            if is_writing and not isinstance(outcome, Error):  # the counts alone sound like those of the preview
+                said = f"{self.heading.text()}. {said}"
+            announce(self, said, urgent=isinstance(outcome, Error))
 
         self.write_button.setEnabled(False)
         self.replace_button.hide()

@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import AccessRefused, Error, ModelError
 from desktop_vlm.language import joined, tr
 from desktop_vlm.models import importing, inventory, packing, reader_folder, storage, store
-from desktop_vlm.models.catalogue import CatalogueEntry, reader_for
+from desktop_vlm.models.catalogue import LISTENER, CatalogueEntry, reader_for
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
@@ -21,6 +21,7 @@ from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of, prove
 from desktop_vlm.ui.system.tasks import T
+from desktop_vlm.ui.voice.listening_bar import VOICE_KEY
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.wording import whole_characters
 
@@ -79,7 +80,9 @@ class ModelActions(QObject):
             prove(store.locate(entry.name), cancel, report)
 
         def done(_: None) -> None:
-            self.message_posted.emit(joined(" ", [tr("{model} is ready.", model=entry.title), entry.summary]))
+            listener = load_settings().speech_model or LISTENER
+            use = tr("Press {key} and ask your question.", key=VOICE_KEY) if entry.name == listener else entry.summary
+            self.message_posted.emit(joined(" ", [tr("{model} is ready.", model=entry.title), use]))
             self.get_specialists(*rest)
 
         def failed(error: Error) -> None:
