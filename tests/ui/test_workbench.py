@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from desktop_vlm.folders import jobs
 from desktop_vlm.ui.accessibility import announcer
 from tests.support import audit, pictures
 from tests.support.folder_jobs import snapshot
@@ -19,6 +20,7 @@ from tests.support.folder_window import (
     listed,
     open_folder,
     press_keys,
+    save_as,
     set_up,
     stored,
     when_asked,
@@ -301,6 +303,8 @@ def test_a_training_set_is_captioned(qtbot, open_window, real, data, tmp_path, b
     a, b, c, d = person.texts()
     assert a.startswith("ohwx, ") and b.startswith("ohwx, ") and (c, d) == ("ohwx, Two cooks at work, kitchen", "ohwx")
     assert snapshot(folder) == before
+    summary = jobs.newest(window.folders.database)  # by which the next start offers to resume, or does not
+    assert summary.is_finished and (summary.counts["waiting"], summary.counts["excluded"]) == (0, 1)
 
     do("Ctrl+S", review.buttons["write"])
     dialog = dialog_of(qtbot)
@@ -334,6 +338,16 @@ def test_masks_are_made_of_the_selection_and_never_over_a_persons(qtbot, open_wi
     with Image.open(folder / "a-masklabel.png") as mask:
         assert mask.size == (640, 480) and mask.getbbox() == pytest.approx((133, 185, 510, 344), abs=25)
     assert own.read_bytes() == before and len(review.results_model.pictures) == 3
+
+    qtbot.keyClick(dialog.place, Qt.Key.Key_Down)
+    (masks := tmp_path / "masks").mkdir()
+    for chosen, outcome in ((folder, "Choose another folder."), (masks, "Saved 2 masks.")):
+        save_as(chosen)
+        click(qtbot, dialog.make_button)
+        qtbot.waitUntil(lambda outcome=outcome: outcome in dialog.summary.text(), timeout=PATIENCE)
+    assert sorted(each.name for each in masks.iterdir()) == ["a.png", "b.png"] and not (folder / "a.png").exists()
+    with Image.open(masks / "b.png") as mask:
+        assert mask.size == (640, 480) and mask.getbbox() == pytest.approx((133, 185, 510, 344), abs=25)
     dialog.reject()
 
 
