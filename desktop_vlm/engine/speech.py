@@ -62,7 +62,7 @@ class BuiltNetworks:
 class LoadedListener:
     """A speech model on the CPU of the device's runtime, which leaves an accelerator to the chat model."""
 
-    def __init__(self, bundle: Bundle, device: Device, cancel: Cancel, emit: Emit, is_exact: bool = False) -> None:
+    def __init__(self, bundle: Bundle, device: Device, cancel: Cancel, emit: Emit, is_exact: bool | None = None):
         self.family = family = open_speech_family(bundle.settings)
         self.emit = emit  # of the request in hand
         self.networks: SpeechNetworks
@@ -72,6 +72,7 @@ class LoadedListener:
             opened = {part: host.site_for_graph(file.suffix).open_program(file, True) for part, file in files.items()}
             self.networks = family.exported(opened)
         else:
+            is_exact = not family.is_quantised if is_exact is None else is_exact
             encoder, decoder = host.precisions["f32" if is_exact else "int8"]
             self.networks = BuiltNetworks(bundle, family, {"encoder": encoder, "decoder": decoder}, cancel, emit)
         family.text(())  # reads its tokenizer now, while the person may still be speaking

@@ -47,6 +47,7 @@ class SpeechFamily(Protocol):
 
     longest_s: float  # of a piece of sound; a longer recording is split at its pauses
     stops: Collection[int]
+    is_quantised: bool = True
     beams: int = 1
     length_penalty: float = 0.0  # as `PrunedBeamSearch` applies it
     smoothing: float = 1.0  # logits are divided by this

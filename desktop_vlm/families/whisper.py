@@ -21,6 +21,7 @@ from desktop_vlm.networks.whisper import WhisperNetwork
 from desktop_vlm.sound.speech import SAMPLE_RATE
 
 _WINDOW, _HOP = 400, 160  # samples
+_BASE_WIDTH = 512  # models up to this size are quick enough in f32, and 8 bits would change some unclear words
 _FLOOR, _RANGE = -10, 8  # of a band's power, in powers of ten: outright, and below the greatest
 
 
@@ -30,6 +31,7 @@ class Whisper(SpeechFamily):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._network = network = WhisperNetwork.from_config(Config.read(folder / "config.json"))
+        self.is_quantised = network.width > _BASE_WIDTH
         self.longest_s = 2 * network.positions * _HOP / SAMPLE_RATE
         settings = Config.read(folder / "generation_config.json")
         self._start, end = settings.count("decoder_start_token_id"), settings.count("eos_token_id")
