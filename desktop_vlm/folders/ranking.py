@@ -22,7 +22,7 @@ from desktop_vlm.pipelines.ranking.measurements import EDITION, Measurements, me
 from desktop_vlm.pipelines.ranking.pixels import SIDE, measure_pixels
 from desktop_vlm.pipelines.ranking.prompts import Prompts
 from desktop_vlm.pipelines.ranking.scorer import Verdict, sigmoid, stars_of
-from desktop_vlm.pipelines.ranking.taste import Taste, as_logits, star_scale
+from desktop_vlm.pipelines.ranking.taste import Taste, as_logits, minded, star_scale
 from desktop_vlm.pipelines.ranking.weights import PRINTED, SHIPPED
 from desktop_vlm.progress import Report
 from desktop_vlm.types import Box
@@ -162,7 +162,9 @@ class Ranker:
         )
         spread = np.sqrt(2 * features.var(axis=0).sum()) if isinstance(self._scorer, _Exported) else 1
         taste = Taste.fit(features, spread or 1, appeals, as_logits(given, appeals))
-        logits = np.array([each.appeal + taste.shift(each.features, each.appeal) - each.faults for each in scored])
+        logits = np.array(
+            [each.appeal + taste.shift(each.features, each.appeal) - minded(each.faults) for each in scored]
+        )
         return replace(self, _taste=taste, _scale=star_scale(given, logits) if is_stars else (1, 0))
 
     def rank(
@@ -181,7 +183,7 @@ class Ranker:
         if not self._taste:
             return scored.ranked
         appeal, (factor, offset) = scored.appeal + self._taste.shift(scored.features, scored.appeal), self._scale
-        score, heads = sigmoid(factor * (appeal - scored.faults) + offset), scored.ranked.heads
+        score, heads = sigmoid(factor * (appeal - minded(scored.faults)) + offset), scored.ranked.heads
         if isinstance(self._scorer, _Shipped):
             heads = heads | {"appeal": round(sigmoid(factor * appeal + offset), 4)}
         return replace(scored.ranked, score=score, stars=stars_of(score), heads=heads)

@@ -21,7 +21,7 @@ class Verdict:
 
     @property
     def faults(self) -> float:
-        """To take off the appeal. No taste changes this, so a spoilt frame stays below a sound one."""
+        """To take off the appeal. No taste makes up for it, so a spoilt frame stays below a sound one."""
         return sum(share * (FAULTLESS - self.heads[name].outputs["logit"]) for name, share in SHARES.items())
 
     @property
