@@ -1,6 +1,7 @@
 """Looking for each thing that a caption names: by the embedder, and by slower models only for what that leaves open."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -80,20 +81,22 @@ class _Claim:
 class Verifier:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._specialists = scene, scene.specialists
-        self._embeddings: list[Embedding] | None = None
+        self._embeddings: Future[list[Embedding]] | None = None
 
     def look_ahead(self) -> None:
-        """Embed the photos, after which most captions can be checked without their pixels."""
-        if self._embeddings is None:
-            embedder, cancel, photos = self._specialists.embedder, self._specialists.cancel, self._scene.photos
-            found = embedder and self._specialists.attempt(
-                EMBEDDER, lambda: [embedder.dense(picture, cancel) for _, picture in photos]
-            )
-            self._embeddings = found or []
+        """Start to embed the photos, after which most captions can be checked without their pixels.
+
+        One photo takes one core, so this goes on beside the language model rather than leave the others idle.
+        """
+        if not self._embeddings and (embedder := self._specialists.embedder):
+            photos = [replace(picture, image=embedder.resized(picture.image)) for _, picture in self._scene.photos]
+            pool, cancel = ThreadPoolExecutor(1), self._specialists.cancel
+            self._embeddings = pool.submit(lambda: [embedder.dense(picture, cancel) for picture in photos])
+            pool.shutdown(wait=False)
 
     def take_over(self, other: "Verifier") -> None:
         """From one for the same photos."""
-        self._embeddings = other._embeddings or None
+        self._embeddings = other._embeddings
 
     def needs_pixels(self, text: str) -> bool:
         return bool(self._left_open(self._claims(text, _mentions(text))))
@@ -131,9 +134,11 @@ class Verifier:
         self.look_ahead()
         if not (self._embeddings and (embedder := self._specialists.embedder)):
             return []
+        if not (embeddings := self._embeddings.result()):
+            return []
         texts = keyword_vectors(keywords, embedder, self._specialists.cancel)
-        whole = embedder.logits(np.stack([each.vector for each in self._embeddings]), texts).max(0)
-        patches = np.concatenate([each.patches for each in self._embeddings if each.patches is not None])
+        whole = embedder.logits(np.stack([each.vector for each in embeddings]), texts).max(0)
+        patches = np.concatenate([each.patches for each in embeddings if each.patches is not None])
         best = np.sort(embedder.logits(patches, texts).reshape(-1, len(texts)), 0)[-_BEST_PATCHES:].mean(0)
         return list(zip(whole.tolist(), best.tolist(), strict=True))
 
