@@ -96,7 +96,9 @@ class PictureIndex:
         waiting = self.load(paths, cancel, measure)
         done, unread = len(paths) - len(waiting), iter(waiting)
         reading: deque[tuple[Path, Future[_Read]]] = deque()
-        pool = ThreadPoolExecutor(min(system.cores(), _MOST_READERS))
+        # More readers would only get ahead of the model sooner, and meanwhile keep a window's thread from a core.
+        pool = ThreadPoolExecutor(min(max(1, system.cores() // 2), _MOST_READERS))
+        size = min(system.cores(), _BATCH)  # small at first, so that the model does not wait for the readers
         try:
             while True:
                 if on_progress:
@@ -106,7 +108,7 @@ class PictureIndex:
                 if not reading:
                     return
                 batch = []
-                for path, future in [reading.popleft() for _ in range(min(_BATCH, len(reading)))]:
+                for path, future in [reading.popleft() for _ in range(min(size, len(reading)))]:
                     cancel.check()
                     done += 1
                     try:
@@ -115,6 +117,7 @@ class PictureIndex:
                         if on_fault:
                             on_fault(path, fault)
                 self._add(batch, measure, cancel)
+                size = min(2 * size, _BATCH)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
