@@ -3,18 +3,21 @@
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 
+from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 
 T = TypeVar("T")
 
 _LONGEST_HOLD_S = 2  # a window that opens minimised is never painted
+_BEAT_MS, _LATE_S, _YIELD_S = 10, 0.02, 0.005
 _may_begin = threading.Event()
 _may_begin.set()
 
@@ -104,3 +107,35 @@ class TaskQueue(QObject):
         while (task := self._tasks.get()) and not self._closed:
             task()
             del task  # or its pictures would be kept until the next one
+
+
+class Heartbeat(QTimer):
+    """Tells a queue's worker whether the UI thread is keeping up. It runs only while there are tasks."""
+
+    def __init__(self, task_queue: TaskQueue) -> None:
+        super().__init__(task_queue, interval=_BEAT_MS)
+        self.last = 0.0
+        self.timeout.connect(self._beat)
+        task_queue.busy.connect(self._follow)
+
+    def _beat(self) -> None:
+        self.last = time.monotonic()
+
+    def _follow(self, is_busy: bool) -> None:
+        self.start() if is_busy else self.stop()
+
+
+class YieldingCancel(Cancel):
+    """Its worker pauses at each check while the UI thread is behind.
+
+    A loop of small NumPy or file calls drops and retakes the GIL so often that a waiting thread seldom gets it.
+    """
+
+    def __init__(self, heartbeat: Heartbeat) -> None:
+        super().__init__()
+        self._heartbeat = heartbeat
+
+    def check(self) -> None:
+        if time.monotonic() - self._heartbeat.last > _LATE_S:
+            time.sleep(_YIELD_S)
+        super().check()

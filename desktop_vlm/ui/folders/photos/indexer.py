@@ -12,7 +12,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Error
 from desktop_vlm.progress import Progress
 from desktop_vlm.ui.settings.preferences import Preferences
-from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.system.tasks import Heartbeat, TaskQueue, YieldingCancel
 
 if TYPE_CHECKING:
     from desktop_vlm.ui.folders.photos.folder_index import FolderIndex, Suggestion
@@ -52,6 +52,7 @@ class Indexer(QObject):
         self.taste: Mapping[Path, float] = {}
         self.scorer: Path | None = None
         self._preferences, self._task_queue, self._cancel = preferences, TaskQueue(self), Cancel()
+        self._heartbeat = Heartbeat(self._task_queue)
         self._paths: Mapping[int, Path] | None = None
         self._folder = _Folder(is_private=True)
         preferences.watch("is_private", self._follow_privacy)
@@ -146,7 +147,7 @@ class Indexer(QObject):
             self.grew.emit()
 
         self._cancel.set()
-        self._cancel = cancel = Cancel()
+        self._cancel = cancel = YieldingCancel(self._heartbeat)
         self.stage = stage = self._most_pressing()
         self.done = self.total = 0
         if stage and self._paths is not None and not self.is_paused:

@@ -40,9 +40,14 @@ class StarFiles:
         self._job, self._writer = job, RatingWriter(job.database, job.request.paths)
         self._writes = Counter[Path]()  # of a person's stars, that have not been put back
 
-    def read(self, pictures: Sequence[int], reader: RatingReader | None = None) -> Ratings:
-        reader = reader or RatingReader()
-        return {id: reader.read(self.paths[id]) for id in pictures if id in self.paths}
+    def read(
+        self, pictures: Sequence[int], reader: RatingReader | None = None, cancel: Cancel | None = None
+    ) -> Ratings:
+        reader, cancel, ratings = reader or RatingReader(), cancel or Cancel(), {}
+        for id in filter(self.paths.__contains__, pictures):
+            cancel.check()
+            ratings[id] = reader.read(self.paths[id])
+        return ratings
 
     def give(self, stars: Mapping[int, int], cancel: Cancel, on_progress: OnProgress) -> Written:
         """A person's. 0 takes them away."""

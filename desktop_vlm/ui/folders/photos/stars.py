@@ -16,7 +16,7 @@ from desktop_vlm.folders.ratings import REJECTED, Rating, RatingReader
 from desktop_vlm.folders.undoing import Undone
 from desktop_vlm.language import tr, trn
 from desktop_vlm.ui.folders.photos.star_files import OnProgress, Ratings, StarFiles, Written
-from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.system.tasks import Heartbeat, TaskQueue, YieldingCancel
 
 _READ_AT_ONCE = 200  # so that a key press never waits behind a whole folder
 _FEW = 50  # pictures, whose stars are saved before any progress could be read
@@ -43,6 +43,7 @@ class Stars(QObject):
         self._saved: Ratings = {}
         self._unsaved: tuple[Ratings, ...] = ()  # the newest first. Replaced whole, so that any thread may read it
         self._task_queue, self._closing, self._readings = TaskQueue(self), Cancel(), 0
+        self._heartbeat = Heartbeat(self._task_queue)
 
     @property
     def is_saving(self) -> bool:
@@ -76,7 +77,7 @@ class Stars(QObject):
             if any(found.values()) or self.is_read:
                 self.changed.emit()
             if some := pictures[start : start + _READ_AT_ONCE]:
-                work = partial(files.read, some, reader)
+                work = partial(files.read, some, reader, YieldingCancel(self._heartbeat))
                 self._task_queue.run(work, partial(read_from, start + len(some)), self.failed.emit)
             else:
                 self.is_read = True

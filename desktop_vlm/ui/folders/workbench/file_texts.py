@@ -13,7 +13,7 @@ from desktop_vlm.folders.existing import ExistingReader
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.revisions import Difference, difference
 from desktop_vlm.ui.folders.review_page import ReviewPage
-from desktop_vlm.ui.system.tasks import TaskQueue
+from desktop_vlm.ui.system.tasks import Heartbeat, TaskQueue, YieldingCancel
 
 _SETTLE_MS = 150  # so that a held arrow key reads no file
 _SHOW_EVERY_S = 0.5
@@ -28,6 +28,7 @@ class FileTexts(QObject):
         self._page, self._model = page, page.results_model
         self.difference: Difference | None = None  # between the current text and its file
         self._task_queue, self._cancel = TaskQueue(self), Cancel()
+        self._heartbeat = Heartbeat(self._task_queue)
         self._all_read = threading.Event()
         self._all_read.set()
         self._reader: ExistingReader | None = None
@@ -60,7 +61,7 @@ class FileTexts(QObject):
         if not (job := self._model.job):
             return
         self._cancel.set()
-        self._cancel, self._reader = cancel, reader = Cancel(), ExistingReader(job)
+        self._cancel, self._reader = cancel, reader = YieldingCancel(self._heartbeat), ExistingReader(job)
         self._all_read = all_read = threading.Event() if pictures is None else self._all_read
 
         def work() -> bool:
