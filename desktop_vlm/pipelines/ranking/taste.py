@@ -15,7 +15,7 @@ _NOISE = 0.35  # of a rating, in those logits
 _DOUBT = 0.6  # how far a person is expected to depart from the scorer for reasons that the features show
 _SLOPE_DOUBT = 0.5  # and in how much they share its opinion at all
 _STAR = 0.9  # logits from one star to the next
-_SLIGHT, _SLIGHT_SHARE = 1.0, 0.3  # the faults that nine sound photos in ten stay under, and how much those count
+_SLIGHT, _SLIGHT_SHARE = 1.5, 0.3  # the faults that nearly all sound photos stay under, and how much those count
 _FEW = 4  # ratings, which weigh as much as the scorer's own scale
 
 
