@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from desktop_vlm.worker import specialists
 from tests.support import tiny_model
 from tests.support.fault_injection import fault_injector  # noqa: F401  (a fixture)
 from tests.support.hub import Hub
@@ -52,6 +53,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group(name): tests that take turns in one process")
     config.addinivalue_line("markers", "slow: left out of the quick check")
+    config.addinivalue_line("markers", "exhaustive: a long variant of another test, run only when asked for")
     if hasattr(config, "workerinput"):
         _keep_to_own_cores(int(config.workerinput["workerid"].removeprefix("gw")), config.workerinput["workercount"])
     elif "PYTEST_CURRENT_TEST" not in os.environ:  # once, before any worker; and not in a run that a test starts
@@ -86,6 +88,13 @@ def every_core():
     os.sched_setaffinity(0, CORES)
     yield
     os.sched_setaffinity(0, share)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_specialists_left():
+    """Their child would stay for a minute, and be counted among a later test's processes."""
+    yield
+    specialists.PROCESS.close()
 
 
 @pytest.fixture(autouse=True)
@@ -167,7 +176,6 @@ def kept_home(reader_home):
 def reader(reader_home, home, monkeypatch):
     """The name of the default reader, installed in the current home. No specialists' child outlives the test."""
     from desktop_vlm.models.catalogue import READER
-    from desktop_vlm.worker import specialists
 
     monkeypatch.setenv("DESKTOP_VLM_HOME", str(reader_home))
     yield READER

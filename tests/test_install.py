@@ -16,7 +16,7 @@ KERNELS = "from desktop_vlm import kernels; print(kernels.best())"
 WHERE = "import desktop_vlm.paths as paths; print(paths.asset('icon.svg').resolve(strict=True))"
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
 def test_an_install_answers_outside_the_checkout(real, tmp_path, route):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     if route == "wheel":

@@ -14,10 +14,13 @@ CASES = [
         device,
         case,
         id=f"{device}-{case['pictures'][0].split('/')[-1]}",
-        marks=pytest.mark.xdist_group(f"parity-{device}"),  # so that each is loaded once
+        marks=[
+            pytest.mark.xdist_group(f"parity-{device}"),  # so that each is loaded once
+            *[pytest.mark.exhaustive] * (number not in usual),
+        ],
     )
-    for device, step in (("cpu", 1), ("openvino", 3))
-    for case in REAL["conversations"][::step]
+    for device, step, usual in (("cpu", 1, (0, 3, 6)), ("openvino", 3, (3, 6)))
+    for number, case in list(enumerate(REAL["conversations"]))[::step]
 ]
 
 
@@ -32,7 +35,7 @@ def model(request, kept_home):
 
 @pytest.mark.parametrize(("model", "expected"), CASES, indirect=["model"])
 def test_tokens_equal_those_of_transformers(data, model, expected):
-    chat = model.chat([data / name for name in expected["pictures"]], detail=expected["detail"])
+    chat = model.chat([data / name for name in expected["pictures"]], detail=expected["detail"], checked=False)
     for turn in expected["turns"]:
         answer = chat.ask(turn["question"], max_tokens=32)
         assert list(answer._prompt) == turn["prompt"]

@@ -126,21 +126,22 @@ def test_print_in_a_script_that_is_not_installed_is_said_to_be_so(reader):
     assert page.has_unread_script and not page.text and "--script" in page.notices[0]
 
 
-def test_pieces_join_to_the_text_and_a_page_is_read_once_for_two_threads(reader):
+def test_pieces_join_to_the_text_and_a_page_is_read_once_for_two_threads(reader, monkeypatch):
     sheet, notes = Sheet(420, 2500), [f"Remember item number {number}" for number in range(101, 131)]
     sheet.stack(20, 20, notes, 4)
     picture, text_reader = read_picture(sheet.image), Reader.installed("auto", "auto", False, unreported)
-    begun, stopped, second = threading.Event(), Cancel(), []
+    begun, stopped, readings, read = threading.Event(), Cancel(), [], Reader.read
     stopped.set()
     with pytest.raises(Cancelled):
         read_page(text_reader, picture, stopped)
+    monkeypatch.setattr(Reader, "read", lambda *given: readings.append(given) or read(*given))
 
     def read_too():
         assert begun.wait(60)
-        return read_page(text_reader, replace(picture, name="again", page=2), Cancel(), second.append)
+        return read_page(text_reader, replace(picture, name="again", page=2), Cancel())
 
     with ThreadPoolExecutor(1) as thread:
         again = thread.submit(read_too)
         pieces = list(stream_page(text_reader, picture, Cancel(), lambda _: begun.set()))
     assert "".join(pieces) == again.result().text == "\n\n".join(notes)
-    assert not second and (again.result().image, again.result().page) == ("again", 2)
+    assert len(readings) == 1 and (again.result().image, again.result().page) == ("again", 2)

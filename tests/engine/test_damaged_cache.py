@@ -58,7 +58,9 @@ def cached(home):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("name", "device"), [("blip2-flan-t5", "cpu"), ("smolvlm", "openvino")])
+@pytest.mark.parametrize(
+    ("name", "device"), [("blip2-flan-t5", "cpu"), pytest.param("smolvlm", "openvino", marks=pytest.mark.exhaustive)]
+)
 def test_each_cached_file_is_made_again(tmp_path, home, name, device, kind):
     model = write_model(name, tmp_path / "model")
     assert is_right(start(model, device), name)

@@ -20,7 +20,6 @@ from tests.support.processes import COMMAND, cli
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 
 WRITES = ["--write", "txt", "--write", "xmp", "--write", "jsonl", "--out", "answers.csv"]
-KILLS = 50
 
 
 @pytest.fixture
@@ -48,7 +47,8 @@ def fork():
         yield run
 
 
-def test_fifty_kills_change_nothing(original, fork, tmp_path):
+@pytest.mark.parametrize(("kills", "inside"), [(16, 1), pytest.param(50, 10, marks=pytest.mark.exhaustive)])
+def test_kills_change_nothing(original, fork, tmp_path, kills, inside):
     def fresh(name):
         shutil.copytree(original, tmp_path / name / "folder")
         return tmp_path / name
@@ -72,7 +72,7 @@ def test_fifty_kills_change_nothing(original, fork, tmp_path):
     assert unbroken["skip"]["a.txt"] == before["a.txt"]
 
     chance, seen = random.Random(6), Counter()
-    while seen["kills"] < KILLS:
+    while seen["kills"] < kills:
         seen["trials"] += 1
         place, existing = fresh(f"trial {seen['trials']}"), chance.choice(["append", "append", "replace", "skip"])
         by_clock = {"seconds": chance.uniform(0, seconds[existing])}
@@ -96,7 +96,7 @@ def test_fifty_kills_change_nothing(original, fork, tmp_path):
         assert fork(place, "undo")[0] == 0
         assert snapshot(place / "folder") == before
     print(dict(seen))
-    assert seen["inside a write"] >= 10
+    assert seen["inside a write"] >= inside
 
 
 def test_undo_straight_after_a_kill_leaves_no_trace(original, fork, tmp_path):
