@@ -109,11 +109,6 @@ def welcome(session: Session) -> None:
     assert window.first_run.sheet
     session.save("first-run", window.first_run.sheet)
     window.first_run.sheet.reject()
-    window.help.show_guide()
-    assert window.help.guide
-    window.help.guide.topics.setCurrentRow(3)
-    session.save("guide", window.help.guide)
-    window.help.guide.close()
 
 
 def models(session: Session) -> None:
