@@ -8,6 +8,7 @@ import desktop_vlm
 from tests.support.reference import REAL
 
 NEAR_TIE = 0.002  # between the two best logits
+QUICKEST = 3, 6  # of the conversations: those with the fewest tiles
 # Tiles are cut alike for every runtime, so a second one needs fewer shapes: a follow-up, a wide strip, two pictures.
 CASES = [
     pytest.param(
@@ -16,10 +17,10 @@ CASES = [
         id=f"{device}-{case['pictures'][0].split('/')[-1]}",
         marks=[
             pytest.mark.xdist_group(f"parity-{device}"),  # so that each is loaded once
-            *[pytest.mark.exhaustive] * (number not in usual),
+            *[pytest.mark.exhaustive] * (number not in QUICKEST),
         ],
     )
-    for device, step, usual in (("cpu", 1, (0, 3, 6)), ("openvino", 3, (3, 6)))
+    for device, step in (("cpu", 1), ("openvino", 3))
     for number, case in list(enumerate(REAL["conversations"]))[::step]
 ]
 

@@ -100,7 +100,7 @@ def test_it_is_searched_while_it_grows_and_resumes_where_it_was_stopped(embedder
             searcher.join()
             cancel.set()
 
-    monkeypatch.setattr(picture_index, "_BATCH", 2)
+    monkeypatch.setattr(picture_index, "_BATCH", 1)
     index, cancel, found = PictureIndex(embedder), Cancel(), []
     with pytest.raises(Cancelled):
         index.grow(sorted(folder.iterdir()), cancel, on_progress=on_progress)
