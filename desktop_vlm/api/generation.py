@@ -186,7 +186,8 @@ class Generation:
     @cached_property
     def _verifier(self) -> "Verifier | None":
         """For a description of photos."""
-        from desktop_vlm.pipelines.captions.verification import MOST_PHOTOS, Verifier
+        from desktop_vlm.pipelines.answers.sightings import MOST_PHOTOS
+        from desktop_vlm.pipelines.captions.verification import Verifier
 
         grounding = self._grounding
         is_checked = self._is_description and (grounding.has_only_photos or not grounding.is_about_page)

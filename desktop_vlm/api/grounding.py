@@ -19,7 +19,7 @@ from desktop_vlm.pipelines.answers.photo_check import PhotoCheck
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, excerpt
 from desktop_vlm.pipelines.answers.second_opinion import SecondOpinion
-from desktop_vlm.pipelines.answers.sightings import Photo, Sightings
+from desktop_vlm.pipelines.answers.sightings import MOST_PHOTOS, Photo, Sightings
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
 from desktop_vlm.pipelines.answers.specialists import Specialists
 from desktop_vlm.pipelines.answers.transcript import transcribe
@@ -27,7 +27,6 @@ from desktop_vlm.types import Answer, Evidence, Message
 
 _TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
 _LEAST_TEXT = 150  # for one page. With more pages than leave that, the model gets their pixels alone.
-_MOST_PHOTOS = 6  # that are checked for things. Each is looked at by itself, so more would be too long a wait.
 _MOST_LINES = 3  # of print, in a photo that looks like a page
 _LONG = 5  # times its width. A picture so long is a smear to the model.
 
@@ -209,7 +208,7 @@ class Grounding:
             if self._is_photo(each)
         ]
         is_new_page = sum(each.index >= self._first_new for each in self._shown) > sum(each.is_new for each in photos)
-        if not 0 < len(photos) <= _MOST_PHOTOS or is_new_page:
+        if not 0 < len(photos) <= MOST_PHOTOS or is_new_page:
             return None
         return PhotoCheck(question, Sightings(photos, self.specialists, self.chance_of), self.has_only_photos)
 

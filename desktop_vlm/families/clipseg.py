@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Part, Predictor, Run
-from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
+from desktop_vlm.families.image_processor import IMAGENET_MEAN, IMAGENET_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.files import read_json
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Floats, Weights
@@ -26,7 +26,6 @@ from desktop_vlm.wording import whole_characters
 MaskQuery = tuple[Image.Image, Sequence[str]]
 Maps = tuple[bytes, ...]  # for each text a square grey PNG of the whole picture, in which white is a certain fit
 
-_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _START, _END = "<|startoftext|>", "<|endoftext|>"
 _PIECE = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 # All of CLIP's tokenizer.json but its model, which the publisher gives as vocab.json and merges.txt.
@@ -62,7 +61,7 @@ class ClipSeg(Predictor[MaskQuery, Maps]):
         is_number = isinstance(processor.values.get("size"), int)  # as older transformers wrote it
         self._side = processor.count("size") if is_number else (processor / "size").count("height", 352)
         self._processor = ImageProcessor.from_config(
-            processor, Image.Resampling.BILINEAR, _IMAGENET_MEAN, _IMAGENET_SPREAD
+            processor, Image.Resampling.BILINEAR, IMAGENET_MEAN, IMAGENET_SPREAD
         )
         self._table = EmbeddingTable(
             "clip.text_model.embeddings.token_embedding.weight", (network.vocabulary, network.text.width)

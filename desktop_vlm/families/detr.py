@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from desktop_vlm.families.family import Part, Predictor, Run
-from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
+from desktop_vlm.families.image_processor import IMAGENET_MEAN, IMAGENET_SPREAD, ImageProcessor, preprocessing
 from desktop_vlm.graph.builder import Graph
 from desktop_vlm.graph.byte_convolutions import FeatureMap, calibration_picture
 from desktop_vlm.graph.weights import Arrays, Checkpoint, Weights
@@ -15,7 +15,6 @@ from desktop_vlm.networks.config import Config
 from desktop_vlm.networks.detr import DetrNetwork
 from desktop_vlm.types import Box, Finding
 
-_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _MOST_PIXELS = 672, 1120  # along each edge. The publisher's 800 and 1333 take half as long again, and find no more
 _LEAST_CONFIDENCE = 0.1  # of a finding that is kept; a pipeline applies its own, higher threshold
 # COCO numbers 91 classes and labels only 80. config.json names the others too, though the model can never find them.
@@ -38,7 +37,7 @@ class Detr(Predictor[Image.Image, tuple[Finding, ...]]):
         self._shortest = min(size.count("shortest_edge", 800), _MOST_PIXELS[0])
         self._longest = min(size.count("longest_edge", 1333), _MOST_PIXELS[1])
         self._processor = ImageProcessor.from_config(
-            processor, Image.Resampling.BILINEAR, _IMAGENET_MEAN, _IMAGENET_SPREAD
+            processor, Image.Resampling.BILINEAR, IMAGENET_MEAN, IMAGENET_SPREAD
         )
 
     def build(self, part: Part, graph: Graph, checkpoint: Checkpoint) -> None:

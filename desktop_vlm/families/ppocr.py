@@ -10,6 +10,7 @@ from PIL import Image
 
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Part, Pixels, Predictor, Run
+from desktop_vlm.families.image_processor import IMAGENET_MEAN, IMAGENET_SPREAD
 from desktop_vlm.families.ppocr_boxes import Detector
 from desktop_vlm.families.ppocr_lines import LINE_HEIGHT, Recogniser
 from desktop_vlm.families.ppocr_page import read_print
@@ -21,7 +22,6 @@ from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 from desktop_vlm.page import Print
 
-_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _HALVES = (0.5, 0.5, 0.5)
 
 
@@ -36,8 +36,8 @@ class PPOCR(Predictor[Image.Image, Print]):
         (detection / "PostProcess").require("name", "DBPostProcess")
         normalising = _steps(detection) / "NormalizeImage"
         self._mean, self._spread = (
-            normalising.triple("mean", _IMAGENET_MEAN),
-            normalising.triple("std", _IMAGENET_SPREAD),
+            normalising.triple("mean", IMAGENET_MEAN),
+            normalising.triple("std", IMAGENET_SPREAD),
         )
         decoding = recognition / "PostProcess"
         decoding.require("name", "CTCLabelDecode")

@@ -14,14 +14,13 @@ from PIL import Image
 from desktop_vlm.backends.protocols import Port
 from desktop_vlm.errors import DeviceError, ModelError, OutOfMemory
 from desktop_vlm.families.family import Predictor, Run
-from desktop_vlm.families.image_processor import ImageProcessor
+from desktop_vlm.families.image_processor import IMAGENET_MEAN, IMAGENET_SPREAD, ImageProcessor
 from desktop_vlm.families.registry import scorer_graph
 from desktop_vlm.graph.weights import Arrays
 from desktop_vlm.language import tr
 from desktop_vlm.networks.config import Config
 
 _SIDE = 224
-_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _ANNO_LENGTHS = (*range(1, 65), 100, 128, 256, 512, 768, 1024)
 
 
@@ -38,9 +37,7 @@ class Scorer(Predictor[ScoreQuery, Arrays]):
         self.graph_file = scorer_graph(folder)
         file = folder / "preprocessor_config.json"
         config = Config.read(file) if file.exists() else Config({}, file)
-        self._processor = ImageProcessor.from_config(
-            config, Image.Resampling.BILINEAR, _IMAGENET_MEAN, _IMAGENET_SPREAD
-        )
+        self._processor = ImageProcessor.from_config(config, Image.Resampling.BILINEAR, IMAGENET_MEAN, IMAGENET_SPREAD)
         if isinstance(config.values.get("size"), dict):
             side = (config / "size").count("shortest_edge", _SIDE)
             self._size = (config / "size").count("width", side), (config / "size").count("height", side)

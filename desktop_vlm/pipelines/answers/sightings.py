@@ -11,6 +11,7 @@ from desktop_vlm.pipelines.thing_words import named
 from desktop_vlm.pipelines.things import Count, Things
 from desktop_vlm.types import Box, Evidence
 
+MOST_PHOTOS = 6  # that are checked for things. Each is looked at by itself, so more would be too long a wait.
 # Of the language model's chance that a thing is there.
 SEEN = 0.85  # no specialist is asked, so most questions wait for none
 _LIKELY = 0.5  # only the detector can overrule it

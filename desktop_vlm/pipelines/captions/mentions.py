@@ -4,12 +4,8 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
+from desktop_vlm.pipelines.answers.word_lists import word_set
 from desktop_vlm.pipelines.thing_words import PLURALS
-
-
-def _words(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
 
 _TOKEN = re.compile(r"[^\W\d_][\w'’-]*|\S")
 _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
@@ -17,41 +13,41 @@ _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _SENTENCE_END = re.compile(
     r"""(?:(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Mt))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?])["”)*]*\s+|\n\s*""", re.MULTILINE
 )
-_IRREGULAR_PLURALS = _words("people men women children mice geese cattle sheep")
+_IRREGULAR_PLURALS = word_set("people men women children mice geese cattle sheep")
 _LONGEST_NOUN = 3  # words
 
-_ARTICLES = _words("a an the")
-_DETERMINERS = _ARTICLES | _words("one another this that each his her its their my some any")
-_PREPOSITIONS = _words(
+_ARTICLES = word_set("a an the")
+_DETERMINERS = _ARTICLES | word_set("one another this that each his her its their my some any")
+_PREPOSITIONS = word_set(
     "in on at by to from with near next beside behind under underneath beneath below above over across along alongside"
     " against around between among inside outside into onto through toward towards atop past within beyond off up down"
 )
-_CLAUSE_STARTS = _words("but while where which who whose although though however whereas because ; : ( )")
-_AUXILIARIES = _words("is are was were has have had can could may might will would does do")
+_CLAUSE_STARTS = word_set("but while where which who whose although though however whereas because ; : ( )")
+_AUXILIARIES = word_set("is are was were has have had can could may might will would does do")
 # What may follow a whole noun. Any other word may be the real noun, as in "train station".
 _AFTER_NOUNS = (
     _PREPOSITIONS
     | _CLAUSE_STARTS
     | _AUXILIARIES
-    | _words(
+    | word_set(
         "and or of for as that without also itself himself herself too just still there here sat stood lay held hung"
         " made worn seen shown lit left drawn built stuck visible present nearby close full asleep open ready together"
         " sits stands lies rests walks rides holds looks wears flies drives runs plays appears seems features shows"
     )
 )
-_BEFORE_VERBS = _words("to can could may might will would should not they we you i who")  # as in "to train"
-_BEFORE_VERBS_IN_S = _words("he she it who which")  # as in "it sinks"
-_NOUNS_IN_ING = _words(
+_BEFORE_VERBS = word_set("to can could may might will would should not they we you i who")  # as in "to train"
+_BEFORE_VERBS_IN_S = word_set("he she it who which")  # as in "it sinks"
+_NOUNS_IN_ING = word_set(
     "parking racing riding seating dining crossing landing building setting bedding frosting topping"
 )
 
 # These take the next noun phrase, or list of them, out of what is claimed: it is denied, likened or depicted.
-_WITHHOLDING = _words(
+_WITHHOLDING = word_set(
     "no not never without nor neither absence lack lacks lacking devoid free empty instead rather cannot"
     " like resembling resembles resemble reminiscent similar shape shaped size waiting waits looking searching"
     " toy miniature statue statues sculpture figurine silhouette shadow logo icon symbol"
 )
-_GUESSING = _words(
+_GUESSING = word_set(
     "possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
 )
 _ONLY_BEFORE = {  # these words
@@ -61,9 +57,9 @@ _ONLY_BEFORE = {  # these words
     **dict.fromkeys(["waiting", "waits", "looking", "searching"], ("for",)),
     **dict.fromkeys(["rather"], ("than",)),
 }
-_OF_ONE_NOUN = _words("toy miniature")
+_OF_ONE_NOUN = word_set("toy miniature")
 # After these, a sentence tells what is usual or might be, and no longer what is seen.
-_GENERAL = _words(
+_GENERAL = word_set(
     "typically usually often commonly generally used designed intended meant suitable ideal for if would should"
     " suggests suggest suggesting implies implying allowing allows ensuring ensures ensure helps"
 )

@@ -20,7 +20,6 @@ from desktop_vlm.pipelines.keywords.vectors import keyword_vectors
 from desktop_vlm.pipelines.keywords.vocabulary import Keyword
 from desktop_vlm.types import Answer, Evidence
 
-MOST_PHOTOS = 6  # each is looked at by itself, so more would be too long a wait
 _MOST_DOUBTS = 5  # that are put into words; all are marked
 
 # The embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the second, which
