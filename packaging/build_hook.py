@@ -16,7 +16,7 @@ _KERNELS = runpy.run_path(str(Path(__file__).resolve().parents[1] / "desktop_vlm
 _SYSTEMS = {"linux-x86_64": "linux", "win-amd64": "win32"}  # elsewhere the wheel is pure Python
 _TRIPLES = {"linux": "x86_64-linux-gnu", "win32": "x86_64-windows-gnu"}
 _FOR_ANY_PROCESSOR = ("processor.c", "runtime.c")
-_FOR_EACH_SET = ("attention.c", "linear.c")  # the rest are for AVX2 in every library
+_FOR_EACH_SET = '#include "products.h"'  # the other files are for AVX2 in every library
 _OPTIONS = (
     *("-std=c23", "-O2", "-g0", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"),
     *("-ffreestanding", "-nostdlib", "-fno-stack-protector"),  # it links to nothing, so it loads on any release
@@ -64,7 +64,7 @@ def _compile(system: str) -> list[Path]:
 def _features(source: Path, extra: tuple[str, ...]) -> tuple[str, ...]:
     if source.name in _FOR_ANY_PROCESSOR:
         return ()
-    return tuple(f"-m{name}" for name in ("avx2", "fma", *(extra if source.name in _FOR_EACH_SET else ())))
+    return tuple(f"-m{name}" for name in ("avx2", "fma", *(extra if _FOR_EACH_SET in source.read_text() else ())))
 
 
 def _update(library: Path, built: bytes) -> None:

@@ -12,9 +12,9 @@ INLINE void turn(Floats x[VECTORS]) {
         Floats signs = all(1);
         UNROLLED for (int lane = 0; lane < 8; lane++) signs[lane] = __builtin_parity(i & lane) ? -1 : 1;
         x[i] *= signs;
-        x[i] = fused(x[i], _mm256_setr_ps(1, -1, 1, -1, 1, -1, 1, -1), swap_1(x[i]));
-        x[i] = fused(x[i], _mm256_setr_ps(1, 1, -1, -1, 1, 1, -1, -1), swap_2(x[i]));
-        x[i] = fused(x[i], _mm256_setr_ps(1, 1, 1, 1, -1, -1, -1, -1), swap_4(x[i]));
+        x[i] = fused(x[i], (Floats){1, -1, 1, -1, 1, -1, 1, -1}, swap_1(x[i]));
+        x[i] = fused(x[i], (Floats){1, 1, -1, -1, 1, 1, -1, -1}, swap_2(x[i]));
+        x[i] = fused(x[i], (Floats){1, 1, 1, 1, -1, -1, -1, -1}, swap_4(x[i]));
     }
     UNROLLED for (int apart = 1; apart < VECTORS; apart *= 2) {
         UNROLLED for (int i = 0; i < VECTORS; i++) {
@@ -38,32 +38,30 @@ INLINE float step_for(const Floats x[VECTORS]) {
     squares += swap_1(squares);
     const float rounding = 2.9f; // the length of 32 halves
     const Floats for_pairs = greater(all(1e-15f), pairs * all(1 / 127.0f)); // below that, squares would vanish
-    return greatest(greater(for_pairs, _mm256_sqrt_ps(squares) * all(1 / (RUN_LENGTH - rounding))));
+    return greatest(greater(for_pairs, roots(squares) * all(1 / (RUN_LENGTH - rounding))));
 }
 
 // Half a block. Gives the sums of its neighbouring pairs.
-INLINE Integers write_codes(const Floats x[VECTORS / 2], float step, int8_t *to) {
+INLINE Words write_codes(const Floats x[VECTORS / 2], float step, int8_t *to) {
     Integers whole[4];
     UNROLLED for (int i = 0; i < 4; i++) whole[i] = rounded(x[i] * all(1 / step));
-    const Integers low = _mm256_packs_epi32(whole[0], whole[1]), high = _mm256_packs_epi32(whole[2], whole[3]);
-    const Integers in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
-    const Integers codes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), in_order);
+    const Bytes codes = as_bytes(whole[0], whole[1], whole[2], whole[3]);
     store_integers(to, codes);
-    return _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
+    return byte_pair_sums(codes);
 }
 
-INLINE Measure measure(Integers pairs, int excess, float scale) {
-    pairs = _mm256_add_epi16(pairs, (Integers)swap_4((Floats)pairs));
-    pairs = _mm256_add_epi16(pairs, (Integers)swap_2((Floats)pairs));
-    const __v16hi runs = (__v16hi)_mm256_add_epi16(pairs, (Integers)swap_1((Floats)pairs));
+INLINE Measure measure(Words runs, int excess, float scale) {
+    runs += (Words)swap_4((Floats)runs);
+    runs += (Words)swap_2((Floats)runs);
+    runs += (Words)swap_1((Floats)runs);
     return (Measure){-excess * (runs[0] + runs[1]), {-excess * runs[0], -excess * runs[1]}, scale};
 }
 
 INLINE void write_turned(Floats x[VECTORS], Block *block) {
     turn(x);
     const float step = step_for(x);
-    const Integers low = write_codes(x, step, block->codes), high = write_codes(x + 4, step, block->codes + 32);
-    block->measures[0] = measure(_mm256_add_epi16(low, high), 128, step / 8);
+    const Words low = write_codes(x, step, block->codes), high = write_codes(x + 4, step, block->codes + 32);
+    block->measures[0] = measure(low + high, 128, step / 8);
 }
 
 // Nibbles are too small to overflow a sum, so the codes take their whole range.
@@ -86,7 +84,7 @@ static float variance_of(const float *row, int64_t width, float mean) {
     Floats sum = all(0);
     for (int64_t at = 0; at < width; at += 8) {
         Floats x = load_some(row + at, width - at) - all(mean);
-        if (width - at < 8) x = _mm256_and_ps(x, (Floats)first(width - at));
+        if (width - at < 8) x = either(first(width - at), x, all(0));
         sum = fused(x, x, sum);
     }
     return total(sum) / width;

@@ -1,7 +1,7 @@
-// Arithmetic on a register of floats: eight of them, or sixteen in a file that is compiled for AVX-512.
+// Arithmetic on a vector of floats: eight of them, or sixteen in a file that is compiled for AVX-512. Operators are
+// written with these functions and the compiler's own vector arithmetic alone, so that they serve every processor.
 #pragma once
 
-#include <immintrin.h>
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline))
@@ -10,63 +10,75 @@
 
 #ifdef __AVX512F__
 #define LANES 16
-#define INTRINSIC(name) _mm512_##name
-typedef __m512 Floats;
-typedef __m512i Integers;
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
 #else
 #define LANES 8
-#define INTRINSIC(name) _mm256_##name
-typedef __m256 Floats;
-typedef __m256i Integers;
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 #endif
+
+// Those of integers convert to each other without a cast, keeping their bits.
+typedef float Floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t Integers __attribute__((vector_size(4 * LANES)));
+typedef uint32_t Unsigned __attribute__((vector_size(4 * LANES)));
+typedef int16_t Words __attribute__((vector_size(4 * LANES)));
+typedef int8_t Bytes __attribute__((vector_size(4 * LANES)));
+// As they lie in memory, at any address.
+typedef float StoredFloats __attribute__((vector_size(4 * LANES), aligned(1)));
+typedef int8_t StoredBytes __attribute__((vector_size(LANES), aligned(1)));
 
 static const float LOG2_E = 1.44269504f;
 
-INLINE Floats all(float x) { return INTRINSIC(set1_ps)(x); }
-INLINE Integers all_integers(int32_t x) { return INTRINSIC(set1_epi32)(x); }
-INLINE Floats load(const void *from) { return INTRINSIC(loadu_ps)(from); }
+#define SAME(lane) x
+INLINE Floats all(float x) { return (Floats){EACH_LANE(SAME)}; }
+INLINE Integers all_integers(int32_t x) { return (Integers){EACH_LANE(SAME)}; }
+INLINE Floats load(const void *from) { return *(const StoredFloats *)from; }
 INLINE Integers load_integers(const void *from) { return (Integers)load(from); }
-INLINE void store(void *to, Floats x) { INTRINSIC(storeu_ps)(to, x); }
+INLINE void store(void *to, Floats x) { *(StoredFloats *)to = x; }
 INLINE void store_integers(void *to, Integers x) { store(to, (Floats)x); }
 INLINE Integers repeated(const void *four_bytes) { return all_integers(*(const int32_t *)four_bytes); }
-INLINE Floats to_floats(Integers x) { return INTRINSIC(cvtepi32_ps)(x); }
-INLINE Integers rounded(Floats x) { return INTRINSIC(cvtps_epi32)(x); }
-INLINE Floats fused(Floats a, Floats b, Floats c) { return INTRINSIC(fmadd_ps)(a, b, c); }
-INLINE Floats greater(Floats a, Floats b) { return INTRINSIC(max_ps)(a, b); } // b, if either is not a number
-INLINE Floats magnitude(Floats x) { return INTRINSIC(andnot_ps)(all(-0.0f), x); }
-INLINE float root(float x) { return _mm_sqrt_ss(_mm_set_ss(x))[0]; }
+INLINE Floats to_floats(Integers x) { return __builtin_convertvector(x, Floats); }
+INLINE Floats load_bytes(const int8_t *from) { return __builtin_convertvector(*(const StoredBytes *)from, Floats); }
+INLINE Floats fused(Floats a, Floats b, Floats c) { return __builtin_elementwise_fma(a, b, c); }
+INLINE Floats magnitude(Floats x) { return __builtin_elementwise_abs(x); }
+INLINE Floats roots(Floats x) { return __builtin_elementwise_sqrt(x); }
+INLINE float root(float x) { return __builtin_elementwise_sqrt(x); }
+INLINE Integers greater_integers(Integers a, Integers b) { return __builtin_elementwise_max(a, b); }
+
+// A mask has all ones in some lanes, as a comparison gives.
+INLINE Integers first(int count) { return (Integers){EACH_LANE(+)} < count; }
+INLINE Floats either(Integers mask, Floats a, Floats b) { return (Floats)((mask & (Integers)a) | (~mask & (Integers)b)); }
 
 // Each value changes places with the one that is 1, 2, 4 or 8 away.
-INLINE Floats swap_1(Floats x) { return INTRINSIC(permute_ps)(x, 0xB1); }
-INLINE Floats swap_2(Floats x) { return INTRINSIC(permute_ps)(x, 0x4E); }
-
+INLINE Floats swap_1(Floats x) { return __builtin_shufflevector(x, x, EACH_LANE(1 ^)); }
+INLINE Floats swap_2(Floats x) { return __builtin_shufflevector(x, x, EACH_LANE(2 ^)); }
+INLINE Floats swap_4(Floats x) { return __builtin_shufflevector(x, x, EACH_LANE(4 ^)); }
 #if LANES == 16
-INLINE Floats swap_4(Floats x) { return _mm512_shuffle_f32x4(x, x, 0xB1); }
-INLINE Floats swap_8(Floats x) { return _mm512_shuffle_f32x4(x, x, 0x4E); }
-INLINE Floats load_first(const float *from, int count) { return _mm512_maskz_loadu_ps((1 << count) - 1, from); }
-INLINE void store_first(float *to, Floats x, int count) { _mm512_mask_storeu_ps(to, (1 << count) - 1, x); }
-INLINE Floats load_bytes(const int8_t *from) { return to_floats(_mm512_cvtepi8_epi32(_mm_loadu_si128((void *)from))); }
-
-// As 16-bit integers, in order.
-INLINE Integers narrowed(Floats low, Floats high) {
-    const Integers mixed = _mm512_packs_epi32(rounded(low), rounded(high));
-    return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), mixed);
-}
-#else
-INLINE Floats swap_4(Floats x) { return _mm256_permute2f128_ps(x, x, 1); }
-
-INLINE Integers first(int count) {
-    return _mm256_cmpgt_epi32(all_integers(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-INLINE Floats load_first(const float *from, int count) { return _mm256_maskload_ps(from, first(count)); }
-INLINE void store_first(float *to, Floats x, int count) { _mm256_maskstore_ps(to, first(count), x); }
-INLINE Floats load_bytes(const int8_t *from) { return to_floats(_mm256_cvtepi8_epi32(_mm_loadu_si64(from))); }
-
-INLINE Integers narrowed(Floats low, Floats high) {
-    return _mm256_permute4x64_epi64(_mm256_packs_epi32(rounded(low), rounded(high)), 0xD8);
-}
+INLINE Floats swap_8(Floats x) { return __builtin_shufflevector(x, x, EACH_LANE(8 ^)); }
 #endif
+
+// What each kind of processor does in its own way.
+INLINE Integers rounded(Floats x);         // to the nearest, or the even; anything, if it does not fit
+INLINE Floats greater(Floats a, Floats b); // b, if either is not a number
+INLINE Floats lesser(Floats a, Floats b);  // likewise
+INLINE Floats load_first(const float *from, int count); // and zeros
+INLINE void store_first(float *to, Floats x, int count);
+INLINE Words as_words(Integers low, Integers high); // in order, each as near as fits
+INLINE Bytes as_bytes(Integers a, Integers b, Integers c, Integers d);
+INLINE Words byte_pair_sums(Bytes x);
+// Fours of unsigned bytes times signed ones. Unless HAS_VNNI, each sum is kept as two of 16 bits: see bytes.h.
+INLINE void add_byte_products(Integers *sum, Integers a, Integers b);
+INLINE Integers whole_sums(Integers sum);                             // of those, in 32 bits
+INLINE void add_word_products(Integers *sum, Integers a, Integers b); // pairs of 16-bit integers
+
+#if defined INSTRUCTIONS // a model of them, for processors that the tests cannot run
+#include INSTRUCTIONS
+#elif defined __aarch64__
+#include "neon.h"
+#else
+#include "x86.h"
+#endif
+
+INLINE Integers narrowed(Floats low, Floats high) { return as_words(rounded(low), rounded(high)); }
 
 INLINE float total(Floats x) {
 #if LANES == 16
@@ -103,12 +115,12 @@ INLINE Floats power_of_two(Floats x, int fine) {
     Floats series = all(1 / 6.0f); // Taylor's
     if (fine) series = fused(fused(fused(all(1 / 720.0f), part, all(1 / 120.0f)), part, all(1 / 24.0f)), part, series);
     series = fused(fused(fused(series, part, all(0.5f)), part, all(1)), part, all(1));
-    return (Floats)INTRINSIC(add_epi32)((Integers)series, INTRINSIC(slli_epi32)((Integers)whole, 23));
+    return (Floats)((Unsigned)series + ((Unsigned)whole << 23));
 }
 
 // Kept well clear of subnormal numbers, on which some processors are a hundred times slower.
 INLINE Floats exponential(Floats x) {
-    return power_of_two(INTRINSIC(min_ps)(all(80), greater(all(-80), x * all(LOG2_E))), 1);
+    return power_of_two(lesser(all(80), greater(all(-80), x * all(LOG2_E))), 1);
 }
 
 INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
