@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from desktop_vlm.folders.index.calls import duplicates, find
     from desktop_vlm.folders.shoot import rank
     from desktop_vlm.page import Page
+    from desktop_vlm.server.running import serve
     from desktop_vlm.types import Answer, Message
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "open_image",
     "rank",
     "read",
+    "serve",
     "transcribe",
 ]
 __version__ = VERSION
@@ -58,6 +60,7 @@ _HOMES = {
     "open_image": "documents.loader",
     "rank": "folders.shoot",
     "read": "api.read",
+    "serve": "server.running",
     "transcribe": "api.transcribe",
 }
 

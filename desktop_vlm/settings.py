@@ -15,6 +15,7 @@ from desktop_vlm import paths
 from desktop_vlm.files import read_json, write_whole
 
 FORMAT = 1
+DEFAULT_PORT = 11435  # of the server. Ollama's is 11434, and it could not start if that were taken.
 
 Theme = Literal["system", "light", "dark", "contrast"]
 Script = Literal["auto", "latin", "arabic", "cyrillic", "devanagari", "greek", "korean", "tamil", "telugu", "thai"]
@@ -30,6 +31,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "repetition_penalty": (0.1, 10),
     "no_repeat_ngram": (0, 100),
     "rest_minutes": (0, 1440),
+    "port": (1024, 65535),
 }
 _Text = Annotated[str, Meta(max_length=32_767, pattern=r"\A[^\x00]*\Z")]  # as long as Windows' longest path
 
@@ -74,6 +76,8 @@ class Settings:
     narrates: bool = True  # what is opened is read or described at once, for someone who listens
     microphone: _Text = ""  # the system's id of the one chosen; empty for the system's own choice
     speech_model: _Text = ""  # for spoken questions; empty for the default
+    shares_model: bool = False  # with other programs on this computer
+    port: int = DEFAULT_PORT
 
 
 def load_settings() -> Settings:

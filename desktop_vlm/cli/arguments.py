@@ -10,7 +10,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import NoReturn, get_args
 
-from desktop_vlm.cli import answers, devices, duplicates, find, jobs, locate, models, rank, read
+from desktop_vlm.cli import answers, devices, duplicates, find, jobs, locate, models, rank, read, serve
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Error
@@ -71,6 +71,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         "find": find.add_arguments,
         "duplicates": duplicates.add_arguments,
         "rank": rank.add_arguments,
+        "serve": serve.add_arguments,
         "models": models.add_arguments,
         "devices": _devices,
         **jobs.COMMANDS,
@@ -106,6 +107,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         "  duplicates PATH...      group copies and bursts\n"
         "  rank PATH...            score pictures, and give them stars\n"
         f"{jobs.HELP}"
+        "  serve                   answer other programs, as OpenAI's or Ollama's server does\n"
         "  models ACTION           list, get, remove, import and export models\n"
         "  devices                 show each device, whether it works, and how fast"
     )

@@ -1,0 +1,1 @@
+"""The local server, which speaks OpenAI's and Ollama's protocols."""
