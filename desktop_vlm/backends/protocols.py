@@ -17,13 +17,16 @@ class ExtraInputs:
 
     each: Arrays = field(default_factory=dict)  # for each position: [batch, new, width]
     whole: Arrays = field(default_factory=dict)
+    # For each sequence: [batch, ...]. One that is named for an output of the graph is filled with that output.
+    carried: Arrays = field(default_factory=dict)
 
     @property
     def inputs(self) -> Arrays:
-        return {**self.each, **self.whole}
+        return {**self.each, **self.whole, **self.carried}
 
     def __getitem__(self, place: tuple[slice, slice]) -> "ExtraInputs":
-        return ExtraInputs({name: array[place] for name, array in self.each.items()}, self.whole)
+        whole = {**self.whole, **{name: array[place[0]] for name, array in self.carried.items()}}
+        return ExtraInputs({name: array[place] for name, array in self.each.items()}, whole)
 
 
 NOTHING = ExtraInputs()
