@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from desktop_vlm import kernels, paths
+from desktop_vlm.backends import cores
 from desktop_vlm.backends.faults import starting
 from desktop_vlm.backends.protocols import Backend, Decoder, Encoder, Hardware, Program
 from desktop_vlm.errors import DeviceError
@@ -27,6 +28,8 @@ class Site:
 
     @starting()
     def probe(self) -> Hardware:
+        """Done before any graph is opened, by the process that will run it."""
+        cores.forbid_throttling()
         return self._backend().probe(self.unit)
 
     @property
@@ -75,6 +78,10 @@ class Device:
         """What `asked` means here, if it runs at all."""
         return next(iter(self.precisions)) if asked == "auto" else asked if asked in self.precisions else None
 
+    def memory_factor(self, precision: str) -> float:
+        """By which it needs more than other devices do. A step's own session holds the decoder's weights again."""
+        return 1.6 if self.precisions[precision][1].target.static_step else 1
+
     def runs_exports(self, suffix: str) -> bool:
         """Their shapes are not static, as a unit that takes only the encoder needs."""
         encoder, decoder = next(iter(self.precisions.values()))
@@ -119,11 +126,11 @@ _CUDA_F16 = Target("cuda-f16", "float", "float", half=True)
 _CUDA_INT4 = replace(_CUDA_F16, name="cuda-int4", linear="blocks4")
 
 # DirectML's ScatterND stops at opset 17.
-_DIRECTML_F16 = Target("directml-f16", "float", "float", "fixed", half=True, opset=17)
+_DIRECTML_F16 = Target("directml-f16", "float", "float", "fixed", half=True, opset=17, static_step=True)
 _DIRECTML_INT4 = replace(_DIRECTML_F16, name="directml-int4", linear="blocks4")
 
 # WebGPU's fused attention is wrong by several per cent on Mesa's software driver, the one that it can be tested on.
-_WEBGPU_F16 = replace(_DIRECTML_F16, name="webgpu-f16", fused_attention=False)
+_WEBGPU_F16 = replace(_DIRECTML_F16, name="webgpu-f16", fused_attention=False, static_step=False)
 _WEBGPU_F32 = replace(_WEBGPU_F16, name="webgpu-f32", half=False)
 _WEBGPU_INT4 = replace(_WEBGPU_F16, name="webgpu-int4", linear="blocks4")
 
@@ -132,6 +139,7 @@ _OV_F32 = Target("openvino-f32", "float", "float", "growing", opset=23)
 _OV_F16 = Target("openvino-f16", "stored16", "stored16", "growing", opset=23)
 _OV_INT8 = Target("openvino-int8", "blocks8", "blocks8", "growing", opset=23)
 _OV_INT4 = replace(_OV_INT8, name="openvino-int4", linear="blocks4")
+_OV_NPU = replace(_OV_F16, name="openvino-padded-f16", padded=True)
 
 
 def cpu_precisions(has_kernels: bool) -> dict[str, tuple[Site, Site]]:
@@ -168,7 +176,9 @@ DEVICES = {
             "directml",
             "GPU (DirectML)",
             _on("ort", "directml", f16=(_DIRECTML_F16, _DIRECTML_F16), int4=(_DIRECTML_F16, _DIRECTML_INT4)),
-            for_later("It needs Windows, a current graphics driver, and onnxruntime-directml in place of onnxruntime."),
+            for_later(
+                "It needs Windows, a current graphics driver, and onnxruntime-windowsml in place of onnxruntime."
+            ),
         ),
         Device(
             "webgpu",
@@ -205,8 +215,8 @@ DEVICES = {
         Device(
             "openvino:npu",
             "NPU (OpenVINO)",
-            # An NPU needs static shapes, which only the encoder has.
-            {name: (Site("ov", "NPU", _OV_F16), CPU.precisions[name][1]) for name in ("int8", "int4")},
+            # An NPU needs static shapes, which only the encoder can be given.
+            {name: (Site("ov", "NPU", _OV_NPU), CPU.precisions[name][1]) for name in ("int8", "int4")},
             for_later("It needs an Intel Core Ultra with a current NPU driver."),
         ),
     )

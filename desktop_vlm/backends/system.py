@@ -13,7 +13,7 @@ from pathlib import Path
 from desktop_vlm import kernels, paths
 from desktop_vlm.wording import one_line
 
-_RUNTIMES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-ep-webgpu", "openvino")
+_RUNTIMES = ("openvino", *(f"onnxruntime{build}" for build in ("", "-gpu", "-directml", "-windowsml", "-ep-webgpu")))
 # Variables that change which GPU a runtime finds.
 _SELECTORS = ("CUDA_VISIBLE_DEVICES", "VK_DRIVER_FILES", "VK_ICD_FILENAMES", "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER")
 _SOFTWARE = re.compile(

@@ -15,6 +15,7 @@ from desktop_vlm.graph.target import Target
 GRAPH_FILE, WEIGHTS_FILE = "graph.onnx", "weights.bin"
 CONTRIB = "com.microsoft"
 PRODUCER = "desktop-vlm"
+NEEDS_F32 = "needs_f32"  # a fact of a graph in which some values that are typed f32 would overflow f16
 
 _INLINE_BYTES = 1024
 _SHARED_BYTES = 16384  # equal constants up to this size are stored once

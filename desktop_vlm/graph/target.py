@@ -24,6 +24,8 @@ class Target:
     byte_stack: bool = False  # an encoder that can, uses graph/byte_stack.py, which needs opset 21
     # A decoder that can, gives the logits of any of its new positions, for speculative decoding and batches.
     flexible: bool = False
+    static_step: bool = False  # a `fixed` decoder's steps run in a session of their own, with every dimension fixed
+    padded: bool = False  # an encoder of pictures of any shape takes padding, so that it can be given static shapes
 
     @property
     def has_kernels(self) -> bool:
@@ -33,4 +35,5 @@ class Target:
     def exact(self) -> "Target":
         """For the same device, all in f32."""
         name = self.name.partition("-")[0] + "-f32"
-        return replace(self, name=name, linear="float", delicate_linear="float", half=False, byte_stack=False)
+        plain = replace(self, half=False, byte_stack=False, padded=False)
+        return replace(plain, name=name, linear="float", delicate_linear="float")

@@ -6,10 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from desktop_vlm.graph.attention import multi_head_attention, rotary_angles, rotate
+from desktop_vlm.graph.attention import (
+    join_heads,
+    multi_head_attention,
+    plain_attention,
+    rotary_angles,
+    rotate,
+    split_heads,
+)
 from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.layers import ACTIVATIONS, Activation, Norm, gelu, layer_norm
 from desktop_vlm.graph.linear import linear, product
+from desktop_vlm.graph.padding import padding_mask
 from desktop_vlm.graph.weights import Arrays, Floats, Weights
 from desktop_vlm.language import tr
 from desktop_vlm.networks.blocks import mlp
@@ -82,10 +90,11 @@ class Qwen3Vision:
         kernel = (w / "patch_embed.proj").weight(self.width, 3, self.frames, self.patch, self.patch).sum(axis=2)
         offsets = (w / "patch_embed.proj").bias(self.width)
         x = x + product(pixels, kernel.reshape(self.width, -1), offsets, delicate=True)
+        mask = padding_mask(graph, "patches") if graph.target.padded else None
         deep, merged_width = [], self.merge**2 * self.width
         for index in range(self.layers):
             block = w / "blocks" / index
-            x = x + self._attention(layer_norm(x, block / "norm1", _EPSILON), block / "attn", rotary)
+            x = x + self._attention(layer_norm(x, block / "norm1", _EPSILON), block / "attn", rotary, mask)
             normed = layer_norm(x, block / "norm2", _EPSILON)
             x = x + mlp(normed, block / "mlp.linear_fc1", block / "mlp.linear_fc2", self.mlp_width, self.activation)
             if index in self.deep_layers:
@@ -94,11 +103,30 @@ class Qwen3Vision:
         last = layer_norm(x, w / "merger.norm", _EPSILON).value().reshape(1, -1, merged_width)
         return self._merge(last, w / "merger").join(*deep)
 
-    def _attention(self, x: Norm, w: Weights, rotary: list[Value]) -> Value:
+    def _attention(self, x: Norm, w: Weights, rotary: list[Value], mask: Value | None) -> Value:
         *turned, value = linear(x, (w / "qkv", 3 * self.width), bias=True).split(*[self.width] * 3)
         each = (part.reshape(0, 0, self.heads, self.width // self.heads) for part in turned)
         query, key = (rotate(part, *rotary).reshape(0, 0, self.width) for part in each)
-        return linear(multi_head_attention(query, key, value, self.heads), (w / "proj", self.width), bias=True)
+        if mask:
+            query, key, value = (split_heads(part, self.heads) for part in (query, key, value))
+            attended = join_heads(query.op("Attention", key, value, mask), self.heads)
+        elif value.graph.target.fused_attention:
+            attended = multi_head_attention(query, key, value, self.heads)
+        else:
+            attended = self._attention_in_pieces(query, key, value)
+        return linear(attended, (w / "proj", self.width), bias=True)
+
+    def _attention_in_pieces(self, query: Value, key: Value, value: Value) -> Value:
+        """One head and a share of the queries at a time: 134 MB of scores for the largest picture, not 8.6 GB."""
+        size, shares = self.width // self.heads, self.merge**2  # which divides any number of patches
+        whole = [split_heads(x, self.heads) for x in (query * size**-0.5, key, value)]
+        heads = []
+        for head in range(self.heads):
+            query, key, value = (x.op("Slice", np.array([head]), np.array([head + 1]), np.array([1])) for x in whole)
+            counted = {"num_outputs": shares} if query.graph.opset >= 18 else {}
+            first, *rest = (plain_attention(x, key, value) for x in query.ops("Split", shares, axis=2, **counted))
+            heads.append(first.op("Concat", *rest, axis=2))
+        return Value.join(*heads).reshape(1, -1, self.width)
 
     def _merge(self, x: Value | Norm, w: Weights) -> Value:
         hidden = gelu(linear(x, (w / "linear_fc1", x.width), bias=True, delicate=True))

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.graph.attention import Heads, join_heads, plain_attention, split_heads
-from desktop_vlm.graph.builder import Graph, Value
+from desktop_vlm.graph.builder import NEEDS_F32, Graph, Value
 from desktop_vlm.graph.caches import open_cache
 from desktop_vlm.graph.layers import ACTIVATIONS, Activation, Norm, rms_norm
 from desktop_vlm.graph.linear import linear
+from desktop_vlm.graph.padding import padding_mask
 from desktop_vlm.graph.weights import EmbeddingTable, Floats, Weights
 from desktop_vlm.networks.blocks import output_head
 from desktop_vlm.networks.config import Config
@@ -97,6 +98,7 @@ class T5:
         """Embeddings [batch, new positions, width] to the last position's logits, [batch, 1, vocabulary]."""
         cache, count = open_cache(x.graph, self.heads), self.heads.query
         memory = x.graph.input("memory", self._memory_shape()).cast(x.graph.dtype)
+        mask = padding_mask(x.graph, "prompt") if x.graph.target.cache == "fixed" else None
         bias = self._biases(w / "decoder")[:, self._bucket(np.arange(_CONTEXT), self.buckets)]
         for index in range(self.decoder_layers):
             layer = w / "decoder.block" / index / "layer"
@@ -104,7 +106,7 @@ class T5:
             x = x + linear(attended, (layer / "0.SelfAttention.o", self.width))
             query = split_heads(self._project(self._norm(x, layer / 1), layer / "1.EncDecAttention", "q"), count)
             keys, values = (memory.op("Gather", np.array([2 * index + which]), axis=0) for which in (0, 1))
-            attended = join_heads(plain_attention(query, keys, values), count)
+            attended = join_heads(plain_attention(query, keys, values, mask=mask), count)
             x = x + linear(attended, (layer / "1.EncDecAttention.o", self.width))
             x = x + self._mlp(x, layer / 2)
         # Copies of the table, and a table of biases that the first T5s saved and never used.
@@ -132,6 +134,7 @@ class T5:
             hidden = self.activation(gate).cast(np.float32) * up
         else:
             hidden = self.activation(linear(normed, (w / "wi", inner)))
+        x.graph.facts[NEEDS_F32] = "1"
         return linear(hidden, (w / "wo", self.width), delicate=True, wide=True)
 
     def _biases(self, stack: Weights) -> Floats:

@@ -90,7 +90,8 @@ class DeviceSelector:
         return DeviceSelector(self.bundle, device, precision or self.precision, self.check_cache)
 
     def fit(self, choice: DeviceChoice) -> Fit:
-        return Fit.of(self._parameters, choice.precision)
+        factor = 1 if self.bundle.export else DEVICES[choice.device].memory_factor(choice.precision)
+        return Fit.of(int(self._parameters * factor), choice.precision)
 
     def best_known(self) -> DeviceChoice | None:
         """The fastest that may be used without any further check."""

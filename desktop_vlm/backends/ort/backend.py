@@ -1,7 +1,7 @@
 """The `Backend` for ONNX Runtime."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from desktop_vlm.backends.exported import ExportedEncoder
 from desktop_vlm.backends.faults import loading
-from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder
+from desktop_vlm.backends.ort.fixed_cache import FixedCacheDecoder, StaticStepDecoder
 from desktop_vlm.backends.ort.providers import PROVIDERS, Provider
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.backends.ort.session import Session, cancellable, open_native, options_for
@@ -56,7 +56,12 @@ def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None)
 
 
 def open_decoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Decoder:
-    session = Session(PROVIDERS[unit], folder, target)
+    def open_session(dimensions: Mapping[str, int]) -> Session:
+        return Session(PROVIDERS[unit].for_decoder(dimensions), folder, target)
+
+    if target.static_step:
+        return StaticStepDecoder(open_session)
+    session = open_session({})
     return FlexibleDecoder(session) if is_flexible(session) else _DECODERS[target.cache](session)
 
 

@@ -2,12 +2,12 @@
 
 import ctypes
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from desktop_vlm.backends import system
+from desktop_vlm.backends import cores, system
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.backends.protocols import Hardware
 from desktop_vlm.errors import DeviceError
@@ -25,9 +25,22 @@ class Provider:
     probe: Callable[[], Hardware]
     configure: Callable[[Any], Choice]  # may change the session's options
 
+    def for_decoder(self, dimensions: Mapping[str, int]) -> "Provider":
+        """With these of the graph's dimensions fixed, by name."""
+
+        def configure(options: Any) -> Choice:
+            choice = self.configure(options)
+            if self.memory == "cpu":
+                options.intra_op_num_threads = cores.threads(for_steps=True)
+            for name, size in dimensions.items():
+                options.add_free_dimension_override_by_name(name, size)
+            return choice
+
+        return replace(self, configure=configure)
+
 
 def _configure_cpu(options: Any) -> Choice:
-    options.intra_op_num_threads = system.cores()  # left to choose, the runtime pins threads to others too
+    options.intra_op_num_threads = cores.threads(for_steps=False)  # left to choose, it also pins them
     options.add_session_config_entry("session.force_spinning_stop", "1")  # or threads spin on between runs
     options.enable_mem_pattern = False  # its one block for a whole run comes on top of what the first run took
     return [("CPUExecutionProvider", {})]

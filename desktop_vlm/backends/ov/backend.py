@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desktop_vlm.backends import system
+from desktop_vlm.backends import padded, system
 from desktop_vlm.backends.exported import ExportedEncoder
 from desktop_vlm.backends.faults import loading, running
 from desktop_vlm.backends.ov.runtime import ov, passes
@@ -25,7 +25,7 @@ from desktop_vlm.backends.protocols import (
 )
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import DeviceError
-from desktop_vlm.graph.builder import GRAPH_FILE
+from desktop_vlm.graph.builder import GRAPH_FILE, NEEDS_F32
 from desktop_vlm.graph.target import Target
 from desktop_vlm.graph.weights import Arrays, Floats
 from desktop_vlm.language import tr
@@ -151,8 +151,20 @@ def probe(unit: str) -> Hardware:
 
 @loading()
 def open_encoder(unit: str, folder: Path, target: Target, compiled: Path | None) -> Encoder:
-    model = _compile(_core().read_model(folder / GRAPH_FILE), unit, target.linear == "float", compiled)
-    return ExportedEncoder(OvProgram(model, folder.name))
+    def opened(model: Any, unit: str, compiled: Path | None) -> Encoder:
+        return ExportedEncoder(OvProgram(_compile(model, unit, target.linear == "float", compiled), folder.name))
+
+    model = _core().read_model(folder / GRAPH_FILE)
+    if not (target.padded and model.is_dynamic()):
+        return opened(model, unit, compiled)
+    shapes = {_name(port): _port(port).shape for port in model.inputs}
+    by_count = {}
+    for count in padded.PATCH_COUNTS:  # all now, since only what is compiled while opening is kept
+        static = model.clone()
+        static.reshape({name: [size or count for size in shape] for name, shape in shapes.items()})
+        by_count[count] = opened(static, unit, compiled)
+    axes = {name: shape.index(0) for name, shape in shapes.items() if 0 in shape}
+    return padded.PaddedEncoder(axes, by_count, lambda: opened(model, "CPU", None))
 
 
 @loading()
@@ -200,15 +212,17 @@ def _make_stateful(model: Any, pasts: list[str]) -> None:
 
 def _compile(model: Any, unit: str, exact: bool, compiled: Path | None, **more: object) -> Any:
     kept = {"CACHE_DIR": str(compiled)} if compiled else {}
-    return _core().compile_model(model, _device(unit), _settings(unit, exact) | kept | more)
+    settings = _settings(unit, exact, model.has_rt_info(["framework", NEEDS_F32]))
+    return _core().compile_model(model, _device(unit), settings | kept | more)
 
 
-def _settings(unit: str, exact: bool) -> dict[str, object]:
+def _settings(unit: str, exact: bool, needs_f32: bool) -> dict[str, object]:
     settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
-    if exact or unit == "CPU":
+    if exact or needs_f32 or unit == "CPU":
         # Left alone, a CPU computes in bf16 if it can, which is eight times coarser than f16, and on Arm in f16.
+        # A GPU computes in f16, whatever types the graph has.
         settings.update(INFERENCE_PRECISION_HINT="f32")
-    if exact:
+    if exact or (needs_f32 and unit != "CPU"):
         settings.update(KV_CACHE_PRECISION="f32", DYNAMIC_QUANTIZATION_GROUP_SIZE=0)  # or both would be quantised
     elif unit != "NPU":
         settings.update(KV_CACHE_PRECISION="f16")  # in 8 bits, each rewind would round it again
