@@ -13,7 +13,7 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import LISTENER
-from desktop_vlm.server import limits
+from desktop_vlm.server import ANY_MODEL, limits
 from desktop_vlm.server.conversation import tidied, with_pictures
 from desktop_vlm.server.encoding import Json
 from desktop_vlm.server.faults import Refusal, unsupported
@@ -21,7 +21,6 @@ from desktop_vlm.server.queue import Call
 from desktop_vlm.types import Answer, Detail, Message
 from desktop_vlm.wording import whole_characters
 
-ANY_MODEL = "desktop-vlm"  # a name that stays right when the model is changed
 EXTRA = "desktop_vlm"  # the field for what the protocols have no place for
 ANY_OBJECT: Json = {"type": "object"}
 
@@ -89,7 +88,10 @@ class Question:
 async def ask(call: Call, offering: Offering, question: Question) -> AsyncIterator[str | Answer]:
     """The text in pieces, and last the whole answer. It has begun by now, so most faults can have their own status."""
     offering().require(question.model)
-    messages, options = tidied(question.messages), question.options(offering().options)
+    ending = "\n\n" + tr("I am not sure of this answer.")  # since clients do not show the extra field
+    # They send it back with the next question, and the model would learn to say it.
+    said = [replace(each, text=each.text.removesuffix(ending)) for each in question.messages]
+    messages, options = tidied(said), question.options(offering().options)
 
     def work(cancel: Cancel) -> Iterator[str | Answer]:
         model = offering().require(question.model)
@@ -103,8 +105,8 @@ async def ask(call: Call, offering: Offering, question: Question) -> AsyncIterat
             if offering().model is not model:
                 raise Refusal(tr("The model was changed meanwhile. Ask again."), 503, "model_unavailable") from None
             raise
-        if answer.is_doubtful and question.schema is None:  # since clients do not show the extra field
-            yield (ending := "\n\n" + tr("I am not sure of this answer."))
+        if answer.is_doubtful and question.schema is None:
+            yield ending
             answer = replace(answer, text=answer.text + ending)
         if question.unused:
             notice = tr("These settings have no effect here: {names}.", names=", ".join(question.unused))

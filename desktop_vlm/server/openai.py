@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from desktop_vlm.language import tr
-from desktop_vlm.server import answering
-from desktop_vlm.server.answering import ANY_MODEL, ANY_OBJECT, Offering, Question, extra_field, finish_reason
+from desktop_vlm.server import ANY_MODEL, answering
+from desktop_vlm.server.answering import ANY_OBJECT, Offering, Question, extra_field, finish_reason
 from desktop_vlm.server.bodies import parse
 from desktop_vlm.server.conversation import role_of
 from desktop_vlm.server.encoding import Json, event, json_response

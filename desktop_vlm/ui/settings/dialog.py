@@ -10,10 +10,13 @@ from desktop_vlm.ui.settings.devices import DevicesPage
 from desktop_vlm.ui.settings.form import Host, W
 from desktop_vlm.ui.settings.pages import AnswersPage, PowerPage, WindowPage
 from desktop_vlm.ui.settings.reading import ReadingPage
+from desktop_vlm.ui.settings.sharing import SharingPage
 from desktop_vlm.ui.settings.storage import StoragePage
 from desktop_vlm.ui.settings.voice import VoicePage
 from desktop_vlm.ui.system.tasks import TaskQueue
 from desktop_vlm.ui.widgets.basic import button, column, fit_screen, order_tabs, row
+
+_MARGIN = 16
 
 
 class SettingsDialog(QDialog):
@@ -32,10 +35,11 @@ class SettingsDialog(QDialog):
             "devices": tr("&Device"),
             "look": tr("&Window"),
             "power": tr("&Power"),
+            "sharing": tr("S&haring"),
             "storage": tr("Privacy and &storage"),
         }
         self.tabs, self.close_button = QTabWidget(documentMode=True), button(tr("Close"), self.accept, "primary")
-        self.setLayout(column(self.tabs, row(None, self.close_button), margin=16, spacing=12))
+        self.setLayout(column(self.tabs, row(None, self.close_button), margin=_MARGIN, spacing=12))
         self.tabs.setAccessibleName(tr("Settings"))
         self.tabs.tabBar().setAccessibleName(tr("Pages"))
         self.tabs.tabBar().setExpanding(False)
@@ -46,7 +50,9 @@ class SettingsDialog(QDialog):
         self.tabs.currentChanged.connect(self._make_page)
         self._make_page(0)
         metrics = self.fontMetrics()
-        fit_screen(self, metrics.averageCharWidth() * 100, metrics.height() * 37)
+        self.tabs.ensurePolished()
+        width = max(metrics.averageCharWidth() * 100, self.tabs.tabBar().sizeHint().width() + 2 * _MARGIN)
+        fit_screen(self, width, metrics.height() * 37)
         self.close_button.setDefault(True)
         self.tabs.setFocus()
         host.library.look()
@@ -77,6 +83,10 @@ class SettingsDialog(QDialog):
     @cached_property
     def power(self) -> PowerPage:
         return self._put("power", PowerPage(self._host.preferences))
+
+    @cached_property
+    def sharing(self) -> SharingPage:
+        return self._put("sharing", SharingPage(self._host.preferences, self._host.sharing))
 
     @cached_property
     def storage(self) -> StoragePage:

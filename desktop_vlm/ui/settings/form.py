@@ -15,6 +15,7 @@ from desktop_vlm.ui.models.model_actions import ModelActions
 from desktop_vlm.ui.models.model_controller import ModelController
 from desktop_vlm.ui.models.model_library import ModelLibrary
 from desktop_vlm.ui.settings.preferences import Preferences
+from desktop_vlm.ui.system.sharing import Sharing
 from desktop_vlm.ui.widgets.basic import label, row, set_role
 from desktop_vlm.ui.widgets.controls import CheckBox, ComboBox
 
@@ -31,6 +32,7 @@ class Host(Protocol):
     model_actions: ModelActions
     folders: FolderController
     history_controller: HistoryController
+    sharing: Sharing
 
     def show_models(self) -> None: ...
 

@@ -33,6 +33,7 @@ from desktop_vlm.ui.models.specialist_offers import SpecialistOffers
 from desktop_vlm.ui.settings.dialog import SettingsDialog
 from desktop_vlm.ui.settings.preferences import Preferences
 from desktop_vlm.ui.system.crash_dialog import show_log
+from desktop_vlm.ui.system.sharing import Sharing
 from desktop_vlm.ui.viewer.image_loading import LoadedPicture
 from desktop_vlm.ui.viewer.mime_data import DroppedItem
 from desktop_vlm.ui.viewer.opener import Opener
@@ -62,6 +63,7 @@ class Window(QMainWindow):
         self.preferences.watch("theme", apply_theme)
         self.menus = Menus(self.menuBar())
         self.model_controller = ModelController(place, self.preferences, self)
+        self.sharing = Sharing(self.model_controller)
         self.library = ModelLibrary(self)
         self.model_actions = ModelActions(self.library, self.model_controller, self)
         self.offers = SpecialistOffers(self.library, self.preferences, self.model_actions.get_specialists)
@@ -160,6 +162,7 @@ class Window(QMainWindow):
         self.voice_questions.close()
         self.accessibility.close()
         self.opener.close()
+        self.sharing.close()
         self.model_controller.close()
         self.library.close()
         self.workspace.shut()
@@ -195,6 +198,7 @@ class Window(QMainWindow):
             self.first_run,
             self.help,
             self.voice_questions,
+            self.sharing,
         ):
             part.failed.connect(self._show_error)
         self.first_run.models_requested.connect(self.show_models)
