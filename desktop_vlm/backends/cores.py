@@ -31,9 +31,7 @@ def threads(for_steps: bool) -> int:
 
     An encoder's operators are long, and shared out as threads come free, so efficiency cores add to its speed.
     """
-    with suppress(KeyError, ValueError):
-        return min(max(1, int(os.environ["DESKTOP_VLM_THREADS"])), os.cpu_count() or 1)
-    return min(system.cores(), count(_kinds(), for_steps) or system.cores())
+    return system.given_threads() or min(system.cores(), count(_kinds(), for_steps) or system.cores())
 
 
 def count(kinds: Sequence[Kind], for_steps: bool) -> int:

@@ -51,12 +51,19 @@ def trim_heap() -> None:
         trim(0)
 
 
+def given_threads() -> int:
+    """0 unless the user has said how many."""
+    with contextlib.suppress(KeyError, ValueError):
+        return min(max(0, int(os.environ["DESKTOP_VLM_THREADS"])), os.cpu_count() or 1)
+    return 0
+
+
 def cores() -> int:
     """The real cores that this process may use."""
     import psutil  # here, as a command imports this module before it starts its child
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+    return given_threads() or min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
 def processor(root: Path = Path("/")) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desktop_vlm.graph.attention import (
+    full_attention,
     join_heads,
     multi_head_attention,
     plain_attention,
@@ -110,6 +111,8 @@ class Qwen3Vision:
         if mask:
             query, key, value = (split_heads(part, self.heads) for part in (query, key, value))
             attended = join_heads(query.op("Attention", key, value, mask), self.heads)
+        elif value.graph.target.has_kernels:
+            attended = full_attention(query.join(key, value), self.heads)
         elif value.graph.target.fused_attention:
             attended = multi_head_attention(query, key, value, self.heads)
         else:

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from desktop_vlm.backends import cores, system
-from desktop_vlm.backends.devices import CPU
+from desktop_vlm.backends.devices import CPU, DEVICES
 from tests.support import sites
 
 # Performance cores, with two threads each; efficiency cores; low-power ones. Then threads for steps, and for the rest.
@@ -112,8 +112,15 @@ def test_a_decoders_session_gets_the_fast_cores_and_an_encoders_more(tiny, monke
     assert [each.get_session_options().intra_op_num_threads for each in (decoder, encoder)] == [4, 5]
 
 
-@pytest.mark.parametrize(("given", "expected"), [("1", 1), ("0", 1), ("9999", os.cpu_count()), ("many", None)])
+@pytest.mark.parametrize(("given", "expected"), [("1", 1), ("0", None), ("9999", os.cpu_count()), ("many", None)])
 def test_the_number_can_be_given(monkeypatch, given, expected):
     expected = expected or cores.threads(for_steps=True)
     monkeypatch.setenv("DESKTOP_VLM_THREADS", given)
     assert cores.threads(for_steps=True) == expected
+
+
+def test_openvino_and_the_specialists_keep_to_the_given_number(tiny, monkeypatch):
+    monkeypatch.setenv("DESKTOP_VLM_THREADS", "1")
+    site = DEVICES["openvino"].precisions["f32"][0]
+    request = site.open_encoder(sites.build(tiny, "encoder", site.target))._program._request
+    assert request.get_compiled_model().get_property("INFERENCE_NUM_THREADS") == system.cores() == 1

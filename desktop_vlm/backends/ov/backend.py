@@ -131,7 +131,9 @@ class StatefulDecoder:
         # A run that is cut short leaves the layers' states at odds, and all is lost. One step is worth waiting for.
         self.length, self._stored = 0, None
         _run(self._request, inputs, cancel if new > 1 else Cancel())
-        logits: Floats = self._request.get_output_tensor(0).data.copy()
+        logits: Floats = self._request.get_tensor("logits").data.copy()
+        for name in extra_inputs.carried.keys() - self._inputs:
+            extra_inputs.carried[name][...] = self._request.get_tensor(name).data
         self.length = self._stored = start + new
         self._rows = unmoved
         return logits[:, 0]
@@ -218,6 +220,8 @@ def _compile(model: Any, unit: str, exact: bool, compiled: Path | None, **more: 
 
 def _settings(unit: str, exact: bool, needs_f32: bool) -> dict[str, object]:
     settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY"}
+    if unit == "CPU" and (threads := system.given_threads()):  # otherwise it has its own rule for hybrid processors
+        settings.update(INFERENCE_NUM_THREADS=threads, ENABLE_CPU_PINNING=False)
     if exact or needs_f32 or unit == "CPU":
         # Left alone, a CPU computes in bf16 if it can, which is eight times coarser than f16, and on Arm in f16.
         # A GPU computes in f16, whatever types the graph has.

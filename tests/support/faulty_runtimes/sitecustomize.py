@@ -49,7 +49,12 @@ def wrap_runtimes():
             self.real.start_async(inputs)
 
         def get_output_tensor(self, index):
-            tensor = self.real.get_output_tensor(index)
+            return self.spoilt(self.real.get_output_tensor(index))
+
+        def get_tensor(self, name):
+            return self.spoilt(self.real.get_tensor(name)) if name == "logits" else self.real.get_tensor(name)
+
+        def spoilt(self, tensor):
             if self.fault == "nan":
                 tensor.data[..., 7] = float("nan")
             if self.fault == f"wrong {self.half}":
