@@ -1,10 +1,13 @@
 """What a model is likely to write next: what it or its prompt has said before, or a stock phrase."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 
 from desktop_vlm.decoding.sampling import Sampling
 
 Phrase = tuple[int, ...]
+
+SWITCH = "DESKTOP_VLM_SPECULATION"  # 0 turns it off, for measuring
 
 # How many tokens are drafted once so many have repeated. Each adds 5 to 25% to a step, by processor and precision.
 _GUESSES = {5: 4, 3: 2, 2: 1}
@@ -25,7 +28,7 @@ _STOCK = (
 def is_worth_speculating(sampling: Sampling) -> bool:
     """Only greedy text that is free to repeat is foreseen often enough."""
     is_free = not sampling.choices and sampling.repetition_penalty <= 1 and not sampling.no_repeat_ngram
-    return is_free and sampling.beams == 1 and sampling.temperature == 0
+    return is_free and sampling.beams == 1 and sampling.temperature == 0 and os.environ.get(SWITCH) != "0"
 
 
 def stock_phrases(encode: Callable[[str], list[int]]) -> dict[Phrase, Phrase]:

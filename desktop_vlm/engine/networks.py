@@ -11,6 +11,7 @@ import numpy as np
 
 from desktop_vlm.backends.devices import Device
 from desktop_vlm.backends.protocols import NOTHING, Decoder, Encoder, ExtraInputs
+from desktop_vlm.backends.recurrent import with_states
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.engine.exported import open_export
@@ -103,7 +104,7 @@ def open_networks(
             part: open_part(part, site.open_encoder) for part, site in sites.items() if part != "decoder"
         }
         meanwhile()
-    decoder = opening.result() if opening else open_decoder()
+    decoder = with_states(opening.result() if opening else open_decoder(), family.states)
     checkpoint = Checkpoint(bundle.weights)
     embed = checkpoint.table(family.embedding_table(Weights(checkpoint)))
     return _join(family, plain, embed, decoder, f"{device.name} {_of_features(builds)} {_of_features(compiled.builds)}")

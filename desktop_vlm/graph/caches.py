@@ -213,20 +213,20 @@ class Portable(_BaseCache):
 
 
 # A cache that is written in place, when each past and its present are bound to one buffer.
-_STRIP = 32  # kernels/causal.c takes heads whose size is a multiple of this
+_OUR_HEAD_SIZES = range(32, 257, 32)  # those that kernels/causal.c takes
 
 
 def shared(graph: Graph, heads: Heads) -> Cache:
-    slots = _Slots(graph, ["batch", heads.key_value, "capacity", heads.size])
-    return _Fused(graph, heads, slots) if heads.is_usual else _Masked(graph, heads, slots)
+    return _Fused(graph, heads) if heads.is_usual else _Masked(graph, heads)
 
 
 class _Fused(_BaseCache):
-    def __init__(self, graph: Graph, heads: Heads, slots: _Slots) -> None:
+    def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
-        self._slots = slots
         self._ends = graph.input("last_positions", ["batch"], np.int32)
-        self._is_ours = graph.target.has_kernels and heads.size % _STRIP == 0
+        self._is_ours = graph.target.has_kernels and heads.size in _OUR_HEAD_SIZES
+        width = heads.size // 2 + 1 if self._is_ours else heads.size  # ours holds 16-bit codes, and a scale
+        self._slots = _Slots(graph, ["batch", heads.key_value, "capacity", width])
         self._total = None if self._is_ours else graph.input("total_length", [1], np.int32)
         self._tables = [graph.constant(table.astype(graph.dtype)) for table in heads.rotary_tables()]
 
@@ -251,9 +251,9 @@ class _Fused(_BaseCache):
 class _Masked(_BaseCache):
     """For what `GroupQueryAttention` cannot do. `ScatterND`, too, copies nothing when its result is its input."""
 
-    def __init__(self, graph: Graph, heads: Heads, slots: _Slots) -> None:
+    def __init__(self, graph: Graph, heads: Heads) -> None:
         super().__init__(graph, heads)
-        self._slots = slots
+        self._slots = _Slots(graph, ["batch", heads.key_value, "capacity", heads.size])
         self._places = graph.input("places", ["batch", heads.key_value, "new", 3], np.int64)
 
     def attend(self, qkv: Value, bias: Floats | None = None) -> Value:

@@ -9,7 +9,7 @@ from desktop_vlm.graph.attention import Heads
 from desktop_vlm.graph.caches import open_cache
 from tests.support.sites import error
 
-CONTEXT, THETA = 300, 100.0
+CONTEXT, THETA = 608, 100.0
 USUAL = Heads(6, 2, 64, CONTEXT, THETA)
 
 
@@ -18,7 +18,7 @@ class Reader:
 
     def __init__(self, opened, heads, batch=1, threads=1, capacity=CONTEXT):
         self._session = opened(lambda x: open_cache(x.graph, heads).attend(x), sum(heads.widths()), threads)
-        self.cache = [np.full((batch, heads.key_value, capacity, heads.size), np.nan, np.float32)] * 2
+        self.cache = [np.full((batch, heads.key_value, capacity, heads.size // 2 + 1), np.nan, np.float32)] * 2
 
     def read(self, qkv, ends):
         past = {f"past.{slot}": each for slot, each in enumerate(self.cache)}
@@ -52,28 +52,40 @@ def defined(qkv, heads):
 
 @settings(max_examples=25)
 @given(
-    st.integers(1, 2), st.integers(1, 8), st.sampled_from([32, 64, 96, 128]), st.booleans(), st.integers(1, 2),
+    st.integers(1, 2), st.integers(1, 8), st.sampled_from([32, 64, 96, 256]), st.booleans(), st.integers(1, 2),
     st.sets(st.integers(1, 140), min_size=1, max_size=4),
 )  # fmt: skip
-@example(1, 3, 64, True, 1, {63, 64, 65, CONTEXT})
+@example(1, 3, 64, True, 1, {31, 32, 33, 255, 257, CONTEXT})
 def test_any_shape_read_in_any_pieces(opened, shared, group, size, is_rotary, batch, ends):
     heads, (*cuts, length) = Heads(shared * group, shared, size, CONTEXT, THETA if is_rotary else None), sorted(ends)
     qkv = normal(heads, batch, length)
-    assert error(Reader(opened, heads, batch).read_in_pieces(qkv, cuts), defined(qkv, heads)) < 2e-5
+    assert error(Reader(opened, heads, batch).read_in_pieces(qkv, cuts), defined(qkv, heads)) < 5e-4
 
 
 def test_scores_that_lie_far_apart(opened):
     qkv = normal(USUAL, 1, 200) * 10
-    assert error(Reader(opened, USUAL).read(qkv, [200]), defined(qkv, USUAL)) < 1e-3
+    assert error(Reader(opened, USUAL).read(qkv, [200]), defined(qkv, USUAL)) < 5e-3
+
+
+def test_a_first_position_that_takes_most_attention_and_has_a_tiny_value_costs_the_rest_no_digits(opened):
+    heads = Heads(1, 1, 64, CONTEXT, None)
+    qkv = normal(heads, 1, 300)
+    qkv[0, :, 0], qkv[0, 0, 64], qkv[0, 0, 128:] = 8, 14, 1e-6
+    assert error(Reader(opened, heads).read(qkv, [300])[:, 200:], defined(qkv, heads)[:, 200:]) < 1e-3
+
+
+def test_the_greatest_sums_do_not_overflow(opened):
+    heads = Heads(1, 1, 256, CONTEXT, None)
+    assert error(Reader(opened, heads).read(np.ones((1, 300, 768), np.float32), [300]), np.ones((1, 300, 256))) < 1e-3
 
 
 def test_pieces_threads_and_company_change_no_bit(opened):
-    qkv = normal(USUAL, 2, 150)
+    qkv = normal(USUAL, 2, 300)
     together = Reader(opened, USUAL, batch=2, threads=3)
-    whole = together.read(qkv, [150, 150])
-    assert np.array_equal(Reader(opened, USUAL).read_in_pieces(qkv[1:], [1, 6, 7, 70, 129]), whole[1:])
-    places = [0, 1], [140, 17]  # each sequence is taken back to a length of its own
-    assert np.array_equal(together.read(qkv[places][:, None], [141, 18])[:, 0], whole[places])
+    whole = together.read(qkv, [300, 300])
+    assert np.array_equal(Reader(opened, USUAL).read_in_pieces(qkv[1:], [1, 6, 7, 70, 255, 259]), whole[1:])
+    places = [0, 1], [270, 17]  # each sequence is taken back to a length of its own
+    assert np.array_equal(together.read(qkv[places][:, None], [271, 18])[:, 0], whole[places])
 
 
 @pytest.mark.parametrize("channel", [0, 400, 520], ids=["query", "key", "value"])
@@ -83,7 +95,7 @@ def test_a_value_that_is_not_a_number_shows(opened, channel):
     assert np.isnan(Reader(opened, USUAL).read(qkv, [9])).any(axis=-1).tolist() == [[False] * 8 + [True]]
 
 
-@pytest.mark.parametrize(("capacity", "ends"), [(20, [21]), (20, [4]), (CONTEXT + 9, [CONTEXT + 1]), (20, [9, 9])])
+@pytest.mark.parametrize(("capacity", "ends"), [(32, [33]), (32, [4]), (640, [CONTEXT + 1]), (32, [9, 9]), (20, [9])])
 def test_positions_outside_the_cache_or_the_tables_are_refused(opened, capacity, ends):
     with pytest.raises(Exception, match="do not fit"):
         Reader(opened, USUAL, capacity=capacity).read(normal(USUAL, 1, 5), ends)

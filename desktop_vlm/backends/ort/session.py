@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -56,11 +57,16 @@ class Session:
         self.shapes = {node.name: node.shape for node in (*self.native.get_inputs(), *self.native.get_outputs())}
         self.cache_slots = sum(name.startswith("past.") for name in self.shapes)
         self.facts: dict[str, str] = self.native.get_modelmeta().custom_metadata_map
+        self._outputs = {node.name for node in self.native.get_outputs()}
+        self._filled: WeakKeyDictionary[Any, Arrays] = WeakKeyDictionary()  # an old runtime's binding lets go of these
 
     def bind(self, binding: Any, inputs: Arrays) -> None:
-        """Those that the graph has."""
+        """Those that the graph has. One that is named for an output is filled by the run."""
+        self._filled[binding] = inputs
         for name, array in inputs.items():
-            if name in self.shapes:
+            if name in self._outputs:
+                binding.bind_ortvalue_output(name, ort.OrtValue.ortvalue_from_numpy(array))
+            elif name in self.shapes:
                 binding.bind_cpu_input(name, np.ascontiguousarray(array))
 
     def run(self, binding: Any, cancel: Cancel) -> None:

@@ -16,6 +16,8 @@ from desktop_vlm.graph.weights import Arrays, Floats
 # Positions; the cache is copied only when it grows. A mask costs time for the unused part too, so keep that short.
 _GROWTH, _MASKED_GROWTH = 512, 128
 _BATCH_GROWTH = 64  # less, as every sequence of a batch pays for it
+_PANEL = 32  # positions that kernels/causal.c stores together, so they are copied together
+_LINE = 64  # bytes of the processor's cache
 
 
 class SharedCacheDecoder:
@@ -24,7 +26,7 @@ class SharedCacheDecoder:
         self._binding = session.native.io_binding()
         self._position = CachePosition.of(session.facts)
         self._is_masked = "distances" in session.shapes
-        _, self._heads, _, self._head_size = session.shapes["past.0"]
+        self._heads = session.shapes["past.0"][1]
         self._buffers: list[Any] = [None] * session.cache_slots  # each [batch, heads, capacity, head size]
         self._batch = self._capacity = self.length = 0
         self._shared_length = 0  # leading positions that are the same in every sequence
@@ -44,7 +46,7 @@ class SharedCacheDecoder:
     def reorder(self, rows: Sequence[int]) -> None:
         if len(rows) == self._batch and self._session.memory == "cpu":
             for buffer in self._buffers:  # beams differ in their last few positions only
-                differing = buffer.numpy()[:, :, self._shared_length : self.length]
+                differing = buffer.numpy()[:, :, _panels(self._shared_length, self.length)]
                 differing[:] = differing[list(rows)]
         else:
             self._allocate(rows, self._capacity)
@@ -80,11 +82,25 @@ class SharedCacheDecoder:
 
     def _allocate(self, rows: Sequence[int], capacity: int) -> None:
         for slot, old in enumerate(self._buffers):
-            fresh = np.zeros((len(rows), self._heads, capacity, self._head_size), self._session.dtype)
+            fresh = _empty_cache(self._session, slot, len(rows), capacity)
             if self.length:
-                fresh[:, :, : self.length] = old.numpy()[list(rows), :, : self.length]
+                used = _panels(0, self.length)
+                fresh[:, :, used] = old.numpy()[list(rows), :, used]
             self._buffers[slot] = _bind_cache(self._session, self._binding, slot, fresh)
         self._batch, self._capacity = len(rows), capacity
+
+
+def _panels(start: int, end: int) -> slice:
+    return slice(start - start % _PANEL, end + -end % _PANEL)
+
+
+def _empty_cache(session: Session, slot: int, rows: int, capacity: int) -> NDArray[Any]:
+    """It starts on a line of the processor's cache, or half of the vectors that are read would span two."""
+    _, heads, _, width = session.shapes[f"past.{slot}"]
+    size = rows * heads * capacity * width * np.dtype(session.dtype).itemsize
+    memory = np.zeros(size + _LINE, np.uint8)
+    start = -memory.ctypes.data % _LINE
+    return memory[start : start + size].view(session.dtype).reshape(rows, heads, capacity, width)
 
 
 def _bind_cache(session: Session, binding: Any, slot: int, cache: NDArray[Any]) -> Any:
@@ -125,56 +141,62 @@ class FlexibleDecoder(SharedCacheDecoder):
         return logits
 
     def batch_cache(self) -> BatchCache:
-        return _BatchCache(
-            self._session, lambda: [buffer.numpy()[0, :, : self.length].copy() for buffer in self._buffers]
-        )
+        return _BatchCache(self._session, lambda: (self.length, [buffer.numpy()[0] for buffer in self._buffers]))
 
 
 class _BatchCache:
-    """Sequences are copied aside as they come, and laid side by side at the next step, when their number is known."""
+    """Sequences fill the first rows of buffers that have some to spare, so that one can join by a single copy."""
 
-    def __init__(self, session: Session, copy: Callable[[], list[Floats]]) -> None:
-        self._session, self._copy = session, copy
+    def __init__(self, session: Session, newest: Callable[[], tuple[int, list[Floats]]]) -> None:
+        self._session, self._newest = session, newest
         self._binding = session.native.io_binding()
+        self._buffers: list[Floats] = []  # each slot's [rows, heads, capacity, width]
         self._lengths: list[int] = []
-        # For each slot, each sequence's cache: [heads, its length or more, head size].
-        self._caches: list[list[Floats]] = [[] for _ in range(session.cache_slots)]
-        self._buffers: list[Floats] = []  # once they lie side by side, each slot's [sequences, heads, capacity, size]
+        self._bound = 0  # rows
 
     @running()
     def add(self) -> None:
-        for caches, cache in zip(self._caches, self._copy(), strict=True):
-            caches.append(cache)
-        self._lengths.append(self._caches[0][-1].shape[1])
-        self._buffers = []
+        length, caches = self._newest()
+        row = len(self._lengths)
+        self._make_room(row + 1, max([length, *self._lengths]) + 1)
+        self._write(row, caches, length)
+        self._lengths.append(length)
 
     @running()
     def keep(self, rows: Sequence[int]) -> None:
         self._lengths = [self._lengths[row] for row in rows]
-        self._caches = [[caches[row] for row in rows] for caches in self._caches]
-        if self._buffers and rows:  # close the gaps in place, since fresh memory is slow to touch
-            unmoved = sum(new == old for new, old in enumerate(rows))
-            for slot, buffer in enumerate(self._buffers):
-                self._move(slot, buffer[: len(rows)], unmoved)
+        for new, old in enumerate(rows):
+            if new != old:
+                self._write(new, [buffer[old] for buffer in self._buffers], self._lengths[new])
+        if not rows:
+            self._buffers, self._binding = [], self._session.native.io_binding()
 
     @running()
     def step(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         lengths = [length + 1 for length in self._lengths]
-        if not self._buffers or max(lengths) > self._buffers[0].shape[2]:
-            heads, _, size = self._caches[0][0].shape
-            self._buffers = []
-            for slot in range(len(self._caches)):
-                self._buffers.append(np.zeros((len(lengths), heads, max(lengths) + _BATCH_GROWTH, size), np.float32))
-                self._move(slot, self._buffers[-1], 0)
-        logits = _run_decoder(
-            self._session, self._binding, embeddings, {**_ends(lengths), **extra_inputs.inputs}, 1, cancel
-        )
+        self._make_room(len(lengths), max(lengths))
+        if self._bound != len(lengths):
+            for slot, buffer in enumerate(self._buffers):
+                _bind_cache(self._session, self._binding, slot, buffer[: len(lengths)])
+            self._bound = len(lengths)
+        inputs = {**_ends(lengths), **extra_inputs.inputs}
+        logits = _run_decoder(self._session, self._binding, embeddings, inputs, 1, cancel)
         self._lengths = lengths
         return logits[:, 0]
 
-    def _move(self, slot: int, buffer: Floats, first: int) -> None:
-        """Make `buffer` the home of a slot's caches. Those before `first` are there already."""
-        for row in range(first, len(buffer)):
-            buffer[row, :, : self._lengths[row]] = self._caches[slot][row][:, : self._lengths[row]]
-        self._caches[slot] = list(buffer)
-        _bind_cache(self._session, self._binding, slot, buffer)
+    def _write(self, row: int, caches: Sequence[Floats], length: int) -> None:
+        used = _panels(0, length)
+        for buffer, cache in zip(self._buffers, caches, strict=True):
+            buffer[row, :, used] = cache[:, used]
+
+    def _make_room(self, rows: int, length: int) -> None:
+        if self._buffers and rows <= len(self._buffers[0]) and length <= self._buffers[0].shape[2]:
+            return
+        capacity = _panels(0, length + max(_BATCH_GROWTH, length // 4)).stop
+        held, used = len(self._lengths), _panels(0, max(self._lengths, default=0))
+        old, self._buffers = self._buffers, []
+        self._binding, self._bound = self._session.native.io_binding(), 0
+        for slot in range(self._session.cache_slots):
+            self._buffers.append(_empty_cache(self._session, slot, 1 << (rows - 1).bit_length(), capacity))
+            if held:  # each old one is freed at once
+                self._buffers[slot][:held, :, used] = old.pop(0)[:held, :, used]
