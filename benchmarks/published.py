@@ -37,6 +37,17 @@ def _qwen3_vl(width: int, inner: int, layers: int, heads: int) -> Json:
     return {"model_type": "qwen3_vl", "tie_word_embeddings": True, "text_config": text, "vision_config": vision}
 
 
+def _qwen3_5(width: int, inner: int, depth: int, seeing: int) -> Json:
+    text: Json = {"hidden_size": width, "intermediate_size": inner, "num_hidden_layers": 24, "vocab_size": 248320}
+    text |= {"num_attention_heads": 8, "num_key_value_heads": 2, "head_dim": 256, "full_attention_interval": 4}
+    text |= {"linear_num_key_heads": 16, "linear_num_value_heads": 16, "linear_conv_kernel_dim": 4}
+    text |= {"linear_key_head_dim": 128, "linear_value_head_dim": 128, "max_position_embeddings": 262144}
+    text["rope_parameters"] = {"mrope_section": [11, 11, 10], "partial_rotary_factor": 0.25, "rope_theta": 10**7}
+    vision: Json = {"depth": depth, "hidden_size": seeing, "intermediate_size": 4 * seeing, "out_hidden_size": width}
+    vision |= {"num_heads": seeing // 64, "deepstack_visual_indexes": []}
+    return {"model_type": "qwen3_5", "tie_word_embeddings": True, "text_config": text, "vision_config": vision}
+
+
 _GEMMA: Json = {"model_type": "gemma", "hidden_size": 2048, "intermediate_size": 16384}
 _GEMMA |= {"num_hidden_layers": 18, "num_key_value_heads": 1}
 _GEMMA2: Json = {"model_type": "gemma2", "hidden_size": 2304, "intermediate_size": 9216}
@@ -54,6 +65,8 @@ CONFIGS = {
     "blip2-flan-t5-xl": {"model_type": "blip-2", "text_config": _FLAN},
     "qwen3-vl-2b": _qwen3_vl(2048, 6144, 28, 16),
     "qwen3-vl-4b": _qwen3_vl(2560, 9728, 36, 32),
+    "qwen3.5-0.8b": _qwen3_5(1024, 3584, 12, 768),
+    "qwen3.5-2b": _qwen3_5(2048, 6144, 24, 1024),
 }
 
 

@@ -1,9 +1,11 @@
 """Qwen3-VL: a whole picture in its own shape, whose tokens know their row and column, and a Qwen3 decoder."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -21,7 +23,8 @@ from desktop_vlm.families.family import (
     pieces_of,
 )
 from desktop_vlm.families.image_processor import CLIP_MEAN, CLIP_SPREAD, ImageProcessor, preprocessing
-from desktop_vlm.graph.builder import Graph
+from desktop_vlm.graph.attention import Heads
+from desktop_vlm.graph.builder import Graph, Value
 from desktop_vlm.graph.weights import Arrays, Checkpoint, EmbeddingTable, Floats, Weights
 from desktop_vlm.networks import blocks
 from desktop_vlm.networks.blocks import output_head
@@ -38,13 +41,24 @@ _TOWER, _LANGUAGE = ("model.visual", "visual"), ("model.language_model", "model"
 _MOST_TOKENS: dict[Detail, int] = {"low": 256, "auto": 768, "high": 4096}
 
 
-class Qwen3VL(Family):
+class _Text(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def vocabulary(self) -> int: ...
+
+    @property
+    def heads(self) -> Heads: ...
+
+
+class QwenFamily(Family):
+    """All but the decoder's network, which is where Qwen3.5 differs."""
+
     takes_text = True
 
-    def __init__(self, folder: Path) -> None:
-        config = Config.read(folder / "config.json")
-        self._vision = Qwen3Vision.from_config(config / "vision_config")
-        self._text = Qwen3.from_config(config / "text_config")
+    def __init__(self, folder: Path, config: Config, vision: Qwen3Vision, text: _Text, placeholder: int) -> None:
+        self._vision, self._text = vision, text
         (config / "vision_config").require("out_hidden_size", self._text.width)
         self._is_tied = config.flag("tie_word_embeddings", (config / "text_config").flag("tie_word_embeddings", False))
         self._step = self._vision.patch * self._vision.merge  # pixels along a token's side
@@ -56,7 +70,7 @@ class Qwen3VL(Family):
         self._most = settings.count("max_pixels", (settings / "size").count("longest_edge", 16777216))
 
         self.context = self._text.heads.context
-        self.placeholder = config.index("image_token_id", 151655)
+        self.placeholder = config.index("image_token_id", placeholder)
         self.stops = [_END, Control("<|endoftext|>")]
         self.controls = [_START, _OPEN, _CLOSE, Control("<|image_pad|>"), *self.stops, *_TAGS]
 
@@ -70,7 +84,7 @@ class Qwen3VL(Family):
         else:
             language = w.either(*_LANGUAGE)
             head = output_head(w / "lm_head", language / "embed_tokens", self._is_tied)
-            network = partial(self._text, w=language, head=head, depth=len(self._vision.deep_layers))
+            network = partial(self._logits, w=language, head=head)
             blocks.write_decoder(graph, checkpoint, self.embedding_table(w), network)
 
     def embedding_table(self, w: Weights) -> EmbeddingTable:
@@ -103,6 +117,9 @@ class Qwen3VL(Family):
         coordinates = np.array(self._coordinates(positions)[-len(rows) :], np.int32)
         return {"embeddings": wide[:, :width], "deep_features": wide[:, width:], "coordinates": coordinates}
 
+    @abstractmethod
+    def _logits(self, x: Value, w: Weights, head: Weights) -> Value: ...
+
     def _coordinates(self, positions: Sequence[Position]) -> list[tuple[int, int, int]]:
         """Time, row and column. A picture takes up as much time as its longer side has tokens."""
         now, coordinates = 0, []
@@ -128,3 +145,14 @@ class Qwen3VL(Family):
         # A strip that is thinner than a token, which the publisher refuses, would have no bound.
         longest = max(1, most // step**2)
         return min(across, longest), min(down, longest)
+
+
+class Qwen3VL(QwenFamily):
+    def __init__(self, folder: Path) -> None:
+        config = Config.read(folder / "config.json")
+        vision = Qwen3Vision.from_config(config / "vision_config")
+        self._network = Qwen3.from_config(config / "text_config")
+        super().__init__(folder, config, vision, self._network, placeholder=151655)
+
+    def _logits(self, x: Value, w: Weights, head: Weights) -> Value:
+        return self._network(x, w, head, depth=len(self._vision.deep_layers))

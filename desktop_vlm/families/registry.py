@@ -31,6 +31,7 @@ _FAMILIES = {
     "paligemma": _Registration("PaliGemma 1 and 2", "paligemma", "PaliGemma"),
     "blip-2": _Registration("BLIP-2", "blip2", "open_blip2"),
     "qwen3_vl": _Registration("Qwen3-VL", "qwen3_vl", "Qwen3VL"),
+    "qwen3_5": _Registration("Qwen3.5", "qwen3_5", "Qwen35"),
     "detr": _Registration("DETR", "detr", "Detr", "objects"),
     "siglip": _Registration("SigLIP 2", "siglip2", "Siglip2", "embeddings"),
     "clipseg": _Registration("CLIPSeg", "clipseg", "ClipSeg", "masks"),

@@ -79,7 +79,9 @@ class DeltaNet:
     def _gates(self, gates: Value, rates: Floats) -> tuple[Value, Value]:
         """How much is written, and the logarithm of the decay: [batch, heads, new, 1]."""
         b, a = gates.split(self._heads.value, self._heads.value)
-        decay = (a + rates[1]).op("Softplus") * -rates[0]
+        a = a + rates[1]
+        above = a.op("Relu")  # softplus, in a form that cannot overflow and that every provider has
+        decay = (above * 2.0).op("Sub", a).op("Sigmoid").op("Log").op("Sub", above) * rates[0]
         return split_heads(b.op("Sigmoid"), self._heads.value), split_heads(decay, self._heads.value)
 
     def _chunk(self, qkv: Value, share: Value, decay: Value, matrix: Value) -> tuple[Value, Value]:

@@ -30,7 +30,7 @@ void share_out(Call *call, void (*task)(void *job, size_t index), void *job, int
 
 // An operator gives null, or what is wrong with its inputs.
 typedef const char *Operator(Call *call);
-Operator linear, norm_linear, gelu_linear, gated_linear, attention, causal_attention, depthwise;
+Operator linear, norm_linear, gelu_linear, gated_linear, attention, causal_attention, depthwise, gated_delta;
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t pieces(int64_t whole, int64_t each) { return (whole + each - 1) / each; }

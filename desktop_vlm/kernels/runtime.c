@@ -158,6 +158,7 @@ static const Row ROWS[] = {
     {METHODS, "GatedLinear", gated_linear, {F32, U8, F32, I8, F32}, {F32}},
     {METHODS, "Attention", attention, {F32, I32}, {F32}},
     {METHODS, "CausalAttention", causal_attention, {F32, F32, F32, I32, F32, F32}, {F32, F32, F32}},
+    {METHODS, "GatedDelta", gated_delta, {F32, F32, F32, F32, F32, F32, I32}, {F32, F32, F32}},
     {METHODS, "Depthwise", depthwise, {F32, F32, F32, I32}, {F32}},
 };
 

@@ -56,6 +56,9 @@ class Config:
     def indices(self, key: str, default: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(self._convert(key, default, list[_Index], tr("a list of whole numbers")))
 
+    def names(self, key: str, default: list[str]) -> tuple[str, ...]:
+        return tuple(self._convert(key, default, list[str], tr("a list of names")))
+
     def choice(self, key: str, options: Mapping[str, T], default: str) -> T:
         wanted = tr("one of those supported: {names}", names=", ".join(options))
         if (value := self._convert(key, default, str, wanted)) not in options:

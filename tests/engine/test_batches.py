@@ -56,7 +56,7 @@ def but_for_rounding(answers):
     return [[(token, pytest.approx(odds, abs=1e-4)) for token, odds in answer] for answer in answers]
 
 
-@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl"])
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl", "qwen3.5"])
 def test_at_8_bits_company_changes_no_token_and_odds_only_by_rounding(tmp_path, monkeypatch, name):
     engine = open_engine(write_model(name, tmp_path / name), precision="int8")
     alone = [together(engine, [ask])[0][0] for ask in ASKS]

@@ -21,7 +21,7 @@ def odds(engine, picture, question):
     return [event.log_probability for event in events if isinstance(event, Token)]
 
 
-@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl", "blip2-opt"])
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl", "qwen3.5", "blip2-opt"])
 @pytest.mark.parametrize("question", ["What is there?", "Describe this image."])
 def test_to_the_last_bit(tmp_path, name, question):
     engine = open_engine(write_model(name, tmp_path / name), precision="int8")

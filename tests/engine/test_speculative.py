@@ -42,7 +42,7 @@ def test_a_stock_phrase_is_drafted_in_any_vocabulary_unless_the_text_has_a_longe
     assert bytes(NgramTable(text.encode(), stock).draft()).decode() == draft
 
 
-@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl"])
+@pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl", "qwen3.5"])
 def test_right_and_wrong_drafts_give_the_logits_of_single_steps(tmp_path, name):
     engine = open_engine(write_model(name, tmp_path / name))
     text = [40, 41, 42, 43, 44, 45, 46, 47, 48, 49] * 2 + [40, 41, 42, 50, 40, 41, 51, 45, 46, 47, 48, 49, 52]

@@ -20,7 +20,8 @@ from tests.support.reference import FAMILIES, FAMILY_ARRAYS
 from tests.support.tiny_families import write_model
 
 EXACT = sites.TOLERANCE["f32"]
-DISTINCT = ["paligemma", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl"]  # the rest differ in a setting
+# The rest differ in a setting.
+DISTINCT = ["paligemma", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl", "qwen3.5"]
 
 
 @pytest.mark.parametrize("device", ["cpu", "openvino"])
@@ -105,6 +106,7 @@ def test_a_large_layer_is_built_in_pieces(tmp_path, monkeypatch):
         ("blip2-flan-t5", {"relative_attention_max_distance": 24}),
         ("blip2-t5", {"scale_decoder_outputs": False}),
         ("qwen3-vl", {"rope_scaling": {"mrope_section": [8, 3, 5]}}),
+        ("qwen3.5", {"rope_parameters": {"mrope_section": [4, 3, 1], "rope_theta": 100}}),
     ],
     ids=str,
 )

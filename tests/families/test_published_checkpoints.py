@@ -53,6 +53,20 @@ def qwen3_vl(layers):
     ]
 
 
+def qwen3_5(depth):
+    """Less the 15 tensors of `mtp`, which transformers does not load either."""
+    recurrent = f"{QWEN}.layers.{{{','.join(str(index) for index in range(24) if index % 4 < 3)}}}.linear_attn"
+    return [
+        "model.visual.{pos_embed.weight,patch_embed.proj.weight,patch_embed.proj.bias}",
+        f"model.visual.blocks.{{0..{depth - 1}}}.{{norm1,norm2,attn.qkv,attn.proj,mlp.linear_fc{{1,2}}}}.{BOTH}",
+        f"model.visual.merger.{{norm,linear_fc1,linear_fc2}}.{BOTH}",
+        f"{QWEN}.{{embed_tokens,norm}}.weight",
+        f"{QWEN}.layers.{{0..23}}.{{{{input,post_attention}}_layernorm,mlp.{{gate,up,down}}_proj}}.weight",
+        f"{QWEN}.layers.{{3..23..4}}.self_attn.{{q_proj,k_proj,v_proj,o_proj,q_norm,k_norm}}.weight",
+        f"{recurrent}.{{A_log,dt_bias,{{conv1d,norm,out_proj,in_proj_{{qkv,z,a,b}}}}.weight}}",
+    ]
+
+
 ATTENTION = f"{{attention.query,attention.key,attention.value,output.dense,output.LayerNorm}}.{BOTH}"
 BLIP2 = [
     "query_tokens",
@@ -88,6 +102,8 @@ PUBLISHED = {
     "blip2-flan-t5-xl": (BLIP2 + WITH_FLAN, 1289, 15_769_786_368 // 4),
     "qwen3-vl-2b": (qwen3_vl(28), 625, 2_127_532_032),
     "qwen3-vl-4b": (qwen3_vl(36), 713, 8_875_631_616 // 2),
+    "qwen3.5-0.8b": (qwen3_5(12), 488 - 15, 852_985_920),
+    "qwen3.5-2b": (qwen3_5(24), 632 - 15, 2_213_241_664),
 }
 
 

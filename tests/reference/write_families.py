@@ -1,4 +1,7 @@
-"""Write families.json and families.npz from Hugging Face transformers. docs/development.md says how to run it."""
+"""Write families.json and families.npz from Hugging Face transformers. docs/development.md says how to run it.
+
+Given the names of some models, it writes only those again.
+"""
 
 import json
 import sys
@@ -13,7 +16,7 @@ from tokenizers.processors import TemplateProcessing
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parents[1]))
 
-from tests.support import tiny_families, tiny_model  # noqa: E402
+from tests.support import tiny_families  # noqa: E402
 from tests.support.pictures import noise  # noqa: E402
 
 TOKENS = 24
@@ -59,7 +62,9 @@ def blip2(folder):
     return inputs, tokenizer, [10, 256] if is_opt else [256]
 
 
-def qwen3_vl(folder):
+def qwen(folder):
+    is_hybrid = json.loads((folder / "config.json").read_bytes())["model_type"] == "qwen3_5"
+    opening = "<|im_start|>assistant\n" + "<think>\n\n</think>\n\n" * is_hybrid
     tokenizer, pixels = read_tokenizer(folder), transformers.Qwen2VLImageProcessorPil(**settings(folder))
 
     def inputs(pictures, turns, question):
@@ -68,7 +73,7 @@ def qwen3_vl(folder):
         said = [*(text for turn in turns for text in turn), question]
         said[0] = "".join(f"<|vision_start|>{each}<|vision_end|>" for each in pads) + said[0]
         text = "".join(f"<|im_start|>{('user', 'assistant')[n % 2]}\n{each}<|im_end|>\n" for n, each in enumerate(said))
-        ids = tokenizer(text + "<|im_start|>assistant\n", return_tensors="pt")
+        ids = tokenizer(text + opening, return_tensors="pt")
         return {**ids, **seen, "mm_token_type_ids": (ids["input_ids"] == 261).int()}
 
     return inputs, tokenizer, [257, 258]
@@ -110,7 +115,7 @@ def converse(name, folder, arrays):
         folder, attn_implementation="eager", output_loading_info=True
     )
     assert not any(found.values()), found
-    family = next(each for each in (paligemma, blip2, qwen3_vl, smolvlm) if name.startswith(each.__name__[:4]))
+    family = next(each for each in (paligemma, blip2, qwen, smolvlm) if name.startswith(each.__name__[:4]))
     make, tokenizer, stops = family(folder)
     scripts = [
         ([PICTURES[0]], [FIRST, SECOND]),
@@ -142,7 +147,7 @@ def newer_names(folder):
     model = transformers.AutoModelForImageTextToText.from_pretrained(folder)
     by_content = {tensor.numpy().tobytes(): name for name, tensor in reversed(model.state_dict().items())}
     tensors = transformers.modeling_utils.load_state_dict(folder / "model.safetensors")
-    names = {name: by_content[tensor.numpy().tobytes()] for name, tensor in tensors.items()}
+    names = {name: by_content[tensor.numpy().tobytes()] for name, tensor in tensors.items() if "mtp." not in name}
     return {"names": {old: new for old, new in names.items() if old != new}, "config": model.config.to_diff_dict()}
 
 
@@ -176,18 +181,22 @@ def flan_t5():
         yield {"text": text, "prompt": prompt, "log_probabilities": np.round(odds, 4).tolist(), "searches": searches}
 
 
-def main():
+def main(names):
     document, arrays = {"transformers": transformers.__version__, "tokens": TOKENS, "models": {}, "resaved": {}}, {}
+    if names:
+        document, arrays = json.loads((HERE / "families.json").read_bytes()), dict(np.load(HERE / "families.npz"))
     with tempfile.TemporaryDirectory() as scratch:
-        folders = {name: make().write(Path(scratch, name)) for name, make in tiny_families.MODELS.items()}
-        for name, folder in {**folders, "smolvlm": tiny_model.write(Path(scratch, "smolvlm"))}.items():
+        for name in names or [*tiny_families.MODELS, "smolvlm"]:
+            folder = tiny_families.write_model(name, Path(scratch, name))
             document["models"][name] = list(converse(name, folder, arrays))
-        document["resaved"] = {name: newer_names(folder) for name, folder in folders.items()}
-    document["flan-t5-small"] = list(flan_t5())
+            if name != "smolvlm":
+                document["resaved"][name] = newer_names(folder)
+    if not names:
+        document["flan-t5-small"] = list(flan_t5())
     (HERE / "families.json").write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="utf-8")
     np.savez_compressed(HERE / "families.npz", **arrays)
 
 
 if __name__ == "__main__":
     with torch.inference_mode():
-        main()
+        main(sys.argv[1:])

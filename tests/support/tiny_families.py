@@ -175,23 +175,45 @@ def blip2(language, seed=3):
     return Model(config, _SQUARE_PIXELS, byte_tokenizer(["</s>", "<image>"]), w.tensors)
 
 
-def qwen3_vl():
-    w, vision, language = Seeded(4), "model.visual", "model.language_model"
+def _qwen_block(w, block):
+    w.linear(f"{block}.attn.qkv", 3 * WIDTH, WIDTH, bias=True, gain=1.4)
+    w.linear(f"{block}.attn.proj", WIDTH, WIDTH, bias=True)
+    _mlp(w, f"{block}.mlp.linear_fc1", f"{block}.mlp.linear_fc2")
+    for name in ("norm1", "norm2"):
+        w.norm(f"{block}.{name}", WIDTH, bias=True)
+
+
+def _qwen_ends(w, deep):
+    """The vision tower but for its blocks, and the embeddings."""
+    vision = "model.visual"
     _patches(w, f"{vision}.patch_embed.proj", 2, PATCH, PATCH)
     w.table(f"{vision}.pos_embed.weight", 25, WIDTH)
-    for merger, normed in (("merger", WIDTH), *((f"deepstack_merger_list.{index}", 4 * WIDTH) for index in range(2))):
+    for merger, normed in (("merger", WIDTH), *((f"deepstack_merger_list.{index}", 4 * WIDTH) for index in deep)):
         w.norm(f"{vision}.{merger}.norm", normed, bias=True)
         w.linear(f"{vision}.{merger}.linear_fc1", 4 * WIDTH, 4 * WIDTH, bias=True)
         w.linear(f"{vision}.{merger}.linear_fc2", WIDTH, 4 * WIDTH, bias=True, gain=2)
-    _head(w, f"{language}.embed_tokens", stop=257, scale=0.5)
+    _head(w, "model.language_model.embed_tokens", stop=257, scale=0.5)
+
+
+def _qwen(w, kind, text, depth, deep, tags):
+    text = {**_TEXT, **text, "model_type": f"{kind}_text", "num_key_value_heads": 2, "head_dim": 32}
+    text |= {"max_position_embeddings": 1024, "tie_word_embeddings": True}
+    seeing = {"model_type": kind, "depth": depth, "hidden_size": WIDTH, "intermediate_size": INNER, "num_heads": 2}
+    seeing |= {"patch_size": PATCH, "out_hidden_size": WIDTH, "num_position_embeddings": 25}
+    config = {"model_type": kind, "image_token_id": 261, "vision_start_token_id": 259, "text_config": text}
+    config |= {"tie_word_embeddings": True, "vision_config": {**seeing, "deepstack_visual_indexes": deep}}
+    pixels = {**HALF, "size": {"shortest_edge": 1024, "longest_edge": 12000}, "patch_size": PATCH, "merge_size": 2}
+    names = ("im_start", "im_end", "endoftext", "vision_start", "vision_end", "image_pad", "video_pad")
+    tokenizer = byte_tokenizer([*(f"<|{name}|>" for name in names), *tags], unmarked=tags)
+    return Model(config, pixels, tokenizer, w.tensors)
+
+
+def qwen3_vl():
+    w, language = Seeded(4), "model.language_model"
+    _qwen_ends(w, deep=[0, 1])
     _last_norm(w, f"{language}.norm")
     for index in range(3):
-        block = f"{vision}.blocks.{index}"
-        w.linear(f"{block}.attn.qkv", 3 * WIDTH, WIDTH, bias=True, gain=1.4)
-        w.linear(f"{block}.attn.proj", WIDTH, WIDTH, bias=True)
-        _mlp(w, f"{block}.mlp.linear_fc1", f"{block}.mlp.linear_fc2")
-        for name in ("norm1", "norm2"):
-            w.norm(f"{block}.{name}", WIDTH, bias=True)
+        _qwen_block(w, f"model.visual.blocks.{index}")
         layer = f"{language}.layers.{index}"
         _decoder_layer(w, layer, 128, 64, gain=1)
         for name in ("input_layernorm", "post_attention_layernorm"):
@@ -199,16 +221,44 @@ def qwen3_vl():
         for name in ("q_norm", "k_norm"):
             w.norm(f"{layer}.self_attn.{name}", 32, centre=1.2)
     rope = {"rope_type": "default", "mrope_interleaved": True, "mrope_section": [8, 5, 3]}
-    text = {**_TEXT, "model_type": "qwen3_vl_text", "num_hidden_layers": 3, "num_key_value_heads": 2, "head_dim": 32}
-    text |= {"rope_scaling": rope, "rope_theta": 100, "max_position_embeddings": 1024, "tie_word_embeddings": True}
-    seeing = {"model_type": "qwen3_vl", "depth": 3, "hidden_size": WIDTH, "intermediate_size": INNER, "num_heads": 2}
-    seeing |= {"patch_size": PATCH, "out_hidden_size": WIDTH, "num_position_embeddings": 25}
-    config = {"model_type": "qwen3_vl", "image_token_id": 261, "vision_start_token_id": 259, "text_config": text}
-    config |= {"tie_word_embeddings": True, "vision_config": {**seeing, "deepstack_visual_indexes": [0, 1]}}
-    pixels = {**HALF, "size": {"shortest_edge": 1024, "longest_edge": 12000}, "patch_size": PATCH, "merge_size": 2}
-    names = ("im_start", "im_end", "endoftext", "vision_start", "vision_end", "image_pad", "video_pad")
-    tokenizer = byte_tokenizer([*(f"<|{name}|>" for name in names), "<think>"], unmarked=["<think>"])
-    return Model(config, pixels, tokenizer, w.tensors)
+    text = {"num_hidden_layers": 3, "rope_scaling": rope, "rope_theta": 100}
+    return _qwen(w, "qwen3_vl", text, depth=3, deep=[0, 1], tags=["<think>"])
+
+
+def _delta_net(w, layer):
+    """Two heads of keys, of 16, serve four of values, of 64. The heads forget at very different rates."""
+    for name, outputs in (("qkv", 320), ("z", 256), ("b", 4), ("a", 4)):
+        w.linear(f"{layer}.in_proj_{name}", outputs, WIDTH)
+    w.table(f"{layer}.conv1d.weight", 320, 1, 4, scale=0.5)
+    w.table(f"{layer}.A_log", 4, scale=0.2, centre=[-6, -4, -2, 1])
+    w.table(f"{layer}.dt_bias", 4)
+    w.norm(f"{layer}.norm", 64)
+    w.linear(f"{layer}.out_proj", WIDTH, 256)
+
+
+def qwen3_5():
+    w, language = Seeded(6), "model.language_model"
+    _qwen_ends(w, deep=[])
+    _qwen_block(w, "model.visual.blocks.0")
+    _last_norm(w, f"{language}.norm", offset=1)
+    w.norm("mtp.norm", WIDTH)  # which neither transformers nor we use
+    for index in range(3):
+        layer = f"{language}.layers.{index}"
+        _decoder_layer(w, layer, 128, 64, gain=1)
+        for name in ("input_layernorm", "post_attention_layernorm"):
+            w.norm(f"{layer}.{name}", WIDTH, centre=0)
+        if index == 1:
+            w.linear(f"{layer}.self_attn.q_proj", 256, WIDTH, gain=1.4)
+            for name in ("q_norm", "k_norm"):
+                w.norm(f"{layer}.self_attn.{name}", 32, centre=0.2)
+        else:
+            w.tensors = {name: each for name, each in w.tensors.items() if not name.startswith(f"{layer}.self_attn")}
+            _delta_net(w, f"{layer}.linear_attn")
+    rope = {"rope_type": "default", "mrope_section": [4, 3, 1], "rope_theta": 100, "partial_rotary_factor": 0.5}
+    text = {"num_hidden_layers": 3, "full_attention_interval": 2, "rope_parameters": rope}
+    text |= {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
+    text |= {"linear_key_head_dim": 16, "linear_value_head_dim": 64}
+    return _qwen(w, "qwen3_5", text, depth=1, deep=[], tags=["<think>", "</think>"])
 
 
 MODELS = {
@@ -219,6 +269,7 @@ MODELS = {
     "blip2-t5": partial(blip2, partial(_t5, kind="t5", is_gated=False, is_tied=True)),
     "blip2-mt5": partial(blip2, partial(_t5, kind="mt5", is_gated=True, is_tied=False), seed=5),
     "qwen3-vl": qwen3_vl,
+    "qwen3.5": qwen3_5,
 }
 
 
