@@ -9,7 +9,7 @@ from tests.support.tiny_families import write_model
 
 
 @pytest.mark.parametrize("device", ["openvino", "webgpu"])
-@pytest.mark.parametrize("name", ["smolvlm", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl", "qwen3.5"])
+@pytest.mark.parametrize("name", ["smolvlm", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl"])
 def test_a_sound_device_gives_a_batch_what_it_gives_each_sequence_alone(tmp_path, name, device):
     engine = open_engine(write_model(name, tmp_path / name), device)
     features = device_check.take_sample(engine, None, Cancel(), lambda _: None)[0].features

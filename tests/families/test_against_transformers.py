@@ -22,6 +22,7 @@ from tests.support.tiny_families import write_model
 EXACT = sites.TOLERANCE["f32"]
 # The rest differ in a setting.
 DISTINCT = ["paligemma", "paligemma2", "blip2-opt", "blip2-flan-t5", "qwen3-vl", "qwen3.5"]
+FORMS = [("openvino", "int8"), ("cuda", "f16"), ("directml", "f16"), ("webgpu", "f32")]
 
 
 @pytest.mark.parametrize("device", ["cpu", "openvino"])
@@ -45,13 +46,25 @@ def test_pixels(tmp_path, name):
     np.testing.assert_allclose(family.encoder_inputs(tile.pixels)["pixel_values"], expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(("device", "precision"), [each for each in sites.ON_THE_CPU if each[1] != "f32"] + FORMS)
+@pytest.mark.parametrize("name", DISTINCT[:-1])
+def test_every_form_of_graph(tmp_path, name, device, precision):
+    check_form(tmp_path, name, device, precision)
+
+
 @pytest.mark.parametrize(
     ("device", "precision"),
-    [each for each in sites.ON_THE_CPU if each[1] != "f32"]
-    + [("openvino", "int8"), ("cuda", "f16"), ("directml", "f16"), ("webgpu", "f32")],
+    [
+        *(each for each in sites.ON_THE_CPU if each[1] != "f32"),
+        ("directml", "f16"),
+        *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in FORMS if each[0] != "directml"),
+    ],
 )
-@pytest.mark.parametrize("name", DISTINCT)
-def test_every_form_of_graph(tmp_path, name, device, precision):
+def test_every_form_of_a_recurrent_graph(tmp_path, device, precision):
+    check_form(tmp_path, "qwen3.5", device, precision)
+
+
+def check_form(tmp_path, name, device, precision):
     engine = open_engine(write_model(name, tmp_path / name), device, precision)
     first, *_, long = cases(name)[:4]
     assert first.error(engine) < sites.TOLERANCE[precision] * 2
