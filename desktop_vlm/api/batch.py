@@ -12,10 +12,9 @@ from desktop_vlm.api.model_output import ModelOutput
 from desktop_vlm.api.request import Messages, Options
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.bugs import report_fault
-from desktop_vlm.engine.messages import BatchEvent, Flush, JoinBatch
+from desktop_vlm.engine.messages import MOST_ANSWERS, BatchEvent, Flush, JoinBatch
 from desktop_vlm.errors import Cancelled, DeviceError, Error, PictureError
 
-_BATCH_SIZE = 8  # answers. More would gain little, and be more to wait for and to lose.
 _GATHERING_S = 20.0  # after this a batch takes no more, so that a slow computer still shows progress
 _FAILED_BATCHES = 3  # in a row, after which no more are tried
 _TAGS = itertools.count()
@@ -90,7 +89,7 @@ class _Batch:
     def has_room(self, count: int) -> bool:
         """Not when nothing is left to wait for, so that answers that are ready are not held back."""
         is_open = self._is_waiting and not self.has_failed and time.monotonic() < self._deadline
-        return is_open and len(self._members) + count <= _BATCH_SIZE
+        return is_open and len(self._members) + count <= MOST_ANSWERS
 
     def add(self, generations: Sequence[Generation] | PictureError) -> Sequence[Generation]:
         """Returns those that were taken, all or none, once the child has read their prompts."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from desktop_vlm.api.model_output import ModelOutput
 from desktop_vlm.api.request import Messages, Options, Query
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.decoding.stop_texts import StopFilter
 from desktop_vlm.engine.messages import Ask
 from desktop_vlm.errors import Cancelled, PictureError
 from desktop_vlm.language import tr, translated
@@ -56,7 +57,7 @@ class Generation:
         self._supervisor.require_open()
         self._pieces, start = [], self._start
         with self._supervisor.busy(), suppress(Cancelled), closing(self._write()) as pieces:
-            for piece in filter(None, pieces):
+            for piece in filter(None, _until_stop(pieces, self._grounding.options.sampling.stop)):
                 self._first_piece_s = self._first_piece_s or time.perf_counter() - start
                 self._pieces.append(piece)
                 yield piece
@@ -181,7 +182,9 @@ class Generation:
     def _is_description(self) -> bool:
         from desktop_vlm.pipelines.captions.requests import wants_description
 
-        return bool(self._grounding.checker()) and wants_description(self._grounding.question)
+        grounding = self._grounding
+        is_prose = bool(grounding.checker()) and not grounding.options.sampling.schema
+        return is_prose and wants_description(grounding.question)
 
     @cached_property
     def _verifier(self) -> "Verifier | None":
@@ -190,7 +193,8 @@ class Generation:
         from desktop_vlm.pipelines.captions.verification import Verifier
 
         grounding = self._grounding
-        is_checked = self._is_description and (grounding.has_only_photos or not grounding.is_about_page)
+        may_name_things = self._is_description or (grounding.options.sampling.schema and grounding.checker())
+        is_checked = may_name_things and (grounding.has_only_photos or not grounding.is_about_page)
         return Verifier(grounding) if is_checked and 0 < len(grounding.photos) <= MOST_PHOTOS else None
 
     @cached_property
@@ -237,6 +241,16 @@ class Generation:
         yield from map(stream.add, pieces)
         if self.output.is_whole:
             yield stream.finish()
+
+
+def _until_stop(pieces: Iterable[str], stops: Sequence[str]) -> Iterable[str]:
+    """The model stops by itself, but an answer may come from the print or a specialist."""
+    if not stops:
+        yield from pieces
+        return
+    stream = StopFilter(stops)
+    yield from map(stream.add, pieces)
+    yield stream.add("", is_last=True)
 
 
 def _with_verdict(answer: Answer, checker: "Checker", odds: float) -> Answer:

@@ -14,6 +14,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.checking import Checker
 from desktop_vlm.pipelines.answers.direct import Printed, direct_answer
+from desktop_vlm.pipelines.answers.json_answers import JsonChecker
 from desktop_vlm.pipelines.answers.keywords import keywords_answer
 from desktop_vlm.pipelines.answers.photo_check import PhotoCheck
 from desktop_vlm.pipelines.answers.questions import Question
@@ -140,7 +141,8 @@ class Grounding:
     def checker(self) -> Checker | None:
         if not self.options.is_checked or self.options.sampling.choices:
             return None
-        return Checker(self.question, self._read_all, self.is_about_page)
+        kind = JsonChecker if self.options.sampling.schema else Checker
+        return kind(self.question, self._read_all, self.is_about_page)
 
     def query(self) -> Query:
         """For the language model: each page upright, and followed by its print."""
@@ -185,7 +187,7 @@ class Grounding:
 
     @property
     def _may_answer_alone(self) -> bool:
-        return self.options.is_checked and not self.options.sampling.choices
+        return self.options.is_checked and not (self.options.sampling.choices or self.options.sampling.schema)
 
     @property
     def _is_free(self) -> bool:

@@ -60,12 +60,18 @@ class Model:
     def precision(self) -> str:
         return self._supervisor.current_choice.precision
 
+    @property
+    def size(self) -> int:
+        """Of its files, in bytes."""
+        return sum(path.stat().st_size for path in self._supervisor.selector.bundle.files)
+
     def generate(
         self, messages: Messages, options: Options | None = None, cancel: Cancel | None = None, /, **named: Any
     ) -> Generation:
         """Answer the last of `messages`. Nothing is remembered from one call to the next, but for caches.
 
         In place of `options`, those of `chat` and `Chat.stream` may be named. Reading the result starts it.
+        Any number of threads may do so at once, and their answers are then written together.
         """
         require_type("options", options, Options | NoneType, tr("given by name"))
         if not options:

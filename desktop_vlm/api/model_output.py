@@ -34,7 +34,7 @@ class ModelOutput:
             yield from filter(None, [self.text])
             return
         ask, colour = self.begin(start), self._query.blank_colour
-        if colour and not ask.sampling.choices and not self._cancel.is_set:
+        if colour and not (ask.sampling.choices or ask.sampling.schema) and not self._cancel.is_set:
             self._time_first_token()
             self._blank = for_later(
                 "This picture is blank: it is plain {colour}, with nothing in it to describe.", colour=colour
@@ -90,6 +90,12 @@ class ModelOutput:
 
     @property
     def judgement(self) -> Judgement:
+        if self._query.ask.sampling.schema:
+            from desktop_vlm.pipelines.answers.json_answers import (
+                judge_json,  # with NumPy, which the window starts without
+            )
+
+            return judge_json(self.text, self._tokens)
         question = Question(self._query.question, self._query.ask.messages[-1].style)
         return judge(question, self.text, self._tokens, bool(self._query.ask.sampling.choices))
 
@@ -137,7 +143,10 @@ class ModelOutput:
             for name in query.blank_names if plan.tiles else ():
                 yield tr("{name} is blank, so anything that is said of it is invented.", name=name)
         elif self.text and not self._blank:
-            yield tr("The picture is blank, so this choice is a guess.")
+            if query.ask.sampling.choices:
+                yield tr("The picture is blank, so this choice is a guess.")
+            else:
+                yield tr("The picture is blank, so these values are guesses.")
 
 
 def _outgrown(questions: int, pictures: int) -> str:

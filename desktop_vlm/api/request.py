@@ -75,6 +75,8 @@ def make_query(given: Sequence[Message[Picture]], options: Options, views: Mappi
     question = last.text
     if question and sampling.choices:
         last = replace(last, text=with_choices(question, sampling.choices), style="")
+    elif question and sampling.schema:
+        last = replace(last, text=sampling.schema.put_to(question), style="")
     kept = [*earlier, last]
     pictures = {picture.key: picture for message in kept for picture in message.pictures}
     ask = Ask(

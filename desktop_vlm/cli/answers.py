@@ -1,9 +1,10 @@
 """`ask`, and what `caption` shares with it."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
+from pathlib import Path
 
 from desktop_vlm.api.chat import Chat
 from desktop_vlm.api.model import Model, load
@@ -13,6 +14,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.inputs import open_input, report_failure
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.schema import Schema
 from desktop_vlm.errors import Error, PictureError, SoundError, UsageError
 from desktop_vlm.language import Notice
 from desktop_vlm.models.catalogue import reader_for
@@ -53,6 +55,15 @@ def ask(options: Namespace, terminal: Terminal) -> int:
         for question in questions:
             _answer(chat, options.image, question, sampling, options, terminal)
     return 0
+
+
+def schema_in(file: str) -> Schema:
+    try:
+        return Schema.of(Path(file).read_bytes())
+    except OSError as error:
+        raise ArgumentTypeError(f"{file} cannot be read ({error.strerror}). Name a file with a JSON schema.") from None
+    except UsageError as error:
+        raise ArgumentTypeError(f"{file}: {error}") from None
 
 
 def sampling_of(options: Namespace, max_tokens: int = Sampling.max_tokens) -> Sampling:

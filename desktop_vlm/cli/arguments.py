@@ -125,6 +125,7 @@ def _ask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--voice-model", default=LISTENER, metavar="MODEL", help="that hears it (default: %(default)s)")
     parser.add_argument("--also", action="append", default=[], metavar="IMAGE", help="another picture (repeatable)")
     parser.add_argument("--system", default="", metavar="TEXT", help="tell the model how to answer")
+    parser.add_argument("--schema", type=answers.schema_in, metavar="FILE", help="answer in JSON that fits this schema")
     _answer_options(parser)
     parser.set_defaults(run=answers.ask)
 

@@ -15,6 +15,10 @@ Step = Callable[[Sequence[int], Sequence[int]], Floats]
 _LOOP_REPEATS, _LOOP_TOKENS, _LONGEST_PHRASE = 3, 48, 128
 
 
+def unbiased(said: Sequence[int], odds: Floats) -> float:
+    return 0.0
+
+
 def generate(
     logits: Floats,
     step: Step,
@@ -22,7 +26,7 @@ def generate(
     stops: Collection[int],
     room: int,
     begun: Sequence[int] = (),
-    bias: Bias = lambda said, odds: 0.0,
+    bias: Bias = unbiased,
     beam_search: type[BeamSearch] = BeamSearch,
 ) -> Iterator[ChosenToken]:
     """Continue from `logits`, [1, vocabulary]. With `begun`, the answer has at most `room` tokens.
@@ -35,7 +39,7 @@ def generate(
             return "end"
         if len(tokens) >= min(sampling.max_tokens, room):
             return "length"
-        return "loop" if is_looping(tokens) else None
+        return "loop" if not sampling.schema and loop_length(tokens) else None
 
     search: Search = (
         beam_search(sampling, stop, bias, len(stops)) if sampling.beams > 1 else SingleSearch(sampling, stop, bias)
@@ -54,13 +58,14 @@ def generate(
         logits = step([path.parent for path in paths], [path.tokens[-1] for path in paths])
 
 
-def is_looping(tokens: Sequence[int]) -> bool:
+def loop_length(tokens: Sequence[int], least: int = _LOOP_TOKENS) -> int:
+    """How many of the last tokens are one phrase said over and over, or 0."""
     for period in range(1, min(_LONGEST_PHRASE, len(tokens) // _LOOP_REPEATS) + 1):
-        span = max(period * _LOOP_REPEATS, _LOOP_TOKENS)
+        span = max(period * _LOOP_REPEATS, least)
         if (
             span <= len(tokens)
             and tokens[-1] == tokens[-1 - period]
             and tokens[period - span :] == tokens[-span:-period]
         ):
-            return True
-    return False
+            return span
+    return 0

@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
+from desktop_vlm.decoding.schema import Schema
+from desktop_vlm.decoding.stop_texts import clean_stops
 from desktop_vlm.errors import UsageError, require_type
 from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.weights import Floats
@@ -30,6 +32,8 @@ class Sampling:
     no_repeat_ngram: int = 0  # no run of this many tokens comes twice in the answer; 0 is no limit
     choices: Sequence[str] = ()  # if there are any, the answer is one of them
     whole_sentences: bool = False  # an answer that is cut short ends with its last whole sentence
+    stop: Sequence[str] = ()  # the answer ends before the first of these texts
+    schema: Any = None  # a JSON schema that the answer fits, as a mapping or its JSON; afterwards a `Schema`
 
     def __post_init__(self) -> None:
         for name, kind, low, high, wanted in (
@@ -54,6 +58,11 @@ class Sampling:
         if self.beams > 1 and self.temperature > 0:
             raise UsageError(tr("{name} cannot be used with a temperature. Leave one of them out.", name="beams"))
         object.__setattr__(self, "choices", _clean_choices(self.choices))
+        object.__setattr__(self, "stop", clean_stops(self.stop))
+        if self.schema is not None:
+            if self.choices:
+                raise UsageError(tr("choices cannot be used with a schema. Give them as its enum."))
+            object.__setattr__(self, "schema", Schema.of(self.schema))
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Sampling":
@@ -71,7 +80,7 @@ class Sampling:
             return scores
         said, fresh = list(answer), scores.copy()
         fresh[said] = scores[said] * np.float32(self.repetition_penalty) ** -np.sign(scores[said])
-        if self.no_repeat_ngram:
+        if self.no_repeat_ngram and not self.schema:  # which may allow nothing but a repeat
             lead = self.no_repeat_ngram - 1
             ending = said[len(said) - lead :]
             fresh[[said[end] for end in range(lead, len(said)) if said[end - lead : end] == ending]] = -np.inf

@@ -10,7 +10,9 @@ from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.banned_words import BannedWords
 from desktop_vlm.decoding.choices import Choices
-from desktop_vlm.decoding.loop import Step, generate
+from desktop_vlm.decoding.json_constraint import SchemaConstraint, SchemaVocabulary
+from desktop_vlm.decoding.loop import Step, generate, unbiased
+from desktop_vlm.decoding.search import Bias
 from desktop_vlm.decoding.speculative import is_worth_speculating, stock_phrases
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.engine.decoder_state import DecoderState, SpeculativeDecoder, finite
@@ -19,6 +21,7 @@ from desktop_vlm.engine.messages import Ask, Event, Heartbeat, Load, Planned, To
 from desktop_vlm.engine.networks import open_networks
 from desktop_vlm.engine.output_stream import OutputStream
 from desktop_vlm.engine.prompts import Prompts
+from desktop_vlm.engine.writing import Writing
 from desktop_vlm.families.family import Feature, Position, Tile
 from desktop_vlm.families.registry import open_family
 from desktop_vlm.graph.weights import Floats
@@ -38,6 +41,7 @@ class Engine:
         self.networks = open_networks(bundle, family, device, load.precision, cancel, emit, meanwhile=vocabulary)
         self.vocabulary = vocabulary()
         self._stops = {self.vocabulary.control(token.name) for token in family.stops}
+        self._schema_vocabulary = cache(partial(SchemaVocabulary, bundle.settings / "tokenizer.json", self._stops))
         self._stock = stock_phrases(self.vocabulary.encode)
         self.prompts = Prompts(family, self.vocabulary)
         self.decoder_state = DecoderState(family, self.networks)
@@ -47,8 +51,25 @@ class Engine:
         return finite(self.networks.encoder.encode(self.family.encoder_inputs(tile.pixels), cancel))
 
     def answer(self, ask: Ask, cancel: Cancel, emit: Emit) -> None:
-        if (logits := self.prefill(ask, cancel, emit)) is not None:
-            self.decode(ask, logits, cancel, emit)
+        for token in self.begin(ask, cancel, emit) or ():
+            emit(token)
+
+    def begin(self, ask: Ask, cancel: Cancel, emit: Emit) -> Writing | None:
+        """Read the prompt. If it ends in a question, returns the answer, of which nothing is written yet."""
+        if (logits := self.prefill(ask, cancel, emit)) is None:
+            return None
+
+        def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
+            if len(tokens) > 1:
+                emit(Heartbeat())  # beams may go a long way without agreeing on a token
+            return self.decoder_state.step(parents, tokens, cancel)
+
+        is_speculative = self.decoder_state.flexible and is_worth_speculating(ask.sampling)
+        speculator = (
+            SpeculativeDecoder(self.decoder_state, self._stock, self.family.context, cancel) if is_speculative else None
+        )
+        tokens = partial(self._tokens, replace(ask, images={}), logits)  # the pixels need not be kept
+        return Writing(ask.sampling, self.decoder_state, speculator.step if speculator else step, tokens)
 
     def prefill(self, ask: Ask, cancel: Cancel, emit: Emit) -> Floats | None:
         """Read up to where the answer goes on. If there is a question, returns the logits there."""
@@ -72,27 +93,11 @@ class Engine:
             logits = self._read(stretch, cancel, emit)
         return logits if is_asked else None
 
-    def decode(self, ask: Ask, logits: Floats, cancel: Cancel, emit: Emit) -> None:
-        """The answer to what has just been prefilled."""
-
-        def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
-            if len(tokens) > 1:
-                emit(Heartbeat())  # beams may go a long way without agreeing on a token
-            return self.decoder_state.step(parents, tokens, cancel)
-
-        is_speculative = self.decoder_state.flexible and is_worth_speculating(ask.sampling)
-        speculator = (
-            SpeculativeDecoder(self.decoder_state, self._stock, self.family.context, cancel) if is_speculative else None
-        )
-        for token in self.tokens(ask, logits, speculator.step if speculator else step):
-            emit(token)
-        self.decoder_state.drop_beams()
-
-    def tokens(self, ask: Ask, logits: Floats, step: Step) -> Iterator[Token]:
+    def _tokens(self, ask: Ask, logits: Floats, step: Step) -> Iterator[Token]:
         """Without beams, `step` is called for a token only once that has been taken."""
         sampling, room = ask.sampling, self.family.context - len(self.decoder_state.held) + len(ask.begun)
         choices = Choices(sampling.choices, self.vocabulary.encode, self._stops) if sampling.choices else None
-        output_stream = OutputStream(self.family, self.vocabulary.writer(), choices, sampling.whole_sentences)
+        output_stream = OutputStream(self.family, self.vocabulary.writer(), choices, sampling)
         for token in ask.begun:
             output_stream.add(token, None)
         clock = [time.perf_counter()] * 2  # and then at the end of each step
@@ -102,19 +107,21 @@ class Engine:
             clock.append(time.perf_counter())
             return logits
 
+        bias: Bias = unbiased
         if choices:  # which are never cut short
-            chosen = generate(
-                logits, timed, replace(sampling, max_tokens=room), self._stops, room, ask.begun, choices.bias
-            )
+            sampling, bias = replace(sampling, max_tokens=room), choices.bias
+        elif sampling.schema:
+            bias = SchemaConstraint(sampling.schema, self._schema_vocabulary(logits.shape[1])).bias
         elif ask.banned:
-            banned = BannedWords(ask.banned, self.vocabulary.encode)
-            chosen = generate(logits, timed, sampling, self._stops, room, ask.begun, banned.bias)
-        else:
-            chosen = generate(logits, timed, sampling, self._stops, room, ask.begun)
-        for index, choice in enumerate(chosen):
+            bias = BannedWords(ask.banned, self.vocabulary.encode).bias
+        for index, choice in enumerate(generate(logits, timed, sampling, self._stops, room, ask.begun, bias)):
             written, text, boxes = output_stream.add(choice.token, choice.stop)
-            seconds = clock[index + 1] - clock[index]
-            yield Token(choice.token, choice.log_probability, written, text, choice.stop, seconds, boxes)
+            stop, seconds = "end" if output_stream.has_stopped else choice.stop, clock[index + 1] - clock[index]
+            yield Token(choice.token, choice.log_probability, written, text, stop, seconds, boxes)
+            if stop:
+                break
+        if sampling.beams > 1:
+            self.decoder_state.drop_beams()
 
     def _read(self, positions: Sequence[Position], cancel: Cancel, emit: Emit) -> Floats:
         has_tiles = any(isinstance(position, Feature) for position in positions)

@@ -20,6 +20,8 @@ from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.progress import Progress
 from desktop_vlm.types import Box, Detail, Message, Stop
 
+MOST_ANSWERS = 8  # in a batch. More would gain little, and be more to wait for and to lose.
+
 
 @dataclass(frozen=True)
 class Load:

@@ -3,6 +3,8 @@
 import re
 
 from desktop_vlm.decoding.choices import Choices
+from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.stop_texts import StopFilter
 from desktop_vlm.decoding.vocabulary import Detokenizer
 from desktop_vlm.families.family import Family, ParsedAnswer
 from desktop_vlm.types import Box, Stop
@@ -21,10 +23,16 @@ def whole_sentences(text: str, is_cut: bool) -> str:
 
 
 class OutputStream:
-    def __init__(self, family: Family, writer: Detokenizer, choices: Choices | None, in_sentences: bool) -> None:
-        self._family, self._writer, self._choices, self._in_sentences = family, writer, choices, in_sentences
+    def __init__(self, family: Family, writer: Detokenizer, choices: Choices | None, sampling: Sampling) -> None:
+        self._family, self._writer, self._choices, self._is_json = family, writer, choices, bool(sampling.schema)
+        self._in_sentences, self._stops = sampling.whole_sentences and not self._is_json, StopFilter(sampling.stop)
         self._tokens: list[int] = []
         self._written = self._shown = ""
+
+    @property
+    def has_stopped(self) -> bool:
+        """At one of the texts that end it."""
+        return self._stops.has_stopped
 
     def add(self, token: int, stop: Stop | None) -> tuple[str, str, tuple[Box, ...]]:
         """What the model wrote with this token, what more is shown, and every box so far."""
@@ -32,8 +40,10 @@ class OutputStream:
         self._written += (piece := self._writer.add(token))
         if self._choices:
             reply = ParsedAnswer(self._choices.chosen(self._tokens))
+        elif self._is_json:
+            reply = ParsedAnswer(self._written)
         else:
             reply = self._family.reply(self._written, is_whole=stop is not None)
         text = whole_sentences(reply.text, stop is not None) if self._in_sentences and stop != "end" else reply.text
         more, self._shown = text[len(self._shown) :], text
-        return piece, more, reply.boxes
+        return piece, self._stops.add(more, is_last=stop is not None), reply.boxes

@@ -1,28 +1,21 @@
-"""The child process: takes requests from standard input, one job at a time, until that closes."""
+"""The child process: takes requests from standard input, in their order, until that closes."""
 
 import os
-import queue
 import threading
 import traceback
-from functools import partial
 from typing import IO
 
 from desktop_vlm.backends.devices import DEVICES
-from desktop_vlm.backends.faults import as_fault
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.batch import BatchDecoder
-from desktop_vlm.engine.bugs import with_bug
 from desktop_vlm.engine.device_check import quick_check, run_device_check
 from desktop_vlm.engine.engine import Emit, Engine
 from desktop_vlm.engine.graphs import known_answer_file
+from desktop_vlm.engine.jobs import Job, JobQueue
 from desktop_vlm.engine.messages import (
     CheckDevice,
     Decode,
-    Done,
-    Event,
-    Failed,
     Flush,
-    Interrupt,
     JoinBatch,
     Load,
     Predict,
@@ -30,8 +23,8 @@ from desktop_vlm.engine.messages import (
     Request,
     Transcribe,
     receive,
-    send,
 )
+from desktop_vlm.engine.scheduler import Scheduler
 from desktop_vlm.errors import Error
 from desktop_vlm.language import tr
 from desktop_vlm.pictures.loader import read_picture
@@ -39,48 +32,32 @@ from desktop_vlm.pictures.loader import read_picture
 
 class RequestLoop:
     def __init__(self, requests: IO[bytes], events: IO[bytes]) -> None:
-        self._requests, self._events = requests, events
-        self._jobs: queue.SimpleQueue[tuple[int, Request]] = queue.SimpleQueue()
-        self._cancels: dict[int, Cancel] = {}
-        self._sending = threading.Lock()
+        self._requests, self._jobs = requests, JobQueue(events)
         self._engine: Engine | None = None
         self._batch: BatchDecoder | None = None
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         while True:
-            self._work(*self._jobs.get())
+            self._jobs.wait()
+            if self._engine and self._jobs.count_questions():
+                Scheduler(self._engine, self._jobs).run()
+            else:
+                self._work(*self._jobs.take())
 
     def _listen(self) -> None:
         try:
             while received := receive(self._requests):
-                job, message = received
-                if not isinstance(message, Interrupt):
-                    self._cancels[job] = Cancel()
-                    self._jobs.put((job, message))
-                elif cancel := self._cancels.get(job):
-                    cancel.set()
+                self._jobs.put(*received)
         except Exception:  # a request that cannot be read, after which the parent would wait for ever
             traceback.print_exc()
             os._exit(1)
         os._exit(0)  # the parent has gone, however that happened; nothing here needs a tidy end
 
-    def _send(self, job: int, event: Event) -> None:
-        with self._sending:  # a specialist's graph may be built on one thread while another reports
-            send(self._events, job, event)
-
-    def _work(self, job: int, request: Request) -> None:
-        emit = partial(self._send, job)
-        try:
-            self._carry_out(request, self._cancels[job], emit)
-            emit(Done())
-        except Error as error:
-            emit(Failed(error))
-        except Exception as error:
-            traceback.print_exc()
-            emit(Failed(with_bug(as_fault(tr("it met an unexpected error"), error), error)))
-        finally:
-            del self._cancels[job]
+    def _work(self, job: Job, request: Request) -> None:
+        with job.guarded():
+            self._carry_out(request, job.cancel, job.emit)
+            job.end()
 
     def _carry_out(self, request: Request, cancel: Cancel, emit: Emit) -> None:
         cancel.check()

@@ -15,7 +15,7 @@ from desktop_vlm.types import Evidence
 
 SHORT = 8  # words. An answer of no more about a page is held back whole.
 UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read.")
-_MOST_DOUBTS = 5  # that are put into words; all are marked
+MOST_DOUBTS = 5  # that are put into words; all are marked
 CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
 # The odds that the model's answer needs where the print holds it, but cannot show that it is the right one.
@@ -70,8 +70,8 @@ class Checker:
     def verdict(self, confidence: float) -> Verdict:
         """`confidence` is the model's own, in the words that carry the answer."""
         doubts = list(self._doubts)
-        if len(doubts) > _MOST_DOUBTS:
-            doubts[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
+        if len(doubts) > MOST_DOUBTS:
+            doubts[MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
         if self.text and (reason := self._beyond_print(confidence)):
             doubts.append(reason)
         evidence = list(self._evidence) or (self._nearest_line() if self._is_about_page else [])
