@@ -116,7 +116,8 @@ def test_nothing_is_translated_before_the_language_is_chosen():
     def is_on_import(call):
         chain = [call, *above(call)]
         return not any(
-            isinstance(whole, ast.FunctionDef | ast.Lambda) and not isinstance(part, ast.arguments)
+            isinstance(whole, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+            and not isinstance(part, ast.arguments)
             for part, whole in pairwise(chain)
         )
 

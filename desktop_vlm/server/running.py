@@ -26,6 +26,7 @@ from desktop_vlm.settings import DEFAULT_PORT
 from desktop_vlm.types import Detail
 
 _FAREWELL_S = 2  # for telling the clients that are still waiting
+_KEEP_ALIVE_S = 120  # longer than clients keep a connection, so that none is closed just as it is used again
 _TAKEN = (errno.EADDRINUSE, getattr(errno, "WSAEADDRINUSE", errno.EADDRINUSE))
 
 
@@ -66,8 +67,10 @@ class Server:
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=_FAREWELL_S,
         )
+        # Windows' usual loop stops listening if a client hangs up while it is being accepted.
         server, loop = _Uvicorn(config, queue), asyncio.SelectorEventLoop()
 
         def run() -> None:
@@ -142,9 +145,9 @@ def _listen(host: str, port: int, key: str) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1" if host == "localhost" else host, port), family=family)
     except (OSError, ValueError, TypeError) as error:
-        if getattr(error, "errno", None) in _TAKEN:
+        if (number := getattr(error, "errno", None) or 0) in _TAKEN:
             raise Error(tr("Port {port} is taken by another program. Choose another port.", port=str(port))) from None
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        cause = os.strerror(number) if number > 0 else error
         raise Error(
             tr(
                 "Port {port} of {host} cannot be used ({cause}). Choose another port or address.",

@@ -2,21 +2,21 @@
 
 import html
 from collections.abc import AsyncGenerator, Iterator
-from dataclasses import replace
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.responses import PlainTextResponse, Response
 
+from desktop_vlm.api.transcribe import transcribe
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.errors import ModelError, NothingHeard
+from desktop_vlm.errors import NothingHeard
 from desktop_vlm.language import tr
 from desktop_vlm.server import limits
 from desktop_vlm.server.answering import Offering
 from desktop_vlm.server.encoding import event, json_response
 from desktop_vlm.server.faults import Refusal, unsupported
 from desktop_vlm.server.queue import Call
-from desktop_vlm.sound.speech import SAMPLE_RATE, Transcript
+from desktop_vlm.sound.speech import Transcript
 
 _FORMATS = ("json", "text", "verbose_json", "srt", "vtt")
 
@@ -40,20 +40,8 @@ async def transcriptions(offering: Offering, call: Call) -> Response:
         raise unsupported("timestamp_granularities=word")
 
     def work(cancel: Cancel) -> Iterator[Transcript]:
-        from desktop_vlm.pipelines.speech import Listener
-        from desktop_vlm.sound.loader import read_sound
-
-        if not (listener := Listener.installed(name := offering().speech_model)):
-            raise ModelError(
-                tr(
-                    "The speech model is not installed. Get it on the Models page, or with `desktop-vlm models get "
-                    "{name}`.",
-                    name=name,
-                )
-            )
-        samples = read_sound(recording, cancel)
         try:
-            yield replace(listener.transcribe(samples, cancel), seconds=len(samples) / SAMPLE_RATE)
+            yield transcribe(recording, model=offering().speech_model, download=False, cancel=cancel)
         except NothingHeard:
             yield Transcript("")
 

@@ -53,6 +53,7 @@ class GuideDialog(QDialog):
         self.text.setAccessibleName(topic.title)
         self.text.setHtml(_page(topic))
         self.try_button.setText(tr("Try it on a sample folder") if topic.job else tr("Try it on a sample"))
+        self.try_button.setVisible(bool(topic.job or topic.sample))
 
     def _try(self) -> None:
         topic = TOPICS[self.topics.currentRow()]

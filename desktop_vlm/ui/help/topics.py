@@ -116,4 +116,16 @@ TOPICS = (
         tr("A job can be paused, and resumed later from *Folders*."),
         job="questions",
     ),
+    Topic(
+        "plug",
+        tr("In other programs"),
+        tr("Let a screen reader's add-on, a photo library or a chat program ask this model."),
+        (
+            tr("Open Settings with [Ctrl+,], and go to *Sharing*."),
+            tr("Tick *Share the model with other programs*."),
+            tr("In the other program, choose Ollama as the provider, and paste the *Address as Ollama*."),
+            tr("Choose the model from its list, or paste the *Model name*."),
+        ),
+        tr("It works while this window is open, for programs on this computer. Nothing that they send is kept."),
+    ),
 )
