@@ -15,8 +15,9 @@ from desktop_vlm.language import translated
 from desktop_vlm.models import access, archive, exporting, importing, inventory, packing, storage, store
 from desktop_vlm.models.bundle import Bundle
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, READER, Verified
-from desktop_vlm.models.fit import check_fit
+from desktop_vlm.models.fit import check_fit, recommended
 from desktop_vlm.wording import shown, size
+from desktop_vlm.worker import proving
 from desktop_vlm.worker.device_checks import REFERENCE
 from desktop_vlm.worker.device_selection import PRECISIONS
 
@@ -39,6 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     getter = add("get", get, "download a model, or check and repair one that is here")
     getter.add_argument("name", metavar="NAME", help=_NAME_HELP)
     getter.add_argument("--precision", default="auto", choices=PRECISIONS, help="of an export, the variant to fetch")
+    tester = add("test", self_test, "see whether a model answers a few simple pictures rightly")
+    tester.add_argument("name", metavar="NAME", help=_ANY_NAME_HELP)
     add("remove", remove, "delete a model and its graphs").add_argument("name", metavar="NAME", help=_NAME_HELP)
 
     exporter = add("export", export, "write a model to one file, to carry to another computer")
@@ -72,18 +75,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def list_all(options: Namespace, terminal: Terminal) -> int:
     rows = [("NAME", "STATE", "TASK", "DOWNLOAD", "LICENCE", "RUN ON", "")]
-    for status in inventory.model_statuses():
+    verdicts = proving.verdicts(statuses := inventory.model_statuses())
+    set_aside = [key for key, verdict in verdicts.items() if verdict.is_set_aside]
+    best = recommended(set_aside)
+    for status in statuses:
         details = ("", "", "", "")
         if entry := status.entry:
             summary = entry.summary + " The default." * (entry.name == DEFAULT_MODEL)
+            summary += " Recommended for this computer." * (entry.name == best)
             summary += " Comes with the default model." * (entry.name == READER)
             summary = f"{summary} {translated(entry.licence_note)}" if entry.licence_note else summary
             details = (size(entry.size), entry.licence + ", gated" * entry.is_gated, entry.verified.value, summary)
-        rows.append((status.place.name, status.state, status.task, *details))
+        state = "set aside" if status.place.key in set_aside else status.state
+        rows.append((status.place.name, state, status.task, *details))
     terminal.write_table(rows)
     terminal.print_message("")
     for kind in Verified:
         terminal.print_message(f"{kind.value}: {kind.sentence}")
+    for verdict in verdicts.values():
+        if verdict.sentence:
+            terminal.print_message(f"{verdict.sentence} `desktop-vlm models test NAME` tries again.")
     return 0
 
 
@@ -91,8 +102,13 @@ def get(options: Namespace, terminal: Terminal) -> int:
     if (entry := store.locate(options.name).entry) and entry.licence_note:
         terminal.print_message(f"{entry.title}: {translated(entry.licence_note)}")
     bundle = _get(options.name, terminal, verify=True, precision=options.precision)
-    _prove(store.locate(options.name), terminal)
+    proving.prove(store.locate(options.name), Cancel(), terminal.progress, options.precision)
     terminal.print_message(f"{bundle.name} is ready, in {bundle.folder}")
+    return 0
+
+
+def self_test(options: Namespace, terminal: Terminal) -> int:
+    terminal.print_message(proving.prove_again(store.locate(options.name), Cancel(), terminal.progress))
     return 0
 
 
@@ -152,7 +168,7 @@ def publish(options: Namespace, terminal: Terminal) -> int:
 
 def import_file(options: Namespace, terminal: Terminal) -> int:
     place = importing.import_model(Path(options.file), Cancel(), terminal.progress, replace=options.replace)
-    _prove(place, terminal)
+    proving.prove(place, Cancel(), terminal.progress)
     uses = {"chat": f"Use it with --model {place.name}", "text": "Print is read with it from now on."}
     uses["speech"] = f"Use it with --voice-model {place.name}"
     terminal.print_message(f"Imported {place.name}. {uses.get(inventory.task_at(place), '')}".rstrip())
@@ -190,14 +206,6 @@ def _get(name: str, terminal: Terminal, verify: bool = False, precision: str = "
     expected = REFERENCE.precision if precision == "auto" else precision
     precheck = partial(check_fit, precision=expected, report=terminal.progress, model=name)
     return store.get(name, Cancel(), terminal.progress, verify=verify, precheck=precheck, precision=precision)
-
-
-def _prove(place: store.ModelLocation, terminal: Terminal) -> None:
-    """A specialist with a self-test takes it now, so that a failure is seen when the model is installed."""
-    if inventory.task_at(place) not in ("chat", "text"):
-        from desktop_vlm.worker.specialists import Specialist
-
-        Specialist.get(place.name, "auto", False, terminal.progress, Cancel()).prove(Cancel())
 
 
 def _read_secret(prompt: str) -> str:

@@ -19,7 +19,7 @@ from desktop_vlm.wording import shown
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOGGED_STAGES = (
     *("wait", "download", "retry", "build", "check", "export", "import", "move", "upload"),
-    *("job", "index", "compare", "keywords"),
+    *("job", "index", "compare", "keywords", "self-test"),
 )
 _LOG_EVERY_S = 5
 

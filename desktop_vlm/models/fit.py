@@ -1,11 +1,13 @@
-"""Whether a model fits this computer's memory."""
+"""Whether a model fits this computer's memory, and which suits it best."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from desktop_vlm.backends import system
 from desktop_vlm.errors import ModelError
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import CatalogueEntry, find_entry
@@ -16,6 +18,10 @@ from desktop_vlm.wording import size
 _BYTES_A_PARAMETER = {"f32": 5.0, "f16": 3.0, "int8": 1.6, "int4": 1.3}
 _WORKING_BYTES = 450_000_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# By their makers' scores on questions about pictures and documents. The other families answer only briefly.
+_BEST_FIRST = ("qwen3-vl-4b", "qwen3.5-2b", "qwen3-vl-2b", "qwen3.5-0.8b", "smolvlm-500m", "smolvlm-256m")
+_MEMORY_SHARE = 0.4  # of all, which leaves room for the specialists, the system and a browser
+_PARAMETERS_A_CORE = 300_000_000  # so that no answer is much slower than the default model's on two cores
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,16 @@ class Fit:
             needed=size(self.needed),
             total=size(self.total),
         )
+
+
+def recommended(set_aside: Collection[str] = ()) -> str:
+    """The name of the best chat model that this computer runs with ease. Free memory is left out, as it varies."""
+    entries = [entry for name in _BEST_FIRST if name not in set_aside and (entry := find_entry(name))]
+    for entry in entries:
+        fit = Fit.of_entry(entry, "int8")
+        if fit.needed <= _MEMORY_SHARE * fit.total and entry.parameters <= _PARAMETERS_A_CORE * system.cores():
+            return entry.name
+    return entries[-1].name if entries else ""
 
 
 def check_fit(download: int, precision: str, report: Report, model: object = None) -> None:

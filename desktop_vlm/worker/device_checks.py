@@ -24,7 +24,7 @@ REFERENCE = DeviceChoice(CPU.name, next(iter(CPU.precisions)))
 def probe(device: str, cancel: Cancel) -> DeviceCheckResult:
     """Whether the device is there at all. Needs no model."""
     try:
-        with _child(cancel, unreported) as child:
+        with throwaway_child(cancel, unreported) as child:
             return _find(child, device, cancel)
     except DeviceError as fault:
         return DeviceCheckResult().failing(fault)
@@ -42,7 +42,7 @@ def examine(
     device, known, found = DEVICES[choice.device], known_answer_file(bundle), DeviceCheckResult()
     is_lasting = True
     try:
-        with _child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
+        with throwaway_child(cancel, lambda _: report(Progress("check", note=device.label))) as child:
             if (found := _find(child, choice.device, cancel)).fault:
                 return found
             if choice != reference and not read_checked(known):
@@ -64,7 +64,7 @@ def _find(child: Child, device: str, cancel: Cancel) -> DeviceCheckResult:
 
 
 @contextmanager
-def _child(cancel: Cancel, report: Report) -> Iterator[Child]:
+def throwaway_child(cancel: Cancel, report: Report) -> Iterator[Child]:
     cancel.check()
     child = Child(report)
     try:

@@ -1,5 +1,6 @@
 """Which device runs a model."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import require_one_of
 from desktop_vlm.engine.graphs import built_graphs, discard, graph_folders
 from desktop_vlm.engine.messages import Speed
-from desktop_vlm.errors import DeviceError
+from desktop_vlm.errors import DeviceError, ModelError
 from desktop_vlm.graph.weights import Checkpoint
 from desktop_vlm.language import joined, tr
 from desktop_vlm.models.bundle import Bundle
@@ -19,6 +20,7 @@ from desktop_vlm.progress import Progress, Report
 from desktop_vlm.wording import either
 from desktop_vlm.worker import device_checks
 from desktop_vlm.worker.device_check_cache import DeviceCheckCache, DeviceCheckResult, DeviceChoice
+from desktop_vlm.worker.self_test import RISING, SelfTest, Verdict, set_aside_error
 
 DEVICE_NAMES = ("auto", *DEVICES)
 PRECISIONS = ("auto", "f32", "f16", "int8", "int4")
@@ -69,10 +71,18 @@ def cannot_use(device: str, fault: object) -> DeviceError:
 
 
 class DeviceSelector:
-    """The CPU is trusted as it is; any other device only once it has passed the known-answer check."""
+    """The CPU is trusted as it is; any other device only once it has passed the known-answer check.
+
+    No device is chosen for a model that has yet to take its self-test.
+    """
 
     def __init__(
-        self, bundle: Bundle, device: str, precision: str, check_cache: DeviceCheckCache | None = None
+        self,
+        bundle: Bundle,
+        device: str,
+        precision: str,
+        check_cache: DeviceCheckCache | None = None,
+        self_test: SelfTest | None = None,
     ) -> None:
         self.bundle, self.device, self.precision = bundle, device, precision
         self.check_cache = check_cache or DeviceCheckCache(bundle)
@@ -84,10 +94,14 @@ class DeviceSelector:
         else:
             self.candidates, self._reference = candidates(device, precision), device_checks.REFERENCE
             self._parameters = Checkpoint(bundle.weights).size(lambda _: True)
+        self.self_test = self_test or SelfTest(bundle)
+        self.verdict: Verdict | None = None  # of the self-test, once that allows the model to be used
+        with suppress(ModelError):  # which `choose` raises
+            self._follow(self.self_test.verdict(precision))
 
     def for_device(self, device: str, precision: str | None = None) -> "DeviceSelector":
         """One that knows all that this one does, including what is not on disk."""
-        return DeviceSelector(self.bundle, device, precision or self.precision, self.check_cache)
+        return DeviceSelector(self.bundle, device, precision or self.precision, self.check_cache, self.self_test)
 
     def fit(self, choice: DeviceChoice) -> Fit:
         factor = 1 if self.bundle.export else DEVICES[choice.device].memory_factor(choice.precision)
@@ -95,6 +109,8 @@ class DeviceSelector:
 
     def best_known(self) -> DeviceChoice | None:
         """The fastest that may be used without any further check."""
+        if not self.verdict:
+            return None
         seconds = {}
         for choice in self._remaining():
             check_result = self.check_cache.get(choice)
@@ -105,6 +121,7 @@ class DeviceSelector:
         return min(seconds, key=seconds.__getitem__, default=None)
 
     def choose(self, cancel: Cancel, report: Report) -> DeviceChoice:
+        self._require_self_test(cancel, report)
         if best := self.best_known():
             return best
         for choice in self._remaining():
@@ -133,10 +150,13 @@ class DeviceSelector:
 
     def unchecked(self) -> list[DeviceChoice]:
         """Those without a check result that there is memory enough to check."""
+        if not self.verdict:
+            return []
         return [choice for choice in self.candidates if not self.check_cache.get(choice) and self.fit(choice).is_easy]
 
     def check_all(self, cancel: Cancel, report: Report, again: bool = False) -> None:
         """Try each device that has no result, or with `again` every one, and delete the losers' new graphs."""
+        self._require_self_test(cancel, report)
         before = built_graphs(self.bundle)
         try:
             for choice in self.candidates if again else self.unchecked():
@@ -146,6 +166,25 @@ class DeviceSelector:
             losers = {folder for choice in self.candidates for folder in self._graphs(choice)}
             for folder in losers - before - self._graphs(best) - self._graphs(self._reference):
                 discard(folder)
+
+    def _require_self_test(self, cancel: Cancel, report: Report) -> None:
+        if not self.verdict:
+            self._follow(self.self_test.run(self.precision, cancel, report))
+
+    def _follow(self, verdict: Verdict | None) -> None:
+        """Keep to the precision at which the model passed, where its known answer is then taken too."""
+        if verdict and verdict.is_set_aside:
+            raise set_aside_error(verdict, self.bundle.name)
+        if verdict and (passed := verdict.raised_to):
+            if self.precision == "auto":
+                enough = RISING[RISING.index(passed.precision) :]
+                runs = [name for name in enough if name in precisions_of(self.device)]
+                if not runs:
+                    unable = tr("The {device} does not run that.", device=DEVICES[self.device].label)
+                    raise ModelError(joined(" ", [verdict.sentence, unable]))
+                self.candidates = sorted(candidates(self.device, runs[0]), key=lambda choice: choice != passed)
+            self._reference = passed
+        self.verdict = verdict
 
     def _faults(self) -> list[str]:
         """A line for the first candidate, and for each other that this computer has."""

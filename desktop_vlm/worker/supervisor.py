@@ -105,6 +105,12 @@ class Supervisor:
         """The device in use, or else the one that will be tried."""
         return self.choice or self.selector.candidates[0]
 
+    @property
+    def warning(self) -> str:
+        """For every answer of a model that failed its self-test and is used all the same."""
+        verdict = self.selector.verdict
+        return verdict.sentence if verdict and verdict.fault else ""
+
     def wait_until_ready(self, cancel: Cancel) -> None:
         """Wait until the model is loaded and no picture is being read ahead."""
         deaths: Counter[DeviceChoice] = Counter()

@@ -4,7 +4,8 @@ import psutil
 import pytest
 
 import desktop_vlm
-from desktop_vlm.models.fit import check_fit
+from desktop_vlm.backends import system
+from desktop_vlm.models.fit import check_fit, recommended
 
 
 @pytest.fixture
@@ -52,3 +53,21 @@ def test_weights_published_in_32_bits_are_not_counted_twice(memory):
     memory(64e9, 64e9)
     check_fit(15_000_000_000, "int8", said.append, "blip2-opt-2.7b")
     assert "about 6." in str(said[-1])
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "cores", "set_aside", "expected"),
+    [
+        (2, 2, [], "smolvlm-256m"),
+        (8, 2, [], "smolvlm-500m"),
+        (64, 2, [], "smolvlm-500m"),
+        (4, 16, [], "smolvlm-500m"),
+        (16, 8, ["qwen3.5-2b"], "qwen3-vl-2b"),
+        (32, 16, [], "qwen3-vl-4b"),
+        (16, 8, ["qwen3.5-2b", "qwen3-vl-2b", "qwen3.5-0.8b"], "smolvlm-500m"),
+    ],
+)
+def test_the_best_model_that_runs_with_ease_is_recommended(memory, monkeypatch, gigabytes, cores, set_aside, expected):
+    memory(1e8, gigabytes * 1e9)
+    monkeypatch.setattr(system, "cores", lambda: cores)
+    assert recommended(set_aside) == expected

@@ -19,11 +19,12 @@ from desktop_vlm.progress import Progress, Report
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.models.gate_dialog import GateDialog
 from desktop_vlm.ui.models.model_controller import ModelController
-from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of, prove
+from desktop_vlm.ui.models.model_library import ModelLibrary, is_fault, name_of
 from desktop_vlm.ui.system.tasks import T
 from desktop_vlm.ui.voice.listening_bar import VOICE_KEY
 from desktop_vlm.ui.widgets import dialogs
 from desktop_vlm.wording import whole_characters
+from desktop_vlm.worker.proving import prove, prove_again
 
 
 class ModelActions(QObject):
@@ -44,6 +45,7 @@ class ModelActions(QObject):
             "get": self._library.get,
             "pause": self._library.pause,
             "use": self.use,
+            "test": self._test,
             "export": self._export,
             "remove": self._remove,
         }
@@ -175,6 +177,10 @@ class ModelActions(QObject):
     def _choose_import(self) -> None:
         if path := dialogs.choose_model_file(self._window):
             self.import_file(path)
+
+    def _test(self, place: ModelLocation) -> None:
+        work = partial(prove_again, place)
+        self._run(Progress("self-test"), work, self.message_posted.emit, unloading=self._is_loaded(place))
 
     def _export(self, place: ModelLocation) -> None:
         if path := dialogs.choose_export(

@@ -16,6 +16,7 @@ from desktop_vlm.ui.widgets.buttons import tool_button
 from desktop_vlm.ui.widgets.icons import IconView
 from desktop_vlm.wording import size, whole_characters
 from desktop_vlm.worker.device_checks import REFERENCE
+from desktop_vlm.worker.self_test import Verdict
 
 _BUTTON_WIDTH = 14  # characters
 _ICONS = {  # by task
@@ -29,18 +30,20 @@ _ICONS = {  # by task
 
 
 class ModelCard(QFrame):
-    requested = Signal(str, object)  # "get", "pause", "use", "export" or "remove"; the ModelLocation
+    requested = Signal(str, object)  # "get", "pause", "use", "test", "export" or "remove"; the ModelLocation
 
     def __init__(self, model: ModelStatus) -> None:
         super().__init__()
         self.setObjectName("card")
         self._model, self._in_use, self._action = model, False, "get"
         self._progress: Progress | None = None
+        self._verdict: Verdict | None = None
         self._title = title_of(model.place)
         self.setAccessibleName(self._title)
         heading = label(self._title, "name", wrap=False)
         heading.setMinimumWidth(1)
         self.badge = label("", "badge", wrap=False)
+        self.recommendation = label(tr("Best for this computer"), "chosen", wrap=False)
         self.summary, self.facts = label(), label("", "small")
         self.caveat = label("", "doubt")
         self.status, self.fault, self._bar = label("", "quiet"), label("", "fault"), ProgressBar()
@@ -51,15 +54,21 @@ class ModelCard(QFrame):
         export, remove = tr("Export {model}", model=self._title), tr("Remove {model}", model=self._title)
         self.export_button = tool_button("share", export, lambda: self._request("export"))
         self.remove_button = tool_button("trash-2", remove, lambda: self._request("remove"))
+        self.test_button = tool_button(
+            "rotate-cw", tr("Test {model} again", model=self._title), lambda: self._request("test")
+        )
+        self.buttons = (self.test_button, self.export_button, self.remove_button, self.main_button)
         tile = IconView(_ICONS.get(model.task, "box"), "accent", lines=2.4, is_on_tile=True)
-        words = column(row(heading, self.badge, None), self.summary, self.facts, self.caveat, spacing=3)
-        actions = row(self.export_button, self.remove_button, self.main_button, spacing=TIGHT)
+        words = column(
+            row(heading, self.badge, self.recommendation, None), self.summary, self.facts, self.caveat, spacing=3
+        )
+        actions = row(*self.buttons, spacing=TIGHT)
         layout = column(row(tile, words, actions, spacing=MARGIN, stretch=(0, 1)), self._bar, self.status, self.fault)
         layout.setContentsMargins(MARGIN, GAP + TIGHT, MARGIN, GAP + TIGHT)
         self.setLayout(layout)
 
-    def show_status(self, model: ModelStatus, in_use: bool) -> None:
-        self._model, self._in_use = model, in_use
+    def show_status(self, model: ModelStatus, in_use: bool, verdict: Verdict | None, is_recommended: bool) -> None:
+        self._model, self._in_use, self._verdict = model, in_use, verdict
         place, entry = model.place, model.entry
         if entry:
             gated = tr("{licence} licence (needs a free account)", licence=entry.licence)
@@ -79,12 +88,17 @@ class ModelCard(QFrame):
             )
             facts, verified = [tr("{size} on this computer", size=size(model.held))] * bool(model.held), ""
             facts.append(tr("Not tested with this app"))
+        if verdict and not verdict.fault:
+            facts.append(tr("Passed its self-test"))
+        self.recommendation.setVisible(is_recommended)
         self.summary.setText(summary)
         self.facts.setText("  ·  ".join(facts))
         self.facts.setToolTip(verified)
-        self.caveat.setText(caveat := translated(entry.licence_note) if entry else "")
+        caveat = verdict.sentence if verdict else translated(entry.licence_note) if entry else ""
+        self.caveat.setText(caveat)
         self.caveat.setVisible(bool(caveat))
-        self.main_button.setAccessibleDescription(joined(" ", [summary, ", ".join(facts) + ".", caveat, verified]))
+        sentences = [tr("The best model for this computer.") * is_recommended, summary, ", ".join(facts) + "."]
+        self.main_button.setAccessibleDescription(joined(" ", [caveat, *sentences, verified]))
         if model.state == "installed":
             self.fault.hide()
         self._refresh()
@@ -103,11 +117,14 @@ class ModelCard(QFrame):
     def _refresh(self) -> None:
         model, progress = self._model, self._progress
         is_here = model.state == "installed" and not progress
+        is_set_aside = bool(self._verdict and self._verdict.is_set_aside)
         if progress:
             self._action, text, status = "pause", tr("Pause"), str(progress)
             self._bar.show_progress(progress)
         elif is_here and model.task != "chat":  # it is loaded when it is needed, and never chosen
             self._action, text, status = "get", tr("Check files"), ""
+        elif is_here and is_set_aside:
+            self._action, text, status = "test", tr("Test again"), ""
         elif is_here:
             self._action, text, status = "use", tr("Open") if self._in_use else tr("Use"), ""
         elif model.state == "incomplete":
@@ -122,12 +139,13 @@ class ModelCard(QFrame):
         self._bar.setVisible(progress is not None)
         self.status.setText(status)
         self.status.setVisible(bool(status))
-        self.badge.setText(tr("In use") if self._in_use else tr("Installed"))
-        set_role(self.badge, "chosen" if self._in_use else "badge")
+        self.badge.setText(tr("Set aside") if is_set_aside else tr("In use") if self._in_use else tr("Installed"))
+        set_role(self.badge, "chosen" if self._in_use and not is_set_aside else "badge")
         self.badge.setVisible(is_here)
         self.main_button.setText(text)
         self.main_button.setAccessibleName(tr("{action} {model}", action=text, model=self._title))
         set_role(self.main_button, "primary" if self._action == "use" and not self._in_use else "")
+        self.test_button.setVisible(is_here and not is_set_aside and bool(self._verdict and self._verdict.sentence))
         self.export_button.setVisible(is_here)
         self.remove_button.setVisible(not progress and (model.state != "not installed" or not model.entry))
 

@@ -14,13 +14,15 @@ from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.errors import Cancelled, Error
 from desktop_vlm.models import inventory, storage, store
-from desktop_vlm.models.fit import check_fit
+from desktop_vlm.models.fit import check_fit, recommended
 from desktop_vlm.models.inventory import ModelStatus
 from desktop_vlm.models.store import ModelLocation
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.settings import load_settings, save_settings_soon
 from desktop_vlm.ui.system.tasks import T, TaskQueue
 from desktop_vlm.worker.device_checks import REFERENCE
+from desktop_vlm.worker.proving import prove, verdicts
+from desktop_vlm.worker.self_test import Verdict
 
 _CLEAN_UP_S = 3  # how long a cancelled job has to delete its draft when the window closes
 
@@ -31,6 +33,8 @@ class LibraryState:
     folder: Path
     free: int | None
     is_moved: bool
+    verdicts: dict[str, Verdict]  # of self-tests, by key
+    recommended: str  # a key
 
 
 def name_of(place: ModelLocation) -> str:
@@ -38,20 +42,12 @@ def name_of(place: ModelLocation) -> str:
     return place.name if place.hub_id else str(place.folder)
 
 
-def prove(place: ModelLocation, cancel: Cancel, report: Report) -> None:
-    """For a worker thread. A specialist with a self-test takes it now, so that a failure is seen as it is installed."""
-    if inventory.task_at(place) not in ("chat", "text"):
-        from desktop_vlm.worker.specialists import Specialist  # slow to import
-
-        Specialist.get(name_of(place), "auto", False, report, cancel).prove(cancel)
-
-
 class ModelLibrary(QObject):
     listed = Signal(object)  # LibraryState or Error
     getting = Signal(object, object)  # ModelLocation, Progress
     got = Signal(object, object)  # ModelLocation, and an Error or None
     working = Signal(object)  # the job's Progress, or None once it is over
-    warned = Signal(str)  # after `got`: the model came, and its reader did not
+    warned = Signal(str)  # after `got`: the model came, but its reader did not, or its self-test went badly
     readers_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -76,7 +72,9 @@ class ModelLibrary(QObject):
             folder, free = paths.storage(), None
             with suppress(OSError):
                 free = shutil.disk_usage(folder).free
-            return LibraryState(inventory.model_statuses(load_settings().added), folder, free, folder != paths.home())
+            tested = verdicts(statuses := inventory.model_statuses(load_settings().added))
+            best = recommended([key for key, verdict in tested.items() if verdict.is_set_aside])
+            return LibraryState(statuses, folder, free, folder != paths.home(), tested, best)
 
         self._listing.run(work, self.listed.emit, self.listed.emit)
 

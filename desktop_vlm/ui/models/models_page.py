@@ -168,7 +168,12 @@ class ModelsPage(QFrame):
                 section = self._sections.get(status.task, self._sections[""])
                 section.insertWidget(section.count() if status.entry else 1, self.cards[key])
                 self.cards[key].show()
-            self.cards[key].show_status(status, key == self._model_controller.place.key)
+            self.cards[key].show_status(
+                status,
+                key == self._model_controller.place.key,
+                library_state.verdicts.get(key),
+                key == library_state.recommended,
+            )
             if key in self._pending:
                 self._update_card(status.place, self._pending.pop(key))
         self._order_tabs()
@@ -179,7 +184,7 @@ class ModelsPage(QFrame):
 
     def _order_tabs(self) -> None:
         cards = [card for task in self._sections for card in self._cards_of(task)]
-        listed = [each for card in cards for each in (card.export_button, card.remove_button, card.main_button)]
+        listed = [each for card in cards for each in card.buttons]
         around = [*self.buttons.values()]
         order_tabs(*around[:4], *self.jumps.values(), *listed, *around[4:])
 
