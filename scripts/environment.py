@@ -78,7 +78,8 @@ def environment(name: str, *requirements: str) -> Path:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process that we start would compile its imports again
     folder = ROOT / name
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    compiled = [ROOT / "packaging" / "build_hook.py", *sorted((ROOT / "desktop_vlm" / "kernels").glob("*.*"))]
+    compiled = [ROOT / "packaging" / name for name in ("build_hook.py", "compile_kernels.py")]
+    compiled += sorted((ROOT / "desktop_vlm" / "kernels").glob("*.*"))
     sources = [ROOT / "pyproject.toml", *(path for path in compiled if path.suffix in (".c", ".h", ".py"))]
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr((ROOT, requirements)).encode())
     stamp = folder / f"installed-{digest.hexdigest()[:16]}"

@@ -4,9 +4,16 @@
 
 #include <arm_neon.h>
 
+#ifdef __ARM_FEATURE_MATMUL_INT8
+#define DOT "usdot"
+#else
+#define DOT "sdot"
+#define BYTE_BIAS 128
+#endif
 #define HAS_VNNI 1
 #define LOW(x) __builtin_shufflevector(x, x, 0, 1, 2, 3)
 #define HIGH(x) __builtin_shufflevector(x, x, 4, 5, 6, 7)
+#define FIRST(x) __builtin_shufflevector(x, x, 0, -1, -1, -1) // and anything
 
 INLINE Integers joined(int32x4_t low, int32x4_t high) {
     return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
@@ -35,24 +42,25 @@ INLINE Bytes as_bytes(Integers a, Integers b, Integers c, Integers d) {
                   vqmovn_high_s16(vqmovn_s16(eight_words(c)), eight_words(d)));
 }
 
-INLINE int32x4_t with_byte_products(int32x4_t sum, uint8x16_t a, int8x16_t b) {
-#ifdef __ARM_FEATURE_MATMUL_INT8
-    return vusdotq_s32(sum, a, b);
-#else
-    return vdotq_s32(sum, a ^ 128, b) - vdotq_s32(vdupq_n_s32(0), vdupq_n_s8(-128), b);
-#endif
-}
-
+// Products are in assembly, or the compiler regroups them and runs out of registers.
 INLINE void add_byte_products(Integers *sum, Integers a, Integers b) {
-    *sum = joined(with_byte_products(LOW(*sum), LOW(a), LOW(b)), with_byte_products(HIGH(*sum), HIGH(a), HIGH(b)));
+#ifdef BYTE_BIAS
+    a ^= all_integers(0x80808080);
+#endif
+    int32x4_t low = LOW(*sum), high = HIGH(*sum);
+    __asm__ volatile(DOT " %0.4s, %1.16b, %2.4b[0]" : "+w"(low) : "w"(LOW(a)), "w"(FIRST(b)));
+    __asm__ volatile(DOT " %0.4s, %1.16b, %2.4b[0]" : "+w"(high) : "w"(HIGH(a)), "w"(FIRST(b)));
+    *sum = joined(low, high);
 }
 
 INLINE void add_word_products(Integers *sum, Integers a, Integers b) {
-    const int16x8_t a0 = vuzp1q_s16(LOW(a), HIGH(a)), a1 = vuzp2q_s16(LOW(a), HIGH(a));
-    const int16x8_t b0 = vuzp1q_s16(LOW(b), HIGH(b)), b1 = vuzp2q_s16(LOW(b), HIGH(b));
-    const int32x4_t low = vmlal_s16(LOW(*sum), vget_low_s16(a0), vget_low_s16(b0));
-    *sum = joined(vmlal_s16(low, vget_low_s16(a1), vget_low_s16(b1)),
-                  vmlal_high_s16(vmlal_high_s16(HIGH(*sum), a0, b0), a1, b1));
+    const int16x8_t even = vuzp1q_s16(LOW(a), HIGH(a)), odd = vuzp2q_s16(LOW(a), HIGH(a));
+    int32x4_t low = LOW(*sum), high = HIGH(*sum);
+    __asm__ volatile("smlal %0.4s, %2.4h, %4.h[0]\n\tsmlal2 %1.4s, %2.8h, %4.h[0]\n\t"
+                     "smlal %0.4s, %3.4h, %4.h[1]\n\tsmlal2 %1.4s, %3.8h, %4.h[1]"
+                     : "+&w"(low), "+&w"(high)
+                     : "w"(even), "w"(odd), "x"(FIRST(b)));
+    *sum = joined(low, high);
 }
 
 INLINE Integers whole_sums(Integers sum) { return sum; }

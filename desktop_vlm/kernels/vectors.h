@@ -8,12 +8,13 @@
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 
+#define EIGHT_LANES(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 #ifdef __AVX512F__
 #define LANES 16
-#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#define EACH_LANE(f) EIGHT_LANES(f), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
 #else
 #define LANES 8
-#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#define EACH_LANE EIGHT_LANES
 #endif
 
 // Those of integers convert to each other without a cast, keeping their bits.
@@ -46,7 +47,10 @@ INLINE Integers greater_integers(Integers a, Integers b) { return __builtin_elem
 
 // A mask has all ones in some lanes, as a comparison gives.
 INLINE Integers first(int count) { return (Integers){EACH_LANE(+)} < count; }
-INLINE Floats either(Integers mask, Floats a, Floats b) { return (Floats)((mask & (Integers)a) | (~mask & (Integers)b)); }
+
+INLINE Floats either(Integers mask, Floats a, Floats b) {
+    return (Floats)((mask & (Integers)a) | (~mask & (Integers)b));
+}
 
 // Each value changes places with the one that is 1, 2, 4 or 8 away.
 INLINE Floats swap_1(Floats x) { return __builtin_shufflevector(x, x, EACH_LANE(1 ^)); }
@@ -65,10 +69,11 @@ INLINE void store_first(float *to, Floats x, int count);
 INLINE Words as_words(Integers low, Integers high); // in order, each as near as fits
 INLINE Bytes as_bytes(Integers a, Integers b, Integers c, Integers d);
 INLINE Words byte_pair_sums(Bytes x);
-// Fours of unsigned bytes times signed ones. Unless HAS_VNNI, each sum is kept as two of 16 bits: see bytes.h.
+// Fours of unsigned bytes times four signed ones, repeated. Unless HAS_VNNI, each sum is kept as two of 16 bits: see
+// bytes.h. Where both sides must be signed, the unsigned bytes count for BYTE_BIAS less than they are.
 INLINE void add_byte_products(Integers *sum, Integers a, Integers b);
 INLINE Integers whole_sums(Integers sum);                             // of those, in 32 bits
-INLINE void add_word_products(Integers *sum, Integers a, Integers b); // pairs of 16-bit integers
+INLINE void add_word_products(Integers *sum, Integers a, Integers b); // pairs of 16-bit integers, by one pair repeated
 
 #if defined INSTRUCTIONS // a model of them, for processors that the tests cannot run
 #include INSTRUCTIONS
@@ -76,6 +81,9 @@ INLINE void add_word_products(Integers *sum, Integers a, Integers b); // pairs o
 #include "neon.h"
 #else
 #include "x86.h"
+#endif
+#ifndef BYTE_BIAS
+#define BYTE_BIAS 0
 #endif
 
 INLINE Integers narrowed(Floats low, Floats high) { return as_words(rounded(low), rounded(high)); }
