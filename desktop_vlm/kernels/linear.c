@@ -12,9 +12,8 @@ enum {
     PANEL = 16, // outputs whose weights lie together
     LINE = 64,  // bytes: four inputs' weights for a panel, or in nibbles eight; and a line of the cache
     STEPS = BLOCK / 4,
-    BAND = 96 / GROUP,      // groups that share the same weights in one task; they stay in the second-level cache
-    TASK_WEIGHTS = 1 << 17, // bytes
-    STRETCH = 8 * BLOCK,    // inputs that are activated together
+    BAND = 216 / GROUP,     // the most groups that share the same weights in one task
+    TASK_WEIGHTS = 1 << 17, // bytes, for one group. With more there are fewer, so that threads finish together
 };
 
 typedef struct {
@@ -24,16 +23,24 @@ typedef struct {
     Block *bytes;           // [groups, blocks, GROUP]
     float *y;
     Prelude prelude;
-    int64_t rows, inputs, outputs, blocks, groups, panel_bytes, outputs_a_task;
+    int64_t rows, inputs, outputs, blocks, groups, band, panel_bytes, outputs_a_task;
 } Job;
+
+// The tanh form, as (1 + tanh(u)) / 2 is sigmoid(2u).
+INLINE Floats rough_gelu(Floats x) {
+    const float to_bits = -1.59576912f * LOG2_E; // the first is 2 * sqrt(2 / pi)
+    const Floats bits = x * fused(x * x, all(to_bits * 0.044715f), all(to_bits));
+    return x / (all(1) + rough_power_of_two(lesser(greater(bits, all(-60)), all(60))));
+}
 
 // In a loop of its own, a GELU runs in the widest registers, and no step waits for the one before.
 static void convert_activated(const Job *job, const float *row, Block *blocks) {
     float activated[STRETCH];
     for (int64_t start = 0; start < job->inputs; start += STRETCH, blocks += STRETCH / BLOCK * GROUP) {
         const int64_t count = least(STRETCH, job->inputs - start);
-        for (int64_t at = 0; at < count; at += LANES)
-            store(activated + at, gelu(load_some(row + start + at, count - at)));
+        int64_t at = 0;
+        for (; at + LANES <= count; at += LANES) store(activated + at, rough_gelu(load(row + start + at)));
+        if (at < count) store(activated + at, rough_gelu(load_first(row + start + at, count - at)));
         to_bytes(activated, count, &job->prelude, job->factors, blocks, GROUP);
     }
 }
@@ -50,7 +57,7 @@ static void convert_group(void *shared, size_t group) {
 INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
     if (!in_nibbles) return load_integers(weights + step * LINE);
     const Integers both = load_integers(weights + step / 2 * LINE);
-    return (step % 2 ? INTRINSIC(srli_epi32)(both, 4) : both) & all_integers(0x0F0F0F0F);
+    return (step % 2 ? both >> 4 : both) & all_integers(0x0F0F0F0F);
 }
 
 // Some rows of a group, by ACROSS outputs.
@@ -83,7 +90,7 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
             Integers sums[GROUP][2];
             UNROLLED for (int row = 0; row < rows; row++) {
                 const Measure *measure = &block[row].measures[which];
-                sums[row][0] = sums[row][1] = repeated(HAS_VNNI ? (void *)&measure->start : measure->run_starts);
+                sums[row][0] = sums[row][1] = start_of(measure);
             }
             UNROLLED for (int step = 0; step < steps; step++) {
                 const Integers low = take(weights[0], step, in_nibbles), high = take(weights[1], step, in_nibbles);
@@ -132,7 +139,7 @@ INLINE int multiply_some(const Job *job, Part part, int64_t rows, bool in_nibble
 static void multiply_band(void *shared, size_t task) {
     const Job *job = shared;
     const int64_t across = pieces(job->outputs, job->outputs_a_task), start = task % across * job->outputs_a_task;
-    const int64_t top = task / across * BAND, groups = least(BAND, job->groups - top);
+    const int64_t top = task / across * job->band, groups = least(job->band, job->groups - top);
     const int64_t each = job->panel_bytes * ACROSS / PANEL, lines = pieces(each / job->blocks / LINE, groups);
     for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += ACROSS) {
         const uint8_t *prefetch = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing
@@ -159,13 +166,14 @@ static const char *run(Call *call, Prelude prelude) {
     if (!job.inputs || (prelude.kind == GATE && x.width % 2) || (bias.data && bias.count != job.outputs) ||
         weights.count != panels * job.panel_bytes || (factors.data && factors.count != panels * job.blocks * 2 * PANEL))
         return "a linear layer's weights do not fit its input";
-    job.outputs_a_task = pieces(TASK_WEIGHTS, job.panel_bytes * ACROSS / PANEL) * ACROSS;
+    job.band = pieces(job.groups, pieces(job.groups, BAND)); // even, as a short one would wait for its weights
+    job.outputs_a_task = pieces(TASK_WEIGHTS / least(job.band, 8), job.panel_bytes * ACROSS / PANEL) * ACROSS;
     x.shape[x.rank - 1] = job.outputs;
     job.y = output(call, 0, x.shape, x.rank).data;
     job.bytes = scratch(call, job.groups * job.blocks * GROUP * sizeof(Block));
     if (!job.y || !job.bytes) return "out of memory";
     share_out(call, convert_group, &job, job.groups);
-    share_out(call, multiply_band, &job, pieces(job.groups, BAND) * pieces(job.outputs, job.outputs_a_task));
+    share_out(call, multiply_band, &job, pieces(job.groups, job.band) * pieces(job.outputs, job.outputs_a_task));
     return 0;
 }
 
