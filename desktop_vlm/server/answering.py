@@ -16,7 +16,7 @@ from desktop_vlm.models.catalogue import LISTENER
 from desktop_vlm.server import ANY_MODEL, limits
 from desktop_vlm.server.conversation import tidied, with_pictures
 from desktop_vlm.server.encoding import Json
-from desktop_vlm.server.faults import Refusal, unsupported
+from desktop_vlm.server.faults import Refusal
 from desktop_vlm.server.queue import Call
 from desktop_vlm.types import Answer, Detail, Message
 from desktop_vlm.wording import whole_characters
@@ -74,11 +74,11 @@ class Question:
             given |= {"top_p": 1, "temperature": 0}
         if given.get("seed", 0) < 0:  # for a new one each time
             del given["seed"]
-        if self.stop or self.schema is not None:
-            raise unsupported("stop" if self.stop else "format")
+        stops = [self.stop] if isinstance(self.stop, str) else self.stop or ()
+        given["stop"] = [*filter(None, stops)] if self.schema is None else []  # JSON that is cut short is no JSON
         return replace(
             usual,
-            sampling=Sampling(**given),
+            sampling=Sampling(**given, schema=self.schema),
             detail=usual.detail if self.detail == "auto" else self.detail,
             is_private=True,
             closer_look=tr("Use high detail, or crop it."),
@@ -90,11 +90,10 @@ async def ask(call: Call, offering: Offering, question: Question) -> AsyncIterat
     offering().require(question.model)
     ending = "\n\n" + tr("I am not sure of this answer.")  # since clients do not show the extra field
     # They send it back with the next question, and the model would learn to say it.
-    said = [replace(each, text=each.text.removesuffix(ending)) for each in question.messages]
-    messages, options = tidied(said), question.options(offering().options)
+    messages = tidied([replace(each, text=each.text.removesuffix(ending)) for each in question.messages])
 
     def work(cancel: Cancel) -> Iterator[str | Answer]:
-        model = offering().require(question.model)
+        model, options = offering().require(question.model), question.options(offering().options)
         try:
             generation = model.generate(with_pictures(messages, cancel), options, cancel)
             yield from generation

@@ -172,7 +172,7 @@ class Ollama:
         if not offer.model:
             return json_response({"models": []})
         name = f"{offer.name}:latest"
-        about = {"size": 0, "digest": hashlib.sha256(name.encode()).hexdigest()}
+        about = {"size": offer.model.size, "digest": hashlib.sha256(name.encode()).hexdigest()}
         return json_response(
             {"models": [{"name": name, "model": name, "details": _details(offer.model)} | about | fields]}
         )

@@ -121,7 +121,7 @@ TOPICS = (
         tr("In other programs"),
         tr("Let a screen reader's add-on, a photo library or a chat program ask this model."),
         (
-            tr("Open Settings with [Ctrl+,], and go to *Sharing*."),
+            tr("Press [Ctrl+,] for the settings, and go to *Sharing*."),
             tr("Tick *Share the model with other programs*."),
             tr("In the other program, choose Ollama as the provider, and paste the *Address as Ollama*."),
             tr("Choose the model from its list, or paste the *Model name*."),
