@@ -20,6 +20,7 @@ typedef struct {
     _Alignas(64) Block keys[SPAN];
     int32_t values[STEPS][BLOCK]; // four positions' codes together
     float value_steps[BLOCK];
+    int32_t value_starts[BYTE_BIAS ? BLOCK : 0]; // what a channel's sum lacks, for the bias of the odds
 } Span;
 
 // One task's. It is too large for the stack, which on Windows grows by a page at a time.
@@ -95,6 +96,14 @@ INLINE void pack_values(const float *values, int64_t stride, int64_t positions, 
             store_integers(span->values[position / 4] + at, codes);
         }
     }
+    for (int at = 0; BYTE_BIAS && at < BLOCK; at += LANES) {
+        Integers lack = {};
+        for (int step = 0; step < STEPS; step++) {
+            const Integers pairs = byte_pair_sums(load_integers(span->values[step] + at));
+            lack += (pairs >> 16) + ((Integers)((Unsigned)pairs << 16) >> 16);
+        }
+        store_integers(span->value_starts + at, lack * BYTE_BIAS);
+    }
 }
 
 static void pack_head(void *shared, size_t head) {
@@ -160,7 +169,7 @@ INLINE void weigh(Scratch *work, int half, int64_t keys) {
         }
     }
     const Floats step = step_for(squares, ODDS_LENGTH), to_code = all(1) / step;
-    Integers sum = {};
+    Integers sum = all_integers(BYTE_BIAS * keys);
     ROLLED for (int key = 0; key < keys; key += CHUNK) {
         UNROLLED for (int four = 0; four < CHUNK; four += 4) {
             Unsigned codes = rounded(scores[key + four][half] * to_code);
@@ -178,7 +187,8 @@ INLINE void weigh(Scratch *work, int half, int64_t keys) {
 
 INLINE void mix_some(Scratch *work, const Span *span, Floats result[][2], int64_t top, int rows, int64_t keys) {
     Integers sums[GROUP][2];
-    UNROLLED for (int row = 0; row < rows; row++) sums[row][0] = sums[row][1] = all_integers(0);
+    UNROLLED for (int row = 0; row < rows; row++)
+        sums[row][0] = sums[row][1] = all_integers(BYTE_BIAS ? span->value_starts[top + row] : 0);
     ROLLED for (int64_t step = 0; step < keys / 4; step += CHUNK / 4)
         multiply(span->values[step] + top, rows, 4, sizeof *span->values, work->odds + step, CHUNK / 4, sums);
     UNROLLED for (int i = 0; i < 2 * rows; i++) {

@@ -21,6 +21,7 @@ typedef struct {
 } Measure;
 
 INLINE Integers start_of(const Measure *measure) {
+    if (BYTE_BIAS) return all_integers(0); // which takes it back by itself
     return repeated(HAS_VNNI ? (const void *)&measure->start : measure->run_starts);
 }
 

@@ -6,12 +6,10 @@
 // A row's result is the same to the bit whatever rows come with it, and however many threads there are.
 #include "bytes.h"
 #include "operator.h"
+#include "panels.h"
 #include "products.h"
 
 enum {
-    PANEL = 16, // outputs whose weights lie together
-    LINE = 64,  // bytes: four inputs' weights for a panel, or in nibbles eight; and a line of the cache
-    STEPS = BLOCK / 4,
     BAND = 216 / GROUP,     // the most groups that share the same weights in one task
     TASK_WEIGHTS = 1 << 17, // bytes, for one group. With more there are fewer, so that threads finish together
 };
@@ -52,6 +50,9 @@ static void convert_group(void *shared, size_t group) {
     for (int64_t row = group * GROUP; row < least(job->rows, (group + 1) * GROUP); row++, blocks++)
         if (job->prelude.kind == GELU) convert_activated(job, job->x + row * width, blocks);
         else to_bytes(job->x + row * width, job->inputs, &job->prelude, job->factors, blocks, GROUP);
+#ifdef PANEL_ROWS
+    arrange_for_panels(job->bytes + group * job->blocks * GROUP, job->blocks);
+#endif
 }
 
 INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
@@ -136,10 +137,38 @@ INLINE int multiply_some(const Job *job, Part part, int64_t rows, bool in_nibble
     return multiply(job, part, GROUP, in_nibbles), GROUP;
 }
 
+#ifdef PANEL_ROWS
+static void multiply_panel(const Job *job, int64_t top, int64_t rows, int64_t output) {
+    _Alignas(64) float totals[PANEL_ROWS][PANEL];
+    const int8_t *factors = job->factors ? job->factors + output * job->blocks * 2 : 0;
+    const uint8_t *weights = job->weights + output / PANEL * job->panel_bytes;
+    add_up_panel((Panel){job->bytes + top * job->blocks, job->blocks, rows, weights, factors}, totals);
+    for (int64_t at = output; at < output + PANEL; at += LANES) {
+        const int64_t left = job->outputs - at;
+        const Floats scales = load_some(job->scales + at, left);
+        const Floats bias = job->bias ? load_some(job->bias + at, left) : all(0);
+        float *y = job->y + top * job->outputs + at;
+        for (int64_t row = 0; row < rows; row++, y += job->outputs)
+            store_some(y, fused(load(totals[row] + at - output), scales, bias), left);
+    }
+}
+#endif
+
 static void multiply_band(void *shared, size_t task) {
     const Job *job = shared;
     const int64_t across = pieces(job->outputs, job->outputs_a_task), start = task % across * job->outputs_a_task;
     const int64_t top = task / across * job->band, groups = least(job->band, job->groups - top);
+#ifdef PANEL_ROWS
+    if (suits_panels(job->rows, job->factors)) {
+        const int64_t end = least(job->rows, (top + groups) * GROUP);
+        begin_panels();
+        for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += PANEL)
+            for (int64_t row = top * GROUP; row < end; row += PANEL_ROWS)
+                multiply_panel(job, row, least(PANEL_ROWS, end - row), output);
+        end_panels();
+        return;
+    }
+#endif
     const int64_t each = job->panel_bytes * ACROSS / PANEL, lines = pieces(each / job->blocks / LINE, groups);
     for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += ACROSS) {
         const uint8_t *prefetch = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing

@@ -132,9 +132,3 @@ INLINE Floats exponential(Floats x) {
 }
 
 INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }
-
-// The tanh form, as (1 + tanh(u)) / 2 is sigmoid(2u).
-INLINE Floats gelu(Floats x) {
-    const float twice = 1.59576912f; // 2 * sqrt(2 / pi)
-    return times_sigmoid(x, x * fused(x * x, all(twice * 0.044715f), all(twice)));
-}

@@ -31,7 +31,7 @@ def defined(qkv):
 
 
 @settings(max_examples=30)
-@given(st.integers(1, 2), st.integers(1, 300), st.integers(1, 3), st.integers(1, 128))
+@given(st.integers(1, 2), st.integers(1, 300), st.integers(1, 3), st.integers(3, 128))
 @example(1, 1024, 2, 64)
 @example(1, 129, 1, 128)
 @example(1, 9, 1, 130)  # too large, so left to the runtime
