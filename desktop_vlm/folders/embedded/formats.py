@@ -77,15 +77,18 @@ def _read_gif(file: File, found: Blocks) -> None:
 
 def _read_heif(file: File, found: Blocks) -> None:
     """The libraries know which metadata is the main picture's, and which a gain map's. They decode on demand."""
-    import pi_heif
     from PIL import AvifImagePlugin
 
-    pi_heif.options.DISABLE_SECURITY_LIMITS = True  # as for the loader: they lie below a 200-megapixel photo
     brands = up_to(file, 8, min(int.from_bytes(up_to(file, 0, 4)) - 8, 256))
     file.seek(0)
     try:
-        is_avif = b"avif" in brands or b"avis" in brands
-        info = (AvifImagePlugin.AvifImageFile(file) if is_avif else pi_heif.open_heif(file)).info
+        if b"avif" in brands or b"avis" in brands:
+            info = AvifImagePlugin.AvifImageFile(file).info
+        else:
+            import pi_heif  # which Windows on Arm lacks
+
+            pi_heif.options.DISABLE_SECURITY_LIMITS = True  # as for the loader: they lie below a 200-megapixel photo
+            info = pi_heif.open_heif(file).info
     except Exception:  # decoders raise all kinds on bad bytes
         raise Damaged from None
     found.add_xmp(info.get("xmp") or b"")
