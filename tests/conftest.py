@@ -38,7 +38,7 @@ SLOW = (
     *("cli/test_streams", "cli/test_inputs", "cli/test_read", "models/test_readers", "ui/test_evidence"),
     *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
-    *("cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
+    *("ray/test_cluster", "cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
     *("ui/test_receipts", "ui/test_starting_jobs", "folders/test_workbooks"),
     *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists", "ui/test_workbench"),
 )

@@ -12,6 +12,7 @@ from typing import get_args
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.answers import loaded, sampling_of
 from desktop_vlm.cli.inputs import PASSWORD_VARIABLE, given_password, open_input
+from desktop_vlm.cli.job_cluster import sender
 from desktop_vlm.cli.job_report import JobReport
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import Error, PasswordNeeded, UsageError
@@ -61,13 +62,15 @@ def run(options: Namespace, terminal: Terminal) -> int:
         )
         model = cache(lambda: stack.enter_context(loaded(options, terminal)))
         reader = ReaderSettings(options.device, not options.no_cache, terminal.progress)
-        read = partial(_read, len(options.paths) == 1 and not os.path.isdir(options.paths[0]))  # noqa: PTH112
+        is_lone = len(options.paths) == 1 and not os.path.isdir(options.paths[0])  # noqa: PTH112
+        read = partial(_read, is_lone and options.ray is None, given_password())
+        send = sender(options, request, read, terminal, stack)
         report = JobReport(terminal, request, writing, options.json)
 
         def start(database: Database) -> tuple[jobs.Job, Iterator[Event]]:
             now = ascii((writing, options.precision))
             job = jobs.resume_or_create(database, request, [now, now.replace("(WriteOptions(", "(Writing(")], Cancel())
-            events = run_job(job, model, Cancel(), writing, read=read, reader=reader, replay=not writing)
+            events = run_job(job, model, Cancel(), writing, read=read, reader=reader, replay=not writing, send=send)
             stack.enter_context(closing(events))
             return job, chain([next(events)], events)
 
@@ -105,17 +108,17 @@ def _start_printing(
     return start(Database.in_memory())
 
 
-def _read(is_lone: bool, row: Row, pages: str | None) -> Picture:
+def _read(is_lone: bool, password: str, row: Row, pages: str | None) -> Picture:
     """Only a lone file asks for its password, as nobody may be there to answer in the middle of a job."""
     if row.name == "-":
         return open_input("-", pages, "PATH")
     try:
-        return read_row(row, pages, given_password())
+        return read_row(row, pages, password)
     except PasswordNeeded:
         if is_lone and os.path.isfile(row.name):  # noqa: PTH113
             return open_input(row.name, pages)
         message = f"{shown(row.name)} is locked. Put its password in {PASSWORD_VARIABLE}, and repeat the command."
-        raise PasswordNeeded(message, bool(given_password())) from None
+        raise PasswordNeeded(message, bool(password)) from None
 
 
 def _questions(options: Namespace, database: Database) -> tuple[Question, ...]:

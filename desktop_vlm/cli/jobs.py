@@ -41,10 +41,15 @@ def add_caption_arguments(parser: ArgumentParser) -> None:
     formats, about = ("txt", "xmp", "jsonl", "embedded"), "sidecars, or XMP inside the picture (repeatable)"
     add("--write", action="append", default=[], choices=formats, help=about)
     add("--extension", metavar=".caption", help="of the files that --write txt makes (default: .txt)")
-    add("--out", metavar="FILE", help="a .csv, .xlsx or .jsonl table of every answer")
+    add("--out", metavar="FILE", help="a .csv, .xlsx, .jsonl or .parquet table of every answer")
     add("--existing", choices=("skip", "append", "replace"), default="skip", help="old text (default: skip)")
     add("--replace-edits", action="store_true", help="let replace take even captions that were edited in the window")
     add("--xmp-names", choices=("short", "long"), default="short", help="new files are a.xmp (default) or a.jpg.xmp")
+
+    add = parser.add_argument_group("on a Ray cluster (needs desktop-vlm[ray])").add_argument
+    add("--ray", metavar="ADDRESS", help="local starts one here; auto or HOST:PORT joins one that this computer is in")
+    add("--ray-cpus", type=int, metavar="N", help="for each worker, which has one model (default: 4, or all it has)")
+    add("--ray-workers", type=int, metavar="N", help="at most (default: as many as fit)")
     parser.set_defaults(run=_caption)
 
 

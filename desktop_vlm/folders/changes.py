@@ -30,7 +30,7 @@ class WriteOptions:
     existing: Existing = "skip"
     xmp_names: XmpNames = "auto"  # of new files: a.xmp unless "long", which is a.jpg.xmp
     replace_edits: bool = False  # let "replace" take even a caption that a person edited in an earlier job
-    table: Path | None = None  # a .csv, .xlsx or .jsonl file that every answer is merged into
+    table: Path | None = None  # a .csv, .xlsx, .jsonl or .parquet file that every answer is merged into
 
 
 @dataclass(frozen=True)

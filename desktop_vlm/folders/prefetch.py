@@ -1,7 +1,7 @@
 """A job's unanswered pictures as `generate_many` takes them, each read while the model is busy with the one before."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from desktop_vlm.folders import stamps
 from desktop_vlm.folders.existing import ExistingReader
 from desktop_vlm.folders.jobs import Job
 from desktop_vlm.folders.placeholders import filled
-from desktop_vlm.folders.request import Question
+from desktop_vlm.folders.request import JobRequest, Question
 from desktop_vlm.history.job_results import Cell, Row, Stamp
 from desktop_vlm.pictures.loader import Picture
 
@@ -70,31 +70,23 @@ class OpenQuestions:
 
     def read(self) -> list[tuple[Messages, Options]]:
         """Each question that no specialist answers stands alone."""
-        request, conversations = self._prefetcher.job.request, list[tuple[Messages, Options]]()
+        request = self._prefetcher.job.request
         if self.fault or (self.reading and not self._for_model and self.is_current()):
             return []
         self.row = self._prefetcher.row(self._place)
         self.indexes, self.reading = _unanswered(self.row), None
-        if self.indexes:
-            self.stamp, picture = self._prefetcher.picture(self._place, self.row)
-            self.name = picture.name
-            try:
-                if any(
-                    request.questions[index].is_of_print or request.questions[index].is_tags for index in self.indexes
-                ):
-                    self.reading = self._prefetcher.read_print(self.indexes, picture)
-            except DeviceError as error:  # which would end the batch, and the job with it
-                self.fault = error
-                return []
-            for index in self._for_model:
-                question = filled(request.questions[index], self.row, self._prefetcher.existing)
-                question = _varied(question, self.row.cells[index])
-                options = Options(
-                    question.sampling, request.detail, is_checked=request.is_checked, script=request.script
-                )
-                conversations.append(([question.about(picture)], options))
-                picture = replace(picture, read_s=0)  # only the first answer waited for it
-        return conversations
+        if not self.indexes:
+            return []
+        self.stamp, picture = self._prefetcher.picture(self._place, self.row)
+        self.name = picture.name
+        try:
+            if needs_specialists(request, self.indexes):
+                self.reading = self._prefetcher.read_print(self.indexes, picture)
+        except DeviceError as error:  # which would end the batch, and the job with it
+            self.fault = error
+            return []
+        questions = [as_asked(request, self.row, index, self._prefetcher.existing) for index in self._for_model]
+        return conversations(request, questions, picture)
 
     @property
     def _for_model(self) -> list[int]:
@@ -103,6 +95,25 @@ class OpenQuestions:
     def is_current(self) -> bool:
         row = self._prefetcher.row(self._place)
         return _unanswered(row) == self.indexes and self.stamp.status == stamps.status(row.path)
+
+
+def needs_specialists(request: JobRequest, indexes: Iterable[int]) -> bool:
+    return any(request.questions[index].is_of_print or request.questions[index].is_tags for index in indexes)
+
+
+def as_asked(request: JobRequest, row: Row, index: int, existing: ExistingReader) -> Question:
+    return _varied(filled(request.questions[index], row, existing), row.cells[index])
+
+
+def conversations(
+    request: JobRequest, questions: Iterable[Question], picture: Picture
+) -> list[tuple[Messages, Options]]:
+    made: list[tuple[Messages, Options]] = []
+    for question in questions:
+        options = Options(question.sampling, request.detail, is_checked=request.is_checked, script=request.script)
+        made.append(([question.about(picture)], options))
+        picture = replace(picture, read_s=0)  # only the first answer waited for it
+    return made
 
 
 def _unanswered(row: Row) -> list[int]:

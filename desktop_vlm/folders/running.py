@@ -5,6 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,8 +17,10 @@ from desktop_vlm.documents.loader import open_document
 from desktop_vlm.errors import Cancelled, DeviceError, PasswordNeeded, PictureError, StorageError
 from desktop_vlm.folders import cells, stamps
 from desktop_vlm.folders.changes import Change, WriteOptions
+from desktop_vlm.folders.existing import ExistingReader
 from desktop_vlm.folders.jobs import Job
-from desktop_vlm.folders.prefetch import OpenQuestions, Prefetcher
+from desktop_vlm.folders.parcels import Parcel, Read, Reply, Send
+from desktop_vlm.folders.prefetch import OpenQuestions, Prefetcher, as_asked
 from desktop_vlm.folders.request import JobRequest, ReaderSettings
 from desktop_vlm.folders.scan import find_pictures
 from desktop_vlm.folders.writing import JobWriter
@@ -111,7 +114,7 @@ class Begun:
 
 
 Event = Begun | Piece | Answered | Step | Change
-Read = Callable[[Row, str | None], Picture]  # given which pages count
+_Recording = Iterator[Piece | Answered]  # stores one picture's answers, or raises why it has none
 
 
 def read_row(row: Row, pages: str | None, password: str = "") -> Picture:
@@ -131,6 +134,7 @@ def run(
     read: Read = read_row,
     reader: ReaderSettings = ReaderSettings(),  # noqa: B008  (it is frozen)
     replay: bool = False,
+    send: Send | None = None,
 ) -> Generator[Event, None, None]:
     """Ask what is unanswered, and try again what failed. `replay` gives earlier runs' answers too, in their places.
 
@@ -138,6 +142,7 @@ def run(
     `replay`, is given as it is written, and so keeps its words and gets a doubt.
 
     `model` is called only for a question that needs it, about a readable picture, so that nothing is loaded in vain.
+    With `send`, other processes answer instead, and this one only reads the files, stores and writes.
     """
 
     def read_print(indexes: Sequence[int], picture: Picture) -> "Reading":
@@ -145,7 +150,7 @@ def run(
 
         return reading.read_print(job.request, indexes, picture, reader, cancel)
 
-    with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool:
+    with job.held(), ThreadPoolExecutor(1, "read-ahead") as pool, ExitStack() as stack:
         job.set_finished(False)
         results = job.results
         writer = JobWriter(job, writing, cancel, is_unattended=True) if writing else None
@@ -164,7 +169,11 @@ def run(
         prefetcher = Prefetcher(job, in_order, read_file, read_print, pool, is_lone=len(everything) == 1)
         paths = job.request.paths
         may_revise = not replay or len(paths) > 1 or os.path.isdir(paths[0])  # noqa: PTH112  (never raises)
-        generated, faults = generate_many(model, prefetcher, cancel), 0
+        here = (
+            (questions.name, _record(job, questions, generations, may_revise), prefetcher.pictures_read)
+            for questions, generations in generate_many(model, prefetcher, cancel)
+        )
+        turns, faults = stack.enter_context(closing(_elsewhere(job, in_order, send) if send else here)), 0
         for row in results.each(everything):
             cancel.check()
             if replay:
@@ -174,19 +183,19 @@ def run(
                     if cell and not cell.is_pending
                 )
             if row.id in waiting:
-                questions, generations = next(generated)
+                name, recording, pictures_read = next(turns)
                 try:
-                    yield from _record(job, questions, generations, may_revise)
+                    yield from recording
                 except DeviceError as error:
                     if (faults := faults + 1) >= _FAULTS_IN_A_ROW:
                         raise
-                    why = tr("{picture} could not be answered. {error}", picture=questions.name, error=error)
+                    why = tr("{picture} could not be answered. {error}", picture=name, error=error)
                     results.mark([row.id], "failed", why)
                 except PictureError as error:
                     results.mark([row.id], "failed", error.notice)
                 else:
                     faults = 0
-                watch.lap(prefetcher.pictures_read)
+                watch.lap(pictures_read)
                 [row] = results.rows([row.id])
                 pace = replace(pace, done=pace.done + 1, per_second=watch.per_second)
             if writer and row.state == "done":
@@ -255,7 +264,7 @@ def _folder_fault(request: JobRequest, row: Row) -> PictureError | None:
 
 def _record(
     job: Job, questions: OpenQuestions, generations: Sequence[Generation] | PictureError, may_revise: bool
-) -> Iterator[Piece | Answered]:
+) -> _Recording:
     request, row = job.request, questions.row
     if isinstance(generations, PictureError):
         raise generations
@@ -277,6 +286,37 @@ def _record(
                 raise Cancelled
             if reading and (field := request.questions[index].field):
                 answer = reading.typed(field, answer)
-        cell = cells.with_existing(cells.cell_of(request, index, answer), row.cells[index])
-        job.results.record(row.id, index, cell, questions.stamp)
-        yield Answered(row, index, cell, answer)
+        yield _stored(job, row, index, answer, questions.stamp)
+
+
+def _stored(job: Job, row: Row, index: int, answer: Answer, stamp: Stamp) -> Answered:
+    cell = cells.with_existing(cells.cell_of(job.request, index, answer), row.cells[index])
+    job.results.record(row.id, index, cell, stamp)
+    return Answered(row, index, cell, answer)
+
+
+def _elsewhere(job: Job, ids: Sequence[int], send: Send) -> Generator[tuple[str, _Recording, int], None, None]:
+    """For each picture: its name, what records its answers, and how many pictures that makes."""
+    request, existing, sent = job.request, ExistingReader(job), deque[tuple[Row, str]]()
+
+    def pack(row: Row) -> Parcel:
+        sent.append((row, stamps.status(row.path)))
+        questions = {index: request.questions[index] for index in row.unanswered}
+        try:
+            if os.path.isdir(row.path) and (fault := _folder_fault(request, row)):  # noqa: PTH112  (never raises)
+                raise fault
+            return Parcel.of_file(row.path, row.name, {i: as_asked(request, row, i, existing) for i in questions})
+        except PictureError as error:
+            return Parcel(row.name, questions, error)
+
+    def record(row: Row, status: str, reply: Reply) -> _Recording:
+        for index, answer in sorted(reply.answers.items()):
+            yield _stored(job, row, index, answer, Stamp(status, reply.pixels))
+        if reply.fault:
+            raise reply.fault
+        if not reply.answers:  # a person has filled them all in
+            job.results.mark([row.id], "done")
+
+    for count, reply in enumerate(send(map(pack, job.results.each(ids)), len(ids)), 1):
+        row, status = sent.popleft()
+        yield row.name, record(row, status, reply), count

@@ -195,7 +195,7 @@ def test_sidecars_may_have_another_extension_and_a_question_the_pictures_tags(ca
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--out", "table.ods"], "must end in .csv, .xlsx or .jsonl"),
+        (["--out", "table.ods"], "must end in .csv, .xlsx, .jsonl or .parquet"),
         (["--extension", ".caption"], "needs --write txt"),
         (["--write", "txt", "--extension", "jpg"], "another kind of file"),
         (["--shard", "0/4"], "K from 1 to N"),

@@ -1,10 +1,12 @@
 """Putting a job's answers into a table. Rows and cells that we did not write stay as they are."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 from desktop_vlm.errors import UsageError
 from desktop_vlm.folders import disk
@@ -24,13 +26,28 @@ from desktop_vlm.history.job_results import Cell, Row
 from desktop_vlm.history.journal import Contents
 from desktop_vlm.language import tr
 
+if TYPE_CHECKING:
+    from desktop_vlm.folders.tables.parquet_table import ParquetTable
+
 ERROR, REVIEW, CONFIDENCE, DOUBTFUL = "error", "review", " (confidence)", " (doubtful)"
 _FIGURE = re.compile(r"\s*(?:[01]?[.,]?\d*(?:e-\d+)?|[\d.,]+ ?%|yes|no|true|false)\s*", re.IGNORECASE)
 
 
 def require_table_name(file: Path) -> None:
-    if file.suffix.lower() not in (".csv", ".xlsx", ".jsonl"):
-        raise UsageError(tr("A table's name must end in .csv, .xlsx or .jsonl, and {file} does not.", file=file.name))
+    if (suffix := file.suffix.lower()) not in (".csv", ".xlsx", ".jsonl", ".parquet"):
+        raise UsageError(
+            tr("A table's name must end in .csv, .xlsx, .jsonl or .parquet, and {file} does not.", file=file.name)
+        )
+    if suffix == ".parquet" and not find_spec("pyarrow"):
+        raise UsageError(tr("Parquet needs pyarrow. With Python, get it by `pip install pyarrow`; or choose .csv."))
+
+
+def as_arrow(request: JobRequest, rows: Iterable[Row]) -> Any:
+    """A pyarrow table of every column but `image`."""
+    merger = _Merger(request, Path("table.parquet"), None, "replace", {}, lambda _: False)
+    for row in rows:
+        merger.add(row)
+    return cast("ParquetTable", merger.table).to_arrow().drop_columns(IMAGE)
 
 
 def export(job: Job, file: Path, ids: Sequence[int] | None = None) -> None:
@@ -68,6 +85,7 @@ class _Columns:
     rated: list[str]  # those that have a confidence: all but the fields
     dates: list[str]
     review: str
+    types: dict[str, type]  # of those that are not text
 
     @classmethod
     def of(cls, request: JobRequest) -> "_Columns":
@@ -81,7 +99,10 @@ class _Columns:
         fields = {name: question.field for name, question in zip(names[2:-1], request.questions, strict=True)}
         rated = [name for name, field in fields.items() if not field]
         dates = [name for name, field in fields.items() if field and field.type == "date"]
-        return cls(names[2:-1], rated, dates, names[-1])
+        kinds: dict[str, type] = {"number": float, "money": float, "yes-no": bool}
+        types = {name: kinds[field.type] for name, field in fields.items() if field and field.type in kinds}
+        types |= {name + CONFIDENCE: float for name in rated} | {name + DOUBTFUL: bool for name in rated}
+        return cls(names[2:-1], rated, dates, names[-1], types)
 
     @property
     def all(self) -> list[str]:
@@ -90,6 +111,10 @@ class _Columns:
 
 
 def _table(suffix: str, old: bytes | None, columns: _Columns) -> Table:
+    if suffix == ".parquet":
+        from desktop_vlm.folders.tables.parquet_table import ParquetTable  # pyarrow is optional
+
+        return ParquetTable(old, {name: columns.types.get(name, str) for name in columns.all})
     if suffix == ".xlsx":
         return XlsxTable(old, columns.all, columns.dates)
     return CsvTable(old, columns.all) if suffix == ".csv" else JsonlTable(old, columns.all)
