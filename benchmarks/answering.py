@@ -75,7 +75,7 @@ def reference(python: Path | None) -> Iterator[Answerer]:
 
 
 @contextmanager
-def ours(model: str, device: str, precision: str, detail: Any) -> Iterator[Answerer]:
+def ours(model: str, device: str, precision: str, detail: Any, cache: bool = False) -> Iterator[Answerer]:
     def answer(picture: Path, tasks: list[Task]) -> list[dict[str, Any]]:
         replies, start = [], time.perf_counter()
         chat = loaded.chat(picture, detail=detail, checked=False)
@@ -87,7 +87,7 @@ def ours(model: str, device: str, precision: str, detail: Any) -> Iterator[Answe
             start = end
         return replies
 
-    with desktop_vlm.load(model, device=device, precision=precision, cache=False) as loaded:
+    with desktop_vlm.load(model, device=device, precision=precision, cache=cache) as loaded:
         yield answer
 
 

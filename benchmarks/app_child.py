@@ -18,7 +18,7 @@ class App:
     def runtime(self) -> str:
         return version("onnxruntime")
 
-    def answer(self, picture: str, detail: Any, prompt: str, tokens: int) -> list[float]:
+    def answer(self, picture: Any, detail: Any, prompt: str, tokens: int) -> list[float]:
         start = time.perf_counter()
         self._chat = self._model.chat(picture, detail=detail, checked=False)
         answer = self._chat.ask(prompt, max_tokens=tokens)

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
 
 class JsonChild:
     def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
@@ -34,7 +36,5 @@ class JsonChild:
 
 
 def start_reference(python: Path, weights: Path, threads: int | None = None) -> JsonChild:
-    environment = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    if threads:
-        environment["OMP_NUM_THREADS"] = str(threads)
+    environment = OFFLINE | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
     return JsonChild([python, Path(__file__).with_name("reference.py"), weights], environment)

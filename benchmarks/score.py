@@ -3,6 +3,8 @@
 score.py reference                  over an hour; resumes
 score.py ours --detail auto         kept under the label auto-auto; resumes, so give --fresh after a change
 score.py ours --detail auto high    in turns, so that their times can be compared
+score.py ours --precision int4 int8 --half held-out --share-features --against auto-int8
+                                    4 bits against 8, with each picture encoded once
 score.py report auto-auto           on whatever is finished
 score.py report auto-auto --against high-auto
 """
@@ -42,7 +44,8 @@ def parse() -> argparse.Namespace:
     add = commands.add_parser("ours", parents=[shared], help="get our answers, then report").add_argument
     add("--model", default=setup.MODEL)
     add("--device", default="cpu")
-    add("--precision", default="auto")
+    add("--precision", nargs="+", default=["auto"], help="the first is reported")
+    add("--share-features", action="store_true", help="keep them on disk: quicker, but times are then not comparable")
     add("--detail", nargs="+", default=["auto"], help="the first is reported")
     add("--label", type=label, help="default: DETAIL-PRECISION")
     add("--fresh", action="store_true", help="first forget what this label holds")
@@ -50,13 +53,13 @@ def parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def our_run(options: argparse.Namespace, detail: str) -> answering.Run:
-    if (name := options.label or f"{detail}-{options.precision}").lower() == REFERENCE:
+def our_run(options: argparse.Namespace, detail: str, precision: str) -> answering.Run:
+    if (name := options.label or f"{detail}-{precision}").lower() == REFERENCE:
         sys.exit("That label holds the reference's answers. Choose another.")
     if options.fresh:
         answering.forget(name)
-    settings = {key: getattr(options, key) for key in ("model", "device", "precision")} | {"detail": detail}
-    return answering.Run(name, settings, answering.ours(**settings))
+    settings = {"model": options.model, "device": options.device, "precision": precision, "detail": detail}
+    return answering.Run(name, settings, answering.ours(**settings, cache=options.share_features))
 
 
 def main() -> None:
@@ -76,9 +79,9 @@ def main() -> None:
         answerer = answering.reference(options.reference_python)
         answering.collect(pictures, answering.Run(name, {"model": setup.HUB_ID}, answerer))
     elif options.command == "ours":
-        if options.label and options.detail[1:]:
-            sys.exit("--label names one run. Leave it out, or give one --detail.")
-        runs = [our_run(options, detail) for detail in options.detail]
+        if options.label and (options.detail[1:] or options.precision[1:]):
+            sys.exit("--label names one run. Leave it out, or give one --detail and one --precision.")
+        runs = [our_run(options, detail, precision) for detail in options.detail for precision in options.precision]
         name = runs[0].label
         answering.collect(pictures, *runs)
     else:

@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import platformdirs
 
 HERE = Path(__file__).resolve().parent
 CACHE = platformdirs.user_cache_path("desktop-vlm-benchmarks", appauthor=False)
+PEER_RESULTS = CACHE / "peers-2.json"
 MODEL, HUB_ID = "smolvlm-500m", "HuggingFaceTB/SmolVLM-500M-Instruct"
 # No torchvision: without it transformers resizes with Pillow, which is the publisher's own preprocessing.
 REFERENCE_PACKAGES = ("torch", "transformers==5.27.*", "pillow")
@@ -33,12 +35,19 @@ def reference_python(given: Path | None) -> Path:
         if not given.is_file():
             sys.exit(f"There is no Python at {given}. Leave out --reference-python to have one set up.")
         return given.absolute()  # not resolved: a virtual environment's Python is a link out of it
-    folder = CACHE / "reference"
+    return environment("reference", REFERENCE_PACKAGES)
+
+
+def environment(name: str, wanted: Sequence[str], unwanted: Sequence[str] = ()) -> Path:
+    """The Python of a virtual environment. `unwanted` are packages that the others bring with them."""
+    folder = CACHE / name
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not (stamp := folder / "installed").exists():
-        print(f"Setting up transformers in {folder}, once.", file=sys.stderr)
+        print(f"Setting up {folder}, once.", file=sys.stderr)
         run(sys.executable, "-m", "venv", folder)
-        run(python, "-m", "pip", "install", "--quiet", *REFERENCE_PACKAGES)
+        run(python, "-m", "pip", "install", "--quiet", *wanted)
+        if unwanted:
+            run(python, "-m", "pip", "uninstall", "--quiet", "--yes", *unwanted)
         stamp.touch()
     return python
 

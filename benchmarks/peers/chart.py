@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from html import escape
 from statistics import median
 
-from .engine import LLAMA, TRANSFORMERS, US, US_OLD
+from .engine import LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD
 from .table import MEASURES, Measure, Samples, figure
 
-_SHOWN = ("tile", "photo", "tokens8", "tokens4", "captions", "follow-up", "start", "memory")
+_SHOWN = ("tile", "text", "tokens8", "plain8", "captions", "follow-up", "start", "memory")
 _BARS = {
     US: (US, "us"),
     US_OLD: ("on ONNX Runtime 1.24", "old"),
     LLAMA: (LLAMA, "peer"),
+    OPTIMUM: (OPTIMUM, "peer"),
     TRANSFORMERS: (TRANSFORMERS, "peer"),
 }
-_MARGIN, _PANEL_WIDTH, _PANEL_HEIGHT, _NAMES, _LONGEST_BAR = 20, 420, 136, 150, 200
+_MARGIN, _PANEL_WIDTH, _PANEL_HEIGHT, _NAMES, _LONGEST_BAR = 20, 420, 146, 150, 200
 _STYLE = """
 text { font: 12px system-ui, sans-serif; fill: #1f2328 } .title { font-size: 14px; font-weight: 600 }
 .note { fill: #59636e } .page { fill: #ffffff } .us { fill: #0969da } .old { fill: #6cb0f5 } .peer { fill: #8c959f }

@@ -11,9 +11,12 @@ from typing import Literal, Protocol
 
 import psutil
 
-US, US_OLD, LLAMA, TRANSFORMERS = "Desktop VLM", "Desktop VLM, ONNX Runtime 1.24", "llama.cpp", "transformers f32"
+US, US_OLD = "Desktop VLM", "Desktop VLM, ONNX Runtime 1.24"
+LLAMA, OPTIMUM, TRANSFORMERS = "llama.cpp", "optimum-intel int8", "transformers f32"
 PROMPT, FOLLOW_UP = "Describe this image in detail.", "What colours do you see?"
-Detail = Literal["low", "auto", "high"]  # the peers' own default is high
+# What is being timed, since an engine's best settings differ. "writing" is without speculation. Each picture is one
+# tile, but under "full", where it is cut up as its publisher does.
+Goal = Literal["reading", "text", "writing", "speculating", "full"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,12 @@ class Reply:
     tokens_per_s: float
 
 
+@dataclass(frozen=True)
+class Captions:
+    seconds: float
+    lengths: list[int]  # in tokens, of each that was written
+
+
 class Session(Protocol):
     """A loaded model. Give it a picture only once, so that no cache can help."""
 
@@ -31,23 +40,26 @@ class Session(Protocol):
 
     def answer(self, picture: Path, tokens: int) -> Reply: ...
 
+    def read(self, text: str) -> Reply:
+        """To the first token, with no picture."""
+
     def follow_up(self) -> float | None:
         """Seconds to the first token of another question about the last picture."""
 
-    def peak_bytes(self) -> int: ...
+    def peak_bytes(self) -> int:
+        """Of the whole program."""
 
     def close(self) -> None: ...
 
 
 class Engine(Protocol):
-    def open(self, detail: Detail, bits: int, goal: Literal["reading", "writing"]) -> Session:
-        """`goal` says which is being timed, for an engine whose best settings differ."""
+    def open(self, goal: Goal, bits: int = 8) -> Session: ...
 
     def start(self, picture: Path) -> float:
         """Seconds from starting a process to the first token, at one tile."""
 
-    def caption(self, pictures: Sequence[Path], tokens: int) -> int:
-        """Start, caption a folder's pictures at one tile, and stop. Returns how many tokens were written."""
+    def caption(self, pictures: Sequence[Path], tokens: int, seconds: float) -> Captions:
+        """Start, caption a folder's pictures at one tile, and stop. After `seconds`, a peer begins no more."""
 
 
 def threads() -> int:
@@ -57,6 +69,11 @@ def threads() -> int:
 
 
 def peak_bytes(pid: int) -> int:
+    """Of a process and all below it. Their peaks are added, and pages that they share count for each."""
+    return sum(map(_own_peak, (pid, *(each.pid for each in psutil.Process(pid).children(recursive=True)))))
+
+
+def _own_peak(pid: int) -> int:
     """The most resident memory that a process has had. macOS does not keep that, and gives today's."""
     if (status := Path(f"/proc/{pid}/status")).exists():
         return 1024 * int(status.read_text(errors="replace").split("VmHWM:")[1].split()[0])

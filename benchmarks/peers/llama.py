@@ -11,15 +11,23 @@ import urllib.request
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from . import llama_setup
-from .engine import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output, threads
+from . import llama_setup, results
+from .engine import FOLLOW_UP, PROMPT, Captions, Goal, Reply, peak_bytes, seconds_to_output, threads
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-_TRIAL_TOKENS = 32
+_TRIAL_TOKENS, _LOOKUP_TOKENS = 32, 96
+_TRIAL_TEXT = " ".join(f"The ferry {number} leaves at nine." for number in range(80))  # about 700 tokens
+# Its own sizes are for long stretches of repeated code, and would never draft in a caption.
+_LOOKUPS = (
+    "ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 2",
+    "ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 4",
+    "ngram-mod --spec-ngram-mod-n-match 3 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 3",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Trial:
     flash_attention: str
     reading_s: float = 0.0
     writing_s: float = 0.0  # for `_TRIAL_TOKENS` tokens
+    text_s: float = 0.0  # 0 if it was not tried
+    lookup: str = ""  # its speculative decoding, which only the server has
 
     def options(self, one_tile: bool, slots: int = 1) -> list[str | Path]:
         # No more context than is needed: its default would only add to its memory and its start.
@@ -46,17 +56,18 @@ class Server:
     def __init__(self, settings: Trial, one_tile: bool, slots: int = 1, warm: bool = True) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        self._url, self._one_tile, self._log = f"http://127.0.0.1:{port}", one_tile, tempfile.TemporaryFile()  # noqa: SIM115
+        self.url, self._one_tile, self._log = f"http://127.0.0.1:{port}", one_tile, tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: list[dict[str, Any]] = []
         command = [
             *(llama_setup.program("llama-server"), *settings.options(one_tile, slots)),
             *("--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots), "--cache-ram", "0", "--no-webui"),
             "--warmup" if warm else "--no-warmup",
+            *(("--spec-type", *settings.lookup.split()) if settings.lookup else ()),
         ]
         self._process = subprocess.Popen(command, stdout=self._log, stderr=self._log)
         while self._process.poll() is None:
             try:
-                _DIRECT.open(f"{self._url}/health").close()
+                _DIRECT.open(f"{self.url}/health").close()
                 return
             except OSError:
                 time.sleep(0.02)
@@ -71,6 +82,12 @@ class Server:
         start = time.perf_counter()
         address = f"data:image/jpeg;base64,{base64.b64encode(picture.read_bytes()).decode()}"
         content = [{"type": "image_url", "image_url": {"url": address}}, {"type": "text", "text": PROMPT}]
+        return self._ask(content, tokens, start)
+
+    def read(self, text: str) -> Reply:
+        return self._ask(text, 1, time.perf_counter())
+
+    def _ask(self, content: object, tokens: int, start: float) -> Reply:
         asked = {"role": "user", "content": content}
         reply = self._post([asked], tokens)
         self._messages = [asked, reply["choices"][0]["message"]]
@@ -92,46 +109,67 @@ class Server:
 
     def _post(self, messages: list[dict[str, Any]], tokens: int) -> Any:
         body = json.dumps({"messages": messages, "max_tokens": tokens}).encode()
-        request = urllib.request.Request(f"{self._url}/v1/chat/completions", body, {"Content-Type": "application/json"})
+        request = urllib.request.Request(f"{self.url}/v1/chat/completions", body, {"Content-Type": "application/json"})
         with _DIRECT.open(request) as response:
             return json.load(response)
 
 
 def tune(pictures: Sequence[Path]) -> list[Trial]:
-    """Each type of projector with and without flash attention, then the 4-bit decoder likewise. Each keeps its best."""
+    """Flash attention or not, then each type of projector, then each kind of lookup. Each keeps its best."""
 
-    def attempt(bits: int, projector: str, flash: str) -> Trial:
-        with closing(Server(Trial(bits, projector, flash), one_tile=True)) as server:
-            replies = [server.answer(picture, _TRIAL_TOKENS) for picture in pictures]
+    def attempt(settings: Trial, with_text: bool = False) -> Trial:
+        with closing(Server(settings, one_tile=True)) as server:
+            replies = [server.answer(each, _LOOKUP_TOKENS if settings.lookup else _TRIAL_TOKENS) for each in pictures]
         reading_s = min(reply.seconds - (reply.new_tokens - 1) / reply.tokens_per_s for reply in replies)
-        trial = Trial(bits, projector, flash, reading_s, _TRIAL_TOKENS / max(reply.tokens_per_s for reply in replies))
+        writing_s = _TRIAL_TOKENS / fmean(reply.tokens_per_s for reply in replies)
+        trial = replace(settings, reading_s=reading_s, writing_s=writing_s, text_s=0.0)
+        if with_text:
+            with closing(Server(settings, one_tile=False)) as server:
+                trial = replace(trial, text_s=server.read(_TRIAL_TEXT).seconds)
         print(trial, file=sys.stderr)
         return trial
 
-    trials = [attempt(8, projector, flash) for projector in llama_setup.PROJECTORS for flash in ("on", "off")]
-    return trials + [attempt(4, best(trials, 8, "reading").projector, flash) for flash in ("on", "off")]
+    *others, first = llama_setup.PROJECTORS
+    trials = [attempt(Trial(8, first, flash), with_text=True) for flash in ("on", "off")]
+    trials += [attempt(replace(best(trials, 8, "reading"), projector=projector)) for projector in others]
+    writer = replace(best(trials, 8, "writing"), projector=best(trials, 8, "reading").projector)
+    return trials + [attempt(replace(writer, lookup=lookup)) for lookup in _LOOKUPS]
+
+
+def tuned(file: Path, pictures: Sequence[Path], again: bool = False) -> list[Trial]:
+    """The trials that `file` keeps, or else new ones, on these pictures."""
+    if again or "trials" not in results.read(file):
+        results.keep({}, file, trials=[asdict(trial) for trial in tune(pictures)])
+    return [Trial(**trial) for trial in results.read(file)["trials"]]
 
 
 def best(trials: Sequence[Trial], bits: int, *goals: str) -> Trial:
-    fitting = [trial for trial in trials if trial.bits == bits]
-    return min(fitting, key=lambda trial: sum(getattr(trial, f"{goal}_s") for goal in goals))
+    """The trials are at 8 bits, and their settings serve at 4 too."""
+    times = [{"speculating": "writing_s", "full": "reading_s"}.get(goal, f"{goal}_s") for goal in goals]
+    fitting = [each for each in trials if bool(each.lookup) == ("speculating" in goals) and getattr(each, times[0])]
+    return replace(min(fitting, key=lambda trial: sum(getattr(trial, name) for name in times)), bits=bits)
 
 
 @dataclass(frozen=True)
 class Llama:
     trials: Sequence[Trial]
 
-    def open(self, detail: Detail, bits: int, goal: str) -> Server:
-        return Server(best(self.trials, bits, goal), one_tile=detail == "low")
+    def open(self, goal: Goal, bits: int = 8) -> Server:
+        return Server(best(self.trials, bits, goal), one_tile=goal not in ("text", "full"))
 
     def start(self, picture: Path) -> float:
         options = best(self.trials, 8, "reading").options(one_tile=True)
         question = ("--image", picture, "--prompt", PROMPT, "--predict", "4", "--no-warmup")
         return seconds_to_output([llama_setup.program("llama-mtmd-cli"), *options, *question])
 
-    def caption(self, pictures: Sequence[Path], tokens: int) -> int:
+    def caption(self, pictures: Sequence[Path], tokens: int, seconds: float) -> Captions:
         """A slot for each picture, up to eight, so that it decodes them together."""
-        slots = min(8, len(pictures))
+        start, slots = time.perf_counter(), min(8, len(pictures))
+
+        def length(picture: Path) -> int | None:
+            return server.answer(picture, tokens).new_tokens if time.perf_counter() < start + seconds else None
+
         server = Server(best(self.trials, 8, "reading", "writing"), one_tile=True, slots=slots, warm=False)
         with closing(server), ThreadPoolExecutor(slots) as pool:
-            return sum(pool.map(lambda picture: server.answer(picture, tokens).new_tokens, pictures))
+            lengths = [each for each in pool.map(length, pictures) if each is not None]
+            return Captions(time.perf_counter() - start, lengths)

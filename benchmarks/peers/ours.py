@@ -4,16 +4,18 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 import setup
 from json_child import JsonChild
 
-from .engine import FOLLOW_UP, PROMPT, Detail, Reply, peak_bytes, seconds_to_output
+from desktop_vlm.decoding.speculative import SWITCH
+
+from .engine import FOLLOW_UP, PROMPT, Captions, Goal, Reply, peak_bytes, seconds_to_output
 
 OLD_RUNTIME = "1.24.4"
 _COMMAND = (sys.executable, "-m", "desktop_vlm")
@@ -34,13 +36,16 @@ _ONE_TILE = (
 @dataclass(frozen=True)
 class Loaded:
     child: JsonChild
-    detail: Detail
+    detail: str
 
     def warm_up(self, picture: Path) -> None:
         self.child.call(do="answer", picture=picture, detail="low", prompt=PROMPT, tokens=2)
 
     def answer(self, picture: Path, tokens: int) -> Reply:
         return Reply(*self.child.call(do="answer", picture=picture, detail=self.detail, prompt=PROMPT, tokens=tokens))
+
+    def read(self, text: str) -> Reply:
+        return Reply(*self.child.call(do="answer", picture=[], detail=self.detail, prompt=text, tokens=1))
 
     def follow_up(self) -> float:
         return float(self.child.call(do="ask", prompt=FOLLOW_UP))
@@ -51,7 +56,7 @@ class Loaded:
         return float(self.child.call(do="ask", prompt=PROMPT))
 
     def peak_bytes(self) -> int:
-        return max(peak_bytes(each.pid) for each in psutil.Process(self.child.process.pid).children(recursive=True))
+        return peak_bytes(self.child.process.pid)
 
     def close(self) -> None:
         self.child.close()
@@ -73,20 +78,21 @@ class Ours:
 
     def prepare(self, bits: int) -> str:
         """Get the model and build its graphs, which no row is meant to time. Returns ONNX Runtime's version."""
-        with closing(self.open("low", bits, "reading")) as loaded:
+        with closing(self.open("reading", bits)) as loaded:
             return str(loaded.child.call(do="runtime"))
 
-    def open(self, detail: Detail, bits: int, goal: str) -> Loaded:
+    def open(self, goal: Goal, bits: int = 8, detail: str = "low") -> Loaded:
         command = [sys.executable, str(setup.HERE / "app_child.py"), setup.MODEL, f"int{bits}"]
-        return Loaded(JsonChild(command, self.environment), detail)
+        environment = {**self.environment, SWITCH: "0" if goal == "writing" else "1"}
+        return Loaded(JsonChild(command, environment), "high" if goal == "full" else detail)
 
     def start(self, picture: Path) -> float:
         return seconds_to_output([*_COMMAND, "ask", picture, PROMPT, *_ONE_TILE, "--max-tokens", "4"], self.environment)
 
-    def caption(self, pictures: Sequence[Path], tokens: int) -> int:
-        asking = ("--ask", PROMPT, "--max-tokens", str(tokens), "--json")
+    def caption(self, pictures: Sequence[Path], tokens: int, seconds: float) -> Captions:
+        start, asking = time.perf_counter(), ("--ask", PROMPT, "--max-tokens", str(tokens), "--json")
         command = [*_COMMAND, "caption", str(pictures[0].parent), *_ONE_TILE, *asking]
         done = subprocess.run(command, env=self.environment, capture_output=True)
         if done.returncode or len(lines := done.stdout.splitlines()) != len(pictures):
             sys.exit(f"desktop-vlm caption did not caption every picture:\n{done.stderr.decode(errors='replace')}")
-        return sum(json.loads(line)["new_tokens"] for line in lines)
+        return Captions(time.perf_counter() - start, [json.loads(line)["new_tokens"] for line in lines])

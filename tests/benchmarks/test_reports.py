@@ -2,7 +2,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from benchmarks.peers.chart import chart
-from benchmarks.peers.engine import LLAMA, US
+from benchmarks.peers.engine import LLAMA, OPTIMUM, US
 from benchmarks.peers.table import shares, table
 from benchmarks.scoring.report import report
 from benchmarks.scoring.tasks import HALVES, Task, by_picture, halves
@@ -37,10 +37,18 @@ def test_ratios_favour_short_times_and_high_rates():
     samples = {
         "tile": {US: [1, 2, 1], LLAMA: [3, 6, 4]},
         "tokens8": {US: [40], LLAMA: [50]},
-        "follow-up": {US: [0.2, 0.4, 0.2], LLAMA: [9, 9, 9]},
+        "plain8": {US: [30], LLAMA: [80]},
+        "start": {US: [1, 2], LLAMA: [4, 8], OPTIMUM: [9]},
     }
-    verdicts = [" ".join(line.split("n=")[1].split()[1:]) for line in table(samples) if US in line]
-    assert verdicts == ["3.00× (3.00 to 4.00) met", "0.800× MISSED", "5.00× (5.00 to 5.00) MISSED"]
+    lines = list(table(samples))
+    assert [line.split(" against ")[1] for line in lines if "=>" in line] == [
+        "llama.cpp: 3.00× (3.00 to 4.00); target 6× MISSED",
+        "llama.cpp: 0.500×; target 2× MISSED",  # it is taken without speculation, where that is faster
+        "llama.cpp: 0.375×",
+        "llama.cpp: 4.00× (4.00 to 4.00); target 3× met",
+        "optimum-intel int8: 9.00×",
+    ]
+    assert "\nReading a prompt of 1,500 text tokens: not measured" in lines
     drawing = ElementTree.fromstring(chart({"tile": samples["tile"]}, "R&D <cpu>"))
     ours, theirs = (int(bar.get("width")) for bar in drawing.iterfind("{*}g/{*}rect"))
     assert theirs == 4 * ours
