@@ -2,9 +2,12 @@
 
 import sys
 
-from environment import environment, install_system_packages, run
+from platforms import refuse_unsupported
 
 if __name__ == "__main__":
+    refuse_unsupported()  # first, since an old Mac's own Python cannot import the rest
+    from environment import environment, install_system_packages, run
+
     install_system_packages()
     try:
         run(environment(".venv", "--editable", "."), "-P", "-m", "desktop_vlm", *sys.argv[1:])

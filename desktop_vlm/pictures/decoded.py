@@ -49,6 +49,10 @@ class TooLarge(Exception):
     """Its `args` are the width and the height."""
 
 
+class NoHeifDecoder(Exception):
+    """pi-heif is not made for Windows on Arm."""
+
+
 class NoMergedPicture(Exception):
     """A Photoshop file was saved without "Maximize compatibility"."""
 

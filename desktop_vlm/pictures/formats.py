@@ -5,11 +5,12 @@ import re
 import warnings
 from functools import cache
 from pathlib import Path
+from typing import NoReturn
 
 from PIL import Image
 
 from desktop_vlm.pictures import raw
-from desktop_vlm.pictures.decoded import MAX_PIXELS
+from desktop_vlm.pictures.decoded import MAX_PIXELS, NoHeifDecoder
 
 HEAD_BYTES = 1024  # enough to tell any format by
 
@@ -22,6 +23,7 @@ SUFFIXES = (
     *raw.SUFFIXES,
 )
 _BY_SUFFIX = {".tga": "TGA", ".svg": "SVG", ".svgz": "SVG", ".pdf": "PDF"}  # which need begin with no signature
+_HEIF = rb"....ftyp(he[iv][cxms]|mif1|msf1)"
 _BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
 _PNM_NUMBER = rb"(?:\s|#[^\r\n]*+)++\d++"
@@ -149,16 +151,24 @@ def format_of(head: bytes, suffix: str = "") -> str | None:
 
 @cache
 def set_up_pillow() -> None:
-    import pi_heif
-
     # Both libraries have limits of their own that lie below a 200-megapixel photo. The loader checks ours.
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-    pi_heif.options.DISABLE_SECURITY_LIMITS = True
+    try:
+        import pi_heif
+    except ModuleNotFoundError:
+        Image.init()  # so that AVIF, which shares a brand, is tried first
+        Image.register_open("HEIF", _refuse_heif, lambda head: bool(re.match(_HEIF, head, re.DOTALL)))
+    else:
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+        pi_heif.options.DISABLE_SECURITY_LIMITS = True
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
     # Pillow warns of size and of damaged metadata; the first we refuse ourselves, and the second does no harm.
     warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")
     Image.init()
+
+
+def _refuse_heif(*_: object) -> NoReturn:
+    raise NoHeifDecoder
 
 
 def _head(path: Path) -> bytes:

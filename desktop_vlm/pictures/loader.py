@@ -18,7 +18,16 @@ from desktop_vlm.language import tr
 from desktop_vlm.page import Line
 from desktop_vlm.pictures import raw, sidecar, tiff
 from desktop_vlm.pictures.colour import to_srgb
-from desktop_vlm.pictures.decoded import MAX_PIXELS, Decoded, NoMergedPicture, TooLarge, digest, reduction, turned
+from desktop_vlm.pictures.decoded import (
+    MAX_PIXELS,
+    Decoded,
+    NoHeifDecoder,
+    NoMergedPicture,
+    TooLarge,
+    digest,
+    reduction,
+    turned,
+)
 from desktop_vlm.pictures.formats import HEAD_BYTES, format_of, set_up_pillow, unread_format_of
 from desktop_vlm.wording import whole_characters
 
@@ -261,6 +270,12 @@ def _explanation(error: Exception, name: str) -> str:
         case raw.UnknownCamera():
             return tr(
                 "{name} is a camera raw file that is damaged, or of a kind that cannot be read. Export it as a JPEG.",
+                name=name,
+            )
+        case NoHeifDecoder():
+            return tr(
+                "{name} is a HEIC picture, and no decoder for those is made for Windows on Arm. Save it as a JPEG, or "
+                "use the x64 installer.",
                 name=name,
             )
         case NoMergedPicture():
