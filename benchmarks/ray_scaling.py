@@ -8,7 +8,7 @@ import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import setup
@@ -37,7 +37,7 @@ def per_minute(pictures: Sequence[Path], workers: int, options: argparse.Namespa
         times.append(time.perf_counter())
         yield from parcels
 
-    def send(parcels: Iterable[Parcel], count: int) -> Iterator[Reply]:
+    def send(parcels: Iterable[Parcel], count: int) -> Generator[Reply, None, None]:
         return Pool(Setup(request, "cpu"), 1, workers, print).answer(timed(parcels), count)
 
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "history.sqlite")) as database:

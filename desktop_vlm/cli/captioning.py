@@ -64,7 +64,7 @@ def run(options: Namespace, terminal: Terminal) -> int:
         reader = ReaderSettings(options.device, not options.no_cache, terminal.progress)
         is_lone = len(options.paths) == 1 and not os.path.isdir(options.paths[0])  # noqa: PTH112
         read = partial(_read, is_lone and options.ray is None, given_password())
-        send = sender(options, request, read, terminal, stack)
+        send = sender(options, request, read, terminal)
         report = JobReport(terminal, request, writing, options.json)
 
         def start(database: Database) -> tuple[jobs.Job, Iterator[Event]]:

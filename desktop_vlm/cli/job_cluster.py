@@ -1,8 +1,7 @@
 """`caption --ray`."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 
 from desktop_vlm.cli.terminal import Terminal
@@ -12,8 +11,8 @@ from desktop_vlm.folders.request import JobRequest
 from desktop_vlm.models import store
 
 
-def sender(options: Namespace, request: JobRequest, read: Read, terminal: Terminal, stack: ExitStack) -> Send | None:
-    """Ray is started only when there is a picture to answer, and stops with `stack`."""
+def sender(options: Namespace, request: JobRequest, read: Read, terminal: Terminal) -> Send | None:
+    """Ray is started only when there is a picture to answer."""
     for name, count in (("--ray-cpus", options.ray_cpus), ("--ray-workers", options.ray_workers)):
         if count is not None and options.ray is None:
             raise UsageError(f"{name} needs --ray ADDRESS.")
@@ -29,12 +28,12 @@ def sender(options: Namespace, request: JobRequest, read: Read, terminal: Termin
     if not (model := store.locate(request.model)).hub_id:  # a node has another working folder
         request = replace(request, model=str(model.folder))
 
-    def send(parcels: Iterable[Parcel], count: int) -> Iterator[Reply]:
-        stack.enter_context(cluster.connect(options.ray))
-        from desktop_vlm.ray.pool import Pool  # Ray reads its settings when it is imported
-
+    def send(parcels: Iterable[Parcel], count: int) -> Generator[Reply, None, None]:
         specialists = worker.installed_specialists() if request.is_checked else ()
         setup = worker.Setup(request, options.device, options.precision, not options.no_cache, specialists, read)
-        return Pool(setup, options.ray_cpus, options.ray_workers, terminal.progress).answer(parcels, count)
+        with cluster.connect(options.ray):  # around all use of the pool, as Ray would otherwise start itself again
+            from desktop_vlm.ray.pool import Pool  # Ray reads its settings when it is imported
+
+            yield from Pool(setup, options.ray_cpus, options.ray_workers, terminal.progress).answer(parcels, count)
 
     return send

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -75,7 +75,8 @@ class Reply:
     fault: PictureError | DeviceError | None = None
 
 
-Send = Callable[[Iterable[Parcel], int], Iterator[Reply]]  # given how many there are; a reply for each, in order
+# Given how many there are. It yields a reply for each, in order.
+Send = Callable[[Iterable[Parcel], int], Generator[Reply, None, None]]
 
 
 def answer_parcels(

@@ -31,7 +31,7 @@ _TAKEN_EXTENSIONS = (*SUFFIXES, ".xmp", ".jsonl", ".json", ".csv", ".xlsx", ".np
 
 # Stored only where they differ from these, so that a command of an earlier release is still known, and resumed.
 _LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None, "keywords": "", "is_ratings": False}
-_LATER_KEYS |= {"extension": ".txt", "stop": (), "schema": None}
+_LATER_KEYS |= {"extension": ".txt", "stop": (), "schema": None, "presence_penalty": 0.0, "unset": ()}
 
 
 @dataclass(frozen=True)

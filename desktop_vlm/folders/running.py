@@ -317,6 +317,7 @@ def _elsewhere(job: Job, ids: Sequence[int], send: Send) -> Generator[tuple[str,
         if not reply.answers:  # a person has filled them all in
             job.results.mark([row.id], "done")
 
-    for count, reply in enumerate(send(map(pack, job.results.each(ids)), len(ids)), 1):
-        row, status = sent.popleft()
-        yield row.name, record(row, status, reply), count
+    with closing(send(map(pack, job.results.each(ids)), len(ids))) as replies:
+        for count, reply in enumerate(replies, 1):
+            row, status = sent.popleft()
+            yield row.name, record(row, status, reply), count

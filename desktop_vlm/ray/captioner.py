@@ -79,6 +79,10 @@ class Captioner:
             raise UsageError(tr("The batch has a column {name} already. Rename it first.", name=taken[0]))
         return kept | dict(zip(table.column_names, table.columns, strict=True))
 
+    def close(self) -> None:
+        """For use outside an actor. In one, the model's process ends with the actor's."""
+        self._worker.close()
+
     def _parcel(self, value: Any, path: object) -> Parcel:
         questions = dict(enumerate(self._request.questions))
         known = value if isinstance(value, str) else path

@@ -6,7 +6,7 @@ This uses actors and not a Dataset, since the files are on this computer alone, 
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,7 +58,7 @@ class Pool:
         self._replies: dict[int, Reply] = {}  # by place, until it is their turn
         self._sent, self._looked = 0, -math.inf
 
-    def answer(self, parcels: Iterable[Parcel], count: int) -> Iterator[Reply]:
+    def answer(self, parcels: Iterable[Parcel], count: int) -> Generator[Reply, None, None]:
         waiting, warn_at = iter(parcels), time.monotonic() + _PATIENCE_S
         try:
             for place in range(count):

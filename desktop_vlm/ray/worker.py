@@ -61,6 +61,10 @@ class Worker:
         reader = ReaderSettings(setup.device, setup.cache)
         return answer_parcels(setup.request, parcels, lambda: self._model, setup.read, reader)
 
+    def close(self) -> None:
+        if "_model" in vars(self):
+            self._model.close()
+
     @cached_property
     def _model(self) -> Model:
         """Its process ends with this one."""

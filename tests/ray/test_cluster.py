@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
+import desktop_vlm
 from desktop_vlm.ray import Captioner, connect
 from desktop_vlm.ray.cluster import private_ray
 from tests.support import pdfs, pictures
@@ -159,11 +160,10 @@ def test_ray_data_maps_batches_into_parquet(tmp_path, tiny):
     assert_same([{"image": row.pop("path"), **row} for row in rows], rows_of(tmp_path / "plain.jsonl"))
 
 
-def test_the_class_takes_bytes_paths_and_pixels_and_keeps_other_columns(tmp_path, tiny):
-    import desktop_vlm
-
+def test_the_class_takes_bytes_paths_and_pixels_and_keeps_other_columns(tmp_path, tiny, request):
     file = pictures.saved(pictures.noise(1), tmp_path / "a.png")
     captioner = Captioner(str(tiny), questions="What?", device="cpu", precision="f32", detail="low", max_tokens=6)
+    request.addfinalizer(captioner.close)
     with desktop_vlm.load(tiny, device="cpu", precision="f32") as model:
         expected = model.chat(file, detail="low").ask("What?", max_tokens=6).text
     for column, values in (
