@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.language import tr
@@ -57,6 +57,7 @@ class Queue:
             if isinstance(result, Refusal):
                 raise result.bare()
             yield result
+            await asyncio.sleep(0)  # to notice a hang-up before more is written
 
     def _end_turn(self) -> None:
         self._turns.release()
@@ -97,7 +98,8 @@ class Queued:
             async with asyncio.timeout(None) as deadline:
                 watcher = asyncio.create_task(_end_at_hang_up(receive, deadline))
                 try:
-                    await (await self.handle(call))(scope, _nothing_more, send)
+                    # From this version on, a streamed response leaves hang-ups to its caller.
+                    await (await self.handle(call))({**scope, "asgi": {"spec_version": "2.4"}}, receive, send)
                 finally:
                     watcher.cancel()
         except TimeoutError:  # nobody is left to tell
@@ -110,7 +112,3 @@ class Queued:
 async def _end_at_hang_up(receive: Receive, deadline: asyncio.Timeout) -> None:
     await receive()  # after the body, there is no other message
     deadline.reschedule(0)
-
-
-async def _nothing_more() -> Message:
-    return await asyncio.Future[Message]()

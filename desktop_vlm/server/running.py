@@ -14,6 +14,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from desktop_vlm.api.model import Model, load
 from desktop_vlm.api.request import Options
+from desktop_vlm.backends.system import trim_heap
 from desktop_vlm.errors import Error, UsageError, require_type
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import DEFAULT_MODEL, LISTENER
@@ -128,7 +129,7 @@ def serve(
                 load(model, device=device, precision=precision, cache=False, progress=progress)
             )
         offer = Offer(model, options, speech_model)
-        server.start(lambda: offer)
+        server.start(lambda: offer, on_idle=trim_heap)
     except BaseException:
         server.close()
         raise
