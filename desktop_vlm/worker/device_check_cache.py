@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -72,6 +72,18 @@ class DeviceCheckCache:
             with contextlib.suppress(OSError):
                 write_checked(self._file(choice), json.dumps(facts).encode())
                 del self._unsaved[choice]
+
+    def put_after_check(self, choice: DeviceChoice, check_result: DeviceCheckResult) -> None:
+        """An accelerator that is short of memory in two checks in a row is not tried again at every start."""
+        mark = self._file(choice).with_suffix(".short-of-memory")
+        with contextlib.suppress(OSError):
+            if check_result.is_lasting or not DEVICES[choice.device].accelerator:
+                mark.unlink(missing_ok=True)
+            elif read_checked(mark) == self._conditions.encode():
+                check_result = replace(check_result, is_lasting=True)
+            else:
+                write_checked(mark, self._conditions.encode())
+        self.put(choice, check_result)
 
     def _file(self, choice: DeviceChoice) -> Path:
         return self._folder / f"{choice.device.replace(':', '-')}-{choice.precision}"

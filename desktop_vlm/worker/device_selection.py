@@ -144,7 +144,7 @@ class DeviceSelector:
         report(Progress("check", note=DEVICES[choice.device].label))
         check_reference = partial(self.check, self._reference, cancel, report)
         check_result = device_checks.examine(self.bundle, choice, check_reference, cancel, report, self._reference)
-        self.check_cache.put(choice, check_result)
+        self.check_cache.put_after_check(choice, check_result)
         self._set_aside.discard(choice)
         return check_result
 
@@ -243,7 +243,8 @@ def survey(selector: DeviceSelector | None, cancel: Cancel) -> list[DeviceState]
         elif selector.bundle.export:
             found = DeviceCheckResult(fault=tr("it does not run this export"))
         else:
-            found = DeviceCheckResult(fault=tr("it does not run {precision}", precision=selector.precision))
+            needed = selector.candidates[0].precision
+            found = DeviceCheckResult(fault=tr("it does not run {precision}", precision=needed))
         chosen = best is not None and best.device == name and not found.fault
         precision, is_suited = choice.precision if choice else None, bool(choice or not selector)
         states.append(DeviceState(name, found.hardware, precision, found.fault, found.speed, chosen, is_suited))

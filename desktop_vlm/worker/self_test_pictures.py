@@ -17,9 +17,12 @@ Reply = Callable[[Message[str], Image.Image], Sequence[Token]]
 MOST_TOKENS = 32
 # Of the six pictures. Colours alone are not enough, as they survive most faults. BLIP-2 may pass without reading.
 _NEEDED = 4
+_COLOURS = 2  # the first pictures, of which one must be right
 _SIDE = 448
-_LEAST_LOG_PROBABILITY = -2.0  # a mean. A model that is broken writes words that it thinks little likelier than others
-_LEAST_VARIETY, _SHORT = 0.4, 8  # or it loops: the share of tokens that differ, in an answer that is longer than this
+# An answer of more tokens than this must also be fluent: a right word may be followed by nonsense.
+_SHORT = 8
+_LEAST_VARIETY = 0.4  # the share of its tokens that differ; a loop has less
+_LEAST_LOG_PROBABILITY = -1.3  # a mean. SmolVLM's is above -1.1 when it is sound, and its gibberish's mostly below -1.4
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,9 @@ def _word(word: str, draw: ImageDraw.ImageDraw) -> None:
 _COLOUR, _SHAPE, _WORD = "What color is the circle?", "What shape is this?", "What word is written?"  # not translated
 PICTURES = (
     DrawnPicture(_COLOUR, "red", "blue|green|yellow", partial(_disc, "#e01010")),
+    DrawnPicture(_COLOUR, "blue", "red|green|yellow", partial(_disc, "#1030e0")),
     DrawnPicture(_SHAPE, "triang.*|pyramid", "star|circle", partial(_polygon, [0.8] * 3)),
     DrawnPicture(_WORD, "hello", "water", partial(_word, "HELLO")),
-    DrawnPicture(_COLOUR, "blue", "red|green|yellow", partial(_disc, "#1030e0")),
     DrawnPicture(_SHAPE, "stars?|pentagram", "triangle|circle", partial(_polygon, [0.8, 0.31] * 5)),
     DrawnPicture(_WORD, "water", "hello", partial(_word, "WATER")),
 )
@@ -74,11 +77,13 @@ def passes(reply: Reply) -> bool:
             right += 1
         else:
             wrong += 1
-        if right == _NEEDED or wrong > len(PICTURES) - _NEEDED:
+        if right == _NEEDED or wrong > len(PICTURES) - _NEEDED or (wrong == _COLOURS and not right):
             break
     return right == _NEEDED
 
 
 def _is_fluent(tokens: Sequence[Token]) -> bool:
-    is_varied = len(tokens) <= _SHORT or len({token.token for token in tokens}) >= _LEAST_VARIETY * len(tokens)
+    if len(tokens) <= _SHORT:
+        return True
+    is_varied = len({token.token for token in tokens}) >= _LEAST_VARIETY * len(tokens)
     return is_varied and fmean(token.log_probability for token in tokens) >= _LEAST_LOG_PROBABILITY

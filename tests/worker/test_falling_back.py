@@ -6,9 +6,11 @@ import pytest
 
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.errors import OutOfMemory
 from desktop_vlm.models import store
 from desktop_vlm.progress import unreported
-from desktop_vlm.worker.device_check_cache import DeviceChoice
+from desktop_vlm.worker import device_checks
+from desktop_vlm.worker.device_check_cache import DeviceCheckResult, DeviceChoice
 from desktop_vlm.worker.device_selection import DeviceSelector
 from tests.support import pictures
 from tests.support.processes import engines
@@ -121,6 +123,16 @@ def test_a_lack_of_memory_in_a_check_lasts_one_run(fault_injector, tiny, short):
     assert GPU not in this_run.unchecked()
     assert GPU in next_run.unchecked()
     assert (DeviceChoice("cpu", "int8") in next_run.unchecked()) == (short == "ort")
+
+
+def test_a_lack_of_memory_in_two_checks_in_a_row_is_remembered(tiny, monkeypatch):
+    def start():
+        return DeviceSelector(store.get(tiny, Cancel()), "auto", "auto")
+
+    monkeypatch.setattr(device_checks, "examine", lambda *_: DeviceCheckResult().failing(OutOfMemory("no room")))
+    for is_tried_again in (True, False):
+        start().check(GPU, Cancel(), unreported)
+        assert (GPU in start().unchecked()) == is_tried_again
 
 
 def test_a_device_short_of_memory_stays_aside_until_it_is_checked_again(fault_injector, tiny):

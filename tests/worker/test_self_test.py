@@ -27,7 +27,7 @@ from tests.support.tiny_families import write_model
 
 pytestmark = pytest.mark.usefixtures("self_test_on")
 NAME = "qwen3-vl-2b"
-RIGHT = ["The circle is **red**.", "A triangle", "HELLO", "blue", "a five-pointed star", 'It says "WATER".']
+RIGHT = ["The circle is **red**.", "blue", "A triangle", "HELLO", "a five-pointed star", 'It says "WATER".']
 
 
 def passes(answers, captions=("",) * 6, log_probability=-0.3):
@@ -43,16 +43,17 @@ def passes(answers, captions=("",) * 6, log_probability=-0.3):
 
 def test_what_passes():
     assert passes(RIGHT)
-    assert passes([*RIGHT[:2], "a word", *RIGHT[3:5], "a sign"])  # it cannot read
+    assert passes([*RIGHT[:3], "a word", RIGHT[4], "a sign"])  # it cannot read
     assert passes(["unanswerable"] * 6, captions=RIGHT)  # it only captions
 
 
 def test_what_fails():
-    assert not passes(["red", "a circle", "no", "blue", "a circle", "no"])  # it sees colours and no more
-    assert not passes(["red", "triangle", "hello"] * 2)  # it does not look
+    assert not passes(["red", "blue", "a circle", "no", "a circle", "no"])  # it sees colours and no more
+    assert not passes(["red", "red", *["triangle", "hello"] * 2])  # it does not look
+    assert not passes(["blue", "red", *RIGHT[2:]])
     assert not passes(["red blue triangle star hello water"] * 6)
     assert not passes([answer + " the" * 20 for answer in RIGHT])
-    assert not passes([answer + " kelp of 7 under" for answer in RIGHT], log_probability=-4)
+    assert not passes([answer + " kelp of 7 under ish vap ( dish" for answer in RIGHT], log_probability=-1.5)
     assert not passes([""] * 6)
 
 
