@@ -118,9 +118,9 @@ _CPU_F32 = Target("cpu-f32", "float", "float", flexible=True)
 _CPU_INT8 = Target("cpu-int8", "rows8", "rows8", flexible=True)
 _CPU_INT8_ENCODER = Target("cpu-int8", "dynamic8", "blocks8", opset=21, byte_stack=True)
 _CPU_INT4 = Target("cpu-int4", "blocks4", "rows8", flexible=True)
-_X86_INT8 = Target("cpu-x86-int8", "runs8", "runs8", flexible=True)
-_X86_INT8_ENCODER = replace(_X86_INT8, delicate_linear="blocks8")
-_X86_INT4 = replace(_X86_INT8, name="cpu-x86-int4", linear="runs4")
+_OWN_INT8 = Target("cpu-own-int8", "runs8", "runs8", flexible=True)
+_OWN_INT8_ENCODER = replace(_OWN_INT8, delicate_linear="blocks8")
+_OWN_INT4 = replace(_OWN_INT8, name="cpu-own-int4", linear="runs4")
 
 _CUDA_F16 = Target("cuda-f16", "float", "float", half=True)
 _CUDA_INT4 = replace(_CUDA_F16, name="cuda-int4", linear="blocks4")
@@ -145,7 +145,7 @@ _OV_NPU = replace(_OV_F16, name="openvino-padded-f16", padded=True)
 def cpu_precisions(has_kernels: bool) -> dict[str, tuple[Site, Site]]:
     """With our own operators, or with the runtime's alone."""
     encoder, int8, int4 = (
-        (_X86_INT8_ENCODER, _X86_INT8, _X86_INT4) if has_kernels else (_CPU_INT8_ENCODER, _CPU_INT8, _CPU_INT4)
+        (_OWN_INT8_ENCODER, _OWN_INT8, _OWN_INT4) if has_kernels else (_CPU_INT8_ENCODER, _CPU_INT8, _CPU_INT4)
     )
     return _on("ort", "cpu", int8=(encoder, int8), f32=(_CPU_F32, _CPU_F32), int4=(encoder, int4))
 
