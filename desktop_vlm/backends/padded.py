@@ -28,7 +28,7 @@ class PaddedEncoder:
     def encode(self, inputs: Arrays, cancel: Cancel) -> Floats:
         patches = inputs["pixel_values"].shape[self._axes["pixel_values"]]
         count = min((each for each in self._by_count if each >= patches), default=patches)
-        padded = padding_inputs(patches, count)
+        padded = dict(padding_inputs(patches, count))
         for name, array in inputs.items():
             widths = [(0, (count - patches) * (axis == self._axes.get(name))) for axis in range(array.ndim)]
             padded[name] = np.pad(array, widths)

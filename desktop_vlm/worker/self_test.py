@@ -63,8 +63,8 @@ class SelfTest:
 
     def verdict(self, precision: str = "auto") -> Verdict | None:
         """For a model that is asked to run at this precision. None if it must be tested first."""
-        steps, faults = self._steps(precision), []
-        for step in steps:
+        faults: list[str] = []
+        for step in self._steps(precision):
             if (fault := self._result(step.precision)) is None:
                 if not faults:
                     return None if self.is_required else Verdict()

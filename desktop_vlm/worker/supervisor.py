@@ -162,6 +162,7 @@ class Supervisor:
                             if event.stop:
                                 return
                 except PicturesNeeded as needed:
+                    needed.__traceback__ = None  # which makes a cycle of this frame, with its pixels, and the job
                     ask = replace(ask, images={**ask.images, **{key: images[key] for key in needed.args}})
                 except DeviceError as fault:
                     self._recover(running, fault, deaths)

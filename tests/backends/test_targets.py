@@ -66,6 +66,7 @@ def test_all_that_holds_on_the_oldest_onnx_runtime_too(kept_home):
     assert subprocess.check_output([sys.executable, "-c", version], env=env, text=True).strip() == OLDEST
     here = Path(__file__)
     tests = [f"{here}::test_the_cpu_provider_runs_every_graph_rightly", here.with_name("test_conformance.py")]
+    tests.append(f"{here.parents[1]}/families/test_against_transformers.py::test_every_form_of_a_recurrent_graph")
     chosen = "every_graph or not (openvino or webgpu)"
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests], env=env, check=True
