@@ -161,6 +161,8 @@ class ExportedDecoder:
             # A run that is cut short leaves the layers' states at odds. One step is worth waiting for.
             self.length, self._stored, cancel = 0, None, cancel if new > 1 else Cancel()
         results = _run(self._program, offered, cancel)
+        for name in extra_inputs.inputs.keys() & results.keys():
+            extra_inputs.inputs[name][...] = results[name]
         self._cache = {past: results[present] for past, present in self._presents.items()}
         self.length = self._stored = start + new
         self._rows = unmoved

@@ -9,6 +9,7 @@ import numpy as np
 from desktop_vlm.backends.devices import Device
 from desktop_vlm.backends.exported import ExportedDecoder, ExportedEncoder, ExportedTable
 from desktop_vlm.backends.protocols import Decoder, Encoder, Program
+from desktop_vlm.backends.recurrent import with_states
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.engine.compiled import CompiledModels
 from desktop_vlm.errors import ModelError
@@ -64,7 +65,7 @@ def open_export(
         for part in family.parts
         if part != "decoder"
     }
-    return plain, table, decoder
+    return plain, table, with_states(decoder, family.states)
 
 
 def _factors(export: Export, scale: float, table: ExportedTable) -> tuple[float, float]:

@@ -45,6 +45,12 @@ def test_every_family_s_export_answers_as_transformers_does_on_both_runtimes(tmp
         require_as_transformers(start(folder, device), model)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("openvino", marks=pytest.mark.exhaustive)])
+def test_an_export_with_recurrent_layers_answers_as_transformers_does(tmp_path, device):
+    folder = export(tiny_families.write_model("qwen3.5", tmp_path / "source"), tmp_path / "export")
+    require_as_transformers(start(folder, device), "qwen3.5")
+
+
 @pytest.mark.parametrize("model", ["smolvlm", "blip2-flan-t5"])
 def test_rounded_variants_share_a_folder_and_come_near(tmp_path, model):
     folder = export(tiny_families.write_model(model, tmp_path / "source"), tmp_path / "out", "f16", "int8", "int4")
