@@ -15,6 +15,7 @@ from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import reader_for
 from desktop_vlm.pictures.content import blank_colour
 from desktop_vlm.pictures.loader import Picture, Source
+from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.progress import Report, unreported
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Detail, Message, Role
@@ -77,6 +78,8 @@ def make_query(given: Sequence[Message[Picture]], options: Options, views: Mappi
         last = replace(last, text=with_choices(question, sampling.choices), style="")
     elif question and sampling.schema:
         last = replace(last, text=sampling.schema.put_to(question), style="")
+    if not sampling.temperature and _needs_likeliest(Question(question, last.style), views):
+        sampling = replace(sampling, unset=())
     kept = [*earlier, last]
     pictures = {picture.key: picture for message in kept for picture in message.pictures}
     ask = Ask(
@@ -101,6 +104,11 @@ def make_query(given: Sequence[Message[Picture]], options: Options, views: Mappi
         tuple(dict.fromkeys(picture.name for picture in new if blank_colour_of(picture))),
         colours[-1] if colours and all(colours) else None,
     )
+
+
+def _needs_likeliest(question: Question, views: Mapping[str, View]) -> bool:
+    """A fact should not be drawn by lot, and a penalty on repeats would alter figures that are copied from print."""
+    return question.wants_fact or question.wants_print or any(view.text for view in views.values())
 
 
 def read_pictures(pictures: Iterable[Pictures], waiting: int = 0) -> list[Picture]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 from desktop_vlm.api.chat import Chat
@@ -13,7 +13,7 @@ from desktop_vlm.backends import system
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.cli.inputs import open_input, report_failure
 from desktop_vlm.cli.terminal import Terminal
-from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.sampling import PUBLISHED, Sampling
 from desktop_vlm.decoding.schema import Schema
 from desktop_vlm.errors import Error, PictureError, SoundError, UsageError
 from desktop_vlm.language import Notice
@@ -27,7 +27,7 @@ def ask(options: Namespace, terminal: Terminal) -> int:
     if not (options.questions or options.voice):
         raise UsageError("There is no QUESTION. Type one after the picture's name, or give --voice FILE.")
     questions = [clean_question(question) for question in options.questions]
-    sampling = sampling_of(options)
+    sampling = replace(sampling_of(options), unset=[name for name in PUBLISHED if name not in options])
     reader_for(options.script)  # which refuses an unknown one
     require_few_enough(1 + len(options.also))
     pictures = []

@@ -154,17 +154,18 @@ def _answer_options(parser: argparse.ArgumentParser) -> None:
     add("--script", default="auto", metavar="NAME", help="of the print, such as cyrillic (default: all installed)")
     add("--unchecked", action="store_true", help="the language model alone: no specialist checks its answers")
     add("--max-tokens", type=int, metavar="N", help=f"the longest answer (default: {Sampling.max_tokens})")
-    add("--temperature", type=float, default=Sampling.temperature, metavar="T", help="0, the default, is greedy")
-    add("--top-p", type=float, default=Sampling.top_p, metavar="P", help="sample from this much probability")
-    add("--top-k", type=int, default=Sampling.top_k, metavar="K", help="sample from this many tokens")
     add("--seed", type=int, metavar="N", help="makes sampling repeatable")
     add("--beams", type=int, default=Sampling.beams, metavar="N", help="follow this many answers, and give the best")
-    for name, kind, purpose in (
-        ("length_penalty", float, "with beams, more favours longer answers"),
-        ("repetition_penalty", float, "above 1, tokens that the answer already has are less likely"),
-        ("no_repeat_ngram", int, "above 0, no run of this many tokens comes twice"),
+    longer = "with beams, more favours longer answers (default: %(default)s)"
+    add("--length-penalty", type=float, default=Sampling.length_penalty, metavar="N", help=longer)
+    for flag, kind, metavar, purpose in (  # left out of the options unless they are given
+        ("--temperature", float, "T", "0 is greedy (default: the model's own for `ask`, and 0 for `caption`)"),
+        ("--top-p", float, "P", "sample from this much probability"),
+        ("--top-k", int, "K", "sample from this many tokens"),
+        ("--repetition-penalty", float, "N", "above 1, tokens that the answer already has are less likely"),
+        ("--presence-penalty", float, "N", "above 0, likewise, by a fixed amount"),
+        ("--no-repeat-ngram", int, "N", "above 0, no run of this many tokens comes twice"),
     ):
-        flag, default = f"--{name.replace('_', '-')}", getattr(Sampling, name)
-        add(flag, type=kind, default=default, metavar="N", help=f"{purpose} (default: %(default)s)")
+        add(flag, type=kind, default=argparse.SUPPRESS, metavar=metavar, help=purpose)
     add("--no-cache", action="store_true", help="neither read nor write pictures' features on disk")
     add("--json", action="store_true", help="print one JSON object a line for each answer")

@@ -17,6 +17,8 @@ from desktop_vlm.wording import one_line
 
 MOST_BEAMS = 32  # each has a KV cache of its own
 MOST_CHOICES, LONGEST_CHOICE = 500, 200  # and characters
+# The settings that a model's publisher may give.
+PUBLISHED = ("temperature", "top_p", "top_k", "repetition_penalty", "presence_penalty", "no_repeat_ngram")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Sampling:
     whole_sentences: bool = False  # an answer that is cut short ends with its last whole sentence
     stop: Sequence[str] = ()  # the answer ends before the first of these texts
     schema: Any = None  # a JSON schema that the answer fits, as a mapping or its JSON; afterwards a `Schema`
+    presence_penalty: float = 0.0  # taken from the logit of each token that the answer already has
+    unset: Sequence[str] = ()  # those of `PUBLISHED` that are left to the model's publisher
 
     def __post_init__(self) -> None:
         for name, kind, low, high, wanted in (
@@ -45,6 +49,7 @@ class Sampling:
             ("beams", Integral, 1, MOST_BEAMS, tr("a whole number from 1 to {limit}", limit=MOST_BEAMS)),
             ("length_penalty", Real, -10, 10, tr("a number from -10 to 10")),
             ("repetition_penalty", Real, 0.1, 10, tr("a number from 0.1 to 10")),
+            ("presence_penalty", Real, -2, 2, tr("a number from -2 to 2")),
             ("no_repeat_ngram", Integral, 0, math.inf, tr("a whole number of 0 (no limit) or more")),
         ):
             value = getattr(self, name)
@@ -58,6 +63,10 @@ class Sampling:
         if self.beams > 1 and self.temperature > 0:
             raise UsageError(tr("{name} cannot be used with a temperature. Leave one of them out.", name="beams"))
         object.__setattr__(self, "choices", _clean_choices(self.choices))
+        require_type("unset", self.unset, list | tuple, tr("a list of names"))
+        for name in self.unset:
+            require_one_of("unset", name, PUBLISHED)
+        object.__setattr__(self, "unset", tuple(self.unset))
         object.__setattr__(self, "stop", clean_stops(self.stop))
         if self.schema is not None:
             if self.choices:
@@ -66,20 +75,22 @@ class Sampling:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Sampling":
-        """From a caller's keyword arguments."""
+        """From a caller's keyword arguments. What they leave out is left to the model's publisher."""
         for name in options:
             require_one_of(tr("An option"), name, [each.name for each in fields(cls)])
-        return cls(**options)
+        return cls(**{"unset": [name for name in PUBLISHED if name not in options], **options})
 
     def seeded(self) -> "Sampling":
-        return self if self.seed is not None else replace(self, seed=secrets.randbits(63))
+        """Unless a temperature was asked for, a question gets the same answer each time."""
+        return self if self.seed is not None else replace(self, seed=secrets.randbits(63) if self.temperature else 0)
 
     def without_repeats(self, scores: Floats, answer: Sequence[int]) -> Floats:
         """The prompt is not counted, since an answer may well use the question's words."""
-        if self.choices or (self.repetition_penalty == 1 and not self.no_repeat_ngram):
+        if self.choices or (self.repetition_penalty == 1 and not (self.presence_penalty or self.no_repeat_ngram)):
             return scores
         said, fresh = list(answer), scores.copy()
         fresh[said] = scores[said] * np.float32(self.repetition_penalty) ** -np.sign(scores[said])
+        fresh[said] -= np.float32(self.presence_penalty)
         if self.no_repeat_ngram and not self.schema:  # which may allow nothing but a repeat
             lead = self.no_repeat_ngram - 1
             ending = said[len(said) - lead :]
@@ -89,7 +100,11 @@ class Sampling:
     def choose(self, logits: Floats, step: int) -> int:
         if self.temperature == 0:
             return int(logits.argmax())
-        order = np.argsort(-logits)[: self.top_k or None]
+        if 0 < self.top_k < len(logits):  # sorting a large vocabulary takes as long as a step of the model
+            best = np.argpartition(-logits, self.top_k)[: self.top_k]
+            order = best[np.argsort(-logits[best])]
+        else:
+            order = np.argsort(-logits)
         shifted = (logits[order] - logits[order[0]]).astype(np.float64)
         mass = np.exp(shifted / max(self.temperature, 1e-30)).cumsum()
         mass = mass[: np.searchsorted(mass, self.top_p * mass[-1]) + 1]

@@ -86,6 +86,7 @@ class Family(Protocol):
     takes_text: bool = False  # whether it can use a picture's print, given as text after the picture
     knows_only_english: bool = False  # a question in another language is then said to be so
     start: int = 0  # with a reader, the token that the decoder begins with
+    sampling: Mapping[str, float] = {}  # what its model card asks for, by the names of `Sampling`
     states: Mapping[str, tuple[int, ...]] = {}  # the shapes of what recurrent layers keep, for one sequence
     exports: ExportSpec | None = None  # None if only our own exports of it run
 

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Protocol
 
 import numpy as np
@@ -56,6 +57,9 @@ class QwenFamily(Family):
     """All but the decoder's network, which is where Qwen3.5 differs."""
 
     takes_text = True
+    sampling = MappingProxyType(
+        {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "presence_penalty": 1.5}
+    )  # for pictures
 
     def __init__(self, folder: Path, config: Config, vision: Qwen3Vision, text: _Text, placeholder: int) -> None:
         self._vision, self._text = vision, text

@@ -60,7 +60,7 @@ def test_a_seed_fixes_the_draws():
 
 def test_seeding_keeps_a_chosen_seed_and_otherwise_picks_a_new_one():
     assert Sampling(seed=0).seeded().seed == 0
-    assert len({Sampling().seeded().seed for _ in range(3)}) == 3
+    assert len({Sampling(temperature=1).seeded().seed for _ in range(3)}) == 3
 
 
 @given(
