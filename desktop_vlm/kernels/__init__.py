@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 # Raise this when an operator is added or changed, so that a library left from an older checkout is not taken.
-DOMAIN = "desktop_vlm_2"
+DOMAIN = "desktop_vlm_3"
 SWITCH = "DESKTOP_VLM_KERNELS"
 FOLDER = Path(__file__).resolve().parent
 _AVX2 = ("avx2", "fma")

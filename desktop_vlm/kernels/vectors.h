@@ -43,7 +43,6 @@ INLINE Floats fused(Floats a, Floats b, Floats c) { return __builtin_elementwise
 INLINE Floats magnitude(Floats x) { return __builtin_elementwise_abs(x); }
 INLINE Floats roots(Floats x) { return __builtin_elementwise_sqrt(x); }
 INLINE float root(float x) { return __builtin_elementwise_sqrt(x); }
-INLINE Integers greater_integers(Integers a, Integers b) { return __builtin_elementwise_max(a, b); }
 
 // A mask has all ones in some lanes, as a comparison gives.
 INLINE Integers first(int count) { return (Integers){EACH_LANE(+)} < count; }

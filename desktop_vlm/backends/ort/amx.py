@@ -24,7 +24,7 @@ def _pays_here() -> bool:
 
 
 def library() -> Path:
-    """The one to use."""
+    """The library of operators to use."""
     may_try = os.environ.get(kernels.SWITCH) not in kernels.INSTRUCTION_SETS and kernels.can_run("amx")
     return kernels.library("amx") if may_try and _pays_here() else kernels.chosen_library()
 
