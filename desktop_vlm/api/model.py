@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from desktop_vlm.api.grounding import Grounding
 
 _POLL_S = 0.02
+_GROUNDING = "desktop_vlm.api.grounding"  # which is slow to import
 
 
 class Model:
@@ -204,8 +205,11 @@ def load(
     name = model.__fspath__() if isinstance(model, os.PathLike) else model
     require_type("model", name, str, tr("a catalogue name, a hub id or a folder"))
     require_type("precision", precision, str, tr("text"))
-    loaded = start(model, device, precision, cache, require_settings(device, cache, progress), Cancel())
+    supervisor = _supervisor(model, device, precision, cache, require_settings(device, cache, progress), Cancel())
+    loaded = Model(supervisor)
     try:
+        supervisor.begin_loading()
+        import_module(_GROUNDING)  # while the child loads
         loaded.wait_until_ready(Cancel())
     except BaseException:
         loaded.close()
@@ -215,6 +219,14 @@ def load(
 
 def start(model: store.Name, device: str, precision: str, cache: bool, report: Report, cancel: Cancel) -> Model:
     """Get the model's files, and return without waiting for it to load."""
+    supervisor = _supervisor(model, device, precision, cache, report, cancel)
+    import_module(_GROUNDING)  # after the window has appeared, and before the first question
+    return Model(supervisor)
+
+
+def _supervisor(
+    model: store.Name, device: str, precision: str, cache: bool, report: Report, cancel: Cancel
+) -> Supervisor:
     first = candidates(device, precision)[0]
 
     def precheck(download: int) -> None:
@@ -224,5 +236,4 @@ def start(model: store.Name, device: str, precision: str, cache: bool, report: R
         check_fit(download, first.precision, report, model)
 
     bundle = store.get(model, cancel, report, precheck=precheck, precision=precision, task="chat")
-    import_module("desktop_vlm.api.grounding")  # after the window has appeared, and before the first question
-    return Model(Supervisor(DeviceSelector(bundle, device, precision), cache, report))
+    return Supervisor(DeviceSelector(bundle, device, precision), cache, report)

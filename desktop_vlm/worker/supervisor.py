@@ -111,6 +111,11 @@ class Supervisor:
         verdict = self.selector.verdict
         return verdict.sentence if verdict and verdict.fault else ""
 
+    def begin_loading(self) -> None:
+        """Without waiting, if the device is known."""
+        if self.choice:
+            self._start_on(self.choice)
+
     def wait_until_ready(self, cancel: Cancel) -> None:
         """Wait until the model is loaded and no picture is being read ahead."""
         deaths: Counter[DeviceChoice] = Counter()

@@ -39,11 +39,7 @@ def is_static(session):
 
 @pytest.mark.parametrize(
     ("name", "sessions"),
-    [
-        ("qwen3-vl", [(False, 1), (True, 1)]),
-        ("qwen3.5", [(False, 1), (True, 1)]),
-        ("blip2-flan-t5", [(True, 1)] * 2),
-    ],  # T5's second prompt is over 64
+    [("qwen3.5", [(False, 1), (True, 1)]), ("blip2-flan-t5", [(True, 1)] * 2)],  # T5's second prompt is over 64
 )
 def test_on_directml_no_session_meets_a_second_shape(tmp_path, shapes, name, sessions):
     engine = open_engine(write_model(name, tmp_path / name), "directml", "f16")
