@@ -40,6 +40,7 @@ SLOW = (
     *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
     *("ray/test_cluster", "cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
     *("ui/test_receipts", "ui/test_starting_jobs", "folders/test_workbooks"),
+    *("worker/test_self_test", "ui/test_set_aside", "backends/test_laptops"),
     *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists", "ui/test_workbench"),
 )
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
@@ -108,6 +109,7 @@ def home(tmp_path, monkeypatch):
     from huggingface_hub import constants
 
     monkeypatch.setenv("DESKTOP_VLM_HOME", str(tmp_path / "hôme of tests"))
+    monkeypatch.setenv("DESKTOP_VLM_SELF_TEST", "0")  # which no seeded model passes
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub-cache"))
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
     yield tmp_path / "hôme of tests"

@@ -81,6 +81,8 @@ class Generation:
             answer = self._things.added_to(answer) if self._things else answer
             answer = answer if self._has_ended else replace(answer, stop="cancelled")
         answer = answer if printed else grounding.reviewed(answer)
+        if (warning := self._supervisor.warning) and self._output:
+            answer = replace(answer, doubts=(warning, *answer.doubts))
         is_own_time = self._first_piece_s and not self._is_batched
         return replace(
             answer,

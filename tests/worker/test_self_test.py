@@ -101,8 +101,8 @@ def test_a_model_of_ones_own_that_fails_still_answers_and_every_answer_says_so(s
     with desktop_vlm.load(seeded) as model:
         chat = model.chat(pictures.noise())
         for answer in (chat.ask("What?", max_tokens=2) for _ in range(2)):
-            assert (answer.new_tokens, model.precision) == (2, "int8")
-            assert "Its answers may be nonsense" in model._supervisor.warning
+            assert (answer.new_tokens, answer.is_doubtful, model.precision) == (2, True, "int8")
+            assert "Its answers may be nonsense" in answer.doubts[0]
     assert outcomes.tried == ["int8", "f16", "f32"]
 
 
