@@ -1,5 +1,6 @@
 """What one question rests on: its pictures, the pages chosen from its documents, their print and the things in them."""
 
+import weakref
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -212,14 +213,17 @@ class Grounding:
         is_new_page = sum(each.index >= self._first_new for each in self._shown) > sum(each.is_new for each in photos)
         if not 0 < len(photos) <= MOST_PHOTOS or is_new_page:
             return None
-        return PhotoCheck(question, Sightings(photos, self.specialists, self.chance_of), self.has_only_photos)
+        this = weakref.proxy(self)  # a cycle would keep the pictures in memory until the next full collection
+        sightings = Sightings(photos, self.specialists, lambda thing: this.chance_of(thing))
+        return PhotoCheck(question, sightings, self.has_only_photos)
 
     @cached_property
     def _second_opinion(self) -> SecondOpinion | None:
         check = self._photo_check
         if not check or check.has_reasons or not self._is_free or self.is_about_page:
             return None
-        return SecondOpinion.of(self.question, lambda: self._prober.opinion(self.question, self._conversation()))
+        this = weakref.proxy(self)
+        return SecondOpinion.of(self.question, lambda: this._prober.opinion(this.question, this._conversation()))
 
     @cached_property
     def _advice(self) -> list[str]:
