@@ -1,6 +1,5 @@
 """Hatchling's hook: puts the libraries of desktop_vlm/kernels/ in a wheel."""
 
-import platform
 import runpy
 import sys
 import sysconfig
@@ -21,9 +20,10 @@ _MACHINES = {  # by a wheel's tag. Elsewhere it is pure Python
 
 class Hook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "platforms.py"))["refuse_unsupported"]()
         tag = sysconfig.get_platform().replace("-", "_")
-        if tag.startswith("macosx"):  # where one Python may serve both kinds of processor
-            tag = f"macosx_14_0_{platform.machine()}"
+        if tag.startswith("macosx"):  # Python's own tag may name both kinds of Mac
+            tag = "macosx_14_0_arm64"
         if not (machine := _MACHINES.get(tag)):
             return
         libraries = _compile(sys.platform, machine)

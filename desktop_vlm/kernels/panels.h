@@ -13,7 +13,7 @@ enum {
 };
 
 #if defined __aarch64__ || defined __AMX_INT8__
-#define PANEL_ROWS 48 // at most, at a time: their totals fit in a page of the stack
+#define PANEL_ROWS 48 // at most, at a time: their totals and a block of their codes stay in the first-level cache
 
 typedef struct {
     const Block *blocks; // [groups, count, GROUP]

@@ -33,8 +33,7 @@ INLINE void start_block(Panel panel, int64_t index) {
     EACH_GROUP(MULTIPLY)
 }
 
-// Not inline, or its sums and its caller's totals would together pass a page of the stack.
-__attribute__((noinline)) static void add_panel(Panel panel, float totals[PANEL_ROWS][PANEL]) {
+static void add_panel(Panel panel, float totals[PANEL_ROWS][PANEL]) {
     Integers sums[PANEL_ROWS];
     start_block(panel, 0);
     for (int64_t index = 0; index < panel.count; index++) {

@@ -69,7 +69,7 @@ INLINE void add_rows(const Block *block, int rows, const int8x16_t held[STEPS], 
     const int parts = in_nibbles ? 2 : 1;
     UNROLLED for (int part = 0; part < parts; part++) {
         int32x4_t sums[GROUP];
-        __asm__ volatile("" ::: "memory"); // or the totals are kept in registers that the sums need
+        __asm__ volatile("" : : "r"(total) : "memory"); // or both parts wait in registers, and weights are spilt
         sum_steps(block, rows, held, part * STEPS / parts, (part + 1) * STEPS / parts, sums);
         UNROLLED for (int row = 0; row < rows; row++) {
             const float32x4_t sum =

@@ -179,4 +179,17 @@ EXPORTED Status *RegisterCustomOps(void *options, const Base *base) {
 // What a C library would have brought.
 int _fltused;
 int DllMainCRTStartup(void *, unsigned, void *) { return 1; }
+
+// The stack grows a page at a time, so a function with a larger frame has each of its pages read first, from the top.
+#ifdef __aarch64__ // the frame has 16 * x15 bytes, and only x16 and x17 may change
+__asm__(".text; .p2align 2; .globl __chkstk; __chkstk:\n"
+        "mov x16, sp; sub x17, x16, x15, lsl #4\n"
+        "1: sub x16, x16, #4096; cmp x16, x17; csel x16, x16, x17, hi; ldr xzr, [x16]; b.hi 1b\n"
+        "ret");
+#else // the frame has rax bytes, and no register may change
+__asm__(".text; .globl ___chkstk_ms; ___chkstk_ms:\n"
+        "push %rcx; push %rdx; lea 24(%rsp), %rcx; mov %rcx, %rdx; sub %rax, %rdx\n"
+        "1: sub $4096, %rcx; cmp %rdx, %rcx; cmovb %rdx, %rcx; test %al, (%rcx); cmp %rdx, %rcx; ja 1b\n"
+        "pop %rdx; pop %rcx; ret");
+#endif
 #endif
