@@ -16,6 +16,7 @@ from desktop_vlm.language import tr
 
 _CONNECT_S = 5
 _OBJECT_STORE_BYTES = 2 << 30  # holds only pictures on their way. Ray would take a third of the memory
+_TOKEN = secrets.token_hex(32)  # one for this process, as Ray keeps the first that it reads
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # On every system, this makes a process take loopback for its address unless its node has another. Otherwise it
@@ -75,7 +76,7 @@ def private_ray(is_new: bool) -> Iterator[None]:
 
     A new cluster gets a token that is never written down, so that no other user of this computer can run code on it.
     """
-    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)} if is_new else {}
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN} if is_new else {}
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, _QUIET | token))
         # Each patch fails if a later Ray lacks the name, and then nothing is started.
