@@ -52,6 +52,7 @@ class Settings:
     added: tuple[_Text, ...] = ()  # hub ids and folders that were added on the Models page
     detail: Literal["auto", "low", "high"] = "auto"
     max_tokens: int = 512
+    follows_publisher: bool = True  # for each setting of sampling that is at its default
     temperature: float = 0.0
     top_p: float = 1.0
     top_k: int = 0

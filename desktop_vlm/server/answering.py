@@ -61,7 +61,7 @@ Offering = Callable[[], Offer]
 class Question:
     model: str | None
     messages: Sequence[Message[str]]  # with pictures in base 64
-    sampling: Mapping[str, Any]  # by the names of `Sampling`; None where the client did not say
+    sampling: Mapping[str, Any]  # by the names of `Sampling`; None leaves one to the model's publisher
     stop: str | Sequence[str] | None = None
     schema: Json | None = None
     detail: Detail = "auto"
@@ -74,11 +74,13 @@ class Question:
             given |= {"top_p": 1, "temperature": 0}
         if given.get("seed", 0) < 0:  # for a new one each time
             del given["seed"]
+        if given.get("top_k", 0) < 0:
+            given["top_k"] = 0
         stops = [self.stop] if isinstance(self.stop, str) else self.stop or ()
         given["stop"] = [*filter(None, stops)] if self.schema is None else []  # JSON that is cut short is no JSON
         return replace(
             usual,
-            sampling=Sampling(**given, schema=self.schema),
+            sampling=Sampling.of(given | {"schema": self.schema}),
             detail=usual.detail if self.detail == "auto" else self.detail,
             is_private=True,
             closer_look=tr("Use high detail, or crop it."),

@@ -24,7 +24,7 @@ from desktop_vlm.version import VERSION
 
 _PROTOCOL = "0.12.0"  # clients decide by Ollama's version what they may send, such as a schema
 _CAPABILITIES = ("completion", "vision")
-_UNUSED = ("min_p", "typical_p", "mirostat", "frequency_penalty", "presence_penalty")
+_UNUSED = ("min_p", "typical_p", "mirostat", "frequency_penalty")
 
 
 class _Options(Struct):
@@ -34,12 +34,12 @@ class _Options(Struct):
     top_k: int | None = None
     seed: int | None = None
     repeat_penalty: float | None = None
+    presence_penalty: float | None = None
     stop: str | list[str] | None = None
     min_p: Any = None
     typical_p: Any = None
     mirostat: Any = None
     frequency_penalty: Any = None
-    presence_penalty: Any = None
 
 
 class _Named(Struct):
@@ -63,9 +63,10 @@ class _Asking(Struct):
             "max_tokens": max(options.num_predict or 0, 0) or None,  # below 1, it asks for no limit
             "temperature": options.temperature,
             "top_p": options.top_p,
-            "top_k": max(options.top_k or 0, 0),
+            "top_k": options.top_k,
             "seed": options.seed,
             "repetition_penalty": options.repeat_penalty or None,
+            "presence_penalty": options.presence_penalty,
         }
         schema = ANY_OBJECT if self.format in ("json", {}) else self.format if isinstance(self.format, dict) else None
         unused |= {"think": self.think} | {name: getattr(options, name) for name in _UNUSED}

@@ -19,7 +19,8 @@ from desktop_vlm.server.faults import Refusal, unsupported
 from desktop_vlm.server.queue import Call
 from desktop_vlm.types import Answer, Detail, Message
 
-_UNUSED = ("frequency_penalty", "presence_penalty", "logit_bias")
+_SAMPLING = ("temperature", "top_p", "top_k", "seed", "repetition_penalty", "presence_penalty")
+_UNUSED = ("frequency_penalty", "logit_bias")
 
 
 class _Image(Struct):
@@ -93,6 +94,7 @@ class _Chat(Struct):
     top_p: float | None = None
     top_k: int | None = None  # this and the next are usual among local servers
     repetition_penalty: float | None = None
+    presence_penalty: float | None = None
     seed: int | None = None
     stop: str | list[str] | None = None
     response_format: _Format | None = None
@@ -103,7 +105,6 @@ class _Chat(Struct):
     logprobs: Any = None
     audio: Any = None
     frequency_penalty: Any = None
-    presence_penalty: Any = None
     logit_bias: Any = None
 
     def question(self) -> Question:
@@ -116,11 +117,11 @@ class _Chat(Struct):
             if is_asked_for:
                 raise unsupported(name)
         length = self.max_tokens if self.max_completion_tokens is None else self.max_completion_tokens
-        sampling = {name: getattr(self, name) for name in ("temperature", "top_p", "seed", "repetition_penalty")}
+        sampling = {name: getattr(self, name) for name in _SAMPLING}
         return Question(
             self.model,
             [message.converted() for message in self.messages],
-            sampling | {"max_tokens": None if length == -1 else length, "top_k": max(self.top_k or 0, 0)},
+            sampling | {"max_tokens": None if length == -1 else length},
             self.stop,
             self.response_format.converted() if self.response_format else None,
             self._detail(),

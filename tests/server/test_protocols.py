@@ -96,7 +96,7 @@ def test_home_assistant_and_lrgenius_get_their_schema(server, image, tmp_path):
 
 
 def test_sampling_and_stop_reach_the_model(server, expected):
-    sampling = {"temperature": 1.5, "top_p": 0.9, "top_k": 20, "seed": 7}
+    sampling = {"temperature": 1.5, "top_p": 0.9, "top_k": 20, "seed": 7, "presence_penalty": 1.5}
     text = expected(Message("user", "Go on."), **sampling, repetition_penalty=1.3, max_tokens=12)
     asked = {"prompt": "Go on.", "stream": False, "options": sampling | {"repeat_penalty": 1.3, "num_predict": 12}}
     assert call(server.port, GENERATE, asked).json["response"] == text
@@ -108,14 +108,14 @@ def test_sampling_and_stop_reach_the_model(server, expected):
 
 def test_a_stream_has_openai_s_form(server, expected):
     asked = {"messages": [user("Hello")], "max_tokens": 6, "stream": True, "stream_options": {"include_usage": True}}
-    response = call(server.port, OPENAI, asked | {"presence_penalty": 0.5, "frequency_penalty": 0, "user": "a"})
+    response = call(server.port, OPENAI, asked | {"frequency_penalty": 0.5, "logit_bias": {}, "user": "a"})
     *events, done, rest = response.text.split("\n\n")
     assert response.getheader("Content-Type").startswith("text/event-stream") and (done, rest) == ("data: [DONE]", "")
     first, *pieces, last, usage = (json.loads(each.removeprefix("data: ")) for each in events)
     assert first["choices"][0]["delta"]["role"] == "assistant" and last["choices"][0]["finish_reason"] == "length"
     assert "".join(each["choices"][0]["delta"]["content"] for each in pieces) == expected(Message("user", "Hello"))
     assert usage["choices"] == [] and usage["usage"]["total_tokens"] - usage["usage"]["prompt_tokens"] == 6
-    assert last["desktop_vlm"]["notices"] == ["These settings have no effect here: presence_penalty."]
+    assert last["desktop_vlm"]["notices"] == ["These settings have no effect here: frequency_penalty."]
 
 
 def test_messages_in_any_order_are_taken_whole(server, expected):

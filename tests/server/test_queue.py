@@ -1,7 +1,9 @@
 """Many clients at once, those that hang up, and a model or a server that ends in mid-answer."""
 
+import gc
 import json
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -9,6 +11,7 @@ import pytest
 
 import desktop_vlm
 from desktop_vlm import Message
+from desktop_vlm.server import conversation
 from tests.support.processes import engines, wait_for
 from tests.support.serving import call, complaint, encoded, picture, send, user
 
@@ -62,6 +65,27 @@ def test_a_client_that_hangs_up_stops_its_answer(server, generations, is_streame
     wait_for(lambda: not at_work())
     assert generations[0].answer().stop == "cancelled"
     assert call(server.port, GENERATE, SHORT).status == 200
+
+
+def test_a_request_s_pixels_are_freed_without_the_garbage_collector(model, monkeypatch):
+    opened, open_document = [], conversation.open_document
+
+    def watched(*arguments, **named):
+        opened.append(weakref.ref((found := open_document(*arguments, **named)).image))
+        return found
+
+    monkeypatch.setattr(conversation, "open_document", watched)
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with desktop_vlm.serve(model, port=0) as server:
+            for seed in (50, 51):
+                asked = SHORT | {"prompt": "What is the dog doing?", "images": [encoded(picture(seed))]}
+                assert call(server.port, GENERATE, asked).status == 200
+            wait_for(lambda: opened[0]() is None, 10)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def test_a_full_queue_gets_429_until_those_in_it_leave(server, generations):

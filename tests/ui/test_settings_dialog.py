@@ -142,7 +142,8 @@ def test_each_control_shows_its_setting_and_changes_it(qtbot, open_window):
 def test_tab_goes_down_each_page_and_then_to_close(qtbot, open_window):
     dialog, answers = open_settings(qtbot, open_window("smolvlm-500m"), "answers")
     look, storage = dialog.look, dialog.storage
-    numbers = (answers.length, answers.checked, answers.instructions, *answers.findChildren(Number)[1:])
+    numbers = (answers.length, answers.checked, answers.instructions, answers.published)
+    numbers += (*answers.findChildren(Number)[1:],)
     for page, controls in (
         (answers, [answers.model, answers.models_button, answers.detail, *numbers, answers.reset_button]),
         (look, [look.theme, look.keys, look.speaks, look.voice_button]),
@@ -243,3 +244,4 @@ def test_instructions_and_sampling_reach_the_model(qtbot, open_window, tiny, tmp
     (system, _), options, _ = ask.call_args.args
     assert (system.role, system.text, options.is_checked) == ("system", "Be brief.", False)
     assert (options.sampling.beams, options.sampling.repetition_penalty) == (2, 1.3)
+    assert "temperature" in options.sampling.unset and "repetition_penalty" not in options.sampling.unset

@@ -8,12 +8,13 @@ from weakref import WeakSet
 from PySide6.QtCore import QObject, Signal
 
 from desktop_vlm.api.request import Options
-from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.sampling import PUBLISHED, Sampling
 from desktop_vlm.errors import Error
 from desktop_vlm.history.record import ModelChange, Pictures, Reply, Turn
 from desktop_vlm.language import tr
 from desktop_vlm.models.inventory import title_of
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.settings import Settings
 from desktop_vlm.styles import STYLES
 from desktop_vlm.types import Answer, Message
 from desktop_vlm.ui.accessibility.shortcuts import native
@@ -200,7 +201,10 @@ class ChatController(QObject):
         settings, style = self._preferences.current, STYLES.get(question.turn.style)
         is_greedy = not settings.temperature
         temperature, top_p = _VARIED if question.is_varied and is_greedy else (settings.temperature, settings.top_p)
+        unchanged = [name for name in PUBLISHED if getattr(settings, name, 0) == getattr(Settings, name, 0)]
+        varied = ("temperature", "top_p") if question.is_varied else ()
         return Sampling(
+            unset=[name for name in unchanged if settings.follows_publisher and name not in varied],
             max_tokens=style.max_tokens if style else settings.max_tokens,
             temperature=temperature,
             top_p=top_p,

@@ -29,7 +29,7 @@ _PASSED_ON = (_KEY.Key_Tab, _KEY.Key_Backtab, _KEY.Key_Escape, _KEY.Key_Return, 
 _DEBOUNCE_MS = 700  # arrow keys pass through other models on their way, and none of those should be loaded
 _UNLOAD_MINUTES = (1, 5, 10, 30, 60)
 _ANSWER_SETTINGS = (
-    *("detail", "max_tokens", "is_checked", "temperature", "top_p", "top_k", "seed"),
+    *("detail", "max_tokens", "is_checked", "follows_publisher", "temperature", "top_p", "top_k", "seed"),
     *("beams", "length_penalty", "repetition_penalty", "no_repeat_ngram"),
 )
 
@@ -108,6 +108,8 @@ class AnswersPage(SettingsForm):
         self.instructions.setText(self.preferences.current.instructions)
         self.instructions.editingFinished.connect(self._keep_instructions)
         self.add_section(tr("Sampling"))
+        hint = tr("For descriptions, its publisher's values stand in for those below that you have not changed.")
+        self.published = self.check_box("follows_publisher", tr("Use the model's own settings"), hint)
         hint = tr("At 0 a question always gets the same answer. Higher values vary more, and invent more.")
         self.temperature = self.number("temperature", tr("Temperature"), 0.1, 2, hint)
         hint = tr("With a temperature above 0, lower values keep to the likelier words.")
