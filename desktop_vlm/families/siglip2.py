@@ -99,9 +99,11 @@ class Siglip2(Predictor[EmbeddingQuery, Embeddings]):
         return [EmbeddingQuery([card], ["a test card"], with_patches=True)]
 
     def predict(self, query: EmbeddingQuery, run: Run) -> Embeddings:
-        """One picture or text to each core, which is faster than sharing each out, and leaves no thread spinning."""
+        """Each picture or text has a thread, which is faster than sharing each out, and leaves no thread spinning."""
         tokenised = [self.tokens(text) for text in query.texts]
-        with ThreadPoolExecutor(system.cores()) as pool:
+        # With two pictures on each core, one that finishes early takes over from another, rather than wait for it.
+        each_core = 2 if query.images and not system.given_threads() else 1
+        with ThreadPoolExecutor(each_core * system.cores()) as pool:
             images = pool.map(partial(self._embed_image, run, query.with_patches), query.images)
             texts = pool.map(lambda each: self._embed_text(run, *each), tokenised)
             return Embeddings(list(images), list(texts))
