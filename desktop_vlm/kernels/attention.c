@@ -38,6 +38,7 @@ typedef struct {
     float *y;
     Span *packed; // [batch * heads, spans, blocks]
     Scratch *scratches;
+    float (*means)[LARGEST_HEAD]; // of each head's values
     int64_t positions, heads, size, spans, blocks;
 } Job;
 
@@ -56,17 +57,22 @@ static void convert(const float *from, int64_t stride, int64_t count, int64_t ch
     to_bytes(rows, count * BLOCK, &(Prelude){.kind = NOTHING}, false, to, 1);
 }
 
-// What all keys share adds the same to each of a query's scores, so it is taken out, to leave more digits for the rest.
+// Of one block of channels. It is taken out of keys and values, to leave more digits for the rest: the keys' adds the
+// same to each of a query's scores, and the values' is put back at the end.
+static void find_mean(const Job *job, const float *from, int64_t channels, float mean[BLOCK]) {
+    Floats sums[BLOCK / LANES] = {};
+    for (int64_t position = 0; position < job->positions; position++, from += 3 * job->heads * job->size)
+        UNROLLED for (int at = 0; at < BLOCK; at += LANES) sums[at / LANES] += load_some(from + at, channels - at);
+    UNROLLED for (int at = 0; at < BLOCK; at += LANES) store(mean + at, sums[at / LANES] / all(job->positions));
+}
+
 static void pack_keys(const Job *job, const float *keys, int64_t channels, Span *spans) {
     const int64_t stride = 3 * job->heads * job->size;
-    Floats mean[BLOCK / LANES] = {};
-    for (int64_t position = 0; position < job->positions; position++)
-        UNROLLED for (int at = 0; at < BLOCK; at += LANES)
-            mean[at / LANES] += load_some(keys + position * stride + at, channels - at);
-    UNROLLED for (int i = 0; i < BLOCK / LANES; i++) mean[i] /= all(job->positions);
+    float mean[BLOCK];
+    find_mean(job, keys, channels, mean);
     for (int64_t start = 0; start < job->positions; start += BATCH) {
         Block *to = spans[start / SPAN * job->blocks].keys + start % SPAN;
-        convert(keys + start * stride, stride, least(BATCH, job->positions - start), channels, (float *)mean, to);
+        convert(keys + start * stride, stride, least(BATCH, job->positions - start), channels, mean, to);
     }
 }
 
@@ -77,8 +83,11 @@ INLINE Floats step_for(const Floats squares[2], int length) {
 }
 
 // Each channel of each span has its own step, so a large one does not drown the others.
-INLINE void pack_values(const float *values, int64_t stride, int64_t positions, int64_t channels, Span *span) {
-#define VALUE(i) load_some(values + (position + i) * stride + at, position + i < positions ? channels - at : 0)
+INLINE void pack_values(const float *values, int64_t stride, int64_t positions, int64_t channels, const float *mean,
+                        Span *span) {
+#define VALUE(i)                                                                                                       \
+    (position + i >= positions ? all(0)                                                                                \
+                               : load_some(values + (position + i) * stride + at, channels - at) - load(mean + at))
     Floats squares[BLOCK / LANES][2] = {}, to_codes[BLOCK / LANES];
     ROLLED for (int position = 0; position < positions; position += 4) {
         ROLLED for (int at = 0; at < BLOCK; at += LANES)
@@ -108,15 +117,19 @@ INLINE void pack_values(const float *values, int64_t stride, int64_t positions, 
 
 static void pack_head(void *shared, size_t head) {
     const Job *job = shared;
-    const int64_t width = job->heads * job->size;
+    const int64_t size = job->size, width = job->heads * size;
     const float *keys = source(job, head) + width, *values = keys + width;
     Span *span = job->packed + head * job->spans * job->blocks;
-    for (int64_t at = 0; at < job->size; at += BLOCK) pack_keys(job, keys + at, job->size - at, span + at / BLOCK);
+    float *mean = job->means[head];
+    for (int64_t at = 0; at < size; at += BLOCK) {
+        pack_keys(job, keys + at, size - at, span + at / BLOCK);
+        find_mean(job, values + at, size - at, mean + at);
+    }
     for (int64_t start = 0; start < job->positions; start += SPAN, values += SPAN * 3 * width) {
         const int64_t count = least(SPAN, job->positions - start);
-        for (int64_t at = 0; at < job->size; at += BLOCK, span++)
-            if (count == SPAN && at + BLOCK <= job->size) pack_values(values + at, 3 * width, SPAN, BLOCK, span);
-            else pack_values(values + at, 3 * width, count, job->size - at, span);
+        for (int64_t at = 0; at < size; at += BLOCK, span++)
+            if (count == SPAN && at + BLOCK <= size) pack_values(values + at, 3 * width, SPAN, BLOCK, mean + at, span);
+            else pack_values(values + at, 3 * width, count, size - at, mean + at, span);
     }
 }
 
@@ -249,7 +262,8 @@ static void attend_some(const Job *job, int64_t head, int64_t top, Scratch *work
     }
     const Floats shares[2] = {all(1) / work->weight[0], all(1) / work->weight[1]};
     for (int64_t channel = 0; channel < size; channel++)
-        UNROLLED for (int half = 0; half < 2; half++) work->result[channel][half] *= shares[half];
+        UNROLLED for (int half = 0; half < 2; half++)
+            work->result[channel][half] = work->result[channel][half] * shares[half] + all(job->means[head][channel]);
     for (int64_t lane = 0; lane < count; lane++, y += width)
         for (int64_t channel = 0; channel < size; channel++) y[channel] = ((float *)work->result[channel])[lane];
 }
@@ -272,9 +286,9 @@ const char *attention(Call *call) {
     const int64_t all_heads = qkv.shape[0] * job.heads, shape[] = {qkv.shape[0], job.positions, qkv.width / 3};
     job.y = output(call, 0, shape, 3).data;
     const int64_t tasks = all_heads * pieces(job.positions, QUERIES_A_TASK), spans = all_heads * job.spans * job.blocks;
-    job.packed = scratch(call, spans * sizeof(Span) + tasks * sizeof(Scratch));
+    job.packed = scratch(call, spans * sizeof(Span) + tasks * sizeof(Scratch) + all_heads * sizeof *job.means);
     if (!job.y || !job.packed) return "out of memory";
-    job.scratches = (Scratch *)(job.packed + spans);
+    job.scratches = (Scratch *)(job.packed + spans), job.means = (void *)(job.scratches + tasks);
     share_out(call, pack_head, &job, all_heads);
     share_out(call, attend, &job, tasks);
     return 0;

@@ -74,6 +74,12 @@ def test_what_all_keys_share_costs_no_digits(compiled):
     assert error(attended(compiled, qkv), defined(qkv)) < TOLERANCE
 
 
+def test_what_all_values_share_costs_no_digits(compiled):
+    qkv = normal(1, 100, 1, 72)
+    qkv[:, :, 2] += 100
+    assert error(attended(compiled, qkv) - 100, defined(qkv) - 100) < TOLERANCE
+
+
 def test_padding_takes_no_odds_from_keys_that_all_score_far_below_zero(compiled):
     qkv = normal(1, 130, 1, 64)
     qkv[:, :, 0], qkv[:, :, 1], qkv[:, 128:, 1] = 1, 0, -20
