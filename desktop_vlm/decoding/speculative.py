@@ -1,28 +1,23 @@
 """What a model is likely to write next: what it or its prompt has said before, or a stock phrase."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 
+from desktop_vlm import paths
 from desktop_vlm.decoding.sampling import Sampling
 
 Phrase = tuple[int, ...]
+Stock = Mapping[Phrase, tuple[float, int]]  # how often a phrase is followed by its likeliest token, and that token
 
 SWITCH = "DESKTOP_VLM_SPECULATION"  # 0 turns it off, for measuring
+STOCK_FILE, BAR = "phrases.json", "|"  # scripts/phrases.py writes it, with a bar between tokens
 
-# How many tokens are drafted once so many have repeated. Each adds 5 to 25% to a step, by processor and precision.
-_GUESSES = {5: 4, 3: 2, 2: 1}
-_MOST = max(_GUESSES.values())
-
-# In a description in English, what stands before the bar is followed by the rest about half of the time or more.
-_STOCK = (
-    *(": The| image depicts a", ".| The", ".\n|\nThe", ". It| has a", "\nIn| the", ", and it| is", ", which| is"),
-    *(", there| is a", " of| the", " on| a", " with| a", " has| a", " from| a", " or| a", " by| a", " including| a"),
-    *(" featuring| a", " wearing| a", " holding| a", " appears| to be", " appear| to be", " seems| to be"),
-    *(" made| of", " mounted| on a", " positioned| in the", " surrounded| by", " filled| with", " equipped| with"),
-    *(" adorned| with", " dressed| in", " such| as", " next| to", " in front| of", " indicating| that", " focus| on"),
-    *(" focal| point of the image", " side| of the image", " the left| side of the", " the right| side of the"),
-    *(" center| of the", " middle| of the", " of the| image", "In the background|, there", "In the foreground|, there"),
-)
+# How often a text goes on as it did before, once so many tokens have repeated.
+_REPEAT_CHANCES = {1: 0.16, 2: 0.3, 3: 0.45, 4: 0.6, 5: 0.7, 8: 0.9}
+LEAST_CHANCE = 0.15  # of a draft being right to its end. Each token adds 3 to 25% to a step, by processor and precision
+_MOST = 5  # with the token before them, what kernels/linear.c multiplies in one pass
 
 
 def is_worth_speculating(sampling: Sampling) -> bool:
@@ -31,38 +26,45 @@ def is_worth_speculating(sampling: Sampling) -> bool:
     return is_free and sampling.beams == 1 and sampling.temperature == 0 and os.environ.get(SWITCH) != "0"
 
 
-def stock_phrases(encode: Callable[[str], list[int]]) -> dict[Phrase, Phrase]:
-    """In a model's own tokens: each beginning, and what follows it."""
-    stock = {}
-    for phrase in _STOCK:
-        lead, whole = tuple(encode(phrase.partition("|")[0])), tuple(encode(phrase.replace("|", "")))
-        if whole[: len(lead)] == lead:  # or else a token spans the bar
-            stock.update({whole[:end]: whole[end : end + _MOST] for end in range(len(lead), len(whole))})
+def stock_phrases(encode: Callable[[str], list[int]]) -> Stock:
+    """Those of descriptions in English, in a model's own tokens. One that it spells in other pieces is left out."""
+    stock, encode = {}, cache(encode)
+    for phrase, percent in json.loads(paths.asset(STOCK_FILE).read_bytes()).items():
+        pieces = list(map(encode, phrase.split(BAR)))
+        if all(len(piece) == 1 for piece in pieces):
+            *lead, token = (piece[0] for piece in pieces)
+            stock[tuple(lead)] = percent / 100, token
     return stock
 
 
 class NgramTable:
-    """A text's tokens, and where each of its short phrases last ended."""
+    """A text's tokens, and what last followed each of its short phrases."""
 
-    def __init__(self, tokens: Iterable[int], stock: Mapping[Phrase, Phrase]) -> None:
-        self._tokens: list[int] = []
-        self._ends: dict[Phrase, int] = {}
-        self._stock, self._longest = stock, max(*_GUESSES, *map(len, stock))
+    def __init__(self, tokens: Iterable[int], stock: Stock) -> None:
+        self._stock = stock
+        self._recent: Phrase = ()
+        self._repeats: dict[Phrase, tuple[float, int]] = {}
         for token in tokens:
             self.add(token)
 
     def add(self, token: int) -> None:
-        self._ends.update(dict.fromkeys(self._endings(_GUESSES), len(self._tokens)))
-        self._tokens.append(token)
+        for ending in _endings(self._recent):
+            self._repeats[ending] = _REPEAT_CHANCES[len(ending)], token
+        self._recent = (*self._recent, token)[-max(_REPEAT_CHANCES) :]
 
     def draft(self) -> list[int]:
-        """By the longest ending that is known."""
-        for ending in self._endings(range(self._longest, 0, -1)):
-            if ending in self._stock:
-                return list(self._stock[ending])
-            if end := self._ends.get(ending):
-                return self._tokens[end : end + _GUESSES[len(ending)]]
-        return []
+        """The likeliest token each time, for as long as the whole is likely enough."""
+        tokens: list[int] = []
+        chance = 1.0
+        while len(tokens) < _MOST:
+            endings = _endings((*self._recent, *tokens))
+            known = (table[each] for table in (self._stock, self._repeats) for each in endings if each in table)
+            share, token = max(known, default=(0.0, 0))
+            if (chance := chance * share) < LEAST_CHANCE:
+                break
+            tokens.append(token)
+        return tokens
 
-    def _endings(self, lengths: Iterable[int]) -> list[Phrase]:
-        return [tuple(self._tokens[-length:]) for length in lengths if length <= len(self._tokens)]
+
+def _endings(tokens: Phrase) -> Sequence[Phrase]:
+    return [tokens[-length:] for length in _REPEAT_CHANCES if length <= len(tokens)]

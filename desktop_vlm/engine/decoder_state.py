@@ -1,13 +1,14 @@
 """What the decoder has read, and feeding it more."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from desktop_vlm.backends.protocols import ExtraInputs, SpeculatingDecoder
 from desktop_vlm.cancel import Cancel
-from desktop_vlm.decoding.speculative import NgramTable, Phrase
+from desktop_vlm.decoding.speculative import NgramTable, Stock
 from desktop_vlm.engine.networks import Networks
 from desktop_vlm.errors import DeviceError
 from desktop_vlm.families.family import Family, Feature, Position
@@ -26,6 +27,8 @@ class DecoderState:
         self._sequences = 1
         self._parted_at: int | None = None  # where beams began to differ
         self.flexible = self._decoder if isinstance(self._decoder, SpeculatingDecoder) else None
+        # Whether no bit depends on how a prompt is cut up, so that a picture and its question may be read in one run.
+        self.is_exact: bool = getattr(self._decoder, "is_exact", False)
 
     @property
     def held(self) -> Sequence[Position]:
@@ -98,12 +101,15 @@ class SpeculativeDecoder:
     Drafted tokens that are never reached stay in the KV cache, until the next question rewinds it.
     """
 
-    def __init__(
-        self, decoder_state: DecoderState, stock: Mapping[Phrase, Phrase], context: int, cancel: Cancel
-    ) -> None:
+    def __init__(self, decoder_state: DecoderState, stock: Callable[[], Stock], context: int, cancel: Cancel) -> None:
         self._decoder_state, self._context, self._cancel = decoder_state, context, cancel
-        self._phrases = NgramTable((each for each in decoder_state.held if isinstance(each, int)), stock)
+        self._stock = stock
         self._ahead: deque[tuple[int, Floats]] = deque()  # drafted tokens in the cache, and the logits after each
+
+    @cached_property
+    def _phrases(self) -> NgramTable:
+        """Made at the first step, so that neither the first token nor an answer that joins a batch waits for it."""
+        return NgramTable((each for each in self._decoder_state.held if isinstance(each, int)), self._stock())
 
     def step(self, _: Sequence[int], tokens: Sequence[int]) -> Floats:
         (token,) = tokens

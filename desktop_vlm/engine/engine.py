@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 
 from desktop_vlm import paths
+from desktop_vlm.backends import system
 from desktop_vlm.backends.devices import DEVICES
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.banned_words import BannedWords
 from desktop_vlm.decoding.choices import Choices
 from desktop_vlm.decoding.json_constraint import SchemaConstraint, SchemaVocabulary
 from desktop_vlm.decoding.loop import Step, generate, unbiased
+from desktop_vlm.decoding.publisher import completed, published_sampling
 from desktop_vlm.decoding.search import Bias
 from desktop_vlm.decoding.speculative import is_worth_speculating, stock_phrases
 from desktop_vlm.decoding.vocabulary import Vocabulary
@@ -36,13 +39,16 @@ class Engine:
     def __init__(self, load: Load, cancel: Cancel, emit: Emit) -> None:
         bundle, device = load.bundle, DEVICES[load.device]
         self.family = family = open_family(bundle.settings)
+        self._published = published_sampling(bundle.settings, family.sampling)
         self._device, self.precision = load.device, load.precision
-        vocabulary = cache(partial(Vocabulary, bundle.settings / "tokenizer.json", [x.name for x in family.controls]))
-        self.networks = open_networks(bundle, family, device, load.precision, cancel, emit, meanwhile=vocabulary)
-        self.vocabulary = vocabulary()
+        with ThreadPoolExecutor(1) as pool:  # the tokenizer takes longer to compile than the networks to open
+            vocabulary = pool.submit(Vocabulary, bundle.settings / "tokenizer.json", [x.name for x in family.controls])
+            self.networks = open_networks(bundle, family, device, load.precision, cancel, emit)
+        self.vocabulary = vocabulary.result()
+        system.trim_heap()  # what that thread has freed is of no use to this one
         self._stops = {self.vocabulary.control(token.name) for token in family.stops}
         self._schema_vocabulary = cache(partial(SchemaVocabulary, bundle.settings / "tokenizer.json", self._stops))
-        self._stock = stock_phrases(self.vocabulary.encode)
+        self._stock = cache(partial(stock_phrases, self.vocabulary.encode))
         self.prompts = Prompts(family, self.vocabulary)
         self.decoder_state = DecoderState(family, self.networks)
         self._features = FeatureCache(self.networks.edition, paths.features() if load.cache else None)
@@ -58,6 +64,7 @@ class Engine:
         """Read the prompt. If it ends in a question, returns the answer, of which nothing is written yet."""
         if (logits := self.prefill(ask, cancel, emit)) is None:
             return None
+        ask = replace(ask, sampling=completed(ask.sampling, self._published))
 
         def step(parents: Sequence[int], tokens: Sequence[int]) -> Floats:
             if len(tokens) > 1:
@@ -87,7 +94,7 @@ class Engine:
                 emit(Progress("encode", index, len(tiles)))
                 self._tile_features(tile, cancel, emit)
             return None
-        middle = max(reused, prompt.opening)
+        middle = reused if self.decoder_state.is_exact else max(reused, prompt.opening)
         logits = None
         for stretch in filter(None, (positions[reused:middle], positions[middle:], ask.begun)):
             logits = self._read(stretch, cancel, emit)

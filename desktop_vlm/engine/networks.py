@@ -70,15 +70,8 @@ class BridgedEncoder:
 
 
 def open_networks(
-    bundle: Bundle,
-    family: Family,
-    device: Device,
-    precision: str,
-    cancel: Cancel,
-    report: Report,
-    meanwhile: Callable[[], object],
+    bundle: Bundle, family: Family, device: Device, precision: str, cancel: Cancel, report: Report
 ) -> Networks:
-    """`meanwhile` is other work, that may be done while the decoder opens."""
     compiled = CompiledModels(bundle.key, cancel, report)
     if bundle.export:
         device.probe()
@@ -103,7 +96,6 @@ def open_networks(
         plain: dict[str, Encoder] = {
             part: open_part(part, site.open_encoder) for part, site in sites.items() if part != "decoder"
         }
-        meanwhile()
     decoder = with_states(opening.result() if opening else open_decoder(), family.states)
     checkpoint = Checkpoint(bundle.weights)
     embed = checkpoint.table(family.embedding_table(Weights(checkpoint)))

@@ -7,7 +7,7 @@ import pytest
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling, log_softmax
-from desktop_vlm.decoding.speculative import NgramTable, stock_phrases
+from desktop_vlm.decoding.speculative import NgramTable, is_worth_speculating, stock_phrases
 from desktop_vlm.engine.decoder_state import SpeculativeDecoder
 from desktop_vlm.engine.messages import Ask, Token
 from desktop_vlm.types import Message
@@ -22,11 +22,11 @@ ASK = Ask([Message("user", "What is it?", ["disc"])], 0, "low", images={"disc": 
     ("tokens", "draft"),
     [
         ([], []),
-        ([1, 2, 3, 2], []),
+        ([1, 2, 3], []),
         ([1, 2, 3, 4, 1, 2], [3]),
-        ([1, 2, 3, 4, 5, 6, 2, 3, 7, 1, 2, 3], [4, 5]),  # the longer match, not the later one
-        ([1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 2, 3, 4, 5], [6, 7, 8, 9]),
-        ([7, 7, 7], [7]),
+        ([1, 2, 3, 4, 5, 6, 2, 3, 7, 1, 2, 3], [4, 5, 6]),  # the longer match, not the later one
+        ([*range(20), *range(8)], [8, 9, 10, 11, 12]),
+        ([7] * 9, [7] * 5),
     ],
 )
 def test_the_draft_is_what_followed_before(tokens, draft):
@@ -34,12 +34,24 @@ def test_the_draft_is_what_followed_before(tokens, draft):
 
 
 @pytest.mark.parametrize(
-    ("text", "draft"),
-    [("It appears", " to "), ("It appears to", " be"), ("Appears", ""), ("A side on its side on", " its")],
+    ("tokens", "draft"),
+    [([1], [2, 3]), ([2], []), ([3], [4]), ([1, 9, 1], [2, 3]), ([5, 6, 7, 8, 3, 9, 5, 6, 7, 8, 3], [9, 5, 6, 7, 8])],
 )
-def test_a_stock_phrase_is_drafted_in_any_vocabulary_unless_the_text_has_a_longer_match(text, draft):
-    stock = stock_phrases(lambda text: list(text.encode()))
-    assert bytes(NgramTable(text.encode(), stock).draft()).decode() == draft
+def test_the_likelier_of_stock_and_repetition_is_drafted_until_the_whole_is_unlikely(tokens, draft):
+    assert NgramTable(tokens, {(1,): (0.5, 2), (1, 2): (0.9, 3), (3,): (0.2, 4)}).draft() == draft
+
+
+def test_stock_phrases_serve_any_vocabulary_that_has_their_pieces():
+    words = [" The", " image", " appears", " to", " be"]
+    stock = stock_phrases(lambda text: [words.index(text)] if text in words else [90, 91])
+    assert NgramTable([2], stock).draft()[:2] == [3, 4]
+    assert all(max(*lead, token) < len(words) for lead, (_, token) in stock.items())
+
+
+def test_the_switch_turns_it_off(monkeypatch):
+    assert is_worth_speculating(Sampling())
+    monkeypatch.setenv("DESKTOP_VLM_SPECULATION", "0")
+    assert not is_worth_speculating(Sampling())
 
 
 @pytest.mark.parametrize("name", ["smolvlm", "qwen3-vl", "qwen3.5"])
@@ -50,7 +62,7 @@ def test_right_and_wrong_drafts_give_the_logits_of_single_steps(tmp_path, name):
     expected = [engine.decoder_state.step([0], [token], Cancel()) for token in text]
     context = len(engine.decoder_state.held)
     engine.prefill(ASK, Cancel(), lambda _: None)
-    speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, {}, context, Cancel()), [], []
+    speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, dict, context, Cancel()), [], []
     for token in text:
         found.append(speculator.step([0], [token]))
         lengths.append(len(engine.decoder_state.held))

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from desktop_vlm import kernels
 from desktop_vlm.backends.faults import loading
+from desktop_vlm.backends.ort import amx
 from desktop_vlm.backends.ort.providers import Provider
 from desktop_vlm.backends.ort.runtime import ort
 from desktop_vlm.cancel import Cancel
@@ -23,7 +23,7 @@ from desktop_vlm.language import tr
 def options_for(target: Target) -> Any:
     options = ort.SessionOptions()
     if target.has_kernels:
-        options.register_custom_ops_library(str(kernels.chosen_library()))
+        options.register_custom_ops_library(str(amx.library()))
     return options
 
 

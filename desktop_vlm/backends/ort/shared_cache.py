@@ -135,6 +135,11 @@ def is_flexible(session: Session) -> bool:
 class FlexibleDecoder(SharedCacheDecoder):
     """On the CPU: checks speculated tokens in one step, and batches sequences of different lengths."""
 
+    @property
+    def is_exact(self) -> bool:
+        """With our operators, and so without the runtime's attention, which alone takes this input."""
+        return "total_length" not in self._session.shapes
+
     @running()
     def extend_each(self, embeddings: Floats, cancel: Cancel, extra_inputs: ExtraInputs = NOTHING) -> Floats:
         logits: Floats = self._run(embeddings, cancel, extra_inputs, wanted=embeddings.shape[1])[0]
