@@ -41,7 +41,7 @@ def pays(candidate: Path, usual: Path, clock: Callable[[], float] = time.perf_co
             start = clock()
             results.append(run()[0])
             times[turn, which] = clock() - start
-        if not np.array_equal(*results):
+        if not np.array_equal(results[0], results[1]):
             return False
     return bool(times[:, 0].min() < _WORTHWHILE * times[:, 1].min())
 
