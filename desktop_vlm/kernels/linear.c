@@ -12,6 +12,7 @@
 enum {
     BAND = 216 / GROUP,     // the most groups that share the same weights in one task
     TASK_WEIGHTS = 1 << 17, // bytes, for one group. With more there are fewer, so that threads finish together
+    STREAMS = 4,            // a few rows wait on memory, and a core reads several places faster than one
 };
 
 typedef struct {
@@ -65,7 +66,7 @@ INLINE Integers take(const uint8_t *weights, int step, bool in_nibbles) {
 typedef struct {
     int64_t row, output;
     const uint8_t *prefetch; // meanwhile `lines` a block are fetched from here, so that memory and arithmetic overlap
-    int64_t lines;
+    int64_t lines, apart;    // or, if they lie `apart`, from each of STREAMS places in turn
 } Part;
 
 INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
@@ -85,8 +86,11 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
     }
     const int sums_a_block = in_nibbles ? 2 : 1, steps = STEPS / sums_a_block;
     ROLLED for (int64_t index = 0; index < job->blocks; index++, block += GROUP) {
-        ROLLED for (int line = 0; line < part.lines; line++, part.prefetch += LINE)
+        ROLLED for (int line = 0; line < part.lines; line++, part.prefetch += LINE) {
             __builtin_prefetch(part.prefetch, 0, 2);
+            if (part.apart)
+                UNROLLED for (int i = 1; i < STREAMS; i++) __builtin_prefetch(part.prefetch + i * part.apart, 0, 2);
+        }
         ROLLED for (int which = 0; which < sums_a_block; which++) {
             Integers sums[GROUP][2];
             UNROLLED for (int row = 0; row < rows; row++) {
@@ -169,12 +173,15 @@ static void multiply_band(void *shared, size_t task) {
         return;
     }
 #endif
-    const int64_t each = job->panel_bytes * ACROSS / PANEL, lines = pieces(each / job->blocks / LINE, groups);
+    const int64_t each = job->panel_bytes * ACROSS / PANEL, streams = groups <= STREAMS ? STREAMS : 1;
+    const int64_t lines = pieces(each / job->blocks / LINE, groups * streams), apart = streams > 1 ? each : 0;
+    const int64_t share = each / streams, advance = share / groups;
     for (int64_t output = start; output < least(job->outputs, start + job->outputs_a_task); output += ACROSS) {
-        const uint8_t *prefetch = job->weights + (output / ACROSS + 1) * each; // past the end, a prefetch does nothing
-        for (int64_t group = top; group < top + groups; group++, prefetch += each / groups) {
+        const int64_t turn = streams > 1 ? output / ACROSS % STREAMS : 0; // past the end, a prefetch does nothing
+        const uint8_t *prefetch = job->weights + (output / ACROSS - turn + streams) * each + turn * share;
+        for (int64_t group = top; group < top + groups; group++, prefetch += advance) {
             const int64_t end = least(job->rows, (group + 1) * GROUP);
-            for (Part part = {group * GROUP, output, prefetch, lines}; part.row < end; part.lines = 0) {
+            for (Part part = {group * GROUP, output, prefetch, lines, apart}; part.row < end; part.lines = 0) {
                 const int64_t rows = end - part.row;
                 part.row += job->factors ? multiply_some(job, part, rows, true) : multiply_some(job, part, rows, false);
             }
