@@ -23,7 +23,7 @@ typedef struct {
     int32_t value_starts[BYTE_BIAS ? BLOCK : 0]; // what a channel's sum lacks, for the bias of the odds
 } Span;
 
-// One task's. It is too large for the stack, which on Windows grows by a page at a time.
+// One task's.
 typedef struct {
     _Alignas(64) Integers queries[MOST_BLOCKS][STEPS][2], odds[STEPS][2];
     Floats to_bits[MOST_BLOCKS][2], scores[SPAN][2];
@@ -192,8 +192,8 @@ INLINE void weigh(Scratch *work, int half, int64_t keys) {
         }
     }
     const Floats overall = greater(work->best[half], best);
-    work->kept[half] = power_of_two(greater(work->best[half] - overall, all(-60)), 1);
-    work->added[half] = power_of_two(greater(best - overall, all(-60)), 1) * step;
+    work->kept[half] = power_of_two(greater(work->best[half] - overall, all(-60)));
+    work->added[half] = power_of_two(greater(best - overall, all(-60))) * step;
     work->weight[half] = fused(byte_sums(sum), work->added[half], work->weight[half] * work->kept[half]);
     work->best[half] = overall;
 }

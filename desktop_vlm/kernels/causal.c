@@ -27,7 +27,7 @@ typedef struct {
     float kept, added; // what the result so far and the newest span's are multiplied by
 } Query;
 
-// One task's. It is too large for the stack, which on Windows grows by a page at a time.
+// One task's.
 typedef struct {
     _Alignas(64) Pair codes[GROUP][SPAN / 2], weights[GROUP][SPAN / 2];
     float scores[GROUP][SPAN];
@@ -147,7 +147,7 @@ static void weigh(const Job *job, Query *query, float *scores, int64_t keys, con
     ROLLED for (int64_t key = 0; key < padded; key += PANEL, peaks += job->panel_words) {
         UNROLLED for (int i = 0; i < PANEL / LANES; i++) {
             float *at = scores + key + i * LANES;
-            const Floats each = power_of_two(greater(all(-30), (load(at) - all(top)) * all(to_bits)), 1);
+            const Floats each = power_of_two(greater(all(-30), (load(at) - all(top)) * all(to_bits)));
             const Floats weight = each * load_some(peaks + i * LANES, keys - key - i * LANES);
             odds[i % PARTS] += each, squares[i % PARTS] = fused(weight, weight, squares[i % PARTS]);
             store(at, weight);
@@ -155,7 +155,7 @@ static void weigh(const Job *job, Query *query, float *scores, int64_t keys, con
     }
     const float step = root(sum_of(squares)) * (1.0f / LENGTH), overall = query->best > best ? query->best : best;
     write_codes(scores, padded, 1 / step, weights);
-    const Floats factors = power_of_two(greater(all(-40), (Floats){query->best - overall, best - overall}), 1);
+    const Floats factors = power_of_two(greater(all(-40), (Floats){query->best - overall, best - overall}));
     query->best = overall, query->weight = query->weight * factors[0] + sum_of(odds) * factors[1];
     query->kept = factors[0], query->added = factors[1] * step * (1.0f / VALUE_PEAK);
 }

@@ -115,19 +115,18 @@ INLINE void store_some(float *to, Floats x, int64_t left) {
     else if (left > 0) store_first(to, x, left);
 }
 
-// 2 to the x, for x within 126 of zero: to a millionth, or if it need not be `fine` to a thousandth.
-INLINE Floats power_of_two(Floats x, int fine) {
+// 2 to the x, for x within 126 of zero, to a millionth.
+INLINE Floats power_of_two(Floats x) {
     const Floats whole = x + all(0x1.8p23f); // a float this large has no fraction, and the integer in its low bits
     const Floats part = (x - (whole - all(0x1.8p23f))) * all(1 / LOG2_E);
-    Floats series = all(1 / 6.0f); // Taylor's
-    if (fine) series = fused(fused(fused(all(1 / 720.0f), part, all(1 / 120.0f)), part, all(1 / 24.0f)), part, series);
-    series = fused(fused(fused(series, part, all(0.5f)), part, all(1)), part, all(1));
+    Floats series = fused(fused(all(1 / 720.0f), part, all(1 / 120.0f)), part, all(1 / 24.0f)); // Taylor's
+    series = fused(fused(fused(fused(series, part, all(1 / 6.0f)), part, all(0.5f)), part, all(1)), part, all(1));
     return (Floats)((Unsigned)series + ((Unsigned)whole << 23));
 }
 
 // Kept well clear of subnormal numbers, on which some processors are a hundred times slower.
 INLINE Floats exponential(Floats x) {
-    return power_of_two(lesser(all(80), greater(all(-80), x * all(LOG2_E))), 1);
+    return power_of_two(lesser(all(80), greater(all(-80), x * all(LOG2_E))));
 }
 
 INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (all(1) + exponential(-of)); }

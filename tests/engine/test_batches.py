@@ -69,7 +69,7 @@ def test_at_8_bits_company_changes_no_token_and_odds_only_by_rounding(tmp_path, 
     assert cramped != order
 
 
-@pytest.mark.skipif(not kernels.best(), reason="our own operators need an x86-64 processor with AVX2")
+@pytest.mark.skipif(not kernels.best(), reason="our own operators do not run on this processor")
 def test_with_our_operators_batching_and_speculation_change_no_bit_of_a_real_answer(real):
     engine = open_engine(real, "cpu" if kernels.are_chosen() else "other-cpu", "int8")
     questions = ['Repeat this twice: "The ferry leaves the harbour at nine."', "Describe this image in detail."]

@@ -50,7 +50,7 @@ def delta(new, settled):
 
 EPSILON = np.array(1e-5, np.float32)
 CALLS = {
-    **{f"bytes, {rows} rows": linear("Linear", normal(rows, 150), 37) for rows in (1, 2, 5, 13, 31, 103)},
+    **{f"bytes, {rows} rows": linear("Linear", normal(rows, 150), 37) for rows in (1, 2, 5, 13, 31, 230)},
     **{f"nibbles, {rows} rows": linear("Linear", normal(rows, 150), 37, in_nibbles=True) for rows in (1, 4, 55)},
     "several tasks across": linear("Linear", normal(13, 2100), 70),
     "a row that is not a number": linear("Linear", spoilt(normal(13, 64)), 16),
