@@ -1,4 +1,5 @@
-# Builds, installs and tries every installer. A tag makes a draft release of them; a run by hand only keeps them.
+# Runs every check, and builds, installs and tries every installer.
+# A tag makes a draft release of them; a run by hand only keeps them.
 # Each signing step is skipped while its secrets are unset: docs/packaging.md lists them.
 name: Release
 
@@ -15,19 +16,29 @@ defaults:
     shell: bash
 
 jobs:
+  check:
+    uses: ./.github/workflows/check.yml
+    with:
+      long: true
+
   build:
     name: ${{ matrix.system }}, ${{ matrix.edition }}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 90
+    permissions:
+      contents: read
+      id-token: write # to sign in to Azure
     strategy:
       fail-fast: false
       matrix:
-        system: [linux, windows, macos]
+        system: [linux, windows, windows-arm, macos]
         edition: [standard, offline]
         include:
-          - { system: linux, runner: ubuntu-22.04, python: .venv/bin/python } # the oldest C library that Qt takes
-          - { system: windows, runner: windows-2022, python: .venv/Scripts/python }
-          - { system: macos, runner: macos-14, python: .venv/bin/python }
+          - { system: linux, runner: ubuntu-24.04, container: "ubuntu:22.04", python: .venv/bin/python } # the oldest that Qt takes
+          - { system: windows, runner: windows-2025, python: .venv/Scripts/python }
+          - { system: windows-arm, runner: windows-11-arm, python: .venv/Scripts/python }
+          - { system: macos, runner: macos-15, python: .venv/bin/python }
           - { edition: standard, model: smolvlm-256m, hub_offline: "0" }
           - { edition: offline, model: smolvlm-500m, hub_offline: "1" }
     env:
@@ -35,9 +46,21 @@ jobs:
       DEBEMAIL: ${{ vars.MAINTAINER_EMAIL }}
       PYTHON: ${{ matrix.python }}
       MODEL: ${{ matrix.model }}
-      SIGNS_WINDOWS: ${{ secrets.WINDOWS_CERTIFICATE != '' }}
+      SIGNS_WINDOWS: ${{ startsWith(matrix.system, 'windows') && vars.SIGN_SERVICE != '' }}
+      SIGN_SERVICE: ${{ vars.SIGN_SERVICE }}
+      SIGN_KEYSTORE: ${{ vars.SIGN_KEYSTORE }}
+      SIGN_ALIAS: ${{ vars.SIGN_ALIAS }}
+      SIGN_TIMESTAMPS: ${{ vars.SIGN_SERVICE == 'TRUSTEDSIGNING' && 'http://timestamp.acs.microsoft.com' || 'http://timestamp.digicert.com' }}
       SIGNS_MACOS: ${{ secrets.MACOS_CERTIFICATE != '' }}
     steps:
+      - name: Install the tools for Linux
+        if: matrix.system == 'linux'
+        env:
+          DEBIAN_FRONTEND: noninteractive
+        run: |
+          apt-get update
+          apt-get install --yes binutils ca-certificates git lintian xauth xvfb xz-utils
+          echo "AGENT_TOOLSDIRECTORY=/opt/tools" >> "$GITHUB_ENV" # the runner's own Pythons need a newer C library
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
@@ -49,28 +72,22 @@ jobs:
         if: github.ref_type == 'tag'
         run: grep -F "VERSION = \"${GITHUB_REF_NAME#v}\"" desktop_vlm/version.py
 
-      - name: Install the tools for Linux
-        if: matrix.system == 'linux'
-        run: sudo apt-get update && sudo apt-get install --yes lintian xvfb
       - name: Install the tools for Windows
-        if: matrix.system == 'windows'
+        if: runner.os == 'Windows'
         run: choco install nsis --yes --no-progress
 
-      - name: Take the key for Windows
-        if: matrix.system == 'windows' && env.SIGNS_WINDOWS == 'true'
-        shell: pwsh
-        env:
-          CERTIFICATE: ${{ secrets.WINDOWS_CERTIFICATE }}
-          PASSWORD: ${{ secrets.WINDOWS_CERTIFICATE_PASSWORD }}
+      - name: Prepare to sign for Windows
+        if: env.SIGNS_WINDOWS == 'true'
         run: |
-          $file, $script = "$env:RUNNER_TEMP\key.pfx", "$env:RUNNER_TEMP\sign.cmd"
-          [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($env:CERTIFICATE))
-          $password = ConvertTo-SecureString $env:PASSWORD -AsPlainText -Force
-          $key = Import-PfxCertificate $file Cert:\CurrentUser\My -Password $password
-          Remove-Item $file
-          $tool = (Get-Item "${env:ProgramFiles(x86)}\Windows Kits\10\bin\10.*\x64\signtool.exe")[-1].FullName
-          "@`"$tool`" sign /sha1 $($key.Thumbprint) /fd sha256 /td sha256 /tr http://timestamp.digicert.com %1" > $script
-          "DESKTOP_VLM_SIGN=$script" >> $env:GITHUB_ENV
+          choco install jsign --yes --no-progress
+          echo "DESKTOP_VLM_SIGN=$GITHUB_WORKSPACE\packaging\windows\sign.cmd" >> "$GITHUB_ENV"
+      - name: Sign in to Azure
+        if: env.SIGNS_WINDOWS == 'true' && env.SIGN_SERVICE == 'TRUSTEDSIGNING'
+        uses: azure/login@v3
+        with:
+          client-id: ${{ secrets.AZURE_CLIENT_ID }}
+          tenant-id: ${{ secrets.AZURE_TENANT_ID }}
+          allow-no-subscriptions: true
       - name: Take the key for macOS
         if: matrix.system == 'macos' && env.SIGNS_MACOS == 'true'
         env:
@@ -89,7 +106,15 @@ jobs:
           echo "DESKTOP_VLM_SIGN=Developer ID Application" >> "$GITHUB_ENV"
 
       - name: Build
-        run: python packaging/build.py --edition ${{ matrix.edition }}
+        env:
+          SIGN_PASSWORD: ${{ env.SIGNS_WINDOWS == 'true' && secrets.SIGN_PASSWORD || '' }}
+        run: |
+          if [ "$SIGNS_WINDOWS" = true ] && [ "$SIGN_SERVICE" = TRUSTEDSIGNING ]; then
+            SIGN_PASSWORD=$(az account get-access-token --resource https://codesigning.azure.net --query accessToken --output tsv | tr -d '\r')
+            echo "::add-mask::$SIGN_PASSWORD"
+            export SIGN_PASSWORD
+          fi
+          python packaging/build.py --edition ${{ matrix.edition }}
 
       - name: Notarise
         if: matrix.system == 'macos' && env.SIGNS_MACOS == 'true'
@@ -106,13 +131,13 @@ jobs:
         env:
           HF_HUB_OFFLINE: ${{ matrix.hub_offline }}
         run: |
-          lintian --fail-on error dist/*.deb
-          sudo apt-get install --yes ./dist/*.deb
+          lintian --allow-root --fail-on error dist/*.deb
+          apt-get install --yes ./dist/*.deb
           xvfb-run "$PYTHON" packaging/smoke.py /usr/bin/desktop-vlm --model "$MODEL"
           tar --extract --file dist/*-portable.tar.xz --directory "$RUNNER_TEMP"
           "$RUNNER_TEMP/desktop-vlm/desktop-vlm" --self-check
       - name: Install and try on Windows
-        if: matrix.system == 'windows'
+        if: runner.os == 'Windows'
         shell: pwsh
         env:
           HF_HUB_OFFLINE: ${{ matrix.hub_offline }}
@@ -133,6 +158,7 @@ jobs:
           ditto "$RUNNER_TEMP/image/Desktop VLM.app" "/Applications/Desktop VLM.app"
           hdiutil detach "$RUNNER_TEMP/image"
           "$PYTHON" packaging/smoke.py "/Applications/Desktop VLM.app/Contents/MacOS/desktop-vlm" --model "$MODEL"
+          lipo "/Applications/Desktop VLM.app/Contents/MacOS/desktop-vlm" -verify_arch arm64 x86_64
 
       - uses: actions/upload-artifact@v5
         with:
@@ -142,7 +168,7 @@ jobs:
           if-no-files-found: error
 
   release:
-    needs: build
+    needs: [check, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from installers import common, edition
 from installers.common import AUTHORS, NAME, PACKAGING, run, write
 from installers.desktop import SUFFIXES
 from installers.edition import Build
+
+_IS_ARM = sysconfig.get_platform() == "win-arm64"  # the program is for the Python that builds it
+_SYSTEM = "windows-arm64" if _IS_ARM else "windows-x64"
 
 
 def freeze(work: Path) -> None:
@@ -33,7 +37,7 @@ def package(build: Build) -> list[Path]:
 
 
 def installer(build: Build) -> Path:
-    stage, output = build.stage("installer"), build.output("windows-x64-setup.exe")
+    stage, output = build.stage("installer"), build.output(f"{_SYSTEM}-setup.exe")
     build.copy_model(stage / "models")
     values = {
         "VERSION": build.version,
@@ -43,6 +47,7 @@ def installer(build: Build) -> Path:
         "OUTPUT": output,
         "SIZE": common.kibibytes(build.program) + common.kibibytes(stage),
         "MODELS": stage / "models" if build.model else None,
+        "ARM": _IS_ARM or None,
         "QUICK": build.is_quick or None,
         "SIGN": os.environ.get("DESKTOP_VLM_SIGN"),
     }
@@ -55,7 +60,7 @@ def installer(build: Build) -> Path:
 
 
 def portable(build: Build) -> Path:
-    folder, output = build.stage_portable(TITLE), build.output("windows-x64-portable.zip")
+    folder, output = build.stage_portable(TITLE), build.output(f"{_SYSTEM}-portable.zip")
     method = zipfile.ZIP_STORED if build.is_quick else zipfile.ZIP_DEFLATED
     with zipfile.ZipFile(output, "w", method, strict_timestamps=False) as archive:
         for path in common.files_under(folder):

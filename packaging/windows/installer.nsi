@@ -19,6 +19,7 @@ Unicode true
 !include LogicLib.nsh
 !include MUI2.nsh
 !include WinVer.nsh
+!include x64.nsh
 
 !define TITLE "Desktop VLM"
 !define WINDOWED "${TITLE}.exe"
@@ -33,6 +34,7 @@ Unicode true
 !define IN_USE 32
 !define CANNOT_WRITE 5
 !define NOT_EMPTY 145
+!define WRONG_PROCESSOR 216
 !define OLD_WINDOWS 1150
 
 Name "${TITLE}"
@@ -129,6 +131,19 @@ Function .onInit
     ${IfNot} ${AtLeastBuild} 18362
         !insertmacro Refuse ${OLD_WINDOWS} "${TITLE} needs Windows 10, version 1903, or newer."
     ${EndIf}
+    !ifdef ARM
+        ${IfNot} ${IsNativeARM64}
+            !insertmacro Refuse ${WRONG_PROCESSOR} "This installer is for Arm processors. Use the one with x64 in its name."
+        ${EndIf}
+    !else
+        ${If} ${IsNativeARM64}
+        ${AndIfNot} ${AtLeastBuild} 22000 ; Windows 11 emulates x64
+            !insertmacro Refuse ${WRONG_PROCESSOR} "This computer has an Arm processor. Use the installer with arm64 in its name."
+        ${EndIf}
+        ${If} ${IsNativeIA32}
+            !insertmacro Refuse ${WRONG_PROCESSOR} "${TITLE} needs 64-bit Windows."
+        ${EndIf}
+    !endif
 FunctionEnd
 
 Section
