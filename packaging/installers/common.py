@@ -12,7 +12,7 @@ from desktop_vlm.errors import Error
 PACKAGING = Path(__file__).resolve().parents[1]
 ROOT = PACKAGING.parent
 NAME = "desktop-vlm"
-IDENTIFIER = "org.desktopvlm.DesktopVLM"
+IDENTIFIER = "local.desktopvlm.DesktopVLM"  # for AppStream and macOS. Nobody can own a name under .local
 AUTHORS = "The Desktop VLM authors"
 SUMMARY = "Ask about pictures, offline"
 

@@ -32,7 +32,7 @@ _QT_PLUGINS = {
     "platforms": {"qwindows", "qcocoa", "qxcb", "qwayland", "qoffscreen"},
     "platformthemes": {"qxdgdesktopportal", "qgtk3"},
     "styles": {"qmodernwindowsstyle", "qmacstyle"},
-    "texttospeech": {f"qtexttospeech_{engine}" for engine in ("speechd", "sapi", "winrt", "speech_darwin", "darwin")},
+    "texttospeech": {f"qtexttospeech_{engine}" for engine in ("speechd", "sapi", "winrt", "speechdarwin")},
     "wayland-decoration-client": {"adwaita", "bradient"},
     "wayland-shell-integration": {"xdg-shell"},
 }

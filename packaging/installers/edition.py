@@ -1,4 +1,4 @@
-"""Freezing the program, and making an edition of it: online, or offline with the model and the reader inside."""
+"""Freezing the program, and making an edition of it: online, or offline with its models inside."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.frozen import HEADING_RULE, LICENCES, PORTABLE_MARK
-from desktop_vlm.models.catalogue import READER, find_entry
+from desktop_vlm.models.catalogue import DETECTOR, READER, find_entry
 from desktop_vlm.version import VERSION
 from installers import desktop
 from installers.common import NAME, PACKAGING, BuildError, emptied, run, write
@@ -43,10 +43,9 @@ class Build:
         shutil.copytree(self.program, to, copy_function=os.link, dirs_exist_ok=True)
 
     def copy_model(self, models: Path) -> None:
-        """With the text reader. Downloads them first, if need be."""
-        if self.model:
-            _copy_bundle(self.model, models)
-            _copy_bundle(READER, models)
+        """With the text reader and the object detector. Downloads them first, if need be."""
+        for name in (self.model, READER, DETECTOR) if self.model else ():
+            _copy_bundle(name, models)
 
     def stage_portable(self, name: str) -> Path:
         folder = self.stage("portable") / name

@@ -1,5 +1,6 @@
 """The body of the spec file. Runs inside PyInstaller, on the system that the program is for."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -29,6 +30,7 @@ _IMPORTED_FROM_C = ["msgspec._utils", "decimal", "uuid"]  # by msgspec
 
 
 def freeze(work: Path) -> None:
+    gc.disable()  # the analysis keeps all that it makes, so collecting only takes time
     wheels = contents.dependencies()
     binaries, datas = _unseen_files(wheels.values())
     analysis: Any = Analysis(
@@ -66,7 +68,7 @@ def _own_modules() -> list[str]:
 
 
 def _own_libraries() -> list[tuple[str, str]]:
-    """As installing the checkout compiled them. Only x86-64 has any."""
+    """As installing the checkout compiled them."""
     libraries = map(kernels.library, kernels.INSTRUCTION_SETS)
     return [(str(library), "desktop_vlm/kernels") for library in libraries if library.exists()]
 

@@ -12,6 +12,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from desktop_vlm.frozen import HEADING_RULE
+from installers import qt_notices
 from installers.common import ROOT, BuildError, files_under, run
 from installers.contents import CARRIED
 
@@ -50,16 +51,14 @@ Desktop VLM is free software under the MIT licence. It includes the work of othe
 
 Qt, PySide, FFmpeg, libheif, libde265, LibRaw and libquadmath are used under the GNU Lesser General Public License.
 Each is an unchanged, separate file in the program's `_internal` folder (on macOS, Contents/Frameworks), which you may
-replace with your own build; you may reverse-engineer the program to debug such a change. Their sources, and the
-notices of what Qt itself includes:
+replace with your own build; you may reverse-engineer the program to debug such a change. Their sources:
 
-    https://download.qt.io/official_releases/qt/      https://doc.qt.io/qt-6/licenses-used-in-qt.html
+    https://download.qt.io/official_releases/qt/      https://ffmpeg.org/releases/
     https://github.com/strukturag/libheif             https://github.com/strukturag/libde265
     https://www.libraw.org/download                   https://gcc.gnu.org/releases.html
-    https://ffmpeg.org/releases/
 
-PDFium draws text with FreeType, under the FreeType License: portions of this software are copyright © The FreeType
-Project (https://freetype.org). It is also based in part on the work of the Independent JPEG Group.
+Qt and PDFium draw text with FreeType, under the FreeType License: portions of this software are copyright © The
+FreeType Project (https://freetype.org). It is also based in part on the work of the Independent JPEG Group.
 
 GCC's run-time libraries, which some of the parts bring, come under the GCC Runtime Library Exception. On Windows,
 DirectML and the Visual C++ run-time libraries are Microsoft's, and come under its terms for redistribution.
@@ -107,6 +106,7 @@ def notice(parts: Collection[Component]) -> str:
     index = "".join(f"  {part.name} {part.version}: {part.terms}\n" for part in parts)
     sections = [("Desktop VLM", (ROOT / "LICENSE").read_text("utf-8"))]
     sections += [(f"{p.name} {p.version}", "\n\n".join([f"{p.terms}\n{p.source}".strip(), *p.texts])) for p in parts]
+    sections += [("Inside Qt", _inside_qt())]
     sections += [(title, standard_text(name)) for name, title in _STANDARD.items()]
     return f"{_PREFACE}\n{index}" + "".join(
         f"\n\n{title}\n{HEADING_RULE}\n{text.strip()}\n" for title, text in sections
@@ -115,7 +115,21 @@ def notice(parts: Collection[Component]) -> str:
 
 def standard_text(name: str) -> str:
     """Several wheels name their licence and leave out its text."""
-    return (resources.files("spdx") / "data" / f"{name}.txt").read_text("utf-8")
+    template = (resources.files("spdx") / "data" / f"{name}.txt").read_text("utf-8")
+    return re.sub(r"<<var;name=.*?;original=(.*?);match=.*?>>|<<(?:begin|end)Optional.*?>>", r"\1", template)
+
+
+def _inside_qt() -> str:
+    texts = [f"Qt's libraries include the work of others. Qt lists it at {qt_notices.ADDRESS}", qt_notices.OTHERS]
+    for licence, parts in qt_notices.PARTS.items():
+        holders = "\n".join(f"  {name}: copyright {holder}" for name, holder in parts.items())
+        texts.append(f"Under {licence}:\n{holders}\n\n{standard_text(licence).strip()}")
+    files = {file.name: Path(str(file.locate())) for file in metadata.files("pypdfium2") or ()}
+    for name, file in qt_notices.SHARED.items():
+        if file not in files:
+            raise BuildError(f"pypdfium2 no longer has {file}, which was the notice of {name} in Qt too.")
+        texts.append(f"{name}:\n\n{_read(files[file])}")
+    return f"\n\n{'-' * 80}\n".join(texts)
 
 
 def _wheel(name: str, wheel: metadata.Distribution) -> Component:

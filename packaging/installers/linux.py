@@ -18,6 +18,11 @@ from installers.licences import debian_package
 
 # The app does without a plug-in that cannot load, so it does not depend on the libraries of these.
 _OPTIONAL = ("libqtexttospeech_speechd.so", "libqgtk3.so", "libopenvino_intel_gpu_plugin.so")
+# For dpkg-shlibdeps, which is slow to read relocations and defined symbols, though they add no dependency.
+_OBJDUMP = r"""#!/bin/sh
+for file; do :; done
+{objdump} -w -f -p -T "$file" | grep --perl-regexp --invert-match '^[0-9a-f]{{16}} (?!.*\*UND\*)'
+"""
 
 
 def freeze(work: Path) -> None:
@@ -37,7 +42,7 @@ def package(build: Build) -> list[Path]:
 
 def installer(build: Build) -> Path:
     root, architecture = build.stage("deb"), run("dpkg", "--print-architecture").strip()
-    share, maintainer = root / "usr/share", f"{AUTHORS} <{os.environ.get('DEBEMAIL') or 'authors@desktopvlm.invalid'}>"
+    share, address = root / "usr/share", os.environ.get("DEBEMAIL", "")
     now = int(os.environ.get("SOURCE_DATE_EPOCH") or time.time())
 
     build.copy_model(share / NAME / "models")
@@ -48,7 +53,9 @@ def installer(build: Build) -> Path:
     write(share / f"icons/hicolor/scalable/apps/{NAME}.svg", ICON.read_bytes())
     write(share / f"lintian/overrides/{NAME}", (PACKAGING / "linux/lintian-overrides").read_bytes())
     write(share / f"doc/{NAME}/copyright", filled("linux/copyright", licence=_own_licence(), others=LICENCES))
-    changes = filled("linux/changelog", version=build.version, maintainer=maintainer, date=formatdate(now))
+    changes = filled(
+        "linux/changelog", version=build.version, maintainer=f"{AUTHORS} <{address}>", date=formatdate(now)
+    )
     write(share / f"doc/{NAME}/changelog.gz", gzip.compress(changes.encode(), mtime=0))
     _set_modes(root)
 
@@ -62,10 +69,10 @@ def installer(build: Build) -> Path:
         "linux/control",
         version=build.version,
         architecture=architecture,
-        maintainer=maintainer,
+        maintainer=f"{AUTHORS} <{address}>" if address else AUTHORS,
         size=str(common.kibibytes(root)),
         depends=(build.work / "depends").read_text("utf-8"),
-        model="This edition has a model and a text reader inside."
+        model="This edition has a model, a text reader and an object detector inside."
         if build.model
         else "The model is downloaded once, when you agree.",
     )
@@ -98,7 +105,9 @@ def _depends(work: Path) -> str:
     binaries = [path for path in common.files_under(work / NAME) if _is_elf(path) and path.name not in _OPTIONAL]
     own = sorted({f"-l{path.parent}" for path in binaries})
     own += [f"-x{debian_package(path.name).partition(':')[0]}" for path in binaries if CARRIED.fullmatch(path.name)]
-    found = run("dpkg-shlibdeps", "-O", "--ignore-missing-info", "--warnings=0", *own, *binaries, cwd=work)
+    write(work / "bin/objdump", _OBJDUMP.format(objdump=shutil.which("objdump"))).chmod(0o755)
+    env = {**os.environ, "PATH": f"{work / 'bin'}:{os.environ['PATH']}"}
+    found = run("dpkg-shlibdeps", "-O", "--ignore-missing-info", "--warnings=0", *own, *binaries, cwd=work, env=env)
     return found.strip().removeprefix("shlibs:Depends=")
 
 

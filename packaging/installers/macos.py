@@ -1,19 +1,22 @@
 """An app bundle in a disk image. Written from Apple's and PyInstaller's documentation, and NOT RUN."""
 
+import json
 import os
 import platform
 import plistlib
+import runpy
 import shutil
 from pathlib import Path
 
 from desktop_vlm.frozen import LICENCES
 from desktop_vlm.version import TITLE
-from installers.common import AUTHORS, PACKAGING, run
+from installers.common import AUTHORS, NAME, PACKAGING, ROOT, run
 from installers.edition import Build, freeze
 
 __all__ = ["freeze", "package"]
 
 _APP = f"{TITLE}.app"
+_PLATFORMS = runpy.run_path(str(ROOT / "scripts" / "platforms.py"))
 _DETAILS = {
     "CFBundleDocumentTypes": [
         {
@@ -24,7 +27,8 @@ _DETAILS = {
         }
     ],
     "LSApplicationCategoryType": "public.app-category.graphics-design",
-    "LSMinimumSystemVersion": "14.0",
+    "LSMinimumSystemVersion": ".".join(map(str, _PLATFORMS["OLDEST_MACOS"])),
+    "LSRequiresNativeExecution": True,  # or Rosetta could start the slice for Intel Macs
     "NSCameraUsageDescription": "To take a photo that you want to ask about. It never leaves this computer.",
     "NSMicrophoneUsageDescription": "To hear a question that you ask. The sound is never stored or sent anywhere.",
     "NSHumanReadableCopyright": f"{AUTHORS}. MIT licence.",
@@ -39,6 +43,7 @@ def package(build: Build) -> list[Path]:
     build.copy_model(app / "Contents" / "Resources" / "models")
     details = app / "Contents" / "Info.plist"
     details.write_bytes(plistlib.dumps({**plistlib.loads(details.read_bytes()), **_DETAILS}))
+    _add_intel_slice(app / "Contents" / "MacOS" / NAME, build.work / "intel")
 
     # PyInstaller has signed the libraries. What was added since has broken the bundle's own seal.
     identity = os.environ.get("DESKTOP_VLM_SIGN")
@@ -53,3 +58,10 @@ def package(build: Build) -> list[Path]:
         run("codesign", "--timestamp", "--sign", identity, output)
     shutil.rmtree(stage)
     return [output]
+
+
+def _add_intel_slice(program: Path, built: Path) -> None:
+    """PyInstaller's archive must end the file, and does: lipo puts arm64 last."""
+    reason = f"-DREASON={json.dumps(_PLATFORMS['INTEL_MAC'])}"
+    run("cc", "-arch", "x86_64", "-mmacosx-version-min=11.0", reason, PACKAGING / "macos" / "intel.c", "-o", built)
+    run("lipo", "-create", built, program, "-output", program)

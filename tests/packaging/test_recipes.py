@@ -67,6 +67,8 @@ def test_a_qt_module_that_is_not_known_to_be_lgpl_stops_the_build():
         ("PySide6/Qt/lib/QtXml.framework/Versions/A/QtXml", True),
         ("PySide6/Qt/lib/QtVirtualKeyboard.framework/Versions/A/QtVirtualKeyboard", False),
         ("PySide6/Qt/plugins/platforms/libqcocoa.dylib", True),
+        ("PySide6/Qt/plugins/texttospeech/libqtexttospeech_speechdarwin.dylib", True),
+        ("PySide6/Qt/plugins/texttospeech/libqtexttospeech_mock.dylib", False),
         ("PySide6/plugins/platforminputcontexts/qtvirtualkeyboardplugin.dll", False),
         ("PySide6/Qt6Quick3D.dll", False),
         ("PySide6/plugins/multimedia/ffmpegmediaplugin.dll", True),
@@ -82,16 +84,25 @@ def test_the_other_systems_files_are_pruned_by_the_same_rules(name, is_used):
     assert contents.is_used(name, contents.qt_libraries(["PySide6/QtXml.abi3.so"])) == is_used
 
 
+def test_the_notice_has_the_terms_of_what_is_inside_qt():
+    inside = licences.notice([]).partition("\nInside Qt\n")[2]
+    for words in ("Philip Hazel", "Redistribution and use in source", "Behdad Esfahbod", "UNICODE LICENSE V3"):
+        assert words in inside
+    assert "<<" not in inside  # of a licence's template
+
+
 @pytest.mark.parametrize("model", ["owner/name", "clipseg"])
 def test_a_model_that_may_not_be_passed_on_is_refused(tmp_path, model):
     with pytest.raises(BuildError, match=r"under Apache 2\.0"):
         Build(tmp_path, tmp_path, model).copy_model(tmp_path)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Apple's tools")
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="it stands in for Apple's tools")
 def test_the_disk_image_is_laid_out_before_it_is_signed(tmp_path, monkeypatch):
     """Only our own steps: nothing here shows that macOS accepts the result."""
     stand_ins = {
+        "cc": 'shift 3; exec /usr/bin/cc -Wall -Werror "$@"',  # for this computer, so that it can be run
+        "lipo": 'test -e "$3" && cp "$2" "$5"',
         "ditto": 'cp -a "$@"',
         "codesign": 'for last; do :; done; test -e "$last/Contents/Resources/third-party-licences.txt"',
         "hdiutil": 'shift 9; cp -a "$1" "$2"',
@@ -101,10 +112,15 @@ def test_the_disk_image_is_laid_out_before_it_is_signed(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.defpath}")
     write(tmp_path / "Desktop VLM.app/Contents/Info.plist", plistlib.dumps({"CFBundleExecutable": "desktop-vlm"}))
     write(tmp_path / "Desktop VLM.app/Contents/Resources/icon.icns", "")
+    write(tmp_path / "Desktop VLM.app/Contents/MacOS/desktop-vlm", "").chmod(0o755)
     write(tmp_path / "desktop-vlm/third-party-licences.txt", "")
     (image,) = macos.package(Build(tmp_path, tmp_path / "dist"))
     details = plistlib.loads((image / "Desktop VLM.app/Contents/Info.plist").read_bytes())
     assert details["CFBundleExecutable"] == "desktop-vlm"
+    assert details["LSMinimumSystemVersion"] == "14.4"
+    on_intel = subprocess.run(image / "Desktop VLM.app/Contents/MacOS/desktop-vlm", capture_output=True, text=True)
+    assert on_intel.returncode == 1
+    assert "cannot run on an Intel Mac, because ONNX Runtime" in on_intel.stderr
     assert "com.adobe.pdf" in details["CFBundleDocumentTypes"][0]["LSItemContentTypes"]
     entitlements = plistlib.loads((ROOT / "packaging/macos/entitlements.plist").read_bytes())
     for usage, device in (("Camera", "camera"), ("Microphone", "audio-input")):  # or macOS ends the program as it asks
@@ -114,5 +130,5 @@ def test_the_disk_image_is_laid_out_before_it_is_signed(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_the_release_workflow_is_clean():
-    subprocess.run(["actionlint", ROOT / ".github/workflows/release.yml"], check=True)
+def test_the_workflows_are_clean():
+    subprocess.run(["actionlint", *(ROOT / ".github/workflows").glob("*.yml")], cwd=ROOT, check=True)
