@@ -1,13 +1,16 @@
 """Try an installed program, on any system: `python packaging/smoke.py PROGRAM [--window PROGRAM] [--model NAME]`."""
 
 import argparse
+import base64
 import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from contextlib import suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -16,10 +19,11 @@ from PIL import Image, ImageDraw, ImageFont
 from desktop_vlm.frozen import ENGINE_FLAG
 
 _TIMEOUT_S = 300
+_DEVICES = ("cpu",) if sysconfig.get_platform() == "win-arm64" else ("cpu", "openvino")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Check that an installed program is whole, answers, reads and opens.")
+    parser = argparse.ArgumentParser(description="Check that an installed program answers, reads, serves and opens.")
     parser.add_argument("program", type=Path, help="desktop-vlm")
     parser.add_argument("--window", type=Path, help="the windowed program, where that is another")
     parser.add_argument("--model", default="smolvlm-256m", help="downloaded, unless the program has it")
@@ -28,9 +32,10 @@ def main() -> None:
         os.environ["DESKTOP_VLM_HOME"] = folder
         subprocess.run([options.program, "--self-check"], check=True)
         picture = _green_disc(Path(folder) / "été.png")
-        for device in ("cpu", "openvino"):
+        for device in _DEVICES:
             _ask(options.program, picture, options.model, device)
         _read(options.program, Path(folder) / "scan.pdf")
+        _serve(options.program, picture, options.model)
         _open([options.window or options.program, picture, "--model", options.model])
 
 
@@ -58,6 +63,24 @@ def _read(program: Path, scan: Path) -> None:
     print(f"read: {text}", flush=True)
     if text != words:
         sys.exit("That is not what the page says.")
+
+
+def _serve(program: Path, picture: Path, model: str) -> None:
+    schema = {"type": "object", "properties": {"colour": {"enum": ["red", "green", "blue"]}}, "required": ["colour"]}
+    question = {"prompt": "What colour is the circle?", "images": [base64.b64encode(picture.read_bytes()).decode()]}
+    with subprocess.Popen([program, "serve", "--port=0", "--model", model], stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            port = int(server.stdout.readline().rpartition(b":")[2])
+            client = HTTPConnection("127.0.0.1", port, timeout=_TIMEOUT_S)
+            body = json.dumps({**question, "format": schema, "stream": False})
+            client.request("POST", "/api/generate", body, {"Content-Type": "application/json"})
+            reply = json.load(client.getresponse())
+        finally:
+            server.terminate()
+    print(f"served: {reply}", flush=True)
+    if json.loads(reply["response"]) != {"colour": "green"}:
+        sys.exit("That is the wrong answer.")
 
 
 def _open(command: list[str | Path]) -> None:

@@ -2,11 +2,13 @@
 
 import ast
 import io
-import platform
 import sys
+import wave
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from importlib import import_module, metadata, resources
 from pathlib import Path
+from typing import NoReturn
 
 import desktop_vlm
 from desktop_vlm import frozen, kernels, paths
@@ -15,10 +17,15 @@ from desktop_vlm.version import TITLE, VERSION
 _PLUG_INS = {
     "linux": ("qxcb", "qwayland", "xdg-shell", "qxdgdesktopportal", "qtexttospeech_speechd"),
     "win32": ("qwindows", "qmodernwindowsstyle", "qtexttospeech_sapi", "qtexttospeech_winrt"),
-    "darwin": ("qcocoa", "qmacstyle", "darwin"),
+    "darwin": ("qcocoa", "qmacstyle", "qtexttospeech_speechdarwin"),
 }
 _QT_MODULES = ("QtNetwork", "QtSvg", "QtTextToSpeech")
-_NOT_HERE = {"linux": (), "darwin": ("jeepney",), "win32": ("jeepney", "onnxruntime_ep_webgpu")}[sys.platform]
+_IS_WINDOWS_ON_ARM = sys.platform == "win32" and "ARM64" in sys.version
+_NOT_HERE = (
+    *("ray", "pyarrow", "pandas"),  # the extra `ray`
+    *(() if sys.platform == "linux" else ("jeepney",)),
+    *(("openvino", "pi_heif") if _IS_WINDOWS_ON_ARM else ()),
+)
 
 
 class Missing(Exception):
@@ -28,8 +35,8 @@ class Missing(Exception):
 def main() -> int:
     print(f"{TITLE} {VERSION}, with Python {sys.version_info.major}.{sys.version_info.minor}")
     failed = False
-    runtimes: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino]
-    for check in (*runtimes, modules, qt, camera, pictures, pdf, codes, certificates, keywords, history, licences):
+    checks: list[Callable[[], str]] = [onnx_runtime, own_operators, openvino, modules, qt, camera, sound, pictures]
+    for check in (*checks, heic, pdf, codes, schemas, server, certificates, keywords, history, licences):
         try:
             outcome = check()
         except Exception as error:
@@ -41,19 +48,17 @@ def main() -> int:
 def onnx_runtime() -> str:
     from desktop_vlm.backends.ort.runtime import ort
 
+    ort.register_execution_provider_library("webgpu", import_module("onnxruntime_ep_webgpu").get_library_path())
     if sys.platform == "win32":
         _require("DmlExecutionProvider" in ort.get_available_providers(), "DirectML")
         _require((Path(ort.__file__).parent / "capi" / "DirectML.dll").is_file(), "DirectML.dll")
-        return f"{metadata.version('onnxruntime-directml')}, with DirectML"
-    ort.register_execution_provider_library("webgpu", import_module("onnxruntime_ep_webgpu").get_library_path())
+        return f"{metadata.version('onnxruntime-windowsml')}, with DirectML and WebGPU"
     return f"{metadata.version('onnxruntime')}, with WebGPU"
 
 
 def own_operators() -> str:
     from desktop_vlm.backends.ort.runtime import ort
 
-    if platform.machine() not in ("x86_64", "AMD64"):
-        return "none for this processor"
     for instructions in kernels.INSTRUCTION_SETS:
         ort.SessionOptions().register_custom_ops_library(str(kernels.library(instructions)))
     return f"for {kernels.best()}" if kernels.are_chosen() else "not used on this processor"
@@ -61,6 +66,8 @@ def own_operators() -> str:
 
 def openvino() -> str:
     """The plug-ins for a GPU and an NPU load only beside their drivers, so those are just looked for."""
+    if _IS_WINDOWS_ON_ARM:
+        return "not made for Windows on Arm"
     from desktop_vlm.backends.ov.runtime import ov
 
     core = ov.Core()
@@ -114,10 +121,22 @@ def camera() -> str:
     return "through FFmpeg"
 
 
+def sound() -> str:
+    """In its own process, as a spoken question is."""
+    from desktop_vlm.cancel import Cancel
+    from desktop_vlm.sound.loader import read_sound
+
+    with wave.open(file := io.BytesIO(), "wb") as recording:
+        recording.setparams((1, 2, 8000, 0, "NONE", ""))
+        recording.writeframes(b"\0\x40" * 8000)  # a second at half of the full level
+    samples = read_sound(file.getvalue(), Cancel())
+    _require(abs(samples[len(samples) // 2] - 0.5) < 0.01, "the sound that was decoded")
+    return "through FFmpeg"
+
+
 def pictures() -> str:
     import imagecodecs
     import numpy as np
-    import pi_heif
     import rawpy
     from PIL import Image, features
 
@@ -132,9 +151,17 @@ def pictures() -> str:
     desktop_vlm.open_image(bytes(imagecodecs.tiff_encode(dark)))
     desktop_vlm.open_image(b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 1"/>')
     _require(bool(features.check("littlecms2")), "colour management")
-    _require(bool(pi_heif.libheif_info()["decoders"]), "a decoder for HEIC")
     _require(bool(rawpy.libraw_version), "LibRaw")
-    return f"{', '.join(formats)}, JPEG XL, SVG, HEIC, RAW"
+    return f"{', '.join(formats)}, JPEG XL, SVG, RAW"
+
+
+def heic() -> str:
+    if _IS_WINDOWS_ON_ARM:
+        return "not made for Windows on Arm"
+    import pi_heif
+
+    _require(bool(pi_heif.libheif_info()["decoders"]), "a decoder")
+    return f"libheif {pi_heif.libheif_version()}"
 
 
 def pdf() -> str:
@@ -156,6 +183,29 @@ def codes() -> str:
     return f"zxing-cpp {metadata.version('zxing-cpp')}"
 
 
+def schemas() -> str:
+    from desktop_vlm.decoding.schema import Schema
+
+    Schema.of({"type": "object"})
+    return f"llguidance {metadata.version('llguidance')}"
+
+
+def server() -> str:
+    """Greets itself on loopback, with no model."""
+    from http.client import HTTPConnection
+
+    from desktop_vlm.server.running import Server
+
+    def no_model() -> NoReturn:
+        raise Missing("a model")
+
+    with Server(port=0) as own, closing(HTTPConnection("127.0.0.1", own.port, timeout=60)) as client:
+        own.start(no_model)
+        client.request("GET", "/api/version")
+        _require(client.getresponse().status == 200, "its answer")
+    return f"Uvicorn {metadata.version('uvicorn')}"
+
+
 def certificates() -> str:
     import ssl
 
@@ -174,7 +224,6 @@ def keywords() -> str:
 
 def history() -> str:
     import sqlite3
-    from contextlib import closing
 
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE VIRTUAL TABLE search USING fts5(words)")

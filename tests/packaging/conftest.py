@@ -6,6 +6,10 @@ import subprocess
 
 import pytest
 
+from desktop_vlm.models.catalogue import DETECTOR, READER
+from tests.conftest import REAL_MODEL
+from tests.support.kept import SPECIALISTS_HOME, link
+
 pytest.register_assert_rewrite("tests.packaging.installed")
 
 
@@ -29,8 +33,10 @@ def display():
 
 
 @pytest.fixture(scope="module")
-def built(request, scratch, kept_home):
+def built(request, scratch, kept_home, detector_bundle):
     """The module's system, built by the real command. DESKTOP_VLM_TEST_BUILD names an earlier `--work` to reuse."""
     from tests.packaging.installed import Built
 
-    return Built.make(request.module.SYSTEM, scratch, kept_home, os.environ.get("DESKTOP_VLM_TEST_BUILD"))
+    for home, name in ((kept_home, REAL_MODEL), (kept_home, READER), (SPECIALISTS_HOME, DETECTOR)):
+        link(scratch / "home" / "models" / name, home / "models" / name)
+    return Built.make(request.module.SYSTEM, scratch, os.environ.get("DESKTOP_VLM_TEST_BUILD"))

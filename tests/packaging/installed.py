@@ -4,6 +4,7 @@
 `documents`, which are folders; `path`, which gives a file's name as the program sees it; `start` and `trust`.
 """
 
+import base64
 import json
 import os
 import shutil
@@ -14,18 +15,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx2
 import psutil
 import pytest
 import trustme
 
 from desktop_vlm.frozen import ENGINE_FLAG
-from desktop_vlm.models.catalogue import READER
+from desktop_vlm.models.catalogue import DETECTOR, READER
 from desktop_vlm.version import VERSION
 from installers.command import SYSTEMS
 from installers.common import PACKAGING
 from installers.edition import Build
 from tests.conftest import REAL_MODEL
-from tests.support import pictures
+from tests.support import pdfs, pictures, sounds
 from tests.support.hub import Hub
 from tests.support.processes import is_gone, wait_for
 
@@ -40,7 +42,7 @@ class Built:
     dist: Path
 
     @classmethod
-    def make(cls, system, scratch, kept_home, reused):
+    def make(cls, system, scratch, reused):
         """This release's standard edition, and an earlier release's offline one, with a file since dropped."""
         work, dist = Path(reused or scratch / "build"), scratch / "dist"
         recipe = SYSTEMS[system]
@@ -52,7 +54,7 @@ class Built:
         earlier = Build(work / system, dist, REAL_MODEL, is_quick=True, version=EARLIER)
         (dropped := earlier.program / "_internal" / "dropped.txt").touch()
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("DESKTOP_VLM_HOME", str(kept_home))
+            patch.setenv("DESKTOP_VLM_HOME", str(scratch / "home"))
             recipe.installer(earlier)
         dropped.unlink()
         return cls(work / system, dist)
@@ -60,6 +62,13 @@ class Built:
     def file(self, ending, version=VERSION):
         (found,) = self.dist.glob(f"desktop-vlm-{version}-*{ending}")
         return found
+
+
+def _link_or_copy(source, copy):
+    try:
+        os.link(source, copy)
+    except OSError:
+        shutil.copy2(source, copy)
 
 
 class App:
@@ -79,6 +88,11 @@ class App:
             copy.parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if source.is_dir() else shutil.copyfile)(source, copy)
         return self.path(copy)
+
+    def lent(self, bundle, to):
+        """A real model, by hard links where it can be: the program only reads it."""
+        shutil.copytree(bundle.folder, to, copy_function=_link_or_copy)
+        return self.path(to)
 
     def ask(self, picture, question, model, *more, **options):
         arguments = "--model", model, "--detail", "low", "--max-tokens", "8", "--json", *more
@@ -159,7 +173,7 @@ def check_upgrade(app, display, tiny, upgrade):
     assert json.loads(files[app.data / "settings.json"])["geometry"]
     assert words in files[app.data / "history.sqlite"]
     assert "Ferien" in jobs
-    assert sum("installed" in line and "not installed" not in line for line in models.splitlines()) == 3
+    assert sum("installed" in line and "not installed" not in line for line in models.splitlines()) == 4
     assert (app.program / "_internal" / "dropped.txt").exists()
 
     upgrade()
@@ -198,12 +212,49 @@ class InstalledProgramTests:
         assert answer["device"] == device
         assert not (app.data / "models" / REAL_MODEL).exists()
 
-    def test_the_offline_edition_reads_a_picture_and_a_scanned_pdf_with_no_network(self, app):
+    def test_the_offline_edition_reads_a_picture_a_scanned_pdf_and_a_typed_one_with_no_network(self, app):
         names = ("Bestellung für Zoë.png", "Bestellung für Zoë.pdf")
         files = [app.path(Path(pictures.saved(pictures.sign("No. 59280"), app.documents / name))) for name in names]
-        pages = map(json.loads, app.run("read", *files, "--json", sealed=True).splitlines())
-        assert [(page["text"], page["source"]) for page in pages] == [("No. 59280", "ocr")] * 2
+        (typed := app.documents / "Brief.pdf").write_bytes(pdfs.build(pdfs.text("No. 59280", size=40)))
+        pages = [*map(json.loads, app.run("read", *files, app.path(typed), "--json", sealed=True).splitlines())]
+        assert [page["text"] for page in pages] == ["No. 59280"] * 3
+        assert [page["source"] == "ocr" for page in pages] == [True, True, False]
         assert not (app.data / "models" / READER).exists()
+
+    def test_the_offline_edition_points_at_things_with_no_network(self, app, data):
+        photo = app.given(data / "questions" / "images" / "coco_000000000025.jpg", "Giraffe à l’été.jpg")
+        found = json.loads(app.run("locate", photo, "giraffe", "--json", sealed=True))
+        assert {box["label"] for box in found["boxes"]} == {"giraffe"}
+        assert not found["rough"]
+        assert not (app.data / "models" / DETECTOR).exists()
+
+    def test_the_server_hears_a_question_and_answers_it_to_a_schema(self, app, listener_bundle):
+        models = "--model", REAL_MODEL, "--voice-model", app.lent(listener_bundle, app.documents / "listener")
+        disc = Path(pictures.saved(pictures.disc("green"), app.documents / "disc.png")).read_bytes()
+        colours = {"colour": {"enum": ["red", "green", "blue"]}}
+        schema = {"type": "object", "properties": colours, "required": ["colour"]}
+        with ending(app.start("serve", "--port=0", "--device=cpu", "--detail=low", *models, online=True)) as server:
+            url = server.stdout.readline().decode().strip()
+            assert url.startswith("http://127.0.0.1:"), server.stderr.read()
+            with httpx2.Client(base_url=url, timeout=400, trust_env=False) as client:
+                heard = client.post("/v1/audio/transcriptions", files={"file": sounds.wav(sounds.spoken())}).json()
+                assert "circle" in heard["text"]
+                question = {"prompt": heard["text"], "images": [base64.b64encode(disc).decode()], "format": schema}
+                reply = client.post("/api/generate", json={**question, "stream": False}).json()
+        assert json.loads(reply["response"]) == {"colour": "green"}
+        wait_for(lambda: not app.engines(), 60)
+
+    @pytest.mark.exhaustive
+    def test_pictures_are_found_by_meaning(self, app, embedder_bundle):
+        home, folder = app.documents / "home for search", app.documents / "Kreise"
+        app.lent(embedder_bundle, home / "models" / embedder_bundle.key)
+        folder.mkdir()
+        for colour in ("blue", "green", "red"):
+            pictures.saved(pictures.disc(colour), folder / f"{colour}.png")
+        env = {"DESKTOP_VLM_HOME": app.path(home)}
+        hit = json.loads(app.run("find", "a green circle", app.path(folder), "--top=1", "--json", env=env))
+        assert hit["image"].endswith("green.png")
+        shutil.rmtree(home)
 
     def test_the_built_in_model_is_not_deleted(self, app):
         assert "came with this edition" in app.run("models", "remove", REAL_MODEL, status=1)
@@ -269,6 +320,7 @@ class InstalledProgramTests:
         for part in ("Python", "numpy", "onnxruntime", "openvino", "pi-heif", "pyside6-essentials", "tokenizers"):
             assert f"\n  {part}" in notice
         assert all(part in notice for part in ("\n  pypdfium2", "\n  zxing-cpp", "\n  pyyaml", "FreeType Project"))
+        assert all(part in notice for part in ("\n  llguidance", "\n  uvicorn", "\nInside Qt\n", "Philip Hazel"))
         assert "FFmpeg: LGPL" in notice
         assert "GNU LESSER GENERAL PUBLIC LICENSE\nVersion 3" in notice.replace("\n\n", "\n")
         names = " ".join(path.name for path in (app.program / "_internal").rglob("*")).lower()
@@ -277,3 +329,4 @@ class InstalledProgramTests:
         unwanted = ["readline", "gdbm", "virtualkeyboard", "qt6quick3d", "qt6quickcontrols", "qt6pdf", "pytest"]
         unwanted += ["telemetry."]
         assert [part for part in unwanted if part in names] == []
+        assert [part for part in ("ray", "pyarrow", "pandas", "pydantic") if f"\n  {part} " in notice] == []

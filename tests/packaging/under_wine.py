@@ -13,7 +13,9 @@ import pytest
 
 from desktop_vlm.version import VERSION
 from installers import wine
-from installers.common import ROOT
+from installers.common import ROOT, write
+from installers.edition import Build
+from installers.windows import installer
 from tests.packaging.installed import EARLIER, USER, App, InstalledProgramTests, Screen, check_upgrade, ending
 
 SYSTEM = "windows"
@@ -185,6 +187,15 @@ def test_nothing_is_replaced_or_removed_while_the_program_runs(app, built, displ
         assert app.uninstall("/S").wait() == 32
         assert screen.close(process, "ctrl+q") == 0
     assert files_of(app.program / "_internal") == before
+    assert app.registry(LISTING)["DisplayVersion"] == EARLIER
+
+
+def test_the_installer_for_arm_refuses_another_processor(app, built, scratch, monkeypatch):
+    monkeypatch.setattr("installers.windows._IS_ARM", True)
+    thin = Build(scratch / "thin", scratch / "thin", is_quick=True)
+    write(thin.program / "desktop-vlm.exe", "")
+    shutil.copytree(built.work / "icons", thin.work / "icons")
+    app.install(installer(thin), status=216)
     assert app.registry(LISTING)["DisplayVersion"] == EARLIER
 
 
