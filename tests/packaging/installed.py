@@ -256,6 +256,9 @@ class InstalledProgramTests:
         assert hit["image"].endswith("green.png")
         shutil.rmtree(home)
 
+    def test_ray_is_left_out_and_the_way_to_get_it_is_told(self, app):
+        assert "desktop-vlm[ray]" in app.run("caption", app.given(HEIC), "--ray", "local", status=1)
+
     def test_the_built_in_model_is_not_deleted(self, app):
         assert "came with this edition" in app.run("models", "remove", REAL_MODEL, status=1)
 
