@@ -80,8 +80,7 @@ class SchemaConstraint:
         if (closers & ~refused).any():
             best = np.where(closers & ~refused, odds, -np.inf).argmax()
             wanted[refused], wanted[best] = -np.inf, _total(np.append(odds[refused], odds[best]))
-        bias: Floats = wanted - _total(wanted) - odds
-        return bias
+        return np.subtract(wanted - _total(wanted), odds, dtype=np.float32)
 
     def _repeats(self, said: Sequence[int]) -> bytes:
         """The loop that it ends with, if any. Figures may well repeat, and need as long a run as in a plain answer."""
