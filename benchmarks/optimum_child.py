@@ -54,7 +54,8 @@ class Optimum:
         content = [*[{"type": "image"}] * bool(picture), {"type": "text", "text": prompt}]
         chat = self._processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
         images = [[ImageOps.exif_transpose(Image.open(picture)).convert("RGB")]] if picture else None
-        inputs = self._processor(text=chat, images=images, do_image_splitting=split, return_tensors="pt")
+        self._processor.image_processor.do_image_splitting = split  # as an argument, it would be ignored
+        inputs = self._processor(text=chat, images=images, return_tensors="pt")
 
         def note_time(_: Any, scores: Any) -> Any:
             times.append(time.perf_counter())

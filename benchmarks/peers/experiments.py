@@ -70,12 +70,15 @@ class Experiments:
         ):
             for place, picture in enumerate(self._pictures[:rounds]):
                 self._record_limits(f"plain{bits}", probe)
+                replies = {}
                 for name, session in _turns(plain, place):
-                    rate = session.answer(picture, WRITTEN_TOKENS).tokens_per_s
+                    replies[name] = session.answer(picture, WRITTEN_TOKENS)
+                    rate = replies[name].tokens_per_s
                     self._record(f"plain{bits}", name, rate)
                     if name in speculating:
                         rate = speculating[name].answer(picture, WRITTEN_TOKENS).tokens_per_s
                     self._record(f"tokens{bits}", name, rate)
+                _require_same_prompt(replies)
 
     def captions(self, count: int, seconds: float) -> None:
         if count > len(self._pictures):
