@@ -75,7 +75,7 @@ def reference(python: Path | None) -> Iterator[Answerer]:
 
 
 @contextmanager
-def ours(model: str, device: str, precision: str, detail: Any, cache: bool = False) -> Iterator[Answerer]:
+def ours(model: str, device: str, precision: str, detail: Any, cache: bool) -> Iterator[Answerer]:
     def answer(picture: Path, tasks: list[Task]) -> list[dict[str, Any]]:
         replies, start = [], time.perf_counter()
         chat = loaded.chat(picture, detail=detail, checked=False)

@@ -84,7 +84,7 @@ def run(entries: Sequence[tuple[PromptComparison, str]], tasks: list[Task]) -> l
         for comparison, prompt in entries
     ]
     settings = {"model": setup.MODEL, "device": "cpu", "precision": "auto", "detail": "auto"}
-    run = answering.Run(LABEL, settings, answering.ours(**settings))
+    run = answering.Run(LABEL, settings, answering.ours(**settings, cache=False))
     answering.collect(by_picture([task for its in asked for task in its]), run)
     scores = []
     for (comparison, prompt), its in zip(entries, asked, strict=True):

@@ -81,7 +81,7 @@ def optimum(weights: Path, calibration: Sequence[Path]) -> Library:
     if not (folder := setup.CACHE / "optimum-intel-model").exists():
         print("Exporting the model for optimum-intel, once.", file=sys.stderr)
         shutil.rmtree(partial_folder := folder.with_suffix(".part"), ignore_errors=True)
-        exporting = ("export", weights, partial_folder, *calibration[:_CALIBRATION_PICTURES])
-        setup.run(python, child, *exporting, env={**os.environ, **OFFLINE})
+        files = [weights, partial_folder, *calibration[:_CALIBRATION_PICTURES]]
+        setup.run(python, child, "export", *files, env={**os.environ, **OFFLINE})
         partial_folder.replace(folder)
     return Library(lambda: JsonChild([python, child, folder, str(threads())], OFFLINE))

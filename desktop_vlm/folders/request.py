@@ -30,7 +30,8 @@ EXTENSIONS = (".txt", ".caption", ".tags")  # of text sidecars, as trainers know
 _TAKEN_EXTENSIONS = (*SUFFIXES, ".xmp", ".jsonl", ".json", ".csv", ".xlsx", ".npz")
 
 # Stored only where they differ from these, so that a command of an earlier release is still known, and resumed.
-_LATER_KEYS = {"pages": None, "script": "auto", "is_checked": True, "field": None, "keywords": "", "is_ratings": False}
+_LATER_KEYS: dict[str, object] = {"pages": None, "script": "auto", "is_checked": True, "field": None}
+_LATER_KEYS |= {"keywords": "", "is_ratings": False}
 _LATER_KEYS |= {"extension": ".txt", "stop": (), "schema": None, "presence_penalty": 0.0, "unset": ()}
 
 

@@ -26,7 +26,7 @@ class ParquetTable:
         names = self._old.column_names
         if data and (IMAGE not in names or len(set(names)) < len(names)):
             raise SidecarError(_not_a_table)
-        self._types, self._count = {name: _TYPES[kind] for name, kind in columns.items()}, self._old.num_rows
+        self._types, self._count = {name: _TYPES[kind] for name, kind in columns.items()}, int(self._old.num_rows)
         self._values: dict[str, list[Any]] = {}  # of the columns that have been looked at
         self._changed = set(columns) - set(names)
         self._is_sorted = is_sorted(self.get(row, IMAGE) for row in self.rows())
