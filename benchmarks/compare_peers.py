@@ -31,7 +31,7 @@ from peers.experiments import TEXT_TOKENS, Experiments
 from peers.ours import OLD_RUNTIME, Ours
 from peers.table import shares, table
 
-ROUNDS = {"tile": 5, "text": 2, "tokens8": 4, "start": 3, "tokens4": 4, "full": 2}
+ROUNDS = {"tile": 5, "text": 2, "tokens8": 3, "start": 3, "tokens4": 4, "full": 2}
 USUAL_ROWS = ("tile", "text", "tokens8", "start", "captions")
 ROWS = ("tune", *USUAL_ROWS, "tokens4", "full", "flat")
 NAMES = {"us": US, "us-1.24": US_OLD, "llama.cpp": LLAMA, "optimum-intel": OPTIMUM, "transformers": TRANSFORMERS}
@@ -50,9 +50,9 @@ def parse() -> argparse.Namespace:
     add(
         "--peer-seconds",
         type=int,
-        default=330,
+        default=270,
         metavar="S",
-        help="then llama.cpp begins no more captions (default: 330)",
+        help="then llama.cpp begins no more captions (default: 270)",
     )
     add("--tuning-pictures", type=int, default=1, metavar="N", help="for each of llama.cpp's settings (default: 1)")
     add("--flat-pictures", type=int, default=500, metavar="N")
