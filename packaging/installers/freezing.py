@@ -1,6 +1,5 @@
 """The body of the spec file. Runs inside PyInstaller, on the system that the program is for."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -30,7 +29,6 @@ _IMPORTED_FROM_C = ["msgspec._utils", "decimal", "uuid"]  # by msgspec
 
 
 def freeze(work: Path) -> None:
-    gc.disable()  # the analysis keeps all that it makes, so collecting only takes time
     wheels = contents.dependencies()
     binaries, datas = _unseen_files(wheels.values())
     analysis: Any = Analysis(
