@@ -193,7 +193,7 @@ def test_nothing_is_replaced_or_removed_while_the_program_runs(app, built, displ
 def test_the_installer_for_arm_refuses_another_processor(app, built, scratch, monkeypatch):
     monkeypatch.setattr("installers.windows._IS_ARM", True)
     thin = Build(scratch / "thin", scratch / "thin", is_quick=True)
-    write(thin.program / "desktop-vlm.exe", "")
+    write(thin.program / "desktop-vlm.exe", bytes(1024))
     shutil.copytree(built.work / "icons", thin.work / "icons")
     app.install(installer(thin), status=216)
     assert app.registry(LISTING)["DisplayVersion"] == EARLIER
