@@ -99,7 +99,7 @@ def test_a_bug_in_the_child_gives_the_dialog_with_the_childs_own_trace(qtbot, ti
         qtbot.waitUntil(lambda: crashes.dialog is not None)
         for text in (crashes.dialog.details.toPlainText(), logged()):
             assert "In the model's process: TypeError" in text
-            assert "desktop_vlm.engine.serve:" in text
+            assert "desktop_vlm.engine.scheduler:" in text
             assert not [word for word in SECRETS if word in text]
 
 

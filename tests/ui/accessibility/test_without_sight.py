@@ -130,6 +130,7 @@ def test_from_the_first_run_to_an_exported_answer_and_then_everywhere_else(hub, 
             "Check devices",
             "System-wide",
             "Rest the model",
+            "Share the model",
             "Private mode",
         ):
             person.inspect(page)
