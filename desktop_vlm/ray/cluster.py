@@ -32,7 +32,7 @@ def check_address(address: str) -> None:
             tr("A Ray address is local, auto, or the head node's HOST:PORT. “{address}” is none.", address=address)
         )
     if frozen.program_folder() or not (find_spec("ray") and find_spec("pyarrow")):
-        raise Error(tr('Ray is not installed. With Python, get it by `pip install "desktop-vlm[ray]"`.'))
+        raise Error(tr('Ray comes with the extra desktop-vlm[ray]. In a checkout, run `pip install ".[ray]"`.'))
 
 
 @contextmanager

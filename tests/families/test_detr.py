@@ -45,7 +45,9 @@ def load(request, detector_bundle):
     return exact
 
 
-@pytest.mark.parametrize("name", detr.PICTURES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.exhaustive] * (name == "wide noise")) for name in detr.PICTURES]
+)
 def test_pixels_logits_boxes_and_findings_match_transformers(detector, load, name, request):
     picture = detr.picture(name, request.getfixturevalue("data") if name == "photo" else None)
     loaded, seen = load(), {}

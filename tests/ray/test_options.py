@@ -34,7 +34,7 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert main(["caption", ".", "--ray", "local"]) == 1
-    assert 'pip install "desktop-vlm[ray]"' in capsys.readouterr().err
+    assert 'pip install ".[ray]"' in capsys.readouterr().err
     assert main(["caption", ".", "--out", "a.parquet"]) == 2
     assert "pip install pyarrow" in capsys.readouterr().err
 

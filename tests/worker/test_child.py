@@ -23,7 +23,7 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.parametrize("temperature", [0, 0.8])
+@pytest.mark.parametrize("temperature", [pytest.param(0, marks=pytest.mark.exhaustive), 0.8])
 def test_a_killed_child_changes_nothing_in_the_conversation(real, temperature):
     def converse(killing):
         chat = model.chat(pictures.disc())
