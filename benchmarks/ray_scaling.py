@@ -54,7 +54,7 @@ def main() -> None:
     setup.add_options(parser)
     parser.add_argument("--model", default=setup.MODEL)
     parser.add_argument(
-        "--pictures", type=int, choices=range(1, 51), default=24, metavar="1..50", help="for each worker"
+        "--pictures", type=int, choices=range(1, 51), default=48, metavar="1..50", help="for each worker"
     )
     parser.add_argument("--checked", action="store_true", help="with the specialists that are installed")
     options = parser.parse_args()

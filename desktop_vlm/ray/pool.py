@@ -106,8 +106,9 @@ class Pool:
                 actor.calls.append((actor.handle.answer.remote(batch.parcels), batch))
 
     def _next_batch(self, waiting: Iterator[Parcel], count: int) -> _Batch:
-        """Smaller towards the end, so that the actors finish together."""
-        most = min(_BATCH_SIZE, math.ceil((count - self._sent) / len(self._actors)))
+        """Smaller towards the end, so that the actors finish together; but each batch pays for its steps anew."""
+        share, rest = (math.ceil(pictures / len(self._actors)) for pictures in (count, count - self._sent))
+        most = min(_BATCH_SIZE, share, max(rest, _BATCH_SIZE // 2))
         batch, size = _Batch(self._sent, []), 0
         while len(batch.parcels) < most and size < _BATCH_BYTES:
             batch.parcels.append(parcel := next(waiting))

@@ -244,7 +244,6 @@ class InstalledProgramTests:
         assert json.loads(reply["response"]) == {"colour": "green"}
         wait_for(lambda: not app.engines(), 60)
 
-    @pytest.mark.exhaustive
     def test_pictures_are_found_by_meaning(self, app, embedder_bundle):
         home, folder = app.documents / "home for search", app.documents / "Kreise"
         app.lent(embedder_bundle, home / "models" / embedder_bundle.key)
