@@ -41,6 +41,10 @@ class _Actor:
     calls: deque[tuple[Any, _Batch | None]] = field(default_factory=deque)  # oldest first; `start` has no batch
 
     @property
+    def pictures(self) -> int:
+        return sum(len(batch.parcels) for _, batch in self.calls if batch)
+
+    @property
     def is_ready(self) -> bool:
         return not self.calls or self.calls[0][1] is not None
 
@@ -102,13 +106,17 @@ class Pool:
             for actor in (each for each in self._actors if each.is_ready and len(each.calls) == load):
                 if not self._again and self._sent == count:
                     return
-                batch = self._again.popleft() if self._again else self._next_batch(waiting, count)
-                actor.calls.append((actor.handle.answer.remote(batch.parcels), batch))
+                if (most := self._share(actor, count)) > 0 or self._again:
+                    batch = self._again.popleft() if self._again else self._next_batch(waiting, most)
+                    actor.calls.append((actor.handle.answer.remote(batch.parcels), batch))
 
-    def _next_batch(self, waiting: Iterator[Parcel], count: int) -> _Batch:
-        """Smaller towards the end, so that the actors finish together; but each batch pays for its steps anew."""
-        share, rest = (math.ceil(pictures / len(self._actors)) for pictures in (count, count - self._sent))
-        most = min(_BATCH_SIZE, share, max(rest, _BATCH_SIZE // 2))
+    def _share(self, actor: _Actor, count: int) -> int:
+        """How many more it may be sent. What each has in hand is counted, so that the actors finish together."""
+        unsent = count - self._sent
+        even = math.ceil((unsent + sum(each.pictures for each in self._actors)) / len(self._actors))
+        return min(_BATCH_SIZE, unsent, even - actor.pictures)
+
+    def _next_batch(self, waiting: Iterator[Parcel], most: int) -> _Batch:
         batch, size = _Batch(self._sent, []), 0
         while len(batch.parcels) < most and size < _BATCH_BYTES:
             batch.parcels.append(parcel := next(waiting))
