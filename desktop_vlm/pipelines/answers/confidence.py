@@ -15,7 +15,7 @@ from desktop_vlm.pipelines.answers.word_lists import COLOURS, FUNCTION_WORDS, NU
 
 _SHORT = 4  # words
 # For the odds of the words that carry an answer. Of two or a few choices, the likeliest is never very unlikely.
-_LEAST, _LEAST_IF_CHOSEN = 0.58, 0.75
+LEAST_ODDS, _LEAST_IF_CHOSEN = 0.58, 0.75
 LEAST_MEAN = 0.4  # for all of its tokens, which is all that there is to go by in a description
 
 _WORD = re.compile(r"\w(?:\S*\w)?")
@@ -61,7 +61,7 @@ def judge(question: Question, text: str, tokens: Sequence[Token], is_choice: boo
     if text not in "".join(token.written for token in tokens):  # a family has taken out its markup
         return Judgement(mean < (_LEAST_IF_CHOSEN if is_short else LEAST_MEAN), mean)
     odds = _odds_of(carriers := _carriers(question, text, words), text, tokens)
-    least = _LEAST_IF_CHOSEN if words[0][0].lower() in ("yes", "no") else _LEAST
+    least = _LEAST_IF_CHOSEN if words[0][0].lower() in ("yes", "no") else LEAST_ODDS
     return Judgement(odds < least or mean < LEAST_MEAN, odds, tuple(word.span() for word in carriers))
 
 

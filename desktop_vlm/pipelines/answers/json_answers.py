@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from desktop_vlm.language import tr
 from desktop_vlm.pipelines.answers.checking import MOST_DOUBTS, Checker, Verdict
-from desktop_vlm.pipelines.answers.confidence import LEAST_MEAN, Judgement, Token, confidence_of
+from desktop_vlm.pipelines.answers.confidence import LEAST_MEAN, LEAST_ODDS, Judgement, Token, confidence_of
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.sources import Source
 from desktop_vlm.pipelines.values import same_value
 
 _SCALAR = re.compile(r'(?P<text>"(?:[^"\\]|\\.)*+")(?P<is_key>:)?|-?\d[\d.eE+-]*|true|false')
-_LEAST_IF_FACT = 0.58  # the odds of a figure, or of true or false
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def judge_json(answer: str, tokens: Sequence[Token]) -> Judgement:
         for value in _values(answer)
         if value.text
     }
-    unsure = [value.span for value, its in odds.items() if its < (LEAST_MEAN if value.is_text else _LEAST_IF_FACT)]
+    unsure = [value.span for value, its in odds.items() if its < (LEAST_MEAN if value.is_text else LEAST_ODDS)]
     return Judgement(bool(unsure), min(odds.values(), default=1.0), tuple(unsure))
 
 
