@@ -67,6 +67,11 @@ def _pixels(widget):
     return np.frombuffer(image.constBits(), np.uint8).reshape(-1, 4).copy()
 
 
+def controls_on_show(window):
+    """Two of these differ if something came, went, grew or was switched on in between."""
+    return [(each, each.size(), each.isEnabled()) for each in _shown(window, QWidget)]
+
+
 def press_tab_all_round(window):
     stops = []
     while (widget := QApplication.focusWidget()) and widget not in stops:

@@ -29,6 +29,7 @@ def visit_every_screen(qtbot, window, model, folder, visit):
     def see(name, shown=window):
         shown.activateWindow()
         until(shown.isActiveWindow)
+        until(lambda: not window.library._listing.is_busy)  # a page's Get button comes with the list of models
         for _ in range(3):
             QApplication.processEvents()
         for _ in range(6):  # a text may have come just now, and each layout that changes asks the one around it to

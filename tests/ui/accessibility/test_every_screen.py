@@ -29,8 +29,14 @@ def large_text(qapp):
 
 
 def faults_of(window, least_contrast):
-    looks = audit.misfits(window) + audit.faint_text(window, least_contrast)
-    return looks + audit.clashes(window) + audit.keyboard_faults(window)
+    """Pressing keys lets background tasks report. If one of them changes the screen, it is looked at again."""
+    for _ in range(4):
+        before = audit.controls_on_show(window)
+        looks = audit.misfits(window) + audit.faint_text(window, least_contrast)
+        faults = looks + audit.clashes(window) + audit.keyboard_faults(window)
+        if not faults or audit.controls_on_show(window) == before:
+            break
+    return faults
 
 
 def test_all_fit_can_be_read_and_work_by_keyboard(qtbot, large_text, open_window, tiny, tmp_path):
