@@ -46,9 +46,24 @@ def test_a_flat_list(text):
     assert parse(text).keywords == (Keyword("dog"), Keyword("red fox"), Keyword("AC/DC"))
 
 
-@pytest.mark.parametrize("text", ["Tag\nNacht", "label\nbottle", "dog\ntags", "dog tags\ncollar", "tags, collar"])
+@pytest.mark.parametrize(
+    "text", ["Tag\nNacht", "label\nbottle", "dog\ntags", "dog\ntags\ncollar", "dog tags\ncollar", "tags, collar"]
+)
 def test_a_word_that_may_be_a_keyword_is_not_taken_for_a_heading(text):
     assert [each.name for each in parse(text).keywords] == text.replace(", ", "\n").splitlines()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Studio list, 2024\n\nKeyword\ndog\ncat",
+        "id;Keyword;status\n1;dog;checked\n;cat;new",
+        "Keyword 1,Keyword 2,uses\ndog,cat,12",
+        "```csv\nkeyword\ndog\ncat\n```",
+    ],
+)
+def test_a_tables_title_and_other_columns_are_no_keywords(text):
+    assert [each.path for each in parse(text).keywords] == [("dog",), ("cat",)]
 
 
 @pytest.mark.parametrize(

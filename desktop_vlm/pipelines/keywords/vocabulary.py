@@ -7,9 +7,10 @@ others. Besides, commas and semicolons separate keywords, and bars the levels of
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from desktop_vlm import paths
 from desktop_vlm.errors import UsageError
@@ -31,7 +32,16 @@ _HEADING = re.compile(
     r"|palabras? claves?|palavras?[ -]chaves?|parol[ae] chiave|trefwoord(?:en)?|nyckelord|ключевые слова|キーワード"
     r"|关键[词字]|關鍵[詞字]|키워드)(?:[ _]?(?:list|name|\d+))?:?"
 )
+_OF_TREE = re.compile(r"(?:sub|unter)?-?(?:[ck]at[eé]gor|gr[ou]+p|parent|level|synonym)")  # other columns that count
+_VISIBLE = ("tags", "labels", "terms")  # below the first line, these are keywords
+_MOST_TITLES = 3  # lines above a heading
 _UNSEEN = dict.fromkeys([*range(9), *range(14, 32), 0x7F, 0x200B, 0xFEFF, 0xFFFE, 0xFFFF])
+
+
+class _Line(NamedTuple):
+    number: int
+    indentation: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -83,15 +93,13 @@ def parse(text: str) -> Vocabulary:
     """A word that stands in several places keeps the first, as it would look the same in all. Raises UsageError."""
     found: dict[str, Keyword] = {}
     above: list[tuple[int, list[str]]] = []  # the indentation and path of the lines that this one may be under
-    lines = list(_lines(text))
-    has_heading = len(lines) > 1 and any(_HEADING.fullmatch(folded(cell)) for cell in lines[0][2])
-    for number, indentation, cells in lines[has_heading:]:
+    for number, indentation, cells in _under_heading(list(_lines(text))):
         siblings = above[-1][1] if above else []
         while above and above[-1][0] >= indentation:
             above.pop()
         parents = above[-1][1] if above else []
         path = parents or siblings  # for a synonym on a line of its own
-        for cell in cells:
+        for cell in filter(None, cells):
             if levels := [name for level in _SYNONYMS.sub(" ", cell).split("|") if (name := one_line(level))]:
                 path = [*parents, *levels]
                 _check(path, cell, number)
@@ -132,24 +140,44 @@ def _check(names: list[str], cell: str, line: int) -> None:
         )
 
 
-def _lines(text: str) -> Iterator[tuple[int, int, list[str]]]:
-    """The number, indentation and cells of each that has any. A spreadsheet indents by empty cells."""
+def _under_heading(lines: list[_Line]) -> list[_Line]:
+    """Without a table's title and heading, and without its columns that are headed as something else."""
+    for place, line in enumerate(lines[:-1][: _MOST_TITLES + 1]):
+        if place and line.indentation:  # the list has begun
+            break
+        named = {column: folded(cell) for column, cell in enumerate(line.cells) if cell}
+        own = [column for column, name in named.items() if _HEADING.fullmatch(name)]
+        if own and not (place and all(named[column] in _VISIBLE for column in own)):
+            own += [column for column, name in named.items() if _OF_TREE.match(name)]
+            return [_without(each, named.keys() - own) for each in lines[place + 1 :]]
+    return lines
+
+
+def _without(line: _Line, columns: Set[int]) -> _Line:
+    if not columns:
+        return line
+    cells = [cell for column, cell in enumerate(line.cells) if column not in columns]
+    return _Line(line.number, next((place for place, cell in enumerate(cells) if cell), 0), cells)
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    """Those that have any cell. A spreadsheet indents by empty cells."""
     lines = text.translate(_UNSEEN).splitlines()
     has_options = any((found := _OPTIONS.match(line)) and found[1] and found[2] for line in lines)
     for number, line in enumerate(lines, 1):
         options = _OPTIONS.match(line) if has_options else None
-        if line.startswith(("# ", "sep=")) or (has_options and not options):  # the last is the heading
+        if line.startswith(("# ", "sep=", "```")) or (has_options and not options):  # the last is the heading
             continue
         line = line[options.end() :] if options else line
         cells = _cells(_SYNONYMS.sub(lambda found: re.sub("[,;]", "|", found[0]), line).translate(_SEPARATORS))
         whole = ",".join(cells)
         margin = whole[: len(whole) - len(whole.lstrip(", \N{NO-BREAK SPACE}"))]
         indentation = 4 * margin.count(",") + (len(margin) - margin.count(",")) // 2  # one space is a slip
-        cells = [word for cell in cells if (word := _BULLET.sub("", cell.replace(",", " ").strip()).strip('"'))]
+        cells = [_BULLET.sub("", cell.replace(",", " ").strip()).strip('"') for cell in cells]
         if options and (options[1] == "N" or options[2] == "Y"):  # the model knows nobody by their face
-            cells = [cell if cell.startswith(("[", "{")) else f"[{cell}]" for cell in cells]
-        if cells:
-            yield number, indentation, cells
+            cells = [cell if cell.startswith(("[", "{")) else f"[{cell}]" for cell in cells if cell]
+        if any(cells):
+            yield _Line(number, indentation, cells)
 
 
 def _cells(line: str) -> list[str]:
