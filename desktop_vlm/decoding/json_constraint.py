@@ -16,6 +16,8 @@ _LOOP_TOKENS = 9  # fewer than end a plain answer, as this only closes a text or
 _TEXT, _WORD = re.compile(rb'"(?:[^"\\]|\\.)*+"'), re.compile(rb"[A-Za-z\x80-\xff]")
 _WORD_START = re.compile(rb'[^\s".,:;)\]}]')
 _BAD_OPENER = re.compile(rb' ?"[.,:;)\]}]')  # the model takes this quotation mark for a closing one
+_PUNCTUATION = re.compile(rb'\s*(?:[][{}:,"]\s*)+')
+_LEAST_ODDS = -7.0  # of a token whose odds are worth passing on
 
 
 class SchemaVocabulary:
@@ -38,13 +40,20 @@ class SchemaVocabulary:
         self.bad_openers = np.array([bool(_BAD_OPENER.match(piece)) for piece in pieces])
         self.word_starts = np.array([bool(_WORD_START.match(piece)) for piece in pieces])
         self.commas = np.array([b"," in piece for piece in pieces])
+        self.empty_texts = np.array([piece.lstrip(b" [").startswith(b'""') for piece in pieces])
+        self.blanks = np.array([piece.isspace() for piece in pieces])
+        marks = {piece: token for token, piece in enumerate(pieces) if _PUNCTUATION.fullmatch(piece)}
+        self.stand_ins = {
+            token: [marks[each] for each in _respaced(piece) if each in marks] for piece, token in marks.items()
+        }
 
 
 class SchemaConstraint:
     """Left to itself among the allowed tokens, a small model goes on until the limit, and its JSON is never whole.
 
     So where it would end its answer or its line, and may not, it closes the value instead. So it does where it
-    repeats itself, and then adds no more to that list.
+    repeats itself, and then adds no more to that list. Where it would only space its JSON otherwise than the grammar
+    does, it gets what it meant.
     """
 
     def __init__(self, schema: Schema, vocabulary: SchemaVocabulary) -> None:
@@ -58,7 +67,7 @@ class SchemaConstraint:
     def bias(self, said: Sequence[int], odds: Floats) -> Floats:
         """What to add to the log odds of the next token, so that those which are allowed add up to one."""
         allowed, vocabulary = self._allowed(said)[: len(odds)], self._vocabulary
-        structure = _TEXT.sub(b"t", self._spelt(said))
+        structure, given, odds = _TEXT.sub(b"t", self._spelt(said)), odds, self._as_meant(odds, allowed)
         before, quote, open_value = structure.partition(b'"')
         if quote:
             if not open_value and not before.endswith(b": "):  # a key, or an item of a list
@@ -67,6 +76,8 @@ class SchemaConstraint:
         else:
             open_value = re.split(rb"[\[{,:]", structure)[-1].strip()
             allowed = _preferring(allowed, ~vocabulary.bad_openers)
+            if not structure.rstrip().endswith(b":"):
+                allowed = _preferring(allowed, ~vocabulary.empty_texts)
             closers = allowed & vocabulary.value_closers & bool(open_value)
         refused = vocabulary.endings & ~allowed
         if repeats := self._repeats(said):
@@ -80,7 +91,18 @@ class SchemaConstraint:
         if (closers & ~refused).any():
             best = np.where(closers & ~refused, odds, -np.inf).argmax()
             wanted[refused], wanted[best] = -np.inf, _total(np.append(odds[refused], odds[best]))
-        return np.subtract(wanted - _total(wanted), odds, dtype=np.float32)
+        elif structure.endswith((b"[", b"{")) and not quote and (openers := allowed & ~vocabulary.value_closers).any():
+            best = np.where(openers, odds, -np.inf).argmax()  # a new line after a bracket is for an item
+            wanted[best] = _total(np.append(odds[vocabulary.blanks & ~allowed], odds[best]))
+        return np.subtract(wanted - _total(wanted), given, dtype=np.float32)
+
+    def _as_meant(self, odds: Floats, allowed: "NDArray[np.bool_]") -> Floats:
+        """Punctuation that is not allowed gives its odds to the longest that is, and that it starts with."""
+        meant = odds.copy()
+        for token in np.flatnonzero(~allowed & (odds > _LEAST_ODDS)).tolist():
+            if others := [each for each in self._vocabulary.stand_ins.get(token, ()) if allowed[each]]:
+                meant[others[0]], meant[token] = np.logaddexp(meant[others[0]], odds[token]), -np.inf
+        return meant
 
     def _repeats(self, said: Sequence[int]) -> bytes:
         """The loop that it ends with, if any. Figures may well repeat, and need as long a run as in a plain answer."""
@@ -104,6 +126,12 @@ class SchemaConstraint:
         if matcher.is_error():
             raise unenforceable(matcher.get_error())
         return np.unpackbits(np.frombuffer(mask, np.uint8), bitorder="little").view(bool)
+
+
+def _respaced(piece: bytes) -> list[bytes]:
+    """Its starts, the longest first, with and without a space before them."""
+    bare = b"".join(piece.split())
+    return [space + bare[:length] for length in range(len(bare), 0, -1) for space in (b"", b" ")]
 
 
 def _preferring(allowed: "NDArray[np.bool_]", better: "NDArray[np.bool_]") -> "NDArray[np.bool_]":

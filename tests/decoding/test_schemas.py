@@ -12,6 +12,7 @@ from desktop_vlm.decoding.sampling import Sampling
 from desktop_vlm.decoding.schema import LONGEST_SCHEMA
 from desktop_vlm.decoding.vocabulary import Vocabulary
 from desktop_vlm.errors import UsageError
+from tests.conftest import REAL_MODEL
 from tests.support.tiny_model import VOCABULARY
 
 TEXT = {"type": "string"}
@@ -56,6 +57,13 @@ def write(tiny):
     return write
 
 
+@pytest.fixture(scope="module")
+def real_tokens(kept_home):
+    file = kept_home / "models" / REAL_MODEL / "tokenizer.json"
+    stop = Vocabulary(file, []).control("<end_of_utterance>")
+    return SchemaVocabulary(file, {stop}, stop + 1)
+
+
 def wanting(script):
     """A model that writes a script, and then wants to end."""
 
@@ -87,6 +95,35 @@ def test_an_answer_that_fits_is_left_as_it_is(write):
 
 def test_a_model_that_would_end_closes_what_is_open(write):
     assert write(wanting(b'{"name": "A cat.'), schema=LABEL)["name"] == "A cat."
+
+
+def test_a_model_that_would_put_the_items_on_lines_of_their_own_gets_no_empty_list(write):
+    on_one_line = wanting(b'["cat"]')
+
+    def logits_after(text, pieces, stop):
+        if text != b"[":
+            return on_one_line(text, pieces, stop)
+        odds = {b"\n": 0.9, b"]": 0.06, b'"': 0.04}
+        return np.log([odds.get(piece, 1e-9) for piece in pieces])
+
+    assert write(logits_after, schema={"type": "array", "items": TEXT}) == ["cat"]
+    assert write(wanting(b"[]"), schema={"type": "array", "items": TEXT}) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "odds", "chosen"),
+    [
+        ([b"["], {b' "': 0.9, b"]": 0.07, b'"': 0.03}, b'"'),
+        ([b"["], {b'""': 0.7, b'"': 0.3}, b'"'),
+        ([b'["', b"cat"], {b'","': 0.6, b'"]': 0.3, b'",': 0.1}, b'",'),
+        ([b'["', b"cat"], {b'","': 0.1, b'"]': 0.8, b'",': 0.1}, b'"]'),
+    ],
+)
+def test_punctuation_that_is_spaced_otherwise_counts_for_the_grammars_own(real_tokens, said, odds, chosen):
+    pieces, schema = real_tokens.pieces, Sampling(schema={"type": "array", "items": TEXT}).schema
+    given = np.log([odds.get(piece, 1e-12) for piece in pieces], dtype=np.float32)
+    bias = SchemaConstraint(schema, real_tokens).bias([*map(pieces.index, said)], given)
+    assert pieces[(given + bias).argmax()] == chosen
 
 
 @pytest.mark.parametrize(
