@@ -43,6 +43,13 @@ def test_values_are_checked_against_the_print_and_never_changed(model):
     assert ask(Image.new("RGB", (64, 64), "white"), things=2).is_doubtful
 
 
+def test_doubts_that_are_too_many_to_tell_are_said_to_be(model):
+    values = {f"sum_{place}": 901.25 + 37 * place for place in range(7)}
+    answer = model.chat(sheet()).ask("What is the balance due?", schema=holding(**values))
+    assert len(answer.doubtful_spans) == 7
+    assert answer.doubts[5] == "More of the answer is not in the text that I could read."
+
+
 def test_a_stop_ends_an_answer_from_the_model_or_from_the_print(model):
     def ask(picture, question, **options):
         return model.chat(picture).ask(question, **options)

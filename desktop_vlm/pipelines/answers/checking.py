@@ -1,7 +1,7 @@
 """Checking an answer against the print as it is written. What has been given out is never taken back."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from desktop_vlm.types import Evidence
 
 SHORT = 8  # words. An answer of no more about a page is held back whole.
 UNREAD_SCRIPT = for_later("Some of the print is in a script that I cannot read.")
-MOST_DOUBTS = 5  # that are put into words; all are marked
+_MOST_DOUBTS = 5  # that are put into words; all are marked
 CLEAR_PRINT = 0.8  # the reader's confidence, under which a figure is not to be relied on
 _LIKELY_LABEL = 0.5  # as `look_up` scores it
 # The odds that the model's answer needs where the print holds it, but cannot show that it is the right one.
@@ -43,8 +43,14 @@ class Verdict:
 class Checker:
     """`read` is called only once there is something to check, so a photo's caption seldom waits for the reader."""
 
-    def __init__(self, question: Question, read: Callable[[], Sequence[Source]], is_about_page: bool) -> None:
-        self._question, self._read, self._is_about_page = question, read, is_about_page
+    def __init__(
+        self,
+        question: Question,
+        read: Callable[[], Sequence[Source]],
+        is_about_page: bool,
+        whole: "Checker | None" = None,  # of the answer that this one's is a part of, whose index it shares
+    ) -> None:
+        self._question, self._read, self._is_about_page, self._whole = question, read, is_about_page, whole
         self.text = ""
         self._held = ""
         self._evidence: dict[Evidence, None] = {}
@@ -69,9 +75,7 @@ class Checker:
 
     def verdict(self, confidence: float) -> Verdict:
         """`confidence` is the model's own, in the words that carry the answer."""
-        doubts = list(self._doubts)
-        if len(doubts) > MOST_DOUBTS:
-            doubts[MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
+        doubts = shortened(self._doubts)
         if self.text and (reason := self._beyond_print(confidence)):
             doubts.append(reason)
         evidence = list(self._evidence) or (self._nearest_line() if self._is_about_page else [])
@@ -86,6 +90,8 @@ class Checker:
 
     @cached_property
     def _print(self) -> PrintIndex:
+        if self._whole:
+            return self._whole._print
         return PrintIndex([source for source in self._sources if source.page.lines or source.page.codes])
 
     def _claims(self, text: str) -> list[Claim]:
@@ -222,6 +228,13 @@ class Checker:
     def _doubt(self, sentence: str, text: str) -> None:
         self._doubts[sentence] = None
         self._spans.append((len(self.text), len(self.text) + len(text)))
+
+
+def shortened(doubts: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(doubts))
+    if len(distinct) > _MOST_DOUBTS:
+        distinct[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
+    return distinct
 
 
 def unclear(figure: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from desktop_vlm.language import tr
-from desktop_vlm.pipelines.answers.checking import MOST_DOUBTS, Checker, Verdict
+from desktop_vlm.pipelines.answers.checking import Checker, Verdict, shortened
 from desktop_vlm.pipelines.answers.confidence import LEAST_MEAN, LEAST_ODDS, Judgement, Token, confidence_of
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.sources import Source
@@ -70,15 +70,15 @@ class JsonChecker(Checker):
 
     def verdict(self, confidence: float) -> Verdict:
         evidence = dict.fromkeys(each for _, verdict in self._verdicts for each in verdict.evidence)
-        doubts = list(dict.fromkeys(each for _, verdict in self._verdicts for each in verdict.doubts))
+        doubts = shortened(each for _, verdict in self._verdicts for each in verdict.doubts)
         spans = tuple(value.span for value, verdict in self._verdicts if verdict.doubts)
         is_confirmed = bool(self._verdicts) and all(verdict.is_confirmed for _, verdict in self._verdicts)
-        return Verdict(tuple(evidence), tuple(doubts[:MOST_DOUBTS]), spans, is_confirmed)
+        return Verdict(tuple(evidence), tuple(doubts), spans, is_confirmed)
 
     def _check(self, value: _Value) -> Verdict:
         """As the answer to a question about its key."""
         question = Question(f"What is the {value.key}?") if value.key else self._question
-        checker = Checker(question, self._read, self._is_about_page)
+        checker = Checker(question, self._read, self._is_about_page, self)
         printed = checker.add(value.text) + checker.finish()
         verdict = checker.verdict(1.0)
         if printed == value.text or same_value(printed, value.text):
