@@ -83,6 +83,8 @@ def test_counts_and_places_rest_on_the_detector(real, with_detector, pets, house
         )
         assert ask("What is the cat doing?", pets, house).new_tokens
         assert ask("What is the horse doing?", pets, house).text == "I see no horse in these pictures."
+        assert ask("What is she wearing?", house).text == "I see no person in this picture."
+        assert ask("What is he lying on?").new_tokens  # he may be the dog
         alone = ask("What is the horse doing?", checked=False)
         assert alone.new_tokens and not alone.evidence and "I see no" not in str((alone.text, alone.doubts))
         several = ask("What is the horse doing? And what colour is the couch?")

@@ -31,6 +31,7 @@ _AFTER_A_THING = re.compile(
     r"(?:doing|wearing|holding|eating|drinking|carrying|sitting|standing|lying|laying|sleeping|looking|riding|playing"
     r"|walking|flying|facing|parked|made|look like|have|wear|hold|eat|asleep|awake)\b"
 )
+_OF_HIM_OR_HER = re.compile(r"(?:(?:what|where|why|how) )?(?:is|does) s?he (?!made|parked|have|facing)")
 _BEFORE_ANOTHER_THING = re.compile(r"\b(?:for|to|like|than|as|including|is (?:this|that|it))$")
 _IS_SHOWN = re.compile(r"(?:is|are|was|were|has|in|on|do you see|can you see)\b(?!.* (?:from|for|of) \?$)|\W*$")
 _OPENINGS = AUXILIARIES | word_set("what which who whose where when why how")
@@ -55,6 +56,10 @@ class Premise:
     part: str = ""  # a known noun in it: "car" in "police car". If that is there, the whole is not denied
     is_main: bool = True  # what the question is about, and not only where that is
     may_be_denied: bool = True
+    others: tuple[str, ...] = ()  # which the question may mean instead
+
+
+_HE_OR_SHE = Premise("person", others=("animal", "toy", "statue", "cartoon character"))
 
 
 def premises_of(question: str, is_known: IsKnown) -> list[Premise]:
@@ -65,7 +70,8 @@ def premises_of(question: str, is_known: IsKnown) -> list[Premise]:
     is_single = sum(map(_wants_answer, sentences)) < 2  # a denial would leave the others unanswered
     found: dict[str, Premise] = {}
     for premise in (premise for sentence in sentences for premise in _premises_in(sentence, is_known)):
-        found.setdefault(premise.thing, replace(premise, may_be_denied=is_single))
+        if not (premise.others and found):  # in "Where is the dog? What is he doing?", he is the dog
+            found.setdefault(premise.thing, replace(premise, may_be_denied=is_single))
     return list(found.values())[:_MOST]
 
 
@@ -82,6 +88,9 @@ def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
     if not (words and ("?" in words or words[0] in _OPENINGS)):
         phrases = _first_with_owner(phrases, words) if _POINTING.match(" ".join(words)) else []
     has_names, is_main, is_first = not (sentence.isupper() or sentence.istitle()), True, True
+    if _asks_about_him_or_her(words):
+        is_main = is_first = False
+        yield _HE_OR_SHE
     for start, end in phrases:
         if has_names and any(word.istitle() and not is_known(word.lower()) for word in typed[start:end]):
             continue  # "Where is the Eiffel Tower?" asks about the world
@@ -91,6 +100,12 @@ def _premises_in(sentence: str, is_known: IsKnown) -> Iterator[Premise]:
         if premise := _premise(noun, _is_treated_as_thing(words, start, end), is_known):
             is_main, is_first = is_first or (is_main and words[start - 1] == "'s"), False
             yield Premise(*premise, is_main)
+
+
+def _asks_about_him_or_her(words: Sequence[str]) -> bool:
+    """As in "What is she wearing?". Of a ship or a letter's writer, other things are asked."""
+    found = _OF_HIM_OR_HER.match(sentence := " ".join(words))
+    return bool(found and _AFTER_A_THING.match(sentence, found.end()))
 
 
 def _first_with_owner(phrases: list[tuple[int, int]], words: Sequence[str]) -> list[tuple[int, int]]:
