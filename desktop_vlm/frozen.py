@@ -28,8 +28,10 @@ def child_command(flag: str) -> list[str]:
     if program_folder():
         return command(flag)
     search = [entry for entry in sys.path if entry and Path(entry) != Path.cwd()]
-    start = _START.format(module=flag.removeprefix("--"))
-    return [sys.executable, "-P", "-c", start, *search, str(Path(__file__).parents[1])]
+    package = Path(__file__).parent  # which must be found before any other copy that is installed
+    place = next((place for place, entry in enumerate(search) if Path(entry, package.name).is_dir()), len(search))
+    search.insert(place, str(package.parent))
+    return [sys.executable, "-P", "-c", _START.format(module=flag.removeprefix("--")), *search]
 
 
 def command(flag: str) -> list[str]:

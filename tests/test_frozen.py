@@ -1,7 +1,9 @@
 """Where the installed program looks for things. tests/packaging runs the real one."""
 
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +42,17 @@ def test_a_mark_beside_the_program_makes_it_portable_unless_a_home_is_named(prog
 
 def test_the_windowed_program_starts_the_console_one_for_the_model(program):
     assert frozen.child_command(frozen.ENGINE_FLAG)[0] == str(program / "desktop-vlm.exe")
+
+
+def test_a_checkout_run_from_its_root_starts_its_own_child_and_not_an_installed_copy(tmp_path, monkeypatch):
+    (installed := tmp_path / "desktop_vlm").mkdir()
+    (installed / "__init__.py").write_text("raise SystemExit('the other copy was imported')")
+    monkeypatch.chdir(root := Path(frozen.__file__).parents[1])
+    monkeypatch.setattr(sys, "path", [str(root), str(tmp_path), *sys.path])
+    child = subprocess.run(
+        frozen.child_command(frozen.ENGINE_FLAG), input="", capture_output=True, text=True, check=False
+    )
+    assert (child.returncode, child.stderr) == (0, "")
 
 
 def test_on_macos_things_lie_among_the_bundles_resources(program, monkeypatch):
