@@ -71,7 +71,7 @@ def within(folder: str, message: str) -> str:
 
 
 def status_of(summary: Summary) -> str:
-    waiting, total = summary.counts["waiting"], summary.total
+    waiting, total = summary.counts["waiting"], summary.total - summary.counts.get("excluded", 0)
     if summary.is_new:
         return tr("Not started")
     if waiting:
