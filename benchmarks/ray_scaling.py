@@ -1,17 +1,20 @@
-"""A folder job on a local Ray cluster, with one worker and then with two, each on one core.
+"""A folder job on a local Ray cluster, with one worker and with two in turn, each on one core.
 
 The clock runs from the first picture's sending to the last answer's storing, so it leaves out starting Ray and loading
 the model, which a long job does once. A lone worker has the second core for this process and for Ray's own.
 """
 
 import argparse
+import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
 import setup
+from common import ratio
 from peers.pictures import unseen
 
 import desktop_vlm
@@ -54,19 +57,28 @@ def main() -> None:
     setup.add_options(parser)
     parser.add_argument("--model", default=setup.MODEL)
     parser.add_argument(
-        "--pictures", type=int, choices=range(1, 51), default=48, metavar="1..50", help="for each worker"
+        "--pictures", type=int, choices=range(1, 51), default=16, metavar="1..50", help="for each worker, in a round"
     )
+    parser.add_argument("--rounds", type=int, choices=range(2, 51), default=6, metavar="2..50")
     parser.add_argument("--checked", action="store_true", help="with the specialists that are installed")
     options = parser.parse_args()
     if cores() < 2:
         sys.exit("This needs two cores.")
-    pictures = unseen(options.data)[: 2 * options.pictures]
+    photos, rates = cycle(unseen(options.data)), {1: list[float](), 2: list[float]()}
     desktop_vlm.load(options.model, device="cpu").close()  # which builds its graphs
     with connect("local"):
-        one, two = per_minute(pictures[::2], 1, options), per_minute(pictures, 2, options)
+        for turn in range(options.rounds):
+            if turn % 2 == 0:  # in two rounds, a lone worker gets through the pictures that two get in each
+                pictures = list(islice(photos, 2 * options.pictures))
+            for workers in sorted(rates, reverse=bool(turn % 2)):
+                rates[workers].append(
+                    per_minute(pictures if workers == 2 else pictures[turn % 2 :: 2], workers, options)
+                )
+            print(f"  one worker: {rates[1][-1]:.1f} a minute; two: {rates[2][-1]:.1f}", flush=True)
+    one, two = map(statistics.harmonic_mean, rates.values())  # which is all the pictures over all the time
     checked = "checked" if options.checked else "unchecked"
     print(f"{options.model} on {processor()}: short captions of unseen photos, one tile each, {checked}")
-    print(f"One worker: {one:.1f} a minute. Two: {two:.1f} a minute.")
+    print(f"One worker: {one:.1f} a minute. Two: {two:.1f} a minute. By rounds: {ratio(rates[2], rates[1])}")
     print(
         f"Two reach {two / one:.2f} times one; the target of {TARGET} is {'met' if two >= TARGET * one else 'MISSED'}."
     )
