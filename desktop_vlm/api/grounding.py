@@ -188,7 +188,7 @@ class Grounding:
 
     @property
     def _may_answer_alone(self) -> bool:
-        return self.options.is_checked and not (self.options.sampling.choices or self.options.sampling.schema)
+        return self.options.is_checked and not self.options.sampling.is_constrained
 
     @property
     def _is_free(self) -> bool:

@@ -34,7 +34,7 @@ class ModelOutput:
             yield from filter(None, [self.text])
             return
         ask, colour = self.begin(start), self._query.blank_colour
-        if colour and not (ask.sampling.choices or ask.sampling.schema) and not self._cancel.is_set:
+        if colour and not ask.sampling.is_constrained and not self._cancel.is_set:
             self._time_first_token()
             self._blank = for_later(
                 "This picture is blank: it is plain {colour}, with nothing in it to describe.", colour=colour

@@ -34,6 +34,6 @@ def completed(asked: Sampling, published: Sampling) -> Sampling:
     Those are for free text. Choices, JSON, beams and a temperature of 0 ask for the likeliest answer, and get none.
     """
     is_greedy = not asked.temperature and "temperature" not in asked.unset
-    if is_greedy or not asked.unset or asked.choices or asked.schema or asked.beams > 1:
+    if is_greedy or not asked.unset or asked.is_constrained or asked.beams > 1:
         return asked
     return replace(asked, unset=(), **{name: getattr(published, name) for name in asked.unset})

@@ -80,6 +80,10 @@ class Sampling:
             require_one_of(tr("An option"), name, [each.name for each in fields(cls)])
         return cls(**{"unset": [name for name in PUBLISHED if name not in options], **options})
 
+    @property
+    def is_constrained(self) -> bool:
+        return bool(self.choices or self.schema)
+
     def seeded(self) -> "Sampling":
         """Unless a temperature was asked for, a question gets the same answer each time."""
         return self if self.seed is not None else replace(self, seed=secrets.randbits(63) if self.temperature else 0)

@@ -15,9 +15,9 @@ from desktop_vlm.backends import system
 from desktop_vlm.errors import ModelError
 from desktop_vlm.families.family import Part, Predictor, Run
 from desktop_vlm.families.image_processor import ImageProcessor, preprocessing
-from desktop_vlm.families.siglip2_types import Embedding, EmbeddingQuery, Embeddings, TextEmbedding
+from desktop_vlm.families.siglip2_types import Embedding, EmbeddingQuery, Embeddings, TextEmbedding, unit
 from desktop_vlm.graph.builder import Graph
-from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Floats, Weights
+from desktop_vlm.graph.weights import Checkpoint, EmbeddingTable, Weights
 from desktop_vlm.language import tr
 from desktop_vlm.networks.blocks import square_pixels
 from desktop_vlm.networks.config import Config
@@ -112,14 +112,14 @@ class Siglip2(Predictor[EmbeddingQuery, Embeddings]):
         found = run("encoder", {"pixel_values": self._processor.values(np.asarray(self.resized(picture)))[None]})
         patches = None
         if with_patches:
-            patches = _unit(run("head", {"values": found["values"]})["patches"]).reshape(self._grid, self._grid, -1)
+            patches = unit(run("head", {"values": found["values"]})["patches"]).reshape(self._grid, self._grid, -1)
         attention = found["attention"].reshape(-1, self._grid, self._grid).mean(axis=0)
-        return Embedding(_unit(found["vector"][0, 0]), attention, patches)
+        return Embedding(unit(found["vector"][0, 0]), attention, patches)
 
     def _embed_text(self, run: Run, tokens: Sequence[int], is_cut: bool) -> TextEmbedding:
         rows = {token: self._look_up(token) for token in set(tokens)}
         found = run("text_encoder", {"embeddings": np.stack([rows[token] for token in tokens])[None]})
-        return TextEmbedding(_unit(found["vector"][0, 0]), is_cut)
+        return TextEmbedding(unit(found["vector"][0, 0]), is_cut)
 
     @cached_property
     def _tokenizer(self) -> tuple[Any, int, int]:
@@ -137,8 +137,3 @@ class Siglip2(Predictor[EmbeddingQuery, Embeddings]):
 
 def _tower(config: Config) -> Config:
     return replace(config, values={**_DEFAULTS, **config.values})
-
-
-def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
-    return unit

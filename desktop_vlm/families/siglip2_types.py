@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from desktop_vlm.graph.deferred import np
 from desktop_vlm.graph.weights import Floats
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12), np.float32)
 
 
 @dataclass(frozen=True)

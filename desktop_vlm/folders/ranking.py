@@ -14,14 +14,14 @@ from desktop_vlm.errors import PictureError, UsageError
 from desktop_vlm.folders.index.picture_index import Measure, OnFault, OnProgress, PictureIndex
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.language import tr
-from desktop_vlm.pipelines.embedder import Embedder
+from desktop_vlm.pipelines.embedder import Embedder, sigmoid
 from desktop_vlm.pipelines.ranking.advice import Advice, advice_from
 from desktop_vlm.pipelines.ranking.exported import ExportedScorer
 from desktop_vlm.pipelines.ranking.masks import Side
 from desktop_vlm.pipelines.ranking.measurements import EDITION, Measurements, measure
 from desktop_vlm.pipelines.ranking.pixels import SIDE, measure_pixels
 from desktop_vlm.pipelines.ranking.prompts import Prompts
-from desktop_vlm.pipelines.ranking.scorer import Verdict, sigmoid, stars_of
+from desktop_vlm.pipelines.ranking.scorer import Verdict, stars_of
 from desktop_vlm.pipelines.ranking.taste import Taste, as_logits, minded, star_scale
 from desktop_vlm.pipelines.ranking.weights import PRINTED, SHIPPED
 from desktop_vlm.progress import Report

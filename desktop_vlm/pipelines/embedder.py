@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
@@ -28,7 +29,7 @@ from desktop_vlm.worker.specialists import Specialist
 if TYPE_CHECKING:
     from desktop_vlm.families.siglip2 import Siglip2
 
-__all__ = ["Embedder", "Embedding", "TextTooLong"]
+__all__ = ["Embedder", "Embedding", "TextTooLong", "sigmoid"]
 
 # In one request. With more, the cores wait less for the last of them, and a search waits longer for its turn.
 _IMAGES_A_CORE, _TEXTS_A_CORE = 4, 12
@@ -157,6 +158,10 @@ class Embedder:
     @cached_property
     def _scale_and_bias(self) -> tuple[float, float]:
         return self._family.scale_and_bias(Checkpoint(self.specialist.bundles[0].weights))
+
+
+def sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)
 
 
 def _batches(items: Sequence[T], each_core: int) -> Iterator[list[T]]:

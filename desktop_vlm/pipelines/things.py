@@ -14,7 +14,7 @@ from desktop_vlm.cancel import Cancel
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.boxes import ScoredBox, area, overlap, share_inside
-from desktop_vlm.pipelines.embedder import Embedder
+from desktop_vlm.pipelines.embedder import Embedder, sigmoid
 from desktop_vlm.pipelines.thing_words import Named, named
 from desktop_vlm.types import Finding
 
@@ -90,7 +90,7 @@ class Things:
 
     def _look(self, thing: Named) -> Sighting:
         if not self._is_known(thing):
-            return _sighting(_sigmoid(self._odds_by_patches(thing.noun)) if self._embedder else 0.5)
+            return _sighting(sigmoid(self._odds_by_patches(thing.noun)) if self._embedder else 0.5)
         confidence = self._confidence(thing)
         chance = self._chance_by_box(thing.noun, confidence)
         boxes = self._distinct(thing.labels, min(confidence, _COUNTED)) if chance >= _ABSENT else ()
@@ -99,9 +99,9 @@ class Things:
         if not self._embedder:
             return _sighting(0.5 if thing.scope == "wider" else chance, boxes)
         if thing.scope == "wider":  # a coffee table is no dining table
-            chance = max(chance, _sigmoid(self._odds_by_patches(thing.noun)))
+            chance = max(chance, sigmoid(self._odds_by_patches(thing.noun)))
         elif self._fit(thing.noun) >= _TELLING_FIT:  # the detector misses drawings and close-ups
-            chance = max(chance, _sigmoid(self._odds_by_patches(thing.noun) - _AGAINST_UNSEEN))
+            chance = max(chance, sigmoid(self._odds_by_patches(thing.noun) - _AGAINST_UNSEEN))
         return _sighting(chance, boxes)
 
     def _is_known(self, thing: Named) -> bool:
@@ -114,7 +114,7 @@ class Things:
         if confidence >= _CERTAIN or not confidence:
             return confidence or _UNSEEN
         odds = 0.8 * math.log(confidence / (1 - confidence)) - 1
-        return _sigmoid(odds + 0.25 * (self._fit(noun) - _TYPICAL_FIT) if self._embedder else odds)
+        return sigmoid(odds + 0.25 * (self._fit(noun) - _TYPICAL_FIT) if self._embedder else odds)
 
     def _odds_by_patches(self, noun: str) -> float:
         """A small thing hardly shows in the whole picture's vector, but it fills a few patches."""
@@ -148,7 +148,3 @@ def _repeats(box: ScoredBox, better: ScoredBox) -> bool:
 
 def _sighting(chance: float, boxes: tuple[ScoredBox, ...] = ()) -> Sighting:
     return Sighting("present" if chance >= _PRESENT else "absent" if chance < _ABSENT else "unsure", chance, boxes)
-
-
-def _sigmoid(logit: float) -> float:
-    return 0.5 + 0.5 * math.tanh(logit / 2)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.families.siglip2_types import unit
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pipelines.embedder import Embedder, Embedding
 from desktop_vlm.pipelines.keywords.choosing import Scores, Tree
 from desktop_vlm.pipelines.keywords.common import COMMON, UNLIKELY
-from desktop_vlm.pipelines.keywords.vectors import NEUTRAL, keyword_vectors, unit
+from desktop_vlm.pipelines.keywords.vectors import NEUTRAL, keyword_vectors
 from desktop_vlm.pipelines.keywords.vocabulary import Vocabulary, built_in
 
 # Some words fit every picture well. They are those that lie near a text which says nothing, so that is their baseline.

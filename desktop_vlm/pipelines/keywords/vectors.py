@@ -10,6 +10,7 @@ import numpy as np
 
 from desktop_vlm import paths
 from desktop_vlm.cancel import Cancel
+from desktop_vlm.families.siglip2_types import unit
 from desktop_vlm.graph.weights import Floats
 from desktop_vlm.pipelines.embedder import Embedder
 from desktop_vlm.pipelines.keywords.vocabulary import Keyword
@@ -41,10 +42,6 @@ def keyword_vectors(keywords: Sequence[Keyword], embedder: Embedder, cancel: Can
 def _texts(keyword: Keyword) -> list[str]:
     """With a hyphen, a word fits every picture better."""
     return [word.lower().replace("-", " ").replace("_", " ") for word in (keyword.name, *keyword.synonyms)]
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12), np.float32)
 
 
 def pack(space: str, texts: Sequence[str], vectors: Floats) -> bytes:

@@ -1,8 +1,8 @@
 """The shipped scorer: from a picture's vector and measurements to its heads, its score and its stars."""
 
 from dataclasses import dataclass
-from math import tanh
 
+from desktop_vlm.pipelines.embedder import sigmoid
 from desktop_vlm.pipelines.ranking.masks import SIDES, Side
 from desktop_vlm.pipelines.ranking.mixture import HeadOutput
 from desktop_vlm.pipelines.ranking.weights import FAULTLESS, SHARES
@@ -34,10 +34,6 @@ class Verdict:
         categories = self.heads["category"].outputs
         values = {name: round(sigmoid(logit), 4) for name, logit in logits.items()}
         return {**values, "category": max(categories, key=categories.__getitem__)}
-
-
-def sigmoid(logit: float) -> float:
-    return (1 + tanh(logit / 2)) / 2
 
 
 def stars_of(score: float) -> int:
