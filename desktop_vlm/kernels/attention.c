@@ -140,8 +140,7 @@ INLINE void multiply(const void *codes, int rows, int row_distance, int step_dis
         const Integers low = lanes[step][0], high = lanes[step][1];
         UNROLLED for (int row = 0; row < rows; row++) {
             const Integers four = repeated((const char *)codes + row * row_distance + step * step_distance);
-            add_byte_products(&sums[row][0], low, four);
-            add_byte_products(&sums[row][1], high, four);
+            add_two_byte_products(sums[row], low, high, four);
         }
     }
 }

@@ -101,16 +101,18 @@ INLINE void multiply(const Job *job, Part part, int rows, bool in_nibbles) {
                 const Integers low = take(weights[0], step, in_nibbles), high = take(weights[1], step, in_nibbles);
                 UNROLLED for (int row = 0; row < rows; row++) {
                     const Integers codes = repeated(block[row].codes + 4 * (which * steps + step));
-                    add_byte_products(&sums[row][0], low, codes);
-                    add_byte_products(&sums[row][1], high, codes);
+                    add_two_byte_products(sums[row], low, high, codes);
                 }
             }
+            Floats factor[2];
+            UNROLLED for (int half = 0; half < 2; half++)
+                factor[half] = in_nibbles ? load_bytes(factors[half]) : all(1);
+            UNROLLED for (int row = 0; row < rows; row++) { // in the order in which their sums are ready
+                const Floats scale = all(block[row].measures[which].scale);
+                UNROLLED for (int half = 0; half < 2; half++)
+                    totals[row][half] = fused(byte_sums(sums[row][half]) * factor[half], scale, totals[row][half]);
+            }
             UNROLLED for (int half = 0; half < 2; half++) {
-                const Floats factor = in_nibbles ? load_bytes(factors[half]) : all(1);
-                UNROLLED for (int row = 0; row < rows; row++) {
-                    const Floats scale = all(block[row].measures[which].scale);
-                    totals[row][half] = fused(byte_sums(sums[row][half]) * factor, scale, totals[row][half]);
-                }
                 weights[half] += steps * LINE / sums_a_block;
                 if (in_nibbles) {
                     factors[half] += PANEL;

@@ -69,6 +69,15 @@ INLINE void add_byte_products(Integers *sum, Integers a, Integers b) {
     __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+x"(*sum), "=&x"(pairs) : "x"(a), "x"(b));
 }
 
+// Both products before either sum, which is a few hundredths faster. The second takes the register of `b`.
+#define add_two_byte_products add_two_byte_products
+INLINE void add_two_byte_products(Integers sums[2], Integers low, Integers high, Integers b) {
+    Integers pairs;
+    __asm__ volatile("vpmaddubsw %3, %4, %2\n\tvpmaddubsw %3, %5, %3\n\tvpaddw %2, %0, %0\n\tvpaddw %3, %1, %1"
+                     : "+&x"(sums[0]), "+&x"(sums[1]), "=&x"(pairs), "+&x"(b)
+                     : "x"(low), "x"(high));
+}
+
 INLINE void add_word_products(Integers *sum, Integers a, Integers b) {
     Integers pairs;
     __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(*sum), "=&x"(pairs) : "x"(a), "x"(b));
