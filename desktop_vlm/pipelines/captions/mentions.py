@@ -50,6 +50,7 @@ _WITHHOLDING = word_set(
 _GUESSING = word_set(
     "possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
 )
+_LOOKS_LIKE = ["what", "looks", "like"]  # a guess, and no likeness
 _ONLY_BEFORE = {  # these words
     **dict.fromkeys(["free", "empty", "shape", "size", "statue", "statues", "sculpture", "figurine"], ("of",)),
     **dict.fromkeys(["silhouette", "shadow", "logo", "icon", "symbol"], ("of",)),
@@ -96,6 +97,8 @@ def find_mentions(text: str, nouns: Container[str]) -> list[Mention]:
 
 def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iterator[Mention]:
     words = [re.sub(r"['’]s?\Z", "", token[0].lower()) for token in tokens]
+    for place in (place for place in range(2, len(words)) if words[place - 2 : place + 1] == _LOOKS_LIKE):
+        words[place] = "perhaps"
     withheld, guessed, at = _governed(words, _WITHHOLDING), _governed(words, _GUESSING), 0
     headed = _heading_length(tokens)
     if {"no", "not", "none"}.intersection(words[headed:]):  # "**People**: there are none"

@@ -27,7 +27,7 @@ _MOST_DOUBTS = 5  # that are put into words; all are marked
 _CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
 _FAIR_FIT = -9.0  # with this, or in the first sentence, a weak box will do
 _SURE_BOX, _WEAK_BOX = 0.75, 0.5  # the detector's confidence
-_CERTAIN_BOX = 0.92  # which it takes if the whole picture and its best patches are both against the thing
+_CERTAIN_BOX = 0.95  # under which, with a poor fit, the language model has to see the thing too
 
 # A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
 # model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
@@ -163,8 +163,11 @@ class Verifier:
             confidence = self._best_box(claim.thing)[0]
             if self._specialists.detector:  # which may have failed just now
                 is_likely = claim.is_subject or claim.fit is None or claim.fit >= _FAIR_FIT
-                if confidence >= (_WEAK_BOX if is_likely else _CERTAIN_BOX if claim.fits_poorly else _SURE_BOX):
+                if confidence >= (_WEAK_BOX if is_likely else _CERTAIN_BOX):
                     return False
+                if confidence >= _SURE_BOX:
+                    chance = self._scene.chance_of(claim.thing.labels[0])  # so that all its names fare alike
+                    return claim.fits_poorly if chance is None else chance < 0.5
                 # The detector misses drawings and close-ups, which the embedder would have vouched for.
                 is_alone = claim.fit is None and claim.is_subject
                 return not (is_alone and (self._scene.chance_of(claim.noun) or 0) >= _AFFIRMED)
