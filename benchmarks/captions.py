@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import setup
+from PIL import ImageOps
 from scoring.chair import Judge, Named
 from scoring.tasks import CAPTION, HALVES, halves, read_tasks
 
@@ -74,7 +75,9 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
             if options.show:
                 absent = {each.category for each in judge.absent(photo.path, first.text)}
                 left = filed[-1].unflagged(judge.absent(photo.path, final.text))
-                print(photo.path.name, f"absent: {absent or ''}", f"left: {left or ''}", *first.doubts, flush=True)
+                unmarked = asked[-1].unflagged(judge.absent(photo.path, first.text))
+                print(photo.path.parent.name, photo.path.name, f"unmarked: {unmarked or ''}", end=" ")
+                print(f"absent: {absent or ''}", f"left: {left or ''}", *first.doubts, flush=True)
                 print(repr(first.text), flush=True)
     columns = alone, asked, filed
     print(_ROW.format(f"{style}, {options.half} half", "unchecked", "asked", "folder job"))
@@ -96,6 +99,21 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
     wronged = named - sum(len(each.unflagged(claims)) for each, claims in there)
     print(_ROW.format("COCO things that are there, and marked", "", f"{wronged} of {named}", ""))
     print(_ROW.format("Words a caption", *(sum(len(each.text.split()) for each in c) // len(c) for c in columns)))
+
+
+def versions(pictures: Sequence[Path], folder: Path) -> list[Path]:
+    """Each as it is, mirrored, and both smaller. The labels still hold, and the model writes another caption.
+
+    Twenty captions could not tell one in fifty from one in ten.
+    """
+    made = list(pictures)
+    for name, is_mirrored, scale in (("mirrored", True, 1), ("smaller", False, 0.8), ("both", True, 0.8)):
+        (folder / name).mkdir()
+        for picture in pictures:
+            image = ImageOps.scale(desktop_vlm.open_image(picture), scale)
+            (ImageOps.mirror(image) if is_mirrored else image).save(path := folder / name / picture.name, quality=95)
+            made.append(path)
+    return made
 
 
 def speed(pictures: list[Path], styles: Sequence[str]) -> None:
@@ -144,7 +162,8 @@ def main() -> None:
     for name in (DETECTOR, EMBEDDER):
         store.get(name, Cancel())
     if options.part == "accuracy":
-        accuracy(pictures, options)
+        with tempfile.TemporaryDirectory() as folder:
+            accuracy(versions(pictures, Path(folder)), options)
     else:
         speed(pictures, [options.style] if options.style else ["short", "detailed"])
 

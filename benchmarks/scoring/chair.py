@@ -67,6 +67,7 @@ _UNCLAIMED = re.compile(
     r"|(?:used|designed|intended) (?:to|for|in)\b[^.;:\n]*)\Z",
     re.IGNORECASE,
 )
+_HOLDER = re.compile(r" (?:holder|rack|stand|case|shop|store)s?\b", re.IGNORECASE)  # which is claimed instead
 _QUOTATION = re.compile(r'"[^"\n]*"')
 
 
@@ -108,7 +109,7 @@ class Judge:
         return [each for each in self.named(text) if each.category not in self.present[picture.name]]
 
     def absent(self, picture: Path, text: str) -> list[Named]:
-        return [each for each in self.absent_words(picture, text) if not _UNCLAIMED.search(text[: each.start])]
+        return [each for each in self.absent_words(picture, text) if _is_claim(each, text)]
 
     def surely_absent(self, picture: Path, text: str) -> list[Named]:
         """COCO misses some things, and takes a mug for a bowl. So nothing of the supercategory may be there either."""
@@ -117,6 +118,13 @@ class Judge:
 
     def present_claims(self, picture: Path, text: str) -> list[Named]:
         return [each for each in self.named(text) if each.category in self.present[picture.name]]
+
+
+def _is_claim(named: Named, text: str) -> bool:
+    """After "a teddy bear", "the bear" is that one."""
+    before = text[: named.start].lower()
+    is_teddy = named.category == "bear" and before.endswith("the ") and "teddy bear" in before
+    return not (is_teddy or _UNCLAIMED.search(before) or _HOLDER.match(text, named.end))
 
 
 def _words(listed: str) -> list[str]:
