@@ -9,6 +9,7 @@ from desktop_vlm.api.model_output import ModelOutput
 from desktop_vlm.api.notices import advice_notices, pages_notice
 from desktop_vlm.api.probes import Prober
 from desktop_vlm.api.request import Options, Query, blank_colour_of, make_query
+from desktop_vlm.decoding.stop_texts import MOST_STOPS
 from desktop_vlm.documents.loader import page_numbers
 from desktop_vlm.engine.messages import View
 from desktop_vlm.language import tr
@@ -25,6 +26,7 @@ from desktop_vlm.pipelines.answers.sightings import MOST_PHOTOS, Photo, Sighting
 from desktop_vlm.pipelines.answers.sources import Source, SourceReader, amount_in, is_page, upright
 from desktop_vlm.pipelines.answers.specialists import Specialists
 from desktop_vlm.pipelines.answers.transcript import transcribe
+from desktop_vlm.pipelines.captions.requests import stops_for
 from desktop_vlm.types import Answer, Evidence, Message
 
 _TEXT_ROOM = 4500  # characters of print in a prompt, shared among its pages: a full page of prose
@@ -147,8 +149,11 @@ class Grounding:
 
     def query(self) -> Query:
         """For the language model: each page upright, and followed by its print."""
-        messages, views = self._conversation()
-        return make_query(messages, self.options, views)
+        (messages, views), options = self._conversation(), self.options
+        if self._is_free and (stops := stops_for(self.question)) and self.photos and self.has_only_photos:
+            sampling = replace(options.sampling, stop=[*options.sampling.stop, *stops][:MOST_STOPS])
+            options = replace(options, sampling=sampling)
+        return make_query(messages, options, views)
 
     def unread_query(self) -> Query:
         """For an answer in which the model had no part."""

@@ -10,6 +10,7 @@ import pytest
 import desktop_vlm
 from desktop_vlm.cancel import Cancel
 from desktop_vlm.decoding.sampling import Sampling
+from desktop_vlm.decoding.stop_texts import StopFilter
 from desktop_vlm.engine.messages import Ask, Token
 from desktop_vlm.folders import running
 from desktop_vlm.folders.request import Question
@@ -58,6 +59,20 @@ def run(model, job, **options):
     with closing(running.run(job, lambda: model, Cancel(), **options)) as events:
         shown = "".join(event.text for event in events if isinstance(event, running.Piece))
     return shown, [row.cells[0] for row in job.results.each()]
+
+
+def test_a_detailed_description_of_a_photo_ends_before_its_summary(model, photo, monkeypatch):
+    def stops(question, **options):
+        asked = script(model, monkeypatch, "It is small.")
+        model.chat(photo, **options).ask(question, stop="THE END")
+        return asked[0].sampling.stop
+
+    written = "A cat sits. Given the light, it is day.\n\nIt is orange.\n\nIn summary, a cat sits."
+    assert StopFilter(stops("Describe this image in detail.")).add(written) == written.rpartition("\n\n")[0]
+    assert "THE END" in stops("Describe it in detail")
+    assert stops("Describe this image in detail.", checked=False) == ("THE END",)
+    assert stops("Describe this image in detail.", system="End with a summary.") == ("THE END",)
+    assert stops("Describe this image in detail, and then sum it up.") == ("THE END",)
 
 
 def test_what_is_not_there_is_doubted_and_in_a_job_left_out(

@@ -13,6 +13,17 @@ _DESCRIPTION = re.compile(
     re.IGNORECASE,
 )
 _OF_PRINT = re.compile(r"\b(?:the|its|this) (?:caption|description)\b", re.IGNORECASE)  # "What does the caption say?"
+# How a model begins a paragraph once it has run out of things to see. What follows repeats the rest, or guesses.
+_AFTERWORDS = (
+    *("In summary", "In conclusion", "To summarize", "Based on the", "Given the"),
+    *("### Analysis", "### Conclusion", "### Summary"),
+)
+
+
+def stops_for(question: Question) -> list[str]:
+    """The texts before which a description of a photo is over."""
+    is_detailed = (question.style or style_of(question.text)) == "detailed"
+    return [f"\n\n{opening}" for opening in _AFTERWORDS if is_detailed]
 
 
 def wants_description(question: Question) -> bool:
