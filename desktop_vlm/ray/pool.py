@@ -18,6 +18,7 @@ from desktop_vlm.errors import Error, PictureError
 from desktop_vlm.folders.parcels import Parcel, Reply
 from desktop_vlm.language import tr
 from desktop_vlm.progress import Progress, Report
+from desktop_vlm.ray.shares import Load, share
 from desktop_vlm.ray.worker import Setup, Worker
 
 USUAL_CPUS = 4  # for each actor. Fewer would be a little faster in all, and take more memory
@@ -39,10 +40,13 @@ class _Actor:
     handle: Any
     node: str
     calls: deque[tuple[Any, _Batch | None]] = field(default_factory=deque)  # oldest first; `start` has no batch
+    began: float = 0.0  # when it took up the oldest
+    rate: float = 0.0  # pictures a second, in its last batch
 
     @property
-    def pictures(self) -> int:
-        return sum(len(batch.parcels) for _, batch in self.calls if batch)
+    def load(self) -> Load:
+        pictures = sum(len(batch.parcels) for _, batch in self.calls if batch)
+        return Load(pictures, time.monotonic() - self.began, self.rate)
 
     @property
     def is_ready(self) -> bool:
@@ -102,23 +106,20 @@ class Pool:
             )
 
     def _send(self, waiting: Iterator[Parcel], count: int) -> None:
-        for load in range(_IN_FLIGHT):
-            for actor in (each for each in self._actors if each.is_ready and len(each.calls) == load):
+        for held in range(_IN_FLIGHT):
+            for actor in (each for each in self._actors if each.is_ready and len(each.calls) == held):
                 if not self._again and self._sent == count:
                     return
-                if (most := self._share(actor, count)) > 0 or self._again:
+                most = share(count - self._sent, actor.load, [each.load for each in self._actors])
+                # Near the end, a second batch waits until it is known who will be free for it.
+                if most > held * _IN_FLIGHT * _BATCH_SIZE or self._again:
                     batch = self._again.popleft() if self._again else self._next_batch(waiting, most)
+                    actor.began = actor.began if held else time.monotonic()
                     actor.calls.append((actor.handle.answer.remote(batch.parcels), batch))
-
-    def _share(self, actor: _Actor, count: int) -> int:
-        """How many more it may be sent. What each has in hand is counted, so that the actors finish together."""
-        unsent = count - self._sent
-        even = math.ceil((unsent + sum(each.pictures for each in self._actors)) / len(self._actors))
-        return min(_BATCH_SIZE, unsent, even - actor.pictures)
 
     def _next_batch(self, waiting: Iterator[Parcel], most: int) -> _Batch:
         batch, size = _Batch(self._sent, []), 0
-        while len(batch.parcels) < most and size < _BATCH_BYTES:
+        while len(batch.parcels) < min(most, _BATCH_SIZE) and size < _BATCH_BYTES:
             batch.parcels.append(parcel := next(waiting))
             size += len(parcel.content) if isinstance(parcel.content, bytes) else 0
         self._sent += len(batch.parcels)
@@ -139,6 +140,9 @@ class Pool:
                 self._drop(actor, "" if batch else str(error).strip().splitlines()[-1])
             else:
                 actor.calls.popleft()
+                if batch:
+                    actor.rate = len(batch.parcels) / max(1e-3, (now := time.monotonic()) - actor.began)
+                    actor.began = now
                 self._replies.update(enumerate(replies, batch.first) if batch else ())
 
     def _drop(self, actor: _Actor, fault: str) -> None:
