@@ -78,7 +78,7 @@ def indexing(embedder: Embedder, peer: JsonChild, photos: list[Path], folder: Pa
         Image.blend(desktop_vlm.open_image(photo).resize(grain.size), grain, 0.1).save(path, quality=92)
     for name, files in (("photos of up to 640 px", photos[::3][:48]), ("photos of 12 megapixels", large)):
         calls = {"ours": partial(indexed, embedder, files), "peer": partial(peer.call, pictures=files)}
-        seconds = interleave(calls, rounds=3)
+        seconds = interleave(calls, rounds=7)
         ours, theirs = (len(files) / statistics.median(each) for each in seconds.values())
         print(
             f"Indexing {name}: {ours:.1f} a second, and transformers {theirs:.1f}. "

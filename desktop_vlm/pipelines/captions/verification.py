@@ -27,12 +27,13 @@ _MOST_DOUBTS = 5  # that are put into words; all are marked
 _CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
 _FAIR_FIT = -9.0  # with this, or in the first sentence, a weak box will do
 _SURE_BOX, _WEAK_BOX = 0.75, 0.5  # the detector's confidence
-_CERTAIN_BOX = 0.95  # under which, with a poor fit, the language model has to see the thing too
+_CERTAIN_BOX = 0.99  # under which, beyond the first sentence, the language model may still deny the thing
+_HALF_KNOWN_FIT = -8.0  # which a thing needs there if the detector knows only some kinds of it
 
 # A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
 # model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
 _POOR_FIT, _POOR_PATCHES, _BEST_PATCHES = -11.0, -8.0, 3
-_DENIED, _AFFIRMED = 0.05, 0.9  # the language model's chance
+_DENIED, _UNLIKELY, _AFFIRMED = 0.05, 0.2, 0.9  # the language model's chance
 
 
 class Scene(Protocol):
@@ -156,18 +157,18 @@ class Verifier:
 
     def _is_half_known(self, claim: _Claim) -> bool:
         """It fits none too well, and the detector knows some kinds of it, as of tables and bags."""
-        return bool(claim.thing.labels and self._specialists.detector) and (claim.fit or 0) < _FAIR_FIT
+        least = _FAIR_FIT if claim.is_subject else _HALF_KNOWN_FIT
+        return bool(claim.thing.labels and self._specialists.detector) and (claim.fit or 0) < least
 
     def _is_missing(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
             confidence = self._best_box(claim.thing)[0]
             if self._specialists.detector:  # which may have failed just now
-                is_likely = claim.is_subject or claim.fit is None or claim.fit >= _FAIR_FIT
-                if confidence >= (_WEAK_BOX if is_likely else _CERTAIN_BOX):
+                if confidence >= (_WEAK_BOX if claim.is_subject else _CERTAIN_BOX):
                     return False
-                if confidence >= _SURE_BOX:
+                if confidence >= (_WEAK_BOX if claim.fit is None or claim.fit >= _FAIR_FIT else _SURE_BOX):
                     chance = self._scene.chance_of(claim.thing.labels[0])  # so that all its names fare alike
-                    return claim.fits_poorly if chance is None else chance < 0.5
+                    return claim.fits_poorly if chance is None else chance < _UNLIKELY
                 # The detector misses drawings and close-ups, which the embedder would have vouched for.
                 is_alone = claim.fit is None and claim.is_subject
                 return not (is_alone and (self._scene.chance_of(claim.noun) or 0) >= _AFFIRMED)
