@@ -13,6 +13,8 @@ from pathlib import Path
 from desktop_vlm import kernels, paths
 from desktop_vlm.wording import one_line
 
+# NumPy's threads would spin on the runtime's cores for 2 ** 26 cycles, after its import and each product.
+NO_SPINNING = "OPENBLAS_THREAD_TIMEOUT", "4"
 _RUNTIMES = ("openvino", *(f"onnxruntime{build}" for build in ("", "-gpu", "-directml", "-windowsml", "-ep-webgpu")))
 # Variables that change which GPU a runtime finds.
 _SELECTORS = ("CUDA_VISIBLE_DEVICES", "VK_DRIVER_FILES", "VK_ICD_FILENAMES", "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER")
@@ -41,8 +43,7 @@ def tuned(environment: Mapping[str, str]) -> dict[str, str]:
     """The environment for a process that runs a model. What the user has set goes first."""
     # Huge pages, where glibc 2.35 or later can ask for them: weights are read faster, and loaded with fewer faults.
     tunables = ":".join(filter(None, ["glibc.malloc.hugetlb=1", environment.get("GLIBC_TUNABLES")]))
-    # NumPy's threads would spin on the runtime's cores for 2 ** 26 cycles, after its import and each product.
-    return {"OPENBLAS_THREAD_TIMEOUT": "4", **environment, "GLIBC_TUNABLES": tunables}
+    return dict([NO_SPINNING, *environment.items()], GLIBC_TUNABLES=tunables)
 
 
 def trim_heap() -> None:

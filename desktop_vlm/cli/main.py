@@ -1,10 +1,12 @@
 """The entry point: runs a command, and turns its faults into a message and an exit status."""
 
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 
 from desktop_vlm import paths
+from desktop_vlm.backends.system import NO_SPINNING
 from desktop_vlm.cli.terminal import Terminal
 from desktop_vlm.errors import DeviceError, Error, UsageError
 from desktop_vlm.frozen import PDF_FLAG, SOUND_FLAG
@@ -25,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         decoder_process.main()
         return 0
+    os.environ.setdefault(*NO_SPINNING)
     terminal = Terminal()
     try:
         with head_start() if arguments and arguments[0] in _NEED_A_CHILD else nullcontext():
