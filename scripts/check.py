@@ -1,5 +1,6 @@
 """Set up, then run the linters and the tests; with `--quick`, not the slow tests. Other arguments run pytest alone."""
 
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,6 +42,9 @@ if __name__ == "__main__":
         if not can_make_environments():
             system.result()
         python = environment(".venv", "--editable", ".[build,test]")
+        if not sys.argv[1:]:  # the linters leave a core free, on which the tests' imports are compiled meanwhile
+            collect = [python, "-m", "pytest", "--collect-only"]
+            pool.submit(subprocess.run, collect, cwd=ROOT, capture_output=True)
         if not arguments:
             run(python, "-m", "ruff", "check", cwd=ROOT)
             run(python, "-m", "ruff", "format", "--check", cwd=ROOT)

@@ -1,5 +1,6 @@
 """Every test has a home of its own, and no hub cache."""
 
+import gc
 import locale
 import os
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from desktop_vlm.backends.system import NO_SPINNING
 from desktop_vlm.worker import specialists
 from tests.support import tiny_model
 from tests.support.fault_injection import fault_injector  # noqa: F401  (a fixture)
@@ -27,22 +29,21 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REAL_MODEL = "smolvlm-256m"
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 # What `scripts/check.py --quick` leaves out, by the start of its path; and every test of real weights.
-SLOW = (
-    *("packaging/", "exports/", "ui/accessibility/", "ui/viewer/", "ui/test_settings_dialog", "ui/test_translated"),
-    *("test_install", "test_parity", "test_released", "cli/test_commands", "cli/test_devices", "cli/test_locate"),
-    *("worker/test_child", "worker/test_choosing", "worker/test_falling_back", "worker/test_specialists"),
-    *("families/test_against", "families/test_detr", "families/test_flan_t5", "engine/test_damaged_cache"),
-    *("engine/test_device_check", "engine/test_graphs", "backends/test_targets", "kernels/", "models/test_hub"),
-    *("folders/test_surviving_kills", "folders/test_losing_nothing", "history/test_damage", "pictures/test_extreme"),
-    *("ui/test_getting_readers", "ui/test_models_page", "ui/test_history", "models/test_downloading"),
-    *("cli/test_streams", "cli/test_inputs", "cli/test_read", "models/test_readers", "ui/test_evidence"),
-    *("documents/test_pdf_process", "documents/test_searchable", "worker/test_evidence"),
-    *("folders/test_embedded_writing", "pictures/test_more_formats", "worker/test_refusals", "models/test_archives"),
-    *("ray/test_cluster", "cli/test_find", "cli/test_rank", "folders/test_keyword_jobs", "folders/index/"),
-    *("ui/test_receipts", "ui/test_starting_jobs", "folders/test_workbooks"),
-    *("worker/test_self_test", "ui/test_set_aside", "backends/test_laptops"),
-    *("ui/test_camera", "ui/test_photo_library", "ui/test_specialists", "ui/test_workbench"),
-)
+SLOW = """
+    backends/test_conformance backends/test_laptops backends/test_recurrent backends/test_targets cli/test_caption
+    cli/test_commands cli/test_devices cli/test_find cli/test_inputs cli/test_locate cli/test_rank cli/test_read
+    cli/test_streams documents/test_pdf_process documents/test_searchable engine/test_damaged_cache
+    engine/test_device_check engine/test_graphs exports/ families/test_against families/test_detr
+    families/test_firered families/test_flan_t5 folders/index/ folders/test_batches folders/test_documents
+    folders/test_embedd folders/test_keyword_jobs folders/test_losing_nothing folders/test_surviving_kills
+    folders/test_workbooks history/test_damage kernels/ models/test_archives models/test_downloading models/test_hub
+    models/test_moving models/test_passing models/test_readers packaging/ pictures/test_extreme
+    pictures/test_more_formats ray/test_cluster sound/test_loader test_install test_language test_parity
+    test_private_files test_released ui/ worker/test_checked_answers worker/test_child worker/test_choosing
+    worker/test_evidence worker/test_falling_back worker/test_families worker/test_refusals worker/test_self_test
+    worker/test_specialists
+"""
+QUICK_ALL_THE_SAME = "ui/test_conversation"  # so that a window is opened
 CHARACTERS = locale.setlocale(locale.LC_CTYPE)
 
 settings.register_profile(
@@ -52,6 +53,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    os.environ.setdefault(*NO_SPINNING)  # for the workers, and all that they start
     config.addinivalue_line("markers", "xdist_group(name): tests that take turns in one process")
     config.addinivalue_line("markers", "slow: left out of the quick check")
     config.addinivalue_line("markers", "exhaustive: a long variant of another test, run only when asked for")
@@ -75,8 +77,14 @@ def pytest_collection_modifyitems(items):
         if {"reader", "qapp"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("in_turn"))
         real_weights = {"reader_home", "embedder_bundle", "detector_bundle", "listener_bundle"}
-        if real_weights & set(item.fixturenames) or item.nodeid.removeprefix("tests/").startswith(SLOW):
+        path = item.nodeid.removeprefix("tests/")
+        is_listed = path.startswith(tuple(SLOW.split())) and not path.startswith(QUICK_ALL_THE_SAME)
+        if is_listed or real_weights & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through every test and all that is imported
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import desktop_vlm
 from tests.support.reference import REAL
 
 NEAR_TIE = 0.002  # between the two best logits
-QUICKEST = {"cpu": 6, "openvino": 3}  # of the conversations: those with the fewest tiles
+QUICKEST = 6  # of the conversations: the one with the fewest tiles
 # Tiles are cut alike for every runtime, so a second one needs fewer shapes: a follow-up, a wide strip, two pictures.
 CASES = [
     pytest.param(
@@ -17,7 +17,7 @@ CASES = [
         id=f"{device}-{case['pictures'][0].split('/')[-1]}",
         marks=[
             pytest.mark.xdist_group(f"parity-{device}"),  # so that each is loaded once
-            *[pytest.mark.exhaustive] * (number != QUICKEST[device]),
+            *[pytest.mark.exhaustive] * (number != QUICKEST),
         ],
     )
     for device, step in (("cpu", 1), ("openvino", 3))

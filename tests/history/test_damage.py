@@ -66,9 +66,10 @@ def places_to_damage(data, count):
     return random.Random(14).sample([place for place, byte in enumerate(data) if byte], count)
 
 
-def test_any_changed_byte(history, tmp_path, capsys):
+@pytest.mark.parametrize("count", [40, pytest.param(120, marks=pytest.mark.exhaustive)])
+def test_any_changed_byte(history, tmp_path, capsys, count):
     sound, files, chance = history.read_bytes(), snapshot(Path()), random.Random(14)
-    for place in places_to_damage(sound, 120):
+    for place in places_to_damage(sound, count):
         shutil.rmtree(history.parent)
         history.parent.mkdir()
         history.write_bytes(sound[:place] + bytes([sound[place] ^ 1 << chance.randrange(8)]) + sound[place + 1 :])

@@ -204,7 +204,7 @@ class InstalledProgramTests:
         assert "openvino: FAILED (Missing: npu_plugin)" in said
         assert "pdf: FAILED" in said
 
-    @pytest.mark.parametrize("device", ["cpu", "openvino"])
+    @pytest.mark.parametrize("device", ["cpu", pytest.param("openvino", marks=pytest.mark.exhaustive)])
     def test_the_offline_edition_answers_with_no_network_from_a_read_only_folder(self, app, data, device):
         photo = app.given(data / "questions" / "images" / "coco_000000000025.jpg", "Giraffe à l’été.jpg")
         answer = app.ask(photo, "What animal is this?", REAL_MODEL, "--device", device, sealed=True)

@@ -71,6 +71,7 @@ def test_the_desktop_entry_and_the_appstream_data_are_valid(app):
     output("appstreamcli", "validate", "--no-net", *(app.root / "usr/share/metainfo").glob("*.xml"))
 
 
+@pytest.mark.exhaustive
 def test_lintian_finds_no_error(built, scratch):
     """In a package cut down to the launcher and two libraries. The whole takes minutes, and is a release's to check."""
     thin = Build(scratch / "thin", scratch / "thin")
