@@ -4,12 +4,15 @@ import csv
 import json
 from contextlib import closing
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QPlainTextEdit, QTableView
 
 from desktop_vlm.folders import jobs, running
+from desktop_vlm.folders.jobs import Summary
 from desktop_vlm.history import prompts
 from desktop_vlm.history.database import Database
+from desktop_vlm.ui.folders.results_model import status_of
 from tests.support import pictures
 from tests.support.folder_window import answer_dialog, dialog_of, listed, save_as, set_up, stored
 from tests.support.processes import engines
@@ -175,3 +178,9 @@ def test_a_few_pictures_can_be_talked_about_instead(qtbot, open_window, tiny, tm
     window = open_window(tiny)
     click(qtbot, set_up(qtbot, window, folder_of_noise(tmp_path / "photos", 2), "2 pictures").folder.chat_button)
     qtbot.waitUntil(lambda: len(window.image_panel.pictures) == 2 and window.chat_panel.isVisible())
+
+
+@pytest.mark.parametrize(("waiting", "said"), [(0, "Finished 3 pictures"), (2, "Paused at 3 of 5")])
+def test_pictures_that_a_person_left_out_are_not_counted(waiting, said):
+    counts = {"done": 3, "waiting": waiting, "excluded": 4}
+    assert status_of(Summary(None, 0, counts, not waiting, False, None)) == said
