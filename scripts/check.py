@@ -43,8 +43,8 @@ if __name__ == "__main__":
             system.result()
         python = environment(".venv", "--editable", ".[build,test]")
         if not sys.argv[1:]:  # the linters leave a core free, on which the tests' imports are compiled meanwhile
-            collect = [python, "-m", "pytest", "--collect-only"]
-            pool.submit(subprocess.run, collect, cwd=ROOT, capture_output=True)
+            collect = [str(python), "-m", "pytest", "--collect-only"]
+            pool.submit(subprocess.call, collect, cwd=ROOT, stdout=subprocess.DEVNULL)
         if not arguments:
             run(python, "-m", "ruff", "check", cwd=ROOT)
             run(python, "-m", "ruff", "format", "--check", cwd=ROOT)
