@@ -75,7 +75,7 @@ class Checker:
 
     def verdict(self, confidence: float) -> Verdict:
         """`confidence` is the model's own, in the words that carry the answer."""
-        doubts = shortened(self._doubts)
+        doubts = first_doubts(self._doubts)
         if self.text and (reason := self._beyond_print(confidence)):
             doubts.append(reason)
         evidence = list(self._evidence) or (self._nearest_line() if self._is_about_page else [])
@@ -230,10 +230,11 @@ class Checker:
         self._spans.append((len(self.text), len(self.text) + len(text)))
 
 
-def shortened(doubts: Iterable[str]) -> list[str]:
+def first_doubts(doubts: Iterable[str], rest: str = "") -> list[str]:
+    """`rest` stands for those that are too many. Without it, they are taken to be about print."""
     distinct = list(dict.fromkeys(doubts))
     if len(distinct) > _MOST_DOUBTS:
-        distinct[_MOST_DOUBTS:] = [tr("More of the answer is not in the text that I could read.")]
+        distinct[_MOST_DOUBTS:] = [rest or tr("More of the answer is not in the text that I could read.")]
     return distinct
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from desktop_vlm.language import tr
-from desktop_vlm.pipelines.answers.checking import Checker, Verdict, shortened
+from desktop_vlm.pipelines.answers.checking import Checker, Verdict, first_doubts
 from desktop_vlm.pipelines.answers.confidence import LEAST_MEAN, LEAST_ODDS, Judgement, Token, confidence_of
 from desktop_vlm.pipelines.answers.questions import Question
 from desktop_vlm.pipelines.answers.sources import Source
@@ -70,7 +70,7 @@ class JsonChecker(Checker):
 
     def verdict(self, confidence: float) -> Verdict:
         evidence = dict.fromkeys(each for _, verdict in self._verdicts for each in verdict.evidence)
-        doubts = shortened(each for _, verdict in self._verdicts for each in verdict.doubts)
+        doubts = first_doubts(each for _, verdict in self._verdicts for each in verdict.doubts)
         spans = tuple(value.span for value, verdict in self._verdicts if verdict.doubts)
         is_confirmed = bool(self._verdicts) and all(verdict.is_confirmed for _, verdict in self._verdicts)
         return Verdict(tuple(evidence), tuple(doubts), spans, is_confirmed)

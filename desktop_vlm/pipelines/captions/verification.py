@@ -10,6 +10,7 @@ import numpy as np
 from desktop_vlm.language import tr
 from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
 from desktop_vlm.pictures.loader import Picture
+from desktop_vlm.pipelines.answers.checking import first_doubts
 from desktop_vlm.pipelines.answers.languages import is_english
 from desktop_vlm.pipelines.answers.sightings import Photo
 from desktop_vlm.pipelines.answers.specialists import Specialists
@@ -19,8 +20,6 @@ from desktop_vlm.pipelines.embedder import Embedding
 from desktop_vlm.pipelines.keywords.vectors import keyword_vectors
 from desktop_vlm.pipelines.keywords.vocabulary import Keyword
 from desktop_vlm.types import Answer, Evidence
-
-_MOST_DOUBTS = 5  # that are put into words; all are marked
 
 # The embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the second, which
 # will do in the first sentence: a model seldom gets the subject wrong, and invents more the longer it goes on.
@@ -201,6 +200,4 @@ def _doubts(text: str, missing: Sequence[Mention]) -> tuple[str, ...]:
         tr("I could not find the {thing} that this names.", thing=words if words.isupper() else words.lower())
         for words in (first[noun] for noun in dict.fromkeys(each.noun for each in missing))
     ]
-    if len(doubts) > _MOST_DOUBTS:
-        doubts[_MOST_DOUBTS:] = [tr("There is more in it that I could not find.")]
-    return tuple(doubts)
+    return tuple(first_doubts(doubts, tr("There is more in it that I could not find.")))
