@@ -141,9 +141,9 @@ class Pool:
             else:
                 actor.calls.popleft()
                 if batch:
-                    actor.rate = len(batch.parcels) / max(1e-3, (now := time.monotonic()) - actor.began)
-                    actor.began = now
-                self._replies.update(enumerate(replies, batch.first) if batch else ())
+                    now = time.monotonic()
+                    actor.rate, actor.began = len(batch.parcels) / max(1e-3, now - actor.began), now
+                    self._replies.update(enumerate(replies, batch.first))
 
     def _drop(self, actor: _Actor, fault: str) -> None:
         """With a `fault`, its node gets no other. Without one it was lost, and is replaced if its node lives."""

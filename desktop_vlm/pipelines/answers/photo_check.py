@@ -103,12 +103,13 @@ class PhotoCheck:
         return True
 
     def _look_for(self, premise: Premise) -> Missing | None:
-        whole = self._sightings.missing(premise.thing, premise.is_main)
-        for other in premise.others if whole else ():
+        if not (whole := self._sightings.missing(premise.thing, premise.is_main)):
+            return None
+        for other in premise.others:
             if not (instead := self._sightings.missing(other)):
                 return None
-            whole = whole and replace(whole, is_sure=whole.is_sure and instead.is_sure)
-        if not (whole and premise.part):
+            whole = replace(whole, is_sure=whole.is_sure and instead.is_sure)
+        if not premise.part:
             return whole
         if part := self._sightings.missing(premise.part, premise.is_main):
             return replace(whole, is_sure=whole.is_sure and part.is_sure)
