@@ -1,6 +1,8 @@
 """Which of COCO's things a caption names, and whether they are there, after CHAIR (Rohrbach and others, 2018).
 
 The word list is model-written, and shares nothing with the app's: a word that the app misses counts against it.
+things_present.json is model-labelled, from the photos alone and before any caption of them was read. It lists a category
+wherever one of the words here is true of something in sight, so a desk is a dining table.
 """
 
 import json
@@ -92,6 +94,9 @@ class Judge:
         }
         for row in _rows(data / "captions" / "captions.jsonl"):
             self.present[Path(row["image"]).name] |= {each.category for each in self.named(". ".join(row["captions"]))}
+        things = json.loads(Path(__file__).with_name("things_present.json").read_bytes())
+        self.model_labelled = [(data / name).resolve() for name in things]
+        self.present |= {Path(name).name: set(categories) for name, categories in things.items()}
 
     def named(self, text: str) -> list[Named]:
         """But for what is negated or quoted, and for orange as a colour."""
