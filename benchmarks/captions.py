@@ -1,6 +1,6 @@
 """Captions with their checks, beside the language model's own: how often they name what is not there, and how fast.
 
-python benchmarks/captions.py accuracy [--style detailed] [--half tuning] [--show]
+python benchmarks/captions.py accuracy [--labels model] [--style detailed] [--half tuning] [--show]
 python benchmarks/captions.py speed [--style short]
 """
 
@@ -30,6 +30,7 @@ from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
 from desktop_vlm.pictures.loader import read_picture
 
 _TIMED_PICTURES = {"alt": 20, "short": 20, "detailed": 8}
+_VERSIONS = (("mirrored", True, 1.0), ("smaller", False, 0.8), ("both", True, 0.8))
 _ROW = "{:58}{:>12}{:>12}{:>12}"
 
 
@@ -101,13 +102,13 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
     print(_ROW.format("Words a caption", *(sum(len(each.text.split()) for each in c) // len(c) for c in columns)))
 
 
-def versions(pictures: Sequence[Path], folder: Path) -> list[Path]:
+def versions(pictures: Sequence[Path], folder: Path, count: int) -> list[Path]:
     """Each as it is, mirrored, and both smaller. The labels still hold, and the model writes another caption.
 
     Twenty captions could not tell one in fifty from one in ten.
     """
     made = list(pictures)
-    for name, is_mirrored, scale in (("mirrored", True, 1), ("smaller", False, 0.8), ("both", True, 0.8)):
+    for name, is_mirrored, scale in _VERSIONS[: count - 1]:
         (folder / name).mkdir()
         for picture in pictures:
             image = ImageOps.scale(desktop_vlm.open_image(picture), scale)
@@ -154,16 +155,27 @@ def main() -> None:
     parser.add_argument(
         "--style", choices=("alt", "short", "detailed"), help="default: detailed, and for speed short too"
     )
+    parser.add_argument(
+        "--labels",
+        choices=("coco", "model"),
+        default="coco",
+        help="20 photos in four versions, or 79 model-labelled ones in two",
+    )
     parser.add_argument("--show", action="store_true", help="print each caption, and what was found of it")
     options = parser.parse_args()
     tasks = read_tasks(options.data)
     half_of = halves(tasks)
     pictures = [task.picture for task in tasks if task.kind == CAPTION and half_of[task.picture] == options.half]
+    if options.labels == "model":  # those that only have ratings are halved as the others are
+        labelled = Judge(options.data).model_labelled
+        rated = [each for each in labelled if each not in half_of]
+        half_of |= {picture: HALVES[place % 2] for place, picture in enumerate(rated)}
+        pictures = [each for each in labelled if half_of[each] == options.half]
     for name in (DETECTOR, EMBEDDER):
         store.get(name, Cancel())
     if options.part == "accuracy":
         with tempfile.TemporaryDirectory() as folder:
-            accuracy(versions(pictures, Path(folder)), options)
+            accuracy(versions(pictures, Path(folder), 4 if options.labels == "coco" else 2), options)
     else:
         speed(pictures, [options.style] if options.style else ["short", "detailed"])
 

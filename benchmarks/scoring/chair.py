@@ -69,7 +69,11 @@ _UNCLAIMED = re.compile(
     r"|(?:used|designed|intended) (?:to|for|in)\b[^.;:\n]*)\Z",
     re.IGNORECASE,
 )
-_HOLDER = re.compile(r" (?:holder|rack|stand|case|shop|store)s?\b", re.IGNORECASE)  # which is claimed instead
+_HOLDER = re.compile(r"(?:'s)? (?:holder|rack|stand|case|shop|store|seat|use)s?\b", re.IGNORECASE)  # is claimed instead
+_OTHER_SENSES = {  # by what comes before
+    "orange": re.compile(r"\b(?:is|are|deep|bright|light|dark|vibrant|and|to|of|\w+,) \Z"),
+    **dict.fromkeys(["car", "cars"], re.compile(r"\b(?:train|passenger|freight|coaster) \Z")),
+}
 _QUOTATION = re.compile(r'"[^"\n]*"')
 
 
@@ -129,7 +133,10 @@ def _is_claim(named: Named, text: str) -> bool:
     """After "a teddy bear", "the bear" is that one."""
     before = text[: named.start].lower()
     is_teddy = named.category == "bear" and before.endswith("the ") and "teddy bear" in before
-    return not (is_teddy or _UNCLAIMED.search(before) or _HOLDER.match(text, named.end))
+    sense = _OTHER_SENSES.get(text[named.start : named.end].lower())
+    return not (
+        is_teddy or (sense and sense.search(before)) or _UNCLAIMED.search(before) or _HOLDER.match(text, named.end)
+    )
 
 
 def _words(listed: str) -> list[str]:

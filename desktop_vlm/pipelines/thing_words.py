@@ -66,8 +66,8 @@ _SYNONYMS = {
 _NARROWER = {
     "person": "man, men, woman, women, child, children, kid, boy, girl, baby, toddler, teenager, lady, guy, gentleman, "
     "adult, pedestrian, player, chef, cook, rider, cyclist, skier, surfer, skateboarder, snowboarder, worker, "
-    "passenger, driver, soldier, policeman, bride, groom",
-    "car": "taxi, suv, jeep, sedan",
+    "passenger, driver, soldier, policeman, officer, customer, bride, groom",
+    "car": "taxi, suv, jeep, sedan, minivan",
     "motorcycle": "moped",
     "airplane": "jet, airliner",
     "train": "tram, locomotive",
@@ -85,8 +85,9 @@ _NARROWER = {
     "sandwich": "burger, hamburger",
     "cake": "cupcake",
     "chair": "armchair",
+    "couch": "loveseat",
     "tv": "monitor",
-    "oven": "stove, cooker",
+    "oven": "stove, stovetop, cooker",
     "sink": "washbasin",
 }
 _WIDER = {

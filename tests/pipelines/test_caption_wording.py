@@ -82,6 +82,7 @@ def test_other_words_are_not_held_back():
         ("A man without a tie riding a horse.", ["man", "horse"]),
         ("It doesn't show any boats. People are not visible.", []),
         ("A girl holds what looks like a cup. The cloud looks like a dog.", ["girl", "cup?"]),
+        ("There is a round object that looks like a bowl.", ["bowl?"]),
         ("A girl holds something, possibly a cup, near a laptop.", ["girl", "cup?", "laptop"]),
         ("A dog on a bed or a couch.", ["dog", "bed?", "couch?"]),
         ("1. **Sink and Stove**: a kettle.\n2. **People**: There are no people.", ["Sink?", "Stove?", "kettle"]),

@@ -50,7 +50,7 @@ _WITHHOLDING = word_set(
 _GUESSING = word_set(
     "possibly perhaps maybe probably likely presumably might may could either whether appears appear seems seem"
 )
-_LOOKS_LIKE = ["what", "looks", "like"]  # a guess, and no likeness
+_UNNAMED = word_set("what something object objects item items")  # if one "looks like" a thing, that is a guess
 _ONLY_BEFORE = {  # these words
     **dict.fromkeys(["free", "empty", "shape", "size", "statue", "statues", "sculpture", "figurine"], ("of",)),
     **dict.fromkeys(["silhouette", "shadow", "logo", "icon", "symbol"], ("of",)),
@@ -97,8 +97,6 @@ def find_mentions(text: str, nouns: Container[str]) -> list[Mention]:
 
 def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iterator[Mention]:
     words = [re.sub(r"['’]s?\Z", "", token[0].lower()) for token in tokens]
-    for place in (place for place in range(2, len(words)) if words[place - 2 : place + 1] == _LOOKS_LIKE):
-        words[place] = "perhaps"
     withheld, guessed, at = _governed(words, _WITHHOLDING), _governed(words, _GUESSING), 0
     headed = _heading_length(tokens)
     if {"no", "not", "none"}.intersection(words[headed:]):  # "**People**: there are none"
@@ -172,12 +170,18 @@ def _ends_noun(after: str, later: str, is_single: bool, nouns: Container[str]) -
 def _governed(words: Sequence[str], cues: Container[str]) -> set[int]:
     """The places of the words that any of these cues speaks of."""
     places: set[int] = set()
-    for at, word in enumerate(words):
+    for at in range(len(words)):
         following = words[at + 1] if at + 1 < len(words) else ""
-        cue = "not" if word.endswith(("n't", "n’t")) else word
+        cue = _cue_at(words, at)
         if cue in cues and following in _ONLY_BEFORE.get(cue, [following]):
             places.update(range(at + 1, at + 2 if cue in _OF_ONE_NOUN else _end_of_scope(words, at + 1)))
     return places
+
+
+def _cue_at(words: Sequence[str], at: int) -> str:
+    if words[at] == "like" and at and words[at - 1] in ("looks", "look"):
+        return "like" if _UNNAMED.isdisjoint(words[max(0, at - 3) : at]) else "perhaps"
+    return "not" if words[at].endswith(("n't", "n’t")) else words[at]
 
 
 def _end_of_scope(words: Sequence[str], start: int) -> int:

@@ -19,7 +19,7 @@ _NO_THINGS = (
     "chain, fabric, paper, ring, bark, pitcher, school, arch, columns, rose, lavender, lilac, fuchsia, salmon, "
     "olive, peach, cream, chocolate, key, wall, floor, ceiling, roof, stage, shirt, t-shirt, pants, trousers"
 )
-_ALSO_FOUND_AS = {"car": ("train",), "chicken": ("bird",), "van": ("car", "truck"), "desk": ("dining table",)}
+_ALSO_FOUND_AS = {"chicken": ("bird",), "van": ("car", "truck"), "desk": ("dining table",)}
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,13 @@ from desktop_vlm.pipelines.keywords.vectors import keyword_vectors
 from desktop_vlm.pipelines.keywords.vocabulary import Keyword
 from desktop_vlm.types import Answer, Evidence
 
-# The embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the second, which
-# will do in the first sentence: a model seldom gets the subject wrong, and invents more the longer it goes on.
-_CERTAIN_FIT, _SUBJECT_FIT = -6.0, -8.0
-_FAIR_FIT = -9.0  # with this, or in the first sentence, a weak box will do
-_SURE_BOX, _WEAK_BOX = 0.75, 0.5  # the detector's confidence
-_CERTAIN_BOX = 0.99  # under which, beyond the first sentence, the language model may still deny the thing
-_HALF_KNOWN_FIT = -8.0  # which a thing needs there if the detector knows only some kinds of it
+# A fit is the embedder's logit for the whole picture. 1 in 1,000 absent things reach the first, and 1 in 100 the third.
+_CERTAIN_FIT, _GOOD_FIT, _FAIR_FIT, _WEAK_FIT = -6.0, -7.0, -8.0, -9.0
+_BRIEF_CREDIT = 2.0  # to the fits of a lone sentence: a model invents more the longer it goes on
+# The detector's confidence. The worse a thing fits, the surer its box must be.
+_WEAK_BOX, _SURE_BOX = 0.5, 0.85
+_SHOWN_BOX = 0.75  # as evidence
+_CERTAIN_BOX = 0.99  # under which the language model may still deny a thing whose fit is weak
 
 # A thing that the detector cannot look for is missing only if the whole picture, its best patches and the language
 # model's own yes or no are all against it. The embedder alone overlooks much that is small or in the background.
@@ -67,8 +67,19 @@ class _Claim:
     noun: str
     thing: Thing
     is_subject: bool
+    is_brief: bool
     fit: float | None  # None without the embedder
     patches: float | None
+
+    @property
+    def credited_fit(self) -> float:
+        if self.fit is None:
+            return _GOOD_FIT if self.is_subject else _POOR_FIT
+        return self.fit + _BRIEF_CREDIT * self.is_brief
+
+    @property
+    def least_box(self) -> float:
+        return _WEAK_BOX if self.credited_fit >= _GOOD_FIT else _SURE_BOX
 
     @property
     def fits_poorly(self) -> bool:
@@ -110,12 +121,13 @@ class Verifier:
         missing = tuple(each for each in mentions if each.noun in absent)
         has_detected = any(map(self._is_for_detector, open_claims))
         boxes = (self._best_box(claim.thing) for claim in claims if has_detected and claim.noun not in absent)
-        evidence = dict.fromkeys(box for confidence, box in boxes if box and confidence >= _SURE_BOX)
+        evidence = dict.fromkeys(box for confidence, box in boxes if box and confidence >= _SHOWN_BOX)
         return Verdict(missing, _doubts(text, missing), tuple(evidence))
 
     def _claims(self, text: str, mentions: Sequence[Mention]) -> list[_Claim]:
         """One for each noun."""
-        subjects = {each.noun for each in mentions if each.start < sentences(text)[0][1]}
+        spans = sentences(text)
+        subjects = {each.noun for each in mentions if each.start < spans[0][1]}
         things = {each.noun: thing_of(each.noun) for each in mentions}
         # Any street fits "pedestrians", and any court "player". So beyond the subject, the label is what has to fit.
         texts = [
@@ -124,7 +136,7 @@ class Verifier:
         ]
         fits = self._specialists.attempt(EMBEDDER, lambda: self._fits(texts)) if things else None
         return [
-            _Claim(noun, thing, noun in subjects, *(fits[place] if fits else (None, None)))
+            _Claim(noun, thing, noun in subjects, len(spans) == 1, *(fits[place] if fits else (None, None)))
             for place, (noun, thing) in enumerate(things.items())
         ]
 
@@ -151,21 +163,21 @@ class Verifier:
 
     def _is_open(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
-            return claim.fit is None or claim.fit < (_SUBJECT_FIT if claim.is_subject else _CERTAIN_FIT)
+            return claim.credited_fit < _CERTAIN_FIT
         return claim.fits_poorly or self._is_half_known(claim)
 
     def _is_half_known(self, claim: _Claim) -> bool:
         """It fits none too well, and the detector knows some kinds of it, as of tables and bags."""
-        least = _FAIR_FIT if claim.is_subject else _HALF_KNOWN_FIT
-        return bool(claim.thing.labels and self._specialists.detector) and (claim.fit or 0) < least
+        fits_badly = claim.fit is not None and claim.credited_fit < _FAIR_FIT
+        return fits_badly and bool(claim.thing.labels and self._specialists.detector)
 
     def _is_missing(self, claim: _Claim) -> bool:
         if self._is_for_detector(claim):
             confidence = self._best_box(claim.thing)[0]
             if self._specialists.detector:  # which may have failed just now
-                if confidence >= (_WEAK_BOX if claim.is_subject else _CERTAIN_BOX):
-                    return False
-                if confidence >= (_WEAK_BOX if claim.fit is None or claim.fit >= _FAIR_FIT else _SURE_BOX):
+                if confidence >= claim.least_box:
+                    if confidence >= _CERTAIN_BOX or claim.credited_fit >= _WEAK_FIT:
+                        return False
                     chance = self._scene.chance_of(claim.thing.labels[0])  # so that all its names fare alike
                     return claim.fits_poorly if chance is None else chance < _UNLIKELY
                 # The detector misses drawings and close-ups, which the embedder would have vouched for.
@@ -189,9 +201,9 @@ class Verifier:
 
 
 def _mentions(text: str) -> list[Mention]:
-    """A guess or a remark suggests a thing without quite claiming it, so only the detector counts against one."""
+    """A guess or a remark suggests a thing without quite claiming it, so it is checked only if the detector can help."""
     found = (each for each in (find_mentions(text, nouns()) if is_english(text) else ()) if nouns()[each.noun])
-    return [each for each in found if not each.is_remark or thing_of(each.noun).is_labelled]
+    return [each for each in found if not each.is_remark or thing_of(each.noun).labels]
 
 
 def _doubts(text: str, missing: Sequence[Mention]) -> tuple[str, ...]:
