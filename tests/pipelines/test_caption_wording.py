@@ -91,6 +91,7 @@ def test_other_words_are_not_held_back():
         ('The words "dogs welcome" are on a bench at Burger King.', ["bench"]),
         ("They train here, and it ties the room together.", []),
         ("The absence of people is plain. The children's boat is by a driver's seat.", ["boat"]),
+        ("The presence of a sink, kettle, and microwave indicates use.", ["sink", "kettle", "microwave"]),
         ("A toilet bowl under a TV.", ["TV"]),
         ("Two benches, buses and some tomatoes under clear skies.", ["benches", "buses", "tomatoes"]),
     ],
@@ -99,6 +100,14 @@ def test_only_what_is_said_to_be_there_is_claimed(text, claimed):
     """One with a question mark is only suggested."""
     found = [each for each in find_mentions(text, nouns()) if nouns()[each.noun]]
     assert [text[each.start : each.end] + "?" * each.is_remark for each in found] == claimed
+
+
+def test_a_thing_that_is_not_there_is_found_in_compounds_too():
+    text = "The cat illustrations hang by a dog basket, and there is no cat."
+    assert [text[each.start : each.end + 4] for each in find_mentions(text, nouns(), {"cat"})] == [
+        "cat ill",
+        "basket, an",
+    ]
 
 
 LONG = "A bright kitchen with a long counter under a row of cupboards."

@@ -33,6 +33,7 @@ _AFTER_NOUNS = (
         "and or of for as that without also itself himself herself too just still there here sat stood lay held hung"
         " made worn seen shown lit left drawn built stuck visible present nearby close full asleep open ready together"
         " sits stands lies rests walks rides holds looks wears flies drives runs plays appears seems features shows"
+        " indicates suggests implies adds provides creates gives"
     )
 )
 _BEFORE_VERBS = word_set("to can could may might will would should not they we you i who")  # as in "to train"
@@ -85,17 +86,22 @@ def sentences(text: str) -> list[tuple[int, int]]:
     return [(start, end) for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
 
 
-def find_mentions(text: str, nouns: Container[str]) -> list[Mention]:
-    """`nouns` are in lower case, and singular unless they have no such form."""
+def find_mentions(text: str, nouns: Container[str], in_any_use: Container[str] = ()) -> list[Mention]:
+    """`nouns` are in lower case, and singular unless they have no such form.
+
+    Those `in_any_use` count even where they seem to be part of something else, as in "a cat drawing".
+    """
     unquoted = _QUOTATION.sub(lambda quoted: '"' * len(quoted[0]), text)
     return [
         mention
         for start, end in sentences(text)
-        for mention in _in_sentence(list(_TOKEN.finditer(unquoted, start, end)), nouns)
+        for mention in _in_sentence(list(_TOKEN.finditer(unquoted, start, end)), nouns, in_any_use)
     ]
 
 
-def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iterator[Mention]:
+def _in_sentence(
+    tokens: Sequence[re.Match[str]], nouns: Container[str], in_any_use: Container[str]
+) -> Iterator[Mention]:
     words = [re.sub(r"['’]s?\Z", "", token[0].lower()) for token in tokens]
     withheld, guessed, at = _governed(words, _WITHHOLDING), _governed(words, _GUESSING), 0
     headed = _heading_length(tokens)
@@ -110,7 +116,8 @@ def _in_sentence(tokens: Sequence[re.Match[str]], nouns: Container[str]) -> Iter
             is_name = written[0].isupper() and written.rstrip("s") != "TV" and end - 1 != first and at >= headed
             is_plural = not noun.endswith(words[end - 1]) or words[end - 1] in _IRREGULAR_PLURALS
             # "A dog's bowl" has a dog, but "children's toys" have no children.
-            if not is_name and (not is_plural if is_owner else _is_whole_noun(words, at, end, is_plural, nouns)):
+            is_whole = not is_plural if is_owner else _is_whole_noun(words, at, end, is_plural, nouns)
+            if not is_name and (is_whole or noun in in_any_use):
                 stop = tokens[end - 1].start() + len(words[end - 1])
                 is_guess = at in guessed or _is_alternative(words, at, end)
                 is_remark = is_guess or at < headed or not _GENERAL.isdisjoint(words[:at])

@@ -1,6 +1,6 @@
 """Looking for each thing that a caption names: by the embedder, and by slower models only for what that leaves open."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -109,24 +109,23 @@ class Verifier:
         self._embeddings = other._embeddings
 
     def needs_pixels(self, text: str) -> bool:
-        return bool(self._left_open(self._claims(text, _mentions(text))))
+        return bool(self._left_open(self._claims(text)))
 
     def verdict(self, text: str) -> Verdict:
-        mentions = _mentions(text)
-        claims = self._claims(text, mentions)
+        claims = self._claims(text)
         for claim in claims:
             self._specialists.offer(DETECTOR if claim.thing.is_labelled else EMBEDDER)
         open_claims = self._left_open(claims)
         absent = {claim.noun for claim in open_claims if self._is_missing(claim)}
-        missing = tuple(each for each in mentions if each.noun in absent)
+        missing = tuple(each for each in _mentions(text, absent) if each.noun in absent)
         has_detected = any(map(self._is_for_detector, open_claims))
         boxes = (self._best_box(claim.thing) for claim in claims if has_detected and claim.noun not in absent)
         evidence = dict.fromkeys(box for confidence, box in boxes if box and confidence >= _SHOWN_BOX)
         return Verdict(missing, _doubts(text, missing), tuple(evidence))
 
-    def _claims(self, text: str, mentions: Sequence[Mention]) -> list[_Claim]:
+    def _claims(self, text: str) -> list[_Claim]:
         """One for each noun."""
-        spans = sentences(text)
+        mentions, spans = _mentions(text), sentences(text)
         subjects = {each.noun for each in mentions if each.start < spans[0][1]}
         things = {each.noun: thing_of(each.noun) for each in mentions}
         # Any street fits "pedestrians", and any court "player". So beyond the subject, the label is what has to fit.
@@ -200,9 +199,9 @@ class Verifier:
         return max(found, key=lambda each: each[0]) if found else (0, None)
 
 
-def _mentions(text: str) -> list[Mention]:
+def _mentions(text: str, absent: Container[str] = ()) -> list[Mention]:
     """A guess or a remark suggests a thing without quite claiming it, so it is checked only if the detector can help."""
-    found = (each for each in (find_mentions(text, nouns()) if is_english(text) else ()) if nouns()[each.noun])
+    found = (each for each in (find_mentions(text, nouns(), absent) if is_english(text) else ()) if nouns()[each.noun])
     return [each for each in found if not each.is_remark or thing_of(each.noun).labels]
 
 
