@@ -30,7 +30,7 @@ from desktop_vlm.models.catalogue import DETECTOR, EMBEDDER
 from desktop_vlm.pictures.loader import read_picture
 
 _TIMED_PICTURES = {"alt": 20, "short": 20, "detailed": 8}
-_VERSIONS = (("mirrored", True, 1.0), ("smaller", False, 0.8), ("both", True, 0.8))
+_VERSIONS = (("plain", False, 1.0), ("mirrored", True, 1.0), ("smaller", False, 0.8), ("both", True, 0.8))
 _ROW = "{:58}{:>12}{:>12}{:>12}"
 
 
@@ -102,15 +102,18 @@ def accuracy(pictures: list[Path], options: argparse.Namespace) -> None:
     print(_ROW.format("Words a caption", *(sum(len(each.text.split()) for each in c) // len(c) for c in columns)))
 
 
-def versions(pictures: Sequence[Path], folder: Path, count: int) -> list[Path]:
-    """Each as it is, mirrored, and both smaller. The labels still hold, and the model writes another caption.
+def versions(pictures: Sequence[Path], folder: Path, kinds: Sequence[tuple[str, bool, float]]) -> list[Path]:
+    """Each mirrored or not, and smaller or not. The labels still hold, and the model writes another caption.
 
     Twenty captions could not tell one in fifty from one in ten.
     """
-    made = list(pictures)
-    for name, is_mirrored, scale in _VERSIONS[: count - 1]:
+    made = []
+    for name, is_mirrored, scale in kinds:
         (folder / name).mkdir()
         for picture in pictures:
+            if scale == 1 and not is_mirrored:
+                made.append(picture)
+                continue
             image = ImageOps.scale(desktop_vlm.open_image(picture), scale)
             (ImageOps.mirror(image) if is_mirrored else image).save(path := folder / name / picture.name, quality=95)
             made.append(path)
@@ -175,7 +178,9 @@ def main() -> None:
         store.get(name, Cancel())
     if options.part == "accuracy":
         with tempfile.TemporaryDirectory() as folder:
-            accuracy(versions(pictures, Path(folder), 4 if options.labels == "coco" else 2), options)
+            accuracy(
+                versions(pictures, Path(folder), _VERSIONS if options.labels == "coco" else _VERSIONS[2:]), options
+            )
     else:
         speed(pictures, [options.style] if options.style else ["short", "detailed"])
 

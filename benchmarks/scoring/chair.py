@@ -16,7 +16,7 @@ _OTHER_WORDS = {
     " player student chef worker rider cyclist skier surfer skateboarder passenger driver customer tourist officer",
     "bicycle": "bike",
     "car": "automobile van minivan sedan suv taxi jeep",
-    "motorcycle": "motorbike motor_bike scooter moped",
+    "motorcycle": "motorbike motor_bike dirt_bike scooter moped",
     "airplane": "plane aeroplane aircraft jet airliner",
     "train": "locomotive tram",
     "truck": "lorry pickup",
@@ -130,13 +130,11 @@ class Judge:
 
 
 def _is_claim(named: Named, text: str) -> bool:
-    """After "a teddy bear", "the bear" is that one."""
-    before = text[: named.start].lower()
-    is_teddy = named.category == "bear" and before.endswith("the ") and "teddy bear" in before
-    sense = _OTHER_SENSES.get(text[named.start : named.end].lower())
-    return not (
-        is_teddy or (sense and sense.search(before)) or _UNCLAIMED.search(before) or _HOLDER.match(text, named.end)
-    )
+    """After "a teddy bear", "the bear" is that one; and after "a dirt bike", "the bike"."""
+    before, word = text[: named.start].lower(), text[named.start : named.end].lower()
+    is_short = before.endswith("the ") and any(f"{kind} {word}" in before for kind in ("teddy", "dirt"))
+    has_other_sense = word in _OTHER_SENSES and _OTHER_SENSES[word].search(before)
+    return not (is_short or has_other_sense or _UNCLAIMED.search(before) or _HOLDER.match(text, named.end))
 
 
 def _words(listed: str) -> list[str]:

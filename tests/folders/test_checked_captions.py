@@ -118,14 +118,14 @@ def test_a_sign_does_not_spare_a_photo_its_check(reader, with_detector, model, d
     assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["horse"]
 
 
-def test_neither_a_train_nor_an_agreeable_model_vouches_for_cars(
+def test_neither_a_train_nor_an_agreeable_model_vouches_for_a_thing(
     with_detector, with_embedder, model, data, monkeypatch
 ):
     """COCO labels only a train there."""
-    script(model, monkeypatch, "A train passes some cars. The sky is cloudy.")
+    script(model, monkeypatch, "A train passes some cars. There is a table.")
     monkeypatch.setattr("desktop_vlm.api.probes.Prober.chance", lambda *_: 1.0)
     answer = model.chat(data / "questions/images/coco_000000184321.jpg").ask("Describe this")
-    assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["cars"]
+    assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["cars", "table"]
 
 
 def test_without_specialists_a_caption_is_given_and_the_detector_offered_once(model, photo, monkeypatch):

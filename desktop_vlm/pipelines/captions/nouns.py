@@ -28,6 +28,11 @@ class Thing:
     is_labelled: bool  # whether the detector knows every kind of it. It knows dining tables, but not all tables.
     keyword: Keyword  # for its text vector
 
+    @property
+    def is_findable(self) -> bool:
+        """Whether the detector finds most kinds of it, as of tables, and not of plants."""
+        return self.is_labelled or self.labels in (("dining table",), ("suitcase",))
+
 
 @cache
 def nouns() -> Mapping[str, bool]:

@@ -157,7 +157,7 @@ class Verifier:
 
     def _left_open(self, claims: Sequence[_Claim]) -> list[_Claim]:
         """Those for a slower model. To the detector a chef, a man and a woman are the same, so one vouches for all."""
-        vouched = {each.thing.labels for each in claims if self._is_for_detector(each) and not self._is_open(each)}
+        vouched = {each.thing.labels for each in claims if each.thing.is_findable and not self._is_open(each)}
         return [each for each in claims if self._is_open(each) and each.thing.labels not in vouched]
 
     def _is_open(self, claim: _Claim) -> bool:
@@ -184,9 +184,13 @@ class Verifier:
                 return not (is_alone and (self._scene.chance_of(claim.noun) or 0) >= _AFFIRMED)
             if not self._is_open(claim):
                 return False
-        chance = self._scene.chance_of(claim.noun)
         if self._is_half_known(claim):  # the detector's silence counts too, so a plain no will do
-            return chance is not None and chance < 0.5 and self._best_box(claim.thing)[0] < _WEAK_BOX
+            if self._best_box(claim.thing)[0] >= _WEAK_BOX:
+                return False
+            if claim.thing.is_findable and self._specialists.detector:
+                return True
+            return (chance := self._scene.chance_of(claim.noun)) is not None and chance < 0.5
+        chance = self._scene.chance_of(claim.noun)
         return chance is not None and chance < _DENIED and self._best_box(claim.thing)[0] < _SURE_BOX
 
     def _best_box(self, thing: Thing) -> tuple[float, Evidence | None]:
