@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from desktop_vlm import paths
 from desktop_vlm.decoding.sampling import Sampling
 
 Phrase = tuple[int, ...]
-Stock = Mapping[Phrase, tuple[float, int]]  # how often a phrase is followed by its likeliest token, and that token
+Stock = Callable[[Phrase], tuple[float, int] | None]  # how often its likeliest token follows a phrase, and that token
 
 SWITCH = "DESKTOP_VLM_SPECULATION"  # 0 turns it off, for measuring
 STOCK_FILE, BAR = "phrases.json", "|"  # scripts/phrases.py writes it, with a bar between tokens
@@ -26,15 +26,16 @@ def is_worth_speculating(sampling: Sampling) -> bool:
     return is_free and sampling.beams == 1 and sampling.temperature == 0 and os.environ.get(SWITCH) != "0"
 
 
-def stock_phrases(encode: Callable[[str], list[int]]) -> Stock:
-    """Those of descriptions in English, in a model's own tokens. One that it spells in other pieces is left out."""
-    stock, encode = {}, cache(encode)
-    for phrase, percent in json.loads(paths.asset(STOCK_FILE).read_bytes()).items():
-        pieces = list(map(encode, phrase.split(BAR)))
-        if all(len(piece) == 1 for piece in pieces):
-            *lead, token = (piece[0] for piece in pieces)
-            stock[tuple(lead)] = percent / 100, token
-    return stock
+def stock_phrases(encode: Callable[[str], list[int]], decode: Callable[[int], str]) -> Stock:
+    """Those of descriptions in English. They are looked up as text, so they serve any model that has their pieces."""
+    phrases: dict[str, tuple[int, str]] = json.loads(paths.asset(STOCK_FILE).read_bytes())
+    encode, decode = cache(encode), cache(decode)
+
+    def follower(lead: Phrase) -> tuple[float, int] | None:
+        percent, piece = phrases.get(BAR.join(map(decode, lead)), (0, ""))
+        return (percent / 100, tokens[0]) if len(tokens := encode(piece)) == 1 else None
+
+    return follower
 
 
 class NgramTable:
@@ -58,7 +59,7 @@ class NgramTable:
         chance = 1.0
         while len(tokens) < _MOST:
             endings = _endings((*self._recent, *tokens))
-            known = (table[each] for table in (self._stock, self._repeats) for each in endings if each in table)
+            known = filter(None, (find(each) for find in (self._stock, self._repeats.get) for each in endings))
             share, token = max(known, default=(0.0, 0))
             if (chance := chance * share) < LEAST_CHANCE:
                 break

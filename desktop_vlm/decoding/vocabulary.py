@@ -41,6 +41,9 @@ class Vocabulary:
                 tokens.append(token)
         return tokens
 
+    def piece(self, token: int) -> str:
+        return self._tokenizer.decode([token])
+
     def control(self, name: str) -> int:
         token = self._tokenizer.token_to_id(name)
         if token is None:

@@ -48,7 +48,7 @@ class Engine:
         system.trim_heap()  # what that thread has freed is of no use to this one
         self._stops = {self.vocabulary.control(token.name) for token in family.stops}
         self._schema_vocabulary = cache(partial(SchemaVocabulary, bundle.settings / "tokenizer.json", self._stops))
-        self._stock = cache(partial(stock_phrases, self.vocabulary.encode))
+        self._stock = cache(partial(stock_phrases, self.vocabulary.encode, self.vocabulary.piece))
         self.prompts = Prompts(family, self.vocabulary)
         self.decoder_state = DecoderState(family, self.networks)
         self._features = FeatureCache(self.networks.edition, paths.features() if load.cache else None)

@@ -30,7 +30,7 @@ ASK = Ask([Message("user", "What is it?", ["disc"])], 0, "low", images={"disc": 
     ],
 )
 def test_the_draft_is_what_followed_before(tokens, draft):
-    assert NgramTable(tokens, {}).draft() == draft
+    assert NgramTable(tokens, {}.get).draft() == draft
 
 
 @pytest.mark.parametrize(
@@ -38,14 +38,13 @@ def test_the_draft_is_what_followed_before(tokens, draft):
     [([1], [2, 3]), ([2], []), ([3], [4]), ([1, 9, 1], [2, 3]), ([5, 6, 7, 8, 3, 9, 5, 6, 7, 8, 3], [9, 5, 6, 7, 8])],
 )
 def test_the_likelier_of_stock_and_repetition_is_drafted_until_the_whole_is_unlikely(tokens, draft):
-    assert NgramTable(tokens, {(1,): (0.5, 2), (1, 2): (0.9, 3), (3,): (0.2, 4)}).draft() == draft
+    assert NgramTable(tokens, {(1,): (0.5, 2), (1, 2): (0.9, 3), (3,): (0.2, 4)}.get).draft() == draft
 
 
 def test_stock_phrases_serve_any_vocabulary_that_has_their_pieces():
     words = [" The", " image", " appears", " to", " be"]
-    stock = stock_phrases(lambda text: [words.index(text)] if text in words else [90, 91])
-    assert NgramTable([2], stock).draft()[:2] == [3, 4]
-    assert all(max(*lead, token) < len(words) for lead, (_, token) in stock.items())
+    stock = stock_phrases(lambda text: [words.index(text)] if text in words else [90, 91], words.__getitem__)
+    assert NgramTable([2], stock).draft() == [3, 4]  # and nothing that it would spell in two pieces
 
 
 def test_the_switch_turns_it_off(monkeypatch):
@@ -62,7 +61,7 @@ def test_right_and_wrong_drafts_give_the_logits_of_single_steps(tmp_path, name):
     expected = [engine.decoder_state.step([0], [token], Cancel()) for token in text]
     context = len(engine.decoder_state.held)
     engine.prefill(ASK, Cancel(), lambda _: None)
-    speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, dict, context, Cancel()), [], []
+    speculator, found, lengths = SpeculativeDecoder(engine.decoder_state, lambda: {}.get, context, Cancel()), [], []
     for token in text:
         found.append(speculator.step([0], [token]))
         lengths.append(len(engine.decoder_state.held))
