@@ -92,6 +92,8 @@ def test_other_words_are_not_held_back():
         ("They train here, and it ties the room together.", []),
         ("The absence of people is plain. The children's boat is by a driver's seat.", ["boat"]),
         ("The presence of a sink, kettle, and microwave indicates use.", ["sink", "kettle", "microwave"]),
+        ("A sign on a fence with signs of wear, in a remote or rural place.", ["sign", "fence"]),
+        ("A black remote and a remote control, by a bathing suit.", ["remote", "remote control"]),
         ("A toilet bowl under a TV.", ["TV"]),
         ("Two benches, buses and some tomatoes under clear skies.", ["benches", "buses", "tomatoes"]),
     ],
@@ -100,6 +102,11 @@ def test_only_what_is_said_to_be_there_is_claimed(text, claimed):
     """One with a question mark is only suggested."""
     found = [each for each in find_mentions(text, nouns()) if nouns()[each.noun]]
     assert [text[each.start : each.end] + "?" * each.is_remark for each in found] == claimed
+
+
+def test_a_short_name_stands_for_the_thing_that_was_named_in_full():
+    found = find_mentions("A teddy bear lies there. The bear's hat is red. A bear comes, and the bear sits.", nouns())
+    assert [each.noun for each in found] == ["teddy bear", "teddy bear", "hat", "bear", "bear"]
 
 
 def test_a_thing_that_is_not_there_is_found_in_compounds_too():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from desktop_vlm.pipelines.answers.word_lists import word_set
 from desktop_vlm.pipelines.thing_words import PLURALS
@@ -13,6 +13,7 @@ _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _SENTENCE_END = re.compile(
     r"""(?:(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Mt))(?<!\bMrs)(?<!^\d)(?<!^\d\d)\.|[!?])["”)*]*\s+|\n\s*""", re.MULTILINE
 )
+_DEFINITE = re.compile(r"\b[Tt]he \Z")
 _IRREGULAR_PLURALS = word_set("people men women children mice geese cattle sheep")
 _LONGEST_NOUN = 3  # words
 
@@ -92,11 +93,17 @@ def find_mentions(text: str, nouns: Container[str], in_any_use: Container[str] =
     Those `in_any_use` count even where they seem to be part of something else, as in "a cat drawing".
     """
     unquoted = _QUOTATION.sub(lambda quoted: '"' * len(quoted[0]), text)
-    return [
-        mention
-        for start, end in sentences(text)
-        for mention in _in_sentence(list(_TOKEN.finditer(unquoted, start, end)), nouns, in_any_use)
-    ]
+    mentions: list[Mention] = []
+    for start, end in sentences(text):
+        for mention in _in_sentence(list(_TOKEN.finditer(unquoted, start, end)), nouns, in_any_use):
+            mentions.append(_in_full(mention, mentions, text))
+    return mentions
+
+
+def _in_full(mention: Mention, earlier: Sequence[Mention], text: str) -> Mention:
+    """After "a teddy bear", "the bear" is that one."""
+    latest = next((each.noun for each in reversed(earlier) if f" {each.noun}".endswith(f" {mention.noun}")), None)
+    return replace(mention, noun=latest) if latest and _DEFINITE.search(text, 0, mention.start) else mention
 
 
 def _in_sentence(
@@ -152,10 +159,14 @@ def _is_whole_noun(words: Sequence[str], at: int, end: int, is_plural: bool, nou
         return False
     if _DENIED_AFTER.match(" ".join(words[end : end + 4])):
         return False
+    if words[at] in ("sign", "signs") and after == "of" and later not in _DETERMINERS:  # "signs of wear"
+        return False
     if is_plural:
         return True
-    if words[at] == "orange" and (before not in _DETERMINERS or (after in ("and", ",") and later not in _DETERMINERS)):
+    if words[at] == "orange" and before not in _DETERMINERS:
         return False
+    if words[end - 1] in ("orange", "remote") and after in ("and", "or", ",") and later not in _DETERMINERS:
+        return False  # "a remote, rural area"
     if before in _AUXILIARIES:  # "the place is remote"
         return False
     if after == "and" and before not in _DETERMINERS and later in nouns and not _ends_noun(last, "", False, nouns):

@@ -79,7 +79,8 @@ class _Claim:
 
     @property
     def least_box(self) -> float:
-        return _WEAK_BOX if self.credited_fit >= _GOOD_FIT else _SURE_BOX
+        """The detector seldom takes anything else for a person, but is less sure of one in close-up."""
+        return _WEAK_BOX if self.credited_fit >= _GOOD_FIT or self.thing.labels == ("person",) else _SURE_BOX
 
     @property
     def fits_poorly(self) -> bool:
@@ -204,9 +205,9 @@ class Verifier:
 
 
 def _mentions(text: str, absent: Container[str] = ()) -> list[Mention]:
-    """A guess or a remark suggests a thing without quite claiming it, so it is checked only if the detector can help."""
+    """A guess or a remark suggests a thing without quite claiming it, so it is checked only if the detector can find it."""
     found = (each for each in (find_mentions(text, nouns(), absent) if is_english(text) else ()) if nouns()[each.noun])
-    return [each for each in found if not each.is_remark or thing_of(each.noun).labels]
+    return [each for each in found if not each.is_remark or thing_of(each.noun).is_findable]
 
 
 def _doubts(text: str, missing: Sequence[Mention]) -> tuple[str, ...]:
