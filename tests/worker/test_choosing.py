@@ -55,12 +55,12 @@ def test_a_question_or_closing_ends_a_check_and_leaves_no_verdict(fault_injector
 
 
 def test_time_spent_on_the_print_is_not_idle_time(tiny, monkeypatch):
-    from desktop_vlm.pipelines.answers import sources
+    from desktop_vlm.pipelines import read
 
-    paused, read_page = [], sources.read_page
+    paused, read_page = [], read.read_page
     with desktop_vlm.load(tiny, device="cpu") as model:
         monkeypatch.setattr(
-            sources, "read_page", lambda *given: paused.append(model._supervisor._idle.is_paused) or read_page(*given)
+            read, "read_page", lambda *given: paused.append(model._supervisor._idle.is_paused) or read_page(*given)
         )
         model.generate([desktop_vlm.Message("user", "What is the total?", [pictures.noise()])], max_tokens=1).answer()
     assert paused == [True]

@@ -17,7 +17,6 @@ from desktop_vlm.pictures.content import Print, amount_of_print
 from desktop_vlm.pictures.loader import Picture
 from desktop_vlm.pipelines.answers.appearance import Appearance, appearance_of, is_flat
 from desktop_vlm.pipelines.answers.retrieval import MOST_PAGES, best_pages
-from desktop_vlm.pipelines.read import read_page, stream_page
 from desktop_vlm.pipelines.reader import Reader
 from desktop_vlm.progress import Progress, Report
 from desktop_vlm.types import Evidence
@@ -84,6 +83,8 @@ class SourceReader:
 
     def read(self, picture: Picture, index: int) -> Source | None:
         """None if there is nothing to read it with."""
+        from desktop_vlm.pipelines.read import read_page  # slow to import, and a photo does without it
+
         try:
             page = read_page(self.reader, picture, self._cancel)
         except (DeviceError, ModelError) as error:
@@ -99,6 +100,8 @@ class SourceReader:
 
     def stream(self, picture: Picture, index: int) -> Generator[str, None, Source]:
         """For an answer that is the page's own text, which only the reader can give."""
+        from desktop_vlm.pipelines.read import stream_page
+
         if not (self.reader or picture.text_layer):
             raise self._fault or ModelError(self._how_to_get())
         return self._source(picture, (yield from stream_page(self.reader, picture, self._cancel)), index)
