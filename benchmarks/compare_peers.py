@@ -2,7 +2,8 @@
 
 Settings are tuned on one set of pictures, and every figure is from another. The first run builds llama.cpp, which
 needs cmake and a C++ compiler. Results are kept: a row that is run replaces its last figures, and the table and the
-chart show all that are kept. To use fewer cores, run this under taskset.
+chart show all that are kept. ik_llama.cpp runs only if --engines names it, and is fetched from GitHub with git. To
+use fewer cores, run this under taskset.
 
 rows:
   tune      find llama.cpp's best settings (run anyway if none are kept)
@@ -24,9 +25,9 @@ from pathlib import Path
 from typing import Any
 
 import setup
-from peers import libraries, llama, llama_setup, machine, pictures, results
+from peers import ik_setup, libraries, llama, llama_setup, machine, pictures, results
 from peers.chart import chart
-from peers.engine import LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD, Engine
+from peers.engine import IK, LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD, Engine
 from peers.experiments import TEXT_TOKENS, Experiments
 from peers.ours import OLD_RUNTIME, Ours
 from peers.table import shares, table
@@ -34,7 +35,7 @@ from peers.table import shares, table
 ROUNDS = {"tile": 5, "text": 2, "tokens8": 3, "start": 3, "tokens4": 4, "full": 2}
 USUAL_ROWS = ("tile", "text", "tokens8", "start", "captions")
 ROWS = ("tune", *USUAL_ROWS, "tokens4", "full", "flat")
-NAMES = {"us": US, "us-1.24": US_OLD, "llama.cpp": LLAMA, "optimum-intel": OPTIMUM, "transformers": TRANSFORMERS}
+NAMES = {"us": US, "us-1.24": US_OLD, LLAMA: LLAMA, IK: IK, "optimum-intel": OPTIMUM, "transformers": TRANSFORMERS}
 
 
 def parse() -> argparse.Namespace:
@@ -70,10 +71,12 @@ def parse() -> argparse.Namespace:
 def set_up(options: argparse.Namespace, weights: Path, tuning: list[Path]) -> dict[str, Engine]:
     engines: dict[str, Engine] = {}
     for name in (name for key, name in NAMES.items() if key in options.engines):
-        if name == LLAMA:
+        if name in llama.FORKS:
             llama_setup.set_up(setup.reference_python(options.reference_python), weights)
+            if name == IK:
+                ik_setup.set_up()
             if not options.set_up:
-                trials = llama.tuned(options.results, tuning[: options.tuning_pictures], again="tune" in options.rows)
+                trials = llama.tuned(options.results, tuning[: options.tuning_pictures], "tune" in options.rows, name)
                 engines[name] = llama.Llama(trials)
         elif name == OPTIMUM:
             engines[name] = libraries.optimum(weights, tuning)
@@ -114,8 +117,10 @@ def report(kept: dict[str, Any], chart_file: Path) -> None:
     print(kept["machine"], *table(kept["samples"]), sep="\n")
     if "demands" in kept:
         print(*shares(kept["samples"], kept["demands"]), sep="\n")
-    if trials := [llama.Trial(**trial) for trial in kept.get("trials", [])]:
-        print(f"\nllama.cpp is from llama-cpp-python {llama_setup.VERSION}. Its best settings:")
+    for name, source in ((LLAMA, f"llama-cpp-python {llama_setup.VERSION}"), (IK, f"commit {ik_setup.COMMIT[:7]}")):
+        if not (trials := [llama.Trial(**trial) for trial in kept.get(llama.FORKS[name].kept_as, [])]):
+            continue
+        print(f"\n{name} is from {source}. Its best settings:")
         for goals in (["reading"], ["text"], ["writing"], ["speculating"], ["reading", "writing"]):
             best = llama.best(trials, 8, *goals)
             settings = f"mmproj {best.projector}, flash attention {best.flash_attention} {best.lookup}"

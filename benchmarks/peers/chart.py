@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 from statistics import median
 
-from .engine import LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD
+from .engine import IK, LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD
 from .table import MEASURES, Measure, Samples, figure
 
 _SHOWN = ("tile", "text", "tokens8", "plain8", "captions", "follow-up", "start", "memory")
@@ -12,6 +12,7 @@ _BARS = {
     US: (US, "us"),
     US_OLD: ("on ONNX Runtime 1.24", "old"),
     LLAMA: (LLAMA, "peer"),
+    IK: (IK, "peer"),
     OPTIMUM: (OPTIMUM, "peer"),
     TRANSFORMERS: (TRANSFORMERS, "peer"),
 }

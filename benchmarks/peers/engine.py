@@ -12,7 +12,7 @@ from typing import Literal, Protocol
 import psutil
 
 US, US_OLD = "Desktop VLM", "Desktop VLM, ONNX Runtime 1.24"
-LLAMA, OPTIMUM, TRANSFORMERS = "llama.cpp", "optimum-intel int8", "transformers f32"
+LLAMA, IK, OPTIMUM, TRANSFORMERS = "llama.cpp", "ik_llama.cpp", "optimum-intel int8", "transformers f32"
 PROMPT, FOLLOW_UP = "Describe this image in detail.", "What colours do you see?"
 # What is being timed, since an engine's best settings differ. "writing" is without speculation. Each picture is one
 # tile, but under "full", where it is cut up as its publisher does.

@@ -1,4 +1,4 @@
-"""llama.cpp as an engine: `llama-server` on loopback once loaded, and `llama-mtmd-cli` from a cold start."""
+"""llama.cpp or its fork as an engine: `llama-server` on loopback, and `llama-mtmd-cli` for a cold start."""
 
 import base64
 import json
@@ -16,18 +16,47 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from . import llama_setup, results
-from .engine import FOLLOW_UP, PROMPT, Captions, Goal, Reply, peak_bytes, seconds_to_output, threads
+from . import ik_setup, llama_setup, results
+from .engine import FOLLOW_UP, IK, LLAMA, PROMPT, Captions, Goal, Reply, peak_bytes, seconds_to_output, threads
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _TRIAL_TOKENS, _LOOKUP_TOKENS = 32, 96
 _TRIAL_TEXT = " ".join(f"The ferry {number} leaves at nine." for number in range(80))  # about 700 tokens
-# Its own sizes are for long stretches of repeated code, and would never draft in a caption.
-_LOOKUPS = (
-    "ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 2",
-    "ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 4",
-    "ngram-mod --spec-ngram-mod-n-match 3 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 3",
-)
+
+
+@dataclass(frozen=True)
+class _Fork:
+    build: Path
+    kept_as: str  # the name of its trials among the results
+    options: str
+    server_options: str
+    lookups: Sequence[str]  # its own sizes are for long stretches of repeated code, and would never draft in a caption
+
+
+FORKS = {
+    LLAMA: _Fork(
+        llama_setup.BUILD,
+        "trials",
+        "--fit off --offline",
+        "--no-webui",
+        (
+            "ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 2",
+            "ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 4",
+            "ngram-mod --spec-ngram-mod-n-match 3 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 3",
+        ),
+    ),
+    IK: _Fork(
+        ik_setup.BUILD,
+        "ik trials",
+        "",
+        "--webui none --run-time-repack",
+        (
+            "ngram-simple:ngram_size_n=2,ngram_size_m=2",
+            "ngram-simple:ngram_size_n=3,ngram_size_m=4",
+            "suffix:n_max=3,n_min=1,suffix_min_match_len=2",
+        ),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +70,10 @@ class Trial:
     writing_s: float = 0.0  # for `_TRIAL_TOKENS` tokens
     text_s: float = 0.0  # 0 if it was not tried
     lookup: str = ""  # its speculative decoding, which only the server has
+    fork: str = LLAMA
+
+    def program(self, name: str) -> Path:
+        return llama_setup.program(name, FORKS[self.fork].build)
 
     def options(self, one_tile: bool, slots: int = 1) -> list[str | Path]:
         # No more context than is needed: its default would only add to its memory and its start.
@@ -48,7 +81,7 @@ class Trial:
         return [
             *("--model", llama_setup.decoder(self.bits), "--mmproj", llama_setup.projector(self.projector, one_tile)),
             *("--flash-attn", self.flash_attention, "--threads", str(threads()), "--ctx-size", str(context)),
-            *("--temp", "0", "--top-k", "1", "--fit", "off", "--offline"),
+            *("--temp", "0", "--top-k", "1", *FORKS[self.fork].options.split()),
         ]
 
 
@@ -59,9 +92,10 @@ class Server:
         self.url, self._one_tile, self._log = f"http://127.0.0.1:{port}", one_tile, tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: list[dict[str, Any]] = []
         command = [
-            *(llama_setup.program("llama-server"), *settings.options(one_tile, slots)),
-            *("--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots), "--cache-ram", "0", "--no-webui"),
-            "--warmup" if warm else "--no-warmup",
+            *(settings.program("llama-server"), *settings.options(one_tile, slots)),
+            *("--host", "127.0.0.1", "--port", str(port), "--parallel", str(slots), "--cache-ram", "0"),
+            *FORKS[settings.fork].server_options.split(),
+            *(() if warm else ("--no-warmup",)),
             *(("--spec-type", *settings.lookup.split()) if settings.lookup else ()),
         ]
         self._process = subprocess.Popen(command, stdout=self._log, stderr=self._log)
@@ -114,7 +148,7 @@ class Server:
             return json.load(response)
 
 
-def tune(pictures: Sequence[Path]) -> list[Trial]:
+def tune(pictures: Sequence[Path], fork: str) -> list[Trial]:
     """Flash attention or not, then each type of projector, then each kind of lookup. Each keeps its best."""
 
     def attempt(settings: Trial, with_text: bool = False) -> Trial:
@@ -130,17 +164,18 @@ def tune(pictures: Sequence[Path]) -> list[Trial]:
         return trial
 
     *others, first = llama_setup.PROJECTORS
-    trials = [attempt(Trial(8, first, flash), with_text=True) for flash in ("on", "off")]
+    trials = [attempt(Trial(8, first, flash, fork=fork), with_text=True) for flash in ("on", "off")]
     trials += [attempt(replace(best(trials, 8, "reading"), projector=projector)) for projector in others]
     writer = replace(best(trials, 8, "writing"), projector=best(trials, 8, "reading").projector)
-    return trials + [attempt(replace(writer, lookup=lookup)) for lookup in _LOOKUPS]
+    return trials + [attempt(replace(writer, lookup=lookup)) for lookup in FORKS[fork].lookups]
 
 
-def tuned(file: Path, pictures: Sequence[Path], again: bool = False) -> list[Trial]:
+def tuned(file: Path, pictures: Sequence[Path], again: bool = False, fork: str = LLAMA) -> list[Trial]:
     """The trials that `file` keeps, or else new ones, on these pictures."""
-    if again or "trials" not in results.read(file):
-        results.keep({}, file, trials=[asdict(trial) for trial in tune(pictures)])
-    return [Trial(**trial) for trial in results.read(file)["trials"]]
+    name = FORKS[fork].kept_as
+    if again or name not in results.read(file):
+        results.keep({}, file, **{name: [asdict(trial) for trial in tune(pictures, fork)]})
+    return [Trial(**trial) for trial in results.read(file)[name]]
 
 
 def best(trials: Sequence[Trial], bits: int, *goals: str) -> Trial:
@@ -158,9 +193,9 @@ class Llama:
         return Server(best(self.trials, bits, goal), one_tile=goal not in ("text", "full"))
 
     def start(self, picture: Path) -> float:
-        options = best(self.trials, 8, "reading").options(one_tile=True)
+        settings = best(self.trials, 8, "reading")
         question = ("--image", picture, "--prompt", PROMPT, "--predict", "4", "--no-warmup")
-        return seconds_to_output([llama_setup.program("llama-mtmd-cli"), *options, *question])
+        return seconds_to_output([settings.program("llama-mtmd-cli"), *settings.options(one_tile=True), *question])
 
     def caption(self, pictures: Sequence[Path], tokens: int, seconds: float) -> Captions:
         """A slot for each picture, up to eight, so that it decodes them together."""

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import setup
@@ -19,8 +20,8 @@ _PROGRAMS = ("llama-mtmd-cli", "llama-quantize", "llama-server")
 _LEFT_OUT = ("BUILD_TESTS", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI", "USE_PREBUILT_UI", "OPENSSL")
 
 
-def program(name: str) -> Path:
-    return BUILD / "bin" / (f"Release/{name}.exe" if sys.platform == "win32" else name)
+def program(name: str, folder: Path = BUILD) -> Path:
+    return folder / "bin" / (f"Release/{name}.exe" if sys.platform == "win32" else name)
 
 
 def decoder(bits: int) -> Path:
@@ -34,19 +35,28 @@ def projector(kind: str, one_tile: bool) -> Path:
 def set_up(python: Path, weights: Path) -> None:
     if not SOURCE.exists():
         _fetch()
-    _allow_one_tile()
-    if not (stamp := BUILD / "built").exists():
-        if not shutil.which("cmake"):
-            sys.exit("Building llama.cpp needs cmake and a C++ compiler. Install them.")
-        options = ["-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", *(f"-DLLAMA_{name}=OFF" for name in _LEFT_OUT)]
-        run("cmake", "-S", SOURCE, "-B", BUILD, *options)
-        run("cmake", "--build", BUILD, "--config", "Release", "-j", str(os.cpu_count() or 1), "--target", *_PROGRAMS)
-        stamp.touch()
+    allow_one_tile(
+        SOURCE / "tools" / "mtmd" / "mtmd-image.cpp",
+        "if (slices.size() > 1) /* one tile is its own overview */ ",
+        after="idefics3::preprocess",
+        before="output.append(",
+    )
+    build(SOURCE, BUILD, [f"LLAMA_{name}" for name in _LEFT_OUT], _PROGRAMS)
     convert(python, weights)
     if not decoder(4).exists():
         partial_file = FOLDER / "quantising.gguf"
         run(program("llama-quantize"), FOLDER / "decoder-f16.gguf", partial_file, "Q4_0")
         partial_file.replace(decoder(4))
+
+
+def build(source: Path, folder: Path, left_out: Sequence[str], programs: Sequence[str]) -> None:
+    if not (stamp := folder / "built").exists():
+        if not shutil.which("cmake"):
+            sys.exit("Building llama.cpp needs cmake and a C++ compiler. Install them.")
+        options = ["-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", *(f"-D{name}=OFF" for name in left_out)]
+        run("cmake", "-S", source, "-B", folder, *options)
+        run("cmake", "--build", folder, "--config", "Release", "-j", str(os.cpu_count() or 1), "--target", *programs)
+        stamp.touch()
 
 
 def convert(python: Path, weights: Path) -> None:
@@ -81,14 +91,12 @@ def _fetch() -> None:
         next(Path(scratch).glob("*/vendor/llama.cpp")).replace(SOURCE)
 
 
-def _allow_one_tile() -> None:
+def allow_one_tile(file: Path, guard: str, after: str, before: str) -> None:
     """Our one change to llama.cpp, and it is in its favour.
 
     Given a picture that fits one tile, it encodes that tile and then the same again as the overview, so it would do
     twice our work. transformers drops the repeat, and so does this. Pictures of several tiles are untouched.
     """
-    file = SOURCE / "tools" / "mtmd" / "mtmd-image.cpp"
-    text, guard = file.read_text(encoding="utf-8"), "if (slices.size() > 1) /* one tile is its own overview */ "
-    if guard not in text:
-        place = text.index("output.append(", text.index("idefics3::preprocess"))
+    if guard not in (text := file.read_text(encoding="utf-8")):
+        place = text.index(before, text.index(after))
         file.write_text(text[:place] + guard + text[place:], encoding="utf-8")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from .engine import LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD
+from .engine import IK, LLAMA, OPTIMUM, TRANSFORMERS, US, US_OLD
 
 Samples = Mapping[str, Mapping[str, Sequence[float]]]  # measure, engine, round
 
@@ -66,7 +66,8 @@ def table(samples: Samples) -> Iterator[str]:
             lengths = samples["caption lengths"][name] if measure.key == "captions" else ()
             count = f"{len(lengths)} pictures, {fmean(lengths):.1f} tokens each" if lengths else f"n={len(values)}"
             yield f"  {name:32}{_spread(values):28}{count}"
-        for peer, target in ((LLAMA, measure.target), (OPTIMUM, measure.second_target), (TRANSFORMERS, None)):
+        second = measure.second_target
+        for peer, target in ((LLAMA, measure.target), (IK, second), (OPTIMUM, second), (TRANSFORMERS, None)):
             for name in (US, US_OLD):
                 if ratios := advantages(measure, samples, name, peer):
                     verdict = f"; target {target:g}× {_verdict(median(ratios) >= target)}" if target else ""

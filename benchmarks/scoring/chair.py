@@ -1,8 +1,8 @@
 """Which of COCO's things a caption names, and whether they are there, after CHAIR (Rohrbach and others, 2018).
 
 The word list is model-written, and shares nothing with the app's: a word that the app misses counts against it.
-things_present.json is model-labelled, from the photos alone and before any caption of them was read. It lists a category
-wherever one of the words here is true of something in sight, so a desk is a dining table.
+things_present.json is model-labelled, from the photos alone and before any caption of them was read. It lists a
+category wherever one of the words here is true of something in sight, so a desk is a dining table.
 """
 
 import json

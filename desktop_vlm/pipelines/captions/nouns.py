@@ -14,10 +14,11 @@ _NO_THINGS = (
     "toilet bowl, sink bowl, flower bed, garden bed, river bed, truck bed, sea bed, train car, railway car, "
     "freight car, passenger car, cable tie, railroad tie, zip tie, hair tie, paper plane, focal plane, picture plane, "
     "heat sink, first person, third person, dvd player, cd player, music player, media player, video player, "
-    "driver seat, driver side, bathing suit, tea bag, anyone, anybody, everyone, everybody, human, mobile, cycle, cook, jet, football, "
+    "driver seat, driver side, anyone, anybody, everyone, everybody, human, mobile, cycle, cook, jet, football, "
     "baseball, basketball, pickup, camera, photographer, artist, audience, couple, family, team, runner, coat, "
     "chain, fabric, paper, ring, bark, pitcher, school, arch, columns, rose, lavender, lilac, fuchsia, salmon, "
-    "olive, peach, cream, chocolate, key, wall, floor, ceiling, roof, stage, shirt, t-shirt, pants, trousers"
+    "olive, peach, cream, chocolate, key, wall, floor, ceiling, roof, stage, shirt, t-shirt, pants, trousers, "
+    "bathing suit, tea bag"
 )
 _ALSO_FOUND_AS = {"chicken": ("bird",), "van": ("car", "truck"), "desk": ("dining table",)}
 

@@ -205,7 +205,7 @@ class Verifier:
 
 
 def _mentions(text: str, absent: Container[str] = ()) -> list[Mention]:
-    """A guess or a remark suggests a thing without quite claiming it, so it is checked only if the detector can find it."""
+    """A guess or a remark suggests a thing without quite claiming it, so only the detector counts against one."""
     found = (each for each in (find_mentions(text, nouns(), absent) if is_english(text) else ()) if nouns()[each.noun])
     return [each for each in found if not each.is_remark or thing_of(each.noun).is_findable]
 
