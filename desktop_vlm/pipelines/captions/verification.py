@@ -80,7 +80,8 @@ class _Claim:
     @property
     def least_box(self) -> float:
         """The detector seldom takes anything else for a person, but is less sure of one in close-up."""
-        return _WEAK_BOX if self.credited_fit >= _GOOD_FIT or self.thing.labels == ("person",) else _SURE_BOX
+        is_likely = self.is_brief or self.credited_fit >= _GOOD_FIT or self.thing.labels == ("person",)
+        return _WEAK_BOX if is_likely else _SURE_BOX
 
     @property
     def fits_poorly(self) -> bool:
