@@ -34,7 +34,8 @@ _MOST_LETTERS_A_TOKEN = 64  # more than any token has, so that a huge text is no
 class Siglip2(Predictor[EmbeddingQuery, Embeddings]):
     """`encoder` gives a picture's vector, and `head` the vectors of its patches."""
 
-    parts = parallel_parts = ("encoder", "head", "text_encoder")
+    parts = ("encoder", "head", "text_encoder")
+    parallel_parts = ("encoder", "head")  # a search waits for one text, so that is shared out among the cores
     is_quantised = True
 
     def __init__(self, folder: Path) -> None:
@@ -99,7 +100,7 @@ class Siglip2(Predictor[EmbeddingQuery, Embeddings]):
         return [EmbeddingQuery([card], ["a test card"], with_patches=True)]
 
     def predict(self, query: EmbeddingQuery, run: Run) -> Embeddings:
-        """Each picture or text has a thread, which is faster than sharing each out, and leaves no thread spinning."""
+        """Each picture has a thread, which is faster than sharing each out, and leaves no thread spinning."""
         tokenised = [self.tokens(text) for text in query.texts]
         # With two pictures on each core, one that finishes early takes over from another, rather than wait for it.
         each_core = 2 if query.images and not system.given_threads() else 1

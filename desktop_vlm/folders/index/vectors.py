@@ -2,15 +2,20 @@
 
 import threading
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from desktop_vlm.backends import system
+
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.int8]
 
 _ROWS_AT_ONCE = 512  # NumPy multiplies only floats quickly. This many stay in a core's cache, and on one thread
+_ROWS_A_THREAD = 20_000
 
 
 def packed(vector: Floats) -> bytes:
@@ -23,6 +28,16 @@ def unpacked(rows: Bytes) -> Floats:
     """Of rows that are each as `packed` made it."""
     floats: Floats = rows[:, :-4] * rows[:, -4:].view("<f4")
     return floats
+
+
+def _cosines(rows: Bytes, query: Floats) -> Floats:
+    scores, floats = np.empty(len(rows), np.float32), np.empty((_ROWS_AT_ONCE, len(query)), np.float32)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        end = min(start + _ROWS_AT_ONCE, len(rows))
+        floats[: end - start] = rows[start:end, :-4]
+        np.matmul(floats[: end - start], query, out=scores[start:end])
+    scores *= rows[:, -4:].view("<f4")[:, 0]
+    return scores
 
 
 class Vectors:
@@ -82,12 +97,9 @@ class Vectors:
     def cosines(self, query: Floats, among: Collection[Path] | None = None) -> tuple[list[Path], Floats]:
         with self._lock:
             count = len(self._paths)
-            scores, floats = np.empty(count, np.float32), np.empty((_ROWS_AT_ONCE, len(query)), np.float32)
-            for start in range(0, count, _ROWS_AT_ONCE):
-                end = min(start + _ROWS_AT_ONCE, count)
-                floats[: end - start] = self._table[start:end, :-4]
-                np.matmul(floats[: end - start], query, out=scores[start:end])
-            scores *= self._table[:count, -4:].view("<f4")[:, 0]
+            shares = np.array_split(self._table[:count], min(system.cores(), 1 + count // _ROWS_A_THREAD))
+            with ThreadPoolExecutor(len(shares)) as pool:
+                scores = np.concatenate(list(pool.map(partial(_cosines, query=query), shares)))
             if among is None:
                 return self._paths.copy(), scores
             chosen = [path for path in dict.fromkeys(among) if path in self._rows]

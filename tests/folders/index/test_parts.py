@@ -47,6 +47,14 @@ def test_scores_are_the_cosines_of_whatever_was_last_put(steps):
     assert table.cosines(vectors[100], [Path("0"), Path("absent")])[0] == [Path("0")] * (Path("0") in model)
 
 
+def test_a_table_that_is_shared_among_threads_keeps_its_order():
+    table, vectors = Vectors(16), unit(np.random.default_rng(0).normal(size=(97, 16)))
+    rows, order = [packed(each) for each in vectors], np.arange(45_001) % len(vectors)
+    for place, row in enumerate(order):
+        table.put(Path(str(place)), b"", rows[row])
+    np.testing.assert_allclose(table.cosines(vectors[0])[1], vectors[order] @ vectors[0], atol=0.01)
+
+
 def test_near_pairs_are_found_among_too_many_to_compare_all(monkeypatch):
     monkeypatch.setattr(neighbours, "_ALL_PAIRS", 100)
     monkeypatch.setattr(neighbours, "_CELL", 50)
