@@ -110,11 +110,9 @@ def test_a_short_name_stands_for_the_thing_that_was_named_in_full():
 
 
 def test_a_thing_that_is_not_there_is_found_in_compounds_too():
-    text = "The cat illustrations hang by a dog basket, and there is no cat."
-    assert [text[each.start : each.end + 4] for each in find_mentions(text, nouns(), {"cat"})] == [
-        "cat ill",
-        "basket, an",
-    ]
+    text = "A train station has a cat and a train. The cat illustrations hang in the train station, with no cat."
+    found = [each for each in find_mentions(text, nouns(), {"cat", "train"}) if each.noun in ("cat", "train")]
+    assert [text[each.start : each.end + 4] for each in found] == ["cat and", "train. Th", "cat ill"]
 
 
 LONG = "A bright kitchen with a long counter under a row of cupboards."

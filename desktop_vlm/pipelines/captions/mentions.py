@@ -90,8 +90,18 @@ def sentences(text: str) -> list[tuple[int, int]]:
 def find_mentions(text: str, nouns: Container[str], in_any_use: Container[str] = ()) -> list[Mention]:
     """`nouns` are in lower case, and singular unless they have no such form.
 
-    Those `in_any_use` count even where they seem to be part of something else, as in "a cat drawing".
+    Those `in_any_use` count even where they seem to be part of something else, as in "a cat drawing". Not if
+    that is how they are first used: a train station stays one, though the train that is named later is not there.
     """
+    whole = _find(text, nouns, ())
+    if not in_any_use:
+        return whole
+    every = _find(text, nouns, in_any_use)
+    first = {each.noun: each for each in reversed(every)}
+    return [each for each in every if each in whole or first[each.noun] in whole]
+
+
+def _find(text: str, nouns: Container[str], in_any_use: Container[str]) -> list[Mention]:
     unquoted = _QUOTATION.sub(lambda quoted: '"' * len(quoted[0]), text)
     mentions: list[Mention] = []
     for start, end in sentences(text):
