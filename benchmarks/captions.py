@@ -178,9 +178,8 @@ def main() -> None:
         store.get(name, Cancel())
     if options.part == "accuracy":
         with tempfile.TemporaryDirectory() as folder:
-            accuracy(
-                versions(pictures, Path(folder), _VERSIONS if options.labels == "coco" else _VERSIONS[2:]), options
-            )
+            kinds = _VERSIONS if options.labels == "coco" else _VERSIONS[2:]
+            accuracy(versions(pictures, Path(folder), kinds), options)
     else:
         speed(pictures, [options.style] if options.style else ["short", "detailed"])
 

@@ -32,7 +32,7 @@ from peers.experiments import TEXT_TOKENS, Experiments
 from peers.ours import OLD_RUNTIME, Ours
 from peers.table import shares, table
 
-ROUNDS = {"tile": 5, "text": 2, "tokens8": 3, "start": 3, "tokens4": 4, "full": 2}
+ROUNDS = {"tile": 5, "text": 2, "tokens8": 12, "start": 3, "tokens4": 4, "full": 2}
 USUAL_ROWS = ("tile", "text", "tokens8", "start", "captions")
 ROWS = ("tune", *USUAL_ROWS, "tokens4", "full", "flat")
 NAMES = {"us": US, "us-1.24": US_OLD, LLAMA: LLAMA, IK: IK, "optimum-intel": OPTIMUM, "transformers": TRANSFORMERS}
