@@ -128,6 +128,13 @@ def test_neither_a_train_nor_an_agreeable_model_vouches_for_a_thing(
     assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["cars", "table"]
 
 
+def test_a_table_that_nothing_has_seen_vouches_for_no_dining_table(with_detector, model, data, monkeypatch):
+    """Without the embedder, a plain table cannot be checked."""
+    script(model, monkeypatch, "A train passes. There is a table. A dining table is there too.")
+    answer = model.chat(data / "questions/images/coco_000000184321.jpg").ask("Describe this")
+    assert [answer.text[start:end] for start, end in answer.doubtful_spans] == ["dining table"]
+
+
 def test_without_specialists_a_caption_is_given_and_the_detector_offered_once(model, photo, monkeypatch):
     script(model, monkeypatch, "The image shows a horse.")
     first, second = (model.chat(photo).ask("Describe this") for _ in range(2))

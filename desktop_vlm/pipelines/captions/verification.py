@@ -159,7 +159,8 @@ class Verifier:
 
     def _left_open(self, claims: Sequence[_Claim]) -> list[_Claim]:
         """Those for a slower model. To the detector a chef, a man and a woman are the same, so one vouches for all."""
-        vouched = {each.thing.labels for each in claims if each.thing.is_findable and not self._is_open(each)}
+        seen = (each for each in claims if self._specialists.detector and each.fit is not None)
+        vouched = {each.thing.labels for each in seen if each.thing.is_findable and not self._is_open(each)}
         return [each for each in claims if self._is_open(each) and each.thing.labels not in vouched]
 
     def _is_open(self, claim: _Claim) -> bool:
