@@ -119,7 +119,7 @@ class Verifier:
             self._specialists.offer(DETECTOR if claim.thing.is_labelled else EMBEDDER)
         open_claims = self._left_open(claims)
         absent = {claim.noun for claim in open_claims if self._is_missing(claim)}
-        missing = tuple(each for each in _mentions(text, absent) if each.noun in absent)
+        missing = tuple(each for each in _mentions(text, absent) if each.noun in absent) if absent else ()
         has_detected = any(map(self._is_for_detector, open_claims))
         boxes = (self._best_box(claim.thing) for claim in claims if has_detected and claim.noun not in absent)
         evidence = dict.fromkeys(box for confidence, box in boxes if box and confidence >= _SHOWN_BOX)
